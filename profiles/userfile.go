@@ -1,0 +1,70 @@
+package profiles
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxUserFile bounds a file that people write by hand.
+const MaxUserFile = 4 << 20
+
+// ReadText reads a file that people write, however their editor saved it.
+func ReadText(path string) (string, error) {
+	// O_NONBLOCK keeps a FIFO in the file's place from hanging the open.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return DecodeText(path, file)
+}
+
+// DecodeText drops a BOM, decodes UTF-16 and turns CRLF into LF. name is for errors.
+func DecodeText(name string, r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxUserFile+1))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	if len(data) > MaxUserFile {
+		return "", fmt.Errorf("%s is larger than %d MiB; shorten it", name, MaxUserFile>>20)
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+}
+
+// DecodeJSON reads JSON that may have comments and trailing commas. An empty file
+// is the zero value. With strict, an unknown field is an error, as it must be in
+// a file that sets policy. Errors give name and line.
+func DecodeJSON[T any](name, text string, strict bool) (value T, err error) {
+	if strings.TrimSpace(text) == "" {
+		return value, nil
+	}
+	// Standardize keeps every offset, so line numbers still hold.
+	data, err := hujson.Standardize([]byte(text + "\n"))
+	if err != nil {
+		return value, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if strict {
+		decoder.DisallowUnknownFields()
+	}
+	if err = decoder.Decode(&value); err == nil {
+		return value, nil
+	}
+	offset, cause := 0, strings.TrimPrefix(err.Error(), "json: ")
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset, cause = int(mismatch.Offset), fmt.Sprintf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+	} else if field, ok := strings.CutPrefix(cause, "unknown field "); ok {
+		offset = max(0, bytes.Index(data, []byte(field)))
+	}
+	return value, fmt.Errorf("%s: line %d: %s", name, 1+bytes.Count(data[:min(offset, len(data))], []byte("\n")), cause)
+}

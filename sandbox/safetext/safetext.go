@@ -1,0 +1,94 @@
+// Package safetext keeps untrusted text from driving or disguising a terminal.
+package safetext
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Escape shows control characters, bidi marks and invalid bytes as escapes.
+// Newlines and tabs stay, and CRLF becomes a newline.
+func Escape(text string) string {
+	if isPlain(text) {
+		return text
+	}
+	out := make([]byte, 0, len(text)+16)
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		switch {
+		case r == '\r' && strings.HasPrefix(text[i+1:], "\n"):
+		case r == utf8.RuneError && size == 1, r < utf8.RuneSelf && isUnsafe(r):
+			out = fmt.Appendf(out, `\x%02x`, text[i])
+		case isUnsafe(r):
+			out = fmt.Appendf(out, `\u%04x`, r)
+		default:
+			out = append(out, text[i:i+size]...)
+		}
+		i += size
+	}
+	return string(out)
+}
+
+// Line is Escape for text that must stay on one line, such as a file name.
+func Line(text string) string {
+	for _, pair := range [...][2]string{{"\r", `\r`}, {"\n", `\n`}, {"\t", `\t`}} {
+		text = strings.ReplaceAll(text, pair[0], pair[1])
+	}
+	return Escape(text)
+}
+
+func isPlain(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || isUnsafe(r) })
+}
+
+func isUnsafe(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r == 0x7f || r < ' ' && r != '\n' && r != '\t'
+	}
+	const zeroWidthSpace, lineSeparator, paragraphSeparator = 0x200b, 0x2028, 0x2029
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) ||
+		r == zeroWidthSpace || r == lineSeparator || r == paragraphSeparator
+}
+
+// Writer escapes a stream. It holds back a character that a chunk cuts in two.
+type Writer struct {
+	out  io.Writer
+	held []byte
+}
+
+// NewWriter escapes what is written to out.
+func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
+
+func (w *Writer) Write(p []byte) (int, error) {
+	w.held = append(w.held, p...)
+	return len(p), w.emit(wholePrefix(w.held))
+}
+
+// Flush writes what is held back.
+func (w *Writer) Flush() error { return w.emit(len(w.held)) }
+
+func (w *Writer) emit(n int) error {
+	if n == 0 {
+		return nil
+	}
+	_, err := io.WriteString(w.out, Escape(string(w.held[:n])))
+	w.held = append(w.held[:0], w.held[n:]...)
+	return err
+}
+
+// wholePrefix is the length of text without a trailing CR or unfinished character.
+func wholePrefix(text []byte) int {
+	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
+		if !utf8.RuneStart(text[i]) {
+			continue
+		}
+		if !utf8.FullRune(text[i:]) || text[i] == '\r' && i == len(text)-1 {
+			return i
+		}
+		break
+	}
+	return len(text)
+}
