@@ -71,6 +71,8 @@ type Call struct {
 	// Unreadable holds the doublestar patterns of the user's Read deny rules,
 	// relative to the workspace or absolute. A search skips what they match.
 	Unreadable []string
+
+	fault error // why the call must not run
 }
 
 // Action says what the call would do.

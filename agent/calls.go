@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"nullray/agent/model"
+)
+
+const maxParallel = 8
+
+// answer runs the calls of one reply and appends their results, in order.
+// Neighbours that only read run side by side; any other call runs alone.
+func (l Loop) answer(ctx context.Context, wanted []model.ToolCall) {
+	calls := make([]Call, len(wanted))
+	for i, want := range wanted {
+		calls[i] = l.resolve(want)
+	}
+	for start, end := 0, 1; start < len(calls); start, end = end, end+1 {
+		for calls[start].Tool.Parallel && end < len(calls) && calls[end].Tool.Parallel {
+			end++
+		}
+		for i, result := range l.runTogether(ctx, calls[start:end]) {
+			l.History.Append(wanted[start+i].Result(result.Text, result.Failed))
+		}
+	}
+}
+
+func (l Loop) runTogether(ctx context.Context, calls []Call) []Result {
+	results := make([]Result, len(calls))
+	var group errgroup.Group
+	group.SetLimit(maxParallel)
+	for i, call := range calls {
+		group.Go(func() error {
+			results[i] = l.run(ctx, call)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return results
+}
+
+func (l Loop) run(ctx context.Context, call Call) Result {
+	if ctx.Err() != nil {
+		return Failure("interrupted: this call did not run")
+	}
+	l.Emit(CallStarted{call})
+	began := time.Now()
+	var result Result
+	if call.fault != nil {
+		result = Failure("%v", call.fault)
+	} else if result = l.Call(ctx, call); result.Failed && ctx.Err() != nil {
+		result.Text = strings.TrimSpace(model.Interrupted + "\n" + result.Text)
+	}
+	l.Emit(CallEnded{call, result, time.Since(began)})
+	return result
+}
+
+// resolve finds the call's tool. Broken arguments are never repaired: half of a
+// write_file would be half of a file.
+func (l Loop) resolve(want model.ToolCall) Call {
+	call := Call{ID: want.ID, Args: json.RawMessage(cmp.Or(want.Arguments, "{}"))}
+	switch {
+	case want.Fault != "":
+		call.fault = errors.New(want.Fault)
+	case !json.Valid(call.Args):
+		call.fault = errors.New("the arguments are not valid JSON, so the call did not run; send it again")
+	default:
+		call.Tool, call.fault = l.Find(want.Name)
+	}
+	if call.fault != nil {
+		call.Tool, call.Args = &Tool{Name: want.Name}, json.RawMessage("{}")
+	}
+	return call
+}
