@@ -1,0 +1,127 @@
+// Package screen owns the terminal: its modes, its input, and the few rows at
+// the bottom that change while the rest scrolls away as ordinary output.
+package screen
+
+import (
+	"os"
+
+	"github.com/peterh/liner"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+const (
+	eraseBelow = "\r\x1b[J"
+	hideCursor = "\x1b[?25l"
+	showCursor = "\x1b[?25h"
+	reportsOn  = "\x1b[?2004h\x1b[?1004h" // bracketed paste and focus
+	reportsOff = "\x1b[?2004l\x1b[?1004l"
+	mouseOn    = "\x1b[?1000h\x1b[?1006h"
+	mouseOff   = "\x1b[?1000l\x1b[?1006l"
+	altOn      = "\x1b[?1049h\x1b[H"
+	altOff     = "\x1b[?1049l"
+)
+
+// Modes are the switches that are thrown on the terminal, beyond termios.
+type Modes struct {
+	Reports bool // paste and focus; with them, the cursor may be hidden
+	Mouse   bool
+	Alt     bool
+}
+
+// Undo is the text that puts the terminal back.
+func (m Modes) Undo() string {
+	return pick(m.Mouse, mouseOff) + pick(m.Alt, altOff) + pick(m.Reports, "\x1b[0m"+reportsOff+showCursor)
+}
+
+// Yield is the text that erases the live rows and readies the terminal for another's prompt.
+func (m Modes) Yield() string {
+	return pick(m.Reports, eraseBelow) + Modes{Reports: m.Reports, Mouse: m.Mouse}.Undo()
+}
+
+func pick(on bool, text string) string {
+	if on {
+		return text
+	}
+	return ""
+}
+
+// Screen is the terminal on standard input and output.
+type Screen struct {
+	// Smart is false on a dumb terminal and on pipes. Those get no escape
+	// sequence, and their input comes a line at a time.
+	Smart bool
+	// Interactive is true when a person can answer.
+	Interactive bool
+	// Changed is told of new modes before they are set, so that someone can
+	// undo them if this process dies.
+	Changed func(Modes)
+
+	out      *os.File
+	original *unix.Termios
+	modes    Modes
+	live     string // the live rows as last drawn
+	pending  []byte // final rows that the next Draw writes
+	midLine  bool   // a plain screen's last line is not ended
+}
+
+// New looks at the terminal and changes nothing.
+func New() *Screen {
+	s := &Screen{out: os.Stdout, Interactive: term.IsTerminal(unix.Stdin), Changed: func(Modes) {}}
+	s.original, _ = unix.IoctlGetTermios(unix.Stdin, unix.TCGETS)
+	width, _, err := term.GetSize(unix.Stdout)
+	s.Smart = s.Interactive && err == nil && width >= MinWidth && liner.TerminalSupported()
+	return s
+}
+
+// MinWidth is the narrowest terminal on which lines can be edited.
+const MinWidth = 16
+
+// Size is the terminal's columns and rows.
+func (s *Screen) Size() (width, height int) {
+	width, height, err := term.GetSize(unix.Stdout)
+	if err != nil || width == 0 || height == 0 {
+		return 80, 24
+	}
+	return width, height
+}
+
+// Enter takes the terminal: keys arrive one by one, Ctrl-C and Ctrl-Z among them.
+// It is also how the terminal is taken back after another has used it.
+func (s *Screen) Enter(alt bool) error {
+	if !s.Smart {
+		return nil
+	}
+	s.live = ""
+	s.set(Modes{Reports: true, Mouse: s.modes.Mouse, Alt: alt})
+	raw := *s.original
+	raw.Iflag &^= unix.ICRNL | unix.INLCR | unix.IXON | unix.ISTRIP
+	raw.Lflag &^= unix.ECHO | unix.ICANON | unix.IEXTEN | unix.ISIG
+	raw.Cc[unix.VMIN], raw.Cc[unix.VTIME] = 1, 0
+	return unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, &raw)
+}
+
+// Leave puts the terminal back as New found it.
+func (s *Screen) Leave() {
+	s.Draw(nil)
+	if s.Smart {
+		s.Send(s.modes.Undo())
+		s.modes = Modes{}
+		s.Changed(s.modes)
+		_ = unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, s.original) // fails only once the terminal is gone
+	}
+}
+
+func (s *Screen) set(modes Modes) {
+	was := s.modes
+	if s.modes = modes; modes != was {
+		s.Changed(modes)
+	}
+	s.Send(pick(modes.Alt && !was.Alt, altOn) + pick(was.Alt && !modes.Alt, altOff) +
+		pick(modes.Mouse, mouseOn) + pick(was.Mouse && !modes.Mouse, mouseOff) + reportsOn)
+}
+
+// Send writes a control sequence of our own.
+func (s *Screen) Send(sequence string) {
+	_, _ = s.out.WriteString(sequence) // a terminal that is gone ends the input too
+}
