@@ -1,0 +1,71 @@
+package app
+
+import (
+	"slices"
+
+	"nullray/agent"
+	"nullray/profiles"
+)
+
+// Mode is a row of the mode table. Its name is one of profiles.Mode's values.
+type Mode struct {
+	Name string
+	Help string
+	// ReadOnly modes get a read-only cell and the tools of gate 0.
+	ReadOnly bool
+	Prompt   string // its section of the system prompt
+}
+
+func builtinModes() []Mode {
+	return []Mode{
+		{Name: profiles.ModeEdit, Help: "reads, edits and runs commands", Prompt: editPrompt},
+		{Name: profiles.ModeAsk, Help: "answers questions; never edits or runs anything", ReadOnly: true, Prompt: askPrompt},
+	}
+}
+
+const editPrompt = `Carry the task through: read the code first, make the smallest change that does it properly, in the style around it, then run the tests that cover it. Fix causes; never weaken a test to pass it. Leave unrelated work alone, and commit only when asked.`
+
+const askPrompt = `You are in ask mode: you can read and search, but not edit files or run commands. Answer from the code and cite path:line. If a change is wanted, describe it; the user can switch to edit mode.`
+
+// Mode is the one in force.
+func (a *App) Mode() Mode { return a.Modes[a.modeIndex()] }
+
+func (a *App) modeIndex() int {
+	name := profiles.Mode.In(a.Settings())
+	if name == "" && !profiles.Print.In(a.Settings()) {
+		name = profiles.ModeEdit
+	}
+	if at := a.findMode(name); at >= 0 {
+		return at
+	}
+	return a.findMode(profiles.ModeAsk)
+}
+
+func (a *App) findMode(name string) int {
+	return slices.IndexFunc(a.Modes, func(mode Mode) bool { return mode.Name == name })
+}
+
+// CycleMode moves to the next mode.
+func (a *App) CycleMode() Mode {
+	if err := a.Set(profiles.Mode.Entry, a.Modes[(a.modeIndex()+1)%len(a.Modes)].Name); err != nil {
+		a.Notice("%v", err)
+	}
+	return a.Mode()
+}
+
+// Perms is the position of the permission dial.
+func (a *App) Perms() profiles.Permission { return profiles.Perms.In(a.Settings()) }
+
+// Gate is the user's gate, or the one that Perms implies.
+func (a *App) Gate() agent.Gate {
+	switch {
+	case a.Settings().Has(profiles.Gate.Entry):
+		return agent.Gate(profiles.Gate.In(a.Settings()))
+	case a.Perms() == profiles.PermsYolo:
+		return agent.GateDestroy
+	}
+	return agent.GateShell
+}
+
+// ReadOnly reports whether the mode or the gate rules out every change.
+func (a *App) ReadOnly() bool { return a.Mode().ReadOnly || a.Gate() == agent.GateRead }

@@ -1,0 +1,123 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nullray/agent"
+	"nullray/agent/model"
+	"nullray/profiles"
+)
+
+// TurnFunc works on a prompt until the model stops. With an empty prompt it
+// carries on from the end of the history.
+type TurnFunc func(ctx context.Context, prompt string) agent.Outcome
+
+// Turn runs one turn, with the features' wrappers. Cancel ctx to stop it.
+func (a *App) Turn(ctx context.Context, prompt string) agent.Outcome {
+	a.Emit(agent.TurnStarted{Prompt: prompt})
+	outcome := wrap[TurnFunc](a.runLoop, a.AroundTurn)(ctx, prompt)
+	a.Emit(agent.TurnEnded{Outcome: outcome})
+	return outcome
+}
+
+func wrap[F any](inner F, wrappers []func(F) F) F {
+	for _, wrapper := range slices.Backward(wrappers) {
+		inner = wrapper(inner)
+	}
+	return inner
+}
+
+func (a *App) runLoop(ctx context.Context, prompt string) agent.Outcome {
+	if prompt != "" {
+		a.History.Append(model.Message{Role: model.User, Content: prompt})
+	}
+	return agent.Loop{
+		History:  a.History,
+		MaxSteps: profiles.AgentSteps.In(a.Settings()),
+		Frame:    a.Frame,
+		Request:  wrap[agent.Requester](a.request, a.AroundRequest),
+		Find:     a.FindTool,
+		Call:     a.Call,
+		Steering: a.TakeSteering,
+		Emit:     a.Emit,
+	}.Run(ctx)
+}
+
+// Call runs a tool as the model would: through the wrappers and the permissions.
+func (a *App) Call(ctx context.Context, call agent.Call) agent.Result {
+	return wrap[agent.Runner](a.runPermitted, a.AroundCall)(ctx, call)
+}
+
+func (a *App) request(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
+	reply, err := a.Model.Complete(ctx, request, onDelta)
+	if err == nil {
+		a.AddUsage(reply.Usage)
+		a.mu.Lock()
+		a.usage.Last = reply.Usage
+		a.mu.Unlock()
+	}
+	return reply, err
+}
+
+// Frame is the next request without its messages.
+func (a *App) Frame() (request model.Request) {
+	var sections []string
+	for _, section := range a.Prompt {
+		if text := section(); text != "" {
+			sections = append(sections, text)
+		}
+	}
+	request.System = strings.Join(append(sections, a.Mode().Prompt), "\n\n")
+	for _, tool := range a.Offered() {
+		request.Tools = append(request.Tools, model.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: json.RawMessage(tool.Schema)})
+	}
+	return request
+}
+
+// Offered lists the tools that the model is told of. Those over the gate are among
+// them where the user can be asked.
+func (a *App) Offered() (tools []*agent.Tool) {
+	limit := agent.GateDestroy
+	if a.Mode().ReadOnly {
+		limit = agent.GateRead
+	} else if a.Headless {
+		limit = a.Gate()
+	}
+	for i := range a.Tools {
+		if a.Tools[i].Gate <= limit {
+			tools = append(tools, &a.Tools[i])
+		}
+	}
+	return tools
+}
+
+// FindTool finds any tool, offered or not: permissions refuse it with the reason.
+func (a *App) FindTool(name string) (*agent.Tool, error) {
+	if at := slices.IndexFunc(a.Tools, func(tool agent.Tool) bool { return tool.Name == name }); at >= 0 {
+		return &a.Tools[at], nil
+	}
+	var names []string
+	for _, tool := range a.Offered() {
+		names = append(names, tool.Name)
+	}
+	return nil, fmt.Errorf("there is no tool %q; use one of %s", name, strings.Join(names, ", "))
+}
+
+// Steer queues a message that the model gets before its next step. Any goroutine may call it.
+func (a *App) Steer(text string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.steering = append(a.steering, text)
+}
+
+// TakeSteering empties the queue. After a turn it gives what came too late.
+func (a *App) TakeSteering() (queued []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	queued, a.steering = a.steering, nil
+	return queued
+}
