@@ -1,0 +1,157 @@
+package elevate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"nullray/profiles"
+)
+
+// The ticket that a prompt offers.
+const (
+	PromptTTL  = 10 * time.Minute
+	promptUses = 100
+)
+
+// Answer is the user's word on a command.
+type Answer int
+
+// The answers. The zero value refuses.
+const (
+	No Answer = iota
+	Once
+	ForAWhile
+)
+
+// User is the person at the supervisor's terminal.
+type User interface {
+	// Approve shows the description. Only with offerTicket may the answer be ForAWhile.
+	Approve(ctx context.Context, description string, offerTicket bool) (Answer, error)
+	Password(ctx context.Context, prompt string) ([]byte, error)
+}
+
+// ErrDeclined is the user's no.
+var ErrDeclined = errors.New("the user declined")
+
+// Broker decides on requests and runs them, one at a time.
+type Broker struct {
+	Mode      profiles.ElevateMode
+	Workspace string
+	Store     Store
+	Askpass   string // the helper, if there is one
+	User      User   // nil when nobody can be asked
+	Writable  Writable
+	// Pause freezes the cells, so that what was shown stays what runs.
+	Pause func() (resume func(), err error)
+	// Approved hears who approved a command. If it fails, the command does not run.
+	Approved func(c Command, by string) error
+
+	mu sync.Mutex
+	// kept spares the user the password while a ticket from a prompt lasts.
+	kept map[string][]byte
+}
+
+// Run returns an error if and only if the command did not run.
+func (b *Broker) Run(ctx context.Context, request Request) (Result, error) {
+	if b.Mode == profiles.ElevateDeny {
+		return Result{}, errors.New("elevation is off (NULLRAY_ELEVATE=deny or --no-elevate)")
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := errors.Join(ctx.Err(), b.Store.checkLock()); err != nil {
+		return Result{}, err
+	}
+	resume, err := b.Pause()
+	if err != nil {
+		return Result{}, fmt.Errorf("cannot pause the jail: %w", err)
+	}
+	defer resume()
+	c, err := Resolve(request, b.Workspace)
+	if err != nil {
+		return Result{}, err
+	}
+	approved, err := b.approve(ctx, c, request)
+	if err == nil {
+		err = b.Approved(approved.command, approved.by)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return b.carryOut(ctx, approved)
+}
+
+func (b *Broker) carryOut(ctx context.Context, approved approval) (Result, error) {
+	for {
+		result, err := b.attempt(ctx, approved.command, approved.ticketID)
+		if !errors.Is(err, errWrongPassword) {
+			return result, err
+		}
+		if locked := b.Store.checkLock(); locked != nil {
+			return Result{}, fmt.Errorf("%w; %w", err, locked)
+		}
+		// A person may have mistyped; a helper would only repeat itself.
+		if b.Askpass != "" {
+			return Result{}, fmt.Errorf("%w; one more locks elevation for %.0f minutes", err, lockTime.Minutes())
+		}
+	}
+}
+
+// approval is who approved which command.
+type approval struct {
+	command  Command
+	by       string
+	ticketID string // if a ticket was spent or issued
+}
+
+func (b *Broker) approve(ctx context.Context, c Command, request Request) (approval, error) {
+	ticket, err := b.Store.redeem(b.Workspace, c, request.Dir == "")
+	if err == nil {
+		c.Dir = ticket.Command.Dir
+	} else if !errors.Is(err, errNoTicket) {
+		return approval{}, err
+	}
+	// The jail may have been widened since the ticket was issued.
+	exposure := b.Writable.Exposure(c)
+	if err == nil && len(exposure.Code) == 0 {
+		return approval{c, "ticket " + ticket.ID, ticket.ID}, nil
+	}
+	if b.Mode == profiles.ElevateTicket || b.User == nil {
+		return approval{}, noTicket(c, exposure)
+	}
+	answer, err := b.User.Approve(ctx, describe(c, exposure, request.Reason), !exposure.Any())
+	switch {
+	case err != nil:
+		return approval{}, err
+	case answer == Once:
+		return approval{command: c, by: "user"}, nil
+	case answer == ForAWhile:
+		ticket, err := b.Store.Issue(b.Workspace, c, exposure, PromptTTL, promptUses)
+		b.keepFor(ticket.ID)
+		return approval{c, "user, who issued ticket " + ticket.ID, ticket.ID}, err
+	}
+	return approval{}, ErrDeclined
+}
+
+func noTicket(c Command, e Exposure) error {
+	if len(e.Code) > 0 {
+		return exposedCode(e)
+	}
+	words := []string{"nullray", "ticket", "issue"}
+	if c.Dir != "/" {
+		words = append(words, "--cwd", c.Dir)
+	}
+	if words = append(words, "--"); c.User != root {
+		words = append(words, "sudo", "-u", c.User)
+	}
+	words = append(append(words, c.Program), c.Args...)
+	for i, word := range words {
+		if quote(word) != word {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return fmt.Errorf("%w (none was issued, or it has expired or is used up); the user can approve it ahead with: %s", errNoTicket, strings.Join(words, " "))
+}

@@ -1,0 +1,154 @@
+package elevate
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	timeLimit = 30 * time.Minute
+	// windUp is how long a stopped command, or a daemon that holds its output, is waited for.
+	windUp = 2 * time.Second
+)
+
+var errWrongPassword = errors.New("the password was wrong")
+
+// Result is how a command ended.
+type Result struct {
+	Command Command
+	Output  string // stdout and stderr
+	Status  int
+	Stopped string // why it was cut short, if it was
+}
+
+// A launch is how a command gains its privilege.
+type launch struct {
+	argv []string
+	// asks recognises the tool's password prompt. It is nil when none can come.
+	asks func(line string) bool
+	// sharesSession keeps sudo's cache valid, which belongs to the user's terminal.
+	sharesSession bool
+}
+
+func plan(ctx context.Context, c Command, writable Writable) (launch, error) {
+	argv := append([]string{c.Program}, c.Args...)
+	if os.Geteuid() == 0 && c.User == root {
+		return launch{argv: argv}, nil
+	}
+	tool, err := findTool(c.via, writable)
+	if err != nil {
+		return launch{}, err
+	}
+	argv = append([]string{"-u", c.User, "--"}, argv...)
+	if filepath.Base(tool) == "doas" {
+		asks := func(line string) bool {
+			return strings.HasPrefix(line, "doas (") && strings.HasSuffix(line, ") password: ")
+		}
+		return launch{argv: append([]string{tool}, argv...), asks: asks}, nil
+	}
+	if cleanCommand(ctx, "/", tool, "-n", "-v").Run() == nil {
+		return launch{argv: append([]string{tool, "-n"}, argv...), sharesSession: true}, nil
+	}
+	// A prompt of our own tells sudo's question from any that the command asks.
+	prompt := rand.Text() + ": "
+	asks := func(line string) bool { return strings.HasSuffix(line, prompt) }
+	return launch{argv: append([]string{tool, "-p", prompt}, argv...), asks: asks}, nil
+}
+
+func findTool(preferred string, writable Writable) (string, error) {
+	names := []string{"sudo", "doas"}
+	if preferred == "doas" {
+		names = []string{"doas", "sudo"}
+	}
+	for _, name := range names {
+		if tool, err := lookUp(name, "/"); err == nil && writable.reaches(tool) {
+			return "", fmt.Errorf("the jail can write %s, so it cannot be given a password; narrow the read-write grants", tool)
+		} else if err == nil {
+			return tool, nil
+		}
+	}
+	return "", errors.New("neither sudo nor doas is installed; install one to run commands as root")
+}
+
+func cleanCommand(ctx context.Context, dir string, argv ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	command.Dir, command.Env = dir, []string{"PATH=" + systemPath, "LANG=C.UTF-8", "TERM=dumb"}
+	if os.Geteuid() == 0 {
+		command.Env = append(command.Env, "HOME=/root", "USER=root", "LOGNAME=root")
+	}
+	return command
+}
+
+// run carries the command out, calling password if the tool asks for one.
+func (l launch) run(ctx context.Context, c Command, password func(context.Context) ([]byte, error)) (Result, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("it ran for %s", timeLimit))
+	defer cancel()
+	var output excerpt
+	// The context is not the command's: a root process cannot simply be killed.
+	command := cleanCommand(context.Background(), c.Dir, l.argv...)
+	command.Stdout, command.Stderr, command.WaitDelay = &output, &output, windUp
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	terminal, err := l.start(command)
+	if err != nil {
+		return Result{}, fmt.Errorf("cannot start %s: %w", quote(l.argv[0]), err)
+	}
+	defer terminal.close()
+	ended, refused := make(chan struct{}), make(chan error, 1)
+	go func() { _ = command.Wait(); close(ended) }()
+	go terminal.converse(l.asks, func() ([]byte, error) { return password(ctx) }, &output, refused)
+
+	result := Result{Command: c, Status: -1}
+	select {
+	case <-ended:
+		result.Status = statusOf(command.ProcessState)
+	case err := <-refused:
+		stop(command.Process, terminal, ended)
+		return result, err
+	case <-ctx.Done():
+		if result.Stopped = context.Cause(ctx).Error(); !stop(command.Process, terminal, ended) {
+			result.Stopped += fmt.Sprintf("; process %d ignored the request to stop and still runs", command.Process.Pid)
+		}
+	}
+	result.Output = output.String()
+	if l.asks != nil && result.Status == 1 && saysWrongPassword(result.Output) {
+		return result, errWrongPassword
+	}
+	return result, nil
+}
+
+// saysWrongPassword covers tools that give up at once, where sudo usually asks again.
+func saysWrongPassword(output string) bool {
+	return output == "doas: Authentication failed\n" || strings.HasSuffix(output, "sudo: 1 incorrect password attempt\n")
+}
+
+func statusOf(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
+
+// stop tries every way that an ordinary user has, and reports whether one worked.
+func stop(process *os.Process, terminal *terminal, ended <-chan struct{}) bool {
+	for _, try := range []func(){
+		func() { terminal.interrupt(); _ = syscall.Kill(-process.Pid, syscall.SIGTERM) },
+		terminal.close,
+		func() { _ = syscall.Kill(-process.Pid, syscall.SIGKILL) },
+	} {
+		try()
+		select {
+		case <-ended:
+			return true
+		case <-time.After(windUp):
+		}
+	}
+	return false
+}

@@ -1,0 +1,146 @@
+package elevate
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"nullray/profiles"
+)
+
+// The limits of a ticket, and of guessing.
+const (
+	MaxTTL      = 30 * 24 * time.Hour
+	MaxUses     = 10000
+	maxFailures = 2
+	lockTime    = 15 * time.Minute
+)
+
+var errNoTicket = errors.New("no ticket covers this command")
+
+// Ticket approves one exact command in one workspace ahead of time.
+type Ticket struct {
+	ID        string    `json:"id"`
+	Workspace string    `json:"workspace"`
+	Command   Command   `json:"command"`
+	Expires   time.Time `json:"expires"`
+	Uses      int       `json:"uses"` // that are left
+}
+
+func (t Ticket) String() string {
+	return fmt.Sprintf("%s  uses left: %d  until %s  %s", t.ID, t.Uses, t.Expires.Local().Format(time.DateTime), t.Command)
+}
+
+type ledger struct {
+	Tickets []Ticket `json:"tickets"`
+	// Failures holds the times of the wrong passwords since the last right one.
+	Failures []time.Time `json:"failures,omitempty"`
+}
+
+func (l *ledger) prune(now time.Time) {
+	l.Tickets = slices.DeleteFunc(l.Tickets, func(t Ticket) bool { return t.Uses <= 0 || !now.Before(t.Expires) })
+}
+
+// Store keeps the tickets and the lock-out, for all of the user's runs.
+type Store struct {
+	file profiles.StateFile[ledger]
+	now  func() time.Time
+}
+
+// NewStore opens the store in nullray's state folder, which no jail reaches.
+func NewStore(dirs profiles.Dirs) Store {
+	return Store{profiles.StateFile[ledger]{Dirs: dirs, Name: "tickets.json", Version: 1}, time.Now}
+}
+
+func (s Store) update(change func(*ledger) error) error {
+	return s.file.Update(func(l *ledger) error {
+		l.prune(s.now())
+		return change(l)
+	})
+}
+
+// Issue stores a ticket, unless the jail could change the code that it would run.
+func (s Store) Issue(workspace string, c Command, e Exposure, ttl time.Duration, uses int) (Ticket, error) {
+	switch {
+	case len(e.Code) > 0:
+		return Ticket{}, exposedCode(e)
+	case ttl <= 0 || ttl > MaxTTL:
+		return Ticket{}, fmt.Errorf("a ticket cannot last %s; use a time such as 10m, up to %.0fh", ttl, MaxTTL.Hours())
+	case uses < 1 || uses > MaxUses:
+		return Ticket{}, fmt.Errorf("a ticket cannot have %d uses; use 1 to %d", uses, MaxUses)
+	}
+	t := Ticket{strings.ToLower(rand.Text()[:8]), workspace, c, s.now().Add(ttl).UTC(), uses}
+	return t, s.update(func(l *ledger) error {
+		l.Tickets = append(l.Tickets, t)
+		return nil
+	})
+}
+
+func exposedCode(e Exposure) error {
+	return fmt.Errorf("the jail can write %s, so no ticket can name it; install it where the jail cannot", quote(e.Code[0]))
+}
+
+// List gives the tickets that can still be used, in every workspace.
+func (s Store) List() ([]Ticket, error) {
+	l, err := s.file.Read()
+	l.prune(s.now())
+	return l.Tickets, err
+}
+
+// Revoke removes a ticket.
+func (s Store) Revoke(id string) (revoked Ticket, err error) {
+	err = s.update(func(l *ledger) error {
+		at := slices.IndexFunc(l.Tickets, func(t Ticket) bool { return strings.EqualFold(t.ID, id) })
+		if at < 0 {
+			return fmt.Errorf("there is no ticket %s; see nullray ticket list", quote(id))
+		}
+		revoked, l.Tickets = l.Tickets[at], slices.Delete(l.Tickets, at, at+1)
+		return nil
+	})
+	return revoked, err
+}
+
+// redeem spends one use of a ticket for the command. With anyDir, the ticket's folder stands.
+func (s Store) redeem(workspace string, c Command, anyDir bool) (spent Ticket, err error) {
+	err = s.update(func(l *ledger) error {
+		at := slices.IndexFunc(l.Tickets, func(t Ticket) bool {
+			named := t.Command
+			return t.Workspace == workspace && named.Program == c.Program && slices.Equal(named.Args, c.Args) &&
+				named.User == c.User && (anyDir || named.Dir == c.Dir)
+		})
+		if at < 0 {
+			return errNoTicket
+		}
+		l.Tickets[at].Uses--
+		spent = l.Tickets[at]
+		return nil
+	})
+	return spent, err
+}
+
+// checkLock fails while wrong passwords have elevation locked.
+func (s Store) checkLock() error {
+	l, err := s.file.Read()
+	if err != nil || len(l.Failures) < maxFailures {
+		return err
+	}
+	if until := l.Failures[len(l.Failures)-1].Add(lockTime); s.now().Before(until) {
+		return fmt.Errorf("elevation is locked until %s after %d wrong passwords", until.Local().Format(time.TimeOnly), maxFailures)
+	}
+	return nil
+}
+
+func (s Store) notePassword(right bool) error {
+	return s.update(func(l *ledger) error {
+		if right || len(l.Failures) > 0 && s.now().Sub(l.Failures[len(l.Failures)-1]) >= lockTime {
+			l.Failures = nil
+		}
+		if !right {
+			l.Failures = append(l.Failures, s.now().UTC())
+		}
+		return nil
+	})
+}
