@@ -45,7 +45,6 @@ func (b *Broker) attempt(ctx context.Context, c Command, ticketID string) (Resul
 	}
 	secret := <-given
 	defer clear(secret)
-	result.Output = string(bytes.ReplaceAll([]byte(result.Output), secret, []byte("[redacted]")))
 	if keeps {
 		clear(kept)
 		if b.kept[ticketID] = nil; err == nil {
