@@ -18,6 +18,12 @@ type Host struct {
 	Port uint16 // 0 is every port
 }
 
+// HostGrant is a Host that commands may reach, and the setting, profile or answer that says so.
+type HostGrant struct {
+	Host
+	Origin string
+}
+
 // ParseHost reads host, host:port, *.domain, an address or a range such as
 // 10.0.0.0/8. A pasted URL counts as its host.
 func ParseHost(text string) (Host, error) {

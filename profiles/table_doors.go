@@ -1,5 +1,44 @@
 package profiles
 
+import (
+	"errors"
+	"strings"
+)
+
+// NetMode is how much of the network commands may reach beyond the granted hosts.
+type NetMode string
+
+// The values of NULLRAY_SANDBOX_NET.
+const (
+	NetAsk   NetMode = "ask"
+	NetOff   NetMode = "off"
+	NetLocal NetMode = "local"
+	NetFull  NetMode = "full"
+)
+
+// The settings that open the jail.
+var (
+	Net = Choice(Entry{
+		Name: "NULLRAY_SANDBOX_NET", Arg: "MODE", Default: string(NetAsk), Group: GroupSandbox,
+		Help: "commands' network: ask per host (denied headless), off, local (also the host's loopback) or full",
+	}, Named(NetAsk), Named(NetOff, "none", "0"), Named(NetLocal), Named(NetFull))
+	Hosts = List(Entry{
+		Name: "NULLRAY_SANDBOX_HOSTS", Arg: "HOSTS", Group: GroupSandbox,
+		Help: "hosts that commands may reach: host, host:port, *.domain, localhost:5432",
+	}, ParseHost)
+	Ops = List(Entry{
+		Name: "NULLRAY_OPS", Arg: "PROFILES", Group: GroupSandbox,
+		Help: "profiles that open more: desktop, docker, kube, full, or your own in profiles/NAME.toml",
+	}, profileName)
+)
+
+func profileName(text string) (string, error) {
+	if text[0] == '.' || strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
+		return "", errors.New("use desktop, docker, kube, full or the names of your own profiles, with commas between them")
+	}
+	return text, nil
+}
+
 // ElevateMode says who may approve a command outside the jail.
 type ElevateMode string
 

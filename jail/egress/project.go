@@ -1,0 +1,44 @@
+package egress
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"nullray/profiles"
+)
+
+// Project keeps the hosts that the user has allowed for good in one workspace.
+// They are kept outside it, so a repository cannot grant itself any.
+type Project struct {
+	file profiles.StateFile[[]string]
+}
+
+// ProjectOf touches no file yet.
+func ProjectOf(dirs profiles.Dirs, workspace string) Project {
+	return Project{profiles.StateFile[[]string]{Dirs: dirs, Name: filepath.Join("hosts", profiles.ProjectID(workspace)+".json"), Version: 1}}
+}
+
+// Grants reads the hosts.
+func (p Project) Grants() (grants []profiles.HostGrant, err error) {
+	texts, err := p.file.Read()
+	for _, text := range texts {
+		host, err := profiles.ParseHost(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", p.file.Path(), err)
+		}
+		grants = append(grants, profiles.HostGrant{Host: host, Origin: "always in this project"})
+	}
+	return grants, err
+}
+
+// Set adds a host or removes it.
+func (p Project) Set(host profiles.Host, allowed bool) error {
+	return p.file.Update(func(texts *[]string) error {
+		*texts = slices.DeleteFunc(*texts, func(text string) bool { return text == host.String() })
+		if allowed {
+			*texts = append(*texts, host.String())
+		}
+		return nil
+	})
+}
