@@ -36,7 +36,8 @@ type Request struct {
 	Sampling
 }
 
-// Sampling tunes a reply. A provider gets only the fields that it accepts.
+// Sampling tunes a reply. A provider gets only the fields that it accepts. A
+// temperature or top_p that the user has set wins over these.
 type Sampling struct {
 	Temperature *float64
 	TopP        *float64

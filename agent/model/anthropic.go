@@ -1,0 +1,175 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// anthropic is the Messages API.
+type anthropic struct{}
+
+const cacheMark = `{"type":"ephemeral"}`
+
+func (anthropic) frame(q query) frame {
+	limit := cmp.Or(q.MaxTokens, 32_000)
+	if q.MaxTokens == 0 && strings.Contains(q.ref.Model, "claude-3") {
+		limit = 8192
+	}
+	var thinking, output string
+	switch {
+	case q.Effort == "" || q.Effort == "none":
+	case thinksByBudget(q.ref.Model):
+		const leastBudget = 1024
+		budget := max(leastBudget, min(thinkingBudget(q.Effort), limit*3/4))
+		thinking = when(budget < limit, object("type", `"enabled"`, "budget_tokens", count(budget)))
+	default:
+		thinking, output = `{"type":"adaptive"}`, object("effort", quote(strings.Replace(string(q.Effort), "minimal", "low", 1)))
+	}
+	if q.Temperature != nil {
+		// The scale ends at 1, and a request may not have both.
+		q.Temperature, q.TopP = new(min(*q.Temperature, 1)), nil
+	}
+	tools := each(q.Tools, func(t ToolSpec) string {
+		return object("name", quote(t.Name), "description", optional(t.Description), "input_schema", t.schema())
+	})
+	return frame{
+		path: "/messages",
+		fixed: []string{"model", quote(q.ref.Model), "max_tokens", count(limit), "stream", strconv.FormatBool(q.stream),
+			"tools", array(tools...), "system", array(markForCache(textBlock(q.System)))},
+		tuning: []string{"temperature", when(thinking == "", number(q.Temperature)), "top_p", when(thinking == "", number(q.TopP)),
+			"thinking", thinking, "output_config", output},
+		list: "messages",
+	}
+}
+
+// thinksByBudget tells the models from before adaptive thinking, and other makers'.
+func thinksByBudget(model string) bool {
+	return !strings.Contains(model, "claude") || mentions(model, "claude-3", "-4-0", "-4-1", "-4-5", "-4.5", "-4-2025")
+}
+
+func thinkingBudget(effort Effort) int {
+	return 1024 << max(0, slices.Index([]Effort{"minimal", "low", "", "medium", "high", "xhigh", "max"}, effort))
+}
+
+func textBlock(text string) string {
+	return when(strings.TrimSpace(text) != "", object("type", `"text"`, "text", quote(text)))
+}
+
+func markForCache(block string) string {
+	if block == "" {
+		return ""
+	}
+	return extend(block, object("cache_control", cacheMark))
+}
+
+func (anthropic) exchange(_ *target, x exchange) string {
+	reply := append(slices.Clone(x.reply.Opaque), textBlock(x.reply.Content))
+	if x.reply.Content != "" && len(x.reply.Opaque) == 0 && len(x.reply.ToolCalls) > 0 {
+		// A turn that has thinking must start with it.
+		reply = []string{x.reply.ToolCalls[0].Opaque, reply[0]}
+		x.reply.ToolCalls[0].Opaque = ""
+	}
+	for _, call := range x.reply.ToolCalls {
+		reply = append(reply, call.Opaque, object("type", `"tool_use"`, "id", quote(call.ID), "name", quote(call.Name), "input", call.Arguments))
+	}
+	answer := each(x.results, func(m Message) string {
+		return object("type", `"tool_result"`, "tool_use_id", quote(m.ToolCallID), "content", quote(m.Content), "is_error", when(m.IsError, "true"))
+	})
+	for _, m := range x.user.Media {
+		answer = append(answer, object("type", `"image"`, "source", object("type", `"base64"`, "media_type", quote(m.MIME), "data", m.base64())))
+	}
+	if x.user.Content != "" {
+		answer = append(answer, textBlock(x.user.Content))
+	}
+	if x.isLast {
+		answer[len(answer)-1] = markForCache(answer[len(answer)-1])
+		answer = append(answer, textBlock(x.tail))
+	}
+	return join(when(x.reply.Role != "", object("role", `"assistant"`, "content", array(reply...))), object("role", `"user"`, "content", array(answer...)))
+}
+
+func (anthropic) read(d *draft, event gjson.Result) {
+	index := event.Get("index").Int()
+	switch event.Get("type").Str {
+	case "message_start":
+		readAnthropicUsage(d, event.Get("message.usage"))
+	case "content_block_start":
+		startBlock(d, index, event.Get("content_block"))
+	case "content_block_delta":
+		continueBlock(d, index, event.Get("delta"))
+	case "content_block_stop":
+		endBlock(d)
+	case "message_delta":
+		readAnthropicUsage(d, event.Get("usage"))
+		d.stop = cmp.Or(stopFor(event.Get("delta.stop_reason").Str), d.stop)
+	case "message_stop":
+		d.closed = true
+	default:
+		if !event.Get("content").IsArray() {
+			return
+		}
+		for i, block := range event.Get("content").Array() {
+			startBlock(d, int64(i), block)
+			endBlock(d)
+		}
+		readAnthropicUsage(d, event.Get("usage"))
+		d.stop, d.closed = stopFor(event.Get("stop_reason").Str), true
+		// Without a stream, a call that the cap cut arrives as valid JSON with parts missing.
+		if d.stop == StopLength && event.Get("content.@reverse.0.type").Str == "tool_use" {
+			d.calls[len(d.calls)-1].arguments.Reset()
+		}
+	}
+}
+
+func startBlock(d *draft, index int64, block gjson.Result) {
+	switch block.Get("type").Str {
+	case "text":
+		d.addText(block.Get("text").Str)
+	case "thinking":
+		d.thought = []*thought{{}}
+		continueBlock(d, index, block)
+	case "redacted_thinking":
+		d.pending = append(d.pending, block.Raw)
+	case "tool_use":
+		call := d.startCall(index, block.Get("id").Str, block.Get("name").Str)
+		if input := block.Get("input"); len(input.Map()) > 0 {
+			call.addArguments(input)
+		}
+	}
+}
+
+func continueBlock(d *draft, index int64, delta gjson.Result) {
+	d.addText(delta.Get("text").Str)
+	d.addReasoning(delta.Get("thinking").Str)
+	for _, t := range d.thought {
+		t.text.WriteString(delta.Get("thinking").Str)
+		t.signature.WriteString(delta.Get("signature").Str)
+	}
+	if call := d.callAt(index); call != nil {
+		call.addArguments(delta.Get("partial_json"))
+	}
+}
+
+// endBlock keeps thinking only if it was signed: the API rejects any other.
+func endBlock(d *draft) {
+	for _, t := range d.thought {
+		if t.signature.Len() > 0 {
+			d.pending = append(d.pending, object("type", `"thinking"`, "thinking", quote(t.text.String()), "signature", quote(t.signature.String())))
+		}
+	}
+	d.thought = nil
+	d.announce()
+}
+
+func readAnthropicUsage(d *draft, usage gjson.Result) {
+	cached := intAt(usage, "cache_read_input_tokens")
+	d.usage.Prompt = max(d.usage.Prompt, intAt(usage, "input_tokens")+intAt(usage, "cache_creation_input_tokens")+cached)
+	d.usage.Cached = max(d.usage.Cached, cached)
+	d.usage.Completion = max(d.usage.Completion, intAt(usage, "output_tokens"))
+}
+
+func (anthropic) finish(*draft) {}

@@ -1,0 +1,188 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"nullray/jail/gateway"
+	"nullray/profiles"
+)
+
+// protocol is one wire: how to write a request and how to read its reply.
+type protocol interface {
+	// frame gives all of a request but the conversation.
+	frame(q query) frame
+	// exchange gives the items that one exchange adds to the conversation.
+	exchange(t *target, x exchange) string
+	// read takes in one event of a stream, or a whole reply.
+	read(d *draft, event gjson.Result)
+	// finish sets what must go back with the reply as a whole.
+	finish(d *draft)
+}
+
+type frame struct {
+	path string
+	// fixed and tuning are names and pieces in turn. A model may turn down any of tuning.
+	fixed, tuning []string
+	// list names the conversation, and first is an item that goes before it.
+	list, first string
+}
+
+// query is a request with the settings applied.
+type query struct {
+	Request
+	*target
+	settings *profiles.Settings
+	stream   bool
+}
+
+func (t *target) newQuery(request Request, settings *profiles.Settings) query {
+	q := query{request, t, settings, profiles.Stream.In(settings)}
+	const toolTemperature = 0.2
+	if t.provider.Local && len(q.Tools) > 0 && profiles.GGUFSample.In(settings) {
+		q.Temperature = new(min(*cmp.Or(q.Temperature, new(1.0)), toolTemperature))
+	}
+	if settings.Has(profiles.Temperature.Entry) {
+		q.Temperature = new(profiles.Temperature.In(settings))
+	}
+	if settings.Has(profiles.TopP.Entry) {
+		q.TopP = new(profiles.TopP.In(settings))
+	}
+	q.Effort = cmp.Or(q.Effort, Effort(profiles.Reasoning.In(settings)))
+	q.MaxTokens = cmp.Or(q.MaxTokens, profiles.MaxTokens.In(settings))
+	return q
+}
+
+func (q query) refuses(field string) (refused bool) {
+	q.locked(func() { refused = slices.Contains(q.refused, field) })
+	return refused
+}
+
+func (t *target) complete(ctx context.Context, request Request, settings *profiles.Settings, onDelta func(Delta)) (reply Reply, err error) {
+	q := t.newQuery(request, settings)
+	if err := q.checkMedia(); err != nil {
+		return reply, err
+	}
+	onRetry := func(why string) { onDelta(Delta{Kind: DeltaRetry, Text: why}) }
+	err = t.retry(ctx, settings, onRetry, func() error {
+		for {
+			f := q.frame()
+			reply, err = q.attempt(ctx, f, onDelta)
+			field := refusedField(err, f)
+			if field == "" {
+				return err
+			}
+			t.locked(func() { t.refused = append(t.refused, field) })
+			onRetry(fmt.Sprintf("%v; asking again without %s", err, field))
+		}
+	})
+	return reply, err
+}
+
+// frame keeps the tuning that is set, and that the model has not turned down.
+func (q query) frame() frame {
+	f := q.protocol.frame(q)
+	var tuning []string
+	for pair := range slices.Chunk(f.tuning, 2) {
+		if pair[1] != "" && !q.refuses(pair[0]) {
+			tuning = append(tuning, pair...)
+		}
+	}
+	f.tuning = tuning
+	return f
+}
+
+// refusedField is the tuning field that an error names. Models come out faster
+// than a table of what each accepts could follow.
+func refusedField(err error, f frame) string {
+	failed, ok := errors.AsType[*Error](err)
+	if !ok || failed.overflow || failed.Status != http.StatusBadRequest && failed.Status != http.StatusUnprocessableEntity {
+		return ""
+	}
+	// Errors about the conversation name its items, which may be called "thinking" too.
+	if mentions(failed.Message, f.list+".", f.list+"[", "item", "reasoning_content") {
+		return ""
+	}
+	for pair := range slices.Chunk(f.tuning, 2) {
+		if mentions(strings.ReplaceAll(failed.Message, "_", ""), strings.ReplaceAll(pair[0], "_", "")) {
+			return pair[0]
+		}
+	}
+	return ""
+}
+
+func (t *target) retry(ctx context.Context, settings *profiles.Settings, onRetry func(why string), try func() error) error {
+	const firstWait, longestBackoff, longestWait = 500 * time.Millisecond, 30 * time.Second, 5 * time.Minute
+	retries := profiles.HTTPRetries.In(settings)
+	for tried := 0; ; tried++ {
+		err := try()
+		failed, ok := errors.AsType[*Error](err)
+		var reached bool
+		t.locked(func() { t.reached = t.reached || !ok || !failed.unreachable; reached = t.reached })
+		// A server that has never answered is a wrong address rather than a restart.
+		if !ok || !failed.transient || !reached || tried == retries || ctx.Err() != nil {
+			return err
+		}
+		wait := min(firstWait<<min(tried, 10), longestBackoff)
+		wait -= rand.N(wait / 4)
+		if failed.retryAfter != nil {
+			wait = *failed.retryAfter
+		}
+		if wait > longestWait {
+			return fmt.Errorf("%w; it asks to wait %s", err, wait.Round(time.Second))
+		}
+		onRetry(fmt.Sprintf("%s; retry %d of %d in %s", failed.cause(), tried+1, retries, wait.Round(100*time.Millisecond)))
+		if err := t.pause(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
+
+func (q query) attempt(ctx context.Context, f frame, onDelta func(Delta)) (Reply, error) {
+	request := gateway.Request{Method: http.MethodPost, Path: f.path, Body: q.encode(f)}
+	d := &draft{emit: onDelta}
+	partial := func() Reply { return Reply{Message: Message{Role: Assistant, Content: d.text.String()}} }
+	body, err := q.open(ctx, request, profiles.HTTPTimeout.In(q.settings))
+	if err != nil {
+		return partial(), err
+	}
+	if err := q.receive(body, d); err != nil {
+		body.abort()
+		return partial(), cmp.Or(ctx.Err(), err)
+	}
+	go body.drain()
+
+	q.protocol.finish(d)
+	reply := d.reply()
+	reply.Message.Origin = q.ref.String()
+	if len(reply.Message.ToolCalls) == 0 && reply.Stop == StopDone && q.provider.KeyOptional {
+		reply.Message.Content, reply.Message.ToolCalls = takeTextCalls(reply.Message.Content, q.Request)
+	}
+	if notice := q.cutNotice(request.Body, reply.Usage); notice != "" {
+		onDelta(Delta{Kind: DeltaNotice, Text: notice})
+	}
+	return reply, nil
+}
+
+// cutNotice tells, once, when a local server has read far less than it was sent.
+func (q query) cutNotice(sent []byte, usage Usage) string {
+	// Text has some four bytes to a token, and hardly ever eight.
+	const bytesPerToken, farBelow, smallestContext = 4, 2, 2048
+	ours := len(sent) / bytesPerToken
+	if !q.provider.Local || usage.Prompt == 0 || ours < smallestContext || usage.Prompt*farBelow > ours || q.hasMedia() {
+		return ""
+	}
+	var warned bool
+	q.locked(func() { warned, q.warned = q.warned, true })
+	return when(!warned, fmt.Sprintf("%s read %d tokens of about %d, so it has probably cut the prompt; raise NULLRAY_CONTEXT, or the server's own context size",
+		q.provider.ID, usage.Prompt, ours))
+}

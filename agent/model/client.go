@@ -1,0 +1,128 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+// Client reaches models through the supervisor's gateway. It reads the provider,
+// the model and the sampling from the settings at each request.
+type Client struct {
+	settings func() *profiles.Settings
+	pinned   profiles.ModelRef
+	*pool
+}
+
+// pool is what the clients of a process have learnt about each model.
+type pool struct {
+	supervisor wire.Caller
+	// pause waits between retries.
+	pause func(context.Context, time.Duration) error
+
+	mu      sync.Mutex
+	targets map[profiles.ModelRef]*target
+}
+
+// NewClient makes a client. It contacts nobody until it is used.
+func NewClient(supervisor wire.Caller, settings func() *profiles.Settings) *Client {
+	return &Client{settings: settings, pool: &pool{supervisor: supervisor, pause: sleep, targets: map[profiles.ModelRef]*target{}}}
+}
+
+// For is a client of another model: MODEL, PROVIDER or PROVIDER/MODEL. Empty is this one.
+func (c *Client) For(name string) *Client {
+	if name == "" {
+		return c
+	}
+	ref := profiles.ParseModelRef(name)
+	ref.Provider = cmp.Or(ref.Provider, c.pinned.Provider)
+	return &Client{c.settings, ref, c.pool}
+}
+
+// Ref is the model that the next request goes to. Its Model is empty while a
+// server's default has not been asked for.
+func (c *Client) Ref() profiles.ModelRef {
+	ref := c.pinned
+	if ref == (profiles.ModelRef{}) {
+		ref.Model = profiles.Model.In(c.settings())
+	}
+	ref.Provider = cmp.Or(ref.Provider, profiles.ProviderID.In(c.settings()))
+	if known := c.known(ref); known != nil {
+		return known.ref
+	}
+	return ref
+}
+
+// Name is "provider/model".
+func (c *Client) Name() string { return c.Ref().String() }
+
+// Local reports whether the provider is one of the local servers.
+func (c *Client) Local() bool {
+	provider, _ := profiles.FindProvider(c.Ref().Provider)
+	return provider.Local
+}
+
+// Check says why the model cannot be used, as far as that is known without asking it.
+func (c *Client) Check(ctx context.Context) error {
+	_, err := c.target(ctx, c.Ref())
+	return err
+}
+
+// Complete implements Completer. When the provider fails, the fallbacks are tried in order.
+func (c *Client) Complete(ctx context.Context, request Request, onDelta func(Delta)) (reply Reply, err error) {
+	if onDelta == nil {
+		onDelta = func(Delta) {}
+	}
+	settings := c.settings()
+	refs := append([]profiles.ModelRef{c.Ref()}, profiles.Fallbacks.In(settings)...)
+	var failures error
+	for i, ref := range refs {
+		t, err := c.target(ctx, ref)
+		if err == nil && i+1 < len(refs) && t.isParked() {
+			continue
+		}
+		if err == nil {
+			reply, err = t.complete(ctx, request, settings, onDelta)
+		}
+		if err == nil || ctx.Err() != nil || isRequestsFault(err) {
+			return reply, err
+		}
+		if failures == nil {
+			failures = err
+		} else {
+			failures = fmt.Errorf("%w; then %w", failures, err)
+		}
+		if i+1 < len(refs) {
+			t.park()
+			onDelta(Delta{Kind: DeltaRetry, Text: fmt.Sprintf("%v; trying %s", err, refs[i+1])})
+		}
+	}
+	return reply, failures
+}
+
+// isRequestsFault tells errors that another provider would not cure.
+func isRequestsFault(err error) bool {
+	return errors.Is(err, ErrContextOverflow) || errors.Is(err, errMediaOff)
+}
+
+// Forget drops what is known of the providers, after their set-up has changed.
+func (c *Client) Forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.targets)
+}
+
+func sleep(ctx context.Context, span time.Duration) error {
+	select {
+	case <-time.After(span):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

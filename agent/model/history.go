@@ -1,0 +1,206 @@
+package model
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"nullray/profiles"
+)
+
+// exchange is a turn of the model and what answers it, in the shape that every
+// provider accepts: each call has one result, and the user speaks at most once.
+type exchange struct {
+	reply   Message // has no role in the first exchange
+	results []Message
+	user    Message
+	// tail is set in the last exchange alone.
+	tail   string
+	isLast bool
+}
+
+func (x exchange) hasUser() bool { return x.user.Content != "" || len(x.user.Media) > 0 }
+
+// withTailInline adds the tail to the last message. A message of its own would
+// count as a new turn, and make chat templates drop the reasoning so far.
+func (x exchange) withTailInline() exchange {
+	last := &x.user
+	if !x.hasUser() {
+		last = &x.results[len(x.results)-1]
+	}
+	last.Content = paragraphs(last.Content, x.tail)
+	return x
+}
+
+func paragraphs(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "\n\n" + second
+}
+
+// history is a conversation already encoded, so that a step costs what it adds.
+type history struct {
+	messages []Message
+	done     []encoded
+	text     []byte
+	// firstUse maps a call's id to the exchange that has it.
+	firstUse map[string]int
+}
+
+// encoded says where an exchange ends in messages and in text.
+type encoded struct {
+	messageEnd, textEnd int
+	sentMedia           bool
+}
+
+// encode gives a request's body. The conversation goes last, so that each request
+// starts with the bytes of the one before.
+func (q query) encode(f frame) []byte {
+	h := q.takeHistory()
+	defer q.keepHistory(h)
+	mediaFrom := q.mediaStart()
+	h.keepCommon(q.Messages, mediaFrom)
+
+	var last string
+	for start := len(h.messages); ; {
+		end := exchangeEnd(q.Messages, start, len(h.done) == 0)
+		x := q.newExchange(h, q.Messages[start:end], end > mediaFrom)
+		if end == len(q.Messages) {
+			x.isLast, x.tail = true, strings.TrimSpace(q.Tail)
+			last = q.protocol.exchange(q.target, x)
+			break
+		}
+		h.text = append(append(h.text, q.protocol.exchange(q.target, x)...), ',')
+		h.messages = append(h.messages, q.Messages[start:end]...)
+		h.done = append(h.done, encoded{end, len(h.text), len(x.user.Media) > 0})
+		start = end
+	}
+	head := strings.TrimSuffix(object(slices.Concat(f.fixed, f.tuning)...), "}") + `,"` + f.list + `":[` + when(f.first != "", f.first+",")
+	return slices.Concat([]byte(head), h.text, []byte(last), []byte("]}"))
+}
+
+func startsExchange(m *Message) bool {
+	return m.Role == Assistant && (len(m.ToolCalls) > 0 || strings.TrimSpace(m.Content) != "")
+}
+
+func exchangeEnd(messages []Message, start int, isFirst bool) int {
+	end := start
+	if !isFirst {
+		end++
+	}
+	for end < len(messages) && !startsExchange(&messages[end]) {
+		end++
+	}
+	return end
+}
+
+// keepCommon drops the exchanges from the first one that is no longer as it was.
+func (h *history) keepCommon(messages []Message, mediaFrom int) {
+	same := 0
+	for same < min(len(messages), len(h.messages)) && isSame(&messages[same], &h.messages[same]) {
+		same++
+	}
+	kept := slices.IndexFunc(h.done, func(e encoded) bool {
+		return e.messageEnd > same || e.messageEnd >= len(messages) || !startsExchange(&messages[e.messageEnd]) ||
+			e.sentMedia && e.messageEnd <= mediaFrom
+	})
+	if kept < 0 {
+		return
+	}
+	var end encoded
+	if kept > 0 {
+		end = h.done[kept-1]
+	}
+	h.done, h.messages, h.text = h.done[:kept], h.messages[:end.messageEnd], h.text[:end.textEnd]
+	maps.DeleteFunc(h.firstUse, func(_ string, exchange int) bool { return exchange >= kept })
+}
+
+// isSame is quick for a message that has not changed: its strings compare by address.
+func isSame(a, b *Message) bool {
+	return a.Content == b.Content && a.Role == b.Role && a.ToolCallID == b.ToolCallID && a.IsError == b.IsError && a.Origin == b.Origin &&
+		isSameSlice(a.ToolCalls, b.ToolCalls) && isSameSlice(a.Opaque, b.Opaque) && isSameSlice(a.Media, b.Media)
+}
+
+func isSameSlice[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+
+// takeHistory lends out the remembered conversation that starts as this one does.
+func (q query) takeHistory() *history {
+	q.state.Lock()
+	defer q.state.Unlock()
+	for i, h := range q.histories {
+		if len(q.Messages) > 0 && isSame(&h.messages[0], &q.Messages[0]) {
+			q.histories = slices.Delete(q.histories, i, i+1)
+			return h
+		}
+	}
+	return &history{firstUse: map[string]int{}}
+}
+
+func (t *target) keepHistory(h *history) {
+	const most = 4
+	if len(h.messages) > 0 {
+		t.locked(func() { t.histories = append([]*history{h}, t.histories[:min(len(t.histories), most-1)]...) })
+	}
+}
+
+func (q query) newExchange(h *history, messages []Message, withMedia bool) (x exchange) {
+	if len(h.done) > 0 {
+		x.reply, messages = messages[0], messages[1:]
+	}
+	isOwn := x.reply.Origin == q.ref.String()
+	if !isOwn {
+		x.reply.Opaque = nil
+	}
+	x.reply.ToolCalls = slices.Clone(x.reply.ToolCalls)
+	for i := range x.reply.ToolCalls {
+		call := &x.reply.ToolCalls[i]
+		result := call.Result(Interrupted, true)
+		if at := slices.IndexFunc(messages, func(m Message) bool { return m.Role == Tool && m.ToolCallID == call.ID }); at >= 0 {
+			result = messages[at]
+		}
+		call.ID = q.wireID(h, x.reply.ToolCalls[:i], call.ID)
+		call.Arguments, call.Opaque = cmp.Or(when(isObject(call.Arguments), call.Arguments), "{}"), when(isOwn, call.Opaque)
+		x.results = append(x.results, call.Result(cmp.Or(result.Content, "(no output)"), result.IsError))
+	}
+	for _, m := range messages {
+		if m.Role == User && strings.TrimSpace(m.Content) != "" {
+			x.user.Content = paragraphs(x.user.Content, m.Content)
+		}
+		q.addMedia(&x.user, m.Media, withMedia)
+	}
+	if !x.hasUser() && len(x.results) == 0 {
+		x.user.Content = "Continue."
+	}
+	return x
+}
+
+// wireID keeps a call's id if the provider takes it and no other call has it.
+// Otherwise it derives one, the same at every step.
+func (q query) wireID(h *history, earlier []ToolCall, id string) string {
+	const strictLength, longest = 9, 40
+	exchange := len(h.done)
+	first, used := h.firstUse[id]
+	fits := id != "" && (!used || first == exchange) && !slices.ContainsFunc(earlier, func(c ToolCall) bool { return c.ID == id })
+	if fits {
+		h.firstUse[id] = exchange
+	}
+	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	switch {
+	case q.provider.Has(profiles.StrictTurns):
+		fits = fits && len(id) == strictLength && strings.Trim(id, alphanumeric) == ""
+	case q.provider.Protocol == profiles.AnthropicMessages:
+		fits = fits && strings.Trim(id, alphanumeric+"_-") == ""
+	case !q.provider.KeyOptional:
+		fits = fits && len(id) <= longest
+	}
+	if fits {
+		return id
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %s", exchange, len(earlier), id))
+	return hex.EncodeToString(sum[:])[:strictLength]
+}

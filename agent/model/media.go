@@ -1,0 +1,120 @@
+package model
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"nullray/profiles"
+)
+
+var errMediaOff = errors.New("media is turned off; set NULLRAY_MEDIA=1 to attach it")
+
+// ErrNotMedia is ReadMedia's answer to a file of another kind, such as text.
+var ErrNotMedia = errors.New("not a PNG, JPEG, GIF or WebP image, WAV, MP3, Ogg or FLAC audio, or MP4, MOV or WebM video")
+
+// ReadMedia reads an attachment. Its kind comes from its bytes, not its name.
+func ReadMedia(name string, file io.Reader, settings *profiles.Settings) (Media, error) {
+	most := profiles.MediaMax.In(settings)
+	data, err := io.ReadAll(io.LimitReader(file, most+1))
+	media := Media{Name: path.Base(name), MIME: sniff(data), Data: data}
+	switch {
+	case err != nil:
+		return Media{}, err
+	case media.MIME == "":
+		return Media{}, fmt.Errorf("%s is %w", name, ErrNotMedia)
+	case !profiles.Media.In(settings):
+		return Media{}, errMediaOff
+	case int64(len(data)) > most:
+		return Media{}, fmt.Errorf("%s is larger than %d bytes; shrink it or raise NULLRAY_MEDIA_MAX", name, most)
+	}
+	return media, nil
+}
+
+func sniff(data []byte) string {
+	switch mime := http.DetectContentType(data); mime {
+	case "image/png", "image/jpeg", "image/gif", "image/webp", "audio/mpeg", "video/mp4", "video/webm":
+		return mime
+	case "audio/wave":
+		return "audio/wav"
+	case "application/ogg":
+		return "audio/ogg"
+	}
+	switch head := string(data[:min(len(data), 12)]); {
+	case strings.HasPrefix(head, "fLaC"):
+		return "audio/flac"
+	case strings.HasSuffix(head, "ftypqt  "):
+		return "video/quicktime"
+	case strings.HasSuffix(head, "ftypisom"):
+		return "video/mp4"
+	case len(head) > 1 && head[0] == 0xff && head[1]&0xe6 == 0xe2: // an MP3 frame with no ID3 tag
+		return "audio/mpeg"
+	}
+	return ""
+}
+
+// Kind is image, audio or video.
+func (m Media) Kind() string {
+	kind, _, _ := strings.Cut(m.MIME, "/")
+	return kind
+}
+
+func (m Media) base64() string { return `"` + base64.StdEncoding.EncodeToString(m.Data) + `"` }
+
+func (m Media) dataURL() string {
+	return strings.TrimSuffix(quote("data:"+m.MIME+";base64,"), `"`) + m.base64()[1:]
+}
+
+func (q query) takes(m Media) bool {
+	return profiles.Media.In(q.settings) && slices.Contains(strings.Fields(q.provider.Media), m.Kind())
+}
+
+// checkMedia refuses what the user has just attached, if the provider cannot take it.
+// Older attachments become a note, so that the conversation can go on.
+func (q query) checkMedia() error {
+	if len(q.Messages) == 0 || q.Messages[len(q.Messages)-1].Role != User {
+		return nil
+	}
+	for _, m := range q.Messages[len(q.Messages)-1].Media {
+		if !profiles.Media.In(q.settings) {
+			return errMediaOff
+		}
+		if !q.takes(m) {
+			return fmt.Errorf("%s takes no %s, so %s was not sent; use a provider that does, such as gemini", q.provider.ID, m.Kind(), m.Name)
+		}
+	}
+	return nil
+}
+
+// mediaStart is the first message whose attachments are still sent.
+func (q query) mediaStart() int {
+	turns := profiles.MediaTurns.In(q.settings)
+	for i := len(q.Messages) - 1; i >= 0; i-- {
+		if q.Messages[i].Role != User {
+			continue
+		}
+		if turns--; turns == 0 {
+			return i
+		}
+	}
+	return 0
+}
+
+func (q query) hasMedia() bool {
+	return slices.ContainsFunc(q.Messages[q.mediaStart():], func(m Message) bool { return len(m.Media) > 0 })
+}
+
+func (q query) addMedia(to *Message, media []Media, recent bool) {
+	for _, m := range media {
+		if recent && q.takes(m) {
+			to.Media = append(to.Media, m)
+		} else {
+			to.Content = paragraphs(to.Content, fmt.Sprintf("[the %s %s was attached here, and is not shown now]", m.Kind(), m.Name))
+		}
+	}
+}

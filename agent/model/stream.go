@@ -1,0 +1,195 @@
+package model
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tmaxmax/go-sse"
+
+	"nullray/jail/gateway"
+)
+
+// A long reply takes a few hundred bytes a token as a stream of events.
+const (
+	maxEvent = 32 << 20
+	maxReply = 256 << 20
+	maxError = 64 << 10
+)
+
+var (
+	errSilent  = errors.New("silent")
+	errTooLong = fmt.Errorf("its reply is past the limit of %d MiB", maxReply>>20)
+)
+
+// answer is a response's body, which fails when it goes silent or never ends.
+type answer struct {
+	body     io.Reader
+	cancel   context.CancelCauseFunc
+	watchdog *time.Timer
+	patience time.Duration
+	size     int
+}
+
+func (a *answer) Read(p []byte) (int, error) {
+	if a.size > maxReply {
+		return 0, errTooLong
+	}
+	// Time that the reader spends elsewhere, as on a paused terminal, is not silence.
+	a.watchdog.Reset(a.patience)
+	n, err := a.body.Read(p)
+	a.watchdog.Stop()
+	a.size += n
+	return n, err
+}
+
+func (a *answer) abort() {
+	a.watchdog.Stop()
+	a.cancel(nil)
+}
+
+// drain reads past the finish frame, so that the connection can be used again.
+func (a *answer) drain() {
+	a.watchdog.Reset(time.Second)
+	_, _ = io.Copy(io.Discard, a.body)
+	a.abort()
+}
+
+// open makes a request, and turns any status but success into an Error.
+func (s server) open(ctx context.Context, request gateway.Request, patience time.Duration) (*answer, error) {
+	request.Backend = gateway.ModelBackend + s.provider.ID
+	watched, cancel := context.WithCancelCause(ctx)
+	a := &answer{cancel: cancel, patience: cmp.Or(patience, math.MaxInt64)}
+	a.watchdog = time.AfterFunc(a.patience, func() { cancel(fmt.Errorf("%w for %s", errSilent, patience)) })
+	response, err := gateway.Do(watched, s.supervisor, request) //nolint:bodyclose // cancelling closes it
+	if err != nil {
+		a.abort()
+		return nil, cmp.Or(ctx.Err(), s.networkError(err))
+	}
+	a.body = response.Body
+	if response.StatusCode/100 != 2 {
+		defer a.abort()
+		text, _ := io.ReadAll(io.LimitReader(a, maxError))
+		return nil, s.statusError(response.StatusCode, response.Header, string(text))
+	}
+	return a, nil
+}
+
+// fetch makes a request whose answer is one JSON value.
+func (s server) fetch(ctx context.Context, request gateway.Request, patience time.Duration) (gjson.Result, error) {
+	body, err := s.open(ctx, request, patience)
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	defer body.abort()
+	data, err := io.ReadAll(body)
+	switch {
+	case err != nil:
+		return gjson.Result{}, cmp.Or(ctx.Err(), s.networkError(err))
+	case !json.Valid(data):
+		return gjson.Result{}, s.foreignError()
+	}
+	value := gjson.ParseBytes(data)
+	return value, s.eventError(value)
+}
+
+// receive reads a reply up to its finish frame.
+func (t *target) receive(body io.Reader, d *draft) error {
+	understood := false
+	for data, err := range events(body) {
+		if data == "[DONE]" && understood || err != nil && d.stop != "" {
+			return nil
+		}
+		if err != nil {
+			return t.networkError(err)
+		}
+		if data == "[DONE]" {
+			break
+		}
+		if !json.Valid([]byte(data)) {
+			return t.brokenError("sent an event that is not JSON: " + excerpt(data))
+		}
+		event := gjson.Parse(data)
+		if err := t.eventError(event); err != nil {
+			return err
+		}
+		understood = true
+		if t.protocol.read(d, event); len(d.calls) > maxCalls {
+			return &Error{Provider: t.provider.ID, what: fmt.Sprintf("sent more than %d tool calls in one reply", maxCalls)}
+		}
+		if d.closed {
+			return nil
+		}
+	}
+	if d.stop == "" {
+		return t.brokenError("ended its reply before it was complete")
+	}
+	return nil
+}
+
+var errWebPage = errors.New("a web page")
+
+// events goes by the first byte, since servers send plain JSON when asked to stream,
+// and label neither reliably.
+func events(body io.Reader) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		buffered := bufio.NewReader(body)
+		first, err := firstByte(buffered)
+		switch {
+		case errors.Is(err, io.EOF):
+		case err != nil:
+			yield("", err)
+		case first == '<':
+			yield("", errWebPage)
+		case first == '{' || first == '[':
+			jsonValues(buffered, yield)
+		default:
+			serverSentEvents(buffered, yield)
+		}
+	}
+}
+
+func firstByte(r *bufio.Reader) (byte, error) {
+	for {
+		next, err := r.Peek(1)
+		if err != nil {
+			return 0, err
+		}
+		if !bytes.Contains([]byte(" \t\r\n\uFEFF"), next) {
+			return next[0], nil
+		}
+		_, _ = r.Discard(1)
+	}
+}
+
+func jsonValues(r io.Reader, yield func(string, error) bool) {
+	for decoder := json.NewDecoder(r); ; {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); errors.Is(err, io.EOF) || !yield(string(value), err) || err != nil {
+			return
+		}
+	}
+}
+
+func serverSentEvents(r io.Reader, yield func(string, error) bool) {
+	// Some servers leave out the blank line after the last event.
+	for event, err := range sse.Read(io.MultiReader(r, strings.NewReader("\n\n")), &sse.ReadConfig{MaxEventSize: maxEvent}) {
+		data := strings.TrimSpace(event.Data)
+		if event.Type == "error" && !gjson.Get(data, "error").Exists() {
+			data = object("error", cmp.Or(when(json.Valid([]byte(data)), data), quote(data)))
+		}
+		if (data != "" && event.Type != "ping" || err != nil) && !yield(data, err) {
+			return
+		}
+	}
+}

@@ -1,0 +1,193 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"nullray/jail/gateway"
+	"nullray/profiles"
+)
+
+// ErrNoProvider is the answer to any request before a provider has been chosen.
+var ErrNoProvider = errors.New("no provider is set; type /setup")
+
+// server is a provider that the supervisor has said can be used.
+type server struct {
+	*pool
+	provider profiles.Provider
+	info     gateway.ProviderInfo
+}
+
+// target is one model on a server.
+type target struct {
+	server
+	ref      profiles.ModelRef
+	protocol protocol
+
+	state       sync.Mutex
+	refused     []string // optional fields that the model has turned down
+	histories   []*history
+	reached     bool
+	warned      bool
+	parkedUntil time.Time
+	window      int
+}
+
+func (p *pool) known(ref profiles.ModelRef) *target {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.targets[ref]
+}
+
+func (p *pool) server(ctx context.Context, id string) (server, error) {
+	provider, found := profiles.FindProvider(id)
+	if !found {
+		return server{}, ErrNoProvider
+	}
+	info, err := gateway.Describe.Call(ctx, p.supervisor, id)
+	return server{p, provider, info}, err
+}
+
+func (p *pool) target(ctx context.Context, ref profiles.ModelRef) (*target, error) {
+	if t := p.known(ref); t != nil {
+		return t, nil
+	}
+	s, err := p.server(ctx, ref.Provider)
+	if err != nil {
+		return nil, err
+	}
+	t := &target{server: s, ref: ref}
+	if t.ref.Model = cmp.Or(ref.Model, s.info.Model); t.ref.Model == "" {
+		if t.ref.Model, err = s.firstModel(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if t.protocol, err = s.pickProtocol(ctx); err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t = cmp.Or(p.targets[t.ref], t)
+	p.targets[ref], p.targets[t.ref] = t, t
+	return t, nil
+}
+
+func (s server) pickProtocol(ctx context.Context) (protocol, error) {
+	switch {
+	case s.provider.Protocol == profiles.AnthropicMessages:
+		return anthropic{}, nil
+	case s.provider.Protocol == profiles.OpenAIResponses:
+		return responses{}, nil
+	case s.provider.Has(profiles.KeepAlive):
+		// Only Ollama's own API sets the context, but a proxy in front may pass /v1 alone.
+		about, err := s.get(ctx, "/api/version")
+		if about.Get("version").Exists() {
+			return ollama{}, nil
+		}
+		if failed, ok := errors.AsType[*Error](err); err != nil && (!ok || failed.Status == 0) {
+			return nil, err
+		}
+	}
+	return chat{}, nil
+}
+
+// Models lists the provider's models.
+func (c *Client) Models(ctx context.Context) ([]string, error) {
+	s, err := c.server(ctx, c.Ref().Provider)
+	if err != nil {
+		return nil, err
+	}
+	names, err := s.models(ctx)
+	return slices.Compact(slices.Sorted(slices.Values(names))), err
+}
+
+func (s server) models(ctx context.Context) ([]string, error) {
+	list, err := s.get(ctx, "/models")
+	return gateway.ModelNames(list.Raw), err
+}
+
+func (s server) firstModel(ctx context.Context) (string, error) {
+	if !s.provider.KeyOptional {
+		return "", fmt.Errorf("%s has no default model; set NULLRAY_MODEL to one from --list-models", s.provider.ID)
+	}
+	names, err := s.models(ctx)
+	if failed, ok := errors.AsType[*Error](err); err != nil && (!ok || failed.Status != http.StatusNotFound) {
+		return "", err
+	}
+	if name := gateway.ChatModel(names); name != "" {
+		return name, nil
+	}
+	return "", fmt.Errorf("%s at %s lists no chat model; load one there, or set NULLRAY_MODEL", s.provider.ID, s.info.Where)
+}
+
+// Window is the size of the model's context in tokens. Unless it is set or the
+// server tells, it is a size that the model's family has at least.
+func (c *Client) Window(ctx context.Context) int {
+	if size := profiles.ContextSize.In(c.settings()); size > 0 {
+		return size
+	}
+	t, err := c.target(ctx, c.Ref())
+	if err != nil {
+		return usualWindow
+	}
+	var window int
+	if t.locked(func() { window = t.window }); window == 0 {
+		window = t.findWindow(ctx)
+		t.locked(func() { t.window = window })
+	}
+	return window
+}
+
+const (
+	usualWindow = 128_000
+	localWindow = 32_768
+)
+
+func (t *target) findWindow(ctx context.Context) int {
+	switch name := t.ref.Model; {
+	case t.provider.Has(profiles.CachePrompt):
+		props, _ := t.get(ctx, "/props")
+		return cmp.Or(int(props.Get("default_generation_settings.n_ctx").Int()), localWindow)
+	case t.provider.Local:
+		return localWindow
+	case strings.Contains(name, "claude"):
+		return 200_000
+	case strings.Contains(name, "gpt-5"):
+		return 272_000
+	case strings.Contains(name, "gemini"):
+		return 1_000_000
+	}
+	return usualWindow
+}
+
+func (s server) get(ctx context.Context, path string) (gjson.Result, error) {
+	const patience = 20 * time.Second
+	return s.fetch(ctx, gateway.Request{Method: http.MethodGet, Path: path}, patience)
+}
+
+func (t *target) locked(do func()) {
+	t.state.Lock()
+	defer t.state.Unlock()
+	do()
+}
+
+// park sends the next minute's requests straight to the fallbacks. t may be nil.
+func (t *target) park() {
+	if t != nil {
+		t.locked(func() { t.parkedUntil = time.Now().Add(time.Minute) })
+	}
+}
+
+func (t *target) isParked() (parked bool) {
+	t.locked(func() { parked = time.Now().Before(t.parkedUntil) })
+	return parked
+}

@@ -1,0 +1,136 @@
+// Package gateway is the agent's way to services that need a key. The agent names
+// a backend; the supervisor decides the URL, adds the key, and passes the answer
+// back unread, less any echo of the key.
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"nullray/jail/wire"
+)
+
+// Request is what the agent asks for. Backend is KIND:NAME, such as model:openai.
+type Request struct {
+	Backend string
+	Method  string
+	Path    string
+	Header  http.Header
+	Body    []byte
+}
+
+// Route builds the real request for a backend of one kind, and lists the secrets
+// that it put in. Nothing in a Request may choose the host.
+type Route func(name string, request Request) (outbound *http.Request, secrets []string, err error)
+
+// Gateway forwards requests. Its routes are added before the agent starts.
+type Gateway struct {
+	routes    map[string]Route
+	transport *http.Transport
+}
+
+// forward carries a pipe, which gets a head on one line and then the body as it arrives.
+const forward wire.Method[Request, failure] = "gateway.forward"
+
+type head struct {
+	Status int
+	Header http.Header
+}
+
+// failure is why a forwarded request broke off, if it did.
+type failure struct {
+	Text        string
+	Unreachable bool
+}
+
+// New makes a gateway with no routes.
+func New() *Gateway {
+	const connectTimeout = 10 * time.Second
+	return &Gateway{routes: map[string]Route{}, transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout: connectTimeout,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		IdleConnTimeout:     90 * time.Second,
+		MaxIdleConnsPerHost: 16,
+	}}
+}
+
+// Add serves the backends named KIND:anything.
+func (g *Gateway) Add(kind string, route Route) { g.routes[kind] = route }
+
+// Serve answers the agent's requests.
+func (g *Gateway) Serve(mux wire.Mux) {
+	forward.HandleFiles(mux, func(ctx context.Context, request Request, files wire.Files) (failure, wire.Files, error) {
+		defer files.Close()
+		kind, name, _ := strings.Cut(request.Backend, ":")
+		route := g.routes[kind]
+		if route == nil || !isOnePipe(files) {
+			return failure{}, nil, fmt.Errorf("the gateway has no backend %q", request.Backend)
+		}
+		outbound, secrets, err := route(name, request)
+		if err != nil {
+			return failure{}, nil, err
+		}
+		return describe(g.relay(outbound.WithContext(ctx), secrets, files[0]), secrets), nil, nil
+	})
+}
+
+// isOnePipe keeps the agent from having the supervisor write to a file or device.
+func isOnePipe(files wire.Files) bool {
+	if len(files) != 1 {
+		return false
+	}
+	info, err := files[0].Stat()
+	return err == nil && info.Mode().Type() == fs.ModeNamedPipe
+}
+
+// relay uses the transport directly, which follows no redirect: the key goes to one URL.
+func (g *Gateway) relay(outbound *http.Request, secrets []string, to io.Writer) error {
+	response, err := g.transport.RoundTrip(outbound)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	header := http.Header{}
+	for _, name := range []string{"Content-Type", "Location", "Retry-After", "Retry-After-Ms", "Mcp-Session-Id"} {
+		if value := response.Header.Get(name); value != "" {
+			header.Set(name, redact(value, secrets))
+		}
+	}
+	if err := json.NewEncoder(to).Encode(head{response.StatusCode, header}); err != nil {
+		return err
+	}
+	if response.StatusCode/100 == 2 {
+		secrets = unguessable(secrets)
+	}
+	body := newRedactor(to, secrets)
+	if _, err := io.CopyBuffer(body, response.Body, make([]byte, 8<<10)); err != nil {
+		return err
+	}
+	return body.Close()
+}
+
+func describe(err error, secrets []string) failure {
+	if err == nil {
+		return failure{}
+	}
+	network, isNetwork := errors.AsType[*net.OpError](err)
+	broken := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	switch {
+	case broken:
+		err = errors.New("the connection was closed early")
+	case isNetwork:
+		err = network.Err
+	}
+	return failure{redact(err.Error(), secrets), isNetwork && (network.Op == "dial" || network.Op == "proxyconnect")}
+}
