@@ -38,6 +38,8 @@ type Settings struct {
 	Args []string
 	// Warnings are lines for stderr, such as a misspelt variable.
 	Warnings []string
+
+	keys []string // see KeepFromCells
 }
 
 // Load resolves flags, then environ, then the env file, and checks every value.

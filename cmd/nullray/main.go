@@ -1,0 +1,60 @@
+// Command nullray is a coding agent that runs its loop and every tool in a Linux jail.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+
+	"nullray/jail"
+	"nullray/sandbox/safetext"
+)
+
+// The exit statuses that nullray gives of its own accord.
+const (
+	exitRefused     = 1
+	exitError       = 2
+	exitExecFailure = 125
+)
+
+// Threads that are given rights of their own must never be the process's first.
+func init() { runtime.LockOSThread() }
+
+func main() {
+	done := make(chan int)
+	go func() { done <- report(runRole()) }()
+	os.Exit(<-done)
+}
+
+func runRole() (int, error) {
+	switch os.Args[0] {
+	case jail.CellRole:
+		return 0, runCell()
+	case jail.AgentRole:
+		start, supervisor, err := jail.EnterAgent()
+		if err != nil {
+			return exitError, err
+		}
+		return runAgent(start, supervisor)
+	}
+	return runSupervisor(os.Args[1:], os.Environ())
+}
+
+// report prints the error, if any. An error with no status of its own is exit 2.
+func report(status int, err error) int {
+	if err == nil {
+		return status
+	}
+	notice(err.Error())
+	if _, refused := errors.AsType[*jail.Refusal](err); refused && status != exitExecFailure {
+		return exitRefused
+	}
+	if status == 0 {
+		return exitError
+	}
+	return status
+}
+
+// notice writes a line of nullray's own to stderr.
+func notice(line string) { fmt.Fprintln(os.Stderr, "nullray: "+safetext.Escape(line)) }

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"syscall"
+
+	"nullray/jail"
+	"nullray/jail/cell"
+	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+// launch is one run of the supervisor.
+type launch struct {
+	workspace string
+	jail      *jail.Supervisor
+	plan      sandbox.Plan
+	// start is what the agent will be told; a hook may add files to it.
+	start jail.Start
+	// policies has an entry for each kind of cell that the agent may ask for.
+	policies map[cell.Kind]func(*profiles.Settings, cell.Spec) (sandbox.Policy, error)
+	// afterAgent and onClose are run last first.
+	afterAgent []func(syscall.WaitStatus)
+	onClose    []func()
+
+	mu      sync.Mutex
+	current *profiles.Settings
+}
+
+// runSupervisor is the role that users start.
+func runSupervisor(args, environ []string) (int, error) {
+	if len(args) > 0 {
+		if run := subcommand(args[0]); run != nil {
+			return run(args[1:], environ)
+		}
+	}
+	settings, err := loadSettings(args, environ)
+	if err != nil {
+		return exitError, err
+	}
+	if run := action(settings); run != nil {
+		return run(settings)
+	}
+	l, err := newLaunch(settings)
+	if err != nil {
+		return exitError, err
+	}
+	defer l.close()
+	return l.runAgent()
+}
+
+func loadSettings(args, environ []string) (*profiles.Settings, error) {
+	settings, err := profiles.Load(args, environ)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range settings.Warnings {
+		notice(warning)
+	}
+	return settings, nil
+}
+
+func newLaunch(settings *profiles.Settings) (*launch, error) {
+	workspace, err := profiles.FindWorkspace(settings)
+	if err != nil {
+		return nil, err
+	}
+	l := &launch{workspace: workspace, current: settings}
+	forWorkspace := func(s *profiles.Settings, spec cell.Spec) (sandbox.Policy, error) {
+		return profiles.CellPolicy(s, profiles.CellOptions{Workspace: workspace, Project: workspace, Writable: spec.Kind == cell.Edit})
+	}
+	l.policies = map[cell.Kind]func(*profiles.Settings, cell.Spec) (sandbox.Policy, error){cell.ReadOnly: forWorkspace, cell.Edit: forWorkspace}
+	l.jail, err = jail.New(jail.Options{
+		Level: profiles.Sandbox.In(settings), Namespaces: profiles.UseNamespaces.In(settings), Limits: profiles.Limits(settings),
+		Debug: profiles.Debug.In(settings), Policy: l.policy, Notice: notice,
+	})
+	return l, err
+}
+
+// settings are the ones in force. Only the hooks, before the agent runs, change them in place.
+func (l *launch) settings() *profiles.Settings {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.current
+}
+
+// set changes a setting for the cells that start from now on.
+func (l *launch) set(entry *profiles.Entry, text string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	changed, err := l.current.With(entry, text)
+	if err == nil {
+		l.current = changed
+	}
+	return err
+}
+
+func (l *launch) policy(spec cell.Spec) (sandbox.Policy, error) {
+	build := l.policies[spec.Kind]
+	if build == nil {
+		return sandbox.Policy{}, fmt.Errorf("this run has no cell of kind %q", spec.Kind)
+	}
+	return build(l.settings(), spec)
+}
+
+func (l *launch) close() {
+	l.jail.Close()
+	for _, closer := range slices.Backward(l.onClose) {
+		closer()
+	}
+}
+
+// runAgent starts the agent first, since it takes longest, and prepares the rest meanwhile.
+func (l *launch) runAgent() (int, error) {
+	agent, err := l.jail.StartAgent()
+	if err != nil {
+		return exitError, err
+	}
+	first := firstCell(l.settings())
+	if l.plan, err = l.jail.Plan(context.Background(), first); err != nil {
+		return exitError, err
+	}
+	// These are all the requests that the agent can make.
+	requests := wire.Mux{}
+	l.jail.Serve(requests)
+	for _, serve := range []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.serveTerminal} {
+		if err := serve(requests); err != nil {
+			return exitError, err
+		}
+	}
+	if err := l.prepareStart(first); err != nil {
+		return exitError, err
+	}
+	status, err := agent.Run(l.start, requests)
+	for _, hook := range slices.Backward(l.afterAgent) {
+		hook(status)
+	}
+	if status.Signaled() {
+		return 128 + int(status.Signal()), err
+	}
+	return status.ExitStatus(), err
+}
+
+func (l *launch) prepareStart(first cell.Spec) (err error) {
+	settings := l.settings()
+	if err := profiles.CheckGrants(settings, l.workspace, first.Kind == cell.Edit); err != nil {
+		return err
+	}
+	l.noteEnclosingRepository()
+	l.start.Settings, l.start.Workspace, l.start.Sandbox = settings.Public(), l.workspace, l.plan
+	l.start.Policy, err = profiles.AgentPolicy(settings, l.workspace, agentWrites(settings))
+	return err
+}
+
+func (l *launch) noteEnclosingRepository() {
+	if root := profiles.EnclosingRepository(l.settings(), l.workspace); root != "" && l.plan.Method != sandbox.Unconfined {
+		notice("the workspace is only a part of the repository " + root + ", so git does not work in the jail; --workspace " + root + " takes all of it")
+	}
+}

@@ -1,0 +1,183 @@
+package cell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"nullray/jail/wire"
+)
+
+// Client is a cell as the agent sees it: started on first use, replaced when it
+// dies. It is a wire.Caller, and safe for concurrent use.
+type Client struct {
+	supervisor *wire.Conn
+	spec       Spec
+	lastRun    atomic.Uint64
+	used       atomic.Bool
+
+	mu      sync.Mutex
+	current *instance
+}
+
+type instance struct {
+	ready chan struct{}
+	id    Handle
+	conn  *wire.Conn
+	err   error
+}
+
+func (i *instance) dead() bool {
+	select {
+	case <-i.ready:
+		return i.err != nil || i.conn.Err() != nil
+	default:
+		return false
+	}
+}
+
+// NewClient starts nothing yet.
+func NewClient(supervisor *wire.Conn, spec Spec) *Client {
+	return &Client{supervisor: supervisor, spec: spec}
+}
+
+// Warm starts the cell in the background.
+func (c *Client) Warm() { c.instance() }
+
+func (c *Client) instance() *instance {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current == nil || c.current.dead() {
+		c.current = &instance{ready: make(chan struct{})}
+		go c.start(c.current)
+	}
+	return c.current
+}
+
+func (c *Client) start(i *instance) {
+	defer close(i.ready)
+	var files wire.Files
+	if i.id, files, i.err = Start.CallFiles(context.Background(), c.supervisor, c.spec, nil); i.err == nil {
+		i.conn, i.err = wire.Open(files[0], nil)
+	}
+}
+
+func (c *Client) await(ctx context.Context) (*instance, error) {
+	c.used.Store(true)
+	i := c.instance()
+	select {
+	case <-i.ready:
+		return i, i.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Connection gives the socket of a live cell.
+func (c *Client) Connection(ctx context.Context) (*wire.Conn, error) {
+	i, err := c.await(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return i.conn, nil
+}
+
+// Close ends the cell and every process in it. A later call starts another.
+func (c *Client) Close() {
+	c.mu.Lock()
+	i := c.current
+	c.current = nil
+	c.mu.Unlock()
+	if i == nil {
+		return
+	}
+	if <-i.ready; i.err == nil {
+		i.conn.Close()
+	}
+}
+
+// Stdio are a command's descriptors, which the caller keeps. Nil is /dev/null.
+type Stdio struct {
+	In, Out, Err *os.File
+	// Signals are sent on to the command's process group.
+	Signals <-chan os.Signal
+}
+
+// Run runs a command to its end; what it left in the background lives on. When
+// ctx ends, the command's processes are killed and ctx's error is returned.
+func (c *Client) Run(ctx context.Context, command Command, stdio Stdio) (Result, error) {
+	i, err := c.await(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	request := runRequest{ID: c.lastRun.Add(1), Command: command}
+	var files wire.Files
+	for n, file := range [...]*os.File{stdio.In, stdio.Out, stdio.Err} {
+		if request.Given[n] = file != nil; file != nil {
+			files = append(files, file)
+		}
+	}
+	if stdio.Signals != nil {
+		finished := make(chan struct{})
+		defer close(finished)
+		go forwardSignals(i.conn, request.ID, stdio.Signals, finished)
+	}
+	result, _, err := run.CallFiles(ctx, i.conn, request, files)
+	if errors.Is(err, wire.ErrClosed) {
+		return c.postMortem(ctx, i)
+	}
+	if err == nil {
+		err = ctx.Err()
+	}
+	return result, err
+}
+
+func (c *Client) postMortem(ctx context.Context, i *instance) (Result, error) {
+	result, err := PostMortem.Call(ctx, c.supervisor, i.id)
+	if err != nil || result.Cap == "" {
+		return Result{}, fmt.Errorf("the cell ended, with all its processes; the next command gets a new one: %w", wire.ErrClosed)
+	}
+	return result, nil
+}
+
+func forwardSignals(conn *wire.Conn, id uint64, signals <-chan os.Signal, finished <-chan struct{}) {
+	for {
+		select {
+		case signal := <-signals:
+			if number, ok := signal.(syscall.Signal); ok {
+				_, _ = sendSignal.Call(context.Background(), conn, signalRequest{id, number})
+			}
+		case <-finished:
+			return
+		}
+	}
+}
+
+// OpenTerminal makes a pty that belongs to the cell.
+func (c *Client) OpenTerminal(ctx context.Context) (master, slave *os.File, err error) {
+	_, files, err := openTerminal.CallFiles(ctx, c, wire.None{}, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(files) != 2 {
+		files.Close()
+		return nil, nil, errors.New("the cell sent no terminal")
+	}
+	return files[0], files[1], nil
+}
+
+// Changes lists the files that host tools run unasked, such as .envrc or a CI
+// workflow, that have changed since the last call. It starts no cell.
+func (c *Client) Changes(ctx context.Context) ([]string, error) {
+	c.mu.Lock()
+	i := c.current
+	c.mu.Unlock()
+	if i == nil || i.dead() || !c.used.Load() {
+		return nil, nil
+	}
+	return changes.Call(ctx, c, wire.None{})
+}

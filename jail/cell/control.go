@@ -1,0 +1,26 @@
+package cell
+
+import (
+	"nullray/jail/wire"
+	"nullray/sandbox"
+	"nullray/sandbox/confine"
+)
+
+// The calls that a cell answers for the supervisor.
+const (
+	// Probe fails if the namespaces that the cell was started in are of no use.
+	Probe = wire.Method[wire.None, wire.None]("probe")
+	// Setup locks the cell down. It carries the agent's socket and then the cgroup's
+	// descriptors, and the reply carries the listener for the proxy.
+	Setup = wire.Method[confine.Setup, sandbox.Needs]("setup")
+	// ReachPort opens a port of the host's loopback to commands. If the cell has a
+	// loopback of its own, the reply carries a listener to forward from.
+	ReachPort = wire.Method[uint16, wire.None]("reach")
+	// DialPort connects to a command's server. The reply carries the socket.
+	DialPort = wire.Method[uint16, wire.None]("dial")
+	// Hold stops, or with false restarts, the clocks of the commands' timeouts.
+	Hold = wire.Method[bool, wire.None]("hold")
+)
+
+// LastWords tells the supervisor what the sweep undid when the cell ended.
+const LastWords = wire.Method[[]string, wire.None]("cell.lastwords")

@@ -1,0 +1,101 @@
+package cell
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nullray/sandbox"
+	"nullray/sandbox/confine"
+)
+
+// The kernel tells a command only an errno. These words in its output are a reason
+// to say what the jail has to do with it; they never decide what is allowed.
+var (
+	writeSigns   = []string{"read-only file system", "permission denied", "operation not permitted", "resource busy"}
+	readSigns    = []string{"no such file or directory", "directory nonexistent"}
+	networkSigns = []string{"network is unreachable", "could not resolve host", "name resolution", "name or service not known", "eai_again"}
+	portSigns    = []string{"connection refused", "econnrefused", "couldn't connect to server"}
+	rootSigns    = []string{"no new privileges", "sudo:", "doas:"}
+	configSigns  = []string{"could not write config file", "could not lock config file"}
+)
+
+func mentions(lower string, signs []string) bool {
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) })
+}
+
+func looksDenied(output string) bool {
+	return mentions(strings.ToLower(output), slices.Concat(writeSigns, readSigns, networkSigns, portSigns, rootSigns, configSigns))
+}
+
+const maxNotes = 4
+
+func explainDenials(jail *confine.Cell, output string) (notes []string) {
+	if jail.Method == sandbox.Unconfined {
+		return nil
+	}
+	add := func(note string) {
+		if note != "" && len(notes) < maxNotes && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	for line := range strings.Lines(output) {
+		lower := strings.ToLower(line)
+		switch {
+		case mentions(lower, rootSigns):
+			add("nothing gains privileges in the jail; root is had only through the run_elevated tool, as NULLRAY_ELEVATE allows")
+		case mentions(lower, networkSigns):
+			add("the jail reaches no network directly; NULLRAY_SANDBOX_HOSTS grants hosts through its proxy")
+		case mentions(lower, portSigns):
+			add("the host's own services are shut to the jail; NULLRAY_SANDBOX_HOSTS=localhost:PORT grants one")
+		case mentions(lower, writeSigns):
+			for _, path := range pathsIn(jail, line) {
+				add(explainPath(jail, path, sandbox.Write))
+			}
+		case mentions(lower, readSigns):
+			for _, path := range pathsIn(jail, line) {
+				add(explainPath(jail, path, sandbox.Read))
+			}
+		}
+	}
+	return notes
+}
+
+// pathsIn picks the words of an error message that may be paths, less the program's name.
+func pathsIn(jail *confine.Cell, line string) (paths []string) {
+	words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n:'\"`‘’(),", r) })
+	for _, word := range words[min(1, len(words)):] {
+		path := word
+		if rest, ok := strings.CutPrefix(word, jail.Getenv("HOME")+"/"); ok && jail.Policy.UserHome != "" {
+			path = filepath.Join(jail.Policy.UserHome, rest)
+		} else if !filepath.IsAbs(word) {
+			path = filepath.Join(jail.Policy.Workspace, word)
+		}
+		if _, err := os.Lstat(path); err == nil || strings.ContainsAny(word, "/.") && !strings.HasPrefix(word, "//") {
+			paths = append(paths, realPath(path))
+		}
+	}
+	return paths
+}
+
+// explainPath says why the jail refuses this access to a path, or "" if it does not.
+func explainPath(jail *confine.Cell, path string, access sandbox.Access) string {
+	policy := &jail.Policy
+	switch {
+	case jail.Method == sandbox.Unconfined || path == "" || jail.Provides(path):
+		return ""
+	case slices.ContainsFunc(policy.Denials, func(d sandbox.Denial) bool { return sandbox.Within(path, d.Path) }):
+		return path + " is shut to the jail whatever is granted"
+	case !policy.Allows(path, sandbox.Read):
+		return fmt.Sprintf("%s is outside the jail's grants; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it", path)
+	case access == sandbox.Read:
+		return ""
+	case !policy.Writable(policy.Workspace) && sandbox.Within(path, policy.Workspace):
+		return "the workspace is read-only in this mode; --mode edit, with a gate above 0, opens it"
+	case !policy.Writable(path):
+		return path + " is read-only in the jail; NULLRAY_SANDBOX_EXTRA_RW lets commands change a path"
+	}
+	return jail.Guards().Explain(path)
+}

@@ -1,0 +1,221 @@
+package cell
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/jail/wire"
+	"nullray/sandbox/confine"
+	"nullray/sandbox/procs"
+)
+
+// runner starts a cell's commands, and reaps them and their orphans.
+type runner struct {
+	jail  *confine.Cell
+	clock clock
+	wake  chan struct{}
+
+	mu       sync.Mutex
+	jobs     map[int]*job // by pid
+	occupied bool         // the cell may hold a process
+	changed  *sync.Cond   // signals occupied
+	closed   bool
+}
+
+type job struct {
+	id     uint64
+	pid    int
+	exited chan syscall.WaitStatus
+}
+
+func newRunner(setup confine.Setup) *runner {
+	r := &runner{jobs: map[int]*job{}, wake: make(chan struct{}, 1)}
+	r.jail = confine.New(setup, r.output)
+	r.changed = sync.NewCond(&r.mu)
+	go r.reap()
+	return r
+}
+
+func (r *runner) serve(mux wire.Mux) {
+	run.HandleFiles(mux, func(ctx context.Context, request runRequest, files wire.Files) (Result, wire.Files, error) {
+		result, err := r.run(ctx, request, files)
+		return result, nil, err
+	})
+	sendSignal.Handle(mux, r.signal)
+	openTerminal.HandleFiles(mux, func(context.Context, wire.None, wire.Files) (wire.None, wire.Files, error) {
+		master, slave, err := r.jail.OpenTerminal()
+		return wire.None{}, wire.Files{master, slave}, err
+	})
+	explain.Handle(mux, func(_ context.Context, output string) ([]string, error) { return explainDenials(r.jail, output), nil })
+	changes.Handle(mux, func(context.Context, wire.None) ([]string, error) { return r.jail.Changes() })
+	go r.watch()
+}
+
+func (r *runner) run(ctx context.Context, request runRequest, files wire.Files) (Result, error) {
+	var stdio [3]*os.File
+	rest := files
+	for n, given := range request.Given {
+		if given && len(rest) > 0 {
+			stdio[n], rest = rest[0], rest[1:]
+		}
+	}
+	command := request.Command
+	err := r.jail.Refresh()
+	before := r.jail.Meter.Count()
+	var j *job
+	if err == nil {
+		j, err = r.start(request.ID, confine.Process{Argv: command.Argv, Dir: command.Dir, Env: command.Env, Stdio: stdio, Terminal: command.Terminal})
+	}
+	files.Close()
+	if failure, ok := errors.AsType[*confine.StartError](err); ok {
+		return Result{Status: failure.Status, Notes: []string{failure.Error()}}, nil
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	result := r.await(ctx, j, command.Timeout)
+	result.Cap = cmp.Or(Cap(r.jail.Meter.Since(before)), result.Cap)
+	if result.Cap != "" {
+		result.Notes = append(result.Notes, CapNote(result.Cap, r.jail.Policy.Limits, command.Timeout))
+	}
+	result.Notes = append(result.Notes, r.jail.Sweep()...)
+	return result, nil
+}
+
+func (r *runner) start(id uint64, process confine.Process) (*job, error) {
+	// The reaper waits for this lock, so it cannot miss a command that ends at once.
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return nil, wire.ErrClosed
+	}
+	pid, err := r.jail.Spawn(process)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{id: id, pid: pid, exited: make(chan syscall.WaitStatus, 1)}
+	r.jobs[pid], r.occupied = j, true
+	r.changed.Broadcast()
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+	return j, nil
+}
+
+func (r *runner) await(ctx context.Context, j *job, timeout time.Duration) (result Result) {
+	expired, release := r.clock.after(timeout)
+	defer release()
+	var status syscall.WaitStatus
+	select {
+	case status = <-j.exited:
+	case <-expired:
+		result.Cap = TimeCap
+		status = j.kill()
+	case <-ctx.Done():
+		status = j.kill()
+	}
+	if result.Status = status.ExitStatus(); status.Signaled() {
+		result.Signal, result.Status = status.Signal(), 128+int(status.Signal())
+	}
+	return result
+}
+
+// kill ends the command's session and whatever descends from it.
+func (j *job) kill() syscall.WaitStatus {
+	_ = unix.Kill(-j.pid, unix.SIGSTOP)
+	doomed := []int{j.pid}
+	procs.Kill(os.Getpid(), func(p procs.Process) bool {
+		belongs := p.Session == j.pid || slices.Contains(doomed, p.Parent)
+		if belongs {
+			doomed = append(doomed, p.PID)
+		}
+		return belongs
+	})
+	_ = unix.Kill(-j.pid, unix.SIGKILL)
+	return <-j.exited
+}
+
+func (r *runner) signal(_ context.Context, request signalRequest) (wire.None, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, j := range r.jobs {
+		if j.id == request.ID {
+			return wire.None{}, unix.Kill(-j.pid, request.Signal)
+		}
+	}
+	return wire.None{}, unix.ESRCH
+}
+
+func (r *runner) reap() {
+	for range r.wake {
+		for r.reapOne() {
+		}
+	}
+}
+
+func (r *runner) reapOne() (more bool) {
+	var status syscall.WaitStatus
+	pid, err := syscall.Wait4(-1, &status, unix.WALL, nil)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if errors.Is(err, syscall.ECHILD) {
+		r.occupied = len(r.wake) > 0
+		return false
+	}
+	// A command that asks to be traced by its parent would otherwise stop for ever.
+	if err == nil && status.Stopped() {
+		_ = unix.Kill(pid, unix.SIGKILL)
+	} else if j := r.jobs[pid]; j != nil {
+		delete(r.jobs, pid)
+		j.exited <- status
+	}
+	return true
+}
+
+// shutdown leaves nothing of the cell, and says what its last sweep undid.
+func (r *runner) shutdown() []string {
+	r.mu.Lock()
+	r.closed = true
+	for r.occupied {
+		r.mu.Unlock()
+		procs.Kill(os.Getpid(), procs.Any)
+		time.Sleep(200 * time.Microsecond)
+		r.mu.Lock()
+	}
+	r.mu.Unlock()
+	return r.jail.Release()
+}
+
+// output runs one of the cell's own helper commands.
+func (r *runner) output(process confine.Process, input []byte) ([]byte, error) {
+	stdin, err := Feed(bytes.NewReader(input))
+	if err != nil {
+		return nil, err
+	}
+	defer stdin.Close()
+	var out bytes.Buffer
+	drain, err := NewDrain(&out, wire.MaxBody, func() {})
+	if err != nil {
+		return nil, err
+	}
+	process.Stdio = [3]*os.File{stdin, drain.End}
+	j, err := r.start(0, process)
+	if err == nil {
+		if result := r.await(context.Background(), j, 30*time.Second); result.Status != 0 {
+			err = fmt.Errorf("%s ended with status %d", process.Argv[0], result.Status)
+		}
+	}
+	drain.Finish()
+	return out.Bytes(), err
+}

@@ -1,0 +1,126 @@
+package cell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"strconv"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/jail/egress"
+	"nullray/jail/wire"
+	"nullray/sandbox"
+	"nullray/sandbox/confine"
+)
+
+// ControlFD is where a jailed role finds its socket to the supervisor.
+const ControlFD = 3
+
+type server struct {
+	handlers func(wire.Mux, *Files)
+	runner   atomic.Pointer[runner]
+	// abandoned is closed when the agent has let go of the cell.
+	abandoned chan struct{}
+}
+
+// Serve is the cell role. handlers adds the calls that the agent's tools make. It
+// returns when the supervisor or the agent has gone, and leaves no process behind.
+func Serve(handlers func(wire.Mux, *Files)) error {
+	s := &server{handlers: handlers, abandoned: make(chan struct{})}
+	mux := wire.Mux{}
+	Probe.Handle(mux, func(context.Context, wire.None) (wire.None, error) { return wire.None{}, confine.ProbeNamespaces() })
+	Setup.HandleFiles(mux, s.setup)
+	ReachPort.HandleFiles(mux, s.reachPort)
+	DialPort.HandleFiles(mux, s.dialPort)
+	Hold.Handle(mux, func(_ context.Context, held bool) (wire.None, error) {
+		s.runner.Load().clock.hold(held)
+		return wire.None{}, nil
+	})
+	control, err := wire.Open(os.NewFile(ControlFD, "control"), mux)
+	if err != nil {
+		return fmt.Errorf("the cell role is for nullray's own use: %w", err)
+	}
+	// Whoever signals every nullray process at once must not skip the clean-up.
+	signals := make(chan os.Signal, 1)
+	go signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	select {
+	case <-control.Done():
+	case <-s.abandoned:
+	case <-signals:
+	}
+	if r := s.runner.Load(); r != nil {
+		if notes := r.shutdown(); len(notes) > 0 {
+			_, _ = LastWords.Call(context.Background(), control, notes)
+		}
+	}
+	return nil
+}
+
+func (s *server) setup(_ context.Context, setup confine.Setup, files wire.Files) (sandbox.Needs, wire.Files, error) {
+	if len(files) == 0 || s.runner.Load() != nil {
+		return sandbox.Needs{}, nil, errors.New("a cell is set up once, with the agent's socket")
+	}
+	r := newRunner(setup)
+	jail := r.jail
+	if err := jail.LockDown(files[1:]); err != nil {
+		return sandbox.Needs{}, nil, err
+	}
+	s.runner.Store(r)
+	proxy, err := openProxy(jail)
+	if err != nil {
+		return sandbox.Needs{}, nil, err
+	}
+
+	mux := wire.Mux{}
+	s.handlers(mux, &Files{jail: jail})
+	mux.Before(jail.Refresh)
+	r.serve(mux)
+	agent, err := wire.Open(files[0], mux)
+	if err != nil {
+		return sandbox.Needs{}, nil, err
+	}
+	go func() {
+		<-agent.Done()
+		close(s.abandoned)
+	}()
+	return jail.Needs(), proxy, nil
+}
+
+func openProxy(jail *confine.Cell) (wire.Files, error) {
+	if !jail.HasLoopback() {
+		return nil, nil
+	}
+	listener, port, err := jail.Listen(0)
+	if err != nil {
+		return nil, fmt.Errorf("listen for the proxy: %w", err)
+	}
+	variables, err := egress.Environment(int(port), jail.OwnDir(), jail.Getenv)
+	jail.Setenv(variables...)
+	return wire.Files{listener}, err
+}
+
+func (s *server) reachPort(_ context.Context, port uint16, _ wire.Files) (wire.None, wire.Files, error) {
+	listener, err := s.runner.Load().jail.ReachHostPort(port)
+	if listener == nil {
+		return wire.None{}, nil, err
+	}
+	return wire.None{}, wire.Files{listener}, nil
+}
+
+func (s *server) dialPort(ctx context.Context, port uint16, _ wire.Files) (wire.None, wire.Files, error) {
+	var conn net.Conn
+	var err error
+	for _, host := range [...]string{"::1", "127.0.0.1"} {
+		if conn, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(int(port)))); err == nil {
+			defer conn.Close()
+			file, err := conn.(*net.TCPConn).File()
+			return wire.None{}, wire.Files{file}, err
+		}
+	}
+	return wire.None{}, nil, err
+}

@@ -1,0 +1,86 @@
+package cell
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"nullray/sandbox"
+)
+
+const watchInterval = 40 * time.Millisecond
+
+// watch enforces the caps and renews the guards while the cell holds a process.
+func (r *runner) watch() {
+	for pause := watchInterval; ; {
+		r.mu.Lock()
+		for !r.occupied {
+			r.changed.Wait()
+		}
+		r.mu.Unlock()
+		time.Sleep(pause)
+		began := time.Now()
+		r.jail.Reguard()
+		r.jail.Meter.Enforce()
+		// Measuring many processes takes long; it gets a twentieth of a processor at most.
+		pause = min(max(watchInterval, 20*time.Since(began)), time.Second)
+	}
+}
+
+// CapNote names a cap that was hit, and the way to raise it.
+func CapNote(hit Cap, limits sandbox.Limits, timeout time.Duration) string {
+	switch hit {
+	case MemoryCap:
+		return fmt.Sprintf("a process was killed at the memory cap of %d MiB; NULLRAY_SANDBOX_MEMORY raises it", limits.Memory>>20)
+	case PidsCap:
+		return fmt.Sprintf("the cell's processes were killed at the process cap of %d; NULLRAY_SANDBOX_PIDS raises it", limits.Pids)
+	case OutputCap:
+		return fmt.Sprintf("killed at the output cap of %d GiB; send the output to a file or filter it", MaxOutput>>30)
+	default:
+		return fmt.Sprintf("killed at the time cap of %s", timeout)
+	}
+}
+
+// clock times commands, leaving out the time for which the supervisor held the cell.
+type clock struct {
+	mu        sync.Mutex
+	heldSince time.Time
+	held      time.Duration
+}
+
+func (c *clock) hold(held bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.held, c.heldSince = c.heldLocked(), (time.Time{}); held {
+		c.heldSince = time.Now()
+	}
+}
+
+func (c *clock) heldLocked() time.Duration {
+	if c.heldSince.IsZero() {
+		return c.held
+	}
+	return c.held + time.Since(c.heldSince)
+}
+
+// after is closed when span has run. It never is if span is zero.
+func (c *clock) after(span time.Duration) (expired <-chan struct{}, release func()) {
+	if span <= 0 {
+		return nil, func() {}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	done := make(chan struct{})
+	deadline := time.Now().Add(span - c.heldLocked())
+	var timer *time.Timer
+	timer = time.AfterFunc(span, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if left := time.Until(deadline) + c.heldLocked(); left > 0 {
+			timer.Reset(max(left, watchInterval))
+		} else {
+			close(done)
+		}
+	})
+	return done, func() { timer.Stop() }
+}

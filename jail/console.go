@@ -1,0 +1,119 @@
+package jail
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/jail/cell"
+	"nullray/sandbox/procs"
+)
+
+// ErrNoTerminal is returned by Console when there is nobody to ask.
+var ErrNoTerminal = errors.New("there is no terminal to ask on")
+
+// terminal is the user's terminal as nullray found it.
+type terminal struct {
+	file  *os.File
+	modes *unix.Termios
+}
+
+func saveTerminal() *terminal {
+	for _, file := range [...]*os.File{os.Stdin, os.Stderr, os.Stdout} {
+		if modes, err := unix.IoctlGetTermios(int(file.Fd()), unix.TCGETS); err == nil {
+			return &terminal{file, modes}
+		}
+	}
+	return nil
+}
+
+// restore does nothing if nothing changed: a job in the background would be stopped for it.
+func (t *terminal) restore() {
+	if t == nil {
+		return
+	}
+	fd := int(t.file.Fd())
+	now, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+	if foreground, _ := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && *now != *t.modes && (foreground <= 0 || int(int32(foreground)) == unix.Getpgrp()) {
+		_ = unix.IoctlSetTermios(fd, unix.TCSETS, t.modes)
+	}
+}
+
+// Pause stops every command until resume is called. Pauses nest. The commands'
+// timeouts do not run meanwhile.
+func (s *Supervisor) Pause() (resume func()) {
+	cells := s.Cells()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pauses++; s.pauses == 1 {
+		hold(cells, true)
+	}
+	for _, c := range cells {
+		s.frozen = append(s.frozen, procs.Freeze(c.process.Pid, func(p procs.Process) bool { return p.State != 'T' })...)
+	}
+	return func() {
+		cells := s.Cells()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.pauses--; s.pauses == 0 {
+			procs.Signal(s.frozen, unix.SIGCONT)
+			s.frozen = nil
+			hold(cells, false)
+		}
+	}
+}
+
+func hold(cells []*Cell, held bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for _, c := range cells {
+		_, _ = cell.Hold.Call(ctx, c.control, held)
+	}
+}
+
+// Console gives ask the user's terminal, in its original modes and with nothing
+// typed ahead. The agent and the commands are stopped meanwhile, so that they can
+// neither draw over a question nor read its answer.
+func (s *Supervisor) Console(ask func(terminal *os.File) error) error {
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return ErrNoTerminal
+	}
+	defer tty.Close()
+	s.console.Lock()
+	defer s.console.Unlock()
+	s.mu.Lock()
+	agent := s.agent
+	s.mu.Unlock()
+	if agent != nil {
+		defer agent.stop()()
+	}
+	defer s.Pause()()
+
+	raw, err := tty.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var modes *unix.Termios
+	// Control, unlike Fd, leaves read deadlines working on the terminal.
+	_ = raw.Control(func(fd uintptr) {
+		if modes, err = unix.IoctlGetTermios(int(fd), unix.TCGETS); err == nil {
+			original := modes
+			if s.terminal != nil {
+				original = s.terminal.modes
+			}
+			err = unix.IoctlSetTermios(int(fd), unix.TCSETSF, original)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = raw.Control(func(fd uintptr) { _ = unix.IoctlSetTermios(int(fd), unix.TCSETSF, modes) }) }()
+	if s.BeforeConsole != nil {
+		s.BeforeConsole(tty)
+	}
+	return ask(tty)
+}

@@ -1,0 +1,216 @@
+// Package jail runs nullray's processes. The supervisor is unconfined and holds the
+// keys; it starts the agent and the cells, and answers a short table of requests.
+package jail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/jail/cell"
+	"nullray/jail/wire"
+	"nullray/sandbox"
+	"nullray/sandbox/confine"
+)
+
+// Options are what a Supervisor is handed.
+type Options struct {
+	Level      sandbox.Level
+	Namespaces bool
+	Limits     sandbox.Limits
+	Debug      bool
+	// Policy makes a cell's policy, or refuses the cell.
+	Policy func(cell.Spec) (sandbox.Policy, error)
+	// Notice shows the user a line.
+	Notice func(string)
+}
+
+// Supervisor starts, pauses and reaps the jails.
+type Supervisor struct {
+	Options
+	// BeforeConsole, if set, tidies the terminal after the agent has been stopped.
+	BeforeConsole func(*os.File)
+
+	began    time.Time
+	terminal *terminal
+	plan     sandbox.Plan
+	running  sync.WaitGroup
+
+	console sync.Mutex // held for a prompt
+
+	mu     sync.Mutex
+	onCell []func(*Cell)
+	agent  *Agent
+	cells  []*Cell
+	spare  *Cell
+	lastID int
+	ended  map[int]cell.Result
+	pauses int
+	frozen []int
+	closed bool
+}
+
+// maxCells is far above what eight subagents and many MCP servers need.
+const maxCells = 128
+
+// New makes this process the supervisor. Close must follow.
+func New(options Options) (*Supervisor, error) {
+	// Should a cell's server die, its processes come here, not to init.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return nil, fmt.Errorf("become a subreaper: %w", err)
+	}
+	if err := closeInheritedOnExec(); err != nil {
+		return nil, err
+	}
+	s := &Supervisor{Options: options, began: time.Now(), terminal: saveTerminal(), ended: map[int]cell.Result{}}
+	s.running.Go(sweepScratch)
+	return s, nil
+}
+
+// Plan finds out by trying what this host allows. It refuses what the level refuses,
+// and warns of what the level warns of. The process that it tries becomes the first cell.
+func (s *Supervisor) Plan(ctx context.Context, first cell.Spec) (sandbox.Plan, error) {
+	plan, err := s.Survey(ctx, first)
+	if gaps := plan.Unsafe(); err == nil && len(gaps) > 0 && s.Level == sandbox.Strict {
+		err = &Refusal{gaps}
+	}
+	switch {
+	case err != nil:
+	case s.Level == sandbox.Off:
+		s.Notice("the sandbox is off: nothing is confined")
+	case s.Level == sandbox.Warn && len(plan.Gaps) > 0:
+		s.Notice("this host cannot keep " + sandbox.Describe(plan.Gaps) + "; see nullray --doctor")
+	}
+	return plan, err
+}
+
+// Survey is Plan without its verdict.
+func (s *Supervisor) Survey(ctx context.Context, first cell.Spec) (sandbox.Plan, error) {
+	host := confine.ProbeHost()
+	if host.NoNamespaces == "" && !s.Namespaces {
+		host.NoNamespaces = "NULLRAY_SANDBOX_NAMESPACES is off"
+	}
+	s.plan = sandbox.MakePlan(s.Level, host, sandbox.Needs{})
+	if s.plan.Method == sandbox.Namespaces {
+		if err := s.tryNamespaces(ctx); err != nil {
+			host.NoNamespaces = err.Error()
+		}
+	}
+	if host.NoNamespaces != "" && s.Level != sandbox.Off {
+		host.NoListener = confine.ProbeListener()
+		s.plan = sandbox.MakePlan(s.Level, host, sandbox.Needs{})
+	}
+	if s.plan.Method == sandbox.Static {
+		// What the static filter misses depends on what the workspace holds.
+		c, socket, err := s.StartCell(ctx, first)
+		if err != nil {
+			return s.plan, err
+		}
+		_ = socket.Close()
+		c.Close()
+		s.plan = sandbox.MakePlan(s.Level, host, c.needs)
+	}
+	s.trace(fmt.Sprintf("method %s, Landlock %d", s.plan.Method, host.LandlockABI))
+	return s.plan, nil
+}
+
+func (s *Supervisor) trace(line string) {
+	if s.Debug {
+		s.Notice(fmt.Sprintf("%6.1f ms: %s", time.Since(s.began).Seconds()*1000, line))
+	}
+}
+
+// Refusal is a strict sandbox declining to start.
+type Refusal struct{ Gaps []sandbox.Gap }
+
+func (r *Refusal) Error() string {
+	return "the sandbox is strict, and this host cannot keep " + sandbox.Describe(r.Gaps) + "; see nullray --doctor, or set NULLRAY_SANDBOX=warn"
+}
+
+// OnCell has attach called for each new cell, before its first command.
+func (s *Supervisor) OnCell(attach func(*Cell)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.onCell = append(s.onCell, attach)
+}
+
+// Serve adds the requests about cells to the agent's table.
+func (s *Supervisor) Serve(mux wire.Mux) {
+	cell.Start.HandleFiles(mux, func(ctx context.Context, spec cell.Spec, files wire.Files) (cell.Handle, wire.Files, error) {
+		files.Close()
+		c, socket, err := s.StartCell(ctx, spec)
+		if err != nil {
+			return cell.Handle{}, nil, err
+		}
+		return cell.Handle{ID: c.id}, wire.Files{socket}, nil
+	})
+	cell.PostMortem.Handle(mux, s.postMortem)
+}
+
+func (s *Supervisor) postMortem(ctx context.Context, handle cell.Handle) (cell.Result, error) {
+	for _, c := range s.Cells() {
+		if c.id == handle.ID {
+			select {
+			case <-c.Done():
+			case <-ctx.Done():
+			}
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ended[handle.ID], nil
+}
+
+// Connect gives the supervisor a client's connection to itself, for exec and the self-test.
+func (s *Supervisor) Connect() (*wire.Conn, error) {
+	near, far, err := wire.Pair()
+	if err != nil {
+		return nil, err
+	}
+	mux := wire.Mux{}
+	s.Serve(mux)
+	if _, err := wire.Open(far, mux); err != nil {
+		return nil, errors.Join(err, near.Close())
+	}
+	return wire.Open(near, nil)
+}
+
+// Cells lists the cells that are running.
+func (s *Supervisor) Cells() []*Cell {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.cells), func(c *Cell) bool { return !c.ready.Load() })
+}
+
+// Retire ends every cell, so that the next ones get the policy as it is now.
+func (s *Supervisor) Retire() {
+	s.mu.Lock()
+	cells := slices.Clone(s.cells)
+	s.spare = nil
+	s.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, c := range cells {
+		closing.Go(c.Close)
+	}
+	closing.Wait()
+}
+
+// Close leaves no process, cgroup or temporary file, and the terminal as it was found.
+func (s *Supervisor) Close() {
+	s.mu.Lock()
+	s.closed = true
+	agent := s.agent
+	s.mu.Unlock()
+	if agent != nil {
+		agent.close()
+	}
+	s.Retire()
+	s.running.Wait()
+	s.terminal.restore()
+}

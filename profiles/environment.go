@@ -1,0 +1,57 @@
+package profiles
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+// passEnv lets the named variables through, but never one that carries a key.
+func (b *builder) passEnv(patterns []string) {
+	for _, pattern := range patterns {
+		names := []string{pattern}
+		if start, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix {
+			names = slices.DeleteFunc(slices.Collect(maps.Keys(b.settings.Values)), func(name string) bool { return !strings.HasPrefix(name, start) })
+			slices.Sort(names)
+		}
+		for _, name := range names {
+			// A password in a URL passes only when the user asks for that variable by name.
+			value := b.settings.Var(name)
+			if value != "" && !b.settings.isKey(name) && (!holdsURLPassword(value) || slices.Contains(SandboxEnv.In(b.settings), name)) {
+				b.Env = append(b.Env, name+"="+value)
+			}
+		}
+	}
+}
+
+func (b *builder) setEnv(profile Profile) {
+	for _, pair := range profile.Set {
+		name, value, _ := strings.Cut(pair, "=")
+		b.Env = append(b.Env, name+"="+b.settings.expandHome(value))
+	}
+	for _, pair := range profile.Roots {
+		name, dir, _ := strings.Cut(pair, "=")
+		if _, err := os.Stat(b.settings.expandHome(dir)); err == nil && b.settings.Var(name) == "" {
+			b.Env = append(b.Env, name+"="+b.settings.expandHome(dir))
+		}
+	}
+}
+
+// KeepFromCells marks variables as holding a provider's or search backend's key.
+// No profile or setting passes them to a command.
+func (s *Settings) KeepFromCells(names ...string) { s.keys = append(s.keys, names...) }
+
+func (s *Settings) isKey(name string) bool {
+	isSecretSetting := slices.ContainsFunc(table, func(e *Entry) bool { return e.Secret && e.Name == name })
+	return isSecretSetting || slices.ContainsFunc(s.keys, func(key string) bool { return s.Var(key) == s.Var(name) })
+}
+
+func holdsURLPassword(value string) bool {
+	for _, rest := range strings.Split(value, "://")[1:] {
+		if authority, _, _ := strings.Cut(rest, "/"); strings.Contains(authority, "@") {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,229 @@
+package profiles
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+)
+
+func (s *Settings) expandHome(path string) string {
+	if s.Dirs.Home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return s.Dirs.Home + path[1:]
+	}
+	return path
+}
+
+// Expand gives the absolute paths that a profile's entry stands for. A variable
+// that lists several paths gives each.
+func (s *Settings) Expand(entry string) (paths []string) {
+	base, rest, _ := strings.Cut(entry, "/")
+	bases := []string{s.expandHome(base)}
+	if name, isVariable := strings.CutPrefix(base, "$"); isVariable {
+		bases = filepath.SplitList(s.Var(strings.Trim(name, "{}")))
+	} else if base == "" && entry != "" {
+		bases = []string{"/"}
+	}
+	for _, base := range bases {
+		switch {
+		case !filepath.IsAbs(base):
+		case strings.Contains(rest, "*"):
+			matches, _ := fs.Glob(os.DirFS(base), filepath.Clean(rest))
+			for _, match := range matches {
+				paths = append(paths, filepath.Join(base, match))
+			}
+		default:
+			paths = append(paths, filepath.Join(base, rest))
+		}
+	}
+	return paths
+}
+
+// resolve is filepath.EvalSymlinks that also gives the links on the way.
+func resolve(path string) (real string, links []sandbox.Link, err error) {
+	var stat unix.Stat_t
+	if err := unix.Stat(path, &stat); err != nil {
+		return "", nil, err
+	}
+	real = "/"
+	for pending := strings.Split(path, "/"); len(pending) > 0; {
+		next := filepath.Join(real, pending[0])
+		pending = pending[1:]
+		if next == real {
+			continue
+		}
+		target, err := os.Readlink(next)
+		switch {
+		case errors.Is(err, unix.EINVAL):
+			real = next
+			continue
+		case err != nil:
+			return "", nil, err
+		case len(links) > 40:
+			return "", nil, unix.ELOOP
+		case filepath.IsAbs(target):
+			real = "/"
+		}
+		links = append(links, sandbox.Link{Path: next, Target: target})
+		pending = append(strings.Split(target, "/"), pending...)
+	}
+	return real, links, nil
+}
+
+// locate resolves a path for a grant. A symlink that a repository or a command
+// could have planted must not choose what is granted.
+func (b *builder) locate(path string) (string, error) {
+	real, links, err := resolve(path)
+	if err != nil {
+		return "", err
+	}
+	for _, link := range links {
+		if (sandbox.Within(link.Path, b.Workspace) || b.Allows(link.Path, sandbox.Write)) && !sandbox.Within(real, b.Workspace) {
+			return "", fmt.Errorf("it leads through the symlink %s, which commands can change; name its target instead", link.Path)
+		}
+	}
+	for _, link := range links {
+		if !slices.Contains(b.Links, link) {
+			b.Links = append(b.Links, link)
+		}
+	}
+	return real, nil
+}
+
+func (b *builder) grant(path string, access sandbox.Access, origin string) (string, error) {
+	real, err := b.locate(path)
+	if err == nil && !b.Allows(real, access) {
+		b.Grants = append(b.Grants, sandbox.Grant{Path: real, Access: access, Origin: origin})
+	}
+	return real, err
+}
+
+// grantAll grants a profile's entries. A variable such as GOROOT that points at
+// the home folder, or above it, grants nothing.
+func (b *builder) grantAll(entries []string, access sandbox.Access, origin string) {
+	for _, entry := range entries {
+		for _, path := range b.settings.Expand(entry) {
+			if entry[0] != '$' || !b.holdsHome(path) {
+				_, _ = b.grant(path, access, origin)
+			}
+		}
+	}
+}
+
+func (b *builder) holdsHome(path string) bool {
+	dir, err := os.Stat(path)
+	for home := cmp.Or(b.UserHome, "/"); err == nil; home = filepath.Dir(home) {
+		if info, err := os.Stat(home); err == nil && os.SameFile(info, dir) {
+			return true
+		}
+		if home == "/" {
+			break
+		}
+	}
+	return false
+}
+
+// grantNamed grants the paths in a setting, each of which must exist.
+func (b *builder) grantNamed(setting Setting[[]string], access sandbox.Access) {
+	for _, path := range setting.In(b.settings) {
+		if _, err := b.grant(b.settings.expandHome(path), access, setting.Name); err != nil {
+			b.err = cmp.Or(b.err, fmt.Errorf("%s: %s: %w; correct or remove it", setting.Name, path, err))
+		}
+	}
+}
+
+// grantPath grants the folders on PATH, each with the rest of its toolchain.
+func (b *builder) grantPath() {
+	const origin = "PATH"
+	for _, dir := range b.settings.Expand("$PATH") {
+		if b.Allows(dir, sandbox.Read) || b.holdsHome(dir) {
+			continue
+		}
+		real, err := b.grant(dir, sandbox.Read, origin)
+		prefix := filepath.Dir(real)
+		if err != nil || filepath.Base(real) != "bin" || b.Allows(prefix, sandbox.Read) || b.holdsHome(prefix) {
+			continue
+		}
+		parts := []string{"lib", "lib64", "libexec", "include"}
+		if slices.ContainsFunc([]string{"pyvenv.cfg", "conda-meta", "pkg/tool", "jmods", "lib/modules", "bin/m2.conf"}, func(marker string) bool {
+			return unix.Access(filepath.Join(prefix, marker), unix.F_OK) == nil
+		}) {
+			parts = []string{"."}
+		}
+		for _, part := range parts {
+			_, _ = b.grant(filepath.Join(prefix, part), sandbox.Read, origin)
+		}
+	}
+}
+
+func (b *builder) addCache(cache profileCache) {
+	use := Toolchain.In(b.settings)
+	for _, entry := range cache.Host {
+		paths := b.settings.Expand(entry)
+		if len(paths) == 0 || use == NoCaches {
+			continue
+		}
+		access, shared := sandbox.Read, use == SharedCaches && b.Layer != ""
+		if shared {
+			access = sandbox.Write
+			_ = os.MkdirAll(paths[0], 0o755)
+		}
+		if b.holdsHome(paths[0]) {
+			return
+		}
+		if host, err := b.grant(paths[0], access, "cache"); err == nil {
+			places := strings.NewReplacer("{}", host, "{..}", filepath.Dir(host))
+			var inPlace []string
+			for _, pair := range cache.InPlace {
+				inPlace = append(inPlace, places.Replace(pair))
+			}
+			b.Caches = append(b.Caches, sandbox.Cache{Name: cache.Name, Host: host, Home: cache.Home,
+				Markers: cache.Markers, Whole: cache.Whole, InPlace: inPlace, Shared: shared})
+		}
+		return
+	}
+}
+
+func (b *builder) denyAll(entries []string, private bool) {
+	for _, entry := range entries {
+		for _, path := range b.settings.Expand(entry) {
+			// What this user cannot open anyway needs no rule.
+			if unix.Access(path, unix.R_OK) != nil && !private {
+				continue
+			}
+			real, _, err := resolve(path)
+			if err == nil && !slices.ContainsFunc(b.SecretsAllow, func(allowed string) bool { return sandbox.Within(real, allowed) }) {
+				b.deny(real, private)
+			}
+		}
+	}
+}
+
+func (b *builder) deny(path string, private bool) {
+	if b.Allows(path, sandbox.Read) {
+		b.Denials = append(b.Denials, sandbox.Denial{Path: path, Private: private})
+	}
+}
+
+// denyRootOnly shuts what only root's ownership would open.
+func (b *builder) denyRootOnly(dir string) {
+	if os.Geteuid() != 0 {
+		return
+	}
+	entries, _ := os.ReadDir(dir)
+	var shut []string
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode()&0o004 == 0 {
+			shut = append(shut, filepath.Join(dir, entry.Name()))
+		}
+	}
+	b.denyAll(shut, false)
+}

@@ -1,0 +1,229 @@
+package profiles
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+)
+
+// FindWorkspace gives the workspace's real path.
+func FindWorkspace(s *Settings) (string, error) {
+	given := cmp.Or(Workspace.In(s), ".")
+	path, err := filepath.Abs(s.expandHome(given))
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path + "/")
+	}
+	if err != nil {
+		if cause, ok := errors.AsType[*fs.PathError](err); ok {
+			err = cause.Err
+		}
+		return "", fmt.Errorf("workspace %s: %w; give an existing folder with --workspace", given, err)
+	}
+	return path, nil
+}
+
+// CheckWritable refuses a workspace so wide that a jail around it protects nothing.
+func CheckWritable(s *Settings, workspace string) error {
+	if Sandbox.In(s) == sandbox.Off {
+		return nil
+	}
+	if home, _ := filepath.EvalSymlinks(s.Dirs.Home); workspace == "/" || sandbox.Within(home, workspace) {
+		return fmt.Errorf("%s cannot be a writable workspace: commands could change your shell's start-up files and all else you own; "+
+			"run nullray in a project's folder, or give one with --workspace", workspace)
+	}
+	return nil
+}
+
+// CellOptions say which cell a policy is for.
+type CellOptions struct {
+	Workspace string
+	Writable  bool
+	// Project is the workspace whose layer of caches the cell uses; none if empty.
+	Project string
+	// Bare leaves out what the user granted for their own commands: ops profiles,
+	// extra paths and variables, and secrets.
+	Bare bool
+	// Extra are further grants, from the supervisor's own knowledge.
+	Extra []Profile
+}
+
+// builder gathers a policy. Its first error sticks.
+type builder struct {
+	sandbox.Policy
+	settings *Settings
+	err      error
+}
+
+// CellPolicy turns the settings into a cell's policy.
+func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
+	b := newBuilder(s, options.Workspace)
+	access := sandbox.Read
+	if options.Writable {
+		access, b.err = sandbox.Write, CheckWritable(s, options.Workspace)
+	}
+	b.Grants = append(b.Grants, sandbox.Grant{Path: options.Workspace, Access: access, Origin: "workspace"})
+	b.addGit(access)
+	if options.Project != "" && s.Dirs.Cache != "" && Toolchain.In(s) != NoCaches {
+		b.Layer = filepath.Join(s.Dirs.Cache, "projects", ProjectID(options.Project))
+	}
+
+	chosen, err := chooseProfiles(s, options)
+	if err != nil {
+		return sandbox.Policy{}, err
+	}
+	// Writable grants come first: a symlink inside one is never followed to another grant.
+	for _, profile := range chosen {
+		// A read-only cell stays read-only, whatever the user opened for editing.
+		b.grantAll(profile.Write, access, profile.Name)
+	}
+	if !options.Bare {
+		b.grantNamed(ExtraRW, access)
+		b.grantNamed(ExtraRO, sandbox.Read)
+		b.allowSecrets()
+		b.passEnv(SandboxEnv.In(s))
+	}
+	for _, profile := range chosen {
+		b.addProfile(profile)
+	}
+	b.grantPath()
+	for _, profile := range chosen {
+		b.denyAll(profile.Deny, profile.Name != "system")
+	}
+	b.denyRootOnly("/etc")
+	b.denyOwnFolders()
+	return b.finish()
+}
+
+func newBuilder(s *Settings, workspace string) *builder {
+	return &builder{settings: s, Policy: sandbox.Policy{Level: Sandbox.In(s), Workspace: workspace, UserHome: s.Dirs.Home}}
+}
+
+func (b *builder) finish() (sandbox.Policy, error) {
+	slices.SortStableFunc(b.Grants, func(x, y sandbox.Grant) int { return cmp.Compare(x.Path, y.Path) })
+	return b.Policy, b.err
+}
+
+func chooseProfiles(s *Settings, options CellOptions) (chosen []Profile, err error) {
+	names := []string{"system", "toolchains"}
+	if Docs.In(s) {
+		names = append(names, "docs")
+	}
+	for _, name := range names {
+		profile, err := BuiltinProfile(name)
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, profile)
+	}
+	var ops []Profile
+	if !options.Bare {
+		ops, err = opsProfiles(s)
+	}
+	return slices.Concat(chosen, ops, options.Extra), err
+}
+
+func (b *builder) addProfile(profile Profile) {
+	b.grantAll(profile.Read, sandbox.Read, profile.Name)
+	b.grantAll(profile.Sockets, sandbox.Socket, profile.Name)
+	b.grantAll(profile.Devices, sandbox.Device, profile.Name)
+	b.Hosts = append(b.Hosts, profile.Hosts...)
+	b.passEnv(profile.Env)
+	b.setEnv(profile)
+	for _, cache := range profile.Caches {
+		b.addCache(cache)
+	}
+}
+
+func (b *builder) allowSecrets() {
+	for _, given := range SecretsAllow.In(b.settings) {
+		path := b.settings.expandHome(given)
+		// The file need not exist yet, and if it is a symlink, its own name counts too.
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+			path = filepath.Join(dir, filepath.Base(path))
+		}
+		b.SecretsAllow = append(b.SecretsAllow, path)
+		if real, err := b.grant(path, sandbox.Read, SecretsAllow.Name); err == nil && real != path {
+			b.SecretsAllow = append(b.SecretsAllow, real)
+		}
+	}
+}
+
+// Limits gives each cell's caps.
+func Limits(s *Settings) sandbox.Limits {
+	l := sandbox.Limits{Memory: MemoryCap.In(s), Pids: PidsCap.In(s), CPUs: CPUsCap.In(s)}
+	var info unix.Sysinfo_t
+	if !s.Has(MemoryCap.Entry) && unix.Sysinfo(&info) == nil {
+		l.Memory = (int64(info.Totalram) * int64(info.Unit) / 4 * 3) &^ (1<<20 - 1)
+	}
+	return l
+}
+
+// denyOwnFolders keeps nullray's settings and state shut under any grant, also
+// where a dotfile manager has linked them from elsewhere.
+func (b *builder) denyOwnFolders() {
+	dirs := b.settings.Dirs
+	for _, dir := range []string{dirs.Config, dirs.State, dirs.Cache} {
+		if dir == "" {
+			continue
+		}
+		// A command could otherwise make the folder first, with settings of its own.
+		if b.Writable(nearestExisting(dir)) && b.Level != sandbox.Off {
+			b.err = cmp.Or(b.err, os.MkdirAll(dir, 0o700))
+		}
+		b.denyOwn(dir)
+	}
+	entries, _ := os.ReadDir(dirs.Config)
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeSymlink {
+			b.denyOwn(filepath.Join(dirs.Config, entry.Name()))
+		}
+	}
+}
+
+func (b *builder) denyOwn(path string) {
+	real, links, err := resolve(path)
+	if err != nil {
+		return
+	}
+	b.Grants = slices.DeleteFunc(b.Grants, func(g sandbox.Grant) bool {
+		inside := sandbox.Within(g.Path, real)
+		if inside && g.Path == b.Workspace && b.Level != sandbox.Off {
+			b.err = cmp.Or(b.err, fmt.Errorf("the workspace lies in nullray's own folder %s; choose another with --workspace", real))
+		}
+		return inside
+	})
+	b.deny(real, true)
+	for _, link := range links {
+		if b.Level != sandbox.Off && b.Writable(link.Path) {
+			b.Denials = append(b.Denials, sandbox.Denial{Path: link.Path, Private: true})
+		}
+	}
+}
+
+func nearestExisting(path string) string {
+	for {
+		if real, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
+			return real
+		}
+		path = filepath.Dir(path)
+	}
+}
+
+// CheckGrants finds at start, cheaply, what would keep a cell from being built later.
+func CheckGrants(s *Settings, workspace string, writable bool) error {
+	b := newBuilder(s, workspace)
+	if writable {
+		b.err = CheckWritable(s, workspace)
+	}
+	b.grantNamed(ExtraRW, sandbox.Write)
+	b.grantNamed(ExtraRO, sandbox.Read)
+	return b.err
+}

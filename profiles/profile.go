@@ -1,0 +1,64 @@
+package profiles
+
+import (
+	"embed"
+	"fmt"
+
+	"github.com/BurntSushi/toml"
+)
+
+// Profile is a set of grants, built in or written by the user. A path may start
+// with ~/ or $VARIABLE and hold * patterns; one that does not exist is left out.
+type Profile struct {
+	Name string `toml:"-"`
+	// GivesAway is said at start, when the profile is in force.
+	GivesAway string   `toml:"gives_away"`
+	Read      []string `toml:"ro"`
+	Write     []string `toml:"rw"`
+	Sockets   []string `toml:"sockets"`
+	Devices   []string `toml:"devices"`
+	// Deny stays shut inside any profile's grants.
+	Deny  []string `toml:"deny"`
+	Hosts []string `toml:"hosts"`
+	// Env names variables that commands may see; NAME_* takes a prefix.
+	Env []string `toml:"env"`
+	// Set gives variables as NAME=value; the value may start with ~/.
+	Set []string `toml:"set"`
+	// Roots is like Set, for a folder: it applies if the variable is unset and the folder exists.
+	Roots  []string       `toml:"roots"`
+	Caches []profileCache `toml:"cache"`
+}
+
+type profileCache struct {
+	Name    string   `toml:"name"`
+	Host    []string `toml:"host"` // the first that is set
+	Home    string   `toml:"home"`
+	Markers []string `toml:"markers"`
+	Whole   string   `toml:"whole"`
+	InPlace []string `toml:"in_place"`
+}
+
+//go:embed builtin/*.toml
+var builtin embed.FS
+
+// ParseProfile reads a profile. An unknown key is an error, since it may be a denial.
+func ParseProfile(name, text string) (Profile, error) {
+	profile := Profile{Name: name}
+	meta, err := toml.Decode(text, &profile)
+	if err != nil {
+		return profile, fmt.Errorf("profile %s: %w", name, err)
+	}
+	if unknown := meta.Undecoded(); len(unknown) > 0 {
+		return profile, fmt.Errorf("profile %s: unknown key %q; use ro, rw, sockets, devices, deny, hosts, env, set or gives_away", name, unknown[0].String())
+	}
+	return profile, nil
+}
+
+// BuiltinProfile reads builtin/NAME.toml.
+func BuiltinProfile(name string) (Profile, error) {
+	text, err := builtin.ReadFile("builtin/" + name + ".toml")
+	if err != nil {
+		return Profile{}, err
+	}
+	return ParseProfile(name, string(text))
+}

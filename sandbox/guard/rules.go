@@ -1,0 +1,191 @@
+// Package guard protects files inside the grants, where Landlock cannot: it finds a
+// workspace's secrets and git's control files, and says what may be done to each.
+package guard
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Kind is how much a Rule withholds. Each withholds all that the one before does.
+type Kind int
+
+// The kinds of rule.
+const (
+	Pinned   Kind = iota + 1 // cannot be renamed, replaced or removed
+	ReadOnly                 // cannot be changed, nor can anything in it
+	Hidden                   // reads as a stand-in
+)
+
+// ID is an inode.
+type ID struct{ Device, Inode uint64 }
+
+// IDOf is the inode of a stat.
+func IDOf(stat *unix.Stat_t) ID { return ID{stat.Dev, stat.Ino} }
+
+// Rule guards one path.
+type Rule struct {
+	Path    string
+	Kind    Kind
+	Dir     bool
+	StandIn string // for Hidden
+	// Secret tells a secret from one of git's control files.
+	Secret bool
+	// ID is zero if nothing is there, and nothing may be put there.
+	ID ID
+}
+
+// OpenStandIn gives a read-only descriptor of a Hidden file's stand-in.
+func (r *Rule) OpenStandIn() (int, error) {
+	fd, err := unix.MemfdCreate("stand-in", unix.MFD_CLOEXEC)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(fd)
+	if _, err := unix.Write(fd, []byte(r.StandIn)); err != nil {
+		return -1, err
+	}
+	return unix.Open(FDPath(fd), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+}
+
+// FDPath names one of this process's descriptors.
+func FDPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// Object is a file as the kernel knows it, not as someone named it.
+type Object struct {
+	Path string
+	Stat unix.Stat_t
+}
+
+// Exists is false for a name that is free.
+func (o *Object) Exists() bool { return o.Stat.Mode != 0 }
+
+// Is reports whether the object has this S_IF type.
+func (o *Object) Is(kind uint32) bool { return o.Stat.Mode&unix.S_IFMT == kind }
+
+// Identify describes an open descriptor.
+func Identify(fd int) (o Object, err error) {
+	if err = unix.Fstat(fd, &o.Stat); err != nil {
+		return o, err
+	}
+	if o.Path, err = os.Readlink(FDPath(fd)); o.Stat.Nlink == 0 {
+		o.Path = strings.TrimSuffix(o.Path, " (deleted)")
+	}
+	return o, err
+}
+
+// IdentifyEntry describes a name in an open folder, which need not exist.
+func IdentifyEntry(dir int, name string) (o Object, err error) {
+	if o.Path, err = os.Readlink(FDPath(dir)); err == nil {
+		o.Path = filepath.Join(o.Path, name)
+		_ = unix.Fstatat(dir, name, &o.Stat, unix.AT_SYMLINK_NOFOLLOW)
+	}
+	return o, err
+}
+
+// Set is the rules in force. It never changes; a new one replaces it. The nil Set is empty.
+type Set struct {
+	Rules  []*Rule
+	byPath map[string]*Rule
+	// byID catches hard links, and other spellings on a file system that ignores case.
+	byID  map[ID]*Rule
+	hides bool
+}
+
+// NewSet indexes rules.
+func NewSet(rules []*Rule) *Set {
+	s := &Set{Rules: rules, byPath: make(map[string]*Rule, len(rules)), byID: map[ID]*Rule{}}
+	for _, rule := range rules {
+		s.byPath[rule.Path] = rule
+		if rule.ID != (ID{}) {
+			s.byID[rule.ID] = rule
+		}
+		s.hides = s.hides || rule.Kind == Hidden
+	}
+	return s
+}
+
+// Hides reports whether any file is hidden.
+func (s *Set) Hides() bool { return s != nil && s.hides }
+
+// Conceals reports whether the inode is a hidden file's.
+func (s *Set) Conceals(stat *unix.Stat_t) bool {
+	return s.Hides() && s.byID[IDOf(stat)] != nil && s.byID[IDOf(stat)].Kind == Hidden
+}
+
+// strongest gives the rule on the object itself or on a folder above it.
+func (s *Set) strongest(o Object) (found *Rule) {
+	if s == nil {
+		return nil
+	}
+	consider := func(rule *Rule, least Kind) {
+		if rule != nil && rule.Kind >= least && (found == nil || rule.Kind > found.Kind) {
+			found = rule
+		}
+	}
+	consider(s.byPath[o.Path], Pinned)
+	// An inode's number is given out again once its file is gone.
+	if rule := s.byID[IDOf(&o.Stat)]; rule != nil && rule != found && idAt(rule.Path) == rule.ID {
+		consider(rule, Pinned)
+	}
+	for dir := o.Path; strings.LastIndexByte(dir, '/') > 0; {
+		dir = dir[:strings.LastIndexByte(dir, '/')]
+		consider(s.byPath[dir], ReadOnly)
+	}
+	return found
+}
+
+func idAt(path string) ID {
+	var stat unix.Stat_t
+	_ = unix.Lstat(path, &stat)
+	return IDOf(&stat)
+}
+
+// Hiding gives the rule that hides a file, if any.
+func (s *Set) Hiding(o Object) *Rule {
+	if rule := s.strongest(o); rule != nil && rule.Kind == Hidden && !o.Is(unix.S_IFDIR) {
+		return rule
+	}
+	return nil
+}
+
+// CheckWrite refuses to create or change a guarded file.
+func (s *Set) CheckWrite(o Object) error { return s.check(o, ReadOnly) }
+
+// CheckMove refuses to rename, replace, link or remove a guarded file.
+func (s *Set) CheckMove(o Object) error { return s.check(o, Pinned) }
+
+func (s *Set) check(o Object, least Kind) error {
+	if rule := s.strongest(o); rule != nil && rule.Kind >= least {
+		return &Refusal{rule}
+	}
+	return nil
+}
+
+// Explain says how a path is guarded, or "" if it is not.
+func (s *Set) Explain(path string) string {
+	if err := s.CheckMove(Object{Path: path}); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+// Refusal is the error for a guarded file.
+type Refusal struct{ Rule *Rule }
+
+func (r *Refusal) Error() string {
+	switch {
+	case r.Rule.Secret && r.Rule.Kind == Pinned:
+		return r.Rule.Path + " holds a secret file, so it cannot be moved or removed; NULLRAY_SECRETS_ALLOW opens it"
+	case r.Rule.Secret:
+		return r.Rule.Path + " is a secret, so it is hidden and cannot be changed; NULLRAY_SECRETS_ALLOW opens it"
+	}
+	return r.Rule.Path + " decides what the user's git runs, so it cannot be changed or moved in the jail; no setting grants it, so ask the user"
+}
+
+// Unwrap gives the errno for a command.
+func (r *Refusal) Unwrap() error { return unix.EACCES }

@@ -1,0 +1,180 @@
+package sandbox
+
+import (
+	"slices"
+	"strings"
+)
+
+// Host is what this machine's kernel was found to allow.
+type Host struct {
+	LandlockABI int
+	Seccomp     bool
+	// NoNamespaces and NoListener say why that cannot be had; empty when it can.
+	NoNamespaces string
+	NoListener   string
+}
+
+// Method is how a cell is built.
+type Method string
+
+// The methods, strongest first.
+const (
+	Namespaces Method = "namespaces"
+	Mediator   Method = "mediator"
+	Static     Method = "static filter"
+	Unconfined Method = "none"
+)
+
+// Needs are the things in a workspace or policy that some methods cannot protect.
+type Needs struct {
+	Secrets bool // there is a secret file, or a credential in git's config
+	Git     bool // commands can write to a repository
+}
+
+// Promise is a row of docs/security.md.
+type Promise struct{ ID, Title string }
+
+// Promises lists what the jail stops (S) and what keeps working in it (W).
+func Promises() []Promise {
+	return []Promise{
+		{"S1", "nothing outside the read-write grants changes"},
+		{"S2", "nothing outside the grants is read"},
+		{"S3", "untracked secret files are hidden"},
+		{"S4", "no jailed process can reach a key"},
+		{"S5", "git's hooks and config cannot be changed"},
+		{"S6", "nullray's own settings and state are out of reach"},
+		{"S7", "no network without a grant"},
+		{"S8", "no host daemon without a grant"},
+		{"S9", "no outside process is signalled or traced"},
+		{"S10", "commands never hold the terminal"},
+		{"S11", "no new privileges, namespaces or mounts"},
+		{"S12", "memory, processes, time and output are capped"},
+		{"S13", "nothing outlives nullray"},
+		{"S14", "opening a repository runs nothing from it"},
+		{"S15", "read-only modes are read-only by the kernel"},
+		{"S16", "the host's toolchains cannot be altered"},
+		{"S17", "only what the kernel enforces is claimed"},
+		{"W1", "git works"},
+		{"W2", "builds and tests work offline, with warm caches"},
+		{"W3", "a command's own sockets work"},
+		{"W4", "multiprocessing and a private temporary folder work"},
+		{"W5", "ptys, /dev/stdout and renames work"},
+		{"W6", "toolchains in the home folder work"},
+		{"W7", "debuggers and sanitizers work"},
+		{"W8", "background servers live across commands"},
+		{"W9", "the workspace gets no placeholder files"},
+		{"W10", "root can work on another user's checkout"},
+		{"W11", "a denial names the setting that grants it"},
+	}
+}
+
+// Gap is a promise that is not kept, and why.
+type Gap struct{ ID, Why string }
+
+// Plan is how cells are built on a host, and what that leaves unkept.
+type Plan struct {
+	Level  Level
+	Method Method
+	Host   Host
+	Gaps   []Gap
+}
+
+// The Landlock versions that add what a plan depends on.
+const (
+	abiRefer       = 2
+	abiTruncate    = 3
+	abiTCP         = 4
+	abiIoctl       = 5
+	abiScopes      = 6
+	abiUnixSockets = 9
+)
+
+// MakePlan chooses the strongest method that the host allows.
+func MakePlan(level Level, host Host, needs Needs) Plan {
+	p := Plan{Level: level, Host: host, Method: chooseMethod(level, host)}
+	switch {
+	case level == Off:
+		p.miss("the sandbox is off", "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S15 S16")
+	case p.Method == Unconfined:
+		p.miss("this kernel has no seccomp filters", "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S15 S16")
+	case p.Method == Namespaces && host.LandlockABI == 0:
+		p.miss("without Landlock the agent process can read your files; commands cannot", "S2 S4")
+	case host.LandlockABI == 0:
+		p.miss("this host has neither Landlock nor user namespaces", "S1 S2 S3 S4 S5 S6 S8 S9 S10 S12 S13 S15 S16")
+	}
+	if p.Method == Static {
+		p.missWithoutListener(needs)
+	}
+	if p.Method != Namespaces && p.Method != Unconfined && host.LandlockABI == 1 {
+		p.miss("Landlock 1 refuses renames across folders", "W1 W5")
+	}
+	return p
+}
+
+func chooseMethod(level Level, host Host) Method {
+	switch {
+	case level == Off || !host.Seccomp:
+		return Unconfined
+	case host.NoNamespaces == "":
+		return Namespaces
+	case host.NoListener == "" && host.LandlockABI > 0:
+		return Mediator
+	}
+	return Static
+}
+
+func (p *Plan) missWithoutListener(needs Needs) {
+	const why = "with no seccomp listener, "
+	if needs.Secrets {
+		p.miss(why+"a file in the workspace cannot be hidden from commands", "S3")
+	}
+	if needs.Git {
+		p.miss(why+"a file in the workspace cannot be made read-only", "S5")
+	}
+	if p.Host.LandlockABI < abiScopes {
+		p.miss(why+"and before Landlock 6, signals reach your other processes", "S9 S13")
+	}
+	p.miss(why+"chmod, touch and their kin are refused everywhere", "W1 W2")
+	p.miss(why+"only socketpairs can be made", "W3 W8")
+	p.miss(why+"/dev/shm and new ptys are shut", "W4 W5")
+}
+
+func (p *Plan) miss(why, ids string) {
+	for id := range strings.FieldsSeq(ids) {
+		if p.Keeps(id) {
+			p.Gaps = append(p.Gaps, Gap{id, why})
+		}
+	}
+}
+
+// Keeps reports whether the promise holds under this plan.
+func (p *Plan) Keeps(id string) bool {
+	return !slices.ContainsFunc(p.Gaps, func(g Gap) bool { return g.ID == id })
+}
+
+// Unsafe lists the gaps in what the jail stops.
+func (p *Plan) Unsafe() []Gap {
+	return slices.DeleteFunc(slices.Clone(p.Gaps), func(g Gap) bool { return g.ID[0] != 'S' })
+}
+
+// NeedsConsent reports whether every command needs the user's yes: they expect a
+// jail, and not even writes can be confined.
+func (p *Plan) NeedsConsent() bool { return p.Level != Off && !p.Keeps("S1") }
+
+// Describe puts gaps on one line, those with the same cause together.
+func Describe(gaps []Gap) string {
+	var line strings.Builder
+	for i, gap := range gaps {
+		line.WriteString(gap.ID)
+		last := i == len(gaps)-1
+		if !last && gaps[i+1].Why == gap.Why {
+			line.WriteString(" ")
+			continue
+		}
+		line.WriteString(" (" + gap.Why + ")")
+		if !last {
+			line.WriteString(", ")
+		}
+	}
+	return line.String()
+}

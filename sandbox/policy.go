@@ -1,0 +1,118 @@
+// Package sandbox says what a jailed process may reach, and has the kernel enforce it.
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Level is how much the user insists on.
+type Level string
+
+// The levels of NULLRAY_SANDBOX.
+const (
+	Off    Level = "off"
+	Soft   Level = "soft"
+	Warn   Level = "warn"
+	Strict Level = "strict"
+)
+
+// Access is what a Grant allows.
+type Access string
+
+// The kinds of access.
+const (
+	Read   Access = "read"   // read and execute
+	Write  Access = "write"  // that, and change
+	Socket Access = "socket" // connect to one Unix socket
+	Device Access = "device" // read and write one device
+	List   Access = "list"   // the names in a folder, and nothing else
+)
+
+// Grant opens a file, or a folder with all that is in it.
+type Grant struct {
+	Path   string // absolute, with no symlink in it
+	Access Access
+	Origin string // the profile or setting that asked for it
+}
+
+// Link is a symlink on the way to a grant, which a private root must have too.
+type Link struct{ Path, Target string }
+
+// Denial is a path that stays shut although a grant contains it.
+type Denial struct {
+	Path string
+	// Private keeps even the names in it from being listed.
+	Private bool
+}
+
+// Cuts reports whether the denial takes a part out of the grant.
+func (d Denial) Cuts(g Grant) bool { return d.Path != g.Path && Within(d.Path, g.Path) }
+
+// Cache is a toolchain's download or build cache on the host.
+type Cache struct {
+	Name    string
+	Host    string
+	Home    string   // its usual place under a home folder
+	Markers []string // the files that show a project uses it
+	// Whole matches the names of folders that never change once written.
+	Whole string
+	// InPlace are the variables that point the tool at Host itself.
+	InPlace []string
+	// Shared lets commands write to Host, not to the project's layer.
+	Shared bool
+}
+
+// Limits are a cell's caps. Zero is no cap.
+type Limits struct {
+	Memory int64
+	Pids   int
+	CPUs   float64
+}
+
+// Policy is everything that one jail may reach.
+type Policy struct {
+	Level     Level
+	Workspace string
+	Grants    []Grant
+	Links     []Link
+	Denials   []Denial
+	// SecretsAllow are secret files, or folders of them, that stay readable.
+	SecretsAllow []string
+	// Hosts are what the egress proxy lets through without asking.
+	Hosts []string
+	Env   []string
+	// UserHome is the user's real home. Commands get a private one, in Layer.
+	UserHome string
+	// Layer is the project's own folder that lasts from run to run; it may be empty.
+	Layer  string
+	Caches []Cache
+	// GitDirs are the workspace's git folders that lie outside it.
+	GitDirs []string
+	// GitConfig and GitIgnore are the text of the cell's global git files.
+	GitConfig string
+	GitIgnore string
+	Limits    Limits
+}
+
+// Within reports whether path is dir or lies under it. Both are clean and absolute.
+func Within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// Allows reports whether the policy gives this access to a path without symlinks.
+// The deepest grant or denial that contains the path decides whether it is shut.
+func (p *Policy) Allows(path string, access Access) bool {
+	path = filepath.Clean(path)
+	return slices.ContainsFunc(p.Grants, func(g Grant) bool {
+		if !Within(path, g.Path) || g.Access != access && (access != Read || g.Access != Write) {
+			return false
+		}
+		return !slices.ContainsFunc(p.Denials, func(d Denial) bool { return Within(path, d.Path) && d.Cuts(g) })
+	})
+}
+
+// Writable reports whether a command could change what is at path.
+func (p *Policy) Writable(path string) bool { return p.Level == Off || p.Allows(path, Write) }

@@ -1,0 +1,70 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// StandIn is what a hidden file reads as.
+const StandIn = "# hidden by nullray: this file may hold a secret; name it in NULLRAY_SECRETS_ALLOW to read it\n"
+
+// IsSecret reports whether a path in the workspace, given relative to it, names a
+// secret file or lies in a secret folder. A .pem file also needs HoldsPrivateKey,
+// and a file that git tracks is no secret whatever its name.
+func IsSecret(relative string) bool {
+	dir, name := filepath.Split(relative)
+	for part := range strings.SplitSeq(dir, "/") {
+		if IsSecretFolder(part) {
+			return true
+		}
+	}
+	return IsSecretFile(name)
+}
+
+// IsSecretFolder reports whether a folder of this name holds secrets.
+func IsSecretFolder(name string) bool {
+	switch strings.ToLower(name) {
+	case ".ssh", ".aws", ".gnupg", ".kube", "secrets", ".secrets":
+		return true
+	}
+	return false
+}
+
+// IsSecretFile reports whether a file of this name is a secret.
+func IsSecretFile(name string) bool {
+	name = strings.ToLower(name)
+	switch name {
+	case ".env", ".npmrc", ".pypirc", ".netrc", ".pgpass", ".git-credentials", "credentials", "credentials.json", "service-account.json",
+		"secret.json", "secret.yaml", "secret.yml", "secrets.json", "secrets.yaml", "secrets.yml":
+		return true
+	}
+	switch extension := filepath.Ext(name); extension {
+	case ".key", ".p12", ".pfx", ".jks", ".keystore":
+		return true
+	case ".example", ".sample", ".template":
+		return false
+	default:
+		return strings.HasPrefix(name, ".env.") || extension != ".pub" && isSSHKey(name, extension)
+	}
+}
+
+// isSSHKey takes id_rsa, id_ed25519_sk and id_rsa.bak, but not source such as id_rsa.go.
+func isSSHKey(name, extension string) bool {
+	if !strings.HasPrefix(name, "id_") || extension != "" && extension != ".bak" && extension != ".old" && extension != ".ppk" {
+		return false
+	}
+	for _, kind := range [...]string{"rsa", "dsa", "ecdsa", "ed25519", "xmss"} {
+		if strings.HasPrefix(name[len("id_"):], kind) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsPEM reports whether the file is a secret if it HoldsPrivateKey.
+func IsPEM(name string) bool { return strings.EqualFold(filepath.Ext(name), ".pem") }
+
+// HoldsPrivateKey reports whether a PEM file's content has a private key.
+func HoldsPrivateKey(content []byte) bool {
+	return strings.Contains(string(content), "PRIVATE KEY")
+}
