@@ -40,3 +40,57 @@ var (
 	Print = Switch(Entry{Flag: "print", Short: "P", Group: GroupPrint,
 		Help: "answer one prompt on stdout and exit"})
 )
+
+// ModeIn is the mode that the user chose, or else the default for this kind of run.
+func ModeIn(settings *Settings) string {
+	switch {
+	case settings.Has(Mode.Entry):
+		return Mode.In(settings)
+	case Print.In(settings):
+		return ModeAsk
+	}
+	return ModeEdit
+}
+
+// StartsReadOnly reports whether the mode or the gate rules out every change.
+func StartsReadOnly(settings *Settings) bool {
+	return ModeIn(settings) == ModeAsk || settings.Has(Gate.Entry) && Gate.In(settings) == 0
+}
+
+// AdaptiveModel screens commands under --perms adaptive.
+var AdaptiveModel = Text(Entry{Name: "NULLRAY_ADAPTIVE_MODEL", Group: GroupAgent,
+	Help: "the side model of --perms adaptive, as MODEL or PROVIDER/MODEL; the main model by default"})
+
+// Format is how print mode writes its result.
+type Format string
+
+// The formats.
+const (
+	FormatText       Format = "text"
+	FormatJSON       Format = "json"
+	FormatStreamJSON Format = "stream-json"
+)
+
+// Print mode.
+var (
+	_ = Switch(Entry{Flag: "ask", Short: "q", Group: GroupPrint, Help: "a quick question: --print --mode ask --ephemeral",
+		Sets: []Assignment{{Print.Entry, "1"}, {Mode.Entry, ModeAsk}, {Ephemeral.Entry, "1"}}})
+	MessageFile = Text(Entry{Flag: "message-file", Arg: "PATH", Group: GroupPrint,
+		Help: "read the prompt from a file"})
+	Out = Text(Entry{Flag: "out", Arg: "PATH", Group: GroupPrint,
+		Help: "also write the result to a file; with --export-session, the folder to write to"})
+	OutputFormat = Choice(Entry{Flag: "output-format", Arg: "FORMAT", Default: "text", Group: GroupPrint,
+		Help: "the form of the result"}, Named(FormatText), Named(FormatJSON), Named(FormatStreamJSON))
+	PrintTimeout = Duration(Entry{Name: "NULLRAY_PRINT_TIMEOUT", Flag: "timeout", Arg: "SEC", Default: "600", Group: GroupPrint,
+		Help: "stop after this long; 0 for never"})
+	PrintStrict = Switch(Entry{Name: "NULLRAY_PRINT_STRICT", Flag: "print-strict", Group: GroupPrint,
+		Help: "exit 1 when the run is incomplete or was denied anything"})
+	PrintStream = Switch(Entry{Name: "NULLRAY_PRINT_STREAM", Flag: "stream", Group: GroupPrint,
+		Help: "write text as it arrives"})
+	Trace = Switch(Entry{Name: "NULLRAY_TRACE", Flag: "trace", Group: GroupPrint,
+		Help: "a line on stderr for each tool call"})
+	PrintUsage = Switch(Entry{Name: "NULLRAY_PRINT_USAGE", Flag: "usage", Group: GroupPrint,
+		Help: "tokens and cost on stderr"})
+	PrintStats = Switch(Entry{Name: "NULLRAY_PRINT_STATS", Default: "1", Group: GroupPrint,
+		Help: "a last line on stderr with steps, tokens and time"})
+)

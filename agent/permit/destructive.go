@@ -1,0 +1,132 @@
+package permit
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// destroys says why a script belongs to gate 3: it drives a container engine, or
+// removes what no checkpoint holds, which is git's own data, ignored files and
+// all that lies outside the workspace.
+func (t Tree) destroys(s *script) (why string) {
+	for _, c := range s.commands {
+		if why = t.commandDestroys(s, c); why != "" {
+			return why
+		}
+	}
+	return ""
+}
+
+func (t Tree) commandDestroys(s *script, c command) string {
+	name, args := c.program(), c[1:]
+	switch {
+	case isOneOf(name, "docker docker-compose podman podman-compose nerdctl buildah"):
+		return "it drives a container engine"
+	case isOneOf(name, "rm unlink truncate"):
+		return t.removalDestroys(s, args)
+	case name == "git":
+		return gitDestroys(c.subcommand())
+	case isOneOf(name, "shred wipefs blkdiscard mkfs mke2fs mkswap dropdb dropuser"), strings.HasPrefix(name, "mkfs."),
+		name == "dd" && slices.ContainsFunc(args, isDeviceOutput):
+		return name + " erases data"
+	case isOneOf(name, "psql mysql mariadb sqlite3 mongosh mongo redis-cli") && mentions(args, "drop truncate delete flushall flushdb dropdatabase deletemany"):
+		return "it erases data in a database"
+	case isOneOf(name, "kubectl helm terraform tofu pulumi aws gcloud gsutil az gh glab flyctl heroku npm") && removesRemotely(name, args):
+		return "it deletes something on a server"
+	}
+	return ""
+}
+
+func isDeviceOutput(w word) bool {
+	return strings.HasPrefix(w.text, "of=/dev/") && !isOneOf(w.text, "of=/dev/null of=/dev/stdout of=/dev/stderr")
+}
+
+func mentions(args command, verbs string) bool {
+	return slices.ContainsFunc(args, func(w word) bool {
+		words := strings.FieldsFunc(strings.ToLower(w.text), func(r rune) bool { return (r < 'a' || r > 'z') && r != '_' })
+		return slices.ContainsFunc(words, func(text string) bool { return isOneOf(text, verbs) })
+	})
+}
+
+func removesRemotely(program string, args command) bool {
+	verbs := "delete destroy uninstall rm rb drain"
+	if program == "npm" {
+		verbs = "unpublish"
+	}
+	return args.hasFlag("-destroy") || slices.ContainsFunc(operands(args), func(w word) bool {
+		verb, _, _ := strings.Cut(w.text, "-")
+		return isOneOf(w.text, verbs) || program == "aws" && isOneOf(verb, "delete terminate")
+	})
+}
+
+func gitDestroys(subcommand string, args command) string {
+	action, _ := append(command{{}}, args...).subcommand()
+	switch {
+	case subcommand == "push" && (args.hasFlag("-f -d --force --force-with-lease --delete --mirror --prune") ||
+		slices.ContainsFunc(args, func(w word) bool { return strings.IndexAny(w.text, "+:") == 0 })):
+		return "it overwrites or deletes history on the remote"
+	case subcommand == "clean" && args.hasFlag("-x -X") && !args.hasFlag("-n --dry-run"):
+		return "it deletes ignored files, which no checkpoint holds"
+	case subcommand == "reset" && args.hasFlag("--hard"),
+		subcommand == "branch" && (args.hasFlag("-D") || args.hasFlag("-d --delete") && args.hasFlag("-f --force")),
+		subcommand == "stash" && isOneOf(action, "drop clear"),
+		subcommand == "reflog" && isOneOf(action, "expire delete drop"),
+		subcommand == "worktree" && action == "remove" && args.hasFlag("-f --force"),
+		subcommand == "gc" && args.hasFlag("--prune"),
+		subcommand == "update-ref" && args.hasFlag("-d"),
+		isOneOf(subcommand, "prune filter-branch filter-repo"):
+		return "it discards work that only git holds"
+	}
+	return ""
+}
+
+func (t Tree) removalDestroys(s *script, args command) string {
+	recursive := args.hasFlag("-r -R --recursive")
+	for _, target := range operands(args) {
+		if recursive && target.kind == dynamic {
+			return "it deletes folders that are known only when it runs"
+		}
+		if recursive && len(s.folders) == 0 && target.kind == pattern && isOneOf(filepath.Clean(target.text), "* .*") {
+			return "it deletes the whole workspace"
+		}
+		names := t.places(s, target)
+		if len(s.folders) > 0 && target.text != "" && !filepath.IsLocal(target.text) && len(names) > 1 {
+			names = names[1:] // ../x is meant from the folder that cd chose
+		}
+		for _, name := range names {
+			if why := t.lossOf(name); why != "" {
+				return why
+			}
+		}
+	}
+	return ""
+}
+
+// Ignored files by these names come back with the next build.
+const buildProducts = "node_modules target build dist out bin obj tmp coverage htmlcov __pycache__ venv .venv .tox .next .cache .gradle " +
+	".pytest_cache .mypy_cache .ruff_cache .coverage .o .a .so .pyc .class .log .tmp .test .out .egg-info"
+
+func (t Tree) lossOf(name string) string {
+	// Removing a link leaves its target, so only the folders above it are followed.
+	folder, base := filepath.Split(t.absolute(name))
+	absolute := filepath.Join(followLinks(folder), base)
+	relative, isInside := t.inside(absolute)
+	parts := strings.Split(relative, "/")
+	_, holdsWorkspace := Tree{Workspace: absolute}.inside(t.Workspace)
+	switch {
+	case holdsWorkspace:
+		return "it deletes the whole workspace"
+	case !isInside && strings.HasPrefix(absolute, "/tmp/") && !strings.HasPrefix(name, "~"):
+	case !isInside:
+		return "it deletes files outside the workspace"
+	case slices.Contains(parts, ".git") && !strings.HasSuffix(relative, ".lock"):
+		return "it deletes git's own data"
+	case slices.ContainsFunc(parts, func(part string) bool {
+		return isOneOf(part, buildProducts) || isOneOf(filepath.Ext(part), buildProducts)
+	}):
+	case t.Ignored != nil && t.Ignored(relative):
+		return "it deletes ignored files, which no checkpoint holds"
+	}
+	return ""
+}

@@ -1,0 +1,106 @@
+package permit
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"nullray/profiles"
+)
+
+// Rules are the permissions of one settings.json.
+type Rules struct {
+	Default     profiles.Permission // empty when the file names none
+	Allow, Deny []Rule
+}
+
+// ParseSettings reads a settings.json. Anything in it that is not understood is an
+// error, since it may be a deny rule that would otherwise be lost.
+func ParseSettings(name, text string) (rules Rules, err error) {
+	file, err := profiles.DecodeJSON[struct {
+		Schema      string `json:"$schema"`
+		Permissions struct {
+			Default string   `json:"default_mode"`
+			Allow   []string `json:"allow"`
+			Deny    []string `json:"deny"`
+		} `json:"permissions"`
+	}](name, text, true)
+	if err != nil {
+		return rules, err
+	}
+	at := func(offset int, err error) error {
+		return fmt.Errorf("%s: line %d: %w", name, 1+strings.Count(text[:max(0, offset)], "\n"), err)
+	}
+	if key, offset := repeatedKey(text); key != "" {
+		return rules, at(offset, fmt.Errorf("%q is given twice; merge the two", key))
+	}
+	if mode := file.Permissions.Default; mode != "" {
+		if rules.Default, err = profiles.Perms.Parse(mode); err != nil {
+			return rules, at(strings.Index(text, mode), fmt.Errorf("default_mode %q: %w", mode, err))
+		}
+	}
+	if rules.Allow, err = ParseRules(file.Permissions.Allow, false); err != nil {
+		return rules, at(stringOffset(text, file.Permissions.Allow[len(rules.Allow)]), err)
+	}
+	if rules.Deny, err = ParseRules(file.Permissions.Deny, true); err != nil {
+		return rules, at(stringOffset(text, file.Permissions.Deny[len(rules.Deny)]), err)
+	}
+	return rules, nil
+}
+
+// ParseRules reads a list. With an error it gives the rules before the bad one.
+func ParseRules(texts []string, deny bool) (rules []Rule, err error) {
+	for _, text := range texts {
+		rule, err := ParseRule(text, deny)
+		if err != nil {
+			return rules, err
+		}
+		rules = append(rules, rule)
+	}
+	return rules, nil
+}
+
+func stringOffset(text, wanted string) int {
+	tree, _ := hujson.Parse([]byte(text + "\n"))
+	for value := range tree.All() {
+		if literal, ok := value.Value.(hujson.Literal); ok && literal.String() == wanted {
+			return value.StartOffset
+		}
+	}
+	return 0
+}
+
+// repeatedKey finds a key that encoding/json would let replace an earlier one.
+func repeatedKey(text string) (key string, offset int) {
+	tree, _ := hujson.Parse([]byte(text + "\n"))
+	for value := range tree.All() {
+		object, ok := value.Value.(*hujson.Object)
+		if !ok {
+			continue
+		}
+		seen := map[string]bool{}
+		for _, member := range object.Members {
+			name, _ := member.Name.Value.(hujson.Literal)
+			folded := strings.ToUpper(name.String())
+			if seen[folded] {
+				return name.String(), member.Name.StartOffset
+			}
+			seen[folded] = true
+		}
+	}
+	return "", 0
+}
+
+// Looser reports whether a lets more run without a prompt than b does.
+func Looser(a, b profiles.Permission) bool { return looseness(a) > looseness(b) }
+
+func looseness(perms profiles.Permission) int {
+	for rank, position := range [...]profiles.Permission{profiles.PermsSurvey, profiles.PermsSilentDeny, profiles.PermsStandard,
+		profiles.PermsAsk, profiles.PermsAdaptive, profiles.PermsAllow, profiles.PermsYolo} {
+		if position == perms {
+			return rank
+		}
+	}
+	return 0
+}

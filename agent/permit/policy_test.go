@@ -1,0 +1,199 @@
+package permit
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"nullray/agent"
+	"nullray/profiles"
+)
+
+var (
+	shellTool = &agent.Tool{Name: "run_shell", Gate: agent.GateShell}
+	editTool  = &agent.Tool{Name: "edit_file", Gate: agent.GateWrite}
+	readTool  = &agent.Tool{Name: "read_file"}
+)
+
+func (e Effect) String() string { return [...]string{"deny", "ask", "consult", "run"}[e] }
+
+func mustRules(t testing.TB, deny bool, texts ...string) []Rule {
+	t.Helper()
+	rules, err := ParseRules(texts, deny)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rules
+}
+
+func newPolicy(perms profiles.Permission) Policy {
+	ignored := func(path string) bool { return isOneOf(strings.Split(path, "/")[0], "data node_modules local.db") }
+	p := Policy{Tree: Tree{Workspace: "/no/such/project", Home: "/no/such/home", Ignored: ignored}, Perms: perms, Gate: agent.GateShell}
+	if perms == profiles.PermsYolo {
+		p.Gate = agent.GateDestroy
+	}
+	return p
+}
+
+func (p Policy) shell(line string) Verdict {
+	return p.Judge(shellTool, agent.Action{Family: agent.Bash, Command: line})
+}
+
+func expect(t *testing.T, p Policy, want Effect, lines ...string) {
+	t.Helper()
+	for _, line := range lines {
+		if got := p.shell(line); got.Effect != want {
+			t.Errorf("%q: %v by %s (%s), want %v", line, got.Effect, got.By, got.Why, want)
+		}
+	}
+}
+
+func TestTheDial(t *testing.T) {
+	for perms, want := range map[profiles.Permission][5]Effect{
+		// a read, an edit, go test, an unknown program, a forced push
+		profiles.PermsAsk:        {Run, Run, Ask, Ask, Ask},
+		profiles.PermsAllow:      {Run, Run, Run, Run, Ask},
+		profiles.PermsYolo:       {Run, Run, Run, Run, Run},
+		profiles.PermsAdaptive:   {Run, Run, Run, Consult, Ask},
+		profiles.PermsStandard:   {Run, Ask, Ask, Ask, Ask},
+		profiles.PermsSurvey:     {Ask, Ask, Ask, Ask, Ask},
+		profiles.PermsSilentDeny: {Deny, Deny, Deny, Deny, Deny},
+	} {
+		p := newPolicy(perms)
+		got := [...]Effect{
+			p.Judge(readTool, agent.Action{Family: agent.Read, Paths: []string{"a"}}).Effect,
+			p.Judge(editTool, agent.Action{Family: agent.Edit, Paths: []string{"a"}}).Effect,
+			p.shell("go test ./...").Effect, p.shell("./tool").Effect, p.shell("git push -f").Effect,
+		}
+		if got != want {
+			t.Errorf("%s: %v, want %v", perms, got, want)
+		}
+	}
+}
+
+func TestNoAllowRuleOutweighsModeGateOrConsent(t *testing.T) {
+	p := newPolicy(profiles.PermsYolo)
+	p.Allow = mustRules(t, false, "Bash")
+	mode, gate, consent := p, p, p
+	mode.ReadOnlyMode, gate.Gate, consent.NeedsConsent = "ask", agent.GateWrite, true
+	expect(t, mode, Deny, "ls")
+	expect(t, gate, Ask, "ls")
+	expect(t, consent, Ask, "ls")
+}
+
+func TestAnAllowRuleCoversOnlyWhatItNames(t *testing.T) {
+	p := newPolicy(profiles.PermsAsk)
+	p.Allow = mustRules(t, false, "Bash(npm test:*)", "Bash(git status)", "Bash(find:*)", "Bash(env:*)", "Bash(echo *)", "Bash(printf:*)",
+		"Bash(xargs:*)", "Bash(sh:*)", "Bash(make test-*)", "Edit(logs/**)")
+	expect(t, p, Run, "npm test", "npm  test -- --watch", `"npm" 'test'`, "git status && npm test", "npm test 2>&1", "npm test >/dev/null",
+		"cd web && npm test", "timeout 60 npm test", "npm test > logs/run.txt", "echo $(git status)", "find . -name '*.go'",
+		"find . -exec echo {} +", "sh -c 'npm test'", "make test-unit", "for f in a b; do echo $f; done", "npm test # ; other")
+	expect(t, p, Ask, "npm test; other", "npm test && other", "npm test | other", "npm test & other", "npm test\nother", "npm testing", "npm",
+		"npm test $(other)", "npm test `other`", "npm test <(other)", "npm test <<EOF\n$(other)\nEOF", `npm test "${x:-$(other)}"`,
+		"env X=1 npm test", "env other", "env -S 'other'", "env -C /etc npm test", "X=1 npm test", "PATH=.; npm test", "export PATH=.; npm test",
+		"for PATH in .; do npm test; done", "printf -v PATH .; npm test", "npm() { other; }; npm test", "./npm test", "$npm test",
+		"find . -exec other {} +", "find . -execdir sh -c other ';'", "find . -delete", "find . -fprint x", "find . $(echo -exec) other ';'",
+		"echo x | xargs other", "echo -s | xargs git status", "sh -c other", "echo other | sh", "timeout 1 other",
+		"npm test > file", "npm test >> file", "npm test &> file", "npm test >& file", "npm test > logs/../file", "npm test > $x", "> file",
+		"cd web; npm test > logs/x", "cd /etc && npm test", "echo < /etc/hosts", "echo < /dev/tcp/host/80",
+		"echo $((x))", "echo ${x@P}", "echo ${a[x]}", "[[ x -eq 1 ]]", "git status --short", "npm test 'unclosed", "npm test\r#;other", "make deploy")
+}
+
+func TestADenyRuleFindsItsCommandAnywhere(t *testing.T) {
+	p := newPolicy(profiles.PermsYolo)
+	p.Allow = mustRules(t, false, "Bash")
+	p.Deny = mustRules(t, true, "Bash(rm -rf:*)", "Bash(git push:*)", "Bash(curl *)", "Bash(make clean)")
+	expect(t, p, Deny, "rm -rf x", "rm -fr x", "rm -r -f x", "rm x -Rf", "rm --recursive --force x", "/bin/rm -rf x", `\rm -rf x`, "r'm' -rf x",
+		"ls; rm -rf x", "ls $(rm -rf x)", "(rm -rf x) &", "if true; then rm -rf x; fi", "f() { rm -rf x; }", "X=1 rm -rf x", "X=$(rm -rf x)",
+		"env -u A X=1 rm -rf x", "sudo -Eu me rm -rf x", "nohup nice -n 5 timeout -k 1 2 rm -rf x", "ls | xargs -n 1 rm -rf", "command rm -rf x",
+		"find . -exec rm -rf {} +", "bash -euo pipefail -c 'rm -rf x'", `sh -c "sh -c 'rm -rf x'"`, "eval rm -rf x", "trap 'rm -rf x' EXIT",
+		"git push", "git -C sub push origin", "git --no-pager push", "curl", "cat <<EOF\n$(curl x)\nEOF", "make clean", "make -s clean")
+	expect(t, p, Run, "rm x", "rm -r x", "echo rm -rf x", "git stash push", "git commit -m push", `git commit -m "$text"`, "make clean-all",
+		"echo $((1+2))", "X=1 make", "command -v curl", "cat <<'EOF'\n$(curl x)\nEOF", "bash script.sh", "[ -f x ] && ls")
+	expect(t, p, Ask, "$cmd x", "rm $flags x", "git $verb", "{rm,-rf,x}", "/bin/r? -rf x", `eval "$x"`, "echo x | sh", `$'\x72m' -rf x`,
+		"env -S 'rm -rf x'", "rm -rf x 'unclosed", "echo push | xargs git", strings.Repeat("env ", 20)+"rm -rf x")
+}
+
+func TestPathRules(t *testing.T) {
+	p := newPolicy(profiles.PermsStandard)
+	p.Workspace, _ = filepath.EvalSymlinks(t.TempDir())
+	for _, folder := range []string{"src", "private/deep"} {
+		if err := os.MkdirAll(filepath.Join(p.Workspace, folder), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for link, target := range map[string]string{"src/peek": "../private/deep", "src/out": "../Makefile"} {
+		if err := os.Symlink(target, filepath.Join(p.Workspace, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.Allow, p.Deny = mustRules(t, false, "Edit(src/**)"), mustRules(t, true, "Read(private/)", "Edit(*.lock)", "Read(~/notes)")
+	for paths, want := range map[string]Effect{
+		"src/a.go": Run, "./src/new/b.go": Run, p.Workspace + "/src/a.go": Run, "src/a.go src/b.go": Run,
+		"Makefile": Ask, "src/../Makefile": Ask, "src/out": Ask, "src/a.go Makefile": Ask, "srcs/a": Ask, "/src-elsewhere": Ask,
+		"src/x.lock": Deny, "private/a": Deny, "src/peek/a": Deny, "src/peek/../a": Deny, "src/a.go private/a": Deny, "/no/such/home/notes/a": Deny,
+	} {
+		if got := p.Judge(editTool, agent.Action{Family: agent.Edit, Paths: strings.Fields(paths)}); got.Effect != want {
+			t.Errorf("%s: %v (%s), want %v", paths, got.Effect, got.Why, want)
+		}
+	}
+	p.Perms = profiles.PermsAllow
+	expect(t, p, Deny, "cat private/a", "cat < private/a", "cat pri*", "cd src && cat ../private/a", "echo > go.lock", "sed -i s/a/b/ go.lock", "cp a go.lock")
+	expect(t, p, Run, "cat go.lock", "cp go.lock a", "echo private")
+	if got := p.Unreadable(); !slices.Contains(got, "**/private/**") || !slices.Contains(got, "/no/such/home/notes") {
+		t.Errorf("searches skip %q", got)
+	}
+}
+
+func TestRulesNameTools(t *testing.T) {
+	p := newPolicy(profiles.PermsAsk)
+	p.Allow, p.Deny = mustRules(t, false, "mcp__docs"), mustRules(t, true, "mcp__docs__delete*")
+	for name, want := range map[string]Effect{"mcp__docs__find": Run, "mcp__docs2__find": Ask, "mcp__docs__delete_page": Deny} {
+		if got := p.Judge(&agent.Tool{Name: name, Gate: agent.GateShell}, agent.Action{}); got.Effect != want {
+			t.Errorf("%s: %v, want %v", name, got.Effect, want)
+		}
+	}
+}
+
+func TestGate3(t *testing.T) {
+	p := newPolicy(profiles.PermsAllow)
+	expect(t, p, Ask, "rm -rf .", "rm -rf *", "rm -rf ./*", "rm -rf /", "rm -rf ~", "rm -rf ..", "rm -rf ../other", "rm -rf .git", "rm .git/HEAD", "rm -rf $dir",
+		"rm -r data", "rm local.db", "cd .git && rm -rf objects", "cd web && rm -rf ..", "git push --force", "git push origin +main", "git push origin :old",
+		"git -C x reset --hard", "git clean -fdx", "git branch -D x", "git stash drop", "git gc --prune=now", "docker ps", "sudo docker ps",
+		"bash -c 'podman run x'", "kubectl delete pod x", "terraform destroy", "dd if=a of=/dev/sda", "psql -c 'DROP TABLE t'")
+	expect(t, p, Run, "rm a.go", "rm -rf src/old", "rm -rf node_modules build", "rm -rf /tmp/scratch", `rm "$f"`, "rm .git/index.lock", "cd web && rm -rf ../old",
+		"git push", "git reset HEAD~", "git clean -nx", "git stash", "git branch -d x", "echo docker", "kubectl get pods", "npm uninstall x",
+		"find . -name '*.pyc' -delete", "psql -c 'select deleted_at from t'")
+}
+
+func TestAlwaysOffersTheNarrowestUsefulRule(t *testing.T) {
+	p := newPolicy(profiles.PermsAsk)
+	for line, want := range map[string]string{
+		"go test ./... | tail -5":  "Bash(go test:*) Bash(tail:*)",
+		"python3 tool.py 'a b'":    "Bash(python3 tool.py 'a b')",
+		"cd web && make":           "Bash(make)",
+		"X=1 make > log":           "Bash(X=1 make > log)",
+		"tool '*'":                 "Bash(tool '*')",
+		"tool *":                   "",
+		"tool a:*":                 "",
+		"git push --force":         "",
+		"sh -c 'make' && sh -c ls": "Bash(sh -c make) Bash(make) Bash(sh -c ls) Bash(ls:*)",
+	} {
+		if got := strings.Join(Texts(p.shell(line).Always), " "); got != want {
+			t.Errorf("%s: %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestPlainArgv(t *testing.T) {
+	if argv, ok := PlainArgv(`sudo apt-get install "a b" c\ d`); !ok || !slices.Equal(argv, []string{"sudo", "apt-get", "install", "a b", "c d"}) {
+		t.Errorf("got %q", argv)
+	}
+	for _, line := range []string{"", "a; b", "a | b", "a > b", "X=1 a", "a $b", "a *", "a ~", "a {b,c}", "a &", "! a"} {
+		if argv, ok := PlainArgv(line); ok {
+			t.Errorf("%q is taken for %q", line, argv)
+		}
+	}
+}

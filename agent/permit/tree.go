@@ -1,0 +1,129 @@
+package permit
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Tree places the paths that calls name.
+type Tree struct {
+	Workspace, Home string
+	// Ignored reports whether checkpoints leave out a path in the workspace.
+	Ignored func(relative string) bool
+}
+
+func (t Tree) absolute(name string) string {
+	if rest, ok := strings.CutPrefix(name, "~"); ok && (rest == "" || rest[0] == '/') {
+		return t.Home + "/" + rest
+	} else if ok || !filepath.IsAbs(name) {
+		// Not Join: cleaning link/.. would give another file than the kernel finds.
+		return t.Workspace + "/" + name
+	}
+	return name
+}
+
+// inside gives a clean absolute path relative to the workspace.
+func (t Tree) inside(absolute string) (relative string, ok bool) {
+	relative, err := filepath.Rel(t.Workspace, absolute)
+	return relative, err == nil && filepath.IsLocal(relative)
+}
+
+// spellings are the path as written and with its links followed.
+func (t Tree) spellings(name string) []string {
+	absolute := t.absolute(name)
+	return slices.Compact([]string{filepath.Clean(absolute), followLinks(absolute)})
+}
+
+// followLinks is EvalSymlinks for a path whose end may not exist yet.
+func followLinks(absolute string) string {
+	const maxLinks = 40
+	if len(absolute) > 4096 { // no such file can be opened
+		return filepath.Clean(absolute)
+	}
+	reached, rest := "/", strings.Split(absolute, "/")
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(reached, rest[0])
+		rest = rest[1:]
+		target, err := os.Readlink(next)
+		// A cell's /proc is not this process's, so its links say nothing.
+		if err != nil || links == maxLinks || strings.HasPrefix(next, "/proc/") {
+			reached = next
+			continue
+		}
+		if links++; filepath.IsAbs(target) {
+			reached = "/"
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+	}
+	return reached
+}
+
+// holds reports whether a path is in the workspace however it is spelt.
+func (t Tree) holds(name string) bool {
+	return !strings.HasPrefix(name, "~") && every(t.spellings(name), func(absolute string) bool {
+		_, ok := t.inside(absolute)
+		return ok
+	})
+}
+
+// patterns are the rule's globs with ~ filled in.
+func (t Tree) patterns(r Rule) []string {
+	patterns := slices.Clone(r.globs)
+	for i, glob := range patterns {
+		if glob == "~" || strings.HasPrefix(glob, "~/") {
+			patterns[i] = t.Home + glob[1:]
+		}
+	}
+	return patterns
+}
+
+func (t Tree) matches(r Rule, absolute string) bool {
+	relative, isInside := t.inside(absolute)
+	return slices.ContainsFunc(t.patterns(r), func(glob string) bool {
+		if filepath.IsAbs(glob) {
+			return doublestar.MatchUnvalidated(glob, absolute)
+		}
+		return isInside && doublestar.MatchUnvalidated(glob, relative)
+	})
+}
+
+func every[T any](items []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
+}
+
+// places gives the files that a word may name: from the workspace, and from where
+// each cd of the script leads.
+func (t Tree) places(s *script, w word) (names []string) {
+	if w.kind == dynamic {
+		return nil
+	}
+	const maxFolders = 16
+	names = []string{w.text}
+	if !filepath.IsAbs(w.text) && !strings.HasPrefix(w.text, "~") {
+		for _, folder := range s.folders[:min(len(s.folders), maxFolders)] {
+			names = append(names, folder+"/"+w.text)
+		}
+	}
+	if w.kind == pattern {
+		for _, name := range names {
+			found, _ := filepath.Glob(t.absolute(name))
+			names = append(names, found...)
+		}
+	}
+	return names
+}
+
+// noteFolder follows a cd.
+func (s *script) noteFolder(args command) {
+	target := append(operands(args), word{text: "~"})[0].text
+	if n := len(s.folders); n > 0 && !filepath.IsAbs(target) && !strings.HasPrefix(target, "~") && len(s.folders[n-1]) < 4096 {
+		// An earlier cd may have been in a subshell, so keep both readings.
+		s.folders = append(s.folders, target, s.folders[n-1]+"/"+target)
+		return
+	}
+	s.folders = append(s.folders, target)
+}
