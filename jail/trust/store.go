@@ -1,0 +1,183 @@
+// Package trust records which project files may run or allow something. The record
+// is a hash of each file's content, kept by the supervisor outside the workspace,
+// so a file that changes is no longer trusted.
+package trust
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/profiles"
+	"nullray/sandbox/safetext"
+)
+
+// The project files that need trust.
+const (
+	Settings = ".nullray/settings.json"
+	Hooks    = ".nullray/hooks.json"
+	Lint     = ".nullray/lint.json"
+	MCP      = ".nullray/mcp.json"
+	Search   = ".nullray/search_providers.json"
+)
+
+var names = [...]string{Settings, Hooks, Lint, MCP, Search}
+
+// What the user is told.
+const (
+	NothingToTrust = "this project has no file that needs trust"
+	Revoked        = "this project's files are no longer trusted"
+)
+
+// State is where a file stands.
+type State int
+
+// The states.
+const (
+	Absent State = iota
+	Untrusted
+	Changed // since it was trusted
+	Trusted
+)
+
+func (s State) String() string {
+	return [...]string{"absent", "not trusted", "changed since you trusted it", "trusted"}[s]
+}
+
+// File is a project file as it was when it was judged. Use its Text: the file on
+// disk may be another by now.
+type File struct {
+	Name  string
+	Text  string
+	State State
+}
+
+// The hash is of the decoded text, so another line ending is no change.
+func (f File) digest() string {
+	sum := sha256.Sum256([]byte(f.Text))
+	return hex.EncodeToString(sum[:])
+}
+
+type record struct {
+	Workspace string            `json:"workspace"`
+	SHA256    map[string]string `json:"sha256"`
+}
+
+// Store is the trust of one workspace. Only the supervisor has one.
+type Store struct {
+	Workspace string
+	Dirs      profiles.Dirs
+}
+
+func (s Store) file() profiles.StateFile[record] {
+	return profiles.StateFile[record]{Dirs: s.Dirs, Name: filepath.Join("trust", profiles.ProjectID(s.Workspace)+".json"), Version: 1}
+}
+
+// Read gives one of the files that need trust.
+func (s Store) Read(name string) (File, error) {
+	file := File{Name: name}
+	if !slices.Contains(names[:], name) {
+		return file, fmt.Errorf("%q is not a file that takes trust", name)
+	}
+	data, err := s.readProjectFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return file, nil
+	}
+	if err == nil {
+		file.Text, err = profiles.DecodeText(name, bytes.NewReader(data))
+	}
+	if err != nil {
+		return file, err
+	}
+	saved, err := s.file().Read()
+	switch saved.SHA256[name] {
+	case "":
+		file.State = Untrusted
+	case file.digest():
+		file.State = Trusted
+	default:
+		file.State = Changed
+	}
+	return file, err
+}
+
+// readProjectFile follows no link: the supervisor can read what the jails cannot.
+func (s Store) readProjectFile(name string) ([]byte, error) {
+	const flags = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
+	folder, err := unix.Open(filepath.Join(s.Workspace, path.Dir(name)), flags, 0)
+	if err != nil {
+		return nil, describe(path.Dir(name), err)
+	}
+	defer unix.Close(folder)
+	fd, err := unix.Openat(folder, path.Base(name), flags, 0)
+	if err != nil {
+		return nil, describe(name, err)
+	}
+	file := os.NewFile(uintptr(fd), name)
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file; replace or remove it", name)
+	}
+	return io.ReadAll(io.LimitReader(file, 2*profiles.MaxUserFile+4))
+}
+
+func describe(name string, err error) error {
+	switch {
+	case errors.Is(err, unix.ELOOP):
+		return fmt.Errorf("%s is a symbolic link, which nullray does not follow here; replace it with a copy", name)
+	case errors.Is(err, unix.ENOTDIR):
+		return fs.ErrNotExist
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+// Present gives those of the files that the workspace has.
+func (s Store) Present() (files []File, err error) {
+	for _, name := range names {
+		file, err := s.Read(name)
+		if err != nil {
+			return nil, err
+		}
+		if file.State != Absent {
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+// Grant trusts exactly these files, with the text that they hold here.
+func (s Store) Grant(files []File) error {
+	return s.file().Update(func(saved *record) error {
+		*saved = record{s.Workspace, map[string]string{}}
+		for _, file := range files {
+			saved.SHA256[file.Name] = file.digest()
+		}
+		return nil
+	})
+}
+
+// Revoke forgets all trust in the workspace.
+func (s Store) Revoke() error { return s.Grant(nil) }
+
+// Listing shows the files whole. Each line has a margin, so none can pose as a prompt.
+func Listing(files []File) string {
+	var out strings.Builder
+	for _, file := range files {
+		fmt.Fprintf(&out, "%s (%s)\n", file.Name, file.State)
+		for line := range strings.Lines(file.Text) {
+			out.WriteString("  | " + safetext.Escape(strings.TrimSuffix(line, "\n")) + "\n")
+		}
+	}
+	return out.String()
+}
