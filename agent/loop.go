@@ -34,11 +34,11 @@ func (l Loop) Run(ctx context.Context) (outcome Outcome) {
 		reply, err := l.ask(ctx, outcome.Steps)
 		outcome.Text = reply.Message.Content
 		if err != nil {
-			return outcome.stop(ctx, err)
+			return outcome.Stop(ctx, err)
 		}
 		l.answer(ctx, reply.Message.ToolCalls)
 		if ctx.Err() != nil {
-			return outcome.stop(ctx, nil)
+			return outcome.Stop(ctx, nil)
 		}
 		if steered := l.steer(); !steered && len(reply.Message.ToolCalls) == 0 {
 			outcome.Stopped, outcome.Partial = Done, l.reportPartial(reply)
@@ -109,7 +109,8 @@ func (l Loop) reportPartial(reply model.Reply) bool {
 	return true
 }
 
-func (o Outcome) stop(ctx context.Context, err error) Outcome {
+// Stop is the outcome when err, or the end of ctx, cuts the work short.
+func (o Outcome) Stop(ctx context.Context, err error) Outcome {
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		o.Stopped = TimedOut

@@ -13,8 +13,11 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/model"
+	"nullray/jail/audit"
+	"nullray/jail/cell"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/sandbox"
 )
 
 // Host is what the process was given. Every App in it has the same one.
@@ -22,6 +25,10 @@ type Host struct {
 	Workspace  string
 	Root       *os.Root // the workspace
 	Supervisor *wire.Conn
+	Sandbox    sandbox.Plan
+	Audit      *audit.Reporter
+	// Files were named by flags and opened by the supervisor. The key is the setting's.
+	Files map[string]*os.File
 	// Headless is set when nobody can answer a prompt.
 	Headless bool
 	Features []Feature
@@ -53,6 +60,10 @@ type Tables struct {
 	// OnStart runs once the UI is set, and OnClose, last first, at the end.
 	OnStart []func(context.Context) error
 	OnClose []func() error
+	// OnTrust runs when the user has given or revoked trust in the project's files.
+	OnTrust []func(context.Context) error
+	// OnReport amends the result of a print run.
+	OnReport []func(*Report)
 }
 
 // App is one conversation and what it works with.
@@ -63,8 +74,15 @@ type App struct {
 	UI      UI   // set by whoever drives the App, before Start
 	Model   model.Completer
 	History *agent.History
+	// Client is the provider behind Model, for side models and embeddings.
+	Client *model.Client
+	// ReadCell and EditCell start on first use. Cell picks between them.
+	ReadCell, EditCell *cell.Client
 
-	settings atomic.Pointer[profiles.Settings]
+	settings  atomic.Pointer[profiles.Settings]
+	provided  []any
+	approvals *approvals
+	overGate  atomic.Int32 // calls that are running on the user's yes
 
 	observing, showing sync.Mutex
 
@@ -79,6 +97,19 @@ func New(host Host, settings *profiles.Settings, parent *App) (*App, error) {
 	a.settings.Store(settings)
 	a.History = agent.NewHistory(a.Emit)
 	a.Modes = builtinModes()
+	a.Client = model.NewClient(host.Supervisor, a.Settings)
+	a.Model = a.Client
+	a.ReadCell = cell.NewClient(host.Supervisor, cell.Spec{Kind: cell.ReadOnly})
+	a.EditCell = cell.NewClient(host.Supervisor, cell.Spec{Kind: cell.Edit})
+	if parent != nil {
+		a.approvals = parent.approvals
+	} else {
+		a.OnClose = append(a.OnClose, host.Audit.Flush)
+		a.approvals = &approvals{asking: make(chan struct{}, 1)}
+		if err := a.loadRules(context.Background()); err != nil {
+			return nil, err
+		}
+	}
 	for _, install := range host.Features {
 		if err := install(a); err != nil {
 			return nil, errors.Join(err, a.Close())
@@ -89,6 +120,9 @@ func New(host Host, settings *profiles.Settings, parent *App) (*App, error) {
 
 // Start readies the features.
 func (a *App) Start(ctx context.Context) error {
+	if a.Parent == nil {
+		a.reportRules()
+	}
 	for _, start := range a.OnStart {
 		if err := start(ctx); err != nil {
 			return err
@@ -140,26 +174,15 @@ func (a *App) Notice(format string, args ...any) {
 	a.Emit(agent.Notice{Text: fmt.Sprintf(format, args...)})
 }
 
-// Usage is what the conversation has cost.
-type Usage struct {
-	Total    model.Usage // side models and subagents too
-	Last     model.Usage // of the loop's latest request: how full the context is
-	Requests int
-}
+// Provide lets other features Find a value. Call it while installing.
+func Provide[T any](a *App, value T) { a.provided = append(a.provided, value) }
 
-// Usage gives the counts so far.
-func (a *App) Usage() Usage {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.usage
-}
-
-// AddUsage counts a request, here and in the parents. The loop's own are counted already.
-func (a *App) AddUsage(usage model.Usage) {
-	for ; a != nil; a = a.Parent {
-		a.mu.Lock()
-		a.usage.Total.Add(usage)
-		a.usage.Requests++
-		a.mu.Unlock()
+// Find gives the value of that type that a feature provided, or else zero.
+func Find[T any](a *App) (none T) {
+	for _, provided := range a.provided {
+		if value, ok := provided.(T); ok {
+			return value
+		}
 	}
+	return none
 }

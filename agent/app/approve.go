@@ -1,14 +1,181 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	"nullray/agent"
+	"nullray/agent/model"
+	"nullray/agent/permit"
+	"nullray/jail/audit"
+	"nullray/profiles"
 )
 
-func (a *App) runPermitted(ctx context.Context, call agent.Call) agent.Result {
-	if call.Tool.Gate > a.Gate() || a.Mode().ReadOnly && call.Tool.Gate > agent.GateRead {
-		return agent.Failure("denied: %s is over the gate", call.Tool.Name)
+// Denial is something that the model was not let do.
+type Denial struct {
+	Tool    string `json:"tool"`
+	Subject string `json:"subject"`
+	Reason  string `json:"reason"`
+}
+
+// Refused notes a denial, for print mode's report.
+func (a *App) Refused(tool, subject, reason string) {
+	a.approvals.mu.Lock()
+	defer a.approvals.mu.Unlock()
+	a.approvals.denials = append(a.approvals.denials, Denial{tool, subject, reason})
+}
+
+// Denials lists those of the whole run.
+func (a *App) Denials() []Denial {
+	a.approvals.mu.Lock()
+	defer a.approvals.mu.Unlock()
+	return slices.Clone(a.approvals.denials)
+}
+
+// Policy is what decides on a call now.
+func (a *App) Policy() permit.Policy {
+	book := a.Rules()
+	policy := permit.Policy{
+		Tree:  permit.Tree{Workspace: a.Workspace, Home: a.Settings().Dirs.Home},
+		Perms: a.Perms(), Gate: a.Gate(), NeedsConsent: a.Sandbox.NeedsConsent(),
+		Allow: book.allow(), Deny: book.deny(),
 	}
+	if mode := a.Mode(); mode.ReadOnly {
+		policy.ReadOnlyMode = mode.Name
+	}
+	return policy
+}
+
+// runPermitted is the innermost Runner: no tool runs but through it.
+func (a *App) runPermitted(ctx context.Context, call agent.Call) agent.Result {
+	action, err := call.Action()
+	if err != nil {
+		return agent.Failure("%v", err)
+	}
+	policy := a.Policy()
+	verdict := a.settle(ctx, call, action, policy.Judge(call.Tool, action))
+	if ctx.Err() != nil {
+		return agent.Failure("the call did not run")
+	}
+	a.record(call, action, verdict)
+	if verdict.Effect != permit.Run {
+		return agent.Failure("denied: %s. Do not retry it or work around this; do what you can without it, and tell the user.", verdict.Why)
+	}
+	if verdict.By == audit.ByUser && call.Tool.Gate > agent.GateRead {
+		// At gate 0 the user's yes must outweigh the read-only cell, for this call.
+		a.overGate.Add(1)
+		defer a.overGate.Add(-1)
+	}
+	call.Unreadable = policy.Unreadable()
 	return call.Tool.Run(ctx, call)
+}
+
+// settle turns a verdict into Run or Deny.
+func (a *App) settle(ctx context.Context, call agent.Call, action agent.Action, verdict permit.Verdict) permit.Verdict {
+	if verdict.Effect == permit.Consult {
+		routine, usage := permit.AskSideModel(ctx, a.sideModel(), action.Command)
+		a.AddUsage(usage)
+		if routine {
+			return permit.Verdict{Effect: permit.Run, By: verdict.By + ", side model"}
+		}
+		verdict.Effect, verdict.Why = permit.Ask, "the side model does not call it routine"
+	}
+	if verdict.Effect != permit.Ask {
+		return verdict
+	}
+	if a.Headless {
+		verdict.Effect, verdict.Why = permit.Deny, verdict.Why+", and there is nobody to ask"
+		return verdict
+	}
+	return a.askUser(ctx, call, action, verdict)
+}
+
+const (
+	answerOnce   = "y"
+	answerAlways = "a"
+	answerNo     = "n"
+)
+
+func (a *App) askUser(ctx context.Context, call agent.Call, action agent.Action, verdict permit.Verdict) permit.Verdict {
+	answer, err := a.Ask(ctx, approvalQuestion(ctx, call, action, verdict))
+	switch {
+	case err != nil:
+		return permit.Verdict{Effect: permit.Deny, By: verdict.By, Why: "the user gave no answer"}
+	case answer.Name == answerAlways:
+		if err := a.SaveRules(func(saved *permit.Rules) { saved.Allow = append(saved.Allow, verdict.Always...) }); err != nil {
+			a.Notice("allowed once, since the rule was not saved: %v", err)
+		}
+	case answer.Name != answerOnce:
+		return permit.Verdict{Effect: permit.Deny, By: audit.ByUser, Why: strings.TrimSuffix("the user said no: "+answer.Text, ": ")}
+	}
+	return permit.Verdict{Effect: permit.Run, By: audit.ByUser}
+}
+
+// Ask puts a question to the user, one at a time across calls and subagents.
+func (a *App) Ask(ctx context.Context, question Question) (Answer, error) {
+	if a.Headless {
+		return Answer{}, ErrHeadless
+	}
+	select {
+	case a.approvals.asking <- struct{}{}:
+		defer func() { <-a.approvals.asking }()
+		return a.UI.Ask(ctx, question)
+	case <-ctx.Done():
+		return Answer{}, ctx.Err()
+	}
+}
+
+func approvalQuestion(ctx context.Context, call agent.Call, action agent.Action, verdict permit.Verdict) Question {
+	question := Question{
+		Title:   fmt.Sprintf("Allow %s? (%s)", call.Tool.Name, verdict.Why),
+		Detail:  action.Command,
+		Choices: []Choice{{Names: []string{answerOnce, "yes", "once", "/allow"}, Label: "yes, once"}},
+	}
+	if action.Family == agent.Edit {
+		question.Detail = strings.Join(action.Paths, "\n")
+	}
+	if action.Preview != nil {
+		question.Diff = action.Preview(ctx)
+	}
+	if action.Command == "" && question.Diff == "" {
+		question.Detail = string(call.Args)
+	}
+	if len(verdict.Always) > 0 {
+		question.Choices = append(question.Choices, Choice{Names: []string{answerAlways, "always"},
+			Label: "always in this project: " + strings.Join(permit.Texts(verdict.Always), ", ")})
+	}
+	question.Choices = append(question.Choices, Choice{Names: []string{answerNo, "no", "/deny"}, Label: "no (add a reason for the model)", TakesText: true})
+	return question
+}
+
+// record tells the observers of every decision, and the audit log of all but routine reads.
+func (a *App) record(call agent.Call, action agent.Action, verdict permit.Verdict) {
+	allowed := verdict.Effect == permit.Run
+	subject := cmp.Or(action.Command, strings.Join(action.Paths, " "))
+	event := audit.Event{Kind: audit.Command, Outcome: audit.Allowed, Subject: subject, By: verdict.By}
+	if action.Command == "" {
+		event.Kind, event.Subject = audit.Tool, strings.TrimSpace(call.Tool.Name+" "+subject)
+	}
+	if !allowed {
+		event.Outcome, event.Detail = audit.Denied, verdict.Why
+		if verdict.Fix != "" {
+			event.Detail += "; it needs " + verdict.Fix
+		}
+		a.Refused(call.Tool.Name, subject, event.Detail)
+	}
+	// Of a brokered call, the supervisor records the decision that counts.
+	if !allowed || verdict.By == audit.ByUser || call.Tool.Gate > agent.GateRead && !call.Tool.Brokered {
+		a.Audit.Record(event)
+	}
+	a.Emit(agent.Decided{Call: call, Allowed: allowed, By: verdict.By})
+}
+
+func (a *App) sideModel() model.Completer {
+	if name := profiles.AdaptiveModel.In(a.Settings()); name != "" {
+		return a.Client.For(name)
+	}
+	return a.Model
 }

@@ -31,11 +31,7 @@ const askPrompt = `You are in ask mode: you can read and search, but not edit fi
 func (a *App) Mode() Mode { return a.Modes[a.modeIndex()] }
 
 func (a *App) modeIndex() int {
-	name := profiles.Mode.In(a.Settings())
-	if name == "" && !profiles.Print.In(a.Settings()) {
-		name = profiles.ModeEdit
-	}
-	if at := a.findMode(name); at >= 0 {
+	if at := a.findMode(profiles.ModeIn(a.Settings())); at >= 0 {
 		return at
 	}
 	return a.findMode(profiles.ModeAsk)
@@ -54,7 +50,7 @@ func (a *App) CycleMode() Mode {
 }
 
 // Perms is the position of the permission dial.
-func (a *App) Perms() profiles.Permission { return profiles.Perms.In(a.Settings()) }
+func (a *App) Perms() profiles.Permission { return a.Rules().perms(a.Settings()) }
 
 // Gate is the user's gate, or the one that Perms implies.
 func (a *App) Gate() agent.Gate {

@@ -20,6 +20,7 @@ type TurnFunc func(ctx context.Context, prompt string) agent.Outcome
 func (a *App) Turn(ctx context.Context, prompt string) agent.Outcome {
 	a.Emit(agent.TurnStarted{Prompt: prompt})
 	outcome := wrap[TurnFunc](a.runLoop, a.AroundTurn)(ctx, prompt)
+	a.ReportChanges(ctx)
 	a.Emit(agent.TurnEnded{Outcome: outcome})
 	return outcome
 }
@@ -53,6 +54,7 @@ func (a *App) Call(ctx context.Context, call agent.Call) agent.Result {
 }
 
 func (a *App) request(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
+	a.Cell().Warm() // while the model thinks
 	reply, err := a.Model.Complete(ctx, request, onDelta)
 	if err == nil {
 		a.AddUsage(reply.Usage)

@@ -1,16 +1,51 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"nullray/agent/app"
+	"nullray/agent/oneshot"
 	"nullray/jail"
-	"nullray/jail/cell"
+	"nullray/jail/audit"
 	"nullray/jail/wire"
 	"nullray/profiles"
 )
 
-func runAgent(jail.Start, *wire.Conn) (int, error) { return 0, nil }
+// runAgent is the agent role, once it is locked down.
+func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
+	a, err := newApp(start, supervisor)
+	if err != nil {
+		return exitError, err
+	}
+	if !profiles.Print.In(start.Settings) {
+		return 0, errors.Join(errors.New("use --print"), a.Close())
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return oneshot.Run(ctx, a, oneshot.Streams{
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Message: a.Files[profiles.MessageFile.Key()], Out: a.Files[profiles.Out.Key()],
+	}), nil
+}
 
-// firstCell is the cell that the settings' mode and gate begin with.
-func firstCell(*profiles.Settings) cell.Spec { return cell.Spec{Kind: cell.Edit} }
-
-// agentWrites reports whether the agent itself may ever write to the workspace.
-func agentWrites(*profiles.Settings) bool { return true }
+func newApp(start jail.Start, supervisor *wire.Conn) (*app.App, error) {
+	root, err := os.OpenRoot(start.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	host := app.Host{
+		Workspace: start.Workspace, Root: root, Supervisor: supervisor, Sandbox: start.Sandbox,
+		Audit: audit.NewReporter(supervisor), Files: map[string]*os.File{}, Features: features(start),
+		Headless: profiles.Print.In(start.Settings) || !term.IsTerminal(syscall.Stdin),
+	}
+	for i, key := range start.FileKeys {
+		host.Files[key] = start.Files[i]
+	}
+	return app.New(host, start.Settings, nil)
+}

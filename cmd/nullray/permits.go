@@ -1,7 +1,107 @@
 package main
 
-import "nullray/jail/wire"
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
-func (l *launch) servePermits(wire.Mux) error { return nil }
+	"nullray/jail/cell"
+	"nullray/jail/trust"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
 
-func permitsSubcommand(string) func(args, environ []string) (int, error) { return nil }
+// firstCell is the cell that the settings' mode and gate begin with.
+func firstCell(settings *profiles.Settings) cell.Spec {
+	if profiles.StartsReadOnly(settings) {
+		return cell.Spec{Kind: cell.ReadOnly}
+	}
+	return cell.Spec{Kind: cell.Edit}
+}
+
+// agentWrites reports whether the run may ever write to the workspace. In the REPL
+// the user can change the mode; under --print nobody can.
+func agentWrites(settings *profiles.Settings) bool {
+	return !profiles.Print.In(settings) || !profiles.StartsReadOnly(settings)
+}
+
+func (l *launch) servePermits(mux wire.Mux) error {
+	if !agentWrites(l.settings()) {
+		delete(l.policies, cell.Edit)
+	}
+	trust.Store{Workspace: l.workspace, Dirs: l.settings().Dirs}.Serve(mux, l.confirmTrust)
+	return l.openNamedFiles()
+}
+
+func (l *launch) confirmTrust(ctx context.Context, files []trust.File) (yes bool, err error) {
+	if profiles.Print.In(l.settings()) {
+		return false, errors.New("--print never gives trust; run nullray trust")
+	}
+	err = l.jail.Console(func(terminal *os.File) error {
+		defer context.AfterFunc(ctx, func() { _ = terminal.SetReadDeadline(time.Now()) })()
+		fmt.Fprintf(terminal, "%sTrust these files, as they are now, to allow and run what they say? [y/N] ", trust.Listing(files))
+		answer, _ := bufio.NewReader(terminal).ReadString('\n')
+		yes = slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
+		return nil
+	})
+	return yes, err
+}
+
+func permitsSubcommand(name string) func(args, environ []string) (int, error) {
+	if name != "trust" {
+		return nil
+	}
+	return func(args, environ []string) (int, error) { return 0, runTrust(args, environ) }
+}
+
+const trustUsage = "usage: nullray trust [--revoke] [--workspace DIR]"
+
+// runTrust asks nothing: running it is the user's word, and no jail can write what it does.
+func runTrust(args, environ []string) error {
+	rest := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--revoke" })
+	settings, err := loadSettings(rest, environ)
+	switch {
+	case err != nil:
+		return err
+	case profiles.Help.In(settings):
+		fmt.Println(trustUsage)
+		return nil
+	case len(settings.Args) > 0, profiles.Print.In(settings):
+		return errors.New(trustUsage)
+	}
+	store := trust.Store{Dirs: settings.Dirs}
+	if store.Workspace, err = profiles.FindWorkspace(settings); err != nil {
+		return err
+	}
+	if len(rest) == len(args) {
+		return grantTrust(store)
+	}
+	if err = store.Revoke(); err == nil {
+		fmt.Println(trust.Revoked)
+	}
+	return err
+}
+
+func grantTrust(store trust.Store) error {
+	files, err := store.Present()
+	if err != nil {
+		return err
+	}
+	if len(files) == 0 {
+		fmt.Println(trust.NothingToTrust)
+		return nil
+	}
+	if err := store.Grant(files); err != nil {
+		return err
+	}
+	for i := range files {
+		files[i].State = trust.Trusted
+	}
+	fmt.Print(trust.Listing(files))
+	return nil
+}

@@ -1,0 +1,51 @@
+package app
+
+import (
+	"nullray/agent"
+	"nullray/agent/model"
+)
+
+// Report is the result of a print run, as --output-format json gives it.
+type Report struct {
+	// OK is set when the run was complete: it finished, and was denied nothing.
+	OK       bool          `json:"ok"`
+	Mode     string        `json:"mode"`
+	Text     string        `json:"text"`
+	PlanPath string        `json:"plan_path"`
+	Stopped  agent.Stopped `json:"stopped"`
+	Err      string        `json:"err"`
+	ExitCode int           `json:"exit_code"`
+	Findings Findings      `json:"findings"`
+	Usage    ReportUsage   `json:"usage"`
+	Denied   []Denial      `json:"denied"`
+	Sandbox  ReportSandbox `json:"sandbox"`
+}
+
+// Findings are a review's.
+type Findings struct {
+	Count        int       `json:"count"`
+	TrailerFound bool      `json:"trailer_found"`
+	Items        []Finding `json:"items"`
+}
+
+// Finding is one fault that a review found.
+type Finding struct {
+	Severity string `json:"severity"`
+	Path     string `json:"path"`
+	Line     int    `json:"line"`
+	Reason   string `json:"reason"`
+}
+
+// ReportUsage has a cost only when the provider gave one.
+type ReportUsage struct {
+	model.Usage
+	Total int      `json:"total_tokens"`
+	Cost  *float64 `json:"cost_usd,omitempty"`
+}
+
+// ReportSandbox says what confined the run.
+type ReportSandbox struct {
+	Mode   string   `json:"mode"`
+	Method string   `json:"method"`
+	Unkept []string `json:"unkept"` // the promises that this host does not keep
+}

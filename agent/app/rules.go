@@ -1,0 +1,145 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"nullray/agent/permit"
+	"nullray/jail/trust"
+	"nullray/profiles"
+)
+
+// Rulebook is the permission rules in force, by where they came from.
+type Rulebook struct {
+	User    permit.Rules // settings.json in the config root
+	Project permit.Rules // .nullray/settings.json, whose allow rules count only with trust
+	Trust   trust.State  // of that file
+	Saved   permit.Rules // from prompts, /allow and /deny
+}
+
+func (b Rulebook) allow() []permit.Rule {
+	if b.Trust != trust.Trusted {
+		return slices.Concat(b.User.Allow, b.Saved.Allow)
+	}
+	return slices.Concat(b.User.Allow, b.Saved.Allow, b.Project.Allow)
+}
+
+func (b Rulebook) deny() []permit.Rule {
+	return slices.Concat(b.User.Deny, b.Saved.Deny, b.Project.Deny)
+}
+
+// perms is the dial where neither a flag nor the environment sets it. Without trust a project may only tighten it.
+func (b Rulebook) perms(settings *profiles.Settings) profiles.Permission {
+	perms := profiles.Perms.In(settings)
+	source := settings.Values[profiles.Perms.Key()].Source
+	if source == profiles.Unset && b.User.Default != "" {
+		perms = b.User.Default
+	}
+	if wanted := b.Project.Default; source < profiles.Environment && wanted != "" && (b.Trust == trust.Trusted || !permit.Looser(wanted, perms)) {
+		return wanted
+	}
+	return perms
+}
+
+// approvals is what an App shares with its subagents.
+type approvals struct {
+	asking chan struct{} // holds a token while a prompt is open
+
+	mu      sync.Mutex
+	book    Rulebook
+	denials []Denial
+}
+
+// Rules gives the rules in force.
+func (a *App) Rules() Rulebook {
+	a.approvals.mu.Lock()
+	defer a.approvals.mu.Unlock()
+	return a.approvals.book
+}
+
+// loadRules reads the rule files again. With an error the old rules stay.
+func (a *App) loadRules(ctx context.Context) (err error) {
+	var book Rulebook
+	if book.User, err = userRules(a.Settings().Dirs); err != nil {
+		return err
+	}
+	file, err := trust.Read(ctx, a.Supervisor, a.Root, trust.Settings)
+	if err != nil {
+		return err
+	}
+	book.Trust = file.State
+	if book.Project, err = permit.ParseSettings(file.Name, file.Text); err != nil {
+		return err
+	}
+	if book.Saved, err = permit.SavedFor(a.Settings().Dirs, a.Workspace).Load(); err != nil {
+		return err
+	}
+	a.approvals.mu.Lock()
+	defer a.approvals.mu.Unlock()
+	a.approvals.book = book
+	return nil
+}
+
+func userRules(dirs profiles.Dirs) (permit.Rules, error) {
+	if dirs.Config == "" {
+		return permit.Rules{}, nil
+	}
+	path := filepath.Join(dirs.Config, "settings.json")
+	text, err := profiles.ReadText(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return permit.Rules{}, err
+	}
+	return permit.ParseSettings(path, text)
+}
+
+// SaveRules changes the rules that are kept for this project.
+func (a *App) SaveRules(change func(*permit.Rules)) error {
+	saved, err := permit.SavedFor(a.Settings().Dirs, a.Workspace).Update(change)
+	if err == nil {
+		a.approvals.mu.Lock()
+		defer a.approvals.mu.Unlock()
+		a.approvals.book.Saved = saved
+	}
+	return err
+}
+
+// reportRules names what the rule files say to no effect.
+func (a *App) reportRules() {
+	book := a.Rules()
+	if book.Trust != trust.Trusted && (len(book.Project.Allow) > 0 || book.Project.Default != "" && permit.Looser(book.Project.Default, a.Perms())) {
+		fix := "/trust"
+		if a.Headless {
+			fix = "nullray trust"
+		}
+		a.Notice("%s is %s, so only what it forbids applies; to use the rest, run %s", trust.Settings, book.Trust, fix)
+	}
+	for _, rule := range slices.Concat(book.allow(), book.deny()) {
+		if err := a.CheckRule(rule); err != nil {
+			a.Notice("%v", err)
+		}
+	}
+}
+
+// CheckRule refuses a rule that names a tool which does not exist. Those of MCP servers come later.
+func (a *App) CheckRule(rule permit.Rule) error {
+	name := rule.Tool()
+	if _, err := a.FindTool(name); err != nil && name != "" && !strings.HasPrefix(name, "mcp__") && !strings.Contains(name, "*") {
+		return fmt.Errorf("the rule %s names no tool (see /tools); for a command, write Bash(%s:*)", rule, rule)
+	}
+	return nil
+}
+
+// TrustChanged has the App and its features read the project's files again.
+func (a *App) TrustChanged(ctx context.Context) error {
+	err := a.loadRules(ctx)
+	for _, reload := range a.OnTrust {
+		err = errors.Join(err, reload(ctx))
+	}
+	return err
+}

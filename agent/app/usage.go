@@ -1,0 +1,41 @@
+package app
+
+import (
+	"fmt"
+
+	"nullray/agent/model"
+)
+
+// Usage is what the conversation has cost.
+type Usage struct {
+	Total    model.Usage // side models and subagents too
+	Last     model.Usage // of the loop's latest request: how full the context is
+	Requests int
+}
+
+// Usage gives the counts so far.
+func (a *App) Usage() Usage {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.usage
+}
+
+// AddUsage counts a request, here and in the parents. The loop's own are counted already.
+func (a *App) AddUsage(usage model.Usage) {
+	for ; a != nil; a = a.Parent {
+		a.mu.Lock()
+		a.usage.Total.Add(usage)
+		a.usage.Requests++
+		a.mu.Unlock()
+	}
+}
+
+// DescribeUsage puts the counts on one line, with the cost if the provider gave it.
+func DescribeUsage(usage model.Usage) string {
+	text := fmt.Sprintf("%d prompt (%d cached) + %d completion (%d reasoning) = %d tokens",
+		usage.Prompt, usage.Cached, usage.Completion, usage.Reasoning, usage.Total())
+	if usage.CostKnown {
+		text += fmt.Sprintf(", $%.4f", usage.CostUSD)
+	}
+	return text
+}

@@ -1,0 +1,168 @@
+// Package controls holds the slash commands that show and set the agent's dials.
+package controls
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/model"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+type controls struct{ *app.App }
+
+// Install adds the commands.
+func Install(a *app.App) error {
+	c := controls{a}
+	choices := func(names ...string) func() []string { return func() []string { return names } }
+	a.Commands = append(a.Commands, []app.Command{
+		{Name: "status", Help: "show the model, the dials and the jail", Run: c.status},
+		{Name: "usage", Help: "show tokens and cost", Run: c.usage},
+		{Name: "tools", Help: "list the tools and their gates", Run: c.tools},
+		{Name: "mode", Usage: "[MODE]", Help: "show or set the mode", Complete: choices(profiles.Mode.Choices...), Run: c.mode},
+		{Name: "ask", Usage: "[QUESTION]", Help: "switch to ask mode", Run: c.ask},
+		{Name: "gate", Usage: "[0-3|default]", Help: "show or set the most that a tool may do", Complete: choices(profiles.Gate.Choices...), Run: c.gate},
+		{Name: "perms", Aliases: []string{"permissions"}, Usage: "[POLICY|forget RULE]", Help: "show the rules, or set what runs without a prompt",
+			Complete: choices(append(slices.Clip(profiles.Perms.Choices), "forget")...), Run: c.perms},
+		{Name: "allow", Usage: "[RULE]", Help: "answer yes at a prompt, or save an allow rule for this project", Run: c.allow},
+		{Name: "deny", Usage: "[RULE]", Help: "answer no at a prompt, or save a deny rule for this project", Run: c.deny},
+		{Name: "trust", Usage: "[revoke]", Help: "review and trust the project's own settings", Complete: choices("revoke"), Run: c.trust},
+		{Name: "retry", Help: "send the last prompt again", Run: c.retry},
+		{Name: "continue", Help: "carry on after an interrupt, an error or the step limit", Run: c.resume},
+	}...)
+	return nil
+}
+
+// table prints rows whose columns are separated by tabs.
+func (c controls) table(rows ...string) {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprint(columns, strings.Join(rows, "\n"))
+	_ = columns.Flush()
+	c.UI.Print(text.String())
+}
+
+func (c controls) status(context.Context, string) error {
+	jail := fmt.Sprintf("%s, by %s", c.Sandbox.Level, c.Sandbox.Method)
+	if len(c.Sandbox.Gaps) > 0 {
+		jail += "; not kept: " + sandbox.Describe(c.Sandbox.Gaps)
+	}
+	c.table("model\t"+c.Client.Name(), "workspace\t"+c.Workspace, "mode\t"+c.Mode().Name, "perms\t"+string(c.Perms()),
+		"gate\t"+c.describeGate(), "jail\t"+jail,
+		fmt.Sprintf("context\t%d messages, %d tokens", len(c.History.Messages()), c.Usage().Last.Total()))
+	return nil
+}
+
+func (c controls) usage(context.Context, string) error {
+	usage := c.Usage()
+	if profiles.HideSensitive.In(c.Settings()) {
+		usage.Total.CostKnown, usage.Last.CostKnown = false, false
+	}
+	c.table(fmt.Sprintf("requests\t%d", usage.Requests), "total\t"+app.DescribeUsage(usage.Total), "last\t"+app.DescribeUsage(usage.Last))
+	return nil
+}
+
+func (c controls) tools(context.Context, string) error {
+	var rows []string
+	for _, tool := range c.Tools {
+		summary, _, _ := strings.Cut(strings.Join(strings.Fields(tool.Description), " "), ". ")
+		if c.Mode().ReadOnly && tool.Gate > agent.GateRead {
+			summary = "(not in " + c.Mode().Name + " mode)"
+		} else if tool.Gate > c.Gate() {
+			summary = "(over the gate)"
+		}
+		rows = append(rows, fmt.Sprintf("%s\tgate %d\t%s", tool.Name, tool.Gate, strings.TrimSuffix(summary, ".")))
+	}
+	c.table(rows...)
+	return nil
+}
+
+// set is App.Set with an error in a slash command's terms.
+func set[T any](c controls, setting profiles.Setting[T], text string) error {
+	if _, err := setting.Parse(text); err != nil {
+		return fmt.Errorf("no %s is called %q; %w", setting.Flag, text, err)
+	}
+	return c.Set(setting.Entry, text)
+}
+
+func (c controls) mode(_ context.Context, name string) error {
+	if name != "" {
+		err := set(c, profiles.Mode, name)
+		if err == nil {
+			c.UI.Print("mode " + c.Mode().Name + ": " + c.Mode().Help)
+		}
+		return err
+	}
+	var rows []string
+	for _, mode := range c.Modes {
+		marker := "  "
+		if mode.Name == c.Mode().Name {
+			marker = "* "
+		}
+		rows = append(rows, marker+mode.Name+"\t"+mode.Help)
+	}
+	c.table(rows...)
+	return nil
+}
+
+func (c controls) ask(ctx context.Context, question string) error {
+	err := c.mode(ctx, profiles.ModeAsk)
+	if err == nil && question != "" {
+		c.Turn(ctx, question)
+	}
+	return err
+}
+
+func (c controls) gate(_ context.Context, level string) (err error) {
+	if strings.EqualFold(level, "default") {
+		err = c.Set(profiles.Gate.Entry, "")
+	} else if level != "" {
+		err = set(c, profiles.Gate, level)
+	}
+	if err == nil {
+		c.UI.Print("gate " + c.describeGate())
+	}
+	return err
+}
+
+func (c controls) describeGate() string { return fmt.Sprintf("%d: up to %s", c.Gate(), c.Gate()) }
+
+// retry drops the last reply and asks again. Once tools have run, their calls stay
+// in the history, since what they did stays too.
+func (c controls) retry(ctx context.Context, _ string) error {
+	messages := c.History.Messages()
+	for at, message := range slices.Backward(messages) {
+		if message.Role != model.User {
+			continue
+		}
+		if slices.ContainsFunc(messages[at:], func(m model.Message) bool { return m.Role == model.Tool }) {
+			c.Turn(ctx, message.Content)
+			return nil
+		}
+		if at+1 < len(messages) {
+			c.History.Replace(messages[:at+1])
+		}
+		c.Turn(ctx, "")
+		return nil
+	}
+	return errors.New("there is no prompt to retry yet")
+}
+
+func (c controls) resume(ctx context.Context, prompt string) error {
+	messages := c.History.Messages()
+	if len(messages) == 0 {
+		return errors.New("there is nothing to continue yet")
+	}
+	if prompt == "" && messages[len(messages)-1].Role == model.Assistant {
+		prompt = "Continue."
+	}
+	c.Turn(ctx, prompt)
+	return nil
+}

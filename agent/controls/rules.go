@@ -1,0 +1,120 @@
+package controls
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nullray/agent/permit"
+	"nullray/jail/trust"
+	"nullray/profiles"
+)
+
+func (c controls) perms(_ context.Context, args string) error {
+	if verb, rule, _ := strings.Cut(args, " "); verb == "forget" {
+		return c.forget(strings.TrimSpace(rule))
+	}
+	if args != "" {
+		if err := set(c, profiles.Perms, args); err != nil {
+			return err
+		}
+	}
+	c.UI.Print(fmt.Sprintf("perms %s; gate %s", c.Perms(), c.describeGate()))
+	if args == "" {
+		c.listRules()
+	}
+	return nil
+}
+
+func (c controls) listRules() {
+	var rows []string
+	add := func(effect string, rules []permit.Rule, source string) {
+		for _, text := range permit.Texts(rules) {
+			rows = append(rows, effect+"\t"+text+"\t"+source)
+		}
+	}
+	const user, saved = "your settings.json", "saved for this project"
+	book := c.Rules()
+	add("deny", book.User.Deny, user)
+	add("deny", book.Saved.Deny, saved)
+	add("deny", book.Project.Deny, trust.Settings)
+	add("allow", book.User.Allow, user)
+	add("allow", book.Saved.Allow, saved)
+	if book.Trust == trust.Trusted {
+		add("allow", book.Project.Allow, trust.Settings)
+	} else {
+		add("unused", book.Project.Allow, fmt.Sprintf("%s, %s; see /trust", trust.Settings, book.Trust))
+	}
+	if len(rows) == 0 {
+		rows = append(rows, "no rules; add one with /allow RULE or /deny RULE")
+	}
+	c.table(rows...)
+}
+
+func (c controls) allow(_ context.Context, text string) error { return c.save(text, false) }
+
+func (c controls) deny(_ context.Context, text string) error { return c.save(text, true) }
+
+func (c controls) save(text string, deny bool) error {
+	if text == "" {
+		return errors.New("no call is waiting for an answer; to save a rule, give one, such as Bash(npm test:*) or Edit(src/**)")
+	}
+	rule, err := permit.ParseRule(text, deny)
+	if err == nil {
+		err = c.CheckRule(rule)
+	}
+	if err != nil {
+		return err
+	}
+	err = c.SaveRules(func(saved *permit.Rules) {
+		if deny {
+			saved.Deny = append(saved.Deny, rule)
+		} else {
+			saved.Allow = append(saved.Allow, rule)
+		}
+	})
+	if err == nil {
+		c.UI.Print(fmt.Sprintf("saved for this project; to undo: /perms forget %s", rule))
+	}
+	return err
+}
+
+func (c controls) forget(text string) error {
+	named := func(rule permit.Rule) bool { return rule.String() == text }
+	if saved := c.Rules().Saved; !slices.ContainsFunc(slices.Concat(saved.Allow, saved.Deny), named) {
+		return fmt.Errorf("%q is not a rule saved for this project; /perms lists them", text)
+	}
+	err := c.SaveRules(func(saved *permit.Rules) {
+		saved.Allow, saved.Deny = slices.DeleteFunc(saved.Allow, named), slices.DeleteFunc(saved.Deny, named)
+	})
+	if err == nil {
+		c.UI.Print("forgot " + text)
+	}
+	return err
+}
+
+func (c controls) trust(ctx context.Context, args string) error {
+	switch args {
+	case "revoke", "--revoke":
+		if err := trust.Revoke(ctx, c.Supervisor); err != nil {
+			return err
+		}
+		c.UI.Print(trust.Revoked)
+	case "":
+		files, err := trust.Review(ctx, c.Supervisor)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			c.UI.Print(file.Name + ": " + file.State.String())
+		}
+		if len(files) == 0 {
+			c.UI.Print(trust.NothingToTrust)
+		}
+	default:
+		return errors.New("use /trust or /trust revoke")
+	}
+	return c.TrustChanged(ctx)
+}

@@ -1,0 +1,16 @@
+package main
+
+import (
+	"nullray/agent/app"
+	"nullray/agent/controls"
+	"nullray/agent/prompt"
+	"nullray/jail"
+)
+
+// features is all that the agent can do. An earlier one's wrappers go around a later one's.
+func features(_ jail.Start) []app.Feature {
+	return []app.Feature{
+		prompt.Install,
+		controls.Install,
+	}
+}
