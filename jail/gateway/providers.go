@@ -1,0 +1,176 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"nullray/profiles"
+	"nullray/profiles/adopt"
+)
+
+// Providers knows each provider's endpoint and key.
+type Providers struct {
+	gateway  *Gateway
+	settings *profiles.Settings
+	foreign  adopt.Found
+
+	mu  sync.Mutex
+	own []profiles.Endpoint
+}
+
+// NewProviders reads the user's settings and the other tools' files, once: a
+// command that later changes such a file changes no endpoint.
+func NewProviders(g *Gateway, settings *profiles.Settings, environ []string) *Providers {
+	return &Providers{gateway: g, settings: settings, foreign: adopt.Scan(settings), own: settings.Endpoints(environ)}
+}
+
+// Skipped lists the foreign files and entries that could not be adopted.
+func (p *Providers) Skipped() []string { return p.foreign.Skipped }
+
+// Find gives a provider's endpoint, or says what it lacks.
+func (p *Providers) Find(id string) (profiles.Endpoint, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	own := p.ownEndpoint(id)
+	if own == nil {
+		return profiles.Endpoint{}, fmt.Errorf("there is no provider %q", id)
+	}
+	endpoint, _ := p.foreign.Fill(*own)
+	return endpoint, endpoint.Check()
+}
+
+func (p *Providers) ownEndpoint(id string) *profiles.Endpoint {
+	if at := slices.IndexFunc(p.own, func(e profiles.Endpoint) bool { return e.Provider.ID == id }); at >= 0 {
+		return &p.own[at]
+	}
+	return nil
+}
+
+// Choose writes the provider and the model into the settings, before the agent
+// starts. It gives a line on what was adopted or found, which names no value.
+func (p *Providers) Choose(ctx context.Context) (note string) {
+	s := p.settings
+	id, explicit := profiles.ProviderID.In(s), s.Has(profiles.ProviderID.Entry)
+	if !explicit {
+		id, note = p.pick(ctx)
+	}
+	own := p.ownEndpoint(id)
+	if own == nil {
+		return ""
+	}
+	if !explicit {
+		own.Model = cmp.Or(profiles.Model.In(s), own.Model)
+	}
+	endpoint, taken := p.foreign.Fill(*own)
+	if own.Model == "" {
+		// It may have been written for a provider that a flag has overridden.
+		delete(s.Values, profiles.Model.Name)
+	}
+	s.Offer(profiles.ProviderID.Name, id, profiles.Adopted)
+	s.Offer(profiles.Model.Name, cmp.Or(endpoint.Model, endpoint.Provider.Model), profiles.Adopted)
+	if len(taken) > 0 {
+		return fmt.Sprintf("adopted for %s: %s; --no-adopt turns this off", id, strings.Join(taken, ", and "))
+	}
+	return note
+}
+
+// pick prefers the user's endpoint, then an exported key, then another tool's
+// config, then a local server.
+func (p *Providers) pick(ctx context.Context) (id, note string) {
+	if p.settings.Has(profiles.BaseURL.Entry) {
+		return profiles.Compatible, ""
+	}
+	var usable []profiles.Provider
+	for _, e := range p.own {
+		if e.Key != "" && !e.Provider.KeyOptional {
+			usable = append(usable, e.Provider)
+		}
+	}
+	if len(usable) == 0 {
+		for _, c := range p.foreign.Configs {
+			if _, err := p.Find(c.Provider.ID); err == nil {
+				usable = append(usable, c.Provider)
+			}
+		}
+	}
+	if len(usable) > 0 {
+		return makerOf(profiles.Model.In(p.settings), usable).ID, ""
+	}
+	return p.probe(ctx)
+}
+
+// makerOf is the provider whose own models are named like this one, or else the first.
+func makerOf(model string, providers []profiles.Provider) profiles.Provider {
+	family, _, _ := strings.Cut(model, "-")
+	at := slices.IndexFunc(providers, func(p profiles.Provider) bool { return strings.HasPrefix(p.Model, family+"-") })
+	return providers[max(at, 0)]
+}
+
+// probe asks the local servers side by side. The first in the table that lists a model wins.
+func (p *Providers) probe(ctx context.Context) (id, note string) {
+	if !profiles.LocalProbe.In(p.settings) {
+		return "", ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	answers := make([]chan string, len(p.own))
+	for i, endpoint := range p.own {
+		if endpoint.Provider.Local {
+			answers[i] = make(chan string, 1)
+			go func() {
+				names, _ := p.gateway.ListModels(ctx, endpoint)
+				answers[i] <- ChatModel(names)
+			}()
+		}
+	}
+	for i, answer := range answers {
+		if answer == nil {
+			continue
+		}
+		if model := <-answer; model != "" {
+			own := &p.own[i]
+			own.Model = model
+			return own.Provider.ID, "found a local " + own.Provider.ID + " server; NULLRAY_LOCAL_PROBE=0 turns this off"
+		}
+	}
+	return "", ""
+}
+
+// statusError is a provider's refusal of one of the supervisor's own requests.
+type statusError int
+
+func (e statusError) Error() string {
+	return fmt.Sprintf("it answered %d %s", int(e), http.StatusText(int(e)))
+}
+
+// ask makes a request of the supervisor's own.
+func (g *Gateway) ask(ctx context.Context, endpoint profiles.Endpoint, request Request) (string, error) {
+	const mostBytes = 16 << 20
+	outbound, secrets, err := modelRequest(endpoint, request)
+	if err != nil {
+		return "", err
+	}
+	response, err := g.transport.RoundTrip(outbound.WithContext(ctx))
+	if err != nil {
+		return "", &NetworkError{Text: describe(err, secrets).Text}
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return "", statusError(response.StatusCode)
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, mostBytes))
+	return redact(string(body), unguessable(secrets)), err
+}
+
+// ListModels asks an endpoint for its models.
+func (g *Gateway) ListModels(ctx context.Context, endpoint profiles.Endpoint) ([]string, error) {
+	list, err := g.ask(ctx, endpoint, Request{Method: http.MethodGet, Path: "/models"})
+	return ModelNames(list), err
+}

@@ -1,0 +1,338 @@
+package adopt
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"nullray/profiles"
+)
+
+// entries gathers a tool's providers from its several files.
+type entries []entry
+
+func (all *entries) named(name string, in document) *entry {
+	at := slices.IndexFunc(*all, func(e entry) bool { return e.name == name })
+	if at < 0 {
+		at, *all = len(*all), append(*all, entry{name: name, file: in.path})
+	}
+	return &(*all)[at]
+}
+
+// setKey keeps an earlier key when the new one is empty.
+func (e *entry) setKey(k key) {
+	if k.value != "" {
+		e.key = k
+	}
+}
+
+func (e *entry) setBase(base string, in document) {
+	if base != "" {
+		e.base, e.file = base, in.path
+	}
+}
+
+// addVariables takes keys that are stored under the names of their usual variables.
+func (all *entries) addVariables(d document) {
+	for _, p := range profiles.Providers() {
+		for _, variable := range p.KeyVars {
+			if d.text(variable) != "" && p.ID != profiles.Compatible {
+				all.named(p.ID, d).setKey(d.key(variable))
+			}
+		}
+	}
+}
+
+// speaksFor reads a tool's name for a wire.
+func speaksFor(kind string) string {
+	switch {
+	case strings.Contains(kind, "azure"):
+		return "azure"
+	case strings.Contains(kind, "anthropic"), kind == "claude":
+		return "anthropic"
+	case strings.Contains(kind, "responses"), kind == "@ai-sdk/openai":
+		return "openai"
+	}
+	return ""
+}
+
+func claudeCode(s *scan) []entry {
+	d := s.open(s.dir("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
+	for _, cloud := range []string{"BEDROCK", "VERTEX", "FOUNDRY"} {
+		if on, _ := profiles.ParseBool(d.text("env.CLAUDE_CODE_USE_" + cloud)); on {
+			return nil
+		}
+	}
+	e := entry{name: "anthropic", base: d.text("env.ANTHROPIC_BASE_URL"), key: d.key("env.ANTHROPIC_API_KEY"), file: d.path}
+	// With a gateway this is the gateway's key. Without one it is a login.
+	if token := d.key("env.ANTHROPIC_AUTH_TOKEN"); token.value != "" && e.base != "" {
+		e.key, e.bearer = token, true
+	}
+	e.model = strings.TrimSuffix(cmp.Or(d.text("env.ANTHROPIC_MODEL"), d.text("model")), "[1m]")
+	if family := strings.TrimSuffix(e.model, "plan"); !strings.ContainsAny(family, "-/.:") {
+		e.model = cmp.Or(d.text("env.ANTHROPIC_DEFAULT_"+strings.ToUpper(cmp.Or(family, "sonnet"))+"_MODEL"), claudeAlias(family))
+	}
+	return []entry{e}
+}
+
+// claudeAlias is the model behind a short name. The API knows none of these.
+func claudeAlias(name string) string {
+	switch name {
+	case "opus":
+		return "claude-opus-4-8"
+	case "sonnet":
+		anthropic, _ := profiles.FindProvider("anthropic")
+		return anthropic.Model
+	case "haiku":
+		return "claude-haiku-4-5"
+	case "default", "best":
+		return ""
+	}
+	return name
+}
+
+func codex(s *scan) []entry {
+	dir := s.dir("CODEX_HOME", ".codex")
+	config, auth := s.open(dir, "config.toml"), s.open(dir, "auth.json")
+	setting := func(name string) string {
+		return cmp.Or(config.text("profiles."+gjson.Escape(config.text("profile"))+"."+name), config.text(name))
+	}
+	e := entry{name: cmp.Or(setting("model_provider"), "openai"), model: setting("model"), file: config.path}
+	provider := document{config.Get("model_providers." + gjson.Escape(e.name)), config.path}
+	e.base, e.key = provider.text("base_url"), provider.key("experimental_bearer_token")
+	if e.name == "openai" {
+		e.base = cmp.Or(e.base, config.text("openai_base_url"))
+	}
+	if e.name == "azure" {
+		e.speaks = e.name
+	} else if provider.text("wire_api") != "chat" {
+		e.speaks = "openai"
+	}
+	if variable := provider.text("env_key"); variable != "" {
+		e.setKey(s.variable(variable, config))
+		e.setKey(auth.key(gjson.Escape(variable)))
+	} else if e.name == "openai" || provider.Get("requires_openai_auth").Bool() {
+		e.setKey(auth.key("OPENAI_API_KEY"))
+	}
+	return []entry{e}
+}
+
+func openCode(s *scan) []entry {
+	var all entries
+	auth := s.open(s.dataDir(), "opencode/auth.json")
+	auth.each("@this", func(name string, login document) {
+		if login.text("type") == "api" {
+			all.named(name, auth).setKey(login.key("key"))
+		}
+	})
+	for _, file := range []string{"opencode/opencode.json", "opencode/opencode.jsonc"} {
+		config := s.open(s.configDir(), file)
+		config.each("provider", func(name string, provider document) {
+			e := all.named(name, config)
+			e.speaks = speaksFor(provider.text("npm"))
+			e.setBase(s.expandBase(provider, "options.baseURL"), config)
+			e.setKey(s.expandKey(provider, "options.apiKey"))
+		})
+		if name, model, found := strings.Cut(config.text("model"), "/"); found {
+			all.named(name, config).model = model
+		}
+	}
+	return all
+}
+
+func geminiCLI(s *scan) []entry {
+	dir := filepath.Join(s.settings.Dirs.Home, ".gemini")
+	env, settings := s.open(dir, ".env"), s.open(dir, "settings.json")
+	// Keys for Vertex, or for a proxy that speaks Google's own API, do not work on our wire.
+	if vertex, _ := profiles.ParseBool(env.text("GOOGLE_GENAI_USE_VERTEXAI")); vertex || env.text("GOOGLE_GEMINI_BASE_URL") != "" {
+		return nil
+	}
+	e := entry{name: "gemini", key: env.key("GOOGLE_API_KEY"), file: cmp.Or(settings.path, env.path)}
+	e.setKey(env.key("GEMINI_API_KEY"))
+	if model := cmp.Or(env.text("GEMINI_MODEL"), modelName(settings)); strings.HasPrefix(model, "gemini-") {
+		e.model = model
+	}
+	return []entry{e}
+}
+
+// modelName reads both the present form of Gemini CLI's and Qwen Code's settings, and the old.
+func modelName(settings document) string {
+	return cmp.Or(settings.text("model.name"), settings.Get("model").Str)
+}
+
+func qwenCode(s *scan) []entry {
+	dir := filepath.Join(s.settings.Dirs.Home, ".qwen")
+	env, settings := s.open(dir, ".env"), s.open(dir, "settings.json")
+	stored := func(name string) key {
+		e := entry{key: settings.key("env." + gjson.Escape(name))}
+		e.setKey(env.key(gjson.Escape(name)))
+		return e.key
+	}
+	model := cmp.Or(stored("OPENAI_MODEL").value, modelName(settings))
+	var all entries
+	settings.each("modelProviders", func(kind string, models document) {
+		models.each("@this", func(_ string, m document) {
+			variable := cmp.Or(m.text("envKey"), strings.ToUpper(kind)+"_API_KEY")
+			e := entry{name: kind, speaks: speaksFor(kind), base: m.text("baseUrl"), model: m.text("id"), key: s.variable(variable, settings), file: settings.path}
+			if e.setKey(stored(variable)); model == "" || model == e.model {
+				all = append(all, e)
+			}
+		})
+	})
+	if len(all) > 0 || settings.text("security.auth.selectedType") == "qwen-oauth" {
+		return all
+	}
+	plain := entry{name: "openai", model: model, key: s.expandKey(settings, "security.auth.apiKey")}
+	plain.setKey(stored("OPENAI_API_KEY"))
+	plain.setBase(settings.text("security.auth.baseUrl"), settings)
+	if base := stored("OPENAI_BASE_URL"); base.value != "" {
+		plain.base, plain.file = base.value, base.file
+	}
+	if plain.base == "" && plain.key.value == "" {
+		plain = entry{name: "dashscope", model: model, key: stored("DASHSCOPE_API_KEY"), file: settings.path}
+	}
+	return []entry{plain}
+}
+
+func crush(s *scan) []entry {
+	var all entries
+	// What Crush's own dialogs save goes to the second file.
+	for _, dir := range []string{s.configDir(), s.dataDir()} {
+		config := s.open(dir, "crush/crush.json")
+		config.each("providers", func(name string, provider document) {
+			if provider.Get("disable").Bool() || provider.Get("oauth").Exists() {
+				return
+			}
+			e := all.named(name, config)
+			e.speaks = cmp.Or(speaksFor(provider.text("type")), e.speaks)
+			e.setBase(s.expandBase(provider, "base_url"), config)
+			e.setKey(s.expandKey(provider, "api_key"))
+		})
+		if name := config.text("models.large.provider"); name != "" {
+			all.named(name, config).model = config.text("models.large.model")
+		}
+	}
+	return all
+}
+
+func pi(s *scan) []entry {
+	dir := s.dir("PI_CODING_AGENT_DIR", ".pi/agent")
+	auth, settings, models := s.open(dir, "auth.json"), s.open(dir, "settings.json"), s.open(dir, "models.json")
+	// pi also takes a variable's bare name.
+	resolve := func(d document, path string) key {
+		if name := d.text(path); strings.Contains(name, "_") && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" {
+			return s.variable(name, d)
+		}
+		return s.expandKey(d, path)
+	}
+	var all entries
+	if name := settings.text("defaultProvider"); name != "" {
+		all.named(name, settings).model = settings.text("defaultModel")
+	}
+	models.each("providers", func(name string, provider document) {
+		e := all.named(name, models)
+		e.speaks, e.model = speaksFor(provider.text("api")), cmp.Or(e.model, provider.text("models.0.id"))
+		e.setBase(provider.text("baseUrl"), models)
+		e.setKey(resolve(provider, "apiKey"))
+	})
+	auth.each("@this", func(name string, login document) {
+		if login.text("type") == "api_key" {
+			all.named(name, auth).setKey(resolve(login, "key"))
+		}
+	})
+	return all
+}
+
+func aider(s *scan) []entry {
+	config := s.open(s.settings.Dirs.Home, ".aider.conf.yml")
+	var all entries
+	for _, name := range []string{"anthropic", "openai"} {
+		all.named(name, config).setKey(config.key(name + "-api-key"))
+	}
+	all.named("openai", config).setBase(config.text("openai-api-base"), config)
+	for _, pair := range config.Get("api-key").Array() {
+		name, value, _ := strings.Cut(pair.Str, "=")
+		all.named(providerID(strings.TrimSpace(name)), config).setKey(key{value: strings.TrimSpace(value), file: config.path})
+	}
+	for _, pair := range config.Get("set-env").Array() {
+		variable, value, _ := strings.Cut(pair.Str, "=")
+		if name, isBase := strings.CutSuffix(variable, "_API_BASE"); isBase {
+			all.named(providerID(name), config).setBase(value, config)
+		}
+	}
+	name, model := splitModel(config.text("model"))
+	all.named(name, config).model = model
+	return all
+}
+
+// splitModel reads PROVIDER/MODEL, or a bare name that shows its maker.
+func splitModel(text string) (provider, model string) {
+	if name, model, found := strings.Cut(text, "/"); found {
+		return providerID(name), model
+	}
+	switch model = claudeAlias(text); {
+	case strings.HasPrefix(model, "claude-"):
+		return "anthropic", model
+	case strings.HasPrefix(model, "gemini-"):
+		return "gemini", model
+	case strings.HasPrefix(model, "gpt-"), strings.HasPrefix(model, "o3"), strings.HasPrefix(model, "o4"):
+		return "openai", model
+	}
+	return "", ""
+}
+
+func goose(s *scan) []entry {
+	config, secrets := s.open(s.configDir(), "goose/config.yaml"), s.open(s.configDir(), "goose/secrets.yaml")
+	var all entries
+	if name := cmp.Or(config.text("active_provider"), config.text("GOOSE_PROVIDER")); name != "" {
+		all.named(providerID(name), config).model = cmp.Or(config.text("providers."+gjson.Escape(name)+".model"), config.text("GOOSE_MODEL"))
+	}
+	all.addVariables(secrets)
+	for i := range all {
+		host := config.text(strings.ToUpper(all[i].name) + "_HOST")
+		if path := config.text("OPENAI_BASE_PATH"); all[i].name == "openai" && host != "" && path != "" {
+			host = strings.TrimRight(host, "/") + "/" + strings.TrimLeft(path, "/")
+		}
+		if all[i].name == "azure" {
+			host = config.text("AZURE_OPENAI_ENDPOINT")
+			all[i].model = cmp.Or(config.text("AZURE_OPENAI_DEPLOYMENT_NAME"), all[i].model)
+		}
+		all[i].setBase(host, config)
+	}
+	return all
+}
+
+func aichat(s *scan) []entry {
+	config := s.open(s.configDir(), "aichat/config.yaml")
+	chosen, model, _ := strings.Cut(config.text("model"), ":")
+	var all entries
+	config.each("clients", func(_ string, client document) {
+		kind := client.text("type")
+		name := cmp.Or(client.text("name"), kind)
+		e := entry{name: kind, speaks: speaksFor(kind), base: client.text("api_base"), key: client.key("api_key"), file: config.path}
+		if kind == "openai-compatible" {
+			e.name = name
+		}
+		if name == chosen {
+			e.model = cmp.Or(model, client.text("models.0.name"))
+		}
+		all = append(all, e)
+	})
+	return all
+}
+
+func llm(s *scan) []entry {
+	dir := filepath.Join(s.configDir(), "io.datasette.llm")
+	if custom := s.settings.Var("LLM_USER_PATH"); filepath.IsAbs(custom) {
+		dir = custom
+	}
+	keys, chosen := s.open(dir, "keys.json"), s.open(dir, "default_model.txt")
+	var all entries
+	keys.each("@this", func(name string, stored document) { all.named(providerID(name), keys).setKey(stored.key("@this")) })
+	name, model := splitModel(chosen.text("@this"))
+	all.named(name, chosen).model = model
+	return all
+}
