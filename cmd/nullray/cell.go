@@ -1,11 +1,11 @@
 package main
 
 import (
+	"nullray/agent/tools"
 	"nullray/jail/cell"
-	"nullray/jail/wire"
 )
 
 // runCell is the cell role, with the handlers that the agent's tools call.
 func runCell() error {
-	return cell.Serve(func(wire.Mux, *cell.Files) {})
+	return cell.Serve(tools.Serve)
 }

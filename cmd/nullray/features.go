@@ -4,12 +4,14 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/controls"
 	"nullray/agent/prompt"
+	"nullray/agent/tools"
 	"nullray/jail"
 )
 
 // features is all that the agent can do. An earlier one's wrappers go around a later one's.
 func features(_ jail.Start) []app.Feature {
 	return []app.Feature{
+		tools.Install,
 		prompt.Install,
 		controls.Install,
 	}

@@ -1,0 +1,141 @@
+// Package tools holds the file, search and shell tools, one a file. Each has two
+// halves: the agent's reads the model's arguments, and the cell's does the work.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/jail/cell"
+	"nullray/jail/wire"
+)
+
+// Serve answers the tools' calls in a cell.
+func Serve(mux wire.Mux, files *cell.Files) {
+	s := &server{files: files}
+	readMethod.Handle(mux, s.read)
+	listMethod.Handle(mux, s.list)
+	grepMethod.Handle(mux, s.grep)
+	globMethod.Handle(mux, s.glob)
+	changeMethod.Handle(mux, s.change)
+}
+
+// server is the cell's half.
+type server struct {
+	files    *cell.Files
+	changing sync.Mutex
+}
+
+// kit is the agent's half, for one conversation.
+type kit struct {
+	workspace string
+	cell      func() *cell.Client
+	tasks     tasks
+
+	mu   sync.Mutex
+	seen map[string]digest // each file as the model last read or wrote it
+}
+
+// Install gives an App the tools.
+func Install(a *app.App) error {
+	k := &kit{workspace: a.Workspace, cell: a.Cell, seen: map[string]digest{}}
+	a.Tools = append(a.Tools, k.readFile(), k.listDir(), k.grepFiles(), k.globFiles(), k.writeFile(), k.editFile(), k.applyEdits(), k.runShell())
+	a.OnClose = append(a.OnClose, k.tasks.stopAll)
+	return nil
+}
+
+// shorten cleans a path, and makes one inside the workspace relative. It is for
+// tidy results only: the cell decides what a path may reach.
+func (k *kit) shorten(path string) string {
+	if relative, err := filepath.Rel(k.workspace, path); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return filepath.Clean(path)
+}
+
+func (k *kit) remember(path string, content digest) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.seen[path] = content
+}
+
+func (k *kit) recall(path string) digest {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.seen[path]
+}
+
+// arguments is a tool's decoded arguments. action also refuses incomplete ones.
+type arguments interface {
+	action(*kit) (agent.Action, error)
+}
+
+// define completes a tool with the decoding of its arguments.
+func define[Args arguments](k *kit, tool agent.Tool, run func(context.Context, Args, agent.Call) (agent.Result, error)) agent.Tool {
+	decode := func(raw json.RawMessage) (args Args, action agent.Action, err error) {
+		if err = json.Unmarshal(raw, &args); err == nil {
+			action, err = args.action(k)
+		} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+			err = fmt.Errorf("the argument %s cannot be a JSON %s", mismatch.Field, mismatch.Value)
+		} else {
+			err = errors.New("the arguments must be one JSON object")
+		}
+		return args, action, err
+	}
+	tool.Touches = func(raw json.RawMessage) (agent.Action, error) {
+		_, action, err := decode(raw)
+		return action, err
+	}
+	tool.Run = func(ctx context.Context, call agent.Call) (result agent.Result) {
+		args, _, err := decode(call.Args)
+		if err == nil {
+			result, err = run(ctx, args, call)
+		}
+		if err != nil {
+			return agent.Failure("%s", Clip(err.Error()))
+		}
+		return result
+	}
+	return tool
+}
+
+func missing(name string) error { return fmt.Errorf("the argument %s is missing", name) }
+
+// number and flag also take the quoted forms that small models write.
+type (
+	number int
+	flag   bool
+)
+
+func (n *number) UnmarshalJSON(data []byte) error {
+	value, err := strconv.ParseFloat(unquoted(data, "0"), 64)
+	if err != nil || !(value > -1e12 && value < 1e12) {
+		return &json.UnmarshalTypeError{Value: "value " + string(data) + "; give a whole number"}
+	}
+	*n = number(value)
+	return nil
+}
+
+func (f *flag) UnmarshalJSON(data []byte) error {
+	value, err := strconv.ParseBool(unquoted(data, "false"))
+	if err != nil {
+		return &json.UnmarshalTypeError{Value: "value " + string(data) + "; give true or false"}
+	}
+	*f = flag(value)
+	return nil
+}
+
+func unquoted(data []byte, absent string) string {
+	if text := strings.Trim(string(data), `"`); text != "" && text != "null" {
+		return text
+	}
+	return absent
+}

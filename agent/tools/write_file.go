@@ -1,0 +1,25 @@
+package tools
+
+import "nullray/agent"
+
+type writeArgs struct {
+	Path    string
+	Content *string
+}
+
+func (a writeArgs) edits() ([]edit, error) {
+	if a.Content == nil {
+		return nil, missing("content")
+	}
+	return []edit{{Path: a.Path, Content: a.Content}}, nil
+}
+
+func (a writeArgs) action(k *kit) (agent.Action, error) { return k.editAction(a) }
+
+func (k *kit) writeFile() agent.Tool {
+	return defineEdit[writeArgs](k, agent.Tool{
+		Name:        "write_file",
+		Description: "Create a file and its folders, or replace it whole.",
+		Schema:      `{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"]}`,
+	})
+}
