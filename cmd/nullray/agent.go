@@ -11,6 +11,7 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/oneshot"
+	"nullray/agent/repl"
 	"nullray/jail"
 	"nullray/jail/audit"
 	"nullray/jail/wire"
@@ -19,12 +20,15 @@ import (
 
 // runAgent is the agent role, once it is locked down.
 func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
+	watchCrashes(start)
 	a, err := newApp(start, supervisor)
 	if err != nil {
 		return exitError, err
 	}
 	if !profiles.Print.In(start.Settings) {
-		return 0, errors.Join(errors.New("use --print"), a.Close())
+		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		return 0, errors.Join(repl.Run(ctx, a), a.Close())
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

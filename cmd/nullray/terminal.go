@@ -1,5 +1,104 @@
 package main
 
-import "nullray/jail/wire"
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
 
-func (l *launch) serveTerminal(wire.Mux) error { return nil }
+	"golang.org/x/sys/unix"
+
+	"nullray/agent/repl/host"
+	"nullray/agent/repl/screen"
+	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+// serveTerminal does for the REPL what its jail forbids, and cleans up after it.
+func (l *launch) serveTerminal(mux wire.Mux) error {
+	if err := l.recordCrashes(); err != nil || profiles.Print.In(l.settings()) {
+		return err
+	}
+	l.keepTerminalModes(mux)
+	host.Suspend.Handle(mux, l.suspend)
+	host.Notify.Handle(mux, l.notifyDesktop)
+	return nil
+}
+
+// keepTerminalModes undoes the REPL's modes for the supervisor's prompts, and when the agent dies in them.
+func (l *launch) keepTerminalModes(mux wire.Mux) {
+	var mu sync.Mutex
+	var modes screen.Modes
+	write := func(out io.Writer, text func(screen.Modes) string) {
+		mu.Lock()
+		defer mu.Unlock()
+		_, _ = io.WriteString(out, text(modes)) // fails only once the terminal is gone
+	}
+	host.SetModes.Handle(mux, func(_ context.Context, now screen.Modes) (wire.None, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		modes = now
+		return wire.None{}, nil
+	})
+	l.jail.BeforeConsole = func(terminal *os.File) { write(terminal, screen.Modes.Yield) }
+	l.afterAgent = append(l.afterAgent, func(syscall.WaitStatus) { write(os.Stdout, screen.Modes.Rescue) })
+}
+
+// suspend stops the whole job, as the terminal would have. Commands are in
+// sessions of their own, so they are paused by hand.
+func (l *launch) suspend(context.Context, wire.None) (wire.None, error) {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, unix.SIGCONT)
+	defer signal.Stop(continued)
+	defer l.jail.Pause()()
+	err := unix.Kill(0, unix.SIGTSTP)
+	select {
+	case <-continued:
+	case <-time.After(time.Second): // with no shell to continue the job, the kernel does not stop it
+	}
+	return wire.None{}, err
+}
+
+func (l *launch) notifyDesktop(ctx context.Context, news host.News) (wire.None, error) {
+	program, err := l.findOutsideJail("notify-send")
+	if err != nil {
+		return wire.None{}, errors.New("notify-send is not installed; install it, or set NULLRAY_NOTIFY to osc or bell")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, "--app-name=nullray", "nullray", news.Text())
+	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin"}
+	for _, name := range []string{"DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY"} {
+		if value := l.settings().Var(name); value != "" {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	if cmd.Run() != nil {
+		return wire.None{}, errors.New("notify-send failed; without a desktop, set NULLRAY_NOTIFY to osc or bell")
+	}
+	return wire.None{}, nil
+}
+
+// findOutsideJail finds a program on PATH, unless a command could have put it there.
+func (l *launch) findOutsideJail(name string) (string, error) {
+	found, err := exec.LookPath(name)
+	if err != nil {
+		return "", err
+	}
+	policy, err := profiles.CellPolicy(l.settings(), profiles.CellOptions{Workspace: l.workspace, Project: l.workspace, Writable: true})
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(found)
+	if err != nil || policy.Allows(found, sandbox.Write) || policy.Allows(resolved, sandbox.Write) {
+		return "", exec.ErrNotFound
+	}
+	return resolved, nil
+}

@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -163,4 +164,13 @@ func (m *Map) bind(action Action, keys []Key) {
 			binding.Keys = slices.Clone(keys)
 		}
 	}
+}
+
+// Describe lists keys as keys.ini takes them.
+func Describe(keys []Key) string {
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = string(key)
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
 }

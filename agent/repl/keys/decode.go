@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"nullray/sandbox/safetext"
 )
 
 // Key is a key's name as keys.ini writes it: "ctrl-l", "alt-enter", "f2".
@@ -143,7 +145,7 @@ func character(r rune) Press {
 		return Press{Key: "ctrl-space"}
 	case r < ' ':
 		return Press{Key: "ctrl-" + Key(unicode.ToLower(r+'@'))}
-	case r == utf8.RuneError || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+	case r == utf8.RuneError || safetext.Line(string(r)) != string(r):
 		return Press{}
 	}
 	return Press{Typed, string(r)}

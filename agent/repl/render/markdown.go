@@ -187,3 +187,19 @@ func splitCells(row string) (cells []string) {
 }
 
 func isRule(row string) bool { return strings.Trim(row, "|-: ") == "" }
+
+// LastCode is the text of the last block of code in a reply.
+func LastCode(reply string) (code string, found bool) {
+	var m Markdown
+	var block strings.Builder
+	for text := range strings.Lines(reply) {
+		inside := m.fence != ""
+		if m.line(trimBreak(text)); inside && m.fence != "" {
+			block.WriteString(text)
+		} else if m.fence != "" {
+			block.Reset()
+			found = true
+		}
+	}
+	return trimBreak(block.String()), found
+}

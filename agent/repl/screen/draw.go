@@ -99,3 +99,14 @@ func (s *Screen) Fill(rows []render.Line) {
 	}
 	s.Send(hideCursor + frame.String())
 }
+
+// Glyph is fancy, or on a plain screen its ASCII stand-in.
+func (s *Screen) Glyph(fancy, ascii string) string {
+	if s.Smart {
+		return fancy
+	}
+	return ascii
+}
+
+// Unwritten reports whether anything printed waits for Draw.
+func (s *Screen) Unwritten() bool { return len(s.pending) > 0 }

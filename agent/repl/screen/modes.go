@@ -3,6 +3,7 @@
 package screen
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/peterh/liner"
@@ -38,6 +39,9 @@ func (m Modes) Undo() string {
 func (m Modes) Yield() string {
 	return pick(m.Reports, eraseBelow) + Modes{Reports: m.Reports, Mouse: m.Mouse}.Undo()
 }
+
+// Rescue is the text for a terminal whose owner has died in these modes.
+func (m Modes) Rescue() string { return m.Undo() + pick(m.Reports, "\r\n"+eraseBelow) }
 
 func pick(on bool, text string) string {
 	if on {
@@ -92,13 +96,18 @@ func (s *Screen) Enter(alt bool) error {
 	if !s.Smart {
 		return nil
 	}
-	s.live = ""
-	s.set(Modes{Reports: true, Mouse: s.modes.Mouse, Alt: alt})
 	raw := *s.original
 	raw.Iflag &^= unix.ICRNL | unix.INLCR | unix.IXON | unix.ISTRIP
 	raw.Lflag &^= unix.ECHO | unix.ICANON | unix.IEXTEN | unix.ISIG
 	raw.Cc[unix.VMIN], raw.Cc[unix.VTIME] = 1, 0
-	return unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, &raw)
+	// This comes first: in the background it stops us, before anything is written.
+	if err := unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, &raw); err != nil {
+		return fmt.Errorf("set up the terminal: %w", err)
+	}
+	s.Send(pick(s.live != "", eraseBelow+showCursor))
+	s.live = ""
+	s.set(Modes{Reports: true, Alt: alt})
+	return nil
 }
 
 // Leave puts the terminal back as New found it.

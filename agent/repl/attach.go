@@ -1,0 +1,123 @@
+package repl
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"nullray/agent"
+)
+
+// attachment is a file or a folder's listing, as the model's own tool gives it.
+type attachment struct{ path, text string }
+
+// mentions lists the paths that follow an @ at the start of a word. One with
+// spaces stands in double quotes.
+func mentions(text string) (paths []string) {
+	for text != "" {
+		text = strings.TrimLeftFunc(text, unicode.IsSpace)
+		end := strings.IndexFunc(text+" ", unicode.IsSpace)
+		path, isMention := strings.CutPrefix(strings.TrimLeft(text[:end], "("), "@")
+		if rest, quoted := strings.CutPrefix(text, `@"`); quoted && strings.Contains(rest, `"`) {
+			path, _, _ = strings.Cut(rest, `"`)
+			end = len(`@""`) + len(path)
+		}
+		if isMention && path != "" && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+		text = text[end:]
+	}
+	return paths
+}
+
+// readMentions attaches the mentions that are files. Others, such as @Override, are just words.
+func (r *repl) readMentions(ctx context.Context, typed string) (attached []attachment) {
+	for _, path := range mentions(typed) {
+		_, err := r.app.Root.Lstat(path)
+		if err != nil {
+			path = strings.TrimRight(path, ".,;:!?)'")
+			_, err = r.app.Root.Lstat(path)
+		}
+		if path == "" || errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(path, "./") {
+			continue
+		}
+		if read, err := r.read(ctx, path); err != nil {
+			r.app.Notice("@%s is not attached: %v", path, err)
+		} else {
+			attached = append(attached, read)
+		}
+	}
+	return attached
+}
+
+// read goes the way of the model's reads, so the cell's secrets and the deny rules hold.
+func (r *repl) read(ctx context.Context, path string) (attachment, error) {
+	name := "read_file"
+	if info, err := r.app.Root.Stat(filepath.Clean(path)); err == nil && info.IsDir() {
+		name = "list_dir"
+	}
+	call, err := r.toolCall(name, "path", r.expandHome(path))
+	if err != nil {
+		return attachment{}, err
+	}
+	result := r.app.Call(ctx, call)
+	if result.Failed {
+		return attachment{}, errors.New(result.Text)
+	}
+	text := strings.TrimRight(result.Text, "\n")
+	size := fmt.Sprintf("lines: %d", 1+strings.Count(text, "\n"))
+	if last := text[strings.LastIndexByte(text, '\n')+1:]; strings.HasPrefix(last, "[") {
+		size = strings.Trim(last, "[]") // the tool's word on a file that is binary, empty or too long
+	}
+	r.post(func() { r.out.Hint(fmt.Sprintf("attached %s (%s)", path, size)) })
+	return attachment{path, text}, nil
+}
+
+func (r *repl) toolCall(name, argument, value string) (agent.Call, error) {
+	tool, err := r.app.FindTool(name)
+	if err != nil {
+		return agent.Call{}, err
+	}
+	args, err := json.Marshal(map[string]string{argument: value})
+	return agent.Call{Tool: tool, Args: args}, err
+}
+
+func (r *repl) expandHome(path string) string {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		return filepath.Join(r.app.Settings().Dirs.Home, rest)
+	}
+	return path
+}
+
+// pathArgument takes a command's path as completion or a file manager writes it.
+func pathArgument(args string) string { return strings.Trim(strings.TrimPrefix(args, "@"), `"'`) }
+
+func withAttachments(text string, attached []attachment) string {
+	var all strings.Builder
+	all.WriteString(text)
+	for _, a := range attached {
+		fmt.Fprintf(&all, "\n\n<attached path=%q>\n%s\n</attached>", a.path, a.text)
+	}
+	return all.String()
+}
+
+func (r *repl) attach(ctx context.Context, args string) error {
+	if args == "" {
+		return errors.New("name a file, as in /attach notes.md; /attach clear drops what is attached")
+	}
+	if args == "clear" {
+		r.post(func() { r.attached = nil })
+		return nil
+	}
+	read, err := r.read(ctx, pathArgument(args))
+	if err == nil {
+		r.post(func() { r.attached = append(r.attached, read) })
+	}
+	return err
+}

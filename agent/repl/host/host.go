@@ -1,0 +1,37 @@
+// Package host is what the REPL cannot do from inside its jail, and so asks of the
+// supervisor. No request carries text: the agent only chooses among fixed things.
+package host
+
+import (
+	"nullray/agent/repl/screen"
+	"nullray/jail/wire"
+)
+
+// The requests.
+const (
+	// SetModes says which modes to undo if the agent dies or the supervisor prompts.
+	SetModes = wire.Method[screen.Modes, wire.None]("terminal.modes")
+	// Suspend stops the job, and returns when the shell has continued it.
+	Suspend = wire.Method[wire.None, wire.None]("terminal.suspend")
+	// Notify shows a desktop notification.
+	Notify = wire.Method[News, wire.None]("terminal.notify")
+	// Doctor gives the report of --doctor.
+	Doctor = wire.Method[wire.None, string]("terminal.doctor")
+)
+
+// News is a reason to call the user back.
+type News int
+
+// The reasons.
+const (
+	Finished News = iota
+	Waiting
+)
+
+// Text is the notification's.
+func (n News) Text() string {
+	if n == Waiting {
+		return "waiting for your answer"
+	}
+	return "the turn has ended"
+}

@@ -1,0 +1,271 @@
+// Package repl is the interactive front of an App. One goroutine owns the terminal
+// and all of this package's state; whatever the user starts runs in another, as a
+// job, and reaches the first through post.
+package repl
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/repl/editor"
+	"nullray/agent/repl/host"
+	"nullray/agent/repl/keys"
+	"nullray/agent/repl/screen"
+	"nullray/agent/repl/style"
+	"nullray/agent/repl/transcript"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+const (
+	tickEvery  = 100 * time.Millisecond
+	frameEvery = 25 * time.Millisecond // at least, under a flood of events
+)
+
+type repl struct {
+	app    *app.App
+	screen *screen.Screen
+	out    *transcript.Transcript
+	draft  editor.Editor
+	keys   *keys.Map
+	vi     editor.Vi
+
+	input  <-chan keys.Press
+	posted chan func()
+	closed chan struct{}
+	asking chan struct{} // held by the one question that is on the screen
+
+	job      *job
+	steering []editor.Message // given to the running turn, and not yet taken up
+	later    []editor.Message // to run when the job ends
+	attached []attachment     // to go with the next message
+	question *question
+	pager    *pager
+	window   int // the model's context in tokens, once known
+
+	focus       keys.Key // as the terminal last reported it
+	hint        string   // shown in place of the status line, until the next key
+	interrupted time.Time
+	signalled   time.Time
+	resumed     time.Time // from Ctrl-Z, whose SIGCONT may still be on its way
+	prompted    bool      // a plain screen shows its prompt
+	quitting    bool
+}
+
+// Run talks to the user until they quit or ctx ends. It handles SIGINT itself.
+func Run(ctx context.Context, a *app.App) error {
+	r := &repl{app: a, screen: screen.New(), posted: make(chan func(), 256), closed: make(chan struct{}), asking: make(chan struct{}, 1)}
+	defer close(r.closed)
+	r.out = &transcript.Transcript{Screen: r.screen, Settings: a.Settings}
+	r.screen.Changed = func(modes screen.Modes) {
+		_, _ = host.SetModes.Call(context.WithoutCancel(ctx), a.Supervisor, modes) // without a supervisor we are about to die
+	}
+	if err := r.loadKeys(); err != nil {
+		return err
+	}
+	r.loadTheme()
+	r.addCommands()
+	a.UI = r
+
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGWINCH, syscall.SIGCONT)
+	defer signal.Stop(signals)
+	defer r.leave()
+	if err := r.enter(); err != nil {
+		return err
+	}
+	r.splash()
+	r.draft = editor.Editor{Screen: r.screen, History: r.openHistory()}
+	if prompt := strings.Join(a.Settings().Args, " "); prompt != "" {
+		r.later = append(r.later, editor.Plain(prompt))
+	}
+	var failure error
+	r.start(ctx, func(ctx context.Context) error {
+		if failure = a.Start(ctx); failure != nil {
+			r.post(r.quit)
+		}
+		return nil
+	})
+	r.loop(ctx, signals)
+	return failure
+}
+
+func (r *repl) loop(ctx context.Context, signals <-chan os.Signal) {
+	r.input = r.screen.Input()
+	ended := ctx.Done()
+	var drawn time.Time
+	for !r.quitting || r.job != nil {
+		if len(r.posted)+len(r.input) == 0 || r.job == nil || time.Since(drawn) > frameEvery {
+			r.draw()
+			drawn = time.Now()
+		}
+		presses := r.input
+		var tick <-chan time.Time
+		if r.job != nil || r.question != nil {
+			if tick = time.After(tickEvery); !r.screen.Interactive {
+				presses = nil // a script's next line waits its turn
+			}
+		}
+		select {
+		case press, open := <-presses:
+			if open {
+				r.press(ctx, press)
+			} else {
+				r.input = nil
+				r.quit()
+			}
+		case do := <-r.posted:
+			do()
+		case sig := <-signals:
+			r.signal(sig)
+		case <-tick:
+		case <-ended:
+			ended = nil
+			r.quit()
+		}
+	}
+}
+
+// post has the terminal's goroutine run do. That goroutine must never call it.
+func (r *repl) post(do func()) {
+	select {
+	case r.posted <- do:
+	case <-r.closed:
+	}
+}
+
+// call is post that waits for do.
+func (r *repl) call(do func() error) error {
+	result := make(chan error, 1)
+	r.post(func() { result <- do() })
+	select {
+	case err := <-result:
+		return err
+	case <-r.closed:
+		return context.Canceled
+	}
+}
+
+// Show implements app.UI.
+func (r *repl) Show(event agent.Event) {
+	r.post(func() { r.show(event) })
+	if started, ok := event.(agent.CallStarted); ok && started.Call.Tool.Brokered {
+		// The supervisor is about to ask, and what led up to that belongs above its prompt.
+		_ = r.call(func() error { r.draw(); return nil })
+	}
+}
+
+// Print implements app.UI.
+func (r *repl) Print(text string) { r.post(func() { r.out.Output(text) }) }
+
+func (r *repl) show(event agent.Event) {
+	r.out.Show(event)
+	switch e := event.(type) {
+	case agent.Appended:
+		r.takenUp(e.Message)
+	case agent.TurnStarted:
+		if r.job != nil {
+			r.job.turns++
+		}
+	case agent.TurnEnded:
+		if r.job != nil {
+			r.job.failed = e.Outcome.Stopped == agent.Failed
+		}
+	case agent.Replaced:
+		if r.job != nil && r.job.turns == 0 { // within a turn it is a compaction
+			r.out.Replay(e.Messages)
+		}
+	}
+}
+
+func (r *repl) signal(sig os.Signal) {
+	const echoWindow = 250 * time.Millisecond
+	switch sig {
+	case syscall.SIGWINCH:
+		r.draft.Close()
+	case syscall.SIGCONT:
+		if time.Since(r.resumed) > echoWindow {
+			r.draft.Abandon()
+		}
+		r.resume()
+	case syscall.SIGINT:
+		// It comes from the terminal, and again from the supervisor.
+		if time.Since(r.signalled) > echoWindow {
+			r.signalled, r.prompted = time.Now(), false
+			r.interrupt()
+		}
+	}
+}
+
+func (r *repl) enter() error { return r.screen.Enter(profiles.AltScreen.In(r.app.Settings())) }
+
+// resume takes the terminal back after the shell or the supervisor has had it.
+func (r *repl) resume() {
+	if r.prompted = false; r.pager != nil {
+		r.closePager()
+	}
+	if r.question != nil {
+		r.question.armed, r.question.lastKey = false, time.Now()
+	}
+	if err := r.enter(); err != nil {
+		r.quit()
+	}
+}
+
+func (r *repl) leave() {
+	r.draft.Close()
+	r.out.EndReply()
+	r.screen.Leave()
+}
+
+func (r *repl) suspend(ctx context.Context) {
+	r.leave()
+	if _, err := host.Suspend.Call(ctx, r.app.Supervisor, wire.None{}); err != nil {
+		r.out.Error(err)
+	}
+	r.resume()
+	r.resumed = time.Now()
+}
+
+func (r *repl) quit() {
+	r.quitting, r.later = true, nil
+	r.stop()
+}
+
+func (r *repl) loadTheme() {
+	if s := r.app.Settings(); r.screen.Smart {
+		r.out.Theme = style.New(profiles.Theme.In(s), style.Depth(profiles.Color.In(s), os.Getenv))
+	}
+}
+
+func (r *repl) loadKeys() error {
+	s := r.app.Settings()
+	if s.Dirs.Config == "" {
+		r.keys, _ = keys.Parse("", "", profiles.Keys.In(s))
+		return nil
+	}
+	bindings, err := keys.Load(filepath.Join(s.Dirs.Config, "keys.ini"), profiles.Keys.In(s))
+	if err == nil {
+		r.keys, r.vi = bindings, editor.Vi{}
+	}
+	return err
+}
+
+func (r *repl) openHistory() *editor.History {
+	s := r.app.Settings()
+	if s.Dirs.State == "" || profiles.Ephemeral.In(s) || !r.screen.Smart {
+		return &editor.History{}
+	}
+	history, err := editor.OpenHistory(filepath.Join(s.Dirs.State, "agent", "history", profiles.ProjectID(r.app.Workspace)+".jsonl"))
+	if err != nil {
+		r.out.Notice("the input history is not kept: " + err.Error())
+	}
+	return history
+}

@@ -1,0 +1,39 @@
+package transcript
+
+import (
+	"strings"
+
+	"nullray/agent/model"
+	"nullray/agent/repl/render"
+)
+
+const (
+	replayedMessages = 12
+	replayedLines    = 8 // of one of the user's messages, which may hold whole files
+)
+
+// Replay shows the end of a conversation that has been resumed, without its tools' output.
+func (t *Transcript) Replay(messages []model.Message) {
+	if earlier := len(messages) - replayedMessages; earlier > 0 {
+		t.Hint("... " + Count(earlier, "earlier message"))
+		messages = messages[earlier:]
+	}
+	for _, m := range messages {
+		switch m.Role {
+		case model.User:
+			lines := strings.SplitN(m.Content, "\n", replayedLines+1)
+			if len(lines) > replayedLines {
+				lines[replayedLines] = "..."
+			}
+			t.Message(strings.Join(lines, "\n"))
+		case model.Assistant:
+			if m.Content != "" {
+				t.write(m.Content)
+				t.EndReply()
+			}
+			for _, call := range m.ToolCalls {
+				t.print(brief, render.Text(t.Theme.Dim, t.bullet()+call.Name+" "+call.Arguments).Fit(t.width()))
+			}
+		}
+	}
+}
