@@ -82,7 +82,7 @@ var providers = []Provider{
 		Model: "deepseek-v4-pro", Quirks: ThinkingSwitch},
 	{ID: "mistral", Base: "https://api.mistral.ai/v1", KeyVars: []string{"MISTRAL_API_KEY"},
 		Model: "mistral-medium-latest", EmbedModel: "mistral-embed", Media: "image audio", Quirks: StrictTurns | NoStreamOptions},
-	{ID: "xai", Base: "https://api.x.ai/v1", KeyVars: []string{"XAI_API_KEY"}, Model: "grok-4.3", Media: "image", Quirks: CompletionTokens},
+	{ID: "xai", Base: "https://api.x.ai/v1", KeyVars: []string{"XAI_API_KEY"}, Model: "grok-4.5", Media: "image", Quirks: CompletionTokens},
 	{ID: "together", Base: "https://api.together.xyz/v1", KeyVars: []string{"TOGETHER_API_KEY"}, Model: "openai/gpt-oss-120b", Media: "image video"},
 	{ID: "fireworks", Base: "https://api.fireworks.ai/inference/v1", KeyVars: []string{"FIREWORKS_API_KEY"},
 		Model: "accounts/fireworks/models/gpt-oss-120b", Media: "image"},
@@ -111,4 +111,12 @@ func FindProvider(id string) (Provider, bool) {
 		return providers[at], true
 	}
 	return Provider{}, false
+}
+
+// KeyVariables lists every variable that holds a provider's key.
+func KeyVariables() (names []string) {
+	for _, p := range providers {
+		names = append(names, p.KeyVars...)
+	}
+	return names
 }

@@ -17,9 +17,6 @@ import (
 	"nullray/profiles"
 )
 
-// ErrNoProvider is the answer to any request before a provider has been chosen.
-var ErrNoProvider = errors.New("no provider is set; type /setup")
-
 // server is a provider that the supervisor has said can be used.
 type server struct {
 	*pool
@@ -49,10 +46,7 @@ func (p *pool) known(ref profiles.ModelRef) *target {
 }
 
 func (p *pool) server(ctx context.Context, id string) (server, error) {
-	provider, found := profiles.FindProvider(id)
-	if !found {
-		return server{}, ErrNoProvider
-	}
+	provider, _ := profiles.FindProvider(id)
 	info, err := gateway.Describe.Call(ctx, p.supervisor, id)
 	return server{p, provider, info}, err
 }

@@ -1,10 +1,54 @@
 package main
 
 import (
+	"context"
+	"fmt"
+	"os"
+
+	"nullray/agent/model"
+	"nullray/jail/gateway"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/sandbox/safetext"
 )
 
-func (l *launch) serveModels(wire.Mux) error { return nil }
+// serveModels picks the provider and lets the agent reach it.
+func (l *launch) serveModels(requests wire.Mux) error {
+	_, providers := openGateway(l.settings(), requests)
+	providers.ServeSetup(requests, l.jail.Console)
+	return nil
+}
 
-func modelsAction(*profiles.Settings) func(*profiles.Settings) (int, error) { return nil }
+func openGateway(settings *profiles.Settings, requests wire.Mux) (*gateway.Gateway, *gateway.Providers) {
+	g := gateway.New()
+	providers := gateway.NewProviders(g, settings, os.Environ())
+	if note := providers.Choose(context.Background()); note != "" {
+		notice(note)
+	}
+	g.Serve(requests)
+	g.ServeModels(requests, providers.Find)
+	return g, providers
+}
+
+func modelsAction(settings *profiles.Settings) func(*profiles.Settings) (int, error) {
+	if profiles.ListModels.In(settings) {
+		return listModels
+	}
+	return nil
+}
+
+// listModels needs no workspace and so no jail: no model is asked anything.
+func listModels(settings *profiles.Settings) (int, error) {
+	requests := wire.Mux{}
+	openGateway(settings, requests)
+	conn, err := gateway.Loopback(requests)
+	if err != nil {
+		return exitError, err
+	}
+	defer conn.Close()
+	names, err := model.NewClient(conn, settings.Public).Models(context.Background())
+	for _, name := range names {
+		fmt.Println(safetext.Line(name))
+	}
+	return 0, err
+}

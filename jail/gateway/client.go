@@ -103,3 +103,15 @@ func (t Transport) RoundTrip(r *http.Request) (response *http.Response, err erro
 	}
 	return response, err
 }
+
+// Loopback connects to handlers in this same process. Closing it ends both sides.
+func Loopback(requests wire.Mux) (*wire.Conn, error) {
+	near, far, err := wire.Pair()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := wire.Open(far, requests); err != nil {
+		return nil, errors.Join(err, near.Close())
+	}
+	return wire.Open(near, nil)
+}

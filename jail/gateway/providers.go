@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -28,11 +29,33 @@ type Providers struct {
 // NewProviders reads the user's settings and the other tools' files, once: a
 // command that later changes such a file changes no endpoint.
 func NewProviders(g *Gateway, settings *profiles.Settings, environ []string) *Providers {
-	return &Providers{gateway: g, settings: settings, foreign: adopt.Scan(settings), own: settings.Endpoints(environ)}
+	foreign := adopt.Scan(settings)
+	settings.KeepFromCells(append(profiles.KeyVariables(), foreign.Variables...)...)
+	return &Providers{gateway: g, settings: settings, foreign: foreign, own: settings.Endpoints(environ)}
 }
 
-// Skipped lists the foreign files and entries that could not be adopted.
-func (p *Providers) Skipped() []string { return p.foreign.Skipped }
+// Diagnose says which model a run would use and which foreign files were skipped.
+// It asks no hosted provider anything, and names no key.
+func Diagnose(ctx context.Context, settings *profiles.Settings, environ []string) (lines []string) {
+	copied := *settings
+	copied.Values = maps.Clone(settings.Values)
+	p := NewProviders(New(), &copied, environ)
+	note := p.Choose(ctx)
+	ref := profiles.ModelRef{Provider: profiles.ProviderID.In(&copied), Model: profiles.Model.In(&copied)}
+	if endpoint, err := p.Find(ref.Provider); err != nil {
+		lines = append(lines, err.Error())
+	} else {
+		info, _ := describeEndpoint(endpoint)
+		lines = append(lines, fmt.Sprintf("%s at %s, key: %s", ref, info.Where, cmp.Or(info.KeyFrom, "none")))
+	}
+	if note != "" {
+		lines = append(lines, note)
+	}
+	for _, skipped := range p.foreign.Skipped {
+		lines = append(lines, "not adopted: "+skipped)
+	}
+	return lines
+}
 
 // Find gives a provider's endpoint, or says what it lacks.
 func (p *Providers) Find(id string) (profiles.Endpoint, error) {
@@ -40,7 +63,8 @@ func (p *Providers) Find(id string) (profiles.Endpoint, error) {
 	defer p.mu.Unlock()
 	own := p.ownEndpoint(id)
 	if own == nil {
-		return profiles.Endpoint{}, fmt.Errorf("there is no provider %q", id)
+		return profiles.Endpoint{}, fmt.Errorf("no provider is set; use /setup in the REPL, or put two lines such as "+
+			"NULLRAY_PROVIDER=openai and OPENAI_API_KEY=... in the environment or in %s", p.settings.Dirs.EnvFile())
 	}
 	endpoint, _ := p.foreign.Fill(*own)
 	return endpoint, endpoint.Check()

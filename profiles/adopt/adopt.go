@@ -24,6 +24,8 @@ type Found struct {
 	Configs []Config
 	// Skipped says which files or entries were left, and why. It quotes no value.
 	Skipped []string
+	// Variables are the ones that those files name as holding a key.
+	Variables []string
 }
 
 // Scan reads the files of every tool, unless adoption is off.

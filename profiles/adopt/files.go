@@ -100,6 +100,7 @@ func toJSON(path, text string) (format string, data []byte, err error) {
 
 // variable is a key that a file names rather than holds.
 func (s *scan) variable(name string, in document) key {
+	s.found.Variables = append(s.found.Variables, name)
 	return key{s.settings.Var(name), name, in.path}
 }
 

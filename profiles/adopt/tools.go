@@ -82,7 +82,7 @@ func claudeCode(s *scan) []entry {
 func claudeAlias(name string) string {
 	switch name {
 	case "opus":
-		return "claude-opus-4-8"
+		return "claude-opus-5"
 	case "sonnet":
 		anthropic, _ := profiles.FindProvider("anthropic")
 		return anthropic.Model
