@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -34,6 +35,29 @@ func AgentPolicy(s *Settings, workspace string, writable bool) (sandbox.Policy, 
 	own(s.Dirs.Config, "open_tabs", sandbox.Write)
 	for _, name := range []string{"keys.ini", "settings.json", "models.json", "hooks.json", "lint.json", "skills", "commands"} {
 		own(s.Dirs.Config, name, sandbox.Read)
+	}
+	return b.finish()
+}
+
+// SessionsPolicy is the agent's when it only manages sessions: their folder, and
+// what an import reads or an export writes.
+func SessionsPolicy(s *Settings, workspace string) (sandbox.Policy, error) {
+	const origin = "sessions"
+	b := newBuilder(s, workspace)
+	b.grantAll([]string{"/etc/localtime", "/usr/share/zoneinfo"}, sandbox.Read, origin)
+	if dir := filepath.Join(s.Dirs.Config, "sessions"); s.Dirs.Config != "" {
+		_ = os.MkdirAll(dir, 0o700)
+		_, _ = b.grant(dir, sandbox.Write, origin)
+	}
+	if s.Has(ImportSession.Entry) {
+		if _, err := b.grant(ImportSession.In(s), sandbox.Read, origin); err != nil {
+			return b.Policy, fmt.Errorf("--import-session %s: %w", ImportSession.In(s), err)
+		}
+	}
+	if s.Has(ExportSession.Entry) && s.Has(Out.Entry) {
+		if _, err := b.grant(Out.In(s), sandbox.Write, origin); err != nil {
+			return b.Policy, fmt.Errorf("--out %s: %w", Out.In(s), err)
+		}
 	}
 	return b.finish()
 }

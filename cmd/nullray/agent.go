@@ -12,6 +12,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/oneshot"
 	"nullray/agent/repl"
+	"nullray/agent/session"
 	"nullray/jail"
 	"nullray/jail/audit"
 	"nullray/jail/wire"
@@ -21,6 +22,9 @@ import (
 // runAgent is the agent role, once it is locked down.
 func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
 	watchCrashes(start)
+	if profiles.ManagesSessions(start.Settings) {
+		return 0, session.Manage(start.Settings, os.Stdout)
+	}
 	a, err := newApp(start, supervisor)
 	if err != nil {
 		return exitError, err

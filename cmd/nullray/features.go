@@ -2,8 +2,10 @@ package main
 
 import (
 	"nullray/agent/app"
+	"nullray/agent/checkpoint/rewind"
 	"nullray/agent/controls"
 	"nullray/agent/prompt"
+	"nullray/agent/session"
 	"nullray/agent/tools"
 	"nullray/jail"
 )
@@ -12,6 +14,8 @@ import (
 func features(_ jail.Start) []app.Feature {
 	return []app.Feature{
 		tools.Install,
+		session.Install,
+		rewind.Install,
 		prompt.Install,
 		controls.Install,
 	}

@@ -20,6 +20,7 @@ func (l *launch) openNamedFiles() error {
 	}{
 		{profiles.MessageFile, os.O_RDONLY},
 		{profiles.Out, os.O_WRONLY | os.O_CREATE},
+		{profiles.PatchOut, os.O_WRONLY | os.O_CREATE},
 	} {
 		path := named.In(settings)
 		if path == "" || path == "-" && profiles.Print.In(settings) { // stdin and stdout are used anyway

@@ -1,0 +1,127 @@
+package checkpoint
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/agent/tree"
+)
+
+// Apply makes the changes of a Plan in the tree at top. It follows no symlink, and
+// replaces each file in one step. It does all that it can, and reports the rest.
+// A folder that still holds something else is left.
+func Apply(top *os.File, changes []Change) (faults []error) {
+	changes = slices.SortedFunc(slices.Values(changes), func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	attempt := func(c Change, step func(parent int, name string, c Change) error) {
+		if err := inParent(top, c, step); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", c.Path, err))
+		}
+	}
+	for _, c := range slices.Backward(changes) {
+		if c.Old.kind != absent && (c.New.kind == absent || (c.Old.kind == folder) != (c.New.kind == folder)) {
+			attempt(c, remove)
+		}
+	}
+	for _, c := range changes {
+		if c.New.kind != absent {
+			attempt(c, create)
+		}
+	}
+	return faults
+}
+
+func inParent(top *os.File, c Change, step func(parent int, name string, c Change) error) error {
+	if why := c.Skipped(); why != "" {
+		return errors.New(why)
+	}
+	parent, err := tree.OpenBeneath(int(top.Fd()), path.Dir(c.Path))
+	if err != nil {
+		return err
+	}
+	defer unix.Close(parent)
+	var stat unix.Stat_t
+	if unix.Fstat(parent, &stat) == nil && stat.Mode&unix.S_IWUSR == 0 && unix.Fchmod(parent, stat.Mode|unix.S_IWUSR) == nil {
+		defer func() { _ = unix.Fchmod(parent, stat.Mode) }()
+	}
+	return step(parent, path.Base(c.Path), c)
+}
+
+func remove(parent int, name string, c Change) error {
+	if c.Old.kind != folder {
+		return unix.Unlinkat(parent, name, 0)
+	}
+	if err := unix.Unlinkat(parent, name, unix.AT_REMOVEDIR); !errors.Is(err, unix.ENOTEMPTY) {
+		return err
+	}
+	return nil
+}
+
+func create(parent int, name string, c Change) error {
+	if c.New.kind == folder {
+		return makeFolder(parent, name, c.New)
+	}
+	temporary := ".nullray-" + rand.Text()
+	write := writeFile
+	if c.New.kind == symlink {
+		write = writeSymlink
+	}
+	err := write(parent, temporary, c.New)
+	if err == nil {
+		adopt(parent, temporary)
+		err = unix.Renameat(parent, temporary, parent, name)
+	}
+	if err != nil {
+		_ = unix.Unlinkat(parent, temporary, 0)
+	}
+	return err
+}
+
+func makeFolder(parent int, name string, v Version) error {
+	if err := unix.Mkdirat(parent, name, 0o700); err == nil {
+		adopt(parent, name)
+	} else if !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	dir, err := tree.OpenBeneath(parent, name)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(dir)
+	var stat unix.Stat_t
+	if err := unix.Fstat(dir, &stat); err != nil {
+		return err
+	}
+	return unix.Fchmod(dir, uint32(v.mode)|stat.Mode&(unix.S_ISGID|unix.S_ISVTX))
+}
+
+func writeFile(parent int, name string, v Version) error {
+	fd, err := unix.Openat(parent, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), name)
+	return errors.Join(v.pack.copyTo(file, v.content), file.Chmod(os.FileMode(v.mode)), file.Close())
+}
+
+func writeSymlink(parent int, name string, v Version) error {
+	target, err := v.pack.read(v.content)
+	if err != nil {
+		return err
+	}
+	return unix.Symlinkat(string(target), parent, name)
+}
+
+// adopt gives what root has made to the owner of its folder, where root may.
+func adopt(parent int, name string) {
+	var stat unix.Stat_t
+	if os.Geteuid() == 0 && unix.Fstat(parent, &stat) == nil {
+		_ = unix.Fchownat(parent, name, int(stat.Uid), int(stat.Gid), unix.AT_SYMLINK_NOFOLLOW)
+	}
+}

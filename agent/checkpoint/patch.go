@@ -1,0 +1,161 @@
+package checkpoint
+
+import (
+	"bufio"
+	"bytes"
+	"compress/zlib"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+)
+
+// Binaries says how a patch gives a binary file.
+type Binaries bool
+
+// A patch for git apply holds them; one for a reader only names them.
+const (
+	HoldBinaries Binaries = true
+	NameBinaries Binaries = false
+)
+
+// A larger file goes in whole, as a binary one does.
+const maxTextDiff = 8 << 20
+
+// WritePatch writes changes in git's format. It leaves out the skipped ones, and
+// what git does not record: folders, and modes beyond the executable bit.
+func WritePatch(w io.Writer, changes []Change, binaries Binaries) error {
+	out := bufio.NewWriter(w)
+	for _, c := range changes {
+		if c.Skipped() != "" {
+			continue
+		}
+		old, current, err := c.sides()
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.Path, err)
+		}
+		if old.mode != 0 && current.mode != 0 && c.Old.kind != c.New.kind {
+			writeFilePatch(out, c.Path, old, side{}, binaries)
+			old = side{}
+		}
+		writeFilePatch(out, c.Path, old, current, binaries)
+	}
+	return out.Flush()
+}
+
+// side is a version as git sees it. Mode 0 is no file.
+type side struct {
+	mode    int
+	content []byte
+}
+
+func (c Change) sides() (old, current side, err error) {
+	if old, err = c.Old.side(); err == nil {
+		current, err = c.New.side()
+	}
+	return old, current, err
+}
+
+func (v Version) side() (s side, err error) {
+	switch {
+	case v.kind == symlink:
+		s.mode = 0o120000
+	case v.kind != regular:
+		return s, nil
+	case v.mode&0o100 != 0:
+		s.mode = 0o100755
+	default:
+		s.mode = 0o100644
+	}
+	s.content, err = v.pack.read(v.content)
+	return s, err
+}
+
+func (s side) blob() (name [20]byte) {
+	if s.mode == 0 {
+		return name
+	}
+	return blobName(s.content)
+}
+
+func (s side) isBinary() bool {
+	return len(s.content) > maxTextDiff || bytes.IndexByte(s.content, 0) >= 0
+}
+
+func writeFilePatch(out *bufio.Writer, path string, old, current side, binaries Binaries) {
+	if old.mode == current.mode && bytes.Equal(old.content, current.content) {
+		return
+	}
+	from, to, sameMode := quote("a/"+path), quote("b/"+path), ""
+	fmt.Fprintf(out, "diff --git %s %s\n", from, to)
+	switch {
+	case old.mode == 0:
+		from = os.DevNull
+		fmt.Fprintf(out, "new file mode %o\n", current.mode)
+	case current.mode == 0:
+		to = os.DevNull
+		fmt.Fprintf(out, "deleted file mode %o\n", old.mode)
+	case old.mode != current.mode:
+		fmt.Fprintf(out, "old mode %o\nnew mode %o\n", old.mode, current.mode)
+	default:
+		sameMode = fmt.Sprintf(" %o", old.mode)
+	}
+	if old.blob() == current.blob() {
+		return
+	}
+	fmt.Fprintf(out, "index %x..%x%s\n", old.blob(), current.blob(), sameMode)
+	switch {
+	case !old.isBinary() && !current.isBinary():
+		_, _ = out.WriteString(udiff.Unified(from, to, string(old.content), string(current.content)))
+	case binaries == NameBinaries:
+		fmt.Fprintf(out, "Binary files %s and %s differ\n", from, to)
+	default:
+		fmt.Fprintf(out, "GIT binary patch\n%s\n%s\n", literal(current.content), literal(old.content))
+	}
+}
+
+// quote writes a name as a C string where git would, and where it has a space.
+func quote(name string) string {
+	var out strings.Builder
+	for _, b := range []byte(name) {
+		switch {
+		case b == '"' || b == '\\':
+			out.Write([]byte{'\\', b})
+		case b < ' ' || b > '~':
+			fmt.Fprintf(&out, `\%03o`, b)
+		default:
+			out.WriteByte(b)
+		}
+	}
+	if out.Len() == len(name) && !strings.Contains(name, " ") {
+		return name
+	}
+	return `"` + out.String() + `"`
+}
+
+// literal is content deflated, in lines of git's base 85, each led by a letter for its length.
+func literal(content []byte) []byte {
+	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~"
+	var deflated bytes.Buffer
+	deflate := zlib.NewWriter(&deflated)
+	_, _ = deflate.Write(content)
+	_ = deflate.Close()
+	out := fmt.Appendf(nil, "literal %d\n", len(content))
+	for line := range slices.Chunk(deflated.Bytes(), 52) {
+		out = append(out, digits[9+len(line)])
+		for group := range slices.Chunk(line, 4) {
+			var padded [4]byte
+			copy(padded[:], group)
+			word := binary.BigEndian.Uint32(padded[:])
+			for scale := uint32(85 * 85 * 85 * 85); scale > 0; scale /= 85 {
+				out = append(out, digits[word/scale%85])
+			}
+		}
+		out = append(out, '\n')
+	}
+	return out
+}

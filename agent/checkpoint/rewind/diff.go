@@ -1,0 +1,98 @@
+package rewind
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nullray/agent/app"
+	"nullray/agent/checkpoint"
+	"nullray/profiles"
+	"nullray/sandbox/safetext"
+)
+
+const shownPaths = 30
+
+// runChanges is what this process's turns and rewinds have done to the workspace.
+func (k *Keeper) runChanges() ([]checkpoint.Change, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.off != nil {
+		return nil, fmt.Errorf("there are no checkpoints to compare: %w", k.off)
+	}
+	return k.changes(k.run, "")
+}
+
+func (k *Keeper) diff(_ context.Context, path string) error {
+	changes, err := k.runChanges()
+	if err != nil {
+		return err
+	}
+	if path = strings.TrimSuffix(strings.TrimPrefix(path, "./"), "/"); path != "" && path != "." {
+		changes = slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return !strings.HasPrefix(c.Path+"/", path+"/") })
+	}
+	var out strings.Builder
+	if err := checkpoint.WritePatch(&out, changes, checkpoint.NameBinaries); err != nil {
+		return err
+	}
+	k.app.UI.Print(cmp.Or(out.String()+caveats(changes), "this run has changed nothing"))
+	return nil
+}
+
+func (k *Keeper) writePatch() error {
+	if k.patch == nil {
+		return nil
+	}
+	changes, err := k.runChanges()
+	var patch bytes.Buffer
+	if err == nil {
+		err = checkpoint.WritePatch(&patch, changes, checkpoint.HoldBinaries)
+	}
+	if err == nil {
+		err = app.Overwrite(k.patch, &patch)
+	}
+	if err != nil {
+		return fmt.Errorf("--patch-out %s: %w", profiles.PatchOut.In(k.app.Settings()), err)
+	}
+	if text := caveats(changes); text != "" {
+		k.app.Notice("--patch-out: %s", strings.TrimSpace(text))
+	}
+	return nil
+}
+
+// caveats names what a patch of the changes lacks, or holds beyond the run's own work.
+func caveats(changes []checkpoint.Change) string {
+	var skipped, mixed []checkpoint.Change
+	for _, c := range changes {
+		if c.Skipped() != "" {
+			skipped = append(skipped, c)
+		} else if c.Mixed {
+			mixed = append(mixed, c)
+		}
+	}
+	return describe("changed, but not in the patch:", skipped) + describe("also holding edits made between turns:", mixed)
+}
+
+// describe lists changes under a heading, or gives nothing if none is worth a line.
+func describe(heading string, changes []checkpoint.Change) string {
+	var lines []string
+	for _, c := range changes {
+		switch why := c.Skipped(); {
+		case c.Routine():
+		case why != "":
+			lines = append(lines, fmt.Sprintf("  %s: %s\n", safetext.Line(c.Path), why))
+		default:
+			lines = append(lines, fmt.Sprintf("  %s\n", safetext.Line(c.String())))
+		}
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	if len(lines) > shownPaths {
+		lines = append(lines[:shownPaths], fmt.Sprintf("  and %d more\n", len(lines)-shownPaths))
+	}
+	return heading + "\n" + strings.Join(lines, "")
+}

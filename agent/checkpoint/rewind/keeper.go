@@ -1,0 +1,201 @@
+// Package rewind ties checkpoints to a session's turns: /rewind, /undo, /diff and --patch-out.
+//
+// A turn that can change files gets two snapshots: one before its first such tool
+// call and one at its end. So steps cost nothing, and what changed between turns is
+// known to be the user's.
+package rewind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/checkpoint"
+	"nullray/agent/session"
+	"nullray/profiles"
+)
+
+// Keeper takes an App's checkpoints.
+type Keeper struct {
+	Store *checkpoint.Store
+
+	app     *app.App
+	session *session.Live
+	patch   *os.File // for --patch-out
+	warm    sync.Once
+	warming sync.WaitGroup
+	life    context.Context
+	end     context.CancelFunc
+
+	mu     sync.Mutex
+	off    error               // why no checkpoints are taken
+	before checkpoint.Snapshot // of the turn under way
+	run    []span              // this process's turns, in whichever session
+}
+
+type span struct{ before, after checkpoint.Snapshot }
+
+// Install adds checkpoints to an App that has a session.
+func Install(a *app.App) error {
+	live, settings := app.Find[*session.Live](a), a.Settings()
+	if a.Parent != nil || live == nil {
+		return nil
+	}
+	quota := profiles.CheckpointQuota.In(settings)
+	dir := filepath.Join(settings.Dirs.State, "agent", "checkpoints")
+	k := &Keeper{Store: checkpoint.NewStore(dir, profiles.ProjectID(a.Workspace), quota),
+		app: a, session: live, patch: a.Files[profiles.PatchOut.Key()]}
+	k.life, k.end = context.WithCancel(context.Background())
+	switch {
+	case quota == 0:
+		k.off = errors.New("NULLRAY_CHECKPOINT_QUOTA is 0")
+	case settings.Dirs.State == "":
+		k.off = errors.New("neither HOME nor XDG_STATE_HOME is set")
+	case profiles.Print.In(settings) && !live.Saved() && k.patch == nil:
+		k.off = errors.New("print mode takes them only with --session or --patch-out")
+	}
+	if k.patch != nil && k.off != nil {
+		return fmt.Errorf("--patch-out needs checkpoints, but %w", k.off)
+	}
+	if k.off == nil {
+		k.Store.Excluded = ownState(a.Workspace, settings.Dirs)
+	}
+	app.Provide(a, k)
+	a.AroundTurn = append(a.AroundTurn, k.aroundTurn)
+	a.AroundCall = append(a.AroundCall, k.aroundCall)
+	a.Commands = append(a.Commands, k.commands()...)
+	a.OnClose = append(a.OnClose, k.close)
+	return nil
+}
+
+// ownState lists what nullray itself keeps in the workspace, which is no work of the
+// model's. Its folders can lie there too, as when the workspace is ~/.config.
+func ownState(workspace string, dirs profiles.Dirs) (paths []string) {
+	for _, name := range []string{".gitignore", "artifacts", "logs", "memory", "plans", "rag", "tasks", "traces", "worktrees"} {
+		paths = append(paths, ".nullray/"+name)
+	}
+	for _, path := range []string{dirs.Config, dirs.EnvFile(), dirs.State, dirs.Cache} {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
+		}
+		if relative, err := filepath.Rel(workspace, path); err == nil && filepath.IsLocal(relative) {
+			paths = append(paths, relative)
+		}
+	}
+	return paths
+}
+
+func (k *Keeper) aroundTurn(next app.TurnFunc) app.TurnFunc {
+	return func(ctx context.Context, prompt string) agent.Outcome {
+		if !k.app.ReadOnly() {
+			k.warm.Do(k.warmUp)
+		}
+		defer k.finishTurn()
+		return next(ctx, prompt)
+	}
+}
+
+// warmUp copies the tree while the model thinks, which leaves the first real
+// checkpoint only a walk to do.
+func (k *Keeper) warmUp() {
+	if k.off == nil {
+		k.warming.Go(func() { _, _ = k.take(k.life, "") })
+	}
+}
+
+func (k *Keeper) aroundCall(next agent.Runner) agent.Runner {
+	return func(ctx context.Context, call agent.Call) agent.Result {
+		if call.Tool.Gate > agent.GateRead && !k.app.Mode().ReadOnly {
+			if err := k.Mark(ctx); err != nil {
+				return agent.Failure("%v", err)
+			}
+		}
+		return next(ctx, call)
+	}
+}
+
+// Mark makes sure that the turn under way has its first checkpoint. Whatever changes
+// files without a tool call must call it first.
+func (k *Keeper) Mark(ctx context.Context) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.before == "" && k.off == nil {
+		snapshot, err := k.take(ctx, "")
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			k.giveUp(err)
+		default:
+			k.before = snapshot
+			k.session.SetBefore(string(snapshot))
+		}
+	}
+	if k.patch != nil && k.off != nil {
+		return fmt.Errorf("not run: --patch-out needs a checkpoint first: %w", k.off)
+	}
+	return nil
+}
+
+func (k *Keeper) giveUp(err error) {
+	k.off = err
+	k.app.Notice("no more checkpoints in this run, so /undo cannot restore files: %v", err)
+}
+
+// finishTurn runs after an interrupt too, which is when /undo is most wanted.
+func (k *Keeper) finishTurn() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.before == "" {
+		return
+	}
+	after, err := k.take(k.life, k.before)
+	if err != nil {
+		k.giveUp(err)
+	} else {
+		k.session.SetAfter(string(after))
+	}
+	k.run, k.before = append(k.run, span{k.before, after}), ""
+}
+
+// take makes a snapshot of the workspace, to be compared with base if there is one.
+func (k *Keeper) take(ctx context.Context, base checkpoint.Snapshot) (checkpoint.Snapshot, error) {
+	top, err := k.app.Root.Open(".")
+	if err != nil {
+		return "", err
+	}
+	defer top.Close()
+	if base == "" {
+		return k.Store.Take(ctx, top)
+	}
+	return k.Store.Follow(ctx, top, base)
+}
+
+// changes gives the net effect of spans. One that never ended lasts until the next began.
+func (k *Keeper) changes(spans []span, now checkpoint.Snapshot) ([]checkpoint.Change, error) {
+	steps := make([][]checkpoint.Change, len(spans))
+	for i, s := range spans {
+		if s.after == "" {
+			if s.after = now; i+1 < len(spans) {
+				s.after = spans[i+1].before
+			}
+		}
+		var err error
+		if steps[i], err = k.Store.Changes(s.before, s.after); err != nil {
+			return nil, err
+		}
+	}
+	return checkpoint.Compose(steps...), nil
+}
+
+func (k *Keeper) close() error {
+	k.finishTurn()
+	k.end()
+	k.warming.Wait()
+	return errors.Join(k.writePatch(), k.Store.Close())
+}

@@ -1,0 +1,208 @@
+// Package checkpoint takes snapshots of a tree, compares them, and puts files back.
+// It has a store of its own and runs no git, so it works without a repository and
+// cannot disturb one.
+package checkpoint
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"nullray/agent/tree"
+)
+
+// ErrExpired is returned for a snapshot that the quota has pushed out.
+var ErrExpired = errors.New("its checkpoint is no longer stored; NULLRAY_CHECKPOINT_QUOTA says how much is kept")
+
+// Snapshot names a tree's state in a Store. Transcripts hold it. The zero value is none.
+type Snapshot string
+
+// Store is one project's part of the folder that holds every project's packs.
+type Store struct {
+	// Excluded are paths in the tree that snapshots leave out altogether.
+	Excluded []string
+
+	dir, project string
+	quota        int64
+
+	taking sync.Mutex // guards index, and is held while a pack grows
+	index  indexCache
+	saving sync.WaitGroup
+
+	mu    sync.Mutex
+	packs map[string]*pack
+}
+
+// NewStore touches nothing yet. quota bounds all of dir.
+func NewStore(dir, project string, quota int64) *Store {
+	return &Store{dir: dir, project: project, quota: quota, packs: map[string]*pack{}}
+}
+
+// Close waits for the store's work in the background.
+func (s *Store) Close() (err error) {
+	s.saving.Wait()
+	for _, p := range s.packs {
+		err = errors.Join(err, p.file.Close())
+	}
+	return err
+}
+
+// Take makes a snapshot of the project's own tree. It reads only the files that
+// have changed since the last Take, by this process or another.
+func (s *Store) Take(ctx context.Context, top *os.File) (Snapshot, error) {
+	s.taking.Lock()
+	defer s.taking.Unlock()
+	s.saving.Wait()
+	head, _ := os.ReadFile(s.headPath())
+	snapshot, err := s.take(ctx, top, Snapshot(head), false)
+	if err == nil && snapshot != Snapshot(head) {
+		s.saving.Go(func() { s.saveHead(snapshot) })
+	}
+	return snapshot, err
+}
+
+// Follow makes a snapshot to compare with base. It holds every path that base
+// does, even if git has come to ignore it. top may be a copy of base's tree.
+func (s *Store) Follow(ctx context.Context, top *os.File, base Snapshot) (Snapshot, error) {
+	s.taking.Lock()
+	defer s.taking.Unlock()
+	return s.take(ctx, top, base, true)
+}
+
+// take adds to the base's pack, and starts another when that one is full or gone.
+func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bool) (Snapshot, error) {
+	last, _ := s.root(base)
+	if last.pack != nil {
+		if _, err := os.Stat(last.pack.file.Name()); err == nil {
+			if snapshot, err := s.scanInto(ctx, last.pack, top, last, follow); !errors.Is(err, errFull) {
+				return snapshot, err
+			}
+		}
+	}
+	fresh, err := s.newPack()
+	if err != nil {
+		return "", err
+	}
+	snapshot, err := s.scanInto(ctx, fresh, top, last, follow)
+	if err != nil {
+		_ = os.Remove(fresh.file.Name())
+	}
+	if errors.Is(err, errFull) {
+		err = fmt.Errorf("the files that git does not ignore are over %d MiB; ignore some, or raise NULLRAY_CHECKPOINT_QUOTA", s.quota/2>>20)
+	}
+	return snapshot, err
+}
+
+func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Version, follow bool) (Snapshot, error) {
+	dir, err := tree.Open(top)
+	if err != nil {
+		return "", err
+	}
+	defer dir.Close()
+	out, err := p.beginAppend(s.quota / 2)
+	if err != nil {
+		return "", err
+	}
+	walk := scan{out: out, base: last.pack, follow: follow, excluded: s.Excluded, began: time.Now(), workers: tree.NewWorkers()}
+	walk.tracked = sync.OnceValue(func() tracked { return s.index.load(dir.FD()) })
+	walk.ctx, walk.fail = context.WithCancelCause(ctx)
+	defer walk.fail(nil)
+	root := walk.folder(dir, last.entry, status{})
+	if err := out.finish(context.Cause(walk.ctx)); err != nil {
+		return "", err
+	}
+	if out.end > out.start {
+		s.prune(p.name)
+	}
+	return Snapshot(fmt.Sprintf("%s %d %d %x", p.name, root.offset, root.size, root.sum)), nil
+}
+
+// root is the top folder of a snapshot.
+func (s *Store) root(snapshot Snapshot) (Version, error) {
+	var name, digits string
+	root := entry{kind: folder}
+	_, err := fmt.Sscan(string(snapshot), &name, &root.content.offset, &root.content.size, &digits)
+	if err == nil && len(digits) == 2*len(sum{}) {
+		_, err = hex.Decode(root.content.sum[:], []byte(digits))
+	}
+	if err != nil || !isPlainName(name) {
+		return Version{}, errDamaged
+	}
+	if !strings.HasPrefix(name, s.project+"-") {
+		return Version{}, errors.New("its checkpoint is of another workspace")
+	}
+	p, err := s.openPack(name, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Version{}, ErrExpired
+	} else if err != nil {
+		return Version{}, err
+	}
+	return Version{p, root}, nil
+}
+
+func (s *Store) newPack() (*pack, error) {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return nil, err
+	}
+	return s.openPack(fmt.Sprintf("%s-%x.pack", s.project, time.Now().UnixNano()), os.O_CREATE|os.O_EXCL)
+}
+
+// openPack keeps the pack open, so this run can read it even once it is pruned.
+func (s *Store) openPack(name string, create int) (*pack, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p := s.packs[name]; p != nil {
+		return p, nil
+	}
+	file, err := os.OpenFile(filepath.Join(s.dir, name), os.O_RDWR|create, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	p := &pack{name, file}
+	if create != 0 {
+		_, err = file.WriteString(packHeader)
+	} else {
+		err = p.checkHeader()
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	s.packs[name] = p
+	return p, nil
+}
+
+func (s *Store) headPath() string { return filepath.Join(s.dir, s.project+".head") }
+
+// saveHead lets later snapshots build on this one, once a power cut can no longer
+// take its contents. A head that is lost or torn costs only time.
+func (s *Store) saveHead(snapshot Snapshot) {
+	if root, err := s.root(snapshot); err == nil && root.pack.file.Sync() == nil {
+		_ = os.WriteFile(s.headPath(), []byte(snapshot), 0o600)
+	}
+}
+
+// prune removes the packs that have been idle longest, of any project, down to the quota.
+func (s *Store) prune(keep string) {
+	entries, _ := os.ReadDir(s.dir)
+	var packs []fs.FileInfo
+	var total int64
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && filepath.Ext(e.Name()) == ".pack" {
+			packs, total = append(packs, info), total+info.Size()
+		}
+	}
+	slices.SortFunc(packs, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, info := range packs {
+		if total > s.quota && info.Name() != keep && os.Remove(filepath.Join(s.dir, info.Name())) == nil {
+			total -= info.Size()
+		}
+	}
+}
