@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ func ReadMedia(name string, file io.Reader, settings *profiles.Settings) (Media,
 	media := Media{Name: path.Base(name), MIME: sniff(data), Data: data}
 	switch {
 	case err != nil:
-		return Media{}, err
+		return Media{}, fmt.Errorf("%s: %w", name, cmp.Or(errors.Unwrap(err), err))
 	case media.MIME == "":
 		return Media{}, fmt.Errorf("%s is %w", name, ErrNotMedia)
 	case !profiles.Media.In(settings):

@@ -5,18 +5,21 @@ import (
 	"nullray/agent/checkpoint/rewind"
 	"nullray/agent/controls"
 	"nullray/agent/prompt"
+	"nullray/agent/providers"
 	"nullray/agent/session"
 	"nullray/agent/tools"
 	"nullray/jail"
 )
 
 // features is all that the agent can do. An earlier one's wrappers go around a later one's.
-func features(_ jail.Start) []app.Feature {
+func features(start jail.Start) []app.Feature {
 	return []app.Feature{
 		tools.Install,
 		session.Install,
 		rewind.Install,
+		providers.Install,
 		prompt.Install,
 		controls.Install,
+		providers.Media(start.FilesFor), // innermost, as it takes the prompt
 	}
 }

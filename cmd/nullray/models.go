@@ -16,6 +16,25 @@ import (
 func (l *launch) serveModels(requests wire.Mux) error {
 	_, providers := openGateway(l.settings(), requests)
 	providers.ServeSetup(requests, l.jail.Console)
+	return l.openMedia()
+}
+
+// openMedia opens the attachments here, since they may lie outside the workspace.
+func (l *launch) openMedia() error {
+	const most = 20
+	opened := 0
+	for _, flag := range profiles.MediaFlags {
+		for _, path := range flag.In(l.settings()) {
+			if opened++; opened > most {
+				return fmt.Errorf("at most %d files can be attached to a prompt", most)
+			}
+			file, err := openNamed(l.workspace, path, os.O_RDONLY)
+			if err != nil {
+				return fmt.Errorf("--%s %s: %w", flag.Flag, path, err)
+			}
+			l.start.AddFile(flag.Key(), file)
+		}
+	}
 	return nil
 }
 

@@ -1,0 +1,196 @@
+// Package providers holds the slash commands that choose and tune the model, and
+// attaches media to prompts.
+package providers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"nullray/agent/app"
+	"nullray/jail/gateway"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+type commands struct {
+	*app.App
+	// listed is what /models last showed, for completion.
+	listed atomic.Pointer[[]string]
+	// chosen is the model that each provider had when the user left it.
+	chosen map[string]string
+}
+
+// Install adds the commands, and starts set-up when there is no provider.
+func Install(a *app.App) error {
+	c := &commands{App: a, chosen: map[string]string{}}
+	c.listed.Store(new([]string))
+	a.Commands = append(a.Commands, []app.Command{
+		{Name: "provider", Usage: "[ID[/MODEL]|next|prev]", Help: "show or switch the provider", Run: c.provider,
+			Complete: func() []string { return profiles.ProviderID.Choices }},
+		{Name: "model", Usage: "[NAME|default]", Help: "show or switch the model", Run: c.model,
+			Complete: func() []string { return *c.listed.Load() }},
+		{Name: "models", Usage: "[FILTER]", Help: "list the provider's models", Run: c.models},
+		{Name: "reasoning", Usage: "[EFFORT|default]", Help: "show or set the reasoning effort", Run: dial(c, "reasoning", profiles.Reasoning),
+			Complete: func() []string { return profiles.Reasoning.Choices }},
+		{Name: "temp", Usage: "[0-2|default]", Help: "show or set the temperature", Run: dial(c, "temperature", profiles.Temperature)},
+		{Name: "top_p", Usage: "[0-1|default]", Help: "show or set top_p", Run: dial(c, "top_p", profiles.TopP)},
+		{Name: "setup", Help: "choose a provider and store its key", Run: c.setup},
+	}...)
+	a.OnStart = append(a.OnStart, c.welcome)
+	return nil
+}
+
+// welcome tells a user at the terminal what is missing before they have typed a prompt.
+func (c *commands) welcome(ctx context.Context) error {
+	if c.Headless || c.Parent != nil {
+		return nil
+	}
+	var err error
+	if id := c.Client.Ref().Provider; id == "" {
+		err = c.setup(ctx, "")
+	} else if _, err = gateway.Describe.Call(ctx, c.Supervisor, id); err != nil {
+		err = fmt.Errorf("%w, or use /setup", err)
+	}
+	if err != nil {
+		c.Notice("%v", err)
+	}
+	return nil
+}
+
+func (c *commands) setup(ctx context.Context, _ string) error {
+	if c.Headless {
+		return errors.New("/setup needs a terminal; set NULLRAY_PROVIDER and the provider's key instead")
+	}
+	ref, err := gateway.Setup.Call(ctx, c.Supervisor, wire.None{})
+	if err != nil {
+		return err
+	}
+	c.Client.Forget()
+	return c.use(ctx, ref)
+}
+
+// use switches only to a model that can be used.
+func (c *commands) use(ctx context.Context, ref profiles.ModelRef) error {
+	ref.Model = cmp.Or(ref.Model, c.chosen[ref.Provider])
+	next := c.Client.For(ref.String())
+	if err := next.Check(ctx); err != nil {
+		return err
+	}
+	current := c.Client.Ref()
+	c.chosen[current.Provider] = current.Model
+	if err := errors.Join(c.Set(profiles.ProviderID.Entry, ref.Provider), c.Set(profiles.Model.Entry, next.Ref().Model)); err != nil {
+		return err
+	}
+	return c.show(ctx)
+}
+
+func (c *commands) show(ctx context.Context) error {
+	info, err := gateway.Describe.Call(ctx, c.Supervisor, c.Client.Ref().Provider)
+	if err == nil {
+		c.UI.Print(fmt.Sprintf("model: %s at %s, key: %s", c.Client.Name(), info.Where, cmp.Or(info.KeyFrom, "none")))
+	}
+	return err
+}
+
+func (c *commands) provider(ctx context.Context, args string) error {
+	switch strings.ToLower(args) {
+	case "":
+		if err := c.show(ctx); err != nil {
+			return err
+		}
+		c.UI.Print("ready: " + strings.Join(c.usable(ctx), ", "))
+		return nil
+	case "next":
+		return c.cycle(ctx, 1)
+	case "prev":
+		return c.cycle(ctx, -1)
+	}
+	ref := profiles.ParseModelRef(args)
+	if ref.Provider == "" {
+		hint := profiles.DidYouMean(args, profiles.ProviderID.Choices)
+		return fmt.Errorf("no provider is called %q%s", args, cmp.Or(hint, "; use one of "+strings.Join(profiles.ProviderID.Choices, ", ")))
+	}
+	return c.use(ctx, ref)
+}
+
+func (c *commands) cycle(ctx context.Context, step int) error {
+	usable := c.usable(ctx)
+	at := slices.Index(usable, c.Client.Ref().Provider)
+	if len(usable) == 0 || len(usable) == 1 && at == 0 {
+		return errors.New("no other provider is ready; add one with /setup")
+	}
+	return c.use(ctx, profiles.ModelRef{Provider: usable[(at+step+len(usable))%len(usable)]})
+}
+
+// usable lists the providers that have a key, and the local servers that answer.
+func (c *commands) usable(ctx context.Context) (ids []string) {
+	for _, p := range profiles.Providers() {
+		_, err := gateway.Describe.Call(ctx, c.Supervisor, p.ID)
+		if _, used := c.chosen[p.ID]; err == nil && p.Local && !used && p.ID != c.Client.Ref().Provider {
+			if !profiles.LocalProbe.In(c.Settings()) {
+				continue
+			}
+			_, err = c.Client.For(p.ID).Models(ctx)
+		}
+		if err == nil {
+			ids = append(ids, p.ID)
+		}
+	}
+	return ids
+}
+
+func (c *commands) model(ctx context.Context, name string) error {
+	if name == "" {
+		return c.show(ctx)
+	}
+	if strings.EqualFold(name, "default") {
+		name = ""
+	}
+	if err := c.Set(profiles.Model.Entry, name); err != nil {
+		return err
+	}
+	return cmp.Or(c.Client.Check(ctx), c.show(ctx))
+}
+
+func (c *commands) models(ctx context.Context, filter string) error {
+	names, err := c.Client.Models(ctx)
+	if err != nil {
+		return err
+	}
+	c.listed.Store(&names)
+	var rows []string
+	for _, name := range names {
+		mark := "  "
+		if name == c.Client.Ref().Model {
+			mark = "* "
+		}
+		if strings.Contains(strings.ToLower(name), strings.ToLower(filter)) {
+			rows = append(rows, mark+name)
+		}
+	}
+	c.UI.Print(cmp.Or(strings.Join(rows, "\n"), fmt.Sprintf("none of %s's %d models matches", c.Client.Ref().Provider, len(names))))
+	return nil
+}
+
+// dial makes the command that shows or sets one sampling setting.
+func dial[T any](c *commands, label string, setting profiles.Setting[T]) func(context.Context, string) error {
+	return func(_ context.Context, text string) (err error) {
+		if strings.EqualFold(text, "default") {
+			err = c.Set(setting.Entry, "")
+		} else if text != "" {
+			if _, err = setting.Parse(text); err == nil {
+				err = c.Set(setting.Entry, text)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("%s %q: %w, or default", label, text, err)
+		}
+		c.UI.Print(label + ": " + cmp.Or(c.Settings().Var(setting.Key()), "the provider's default"))
+		return nil
+	}
+}
