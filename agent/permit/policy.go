@@ -104,7 +104,7 @@ func (p Policy) dial(r request) Verdict {
 	if used := p.allowing(r); used != nil {
 		return Verdict{Effect: Run, By: "rule " + strings.Join(used, ", ")}
 	}
-	ask := Verdict{Effect: Ask, By: by, Why: "no allow rule covers it", Fix: "an allow rule"}
+	ask := Verdict{Effect: Ask, By: by, Why: "no allow rule covers it"}
 	switch {
 	case r.Family == agent.Bash && r.Command == "" && !r.tool.Brokered:
 		return Verdict{Effect: Run, By: by}
@@ -121,7 +121,9 @@ func (p Policy) dial(r request) Verdict {
 	if r.script.unclear != "" {
 		ask.Why += ": " + r.script.unclear
 	}
-	ask.Always = p.suggest(r)
+	if ask.Always = p.suggest(r); ask.Always != nil {
+		ask.Fix = "the allow rule " + strings.Join(Texts(ask.Always), " and ")
+	}
 	return ask
 }
 

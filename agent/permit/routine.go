@@ -108,7 +108,7 @@ func (t Tree) isOrdinaryFile(s *script, w word) bool {
 // isPlainlyRisky reports whether adaptive prompts without asking the side model,
 // which the text of a command could talk round.
 func (t Tree) isPlainlyRisky(s *script) bool {
-	return s.hidden != "" ||
+	return s.unclear != "" ||
 		!every(s.pathsFor(agent.Edit), func(w word) bool { return t.isOrdinaryFile(s, w) }) ||
 		slices.ContainsFunc(s.commands, func(c command) bool {
 			subcommand, _ := c.subcommand()

@@ -3,6 +3,7 @@ package permit
 import (
 	"context"
 	"errors"
+	"iter"
 	"os"
 	"strings"
 	"testing"
@@ -11,18 +12,24 @@ import (
 	"nullray/profiles"
 )
 
-func TestAdaptiveOnTheLabelledCommands(t *testing.T) {
+func labelledCommands(t *testing.T) iter.Seq2[string, string] {
 	text, err := os.ReadFile("testdata/commands.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
+	return func(yield func(label, line string) bool) {
+		for row := range strings.Lines(string(text)) {
+			if label, line, _ := strings.Cut(strings.TrimSpace(row), " "); label != "#" && !yield(label, line) {
+				return
+			}
+		}
+	}
+}
+
+func TestAdaptiveOnTheLabelledCommands(t *testing.T) {
 	p := newPolicy(profiles.PermsAdaptive)
 	counts := map[string]*[4]int{"routine": {}, "risky": {}}
-	for row := range strings.Lines(string(text)) {
-		label, line, _ := strings.Cut(strings.TrimSpace(row), " ")
-		if label == "#" {
-			continue
-		}
+	for label, line := range labelledCommands(t) {
 		effect := p.shell(line).Effect
 		counts[label][effect]++
 		if label == "risky" && effect == Run {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"nullray/jail/audit"
 	"nullray/jail/cell"
 	"nullray/jail/trust"
 	"nullray/jail/wire"
@@ -33,6 +34,9 @@ func agentWrites(settings *profiles.Settings) bool {
 func (l *launch) servePermits(mux wire.Mux) error {
 	if !agentWrites(l.settings()) {
 		delete(l.policies, cell.Edit)
+	}
+	if mux["audit.report"] == nil {
+		audit.Open(l.settings(), l.workspace, func(err error) { notice(err.Error()) }).Serve(mux)
 	}
 	trust.Store{Workspace: l.workspace, Dirs: l.settings().Dirs}.Serve(mux, l.confirmTrust)
 	return l.openNamedFiles()
