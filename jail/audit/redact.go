@@ -37,12 +37,13 @@ func secretValues(settings *profiles.Settings) (values []string) {
 	return values
 }
 
-// secretShapes match credentials that we were never told of. Group 1 is kept.
+// secretShapes match credentials that we were never told of; the groups are kept.
+// A value ends at any character that a shell acts on, so no command hides in one.
 var secretShapes = sync.OnceValue(func() *regexp.Regexp {
-	const value = `(?:"[^"]*"|'[^']*'|[^\s"'&;]+)`
+	const word = `[^\s"'&;|()<>$\x60]+`
 	const name = `(?:[_-]key|apikey|token|secret|password|passwd)`
-	return regexp.MustCompile(`(?i)(` + name + `["']?(?:=|: *)|--[a-z-]*` + name + ` +|authorization: *(?:[a-z]+ +)?|bearer +)` + value +
-		`|(://)[^/\s@]+(@)|( (?:-u|--user) +["']?[^\s:]+:)[^\s"']+` +
+	const lead = name + `["']?(?:=|: *)|--(?:[a-z-]*` + name + `) +|authorization: *(?:[a-z]+ +)?|bearer +| (?:-u|--user) +["']?[\w.@-]+:`
+	return regexp.MustCompile(`(?i)((?:` + lead + `)["']?)` + word + `|(://)[^/@\s"'&;|()<>$\x60]+(@)` +
 		`|(?-i:\b(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abps]-|AKIA)[\w-]{16,})`)
 })
 
@@ -59,7 +60,7 @@ func redact(text string, secrets []string) string {
 	}
 	lower := strings.ToLower(text)
 	if mentionsSecret(lower) || slices.ContainsFunc(shapeHints[:], func(hint string) bool { return strings.Contains(lower, hint) }) {
-		text = secretShapes().ReplaceAllString(text, "${1}${2}${4}"+redacted+"${3}")
+		text = secretShapes().ReplaceAllString(text, "${1}${2}"+redacted+"${3}")
 	}
 	return text + cut
 }

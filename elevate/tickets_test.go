@@ -1,0 +1,87 @@
+package elevate
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"nullray/profiles"
+)
+
+func install() Command {
+	return Command{Program: "/usr/bin/apt-get", Args: []string{"install", "-y", "jq"}, Dir: "/", User: root}
+}
+
+// version1 holds a ticket for install with two uses and ten minutes, and two wrong passwords.
+func version1(t *testing.T, minutes int) Store {
+	s := NewStore(profiles.Dirs{State: t.TempDir()})
+	must(t, os.CopyFS(s.file.Dirs.State, os.DirFS("testdata/v1")))
+	s.now = func() time.Time { return time.Date(2030, 1, 1, 0, minutes, 0, 0, time.UTC) }
+	return s
+}
+
+func TestATicketCoversOneCommand(t *testing.T) {
+	s := version1(t, 1)
+	for name, change := range map[string]func(*Command){
+		"program":          func(c *Command) { c.Program = "/usr/local/bin/apt-get" },
+		"changed argument": func(c *Command) { c.Args[2] = "jq2" },
+		"further argument": func(c *Command) { c.Args = append(c.Args, "") },
+		"joined arguments": func(c *Command) { c.Args = []string{"install -y", "jq"} },
+		"folder":           func(c *Command) { c.Dir = "/project" },
+		"user":             func(c *Command) { c.User = "daemon" },
+	} {
+		c := install()
+		change(&c)
+		if _, err := s.redeem("/project", c, false); !errors.Is(err, errNoTicket) {
+			t.Errorf("another %s: %v", name, err)
+		}
+	}
+	if _, err := s.redeem("/other", install(), false); !errors.Is(err, errNoTicket) {
+		t.Errorf("another workspace: %v", err)
+	}
+	if _, err := version1(t, 10).redeem("/project", install(), false); !errors.Is(err, errNoTicket) {
+		t.Errorf("after expiry: %v", err)
+	}
+	var spent atomic.Int32
+	var racers sync.WaitGroup
+	for range 20 {
+		racers.Go(func() {
+			if _, err := s.redeem("/project", install(), false); err == nil {
+				spent.Add(1)
+			}
+		})
+	}
+	if racers.Wait(); spent.Load() != 2 {
+		t.Errorf("two uses were spent %d times", spent.Load())
+	}
+}
+
+func TestTheLockLapses(t *testing.T) {
+	if version1(t, 14).checkLock() == nil {
+		t.Error("not locked after 14 minutes")
+	}
+	s := version1(t, 16)
+	for i, right := range []bool{false, true, false} {
+		if must(t, s.notePassword(right)); s.checkLock() != nil {
+			t.Fatalf("locked at try %d", i)
+		}
+	}
+	if must(t, s.notePassword(false)); s.checkLock() == nil {
+		t.Error("not locked after two wrong passwords")
+	}
+}
+
+func TestAnUnreadableStoreFailsClosed(t *testing.T) {
+	for content, want := range map[string]string{`{"version": 2, "data": 1}`: "newer nullray", `{"version": 1, "data"`: "repair or remove"} {
+		s := version1(t, 1)
+		must(t, os.WriteFile(s.file.Path(), []byte(content), 0o600))
+		_, err := s.Issue("/project", install(), Exposure{}, time.Minute, 1)
+		if kept, _ := os.ReadFile(s.file.Path()); err == nil || !strings.Contains(err.Error(), want) || string(kept) != content || s.checkLock() == nil {
+			t.Errorf("%s: %v", content, err)
+		}
+	}
+}

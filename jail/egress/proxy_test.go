@@ -1,0 +1,148 @@
+package egress
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"nullray/profiles"
+)
+
+func listen(t *testing.T) net.Listener {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener
+}
+
+func serve(t *testing.T, g *Gate) string {
+	listener := listen(t)
+	go g.Serve(t.Context(), listener)
+	return listener.Addr().String()
+}
+
+func dial(t *testing.T, address string) *net.TCPConn {
+	conn, err := net.Dial("tcp", address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	return conn.(*net.TCPConn)
+}
+
+func exchange(t *testing.T, proxy, request string) string {
+	conn := dial(t, proxy)
+	_, _ = io.WriteString(conn, request)
+	reply, _ := io.ReadAll(conn)
+	return string(reply)
+}
+
+// origin is a server that a.example resolves to, and the gate that grants it.
+func origin(t *testing.T, handler http.HandlerFunc) (name string, g *Gate) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	name = strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "a.example", 1)
+	g = gateWith(profiles.NetAsk, name+" "+server.Listener.Addr().String())
+	g.lookUp = func(context.Context, string, string) ([]netip.Addr, error) { return loopback()[:1], nil }
+	return name, g
+}
+
+func TestEachRequestOnAConnectionIsJudged(t *testing.T) {
+	name, g := origin(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		_, _ = fmt.Fprintf(w, "saw %s %s %s [%s]", r.Host, r.RequestURI, body, r.Header.Get("Proxy-Authorization")+r.Header.Get("X-Forwarded-For"))
+	})
+	reply := exchange(t, serve(t, g),
+		"POST http://"+name+"/a%2Fb?x=1;y HTTP/1.1\r\nHost: other.example\r\nProxy-Authorization: x\r\nContent-Length: 2\r\n\r\nhi"+
+			"GET http://other.example/ HTTP/1.1\r\nHost: "+name+"\r\nConnection: close\r\n\r\n")
+	for _, want := range []string{"saw " + name + " /a%2Fb?x=1;y hi []", "403 Forbidden", "add other.example:80 to NULLRAY_SANDBOX_HOSTS"} {
+		if !strings.Contains(reply, want) {
+			t.Errorf("no %q in %s", want, reply)
+		}
+	}
+}
+
+func TestMalformedRequests(t *testing.T) {
+	proxy := serve(t, gateWith(profiles.NetAsk, "*.example"))
+	for _, line := range []string{"GET /", "GET ftp://a.example/", "CONNECT a.example", "CONNECT *.example:443", "CONNECT a.example:0", "CONNECT :443", "nonsense"} {
+		if reply := exchange(t, proxy, line+" HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n"); !strings.HasPrefix(reply, "HTTP/1.1 400") {
+			t.Errorf("%s: %s", line, reply)
+		}
+	}
+}
+
+// echoAtEnd answers only once the client has closed its half.
+func echoAtEnd(t *testing.T) string {
+	listener := listen(t)
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			data, _ := io.ReadAll(conn)
+			_, _ = conn.Write(data)
+			_ = conn.Close()
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func TestATunnelKeepsEarlyBytesAndHalfCloses(t *testing.T) {
+	server := echoAtEnd(t)
+	conn := dial(t, serve(t, gateWith(profiles.NetAsk, server)))
+	_, _ = io.WriteString(conn, "CONNECT "+server+" HTTP/1.0\r\n\r\nearly")
+	_ = conn.CloseWrite()
+	if reply, _ := io.ReadAll(conn); !strings.HasSuffix(string(reply), "established\r\n\r\nearly") {
+		t.Errorf("%q", reply)
+	}
+}
+
+func TestTunnelsEndWithTheCell(t *testing.T) {
+	server, listener := echoAtEnd(t), listen(t)
+	ctx, end := context.WithCancel(t.Context())
+	go gateWith(profiles.NetAsk, server).Serve(ctx, listener)
+	conn := dial(t, listener.Addr().String())
+	_, _ = io.WriteString(conn, "CONNECT "+server+" HTTP/1.0\r\n\r\n")
+	reader := bufio.NewReader(conn)
+	_, _ = reader.ReadString('\n')
+	end()
+	if _, err := io.ReadAll(reader); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestChainingToTheUsersProxy(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		_, _ = fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\nupstream saw %s %s", r.RequestURI, r.Header.Get("Proxy-Authorization"))
+	}))
+	defer upstream.Close()
+	name, g := origin(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "direct") })
+	standing := append(g.Standing(), profiles.HostGrant{Host: host("b.example")})
+	g.Standing = func() []profiles.HostGrant { return standing }
+	address := (&url.URL{Scheme: "http", User: url.UserPassword("u", "p"), Host: upstream.Listener.Addr().String()}).String()
+	g.Upstream = UserProxy(func(name string) string {
+		return map[string]string{"HTTPS_PROXY": address, "http_proxy": address, "NO_PROXY": "a.example"}[name]
+	})
+	proxy := serve(t, g)
+	for line, want := range map[string]string{
+		"CONNECT b.example:443": "upstream saw b.example:443 Basic dTpw",
+		"GET http://b.example/": "upstream saw http://b.example/ Basic dTpw",
+		"GET http://" + name:    "direct",
+		"CONNECT c.example:443": "403 nullray denied c.example:443",
+	} {
+		if reply := exchange(t, proxy, line+" HTTP/1.0\r\n\r\n"); !strings.Contains(reply, want) {
+			t.Errorf("%s: %s", line, reply)
+		}
+	}
+}

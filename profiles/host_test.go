@@ -1,0 +1,70 @@
+package profiles_test
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"nullray/profiles"
+)
+
+func TestHostGrants(t *testing.T) {
+	for _, c := range []struct{ grant, covers, not string }{
+		{"example.com", "example.com:443 EXAMPLE.com.:22", "evil-example.com:443 a.example.com:443 example.com.evil.test:443"},
+		{" Example.COM:443 ", "example.com:443", "example.com:80"},
+		{"*.example.com", "a.example.com:443 a.b.example.com:80", "example.com:443 aexample.com:443"},
+		{"https://example.com/", "example.com:443", "example.org:443"},
+		{"localhost:5432", "127.0.0.1:5432 [::1]:5432 [::ffff:127.0.0.1]:5432", "localhost:5433 127.0.0.2:5432"},
+		{"10.1.2.3/16", "10.1.0.1:80 [::ffff:10.1.9.9]:80", "10.2.0.1:80 example.com:80"},
+		{"[2001:DB8::1]", "[2001:db8:0::1]:443", "[2001:db8::2]:443"},
+	} {
+		grant, err := profiles.ParseHost(c.grant)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for want, texts := range map[bool]string{true: c.covers, false: c.not} {
+			for text := range strings.FieldsSeq(texts) {
+				if to, err := profiles.ParseHost(text); err != nil || grant.Covers(to) != want {
+					t.Errorf("%s covers %s: want %v (%v)", c.grant, text, want, err)
+				}
+			}
+		}
+	}
+}
+
+func TestWhatIsNoHost(t *testing.T) {
+	for _, text := range []string{"", "*", "*.", ".com", "a.*.com", "*example.com", "a b", "a..b", "a:0", "a:65536", "a:", "me@a.com", "a.com/path",
+		"https://a.com/path", "2130706433", "0x7f.1", "127.1", "*.0.0.1", "fe80::1%eth0", "bücher.example", "\u212aey.example", "a\x00.com", strings.Repeat("a.", 130) + "com"} {
+		if host, err := profiles.ParseHost(text); err == nil {
+			t.Errorf("%q was read as %v", text, host)
+		}
+	}
+}
+
+func TestNamesMatchByWholeLabels(t *testing.T) {
+	name := rapid.StringMatching(`[ab]{1,2}(\.[ab]{1,2}){0,2}`)
+	rapid.Check(t, func(t *rapid.T) {
+		domain, to := name.Draw(t, "domain"), profiles.Host{Name: name.Draw(t, "to"), Port: 443}
+		isBelow := false
+		for _, parent, more := strings.Cut(to.Name, "."); more; _, parent, more = strings.Cut(parent, ".") {
+			isBelow = isBelow || parent == domain
+		}
+		if (profiles.Host{Name: "*." + domain}).Covers(to) != isBelow || (profiles.Host{Name: domain}).Covers(to) != (to.Name == domain) {
+			t.Fatal("wrong match")
+		}
+	})
+}
+
+func FuzzParseHost(f *testing.F) {
+	for _, seed := range []string{"example.com:443", "*.a.b.", "[::1]:80", "10.0.0.0/8:22", "http://A.b/", "[fd00::/8]:1"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if host, err := profiles.ParseHost(text); err == nil {
+			if again, err := profiles.ParseHost(host.String()); err != nil || again != host {
+				t.Fatalf("%q is %v, which reads back as %v, %v", text, host, again, err)
+			}
+		}
+	})
+}
