@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -32,6 +31,7 @@ type User interface {
 	// Approve shows the description. Only with offerTicket may the answer be ForAWhile.
 	Approve(ctx context.Context, description string, offerTicket bool) (Answer, error)
 	Password(ctx context.Context, prompt string) ([]byte, error)
+	Tell(line string)
 }
 
 // ErrDeclined is the user's no.
@@ -43,20 +43,19 @@ type Broker struct {
 	Workspace string
 	Store     Store
 	Askpass   string // the helper, if there is one
-	User      User   // nil when nobody can be asked
 	Writable  Writable
-	// Pause freezes the cells, so that what was shown stays what runs.
-	Pause func() (resume func(), err error)
 	// Approved hears who approved a command. If it fails, the command does not run.
-	Approved func(c Command, by string) error
+	Approved func(c Command, by, reason string) error
 
 	mu sync.Mutex
 	// kept spares the user the password while a ticket from a prompt lasts.
 	kept map[string][]byte
 }
 
-// Run returns an error if and only if the command did not run.
-func (b *Broker) Run(ctx context.Context, request Request) (Result, error) {
+// Run returns an error if and only if the command did not run. user is nil when
+// nobody can be asked. The caller keeps the jail paused throughout, so that what
+// was shown stays what runs.
+func (b *Broker) Run(ctx context.Context, request Request, user User) (Result, error) {
 	if b.Mode == profiles.ElevateDeny {
 		return Result{}, errors.New("elevation is off (NULLRAY_ELEVATE=deny or --no-elevate)")
 	}
@@ -65,28 +64,26 @@ func (b *Broker) Run(ctx context.Context, request Request) (Result, error) {
 	if err := errors.Join(ctx.Err(), b.Store.checkLock()); err != nil {
 		return Result{}, err
 	}
-	resume, err := b.Pause()
-	if err != nil {
-		return Result{}, fmt.Errorf("cannot pause the jail: %w", err)
-	}
-	defer resume()
 	c, err := Resolve(request, b.Workspace)
 	if err != nil {
 		return Result{}, err
 	}
-	approved, err := b.approve(ctx, c, request)
+	approved, err := b.approve(ctx, c, request, user)
 	if err == nil {
-		err = b.Approved(approved.command, approved.by)
+		err = b.Approved(approved.command, approved.by, request.Reason)
 	}
 	if err != nil {
 		return Result{}, err
 	}
-	return b.carryOut(ctx, approved)
+	return b.carryOut(ctx, approved, user)
 }
 
-func (b *Broker) carryOut(ctx context.Context, approved approval) (Result, error) {
+func (b *Broker) carryOut(ctx context.Context, approved approval, user User) (Result, error) {
+	if user != nil {
+		user.Tell(fmt.Sprintf("Running %s, approved by %s. Ctrl-C stops it.", approved.command, approved.by))
+	}
 	for {
-		result, err := b.attempt(ctx, approved.command, approved.ticketID)
+		result, err := b.attempt(ctx, approved.command, approved.ticketID, user)
 		if !errors.Is(err, errWrongPassword) {
 			return result, err
 		}
@@ -94,9 +91,11 @@ func (b *Broker) carryOut(ctx context.Context, approved approval) (Result, error
 			return Result{}, fmt.Errorf("%w; %w", err, locked)
 		}
 		// A person may have mistyped; a helper would only repeat itself.
-		if b.Askpass != "" {
-			return Result{}, fmt.Errorf("%w; one more locks elevation for %.0f minutes", err, lockTime.Minutes())
+		err = fmt.Errorf("%w; one more locks elevation for %.0f minutes", err, lockTime.Minutes())
+		if b.Askpass != "" || user == nil {
+			return Result{}, err
 		}
+		user.Tell("nullray: " + err.Error())
 	}
 }
 
@@ -107,7 +106,7 @@ type approval struct {
 	ticketID string // if a ticket was spent or issued
 }
 
-func (b *Broker) approve(ctx context.Context, c Command, request Request) (approval, error) {
+func (b *Broker) approve(ctx context.Context, c Command, request Request, user User) (approval, error) {
 	ticket, err := b.Store.redeem(b.Workspace, c, request.Dir == "")
 	if err == nil {
 		c.Dir = ticket.Command.Dir
@@ -119,10 +118,10 @@ func (b *Broker) approve(ctx context.Context, c Command, request Request) (appro
 	if err == nil && len(exposure.Code) == 0 {
 		return approval{c, "ticket " + ticket.ID, ticket.ID}, nil
 	}
-	if b.Mode == profiles.ElevateTicket || b.User == nil {
+	if b.Mode == profiles.ElevateTicket || user == nil {
 		return approval{}, noTicket(c, exposure)
 	}
-	answer, err := b.User.Approve(ctx, describe(c, exposure, request.Reason), !exposure.Any())
+	answer, err := user.Approve(ctx, describe(c, exposure, request.Reason), !exposure.Any())
 	switch {
 	case err != nil:
 		return approval{}, err
@@ -148,10 +147,5 @@ func noTicket(c Command, e Exposure) error {
 		words = append(words, "sudo", "-u", c.User)
 	}
 	words = append(append(words, c.Program), c.Args...)
-	for i, word := range words {
-		if quote(word) != word {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return fmt.Errorf("%w (none was issued, or it has expired or is used up); the user can approve it ahead with: %s", errNoTicket, strings.Join(words, " "))
+	return fmt.Errorf("%w (none was issued, or it has expired or is used up); the user can approve it ahead with: %s", errNoTicket, ShellLine(words))
 }

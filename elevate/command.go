@@ -196,3 +196,14 @@ func (c Command) String() string {
 	}
 	return strings.Join(words, " ")
 }
+
+// ShellLine is what a user would type for the argv.
+func ShellLine(argv []string) string {
+	words := slices.Clone(argv)
+	for i, word := range words {
+		if quote(word) != word {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}

@@ -21,7 +21,7 @@ func (b *Broker) keepFor(ticketID string) {
 }
 
 // attempt runs the command with at most one try at the password.
-func (b *Broker) attempt(ctx context.Context, c Command, ticketID string) (Result, error) {
+func (b *Broker) attempt(ctx context.Context, c Command, ticketID string, user User) (Result, error) {
 	how, err := plan(ctx, c, b.Writable)
 	if err != nil {
 		return Result{}, err
@@ -30,7 +30,7 @@ func (b *Broker) attempt(ctx context.Context, c Command, ticketID string) (Resul
 	given := make(chan []byte, 1)
 	result, err := how.run(ctx, c, func(ctx context.Context) (secret []byte, err error) {
 		if secret = bytes.Clone(kept); secret == nil {
-			secret, err = b.askPassword(ctx, c)
+			secret, err = b.askPassword(ctx, c, user)
 		}
 		if err == nil {
 			given <- secret
@@ -61,13 +61,13 @@ func (b *Broker) attempt(ctx context.Context, c Command, ticketID string) (Resul
 	return result, err
 }
 
-func (b *Broker) askPassword(ctx context.Context, c Command) (secret []byte, err error) {
+func (b *Broker) askPassword(ctx context.Context, c Command, user User) (secret []byte, err error) {
 	prompt := "nullray: your password, to run " + quote(c.Program) + ": "
 	switch {
 	case b.Askpass != "":
 		secret, err = askHelper(ctx, b.Askpass, prompt, b.Writable)
-	case b.User != nil:
-		secret, err = b.User.Password(ctx, prompt)
+	case user != nil:
+		secret, err = user.Password(ctx, prompt)
 	default:
 		err = errors.New("a password is needed and nobody can be asked; set NULLRAY_ASKPASS, or run sudo -v first")
 	}

@@ -106,3 +106,15 @@ func (h Host) Covers(to Host) bool {
 	}
 	return h.Name == to.Name
 }
+
+// ParseHostGrants reads hosts that have one origin.
+func ParseHostGrants(texts []string, origin string) (grants []HostGrant, err error) {
+	for _, text := range texts {
+		host, err := ParseHost(text)
+		if err != nil {
+			return nil, err
+		}
+		grants = append(grants, HostGrant{host, origin})
+	}
+	return grants, nil
+}

@@ -1,4 +1,194 @@
 package profiles
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	opsDesktop = "desktop"
+	opsDocker  = "docker"
+	opsKube    = "kube"
+	opsFull    = "full"
+)
+
+func builtinOps() []string { return []string{opsDesktop, opsDocker, opsKube} }
+
+// OpsNames lists the profiles that can be chosen: the built-in ones, then the user's.
+func OpsNames(s *Settings) []string {
+	names := append(builtinOps(), opsFull)
+	if s.Dirs.Config == "" {
+		return names
+	}
+	entries, _ := os.ReadDir(filepath.Join(s.Dirs.Config, "profiles"))
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".toml"); ok && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// OpsProfiles reads the profiles in NULLRAY_OPS and fits them to this machine.
+func OpsProfiles(s *Settings) (chosen []Profile, err error) {
+	var names []string
+	for _, name := range Ops.In(s) {
+		if strings.EqualFold(name, opsFull) {
+			names = append(names, builtinOps()...)
+		} else {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		profile, err := readOps(s, name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(chosen, func(other Profile) bool { return other.Name == profile.Name }) {
+			chosen = append(chosen, profile)
+		}
+	}
+	for i := range chosen {
+		switch profile := &chosen[i]; profile.Name {
+		case opsDesktop:
+			profile.Deny = alsoUnderXDG(profile.Deny)
+		case opsDocker:
+			err = errors.Join(err, fitDocker(s, profile))
+		}
+	}
+	// Last, since it depends on what the others make writable.
+	if at := slices.IndexFunc(chosen, func(p Profile) bool { return p.Name == opsKube }); at >= 0 {
+		err = errors.Join(err, fitKube(s, &chosen[at], writableUnder(s, chosen)))
+	}
+	return chosen, err
+}
+
 // opsProfiles gives the profiles that the user chose, and their own host grants.
-func opsProfiles(*Settings) ([]Profile, error) { return nil, nil }
+func opsProfiles(s *Settings) ([]Profile, error) {
+	chosen, err := OpsProfiles(s)
+	named := Profile{Name: Hosts.Name}
+	for _, host := range Hosts.In(s) {
+		named.Hosts = append(named.Hosts, host.String())
+	}
+	return append(chosen, named), err
+}
+
+// HostGrants gives the hosts that the settings and the ops profiles grant.
+func HostGrants(s *Settings) (grants []HostGrant, err error) {
+	chosen, err := opsProfiles(s)
+	for _, profile := range chosen {
+		granted, invalid := ParseHostGrants(profile.Hosts, profile.Name)
+		grants, err = append(grants, granted...), errors.Join(err, invalid)
+	}
+	return grants, err
+}
+
+func readOps(s *Settings, name string) (Profile, error) {
+	if lower := strings.ToLower(name); slices.Contains(builtinOps(), lower) {
+		return BuiltinProfile(lower)
+	}
+	names := OpsNames(s)
+	at := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
+	if at < 0 {
+		return Profile{}, fmt.Errorf("%s: there is no profile %q among %s, nor in %s%s", Ops.Name, name,
+			strings.Join(names, ", "), filepath.Join(s.Dirs.Config, "profiles"), DidYouMean(name, names))
+	}
+	path := filepath.Join(s.Dirs.Config, "profiles", names[at]+".toml")
+	text, err := ReadText(path)
+	if err != nil {
+		return Profile{}, err
+	}
+	profile, err := ParseProfile(path, text)
+	if err != nil {
+		return Profile{}, err
+	}
+	if err := checkOwnProfile(profile); err != nil {
+		return Profile{}, fmt.Errorf("profile %s: %w", path, err)
+	}
+	profile.Name, profile.GivesAway = names[at], cmp.Or(profile.GivesAway, summarise(profile))
+	return profile, nil
+}
+
+// checkOwnProfile refuses what would otherwise be dropped in silence.
+func checkOwnProfile(p Profile) error {
+	for _, entry := range slices.Concat(p.Read, p.Write, p.Sockets, p.Devices, p.Deny) {
+		if _, err := absolutePath(entry); err != nil && !strings.HasPrefix(entry, "$") {
+			return fmt.Errorf("%q is relative; start it with /, ~/ or $VARIABLE", entry)
+		}
+	}
+	for _, name := range p.Env {
+		if _, err := variableName(name); err != nil {
+			return fmt.Errorf("%q in env is no variable's name; give values under set", name)
+		}
+	}
+	for _, pair := range p.Set {
+		if strings.Index(pair, "=") < 1 {
+			return fmt.Errorf("%q in set is not NAME=value", pair)
+		}
+	}
+	_, err := ParseHostGrants(p.Hosts, p.Name)
+	return err
+}
+
+func summarise(p Profile) string {
+	var parts []string
+	add := func(verb string, items []string) {
+		if len(items) > 0 {
+			parts = append(parts, verb+" "+strings.Join(items, ", "))
+		}
+	}
+	add("read", p.Read)
+	add("change", p.Write)
+	add("use", slices.Concat(p.Sockets, p.Devices))
+	add("reach", p.Hosts)
+	add("see", p.Env)
+	if len(parts) == 0 {
+		return "it opens nothing"
+	}
+	return "commands can " + strings.Join(parts, "; ")
+}
+
+func alsoUnderXDG(entries []string) []string {
+	for _, entry := range entries {
+		entries = append(entries, strings.Replace(entry, "~/.config", "$XDG_CONFIG_HOME", 1))
+	}
+	return entries
+}
+
+// fitDocker narrows the profile to one daemon.
+func fitDocker(s *Settings, p *Profile) error {
+	address := cmp.Or(s.Var("DOCKER_HOST"), s.Var("CONTAINER_HOST"))
+	for _, entry := range p.Sockets {
+		for _, path := range s.Expand(entry) {
+			if address == "" && isSocket(path) {
+				address = "unix://" + path
+			}
+		}
+	}
+	p.Sockets = nil
+	switch daemon, err := url.Parse(address); {
+	case address == "":
+		p.GivesAway = "it opens nothing, as no Docker or Podman socket was found; start the daemon or set DOCKER_HOST"
+		return nil
+	case err == nil && daemon.Scheme == "unix" && filepath.IsAbs(daemon.Path):
+		p.Sockets = []string{daemon.Path}
+	case err == nil && daemon.Scheme == "tcp" && daemon.Port() != "":
+		p.Hosts = []string{daemon.Host}
+	default:
+		return errors.New("profile docker: DOCKER_HOST must be unix:///PATH or tcp://HOST:PORT; the jail holds no ssh keys")
+	}
+	p.Set = []string{"DOCKER_HOST=" + address, "CONTAINER_HOST=" + address}
+	return nil
+}
+
+func isSocket(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().Type() == fs.ModeSocket
+}

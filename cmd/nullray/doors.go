@@ -1,7 +1,108 @@
 package main
 
-import "nullray/jail/wire"
+import (
+	"fmt"
+	"os"
+	"sync"
 
-func (l *launch) openDoors(wire.Mux) error { return nil }
+	"golang.org/x/term"
 
-func doorsSubcommand(string) func(args, environ []string) (int, error) { return nil }
+	"nullray/agent/doors"
+	"nullray/elevate"
+	"nullray/jail/audit"
+	"nullray/jail/egress"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+// doorkeeper opens the jail narrowly, on the user's word, and records each time.
+type doorkeeper struct {
+	*launch
+	log *audit.Log
+	// interactive is set when the user can be asked.
+	interactive bool
+	gate        *egress.Gate // of the cells that run the user's commands
+	project     egress.Project
+	broker      *elevate.Broker
+	tickets     elevate.Store
+
+	widening sync.Mutex // held from reading a setting to changing it
+
+	state     sync.Mutex // guards what follows
+	hosts     []profiles.HostGrant
+	cells     []*cellDoor
+	published map[uint16]uint16 // a cell's port to the host's
+}
+
+func (l *launch) newDoorkeeper() (*doorkeeper, error) {
+	settings := l.settings()
+	d := &doorkeeper{
+		launch: l, log: openAudit(settings, l.workspace),
+		project: egress.ProjectOf(settings.Dirs, l.workspace), tickets: elevate.NewStore(settings.Dirs),
+		published: map[uint16]uint16{},
+	}
+	l.onClose = append(l.onClose, func() { _ = d.log.Flush() })
+	chosen, err := profiles.OpsProfiles(settings)
+	if err != nil {
+		return nil, err
+	}
+	for _, profile := range chosen {
+		notice(givesAway(profile))
+	}
+	if settings.Has(profiles.Hosts.Entry) && profiles.Net.In(settings) == profiles.NetOff {
+		notice(profiles.Hosts.Name + " grants nothing while " + profiles.Net.Name + " is off")
+	}
+	d.gate = d.newGate(profiles.Net.In(settings), d.standingHosts)
+	l.jail.OnCell(d.attach)
+	return d, d.loadHosts()
+}
+
+func openAudit(settings *profiles.Settings, workspace string) *audit.Log {
+	return audit.Open(settings, workspace, func(err error) { notice(err.Error()) })
+}
+
+func givesAway(profile profiles.Profile) string {
+	return fmt.Sprintf("profile %s: %s", profile.Name, profile.GivesAway)
+}
+
+// openDoors adds the agent's requests.
+func (l *launch) openDoors(mux wire.Mux) error {
+	d, err := l.newDoorkeeper()
+	if err != nil {
+		return err
+	}
+	if d.interactive = !profiles.Print.In(l.settings()) && term.IsTerminal(int(os.Stdin.Fd())); d.interactive {
+		d.gate.Ask = d.askAboutHost
+	}
+	d.broker = d.newBroker()
+	d.log.Serve(mux)
+	doors.Elevate.Handle(mux, d.elevate)
+	doors.EndCommand.Handle(mux, d.endCommand)
+	doors.Sandbox.Handle(mux, d.showSandbox)
+	doors.Grant.Handle(mux, d.grant)
+	doors.Ops.Handle(mux, d.chooseOps)
+	doors.Secrets.Handle(mux, d.allowSecret)
+	doors.Tickets.Handle(mux, d.showTickets)
+	return nil
+}
+
+// openDoorsForExec serves the proxy, never asking, and records the command.
+func (l *launch) openDoorsForExec(argv []string) error {
+	d, err := l.newDoorkeeper()
+	if err != nil {
+		return err
+	}
+	d.gate.Denied = func(denial egress.Denial) { notice("denied " + denial.Host + ": " + denial.Why) }
+	d.log.Record(audit.Event{Kind: audit.Command, Outcome: audit.Allowed, Subject: elevate.ShellLine(argv), By: "nullray exec"})
+	return nil
+}
+
+func doorsSubcommand(name string) func(args, environ []string) (int, error) {
+	switch name {
+	case "ticket":
+		return runTicket
+	case "log":
+		return runLog
+	}
+	return nil
+}

@@ -22,14 +22,13 @@ func ProjectOf(dirs profiles.Dirs, workspace string) Project {
 // Grants reads the hosts.
 func (p Project) Grants() (grants []profiles.HostGrant, err error) {
 	texts, err := p.file.Read()
-	for _, text := range texts {
-		host, err := profiles.ParseHost(text)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", p.file.Path(), err)
-		}
-		grants = append(grants, profiles.HostGrant{Host: host, Origin: "always in this project"})
+	if err != nil {
+		return nil, err
 	}
-	return grants, err
+	if grants, err = profiles.ParseHostGrants(texts, "always in this project"); err != nil {
+		return nil, fmt.Errorf("%s: %w", p.file.Path(), err)
+	}
+	return grants, nil
 }
 
 // Set adds a host or removes it.

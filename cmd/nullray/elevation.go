@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/agent/doors"
+	"nullray/elevate"
+	"nullray/jail/audit"
+	"nullray/jail/cell"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+func (d *doorkeeper) newBroker() *elevate.Broker {
+	settings := d.settings()
+	helper := cmp.Or(profiles.Askpass.In(settings), settings.Var("SUDO_ASKPASS"))
+	if paths := settings.Expand(helper); len(paths) == 1 {
+		helper = paths[0]
+	}
+	return &elevate.Broker{Mode: profiles.Elevate.In(settings), Workspace: d.workspace, Store: d.tickets, Askpass: helper, Approved: d.recordApproval}
+}
+
+// writableBy goes by the grants, also when the sandbox is off: they are still where the agent works.
+func writableBy(policies ...sandbox.Policy) elevate.Writable {
+	return func(path string) bool {
+		return slices.ContainsFunc(policies, func(p sandbox.Policy) bool { return sandbox.Within(path, p.Layer) || p.Allows(path, sandbox.Write) })
+	}
+}
+
+func (d *doorkeeper) writable() (elevate.Writable, error) {
+	policy, err := d.policy(cell.Spec{Kind: cell.Edit})
+	policies := []sandbox.Policy{policy}
+	for _, c := range d.jail.Cells() {
+		policies = append(policies, c.Policy)
+	}
+	return writableBy(policies...), err
+}
+
+func (d *doorkeeper) elevate(ctx context.Context, request doors.Elevation) (doors.Elevated, error) {
+	result, err := d.runElevated(ctx, elevate.Request(request))
+	if err != nil {
+		event := audit.Event{Kind: audit.Elevation, Outcome: audit.Denied, Subject: elevate.ShellLine(request.Argv), Detail: err.Error()}
+		if errors.Is(err, elevate.ErrDeclined) || errors.Is(err, errInterrupted) {
+			event.By = audit.ByUser
+		}
+		d.log.Record(event)
+		return doors.Elevated{Refusal: err.Error()}, nil
+	}
+	d.log.Record(audit.Event{Kind: audit.Elevation, Outcome: audit.Finished, Subject: result.Command.String(),
+		Detail: cmp.Or(result.Stopped, fmt.Sprintf("exit %d", result.Status))})
+	return doors.Elevated{Dir: result.Command.Dir, Output: result.Output, Status: result.Status, Stopped: result.Stopped}, nil
+}
+
+// runElevated keeps the jail still from before the command is looked at until it has ended.
+func (d *doorkeeper) runElevated(ctx context.Context, request elevate.Request) (result elevate.Result, err error) {
+	d.widening.Lock()
+	defer d.widening.Unlock()
+	if d.broker.Writable, err = d.writable(); err != nil {
+		return result, err
+	}
+	if !d.interactive {
+		defer d.jail.Pause()()
+		return d.broker.Run(ctx, request, nil)
+	}
+	err = d.converse(ctx, func(ctx context.Context, user *dialog) error {
+		result, err = d.broker.Run(ctx, request, user)
+		return err
+	})
+	return result, err
+}
+
+// recordApproval waits for the log: a command that cannot be recorded does not run.
+func (d *doorkeeper) recordApproval(c elevate.Command, by, reason string) error {
+	d.log.Record(audit.Event{Kind: audit.Elevation, Outcome: audit.Allowed, Subject: c.String(), By: by, Detail: reason})
+	return d.log.Flush()
+}
+
+// Approve makes a dialog an elevate.User.
+func (d *dialog) Approve(ctx context.Context, description string, offerTicket bool) (elevate.Answer, error) {
+	const answerTicket = "ticket"
+	options := []option{{answerYes, "once"}}
+	if offerTicket {
+		options = append(options, option{answerTicket, fmt.Sprintf("this command for %.0f minutes", elevate.PromptTTL.Minutes())})
+	}
+	d.say(description)
+	answer, err := d.choose(ctx, "Run it?", options...)
+	return map[string]elevate.Answer{answerYes: elevate.Once, answerTicket: elevate.ForAWhile}[answer], err
+}
+
+// Tell shows a line.
+func (d *dialog) Tell(line string) { d.say(line + "\n") }
+
+// Password reads a line without echo.
+func (d *dialog) Password(ctx context.Context, prompt string) ([]byte, error) {
+	if err := d.changeModes(func(modes *unix.Termios) { modes.Lflag = modes.Lflag&^unix.ECHO | unix.ECHONL }); err != nil {
+		return nil, err
+	}
+	return d.ask(ctx, prompt)
+}
+
+func (d *doorkeeper) showTickets(_ context.Context, args string) (doors.Shown, error) {
+	switch words := strings.Fields(args); {
+	case len(words) == 0:
+		text, err := listTickets(d.tickets, d.workspace)
+		return doors.Shown{Text: text}, err
+	case len(words) == 2 && words[0] == "revoke":
+		text, err := revokeTicket(d.tickets, d.log, words[1])
+		return doors.Shown{Text: text}, err
+	}
+	return doors.Shown{}, errors.New("usage: /tickets " + doors.TicketsUsage)
+}

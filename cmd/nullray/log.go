@@ -1,0 +1,72 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"nullray/jail/audit"
+	"nullray/sandbox/safetext"
+)
+
+const logUsage = "usage: nullray log [--verify | --json | --grants]"
+
+func runLog(args, environ []string) (int, error) {
+	flags := pflag.NewFlagSet("log", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	verify, asJSON, grants := flags.Bool("verify", false, ""), flags.Bool("json", false, ""), flags.Bool("grants", false, "")
+	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
+		fmt.Println(logUsage)
+		return 0, nil
+	} else if err != nil || flags.NArg() > 0 || flags.NFlag() > 1 {
+		return exitError, errors.Join(err, errors.New(logUsage))
+	}
+	settings, err := loadSettings(nil, environ)
+	if err != nil {
+		return exitError, err
+	}
+	if settings.Dirs.State == "" {
+		return exitError, errors.New("there is no state folder; set HOME or XDG_STATE_HOME")
+	}
+	if *verify {
+		return verifyLog(settings.Dirs.State)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	err = audit.Read(settings.Dirs.State, func(line audit.Line) (err error) {
+		switch {
+		case line.Err != nil:
+			notice(line.Place + ": " + line.Err.Error())
+		case *asJSON:
+			_, err = fmt.Fprintln(out, safetext.Escape(string(line.Text)))
+		default:
+			if !*grants && line.Record.Kind == audit.Policy {
+				line.Record.Grants = nil
+			}
+			_, err = fmt.Fprintln(out, line.Record)
+		}
+		return err
+	})
+	return 0, errors.Join(err, out.Flush())
+}
+
+func verifyLog(stateDir string) (int, error) {
+	verdict, err := audit.Verify(stateDir)
+	switch {
+	case err != nil:
+		return exitError, err
+	case len(verdict.Faults) > 0:
+		for _, fault := range verdict.Faults {
+			fmt.Println(safetext.Line(fault))
+		}
+		return exitRefused, errors.New("the audit log has been changed")
+	case verdict.Records == 0:
+		fmt.Println("the audit log is empty")
+	default:
+		fmt.Printf("%d records, intact; the last one's hash is %s\n", verdict.Records, verdict.Hash)
+	}
+	return 0, nil
+}
