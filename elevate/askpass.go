@@ -29,7 +29,7 @@ func askHelper(ctx context.Context, helper, prompt string, writable Writable) ([
 	// The helper is the user's own program and keeps their environment, but must
 	// not find its tools in the workspace.
 	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
-		return !filepath.IsAbs(dir) || writable.reaches(dir)
+		return !filepath.IsAbs(dir) || writable.Reaches(dir)
 	})
 	var printed excerpt
 	defer func() { clear(printed.head) }()

@@ -27,10 +27,10 @@ func (e Exposure) Any() bool { return len(e.Code) > 0 || e.Dir || slices.Contain
 // Exposure judges every path that the command names.
 func (w Writable) Exposure(c Command) Exposure {
 	script, _ := c.script()
-	e := Exposure{Code: w.code(c.Program, script), Dir: w.reaches(c.Dir)}
+	e := Exposure{Code: w.code(c.Program, script), Dir: w.Reaches(c.Dir)}
 	for _, arg := range c.Args {
 		e.Args = append(e.Args, slices.ContainsFunc(operands([]string{arg}), func(path string) bool {
-			return (filepath.IsAbs(path) || startsAt(c.Dir, path)) && w.reaches(under(c.Dir, path))
+			return (filepath.IsAbs(path) || startsAt(c.Dir, path)) && w.Reaches(under(c.Dir, path))
 		}))
 	}
 	return e
@@ -39,12 +39,12 @@ func (w Writable) Exposure(c Command) Exposure {
 // code gives those of a program, its interpreter and a script that the jail can write.
 func (w Writable) code(program, script string) []string {
 	return slices.DeleteFunc([]string{program, interpreterOf(program), script}, func(path string) bool {
-		return path == "" || !w.reaches(path)
+		return path == "" || !w.Reaches(path)
 	})
 }
 
-// reaches also counts a link or folder on the way, which the jail could swap.
-func (w Writable) reaches(path string) bool { return slices.ContainsFunc(trail(path), w) }
+// Reaches judges any absolute path. A link or folder on the way counts, as the jail could swap it.
+func (w Writable) Reaches(path string) bool { return slices.ContainsFunc(trail(path), w) }
 
 // trail is every name that the kernel passes when it resolves an absolute path.
 func trail(path string) (passed []string) {

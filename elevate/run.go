@@ -69,7 +69,7 @@ func findTool(preferred string, writable Writable) (string, error) {
 		names = []string{"doas", "sudo"}
 	}
 	for _, name := range names {
-		if tool, err := lookUp(name, "/"); err == nil && writable.reaches(tool) {
+		if tool, err := lookUp(name, "/"); err == nil && writable.Reaches(tool) {
 			return "", fmt.Errorf("the jail can write %s, so it cannot be given a password; narrow the read-write grants", tool)
 		} else if err == nil {
 			return tool, nil

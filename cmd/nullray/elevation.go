@@ -13,7 +13,6 @@ import (
 	"nullray/agent/doors"
 	"nullray/elevate"
 	"nullray/jail/audit"
-	"nullray/jail/cell"
 	"nullray/profiles"
 	"nullray/sandbox"
 )
@@ -34,13 +33,20 @@ func writableBy(policies ...sandbox.Policy) elevate.Writable {
 	}
 }
 
-func (d *doorkeeper) writable() (elevate.Writable, error) {
-	policy, err := d.policy(cell.Spec{Kind: cell.Edit})
+// writable is what the edit cell, or any cell that is running, could change.
+func (l *launch) writable() (elevate.Writable, error) {
+	policy, err := editPolicy(l.settings(), l.workspace)
 	policies := []sandbox.Policy{policy}
-	for _, c := range d.jail.Cells() {
+	for _, c := range l.jail.Cells() {
 		policies = append(policies, c.Policy)
 	}
 	return writableBy(policies...), err
+}
+
+// editPolicy is the widest policy that the settings give, whatever the mode is now.
+func editPolicy(settings *profiles.Settings, workspace string) (sandbox.Policy, error) {
+	writable := profiles.CheckWritable(settings, workspace) == nil
+	return profiles.CellPolicy(settings, profiles.CellOptions{Workspace: workspace, Project: workspace, Writable: writable})
 }
 
 func (d *doorkeeper) elevate(ctx context.Context, request doors.Elevation) (doors.Elevated, error) {

@@ -4,6 +4,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/checkpoint/rewind"
 	"nullray/agent/controls"
+	"nullray/agent/doors"
 	"nullray/agent/prompt"
 	"nullray/agent/providers"
 	"nullray/agent/session"
@@ -17,6 +18,7 @@ func features(start jail.Start) []app.Feature {
 		tools.Install,
 		session.Install,
 		rewind.Install,
+		doors.Install,
 		providers.Install,
 		prompt.Install,
 		controls.Install,

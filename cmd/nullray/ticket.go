@@ -88,7 +88,7 @@ func actOnTickets(settings *profiles.Settings, verb string, order ticketOrder) (
 }
 
 func issueTicket(settings *profiles.Settings, store elevate.Store, workspace string, order ticketOrder) (elevate.Ticket, error) {
-	policy, err := profiles.CellPolicy(settings, profiles.CellOptions{Workspace: workspace, Project: workspace, Writable: true})
+	policy, err := editPolicy(settings, workspace)
 	if err != nil {
 		return elevate.Ticket{}, err
 	}

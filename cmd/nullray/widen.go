@@ -11,7 +11,6 @@ import (
 
 	"nullray/agent/doors"
 	"nullray/jail/audit"
-	"nullray/jail/cell"
 	"nullray/profiles"
 	"nullray/sandbox"
 )
@@ -217,9 +216,7 @@ func (d *doorkeeper) apply(entry *profiles.Entry, value string, changes []string
 
 // policyLines describes the edit cell under the settings.
 func (d *doorkeeper) policyLines(settings *profiles.Settings) ([]string, error) {
-	policy, err := profiles.CellPolicy(settings, profiles.CellOptions{
-		Workspace: d.workspace, Project: d.workspace, Writable: d.policies[cell.Edit] != nil && profiles.CheckWritable(settings, d.workspace) == nil,
-	})
+	policy, err := editPolicy(settings, d.workspace)
 	if err != nil {
 		return nil, err
 	}
