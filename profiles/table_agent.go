@@ -1,5 +1,7 @@
 package profiles
 
+import "fmt"
+
 // Permission is a position of the dial that says what runs without a prompt.
 type Permission string
 
@@ -94,3 +96,13 @@ var (
 	PrintStats = Switch(Entry{Name: "NULLRAY_PRINT_STATS", Default: "1", Group: GroupPrint,
 		Help: "a last line on stderr with steps, tokens and time"})
 )
+
+// CheckPrintFlags refuses a flag that would do nothing in the REPL.
+func CheckPrintFlags(settings *Settings) error {
+	for _, e := range [...]*Entry{OutputFormat.Entry, PrintTimeout.Entry, PrintStrict.Entry, PrintStream.Entry, Trace.Entry, PrintUsage.Entry} {
+		if settings.Values[e.Key()].Source == Flag && !Print.In(settings) {
+			return fmt.Errorf("--%s needs --print", e.Flag)
+		}
+	}
+	return nil
+}

@@ -61,10 +61,12 @@ func (a *App) runPermitted(ctx context.Context, call agent.Call) agent.Result {
 		return agent.Failure("the call did not run")
 	}
 	a.record(call, action, verdict)
-	if verdict.Effect != permit.Run {
-		return agent.Failure("denied: %s. Do not retry it or work around this; do what you can without it, and tell the user.", verdict.Why)
-	}
-	if verdict.By == audit.ByUser && call.Tool.Gate > agent.GateRead {
+	switch byUser := verdict.By == audit.ByUser; {
+	case verdict.Effect != permit.Run && byUser:
+		return agent.Failure("denied: %s\nDo as the user says; if they gave no reason, ask before you try another way.", verdict.Why)
+	case verdict.Effect != permit.Run:
+		return agent.Failure("denied: %s. Do not retry it or work around this; do what you can without it, and tell the user.", verdict.Reason())
+	case byUser && call.Tool.Gate > agent.GateRead:
 		// At gate 0 the user's yes must outweigh the read-only cell, for this call.
 		a.overGate.Add(1)
 		defer a.overGate.Add(-1)
@@ -160,10 +162,7 @@ func (a *App) record(call agent.Call, action agent.Action, verdict permit.Verdic
 		event.Kind, event.Subject = audit.Tool, strings.TrimSpace(call.Tool.Name+" "+subject)
 	}
 	if !allowed {
-		event.Outcome, event.Detail = audit.Denied, verdict.Why
-		if verdict.Fix != "" {
-			event.Detail += "; it needs " + verdict.Fix
-		}
+		event.Outcome, event.Detail = audit.Denied, verdict.Reason()
 		a.Refused(call.Tool.Name, subject, event.Detail)
 	}
 	// Of a brokered call, the supervisor records the decision that counts.

@@ -44,6 +44,8 @@ func (s *script) pathsFor(family agent.Family) (words []word) {
 		named := operands(c[1:])
 		switch name := c.program(); {
 		case isOneOf(name, "echo printf"):
+		case family == agent.Read && isOneOf(name, "grep egrep fgrep rg") && !c.hasFlag("-e -f --regexp --file --files"):
+			words = append(words, named[len(named.first()):]...) // the first is the pattern
 		case family == agent.Read, isOneOf(name, "rm rmdir unlink mv tee touch truncate chmod shred"), name == "sed" && c.hasFlag("-i --in-place"):
 			words = append(words, named...)
 		case isOneOf(name, "cp ln install") && len(named) > 0:
@@ -54,9 +56,9 @@ func (s *script) pathsFor(family agent.Family) (words []word) {
 }
 
 // mayDeny reports whether a deny rule could match once the line is expanded.
-func mayDeny(rule Rule, r request) bool {
+func (p Policy) mayDeny(rule Rule, r request) bool {
 	if rule.globs != nil {
-		return slices.ContainsFunc(r.Paths, func(name string) bool { return strings.HasPrefix(followLinks(name), "/proc/") && name[0] == '/' })
+		return slices.ContainsFunc(r.Paths, func(name string) bool { return followLinks(p.absolute(name)) == proc })
 	}
 	return rule.words != nil &&
 		(r.script.hidden != "" || slices.ContainsFunc(r.script.commands, func(c command) bool { return rule.denies(c, true) }))

@@ -43,6 +43,14 @@ type Verdict struct {
 	Always []Rule
 }
 
+// Reason is Why with its Fix.
+func (v Verdict) Reason() string {
+	if v.Fix == "" {
+		return v.Why
+	}
+	return v.Why + "; it needs " + v.Fix
+}
+
 // request is a call as the rules see it.
 type request struct {
 	tool *agent.Tool
@@ -71,7 +79,7 @@ func (p Policy) judge(r request) Verdict {
 		return Verdict{Effect: Ask, By: fmt.Sprintf("gate %d", p.Gate), Fix: fmt.Sprintf("--gate %d", need),
 			Why: fmt.Sprintf("%s, which is over gate %d", why, p.Gate)}
 	}
-	if at := slices.IndexFunc(p.Deny, func(rule Rule) bool { return mayDeny(rule, r) }); at >= 0 {
+	if at := slices.IndexFunc(p.Deny, func(rule Rule) bool { return p.mayDeny(rule, r) }); at >= 0 {
 		return Verdict{Effect: Ask, By: "rule " + p.Deny[at].text,
 			Why: fmt.Sprintf("the deny rule %s may match: %s", p.Deny[at].text, cmp.Or(r.script.hidden, "a part is known only when it runs"))}
 	}

@@ -139,9 +139,12 @@ func TestPathRules(t *testing.T) {
 			t.Errorf("%s: %v (%s), want %v", paths, got.Effect, got.Why, want)
 		}
 	}
+	if got := p.Judge(readTool, agent.Action{Family: agent.Read, Paths: []string{"/proc/self/cwd/private/a"}}); got.Effect != Ask {
+		t.Errorf("a path through /proc: %v", got.Effect)
+	}
 	p.Perms = profiles.PermsAllow
-	expect(t, p, Deny, "cat private/a", "cat < private/a", "cat pri*", "cd src && cat ../private/a", "echo > go.lock", "sed -i s/a/b/ go.lock", "cp a go.lock")
-	expect(t, p, Run, "cat go.lock", "cp go.lock a", "echo private")
+	expect(t, p, Deny, "cat private/a", "cat < private/a", "cat pri*", "grep -r x private", "grep -ex private", "cd src && cat ../private/a", "echo > go.lock", "sed -i s/a/b/ go.lock", "cp a go.lock")
+	expect(t, p, Run, "cat go.lock", "cp go.lock a", "echo private", "grep -r private src")
 	if got := p.Unreadable(); !slices.Contains(got, "**/private/**") || !slices.Contains(got, "/no/such/home/notes") {
 		t.Errorf("searches skip %q", got)
 	}

@@ -54,7 +54,7 @@ func (r *Rule) parse(deny bool) error {
 	case r.family == agent.Bash:
 		return r.parseCommand(scope, deny)
 	case !doublestar.ValidatePattern(scope) || slices.Contains(strings.Split(scope, "/"), "..") || scope[0] == '!':
-		return errors.New("use a pattern such as src/** or *.pem, without .. or !")
+		return errors.New("use a pattern such as src/** or *.pem, without .. or a leading ! in it")
 	default:
 		r.globs = globsFor(scope)
 	}

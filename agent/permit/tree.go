@@ -38,6 +38,9 @@ func (t Tree) spellings(name string) []string {
 	return slices.Compact([]string{filepath.Clean(absolute), followLinks(absolute)})
 }
 
+// A cell's /proc is not this process's, so where a path through it leads is unknown.
+const proc = "/proc"
+
 // followLinks is EvalSymlinks for a path whose end may not exist yet.
 func followLinks(absolute string) string {
 	const maxLinks = 40
@@ -48,9 +51,11 @@ func followLinks(absolute string) string {
 	for links := 0; len(rest) > 0; {
 		next := filepath.Join(reached, rest[0])
 		rest = rest[1:]
+		if next == proc {
+			return proc
+		}
 		target, err := os.Readlink(next)
-		// A cell's /proc is not this process's, so its links say nothing.
-		if err != nil || links == maxLinks || strings.HasPrefix(next, "/proc/") {
+		if err != nil || links == maxLinks {
 			reached = next
 			continue
 		}

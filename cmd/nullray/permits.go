@@ -32,6 +32,9 @@ func agentWrites(settings *profiles.Settings) bool {
 }
 
 func (l *launch) servePermits(mux wire.Mux) error {
+	if err := profiles.CheckPrintFlags(l.settings()); err != nil {
+		return err
+	}
 	if !agentWrites(l.settings()) {
 		delete(l.policies, cell.Edit)
 	}

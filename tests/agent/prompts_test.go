@@ -49,7 +49,9 @@ func TestACallOverTheGateRunsOnTheUsersYes(t *testing.T) {
 }
 
 func TestSurveyAsksBeforeEachRead(t *testing.T) {
-	read := func(path string) scripted.Call { return scripted.Call{Name: "read_file", Arguments: `{"path":"` + path + `"}`} }
+	read := func(path string) scripted.Call {
+		return scripted.Call{Name: "read_file", Arguments: `{"path":"` + path + `"}`}
+	}
 	u := newUser(t, scripted.Reply{Calls: []scripted.Call{read("a"), read("b")}}, say("finished"))
 	u.Write("a", "some content")
 	u.Write("b", "some content")

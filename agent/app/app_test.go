@@ -1,0 +1,148 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"nullray/agent"
+	"nullray/agent/model"
+	"nullray/agent/permit"
+	"nullray/jail/audit"
+	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+// unreachable stands for a supervisor that takes no records.
+type unreachable struct{}
+
+func (unreachable) Connection(context.Context) (*wire.Conn, error) { return nil, wire.ErrClosed }
+
+// agreeable is a user who says yes.
+type agreeable struct{ asked []Question }
+
+func (*agreeable) Show(agent.Event) {}
+func (*agreeable) Print(string)     {}
+func (u *agreeable) Ask(_ context.Context, q Question) (Answer, error) {
+	u.asked = append(u.asked, q)
+	return Answer{Name: answerOnce}, nil
+}
+
+func newApp(t *testing.T, args string) (*App, *agreeable) {
+	t.Helper()
+	settings, err := profiles.Load(strings.Fields(args), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	root, err := os.OpenRoot(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = root.Close() })
+	a, err := New(Host{Workspace: root.Name(), Root: root, Audit: audit.NewReporter(unreachable{})}, settings, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	user := &agreeable{}
+	a.UI = user
+	return a, user
+}
+
+func command(line string, run func()) agent.Call {
+	return agent.Call{Args: []byte(line), Tool: &agent.Tool{Name: "run_shell", Gate: agent.GateShell,
+		Touches: func(args json.RawMessage) (agent.Action, error) {
+			return agent.Action{Family: agent.Bash, Command: string(args)}, nil
+		},
+		Run: func(context.Context, agent.Call) agent.Result { run(); return agent.Result{} },
+	}}
+}
+
+func TestWithoutAJailEvenYoloNeedsAYes(t *testing.T) {
+	a, user := newApp(t, "--perms yolo")
+	a.Sandbox = sandbox.MakePlan(sandbox.Warn, sandbox.Host{Seccomp: true, NoNamespaces: "off"}, sandbox.Needs{})
+	runs := 0
+	a.Call(t.Context(), command("ls", func() { runs++ }))
+	a.Headless = true
+	result := a.Call(t.Context(), command("ls", func() { runs++ }))
+	if runs != 1 || len(user.asked) != 1 || !result.Failed || len(a.Denials()) != 1 {
+		t.Errorf("%d runs, %d questions, and headless %+v", runs, len(user.asked), result)
+	}
+}
+
+func TestOnlyAnApprovedCallLeavesTheReadOnlyCell(t *testing.T) {
+	a, _ := newApp(t, "--gate 0")
+	lifted := false
+	a.Call(t.Context(), command("make", func() { lifted = a.Cell() == a.EditCell }))
+	if !lifted || a.Cell() != a.ReadCell {
+		t.Errorf("the edit cell is used in the call: %v; after it: %v", lifted, a.Cell() == a.EditCell)
+	}
+	if a, _ = newApp(t, "--mode ask --perms yolo"); a.Cell() != a.ReadCell || a.CycleMode().Name != profiles.ModeEdit || a.Cell() != a.EditCell {
+		t.Error("the cell does not follow the mode")
+	}
+}
+
+func TestARewrittenCallIsJudgedAsItRuns(t *testing.T) {
+	a, _ := newApp(t, "--perms allow")
+	a.Headless = true
+	a.AroundCall = append(a.AroundCall, func(next agent.Runner) agent.Runner {
+		return func(ctx context.Context, call agent.Call) agent.Result {
+			call.Args = []byte("git push --force")
+			return next(ctx, call)
+		}
+	})
+	if result := a.Call(t.Context(), command("ls", func() { t.Error("it ran") })); !strings.Contains(result.Text, "--gate 3") {
+		t.Errorf("the model is told %q", result.Text)
+	}
+}
+
+func TestIsIgnored(t *testing.T) {
+	a, _ := newApp(t, "")
+	for name, text := range map[string]string{".gitignore": "data/\n*.db\n", "data/deep/a": "", "src/a.go": "", "src/a.db": "", "src/.gitignore": "!kept.db", "src/kept.db": ""} {
+		if err := errors.Join(a.Root.MkdirAll(filepath.Dir(name), 0o755), a.Root.WriteFile(name, []byte(text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, want := range map[string]bool{"data": true, "data/deep/a": true, "src/a.db": true, "src": false, "src/a.go": false, "src/kept.db": false, "absent.db": false} {
+		if got := a.isIgnored(name); got != want {
+			t.Errorf("%s is ignored: %v", name, got)
+		}
+	}
+}
+
+func TestAnAnswerWithAConditionIsNoYes(t *testing.T) {
+	question := approvalQuestion(t.Context(), command("ls", nil), agent.Action{Command: "ls"}, permit.Verdict{})
+	for line, want := range map[string]Answer{
+		" Y ": {Name: "y"}, "/allow": {Name: "y"}, "No, use make": {"n", "use make"}, "/deny too slow": {"n", "too slow"},
+		"": {}, "yes but only in src": {}, "a": {}, "nope": {},
+	} {
+		if got, ok := question.Match(line); got != want || ok != (want != Answer{}) {
+			t.Errorf("%q reads as %+v", line, got)
+		}
+	}
+}
+
+func TestAPathIsNoSlashCommand(t *testing.T) {
+	for line, want := range map[string]bool{"/mode ask": true, " /status\n": true, "/etc/hosts is wrong": false, "/* why */": false, "/": false, "a /mode": false} {
+		if _, _, got := ParseCommand(line); got != want {
+			t.Errorf("%q is a command: %v", line, got)
+		}
+	}
+}
+
+func TestASubagentsUsageAddsUp(t *testing.T) {
+	parent, _ := newApp(t, "")
+	child, err := New(parent.Host, parent.Settings(), parent)
+	if err != nil {
+		t.Fatal(err)
+	}
+	parent.AddUsage(model.Usage{Prompt: 1})
+	child.AddUsage(model.Usage{Prompt: 2})
+	if parent.Usage().Total.Prompt != 3 || child.Usage().Total.Prompt != 2 {
+		t.Errorf("parent %+v, child %+v", parent.Usage(), child.Usage())
+	}
+}
