@@ -12,10 +12,21 @@ import (
 	"unicode"
 
 	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/model"
+	"nullray/agent/providers"
+	"nullray/agent/repl/editor"
+	"nullray/agent/repl/transcript"
+	"nullray/profiles"
 )
 
+const attachmentStart = "\n\n<attached path="
+
 // attachment is a file or a folder's listing, as the model's own tool gives it.
-type attachment struct{ path, text string }
+type attachment struct {
+	path, text, size string
+	media            *model.Media // instead of text
+}
 
 // mentions lists the paths that follow an @ at the start of a word. One with
 // spaces stands in double quotes.
@@ -47,10 +58,10 @@ func (r *repl) readMentions(ctx context.Context, typed string) (attached []attac
 		if path == "" || errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(path, "./") {
 			continue
 		}
-		if read, err := r.read(ctx, path); err != nil {
-			r.app.Notice("@%s is not attached: %v", path, err)
-		} else {
+		if read, err := r.read(ctx, path); err == nil {
 			attached = append(attached, read)
+		} else if ctx.Err() == nil {
+			r.app.Notice("@%s is not attached: %v", path, err)
 		}
 	}
 	return attached
@@ -68,15 +79,27 @@ func (r *repl) read(ctx context.Context, path string) (attachment, error) {
 	}
 	result := r.app.Call(ctx, call)
 	if result.Failed {
-		return attachment{}, errors.New(result.Text)
+		cause, _, _ := strings.Cut(result.Text, ". ") // the rest is advice for the model
+		return attachment{}, errors.New(cause)
 	}
 	text := strings.TrimRight(result.Text, "\n")
-	size := fmt.Sprintf("lines: %d", 1+strings.Count(text, "\n"))
-	if last := text[strings.LastIndexByte(text, '\n')+1:]; strings.HasPrefix(last, "[") {
-		size = strings.Trim(last, "[]") // the tool's word on a file that is binary, empty or too long
+	if strings.HasPrefix(text, "[a binary file") {
+		return r.readMedia(ctx, path)
 	}
-	r.post(func() { r.out.Hint(fmt.Sprintf("attached %s (%s)", path, size)) })
-	return attachment{path, text}, nil
+	size := transcript.Count(1+strings.Count(text, "\n"), "line")
+	if last := text[strings.LastIndexByte(text, '\n')+1:]; strings.HasPrefix(last, "[") {
+		size = strings.Trim(last, "[]") // the tool's word on a file that is empty or too long
+	}
+	return attachment{path: path, text: text, size: size}, nil
+}
+
+func (r *repl) readMedia(ctx context.Context, path string) (attachment, error) {
+	data, err := r.readBytes(ctx, path, profiles.MediaMax.In(r.app.Settings())+1)
+	if err != nil {
+		return attachment{}, err
+	}
+	media, err := model.ReadMedia(path, data, r.app.Settings())
+	return attachment{path: path, size: media.MIME, media: &media}, err
 }
 
 func (r *repl) toolCall(name, argument, value string) (agent.Call, error) {
@@ -98,11 +121,32 @@ func (r *repl) expandHome(path string) string {
 // pathArgument takes a command's path as completion or a file manager writes it.
 func pathArgument(args string) string { return strings.Trim(strings.TrimPrefix(args, "@"), `"'`) }
 
+func (r *repl) announce(attached ...attachment) {
+	for _, a := range attached {
+		r.out.Hint(fmt.Sprintf("attached %s (%s)", a.path, a.size))
+	}
+}
+
+// turn runs a turn on a message, with what it mentions and what was attached before.
+func (r *repl) turn(ctx context.Context, message editor.Message, attached []attachment) {
+	mentioned := r.readMentions(ctx, message.Typed)
+	r.post(func() { r.announce(mentioned...) })
+	attached = append(attached, mentioned...)
+	for _, a := range attached {
+		if a.media != nil {
+			app.Find[*providers.Attachments](r.app).Add(*a.media)
+		}
+	}
+	r.app.Turn(ctx, withAttachments(message.Text, attached))
+}
+
 func withAttachments(text string, attached []attachment) string {
 	var all strings.Builder
 	all.WriteString(text)
 	for _, a := range attached {
-		fmt.Fprintf(&all, "\n\n<attached path=%q>\n%s\n</attached>", a.path, a.text)
+		if a.media == nil {
+			fmt.Fprintf(&all, attachmentStart+"%q>\n%s\n</attached>", a.path, a.text)
+		}
 	}
 	return all.String()
 }
@@ -117,7 +161,10 @@ func (r *repl) attach(ctx context.Context, args string) error {
 	}
 	read, err := r.read(ctx, pathArgument(args))
 	if err == nil {
-		r.post(func() { r.attached = append(r.attached, read) })
+		r.post(func() {
+			r.attached = append(r.attached, read)
+			r.announce(read)
+		})
 	}
 	return err
 }

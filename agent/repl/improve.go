@@ -7,6 +7,7 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/model"
+	"nullray/agent/repl/editor"
 )
 
 const improvePrompt = `The user's message is a draft of a request to a coding agent. Do not answer it or act on it. Rewrite it so that it is clear and specific: the goal, the limits, and how to tell that it is done. Keep its intent, its language, and every @path, name and quotation as they are. Invent no requirement. Reply with the rewritten request alone.`
@@ -38,7 +39,7 @@ func (r *repl) improve(ctx context.Context, draft string) error {
 	answer, err := r.Ask(ctx, app.Question{Title: "Send this?", Detail: better, Choices: []app.Choice{
 		{Names: []string{"y", "yes"}, Label: "send it"}, {Names: []string{"n", "no"}, Label: "send nothing"}}})
 	if errors.Is(err, app.ErrHeadless) || answer.Name == "y" {
-		r.app.Turn(ctx, withAttachments(better, r.readMentions(ctx, draft)))
+		r.turn(ctx, editor.Message{Typed: draft, Text: better}, nil)
 		return nil
 	}
 	return err

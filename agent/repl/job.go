@@ -15,6 +15,7 @@ import (
 
 // job is the one piece of work in progress: a turn, a slash command or a shell line.
 type job struct {
+	ctx     context.Context
 	cancel  context.CancelFunc
 	began   time.Time
 	turns   int
@@ -24,9 +25,10 @@ type job struct {
 
 func (r *repl) start(ctx context.Context, work func(context.Context) error) {
 	running, cancel := context.WithCancel(ctx)
-	r.job = &job{cancel: cancel, began: time.Now()}
+	r.job = &job{ctx: running, cancel: cancel, began: time.Now()}
 	go func() {
 		err := work(running)
+		r.tabs.Follow()
 		r.measureWindow(running)
 		cancel()
 		r.post(func() { r.finish(ctx, err) })
@@ -108,16 +110,40 @@ func (r *repl) dispatch(ctx context.Context, message editor.Message) {
 	case isCommand || isShellLine(message) || r.job.turns == 0:
 		r.later = append(r.later, message)
 	default:
-		r.steering = append(r.steering, message)
-		r.app.Steer(message.Text)
+		r.steer(message)
 	}
+}
+
+// steer hands a message to the running turn, once its attachments are read.
+func (r *repl) steer(message editor.Message) {
+	r.steering = append(r.steering, message)
+	if len(mentions(message.Typed)) == 0 {
+		r.app.Steer(message.Text)
+		return
+	}
+	steered := r.job
+	go func() {
+		mentioned := r.readMentions(steered.ctx, message.Typed)
+		if slices.ContainsFunc(mentioned, func(a attachment) bool { return a.media != nil }) {
+			return // only a turn's first message carries media, so this one waits
+		}
+		r.post(func() {
+			if r.job == steered && !steered.stopped {
+				r.app.Steer(withAttachments(message.Text, mentioned))
+				r.announce(mentioned...)
+			}
+		})
+	}()
 }
 
 // takenUp shows a queued message at the point where the model got it.
 func (r *repl) takenUp(message model.Message) {
-	if len(r.steering) > 0 && message.Role == model.User && message.Content == r.steering[0].Text {
-		r.out.Message(r.steering[0].Typed)
-		r.steering = r.steering[1:]
+	at := slices.IndexFunc(r.steering, func(queued editor.Message) bool {
+		return message.Content == queued.Text || strings.HasPrefix(message.Content, queued.Text+attachmentStart)
+	})
+	if at >= 0 && message.Role == model.User {
+		r.out.Message(r.steering[at].Typed)
+		r.steering = slices.Delete(r.steering, at, at+1)
 	}
 }
 
@@ -132,7 +158,7 @@ func (r *repl) run(ctx context.Context, message editor.Message) {
 		attached := r.attached
 		r.attached = nil
 		r.start(ctx, func(ctx context.Context) error {
-			r.app.Turn(ctx, withAttachments(message.Text, append(attached, r.readMentions(ctx, message.Typed)...)))
+			r.turn(ctx, message, attached)
 			return nil
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 
 	"nullray/agent/repl/editor"
@@ -141,11 +142,14 @@ func (r *repl) commandFor(action keys.Action) string {
 // interrupt is Ctrl-C: it stops the job, else clears the draft, else offers to quit.
 func (r *repl) interrupt() {
 	switch {
+	case !r.screen.Interactive:
+		r.status = 128 + int(syscall.SIGINT)
+		r.quit()
 	case r.job != nil:
 		r.stop()
 	case !r.draft.Empty():
 		r.clearDraft()
-	case time.Since(r.interrupted) < quitWindow || !r.screen.Interactive:
+	case time.Since(r.interrupted) < quitWindow:
 		r.quit()
 	default:
 		r.interrupted = time.Now()

@@ -153,7 +153,8 @@ func (q *question) answer(r *repl, text string) {
 	}
 	for _, choice := range q.Choices {
 		if choice.Names[0] == answer.Name && r.screen.Smart {
-			r.screen.Print(render.Text(r.out.Theme.Warn, "└ ").Add("", strings.TrimSpace(text)).Add(r.out.Theme.Dim, "  ("+choice.Label+")"))
+			label, _, _ := strings.Cut(choice.Label, " (")
+			r.screen.Print(render.Text(r.out.Theme.Warn, "└ ").Add("", strings.TrimSuffix(label+": "+answer.Text, ": ")))
 		}
 	}
 	r.question = nil

@@ -19,6 +19,7 @@ import (
 	"nullray/agent/repl/keys"
 	"nullray/agent/repl/screen"
 	"nullray/agent/repl/style"
+	"nullray/agent/repl/tabs"
 	"nullray/agent/repl/transcript"
 	"nullray/jail/wire"
 	"nullray/profiles"
@@ -36,6 +37,7 @@ type repl struct {
 	draft  editor.Editor
 	keys   *keys.Map
 	vi     editor.Vi
+	tabs   *tabs.Tabs
 
 	input  <-chan keys.Press
 	posted chan func()
@@ -57,10 +59,11 @@ type repl struct {
 	resumed     time.Time // from Ctrl-Z, whose SIGCONT may still be on its way
 	prompted    bool      // a plain screen shows its prompt
 	quitting    bool
+	status      int
 }
 
-// Run talks to the user until they quit or ctx ends. It handles SIGINT itself.
-func Run(ctx context.Context, a *app.App) error {
+// Run talks to the user until they quit or a signal ends it, and gives the exit status.
+func Run(ctx context.Context, a *app.App) (status int, err error) {
 	r := &repl{app: a, screen: screen.New(), posted: make(chan func(), 256), closed: make(chan struct{}), asking: make(chan struct{}, 1)}
 	defer close(r.closed)
 	r.out = &transcript.Transcript{Screen: r.screen, Settings: a.Settings}
@@ -68,18 +71,19 @@ func Run(ctx context.Context, a *app.App) error {
 		_, _ = host.SetModes.Call(context.WithoutCancel(ctx), a.Supervisor, modes) // without a supervisor we are about to die
 	}
 	if err := r.loadKeys(); err != nil {
-		return err
+		return 0, err
 	}
 	r.loadTheme()
 	r.addCommands()
+	r.tabs = tabs.Install(a)
 	a.UI = r
 
+	// This stays in force after Run, so that a second signal cannot cut short the saving that follows.
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGWINCH, syscall.SIGCONT)
-	defer signal.Stop(signals)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH, syscall.SIGCONT)
 	defer r.leave()
 	if err := r.enter(); err != nil {
-		return err
+		return 0, err
 	}
 	r.splash()
 	r.draft = editor.Editor{Screen: r.screen, History: r.openHistory()}
@@ -94,12 +98,11 @@ func Run(ctx context.Context, a *app.App) error {
 		return nil
 	})
 	r.loop(ctx, signals)
-	return failure
+	return r.status, failure
 }
 
 func (r *repl) loop(ctx context.Context, signals <-chan os.Signal) {
 	r.input = r.screen.Input()
-	ended := ctx.Done()
 	var drawn time.Time
 	for !r.quitting || r.job != nil {
 		if len(r.posted)+len(r.input) == 0 || r.job == nil || time.Since(drawn) > frameEvery {
@@ -126,9 +129,6 @@ func (r *repl) loop(ctx context.Context, signals <-chan os.Signal) {
 		case sig := <-signals:
 			r.signal(sig)
 		case <-tick:
-		case <-ended:
-			ended = nil
-			r.quit()
 		}
 	}
 }
@@ -188,6 +188,9 @@ func (r *repl) show(event agent.Event) {
 func (r *repl) signal(sig os.Signal) {
 	const echoWindow = 250 * time.Millisecond
 	switch sig {
+	case syscall.SIGTERM, syscall.SIGHUP:
+		r.status = 128 + int(sig.(syscall.Signal))
+		r.quit()
 	case syscall.SIGWINCH:
 		r.draft.Close()
 	case syscall.SIGCONT:

@@ -40,6 +40,7 @@ func (r *repl) statusLine(width int) render.Line {
 	if len(r.attached) > 0 {
 		add(theme.Accent, transcript.Count(len(r.attached), "attachment"))
 	}
+	add(theme.Dim, r.tabs.Status())
 	if total := r.app.Usage().Total; total.CostKnown && !profiles.HideSensitive.In(s) {
 		add(theme.Dim, fmt.Sprintf("$%.4f", total.CostUSD))
 	}

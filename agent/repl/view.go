@@ -1,6 +1,7 @@
 package repl
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -49,27 +50,32 @@ func (r *repl) view(ctx context.Context, args string) error {
 	return nil
 }
 
-// readToView reads in the cell, but not with the model's tool, which would take
-// the file for one that the model has seen.
+// readToView does not use the model's tool, which would take the file for one that the model has seen.
 func (r *repl) readToView(ctx context.Context, path string) (string, error) {
-	var data, complaint strings.Builder
-	limit := strconv.Itoa(profiles.MaxUserFile + 1)
-	command := cell.Command{Argv: []string{"head", "-c", limit, "--", r.expandHome(path)}, Timeout: 10 * time.Second}
-	result, err := r.app.Cell().Capture(ctx, command, nil, &data, &complaint)
+	data, err := r.readBytes(ctx, path, profiles.MaxUserFile+1)
 	switch {
 	case err != nil:
 		return "", err
-	case result.Status != 0:
-		cause := strings.TrimSpace(complaint.String()[strings.LastIndexByte(complaint.String(), ':')+1:])
-		return "", fmt.Errorf("%s cannot be read: %s", path, strings.Join(append([]string{strings.ToLower(cause)}, result.Notes...), "; "))
 	case data.Len() > profiles.MaxUserFile:
 		return "", fmt.Errorf("%s is over %d MiB; try !tail on it", path, profiles.MaxUserFile>>20)
 	}
-	text, err := profiles.DecodeText(path, strings.NewReader(data.String()))
+	text, err := profiles.DecodeText(path, data)
 	if strings.Contains(text, "\x00") {
 		return "", errors.New(path + " is not text")
 	}
 	return text, err
+}
+
+// readBytes reads the start of a file, in the cell.
+func (r *repl) readBytes(ctx context.Context, path string, limit int64) (*bytes.Buffer, error) {
+	var data, complaint bytes.Buffer
+	command := cell.Command{Argv: []string{"head", "-c", fmt.Sprint(limit), "--", r.expandHome(path)}, Timeout: 10 * time.Second}
+	result, err := r.app.Cell().Capture(ctx, command, nil, &data, &complaint)
+	if err == nil && result.Status != 0 {
+		cause := bytes.TrimSpace(complaint.Bytes()[bytes.LastIndexByte(complaint.Bytes(), ':')+1:])
+		err = fmt.Errorf("%s cannot be read: %s", path, strings.Join(append([]string{strings.ToLower(string(cause))}, result.Notes...), "; "))
+	}
+	return &data, err
 }
 
 func (r *repl) pageFile(p *pager, text string) {

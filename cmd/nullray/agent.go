@@ -30,9 +30,8 @@ func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
 		return exitError, err
 	}
 	if !profiles.Print.In(start.Settings) {
-		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
-		defer stop()
-		return 0, errors.Join(repl.Run(ctx, a), a.Close())
+		status, err := repl.Run(context.Background(), a)
+		return status, errors.Join(err, a.Close())
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"nullray/jail"
 	"nullray/jail/crash"
+	"nullray/jail/wire"
 )
 
 const (
@@ -30,8 +32,9 @@ func watchCrashes(start jail.Start) {
 	}
 }
 
-// recordCrashes leaves a dump when the agent dies, or the supervisor gets a fatal signal.
-func (l *launch) recordCrashes() error {
+// recordCrashes leaves a dump when the agent dies, or the supervisor gets a fatal
+// signal or panics over one of the requests in mux.
+func (l *launch) recordCrashes(mux wire.Mux) error {
 	fd, err := unix.MemfdCreate(crashFileKey, unix.MFD_CLOEXEC)
 	if err != nil {
 		return fmt.Errorf("make a file for crash traces: %w", err)
@@ -48,6 +51,12 @@ func (l *launch) recordCrashes() error {
 			l.saveCrash("agent", cmp.Or(unix.SignalName(status.Signal()), "a panic or a fatal signal"), string(text))
 		}
 	})
+	for name, serve := range mux {
+		mux[name] = func(ctx context.Context, body []byte, files wire.Files) ([]byte, wire.Files, error) {
+			defer l.recordPanic()
+			return serve(ctx, body, files)
+		}
+	}
 	go l.awaitFatalSignal()
 	return nil
 }

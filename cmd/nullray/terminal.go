@@ -23,12 +23,15 @@ import (
 
 // serveTerminal does for the REPL what its jail forbids, and cleans up after it.
 func (l *launch) serveTerminal(mux wire.Mux) error {
-	if err := l.recordCrashes(); err != nil || profiles.Print.In(l.settings()) {
+	if err := l.recordCrashes(mux); err != nil {
 		return err
 	}
-	l.keepTerminalModes(mux)
-	host.Suspend.Handle(mux, l.suspend)
-	host.Notify.Handle(mux, l.notifyDesktop)
+	if !profiles.Print.In(l.settings()) {
+		l.createTabsFile()
+		host.Suspend.Handle(mux, l.suspend)
+		host.Notify.Handle(mux, l.notifyDesktop)
+		l.keepTerminalModes(mux)
+	}
 	return nil
 }
 
@@ -101,4 +104,15 @@ func (l *launch) findOutsideJail(name string) (string, error) {
 		return "", exec.ErrNotFound
 	}
 	return resolved, nil
+}
+
+// createTabsFile makes open_tabs exist, since only a file that does can be granted to the agent.
+func (l *launch) createTabsFile() {
+	s := l.settings()
+	if s.Dirs.Config == "" || profiles.Ephemeral.In(s) || os.MkdirAll(s.Dirs.Config, 0o700) != nil {
+		return
+	}
+	if file, err := os.OpenFile(filepath.Join(s.Dirs.Config, "open_tabs"), os.O_RDONLY|os.O_CREATE|unix.O_NONBLOCK, 0o600); err == nil {
+		file.Close() // otherwise /tab says that it cannot save
+	}
 }

@@ -26,7 +26,7 @@ func (s *Screen) Stream(text string) {
 }
 
 // Echoed notes that the terminal has ended the line itself, as the user pressed Enter.
-func (s *Screen) Echoed() { s.midLine = false }
+func (s *Screen) Echoed() { s.midLine = s.midLine && !s.Interactive }
 
 func (s *Screen) endLine() {
 	if s.midLine {

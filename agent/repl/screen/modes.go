@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	eraseBelow = "\r\x1b[J"
+	// From the top left corner, tmux would take a plain ED for "clear" and keep the rows.
+	eraseBelow = "\r\x1b[C\x1b[J\r\x1b[K"
 	hideCursor = "\x1b[?25l"
 	showCursor = "\x1b[?25h"
 	reportsOn  = "\x1b[?2004h\x1b[?1004h" // bracketed paste and focus
@@ -112,6 +113,7 @@ func (s *Screen) Enter(alt bool) error {
 
 // Leave puts the terminal back as New found it.
 func (s *Screen) Leave() {
+	s.endLine()
 	s.Draw(nil)
 	if s.Smart {
 		s.Send(s.modes.Undo())

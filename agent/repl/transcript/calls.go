@@ -42,6 +42,9 @@ func (t *Transcript) showCall(e agent.CallEnded) {
 	switch {
 	case e.Result.Failed:
 		mark, keep, notes = t.Theme.Bad, fold{3, 9}, render.Text(t.Theme.Bad, "  failed")
+		if len(block.rows) == 1 { // a sentence, rather than a program's output
+			block.rows = block.rows[0].Wrap(t.width() - len(indent))
+		}
 	case e.Result.Diff != "":
 		patch := render.Diff(t.Theme, e.Result.Diff, strings.Count(e.Result.Diff, "\n+++ ") > 1)
 		t.LastDiff, block.Text, block.rows, keep = e.Result.Diff, e.Result.Diff, patch.Lines, fold{head: 40}

@@ -72,6 +72,7 @@ func (t *Transcript) Show(event agent.Event) {
 	case agent.Replied:
 		t.EndReply()
 	case agent.Retrying:
+		t.EndReply()
 		t.Notice("retrying: " + e.Why)
 	case agent.Notice:
 		t.Notice(e.Text)
@@ -179,8 +180,8 @@ func (t *Transcript) Hint(text string) { t.remark(t.Theme.Dim, text) }
 // Error shows a failure.
 func (t *Transcript) Error(err error) { t.remark(t.Theme.Bad, fmt.Sprint("error: ", err)) }
 
+// remark leaves a reply in progress to go on below it.
 func (t *Transcript) remark(s style.Style, text string) {
-	t.EndReply()
 	for _, line := range render.Lines(s, text) {
 		if t.Screen.Smart {
 			t.print(notice, line.Wrap(t.width())...)

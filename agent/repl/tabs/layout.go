@@ -1,0 +1,63 @@
+package tabs
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// layout is what open_tabs holds: the active index, from 0, then a session's name a line.
+type layout struct {
+	active int
+	names  []string
+}
+
+func parseLayout(path, text string) (l layout, err error) {
+	indexed := false
+	for i, line := range strings.Split(text, "\n") {
+		switch line = strings.TrimSpace(line); {
+		case line == "" || line[0] == '#':
+		case !indexed:
+			if l.active, err = strconv.Atoi(line); err != nil {
+				return layout{}, fmt.Errorf("%s: line %d: this must be the index of the active tab, from 0", path, i+1)
+			}
+			indexed = true
+		case !slices.Contains(l.names, line):
+			l.names = append(l.names, line)
+		}
+	}
+	l.active = max(0, min(l.active, len(l.names)-1))
+	return l, nil
+}
+
+func (l layout) String() string {
+	return fmt.Sprintf("%d\n%s\n", l.active, strings.Join(l.names, "\n"))
+}
+
+// open makes name the active tab, adding it if need be.
+func (l layout) open(name string) layout {
+	if l.active = slices.Index(l.names, name); l.active < 0 {
+		l.active, l.names = len(l.names), append(l.names, name)
+	}
+	return l
+}
+
+func (l layout) close(at int) layout {
+	if l.names = slices.Delete(l.names, at, at+1); l.active >= at {
+		l.active = max(0, l.active-1)
+	}
+	return l
+}
+
+func (l layout) describe() string {
+	var out strings.Builder
+	for i, name := range l.names {
+		mark := ' '
+		if i == l.active {
+			mark = '*'
+		}
+		fmt.Fprintf(&out, "%c %d  %s\n", mark, i+1, name)
+	}
+	return out.String()
+}

@@ -1,0 +1,104 @@
+// Package repl drives the built binary on a pty.
+package repl
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"nullray/tests/harness"
+	"nullray/tests/scripted"
+	"nullray/tests/terminal"
+)
+
+// user is a home and a scripted model.
+type user struct {
+	*harness.Home
+	model *scripted.Server
+}
+
+func newUser(t *testing.T, replies ...scripted.Reply) *user {
+	t.Helper()
+	t.Parallel()
+	u := &user{harness.NewHome(t), scripted.New(t, replies...)}
+	u.Env = append(u.Env, u.model.Env(scripted.Chat)...)
+	return u
+}
+
+// start runs nullray until its first prompt. Words with an = are variables.
+func (u *user) start(words ...string) *terminal.Terminal {
+	u.T.Helper()
+	cmd := u.Command()
+	for _, word := range words {
+		if strings.Contains(word, "=") {
+			cmd.Env = append(cmd.Env[:len(cmd.Env):len(cmd.Env)], word)
+		} else {
+			cmd.Args = append(cmd.Args, word)
+		}
+	}
+	term := terminal.Start(u.T, cmd)
+	term.Idle()
+	return term
+}
+
+func (u *user) config(name string) string { return filepath.Join(u.Dir, ".config/nullray", name) }
+
+func (u *user) exists(path string) bool {
+	_, err := os.Stat(filepath.Join(u.Workspace, path))
+	return err == nil
+}
+
+// heard waits for the model's nth request, from 1, and gives what was new in it.
+func (u *user) heard(n int) string {
+	u.T.Helper()
+	harness.Eventually(u.T, "the model is asked", func() bool { return len(u.model.Requests()) >= n })
+	return strings.TrimSpace(u.model.Requests()[n-1].News())
+}
+
+// say sends a line, and waits for text and then the prompt.
+func say(term *terminal.Terminal, line, text string) {
+	term.Line(line)
+	term.Expect(text)
+	term.Idle()
+}
+
+// settled waits until the model has had n requests and the prompt is back.
+func (u *user) settled(term *terminal.Terminal, n int) string {
+	u.T.Helper()
+	news := u.heard(n)
+	term.Idle()
+	return news
+}
+
+func equal[T comparable](t *testing.T, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got %#v, want %#v", got, want)
+	}
+}
+
+func has(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%s", part, text)
+		}
+	}
+}
+
+func lacks(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("found %q in:\n%q", part, text)
+		}
+	}
+}
+
+func oks(n int) (replies []scripted.Reply) {
+	for range n {
+		replies = append(replies, scripted.Say("ok"))
+	}
+	return replies
+}
