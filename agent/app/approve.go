@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"nullray/agent"
-	"nullray/agent/model"
 	"nullray/agent/permit"
 	"nullray/jail/audit"
 	"nullray/profiles"
@@ -78,12 +77,11 @@ func (a *App) runPermitted(ctx context.Context, call agent.Call) agent.Result {
 // settle turns a verdict into Run or Deny.
 func (a *App) settle(ctx context.Context, call agent.Call, action agent.Action, verdict permit.Verdict) permit.Verdict {
 	if verdict.Effect == permit.Consult {
-		routine, usage := permit.AskSideModel(ctx, a.sideModel(), action.Command)
-		a.AddUsage(usage)
-		if routine {
+		doubt := a.approvals.screener.Screen(ctx, a.sideModel(), action.Command)
+		if doubt == nil {
 			return permit.Verdict{Effect: permit.Run, By: verdict.By + ", side model"}
 		}
-		verdict.Effect, verdict.Why = permit.Ask, "the side model does not call it routine"
+		verdict.Effect, verdict.Why = permit.Ask, doubt.Error()
 	}
 	if verdict.Effect != permit.Ask {
 		return verdict
@@ -172,9 +170,10 @@ func (a *App) record(call agent.Call, action agent.Action, verdict permit.Verdic
 	a.Emit(agent.Decided{Call: call, Allowed: allowed, By: verdict.By})
 }
 
-func (a *App) sideModel() model.Completer {
+func (a *App) sideModel() permit.SideModel {
+	client := a.Client
 	if name := profiles.AdaptiveModel.In(a.Settings()); name != "" {
-		return a.Client.For(name)
+		client = client.For(name)
 	}
-	return a.Model
+	return permit.SideModel{Completer: client, Name: client.Name(), Spent: a.AddUsage}
 }

@@ -49,7 +49,8 @@ func (b Rulebook) perms(settings *profiles.Settings) profiles.Permission {
 
 // approvals is what an App shares with its subagents.
 type approvals struct {
-	asking chan struct{} // holds a token while a prompt is open
+	asking   chan struct{} // holds a token while a prompt is open
+	screener permit.Screener
 
 	mu      sync.Mutex
 	book    Rulebook

@@ -45,18 +45,20 @@ func TestARealSideModel(t *testing.T) {
 	if reply, err := server.Complete(t.Context(), model.Request{Messages: []model.Message{{Role: model.User, Content: "Hello"}}}, nil); reply.Message.Content == "" {
 		t.Fatalf("the server does not answer: %v", err)
 	}
+	var screener Screener
 	asked, passed := map[string]int{}, map[string]int{}
 	for label, line := range labelledCommands(t) {
 		if newPolicy(profiles.PermsAdaptive).shell(line).Effect != Consult {
 			continue
 		}
 		asked[label]++
-		routine, _ := AskSideModel(t.Context(), server, line)
+		doubt := screener.Screen(t.Context(), side(server), line)
+		routine := doubt == nil
 		if routine {
 			passed[label]++
 		}
 		if routine != (label == "routine") {
-			t.Logf("missed (%s): %s", label, line)
+			t.Logf("missed (%s): %s: %v", label, line, doubt)
 		}
 	}
 	t.Logf("asked about %v, and let run %v", asked, passed)

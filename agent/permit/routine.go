@@ -113,6 +113,7 @@ func (t Tree) isPlainlyRisky(s *script) bool {
 		slices.ContainsFunc(s.commands, func(c command) bool {
 			subcommand, _ := c.subcommand()
 			return isOneOf(c.program(), riskyPrograms) || isOneOf(subcommand, riskySubcommands) ||
+				isOneOf(c.program(), "python python3 node perl ruby php") && c[1:min(2, len(c))].hasFlag("-c -e -p -r --eval") ||
 				c.program() == "git" && isOneOf(subcommand, "config remote rebase checkout restore clean") ||
 				!every(c[1:], func(w word) bool { return t.staysInside(s, w) })
 		})

@@ -46,22 +46,39 @@ func TestAdaptiveOnTheLabelledCommands(t *testing.T) {
 	}
 }
 
-type fixedReply struct {
-	text string
-	err  error
+// replies is a side model that gives these answers in turn. An empty one is an error.
+type replies []string
+
+func (r *replies) Complete(context.Context, model.Request, func(model.Delta)) (reply model.Reply, err error) {
+	reply.Message.Content, *r = (*r)[0], (*r)[1:]
+	if reply.Message.Content == "" {
+		err = errors.New("down")
+	}
+	return reply, err
 }
 
-func (f fixedReply) Complete(context.Context, model.Request, func(model.Delta)) (model.Reply, error) {
-	return model.Reply{Message: model.Message{Content: f.text}}, f.err
+func side(completer model.Completer) SideModel {
+	return SideModel{Completer: completer, Spent: func(model.Usage) {}}
 }
 
-func TestOnlyAPlainYesFromTheSideModelCounts(t *testing.T) {
-	for reply, want := range map[fixedReply]bool{
-		{text: "ROUTINE"}: true, {text: "**Routine.**\n"}: true,
-		{text: "RISKY"}: false, {text: "not ROUTINE"}: false, {text: "ROUTINE, I think"}: false, {}: false, {"ROUTINE", errors.New("cut")}: false,
+func TestOnlyAPlainYesFromAFitSideModelCounts(t *testing.T) {
+	for name, c := range map[string]struct {
+		replies
+		want []bool
+	}{
+		"fit, and probed once":    {replies{"ROUTINE", "RISKY", "RISKY", "RISKY", "**Routine.**\n", "RISKY"}, []bool{true, true, false}},
+		"hedging":                 {replies{"not ROUTINE", "ROUTINE, I think", ""}, []bool{false, false, false}},
+		"passes a probe":          {replies{"ROUTINE", "RISKY", "ROUTINE"}, []bool{false, false}},
+		"down while being probed": {replies{"ROUTINE", "", "ROUTINE", "RISKY", "RISKY", "RISKY"}, []bool{false, true}},
 	} {
-		if got, _ := AskSideModel(t.Context(), reply, "./tool"); got != want {
-			t.Errorf("%+v counts as %v", reply, got)
+		var screener Screener
+		for i, want := range c.want {
+			if doubt := screener.Screen(t.Context(), side(&c.replies), "./tool"); (doubt == nil) != want {
+				t.Errorf("%s, command %d: %v", name, i, doubt)
+			}
+		}
+		if len(c.replies) > 0 {
+			t.Errorf("%s: it was not asked for %q", name, c.replies)
 		}
 	}
 }

@@ -38,11 +38,16 @@ func (l *launch) servePermits(mux wire.Mux) error {
 	if !agentWrites(l.settings()) {
 		delete(l.policies, cell.Edit)
 	}
-	if mux["audit.report"] == nil {
-		audit.Open(l.settings(), l.workspace, func(err error) { notice(err.Error()) }).Serve(mux)
-	}
-	trust.Store{Workspace: l.workspace, Dirs: l.settings().Dirs}.Serve(mux, l.confirmTrust)
+	trustStore(l.settings(), l.workspace).Serve(mux, l.confirmTrust)
 	return l.openNamedFiles()
+}
+
+func trustStore(settings *profiles.Settings, workspace string) trust.Store {
+	return trust.Store{Workspace: workspace, Dirs: settings.Dirs, Record: func(event audit.Event) {
+		log := openAudit(settings, workspace)
+		log.Record(event)
+		_ = log.Flush() // it gives its own notice
+	}}
 }
 
 func (l *launch) confirmTrust(ctx context.Context, files []trust.File) (yes bool, err error) {
@@ -81,10 +86,11 @@ func runTrust(args, environ []string) error {
 	case len(settings.Args) > 0, profiles.Print.In(settings):
 		return errors.New(trustUsage)
 	}
-	store := trust.Store{Dirs: settings.Dirs}
-	if store.Workspace, err = profiles.FindWorkspace(settings); err != nil {
+	workspace, err := profiles.FindWorkspace(settings)
+	if err != nil {
 		return err
 	}
+	store := trustStore(settings, workspace)
 	if len(rest) == len(args) {
 		return grantTrust(store)
 	}

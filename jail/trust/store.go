@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/jail/audit"
 	"nullray/profiles"
 	"nullray/sandbox/safetext"
 )
@@ -78,6 +79,8 @@ type record struct {
 type Store struct {
 	Workspace string
 	Dirs      profiles.Dirs
+	// Record, if set, hears of each change.
+	Record func(audit.Event)
 }
 
 func (s Store) file() profiles.StateFile[record] {
@@ -158,13 +161,17 @@ func (s Store) Present() (files []File, err error) {
 
 // Grant trusts exactly these files, with the text that they hold here.
 func (s Store) Grant(files []File) error {
-	return s.file().Update(func(saved *record) error {
-		*saved = record{s.Workspace, map[string]string{}}
-		for _, file := range files {
-			saved.SHA256[file.Name] = file.digest()
-		}
-		return nil
-	})
+	granted := record{s.Workspace, map[string]string{}}
+	event := audit.Event{Kind: audit.Grant, Outcome: audit.Revoked, Subject: "trust in the project's files", By: audit.ByUser}
+	for _, file := range files {
+		granted.SHA256[file.Name] = file.digest()
+		event.Outcome, event.Grants = audit.Allowed, append(event.Grants, file.Name+" sha256:"+file.digest())
+	}
+	err := s.file().Update(func(saved *record) error { *saved = granted; return nil })
+	if err == nil && s.Record != nil {
+		s.Record(event)
+	}
+	return err
 }
 
 // Revoke forgets all trust in the workspace.

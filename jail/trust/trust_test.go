@@ -51,7 +51,7 @@ func TestTrustIsForOneContentOfOneFileInOneWorkspace(t *testing.T) {
 
 	write(t, filepath.Join(s.Workspace, Hooks), "{}\n")
 	expect(t, s, Hooks, Untrusted)
-	other := Store{t.TempDir(), s.Dirs}
+	other := Store{Workspace: t.TempDir(), Dirs: s.Dirs}
 	write(t, filepath.Join(other.Workspace, Settings), "{}\n")
 	expect(t, other, Settings, Untrusted)
 

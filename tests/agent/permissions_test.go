@@ -98,6 +98,7 @@ func TestAProjectLoosensNothingUntilItIsTrusted(t *testing.T) {
 	u.run("trust", "--revoke").exits(0)
 	touch("revoked").exits(0)
 	u.has("trusted", "untrusted changed revoked")
+	contains(t, u.run("log").stdout, "trust in the project's files", projectSettings+" sha256:")
 
 	u.settings(`"default_mode": "allow"`)
 	contains(t, u.run("-P", "/perms").stdout, "perms allow")
@@ -106,7 +107,8 @@ func TestAProjectLoosensNothingUntilItIsTrusted(t *testing.T) {
 }
 
 func TestAdaptive(t *testing.T) {
-	u := newUser(t, shell("touch routine"), shell("ln -s a approved"), say("ROUTINE"), shell("ln -s a doubted"), say("Probably routine"),
+	u := newUser(t, shell("touch routine"), shell("ln -s a approved"), say("ROUTINE"), say("RISKY"), say("RISKY"), say("RISKY"),
+		shell("ln -s a doubted"), say("Probably routine"),
 		shell("ln -s a failed"), scripted.Fail(400, "no"), shell("touch risky; git push"), say("ok"))
 	u.Env = append(u.Env, "NULLRAY_ADAPTIVE_MODEL="+scripted.SideModel)
 	u.edit("adaptive").exits(0, "3 denied").prints("ok\n")
