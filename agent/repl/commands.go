@@ -43,21 +43,20 @@ func (r *repl) addCommands() {
 }
 
 func (r *repl) help(args string) error {
-	var names, helps, known []string
-	wanted := strings.TrimPrefix(strings.ToLower(args), "/")
+	var names, helps []string
+	wanted := "/" + strings.TrimPrefix(strings.ToLower(args), "/")
 	for _, command := range slices.SortedFunc(slices.Values(r.app.Commands), func(a, b app.Command) int { return cmp.Compare(a.Name, b.Name) }) {
-		if known = append(known, command.Name); wanted == "" || wanted == command.Name || slices.Contains(command.Aliases, wanted) {
-			names, helps = append(names, strings.TrimSpace("/"+command.Name+" "+command.Usage)), append(helps, command.Help)
+		if wanted[1:] == command.Name || slices.Contains(command.Aliases, wanted[1:]) {
+			r.table([]string{strings.TrimSpace("/" + command.Name + " " + command.Usage)}, []string{command.Help})
+			return nil
 		}
+		names, helps = append(names, "/"+command.Name), append(helps, command.Help)
 	}
-	if names == nil {
-		return fmt.Errorf("/%s is not a command%s", wanted, profiles.DidYouMean(wanted, known))
+	if args != "" {
+		return fmt.Errorf("%s is not a command%s", wanted, profiles.DidYouMean(wanted, names))
 	}
-	if wanted == "" {
-		names = append(names, "@PATH", "!CMD")
-		helps = append(helps, "attach a file to the message", "run a command in the jail; the model sees its output")
-	}
-	r.table(names, helps)
+	r.table(append(names, "@PATH", "!CMD"), append(helps, "attach a file to the message", "run a command in the jail; the model sees its output"))
+	r.out.Hint("/help COMMAND shows its arguments, and /keys the keys")
 	return nil
 }
 
@@ -148,7 +147,7 @@ func (r *repl) showKeys(preset string) error {
 			return err
 		}
 	}
-	if err := r.loadKeys(); err != nil {
+	if err := r.bindKeys(); err != nil {
 		return err
 	}
 	var names, meanings []string

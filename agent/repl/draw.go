@@ -29,7 +29,7 @@ func (r *repl) draw() {
 		r.drawPlain()
 	case r.question != nil:
 		r.draft.Close()
-		r.screen.Draw(r.question.rows(r.out.Theme, width))
+		r.screen.Draw(r.question.rows(r.out.Theme, &r.draft, width))
 	case r.job != nil:
 		r.draft.Close()
 		r.screen.Draw(r.busyRows(width))

@@ -50,5 +50,5 @@ func (r *repl) offer(text string) {
 	if text = strings.TrimLeft(text, "/! "); !r.draft.Restore(text) {
 		r.out.Output(text)
 	}
-	r.setHint("rewritten: Enter sends it; Ctrl-C drops it, and then Up has your own")
+	r.setHint("rewritten: edit it, or press Enter; your own draft is in the history")
 }

@@ -87,6 +87,9 @@ func (r *repl) send(ctx context.Context, message editor.Message) {
 	if strings.TrimSpace(message.Text) == "" {
 		return
 	}
+	if message.Typed == "/" {
+		message = editor.Plain("/help")
+	}
 	if err := r.draft.History.Add(message); err != nil {
 		r.out.Notice("the input history is not kept: " + err.Error())
 	}

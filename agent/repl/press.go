@@ -20,8 +20,10 @@ func (r *repl) press(ctx context.Context, press keys.Press) {
 		r.focus = press.Key
 		return
 	}
+	r.pressed = time.Now()
 	if r.hint != "" {
 		r.setHint("")
+		r.draw()
 	}
 	switch {
 	case press.Key == keys.Oversized:

@@ -15,15 +15,19 @@ import (
 	"nullray/agent/repl/style"
 )
 
-// quietTime is how long the keyboard must rest before a question takes keys.
-// Until then they go on to the draft, so that typing ahead answers nothing.
-const quietTime = 300 * time.Millisecond
+// The keyboard must rest before a question takes keys. Until then they go on to
+// the draft, so that typing ahead answers nothing.
+const (
+	quietTime = 300 * time.Millisecond
+	// A pause within a message can be longer, and "okay" ends as an answer does.
+	quietTimeInDraft = 1500 * time.Millisecond
+)
 
 type question struct {
 	app.Question
 	answered chan app.Answer
 	input    editor.Editor
-	lastKey  time.Time
+	shown    time.Time
 	armed    bool
 	tall     int    // the question's rows, if they are more than the screen holds
 	miss     string // the last input that was no answer
@@ -58,13 +62,13 @@ func (r *repl) pose(ctx context.Context, q *question) {
 	body := append(render.Lines(theme.Bold, q.Detail), render.Diff(theme, q.Diff, true).Lines...)
 	rows := render.Hang(render.Text(theme.Warn, "? "), render.Spaces(2), render.Text(theme.Warn.With(theme.Bold), q.Title).Wrap(width-2))
 	rows = append(rows, render.Gutter(render.Text(theme.Warn, r.screen.Glyph("│ ", "| ")), body, width)...)
-	if len(rows)+len(q.Choices)+2 > height {
+	if len(rows)+len(q.Choices)+4 > height {
 		q.tall = len(rows)
 	}
 	r.out.Apart(rows...)
 	r.draft.Close()
 	r.screen.Draw(nil)
-	r.question, q.lastKey = q, time.Now()
+	r.question, q.shown = q, time.Now()
 	if r.job != nil && r.job.turns > 0 {
 		r.notify(ctx, host.Waiting, r.job.began)
 	}
@@ -72,7 +76,8 @@ func (r *repl) pose(ctx context.Context, q *question) {
 
 // arm lets the question take keys, once the keyboard has rested.
 func (q *question) arm(r *repl) {
-	if q.armed || time.Since(q.lastKey) < quietTime || len(r.input) > 0 {
+	rested := time.Since(r.pressed)
+	if q.armed || len(r.input) > 0 || min(time.Since(q.shown), rested) < quietTime || rested < quietTimeInDraft && !r.draft.Empty() {
 		return
 	}
 	if q.armed = true; !r.screen.Smart {
@@ -86,7 +91,8 @@ func (q *question) promptPlain(s *screen.Screen) {
 	s.Stream("? ")
 }
 
-func (q *question) choices(theme style.Theme) (rows []render.Line) {
+func (q *question) choices(theme style.Theme) []render.Line {
+	rows := []render.Line{nil}
 	if q.tall > 0 {
 		rows = append(rows, render.Text(theme.Warn, fmt.Sprintf("This is %d rows long; scroll up to read all of it.", q.tall)))
 	}
@@ -107,9 +113,13 @@ func (q *question) choices(theme style.Theme) (rows []render.Line) {
 	return rows
 }
 
-func (q *question) rows(theme style.Theme, width int) (rows []render.Line) {
-	if !q.armed {
+func (q *question) rows(theme style.Theme, draft *editor.Editor, width int) (rows []render.Line) {
+	switch {
+	case q.armed:
+	case draft.Empty():
 		return []render.Line{render.Text(theme.Dim, "  ...")}
+	default:
+		return append([]render.Line{render.Text(theme.Dim, "pause your typing to answer")}, draft.Rows(theme, width)...)
 	}
 	for _, row := range append(q.choices(theme), render.Text(theme.Dim, "type one, then Enter")) {
 		rows = append(rows, row.Break(width)...)
@@ -126,7 +136,6 @@ func (q *question) takes(r *repl, press keys.Press) bool {
 	case action == keys.Quit || action == keys.Suspend:
 		return false
 	case !q.armed:
-		q.lastKey = time.Now()
 		return false
 	case press.Key == screen.Line:
 		r.screen.Echoed()

@@ -5,6 +5,8 @@ package repl
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -31,13 +33,14 @@ const (
 )
 
 type repl struct {
-	app    *app.App
-	screen *screen.Screen
-	out    *transcript.Transcript
-	draft  editor.Editor
-	keys   *keys.Map
-	vi     editor.Vi
-	tabs   *tabs.Tabs
+	app      *app.App
+	screen   *screen.Screen
+	out      *transcript.Transcript
+	draft    editor.Editor
+	keys     *keys.Map
+	bindKeys func() error // sets keys from keys.ini and the preset in force
+	vi       editor.Vi
+	tabs     *tabs.Tabs
 
 	input  <-chan keys.Press
 	posted chan func()
@@ -54,6 +57,7 @@ type repl struct {
 
 	focus       keys.Key // as the terminal last reported it
 	hint        string   // shown in place of the status line, until the next key
+	pressed     time.Time
 	interrupted time.Time
 	signalled   time.Time
 	resumed     time.Time // from Ctrl-Z, whose SIGCONT may still be on its way
@@ -215,7 +219,7 @@ func (r *repl) resume() {
 		r.closePager()
 	}
 	if r.question != nil {
-		r.question.armed, r.question.lastKey = false, time.Now()
+		r.question.armed, r.question.shown = false, time.Now()
 	}
 	if err := r.enter(); err != nil {
 		r.quit()
@@ -248,17 +252,23 @@ func (r *repl) loadTheme() {
 	}
 }
 
-func (r *repl) loadKeys() error {
-	s := r.app.Settings()
-	if s.Dirs.Config == "" {
-		r.keys, _ = keys.Parse("", "", profiles.Keys.In(s))
-		return nil
+// loadKeys reads keys.ini once, since the jail is granted only the file that was there at the start.
+func (r *repl) loadKeys() (err error) {
+	var path, text string
+	if dir := r.app.Settings().Dirs.Config; dir != "" {
+		path = filepath.Join(dir, "keys.ini")
+		if text, err = profiles.ReadText(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
-	bindings, err := keys.Load(filepath.Join(s.Dirs.Config, "keys.ini"), profiles.Keys.In(s))
-	if err == nil {
-		r.keys, r.vi = bindings, editor.Vi{}
+	r.bindKeys = func() error {
+		bindings, err := keys.Parse(path, text, profiles.Keys.In(r.app.Settings()))
+		if err == nil {
+			r.keys, r.vi = bindings, editor.Vi{}
+		}
+		return err
 	}
-	return err
+	return r.bindKeys()
 }
 
 func (r *repl) openHistory() *editor.History {

@@ -18,7 +18,6 @@ import (
 	"nullray/agent/repl/screen"
 	"nullray/jail/wire"
 	"nullray/profiles"
-	"nullray/sandbox"
 )
 
 // serveTerminal does for the REPL what its jail forbids, and cleans up after it.
@@ -72,7 +71,7 @@ func (l *launch) suspend(context.Context, wire.None) (wire.None, error) {
 func (l *launch) notifyDesktop(ctx context.Context, news host.News) (wire.None, error) {
 	program, err := l.findOutsideJail("notify-send")
 	if err != nil {
-		return wire.None{}, errors.New("notify-send is not installed; install it, or set NULLRAY_NOTIFY to osc or bell")
+		return wire.None{}, errors.New("there is no notify-send outside the jail; install it, or set NULLRAY_NOTIFY to osc or bell")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
@@ -95,15 +94,11 @@ func (l *launch) findOutsideJail(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	policy, err := profiles.CellPolicy(l.settings(), profiles.CellOptions{Workspace: l.workspace, Project: l.workspace, Writable: true})
-	if err != nil {
-		return "", err
-	}
-	resolved, err := filepath.EvalSymlinks(found)
-	if err != nil || policy.Allows(found, sandbox.Write) || policy.Allows(resolved, sandbox.Write) {
+	writable, err := l.writable()
+	if err != nil || writable.Reaches(found) {
 		return "", exec.ErrNotFound
 	}
-	return resolved, nil
+	return found, nil
 }
 
 // createTabsFile makes open_tabs exist, since only a file that does can be granted to the agent.

@@ -119,7 +119,8 @@ func TestCopyAndHelp(t *testing.T) {
 	say(term, "/copy code", "clipboard")
 	has(t, term.Raw(), "\x1b]52;c;"+base64.StdEncoding.EncodeToString([]byte("make test"))+"\a")
 	say(term, "/help", "run a command in the jail")
-	has(t, term.Text(), "/mode", "/theme [NAME]")
+	has(t, term.Text(), "/mode", "/theme")
+	say(term, "/help theme", "/theme [NAME]")
 	say(term, "/hepl", "did you mean /help?")
 	say(term, "/theme pink", "use one of ink")
 }

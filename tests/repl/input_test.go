@@ -13,7 +13,7 @@ func TestEditing(t *testing.T) {
 	steps := []struct{ keys, want string }{
 		{"world\x01hello \x05!", "hello world!"},
 		{"one two\x17\x01\x19 \x04", "two ne"},
-		{"first\\\rsecond\nthird\x1b\rfourth", "first\nsecond\nthird\nfourth"},
+		{"first\\\rsecond\x1b[13;2uthird\x1b\rfourth", "first\nsecond\nthird\nfourth"},
 		{terminal.Up + "!", "first\nsecond\nthird\nfourth!"},
 		{"\x12hello", "hello world!"},
 		{"dropped" + terminal.CtrlC + "kept", "kept"},

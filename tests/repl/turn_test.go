@@ -140,6 +140,16 @@ func TestAPromptOnTheCommandLineStartsTheFirstTurn(t *testing.T) {
 	equal(t, u.heard(1), "hello there")
 }
 
+func TestInputPipedToAPromptIsOnlyText(t *testing.T) {
+	u := newUser(t, scripted.Say("summary"))
+	cmd := u.Command("summarise")
+	cmd.Stdin = strings.NewReader("!touch ran\n/perms yolo\n")
+	out, err := cmd.Output()
+	equal(t, err, nil)
+	equal(t, string(out), "summary\n")
+	equal(t, u.heard(1), "summarise\n\n!touch ran\n/perms yolo")
+}
+
 func TestPipedLinesAreMessagesAndNobodyIsAsked(t *testing.T) {
 	u := newUser(t, scripted.Say("**first**"), scripted.Shell("touch ran"), scripted.Say("second"))
 	cmd := u.Command()

@@ -29,8 +29,8 @@ type page struct {
 const wideTail = -1
 
 func newEmulator(width, height int) *emulator {
-	const cursorShown = 25
-	return &emulator{width: width, height: height, page: page{rows: [][]rune{nil}}, modes: map[int]bool{cursorShown: true}}
+	const wraps, cursorShown = 7, 25
+	return &emulator{width: width, height: height, page: page{rows: [][]rune{nil}}, modes: map[int]bool{wraps: true, cursorShown: true}}
 }
 
 func (e *emulator) write(data []byte) {

@@ -200,7 +200,7 @@ func (term *Terminal) Raw() string {
 	return string(term.raw)
 }
 
-// Modes lists the private modes that are set. On a fresh terminal that is 25, the cursor.
+// Modes lists the private modes that are set. On a fresh terminal those are 7 and 25: wrapping and the cursor.
 func (term *Terminal) Modes() (set []int) {
 	term.mu.Lock()
 	defer term.mu.Unlock()
@@ -226,7 +226,7 @@ func (term *Terminal) Termios() *unix.Termios {
 // Restored reports whether the driver and the modes are as they were at the start.
 func (term *Terminal) Restored() bool {
 	term.t.Helper()
-	return *term.Termios() == *term.original && slices.Equal(term.Modes(), []int{25})
+	return *term.Termios() == *term.original && slices.Equal(term.Modes(), []int{7, 25})
 }
 
 // Resize changes the window. Text is not reflowed.

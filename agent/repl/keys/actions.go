@@ -68,8 +68,8 @@ var table = [...]struct {
 	standard, emacs, vimmy string
 	help                   string
 }{
-	{Submit, "enter", "", "", "send the message; during a turn, queue it"},
-	{Newline, "alt-enter shift-enter ctrl-j", "", "", "start another line"},
+	{Submit, "enter ctrl-j", "", "", "send the message; during a turn, queue it"},
+	{Newline, "alt-enter shift-enter", "", "", "start another line"},
 	{Complete, "tab", "", "", "complete a command or an @path"},
 	{CycleMode, "shift-tab", "", "", "go to the next mode"},
 	{Interrupt, "ctrl-c", "", "", "stop the turn, or clear the input; twice to quit"},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -13,16 +12,8 @@ import (
 	"nullray/profiles"
 )
 
-// Load reads keys.ini, which may be missing. A preset that is given wins over the file's.
-func Load(path string, preset profiles.KeyPreset) (*Map, error) {
-	text, err := profiles.ReadText(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return Parse(path, text, preset)
-}
-
-// Parse reads the text of keys.ini. name is for errors.
+// Parse reads the text of keys.ini. A preset that is given wins over the
+// file's. name is for errors.
 func Parse(name, text string, preset profiles.KeyPreset) (*Map, error) {
 	var file keyFile
 	for i, line := range strings.Split(text, "\n") {

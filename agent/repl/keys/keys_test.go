@@ -97,13 +97,13 @@ func TestKeysFileAsPeopleWriteIt(t *testing.T) {
 
 func TestKeysFileErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nqiut=f2":        `line 2: "qiut" is not an action; did you mean quit?`,
-		"quit=hyper-x":     `line 1: "hyper-x" is not a key`,
-		"quit=q":           "is needed for typing",
-		"preset=nano":      "use one of default",
-		"quit":             "line 1: write action=key",
-		"quit=f2\nhelp=f2": "line 2: f2 is already given to quit",
-		"help=enter":       "no key is left to send a message",
+		"\nqiut=f2":         `line 2: "qiut" is not an action; did you mean quit?`,
+		"quit=hyper-x":      `line 1: "hyper-x" is not a key`,
+		"quit=q":            "is needed for typing",
+		"preset=nano":       "use one of default",
+		"quit":              "line 1: write action=key",
+		"quit=f2\nhelp=f2":  "line 2: f2 is already given to quit",
+		"help=enter,ctrl-j": "no key is left to send a message",
 	} {
 		if _, err := Parse("keys.ini", text, ""); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "keys.ini: ") {
 			t.Errorf("%q: %v, want %q", text, err, want)

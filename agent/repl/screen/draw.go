@@ -63,7 +63,8 @@ func (s *Screen) layOut(live []render.Line) string {
 	for i, row := range live {
 		rows[i] = row.Fit(width).String()
 	}
-	return hideCursor + strings.Join(rows, "\n") + up(len(rows)-1) + "\r"
+	// Terminals differ on the width of some characters, and a row that wrapped would spoil the count.
+	return hideCursor + wrapOff + strings.Join(rows, "\n") + wrapOn + up(len(rows)-1) + "\r"
 }
 
 // Erase removes the cursor's row and the n rows above it.

@@ -20,6 +20,8 @@ const (
 	reportsOff = "\x1b[?2004l\x1b[?1004l"
 	mouseOn    = "\x1b[?1000h\x1b[?1006h"
 	mouseOff   = "\x1b[?1000l\x1b[?1006l"
+	wrapOff    = "\x1b[?7l"
+	wrapOn     = "\x1b[?7h"
 	altOn      = "\x1b[?1049h\x1b[H"
 	altOff     = "\x1b[?1049l"
 )
