@@ -42,6 +42,12 @@ func inParent(top *os.File, c Change, step func(parent int, name string, c Chang
 		return errors.New(why)
 	}
 	parent, err := tree.OpenBeneath(int(top.Fd()), path.Dir(c.Path))
+	if errors.Is(err, unix.ENOENT) && c.New.kind != absent && path.Dir(c.Path) != "." {
+		// The user has removed the folder since.
+		if err = inParent(top, Change{Path: path.Dir(c.Path), New: Version{entry: entry{kind: folder, mode: 0o755}}}, create); err == nil {
+			parent, err = tree.OpenBeneath(int(top.Fd()), path.Dir(c.Path))
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -226,6 +226,19 @@ func TestTheUsersEditsAreKeptOrCalledConflicts(t *testing.T) {
 	}
 }
 
+func TestAFileComesBackIntoAFolderThatTheUserRemoved(t *testing.T) {
+	b := start(t)
+	b.sh("mkdir -p a/b; echo 1 > a/b/file; echo '*.log' > .gitignore; echo 1 > my.log")
+	before := b.take()
+	b.sh("rm a/b/file; echo more >> my.log")
+	changes, after := b.since(before)
+	b.sh("rm -r a")
+	_, now := b.since(after)
+	if plan := b.undo(changes, now); b.sh("cat a/b/file") != "1\n" || paths(plan.Skipped) != "my.log" {
+		t.Errorf("restored %s; skipped %s", paths(plan.Clean), paths(plan.Skipped))
+	}
+}
+
 func TestSecretsAndGitFilesAreNotStored(t *testing.T) {
 	b := start(t)
 	b.sh(`git init -q; mkdir -p secrets sub/.git; echo public > ca.pem; echo public > secrets/code.go; echo stand-in > .npmrc; git add .

@@ -53,7 +53,7 @@ func (s *scan) folder(dir *tree.Dir, last entry, above status) ref {
 		is.ignored = is.ignored || dir.Ignores(found)
 		switch {
 		case is.ignored && !s.keeps(dir, found, last):
-			now[i] = entry{name: found.Name, kind: ignored}
+			now[i] = ignoredEntry(dir, found)
 		case found.Kind == tree.Folder:
 			is.secret = is.secret || sandbox.IsSecretFolder(found.Name)
 			s.subfolderLater(&subfolders, &now[i], dir, found.Name, last, is)
@@ -184,6 +184,14 @@ func (s *scan) sensitiveFile(dir *tree.Dir, name string, last entry, secretName 
 		return omit(name, secret, stat)
 	}
 	return entry{name: name, kind: regular, mode: modeOf(stat), content: s.check(s.out.put(content, s.reusable(last)))}
+}
+
+func ignoredEntry(dir *tree.Dir, found tree.Entry) entry {
+	var stat unix.Stat_t
+	if found.Kind == tree.File {
+		_ = unix.Fstatat(dir.FD(), found.Name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+	}
+	return omit(found.Name, ignored, &stat)
 }
 
 // omit notes enough of a file to tell later that it has changed.

@@ -125,7 +125,10 @@ func (s *server) change(_ context.Context, request changeRequest) (reply changeR
 	}
 	for _, d := range drafts {
 		summary, diff := d.describe()
-		reply.Summary, reply.Diff = Clip(reply.Summary+summary), Clip(reply.Diff+diff)
+		reply.Summary, reply.Diff = Clip(reply.Summary+summary), reply.Diff+diff
+	}
+	if !request.Preview { // the user must see all of what they approve
+		reply.Diff = Clip(reply.Diff)
 	}
 	return reply, nil
 }

@@ -46,15 +46,14 @@ func (k *kit) globFiles() agent.Tool {
 		Parallel:    true,
 	}, func(ctx context.Context, args globArgs, call agent.Call) (agent.Result, error) {
 		folder, glob := args.split(k)
-		text, err := globMethod.Call(ctx, k.cell(), scope{Workspace: k.workspace, Path: folder, Glob: glob, Unreadable: call.Unreadable})
+		text, err := globMethod.Call(ctx, k.cell(), scope{Path: folder, Glob: glob, Unreadable: call.Unreadable})
 		return agent.Result{Text: text}, err
 	})
 }
 
 func (s *server) glob(ctx context.Context, where scope) (string, error) {
-	walk := search{scope: where, server: s, limit: maxPaths, inspect: func(_ *tree.Dir, _ tree.Entry, path string) []string {
-		return []string{safetext.Line(path)}
-	}}
+	walk := s.newSearch(where, maxPaths)
+	walk.inspect = func(_ *tree.Dir, _ tree.Entry, path string) []string { return []string{safetext.Line(path)} }
 	text, err := walk.run(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "[no matches: there is no folder " + where.Path + "]", nil

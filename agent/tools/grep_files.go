@@ -48,7 +48,7 @@ func (k *kit) grepFiles() agent.Tool {
 		Schema:      `{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string"},"glob":{"type":"string"},"case_insensitive":{"type":"boolean"}},"required":["pattern"]}`,
 		Parallel:    true,
 	}, func(ctx context.Context, args grepArgs, call agent.Call) (agent.Result, error) {
-		where := scope{Workspace: k.workspace, Path: k.shorten(args.Path), Glob: anyDepth(args.Glob), Unreadable: call.Unreadable}
+		where := scope{Path: k.shorten(args.Path), Glob: anyDepth(args.Glob), Unreadable: call.Unreadable}
 		text, err := grepMethod.Call(ctx, k.cell(), grepRequest{where, args.Pattern, bool(args.IgnoreCase)})
 		return agent.Result{Text: text}, err
 	})
@@ -59,7 +59,7 @@ func (s *server) grep(ctx context.Context, request grepRequest) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	walk := search{scope: request.Scope, server: s, limit: maxMatches}
+	walk := s.newSearch(request.Scope, maxMatches)
 	if file, _, err := s.openRegular(walk.Path); err == nil {
 		defer file.Close()
 		if !walk.forbids(walk.Path) {

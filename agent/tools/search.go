@@ -18,7 +18,6 @@ import (
 
 // scope is the files that a search covers.
 type scope struct {
-	Workspace  string
 	Path       string
 	Glob       string // for paths below Path
 	Unreadable []string
@@ -33,9 +32,10 @@ type search struct {
 	// inspect gives a file's results.
 	inspect func(dir *tree.Dir, entry tree.Entry, path string) []string
 
-	prefix  string // makes a Dir's Path into a path for the model
-	start   string // the Path of the first Dir
-	workers tree.Workers
+	resolved string // Path, absolute and without symlinks
+	prefix   string // makes a Dir's Path into a path for the model
+	start    string // the Path of the first Dir
+	workers  tree.Workers
 
 	mu      sync.Mutex
 	results []found
@@ -43,6 +43,11 @@ type search struct {
 }
 
 type found struct{ path, line string }
+
+func (s *server) newSearch(where scope, limit int) *search {
+	resolved, _ := filepath.EvalSymlinks(s.files.Abs(where.Path)) // opening it will tell of a fault
+	return &search{scope: where, server: s, limit: limit, resolved: resolved}
+}
 
 func (s *search) run(ctx context.Context) (string, error) {
 	if !doublestar.ValidatePattern(s.Glob) {
@@ -130,20 +135,23 @@ func anyDepth(glob string) string {
 	return "**/" + cmp.Or(glob, "*")
 }
 
-func (s *scope) forbids(path string) bool {
-	return slices.ContainsFunc(s.Unreadable, func(pattern string) bool {
-		if filepath.IsAbs(pattern) == filepath.IsAbs(path) && !strings.HasPrefix(path, "..") {
-			return doublestar.MatchUnvalidated(pattern, path)
-		}
-		return doublestar.MatchUnvalidated(s.absolute(pattern), s.absolute(path))
-	})
-}
-
-func (s *scope) absolute(path string) string {
-	if filepath.IsAbs(path) {
-		return path
+// forbids applies the user's deny rules to a path as it is named, and as it really is.
+func (s *search) forbids(path string) bool {
+	if len(s.Unreadable) == 0 {
+		return false
 	}
-	return filepath.Join(s.Workspace, path)
+	files := s.server.files
+	named := files.Abs(path)
+	below, _ := filepath.Rel(files.Abs(s.Path), named)
+	return slices.ContainsFunc([]string{named, filepath.Join(s.resolved, below)}, func(absolute string) bool {
+		relative, _ := filepath.Rel(files.Root(), absolute)
+		return slices.ContainsFunc(s.Unreadable, func(pattern string) bool {
+			if filepath.IsAbs(pattern) {
+				return doublestar.MatchUnvalidated(pattern, absolute)
+			}
+			return doublestar.MatchUnvalidated(pattern, relative)
+		})
+	})
 }
 
 func (s *search) add(path string, lines []string) {

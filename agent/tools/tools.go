@@ -84,7 +84,7 @@ func define[Args arguments](k *kit, tool agent.Tool, run func(context.Context, A
 		if err = json.Unmarshal(raw, &args); err == nil {
 			action, err = args.action(k)
 		} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-			err = fmt.Errorf("the argument %s cannot be a JSON %s", mismatch.Field, mismatch.Value)
+			err = fmt.Errorf("the argument %s cannot be a JSON %s", strings.ToLower(mismatch.Field), mismatch.Value)
 		} else {
 			err = errors.New("the arguments must be one JSON object")
 		}
@@ -98,6 +98,9 @@ func define[Args arguments](k *kit, tool agent.Tool, run func(context.Context, A
 		args, _, err := decode(call.Args)
 		if err == nil {
 			result, err = run(ctx, args, call)
+		}
+		if errors.Is(err, wire.ErrClosed) {
+			err = fmt.Errorf("the cell ended during the call, perhaps at its memory cap; the next call gets a new one: %w", err)
 		}
 		if err != nil {
 			return agent.Failure("%s", Clip(err.Error()))

@@ -31,6 +31,7 @@ func (b *bench) useLargeTree() time.Duration {
 			}
 			if i%10_000 == 0 {
 				text.WriteString("// Needle_in_haystack\n")
+				write(filepath.Join(b.workspace, fmt.Sprintf("pkg%d/ignored.o", i/2000)), "Needle_in_haystack")
 			}
 			write(filepath.Join(b.workspace, fmt.Sprintf("pkg%d/sub%d/file%d.go", i/2000, i/20%100, i)), text.String())
 		}

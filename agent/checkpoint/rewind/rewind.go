@@ -135,8 +135,8 @@ func (k *Keeper) plan(ctx context.Context, turns []session.Turn) (plan checkpoin
 	}
 	changes = slices.DeleteFunc(changes, checkpoint.Change.Routine)
 	plan, err = k.Store.Plan(checkpoint.Reverse(changes), now)
-	if err == nil && last.after == "" {
-		// nullray was killed in that turn, so nothing tells its changes from the user's.
+	if slices.ContainsFunc(spans, func(s span) bool { return s.after == "" }) {
+		// nullray was killed in a turn, so nothing tells its changes from the user's.
 		plan.Clean, plan.Conflicts = nil, append(plan.Conflicts, plan.Clean...)
 	}
 	return plan, now, err

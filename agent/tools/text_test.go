@@ -1,0 +1,108 @@
+package tools
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"pgregory.net/rapid"
+)
+
+func textOf(least, most int, pieces ...string) *rapid.Generator[string] {
+	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), least, most), func(parts []string) string { return strings.Join(parts, "") })
+}
+
+func TestAnEditChangesOnlyItsOwnBytes(t *testing.T) {
+	around := textOf(0, 8, "a", "\n", "\r\n", "\xe9", "é", "\r", byteOrderMark)
+	rapid.Check(t, func(t *rapid.T) {
+		before, after := around.Draw(t, "before"), around.Draw(t, "after")
+		ending := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "ending")
+		got, err := replacement{Old: "X\nY", New: "1\r\n2\n3"}.apply([]byte(before + "X" + ending + "Y" + after))
+		if want := before + "1" + ending + "2" + ending + "3" + after; err != nil || string(got) != want {
+			t.Fatalf("got %q, %v; want %q", got, err, want)
+		}
+	})
+}
+
+func TestReplacementsAgreeWithStringsAcrossLineEndings(t *testing.T) {
+	text := textOf(1, 12, "a", "b", "\n")
+	rapid.Check(t, func(t *rapid.T) {
+		content := "\n" + text.Draw(t, "content")
+		r := replacement{textOf(1, 3, "a", "b", "\n").Draw(t, "old"), text.Draw(t, "new") + "c", rapid.Bool().Draw(t, "all")}
+		first, last := strings.Index(content, r.Old), strings.LastIndex(content, r.Old)
+		got, err := r.apply([]byte(toCRLF(content)))
+		if refused := first < 0 || !r.All && first != last; refused != (err != nil) {
+			t.Fatalf("got %q, %v", got, err)
+		}
+		if want := toCRLF(strings.ReplaceAll(content, r.Old, r.New)); err == nil && string(got) != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestGrepAgreesWithRegexpOnEachLine(t *testing.T) {
+	pattern := textOf(1, 5, "a", "ab", "K", "é", "s", "|", "(a|Bc)", "b?", "c*", "(ab)+", "^", "$", ".", `\b`, "[ab]", "(?i:b)", "a{2}", `\n`, `\x{fffd}`)
+	rapid.Check(t, func(t *rapid.T) {
+		source, ignoreCase := pattern.Draw(t, "pattern"), rapid.Bool().Draw(t, "ignore case")
+		text := textOf(0, 30, "a", "ab", "AB", "Bc", "k", "\u212a", "\u017f", "é", "É", " ", "\n", "\n", "\r\n", "\xff", "@[").Draw(t, "text")
+		m, err := newMatcher(source, ignoreCase)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var want []string
+		for i, line := range slices.Collect(strings.Lines(text)) {
+			if line = strings.TrimRight(line, "\r\n"); m.pattern.MatchString(line) {
+				want = append(want, fmt.Sprintf("f:%d:%s", i+1, readable([]byte(line))))
+			}
+		}
+		whole := grepFile(t.Context(), m, strings.NewReader(text), int64(len(text)), "f")
+		inPieces := grepFile(t.Context(), m, iotest.OneByteReader(strings.NewReader(text)), -1, "f")
+		if !slices.Equal(whole, want) || !slices.Equal(inPieces, want) {
+			t.Fatalf("got %q and %q, want %q", whole, inPieces, want)
+		}
+	})
+}
+
+func TestGrepShowsTheMatchOfAVeryLongLine(t *testing.T) {
+	m, _ := newMatcher("needle", false)
+	text := "first\n" + strings.Repeat("x", 1<<20) + "needle" + strings.Repeat("y", 1000)
+	got := grepFile(t.Context(), m, strings.NewReader(text), -1, "f")
+	if len(got) != 1 || !regexp.MustCompile(`^f:2:\[...\]x{75}needley{219}\[`).MatchString(got[0]) {
+		t.Errorf("got %.400q", got)
+	}
+}
+
+func TestOutputKeepsStartAndEndInConstantMemory(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var out Output
+		var all []byte
+		for i, size := range rapid.SliceOfN(rapid.IntRange(0, 2*MaxOutput), 0, 12).Draw(t, "writes") {
+			chunk := bytes.Repeat([]byte{'A' + byte(i)}, size)
+			all = append(all, chunk...)
+			if _, _ = out.Write(chunk); cap(out.head)+cap(out.tail) > 4*MaxOutput {
+				t.Fatalf("it holds %d bytes", cap(out.head)+cap(out.tail))
+			}
+		}
+		want := string(all)
+		if lost := len(all) - headSize - tailSize; lost > 0 {
+			want = fmt.Sprintf("%s\n[... %d bytes left out ...]\n%s", all[:headSize], lost, all[headSize+lost:])
+		}
+		if got := out.Take(); got != want || len(got) > MaxOutput || out.Take() != "" {
+			t.Fatalf("got %d bytes, want %d", len(got), len(want))
+		}
+	})
+}
+
+func FuzzReplacement(f *testing.F) {
+	f.Add([]byte("a\r\n b\xe9\n"), "a\nb", "é")
+	f.Fuzz(func(t *testing.T, content []byte, old, text string) {
+		kept := bytes.Clone(content)
+		if _, _ = (replacement{Old: old, New: text}).apply(content); !bytes.Equal(content, kept) {
+			t.Error("the original was written over")
+		}
+	})
+}

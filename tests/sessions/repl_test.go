@@ -1,0 +1,173 @@
+package sessions
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"nullray/tests/harness"
+	"nullray/tests/scripted"
+	"nullray/tests/terminal"
+)
+
+// user is someone at a REPL.
+type user struct {
+	*terminal.Terminal
+	t     *testing.T
+	home  *harness.Home
+	model *scripted.Server
+}
+
+func newUser(t *testing.T) *user {
+	t.Parallel()
+	u := &user{t: t, home: harness.NewHome(t), model: scripted.New(t)}
+	u.home.Env = append(u.home.Env, u.model.Env(scripted.Chat)...)
+	return u
+}
+
+func (u *user) open(args ...string) {
+	u.Terminal = terminal.Start(u.t, u.home.Command(append([]string{"--perms", "yolo"}, args...)...))
+	u.Idle()
+}
+
+// enter types a line and any answers, and waits for the text to show once more.
+func (u *user) enter(line, want string, answers ...string) {
+	u.t.Helper()
+	seen := strings.Count(u.Text(), want)
+	u.Line(line)
+	for _, answer := range answers {
+		u.Answer(answer)
+	}
+	u.Until(want, func() bool { return strings.Count(u.Text(), want) > seen })
+	u.Idle()
+}
+
+func (u *user) turn(prompt string, commands ...string) {
+	u.t.Helper()
+	for _, command := range commands {
+		u.model.Queue(scripted.Shell(command))
+	}
+	u.model.Queue(scripted.Say("Finished."))
+	u.enter(prompt, "Finished.")
+}
+
+// remembers checks which prompts the model is sent with the next one.
+func (u *user) remembers(want ...string) {
+	u.t.Helper()
+	u.turn("recall")
+	requests := u.model.Requests()
+	var prompts []string
+	for _, message := range requests[len(requests)-1].Messages {
+		if message.Role == "user" {
+			prompts = append(prompts, message.Text)
+		}
+	}
+	if got := strings.Join(prompts, ","); got != strings.Join(append(want, "recall"), ",") {
+		u.t.Fatalf("the model was sent %s, want %v", got, want)
+	}
+}
+
+func (u *user) has(want string) {
+	u.t.Helper()
+	entries, _ := os.ReadDir(u.home.Workspace)
+	var files []string
+	for _, entry := range entries {
+		content, _ := os.ReadFile(filepath.Join(u.home.Workspace, entry.Name()))
+		files = append(files, entry.Name()+"="+strings.TrimSpace(string(content)))
+	}
+	if got := strings.Join(files, " "); got != want {
+		u.t.Fatalf("the workspace has %q, want %q\n%s", got, want, u.Text())
+	}
+}
+
+func TestRewindTakesBackFilesAndConversation(t *testing.T) {
+	u := newUser(t)
+	u.home.Write("a", "0")
+	u.open("--session", "s")
+	u.turn("one", "echo 1 > a; echo 1 > b")
+	u.turn("two", "mv b c; rm a")
+	u.turn("three", "mkdir d")
+	u.enter("/diff", "+++ b/c")
+	u.enter("/undo", `back to before "three"`, "y")
+	u.has("c=1")
+	u.enter("/rewind", `"two"`)
+	u.enter("/rewind 3", "from 1 to 2")
+	u.enter("/rewind 1", "delete  c", "n")
+	u.has("c=1")
+	u.enter("/rewind 1", `back to before "one"`, "y")
+	u.has("a=0")
+	u.enter("/diff", "this run has changed nothing")
+	u.Line("/quit")
+	u.Wait()
+
+	u.open("--session", "s")
+	u.enter("/rewind undo", "back to before the last rewind", "y")
+	u.has("c=1")
+	u.enter("/undo", `back to before "two"`, "y")
+	u.has("a=1 b=1")
+	u.remembers("one")
+}
+
+func TestRewindKeepsTheUsersEditsUnlessTold(t *testing.T) {
+	u := newUser(t)
+	u.open()
+	u.turn("one", "echo model > both; echo model > theirs")
+	u.home.Write("both", "user")
+	u.home.Write("mine", "user")
+	u.enter("/undo", "may have changed since", "y")
+	u.has("both=user mine=user")
+	u.enter("/rewind undo", "back to before the last", "y")
+	u.enter("/undo", `back to before "one"`, "all")
+	u.has("mine=user")
+	u.enter("/rewind undo", "back to before the last", "y")
+	u.has("both=user mine=user theirs=model")
+}
+
+func TestSessionCommands(t *testing.T) {
+	u := newUser(t)
+	u.open()
+	u.turn("apples")
+	u.enter("/name fruit", "this session is fruit")
+	u.enter("/fork more", "forked fruit into more")
+	u.turn("pears")
+	u.enter("/new", "started ")
+	u.remembers()
+	u.enter("/search PEARS", "4 messages")
+	u.enter("/resume fruit", "resumed fruit, 2 messages")
+	u.remembers("apples")
+	u.enter("/name more", "exists already")
+	u.enter("/sessions", "fruit *")
+	u.enter("/delete more", "deleted more", "y")
+	u.enter("/resume more", `no session "more"`)
+	u.enter("/delete", "deleted fruit", "y")
+	u.enter("/resume", "resumed 2")
+	u.remembers("recall")
+}
+
+func TestASessionHasOneWriterAndSurvivesItsDeath(t *testing.T) {
+	u := newUser(t)
+	u.open("--session", "s")
+	u.model.Queue(scripted.Shell("echo once >> ran; sleep 600"))
+	u.Line("work")
+	harness.Eventually(t, "the command runs", func() bool {
+		content, _ := os.ReadFile(filepath.Join(u.home.Workspace, "ran"))
+		return len(content) > 0
+	})
+	for _, args := range [][]string{{"--print", "--session", "s", "hello"}, {"--delete-session", "s"}} {
+		if out, err := u.home.Command(args...).CombinedOutput(); err == nil || !strings.Contains(string(out), "open in another nullray") {
+			t.Fatalf("%v: %v: %s", args, err, out)
+		}
+	}
+	if err := syscall.Kill(-u.Cmd.Process.Pid, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	harness.Eventually(t, "the session is free", func() bool { return u.home.Command("--rename-session", "s", "--as", "t").Run() == nil })
+
+	u.open("--session", "t")
+	u.remembers("work")
+	u.has("ran=once")
+	u.enter("/rewind 1", `back to before "work"`, "all")
+	u.has("")
+}

@@ -1,0 +1,9 @@
+package tools
+
+import (
+	"testing"
+
+	"nullray/tests/scripted"
+)
+
+func TestScripts(t *testing.T) { scripted.RunScripts(t) }
