@@ -92,7 +92,7 @@ type conversation struct {
 }
 
 // converse runs nullray in edit mode. The model gives the replies, then says "done".
-func (b *bench) converse(replies []scripted.Reply, args ...string) (c conversation) {
+func (b *bench) converse(replies []scripted.Reply) (c conversation) {
 	var mu sync.Mutex
 	var replied time.Time
 	model := scripted.Start(func(request *scripted.Request) scripted.Reply {
@@ -110,7 +110,7 @@ func (b *bench) converse(replies []scripted.Reply, args ...string) (c conversati
 	})
 	defer model.Close()
 	model.Unchecked()
-	cmd := b.nullray(model, slices.Concat([]string{"--print", "--print-strict", "--mode", "edit", "--perms", "allow"}, args, []string{"go"})...)
+	cmd := b.nullray(model, "--print", "--print-strict", "--mode", "edit", "--perms", "allow", "go")
 	cmd.Env = append(cmd.Env, fmt.Sprint("NULLRAY_AGENT_STEPS=", len(replies)+1))
 	took := run(cmd)
 	mu.Lock()
