@@ -175,13 +175,26 @@ func TestGitAppliesThePatchOfAnyChanges(t *testing.T) {
 		want := b.state(true)
 		changes, now := b.since(before)
 		var patch bytes.Buffer
-		b.must(WritePatch(&patch, changes, HoldBinaries))
+		b.must(WritePatch(&patch, changes, ForGit))
 		b.must(os.WriteFile(filepath.Join(b.dir, "../patch"), patch.Bytes(), 0o600))
 		b.undo(changes, now)
 		t.Logf("%s", patch.Bytes())
 		b.sh("find . -mindepth 1 -type d -empty -delete; git apply --allow-empty ../patch")
 		b.expect(want, true)
 	})
+}
+
+func TestManyScatteredChangesMakeASmallPatch(t *testing.T) {
+	b := start(t)
+	b.sh("seq 3000 > file")
+	before := b.take()
+	b.sh("sed -i 's/0$/x/' file")
+	changes, _ := b.since(before)
+	var patch strings.Builder
+	b.must(WritePatch(&patch, changes, ForGit))
+	if added := strings.Count(patch.String(), "\n+") - 1; added != 300 {
+		t.Errorf("the patch adds %d lines, want 300", added)
+	}
 }
 
 func paths(changes []Change) string {

@@ -11,16 +11,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"nullray/agent/textdiff"
 )
 
-// Binaries says how a patch gives a binary file.
-type Binaries bool
+// Audience is whom a patch is for.
+type Audience bool
 
-// A patch for git apply holds them; one for a reader only names them.
+// A patch for a person has no hashes, and only names binary files.
 const (
-	HoldBinaries Binaries = true
-	NameBinaries Binaries = false
+	ForGit    Audience = true
+	ForPeople Audience = false
 )
 
 // A larger file goes in whole, as a binary one does.
@@ -28,7 +28,7 @@ const maxTextDiff = 8 << 20
 
 // WritePatch writes changes in git's format. It leaves out the skipped ones, and
 // what git does not record: folders, and modes beyond the executable bit.
-func WritePatch(w io.Writer, changes []Change, binaries Binaries) error {
+func WritePatch(w io.Writer, changes []Change, audience Audience) error {
 	out := bufio.NewWriter(w)
 	for _, c := range changes {
 		if c.Skipped() != "" {
@@ -39,10 +39,10 @@ func WritePatch(w io.Writer, changes []Change, binaries Binaries) error {
 			return fmt.Errorf("%s: %w", c.Path, err)
 		}
 		if old.mode != 0 && current.mode != 0 && c.Old.kind != c.New.kind {
-			writeFilePatch(out, c.Path, old, side{}, binaries)
+			writeFilePatch(out, c.Path, old, side{}, audience)
 			old = side{}
 		}
-		writeFilePatch(out, c.Path, old, current, binaries)
+		writeFilePatch(out, c.Path, old, current, audience)
 	}
 	return out.Flush()
 }
@@ -86,7 +86,7 @@ func (s side) isBinary() bool {
 	return len(s.content) > maxTextDiff || bytes.IndexByte(s.content, 0) >= 0
 }
 
-func writeFilePatch(out *bufio.Writer, path string, old, current side, binaries Binaries) {
+func writeFilePatch(out *bufio.Writer, path string, old, current side, audience Audience) {
 	if old.mode == current.mode && bytes.Equal(old.content, current.content) {
 		return
 	}
@@ -107,11 +107,13 @@ func writeFilePatch(out *bufio.Writer, path string, old, current side, binaries 
 	if old.blob() == current.blob() {
 		return
 	}
-	fmt.Fprintf(out, "index %x..%x%s\n", old.blob(), current.blob(), sameMode)
+	if audience == ForGit {
+		fmt.Fprintf(out, "index %x..%x%s\n", old.blob(), current.blob(), sameMode)
+	}
 	switch {
 	case !old.isBinary() && !current.isBinary():
-		_, _ = out.WriteString(udiff.Unified(from, to, string(old.content), string(current.content)))
-	case binaries == NameBinaries:
+		_, _ = out.WriteString(textdiff.Unified(from, to, old.content, current.content))
+	case audience == ForPeople:
 		fmt.Fprintf(out, "Binary files %s and %s differ\n", from, to)
 	default:
 		fmt.Fprintf(out, "GIT binary patch\n%s\n%s\n", literal(current.content), literal(old.content))

@@ -12,9 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"nullray/agent"
+	"nullray/agent/textdiff"
 	"nullray/jail/wire"
 )
 
@@ -206,7 +205,7 @@ func (d *draft) describe() (summary, diff string) {
 	if isBinary(d.before) || isBinary(d.after) {
 		return fmt.Sprintf("%s %s (%d bytes)\n", verb, d.path, len(d.after)), ""
 	}
-	diff = udiff.Unified(from, "b/"+d.path, readable(d.before), readable(d.after))
+	diff = textdiff.Unified(from, "b/"+d.path, []byte(readable(d.before)), []byte(readable(d.after)))
 	_, hunks, _ := strings.Cut(diff, "\n@@")
 	return fmt.Sprintf("%s %s (+%d -%d)\n", verb, d.path, strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")), diff
 }

@@ -35,7 +35,7 @@ func (k *Keeper) diff(_ context.Context, path string) error {
 		changes = slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return !strings.HasPrefix(c.Path+"/", path+"/") })
 	}
 	var out strings.Builder
-	if err := checkpoint.WritePatch(&out, changes, checkpoint.NameBinaries); err != nil {
+	if err := checkpoint.WritePatch(&out, changes, checkpoint.ForPeople); err != nil {
 		return err
 	}
 	k.app.UI.Print(cmp.Or(out.String()+caveats(changes), "this run has changed nothing"))
@@ -49,7 +49,7 @@ func (k *Keeper) writePatch() error {
 	changes, err := k.runChanges()
 	var patch bytes.Buffer
 	if err == nil {
-		err = checkpoint.WritePatch(&patch, changes, checkpoint.HoldBinaries)
+		err = checkpoint.WritePatch(&patch, changes, checkpoint.ForGit)
 	}
 	if err == nil {
 		err = app.Overwrite(k.patch, &patch)
