@@ -12,5 +12,8 @@ func subcommand(name string) func(args, environ []string) (int, error) {
 
 // action gives what a flag asks for in place of an agent, or nil.
 func action(settings *profiles.Settings) func(*profiles.Settings) (int, error) {
+	if profiles.ManagesSessions(settings) {
+		return manageSessions
+	}
 	return modelsAction(settings)
 }

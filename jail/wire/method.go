@@ -118,18 +118,17 @@ func Decode[T any](body []byte) (value T, err error) {
 // failure is a handler's error. Its errno survives, so errors.Is works across the wire.
 type failure struct {
 	Text  string
-	Errno syscall.Errno
+	Errno uint32 // msgpack cannot encode a uintptr
 }
 
 func (f *failure) Error() string { return f.Text }
 
-func (f *failure) Is(target error) bool { return f.Errno != 0 && errors.Is(f.Errno, target) }
+func (f *failure) Is(target error) bool { return f.Errno != 0 && errors.Is(syscall.Errno(f.Errno), target) }
 
 func encodeFailure(err error) []byte {
 	type plain failure // without Error, which msgpack would encode as a string
-	f := plain{Text: err.Error()}
-	errors.As(err, &f.Errno)
-	body, _ := msgpack.Marshal(f)
+	errno, _ := errors.AsType[syscall.Errno](err)
+	body, _ := msgpack.Marshal(plain{err.Error(), uint32(errno)})
 	return body
 }
 
