@@ -11,7 +11,7 @@ import (
 type Change struct {
 	Path     string
 	Old, New Version
-	// Mixed is set by Compose when someone else changed the path between two steps.
+	// Mixed is set when someone else has changed the path too, as between two steps of Compose.
 	Mixed bool
 }
 
@@ -93,7 +93,7 @@ func Compose(steps ...[]Change) []Change {
 	for _, step := range steps {
 		for _, c := range step {
 			if earlier, seen := byPath[c.Path]; seen {
-				c.Old, c.Mixed = earlier.Old, earlier.Mixed || !earlier.New.same(c.Old)
+				c.Old, c.Mixed = earlier.Old, c.Mixed || earlier.Mixed || !earlier.New.same(c.Old)
 			}
 			byPath[c.Path] = c
 		}

@@ -75,7 +75,9 @@ func (l *Live) BeginRewind(place int) { l.record(record{Turn: &turnStart{Rewinds
 func (l *Live) SetBefore(snapshot string) { l.record(record{Before: snapshot}) }
 
 // SetAfter notes the workspace as the latest turn left it.
-func (l *Live) SetAfter(snapshot string) { l.record(record{After: snapshot}) }
+func (l *Live) SetAfter(snapshot string, doubtful []string) {
+	l.record(record{After: snapshot, Doubtful: doubtful})
+}
 
 func (l *Live) observe(event agent.Event) {
 	switch event := event.(type) {

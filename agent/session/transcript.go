@@ -27,19 +27,22 @@ type Turn struct {
 	// Before and After are snapshots of the workspace. Before is empty if the turn
 	// used no tool that could change a file, After also if it never ended.
 	Before, After string
+	// Doubtful are the paths that changed in the turn while no tool ran.
+	Doubtful []string
 	// Rewinds is, for a rewind, the number of the first turn that it undid, from 1.
 	Rewinds int
 }
 
 // record is one step of a transcript. It has a time and one other field. Its tags are a format.
 type record struct {
-	Time    int64          `msgpack:"ts"` // Unix milliseconds
-	Header  *header        `msgpack:"header,omitempty"`
-	Message *model.Message `msgpack:"message,omitempty"`
-	Replace *replacement   `msgpack:"replace,omitempty"`
-	Turn    *turnStart     `msgpack:"turn,omitempty"`
-	Before  string         `msgpack:"before,omitempty"`
-	After   string         `msgpack:"after,omitempty"`
+	Time     int64          `msgpack:"ts"` // Unix milliseconds
+	Header   *header        `msgpack:"header,omitempty"`
+	Message  *model.Message `msgpack:"message,omitempty"`
+	Replace  *replacement   `msgpack:"replace,omitempty"`
+	Turn     *turnStart     `msgpack:"turn,omitempty"`
+	Before   string         `msgpack:"before,omitempty"`
+	After    string         `msgpack:"after,omitempty"`
+	Doubtful []string       `msgpack:"doubtful,omitempty"` // goes with After
 }
 
 type header struct {
@@ -75,7 +78,7 @@ func (t *Transcript) apply(r record) {
 	case r.Before != "":
 		t.Turns[last].Before = r.Before
 	case r.After != "":
-		t.Turns[last].After = r.After
+		t.Turns[last].After, t.Turns[last].Doubtful = r.After, r.Doubtful
 	}
 }
 

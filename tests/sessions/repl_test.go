@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"nullray/tests/harness"
 	"nullray/tests/scripted"
@@ -123,6 +124,25 @@ func TestRewindKeepsTheUsersEditsUnlessTold(t *testing.T) {
 	u.has("mine=user")
 	u.enter("/rewind undo", "back to before the last", "y")
 	u.has("both=user mine=user theirs=model")
+}
+
+func TestRewindKeepsWhatTheUserSavedWhileTheModelThought(t *testing.T) {
+	u := newUser(t)
+	u.open()
+	hold := make(chan struct{})
+	u.model.Queue(scripted.Shell("echo model > theirs"), scripted.Reply{Text: "Thinking.\n", Hold: hold})
+	u.Line("one")
+	u.Expect("Thinking.")
+	thinking := time.Now()
+	harness.Eventually(t, "the file system's clock has caught up", func() bool {
+		u.home.Write("mine", "user")
+		info, err := os.Stat(filepath.Join(u.home.Workspace, "mine"))
+		return err == nil && info.ModTime().After(thinking)
+	})
+	close(hold)
+	u.Idle()
+	u.enter("/undo", "may have changed since", "y")
+	u.has("mine=user")
 }
 
 func TestSessionCommands(t *testing.T) {

@@ -73,7 +73,7 @@ func caveats(changes []checkpoint.Change) string {
 			mixed = append(mixed, c)
 		}
 	}
-	return describe("changed, but not in the patch:", skipped) + describe("also holding edits made between turns:", mixed)
+	return describe("changed, but not in the patch:", skipped) + describe("in the patch, but also changed while no tool ran:", mixed)
 }
 
 // describe lists changes under a heading, or gives nothing if none is worth a line.

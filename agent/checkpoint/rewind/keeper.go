@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"nullray/agent"
@@ -27,6 +28,7 @@ type Keeper struct {
 	app     *app.App
 	session *session.Live
 	patch   *os.File // for --patch-out
+	pauses  pauses
 	warm    sync.Once
 	warming sync.WaitGroup
 	life    context.Context
@@ -38,7 +40,11 @@ type Keeper struct {
 	run    []span              // this process's turns, in whichever session
 }
 
-type span struct{ before, after checkpoint.Snapshot }
+// span is a turn's two snapshots.
+type span struct {
+	before, after checkpoint.Snapshot
+	doubtful      []string // the paths that changed while no tool ran
+}
 
 // Install adds checkpoints to an App that has a session.
 func Install(a *app.App) error {
@@ -66,6 +72,7 @@ func Install(a *app.App) error {
 		k.Store.Excluded = ownState(a.Workspace, settings.Dirs)
 	}
 	app.Provide(a, k)
+	a.Observers = append(a.Observers, k.pauses.observe)
 	a.AroundTurn = append(a.AroundTurn, k.aroundTurn)
 	a.AroundCall = append(a.AroundCall, k.aroundCall)
 	a.Commands = append(a.Commands, k.commands()...)
@@ -111,7 +118,7 @@ func (k *Keeper) warmUp() {
 func (k *Keeper) aroundCall(next agent.Runner) agent.Runner {
 	return func(ctx context.Context, call agent.Call) agent.Result {
 		if call.Tool.Gate > agent.GateRead && !k.app.Mode().ReadOnly {
-			if err := k.Mark(ctx); err != nil {
+			if err := k.mark(ctx); err != nil {
 				return agent.Failure("%v", err)
 			}
 		}
@@ -119,9 +126,14 @@ func (k *Keeper) aroundCall(next agent.Runner) agent.Runner {
 	}
 }
 
-// Mark makes sure that the turn under way has its first checkpoint. Whatever changes
-// files without a tool call must call it first.
+// Mark must be called before a turn changes files other than by a tool call.
 func (k *Keeper) Mark(ctx context.Context) error {
+	defer k.pauses.interrupt()
+	return k.mark(ctx)
+}
+
+// mark makes sure that the turn under way has its first checkpoint.
+func (k *Keeper) mark(ctx context.Context) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.before == "" && k.off == nil {
@@ -133,6 +145,7 @@ func (k *Keeper) Mark(ctx context.Context) error {
 			k.giveUp(err)
 		default:
 			k.before = snapshot
+			k.pauses.restart()
 			k.session.SetBefore(string(snapshot))
 		}
 	}
@@ -154,13 +167,20 @@ func (k *Keeper) finishTurn() {
 	if k.before == "" {
 		return
 	}
-	after, err := k.take(k.life, k.before)
+	turn := span{before: k.before}
+	k.before = ""
+	var changes []checkpoint.Change
+	var err error
+	if turn.after, err = k.take(k.life, turn.before); err == nil {
+		changes, err = k.Store.Changes(turn.before, turn.after)
+	}
 	if err != nil {
 		k.giveUp(err)
-	} else {
-		k.session.SetAfter(string(after))
+		return
 	}
-	k.run, k.before = append(k.run, span{k.before, after}), ""
+	turn.doubtful = k.pauses.touched(k.app.Root, changes)
+	k.session.SetAfter(string(turn.after), turn.doubtful)
+	k.run = append(k.run, turn)
 }
 
 // take makes a snapshot of the workspace, to be compared with base if there is one.
@@ -188,6 +208,10 @@ func (k *Keeper) changes(spans []span, now checkpoint.Snapshot) ([]checkpoint.Ch
 		var err error
 		if steps[i], err = k.Store.Changes(s.before, s.after); err != nil {
 			return nil, err
+		}
+		doubtful := slices.Sorted(slices.Values(s.doubtful))
+		for j, c := range steps[i] {
+			_, steps[i][j].Mixed = slices.BinarySearch(doubtful, c.Path)
 		}
 	}
 	return checkpoint.Compose(steps...), nil

@@ -119,7 +119,7 @@ func (k *Keeper) plan(ctx context.Context, turns []session.Turn) (plan checkpoin
 	var spans []span
 	for _, turn := range turns {
 		if turn.Before != "" {
-			spans = append(spans, span{checkpoint.Snapshot(turn.Before), checkpoint.Snapshot(turn.After)})
+			spans = append(spans, span{checkpoint.Snapshot(turn.Before), checkpoint.Snapshot(turn.After), turn.Doubtful})
 		}
 	}
 	if k.off != nil || len(spans) == 0 {
@@ -175,6 +175,7 @@ func (k *Keeper) restore(now checkpoint.Snapshot, changes []checkpoint.Change) e
 	k.before = now
 	k.mu.Unlock()
 	k.session.SetBefore(string(now))
+	k.pauses.interrupt()
 	defer k.finishTurn()
 	if faults := checkpoint.Apply(top, changes); len(faults) > 0 {
 		return fmt.Errorf("%d of %d paths were not restored:\n%w", len(faults), len(changes), errors.Join(faults[:min(len(faults), shownPaths)]...))
