@@ -214,7 +214,19 @@ func (k *Keeper) changes(spans []span, now checkpoint.Snapshot) ([]checkpoint.Ch
 			_, steps[i][j].Mixed = slices.BinarySearch(doubtful, c.Path)
 		}
 	}
-	return checkpoint.Compose(steps...), nil
+	return slices.DeleteFunc(checkpoint.Compose(steps...), k.isOwnOutput), nil
+}
+
+// isOwnOutput holds for a file that nullray's stdout or stderr is redirected to.
+func (k *Keeper) isOwnOutput(c checkpoint.Change) bool {
+	return slices.ContainsFunc([]*os.File{os.Stdout, os.Stderr}, func(stream *os.File) bool {
+		output, err := stream.Stat()
+		if err != nil || !output.Mode().IsRegular() {
+			return false
+		}
+		changed, _ := k.app.Root.Lstat(c.Path)
+		return os.SameFile(output, changed)
+	})
 }
 
 func (k *Keeper) close() error {
