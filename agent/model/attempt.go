@@ -43,10 +43,13 @@ type query struct {
 	*target
 	settings *profiles.Settings
 	stream   bool
+	// offered are the tools, also when inWords has moved them to the system prompt.
+	offered []ToolSpec
+	inWords bool
 }
 
 func (t *target) newQuery(request Request, settings *profiles.Settings) query {
-	q := query{request, t, settings, profiles.Stream.In(settings)}
+	q := query{Request: request, target: t, settings: settings, stream: profiles.Stream.In(settings), offered: request.Tools}
 	const toolTemperature = 0.2
 	if t.provider.Local && len(q.Tools) > 0 && profiles.GGUFSample.In(settings) {
 		q.Temperature = new(min(*cmp.Or(q.Temperature, new(1.0)), toolTemperature))
@@ -59,6 +62,10 @@ func (t *target) newQuery(request Request, settings *profiles.Settings) query {
 	}
 	q.Effort = cmp.Or(q.Effort, Effort(profiles.Reasoning.In(settings)))
 	q.MaxTokens = cmp.Or(q.MaxTokens, profiles.MaxTokens.In(settings))
+	var inWords bool
+	if t.locked(func() { inWords = t.toolsInWords }); inWords {
+		return q.withToolsInWords()
+	}
 	return q
 }
 
@@ -77,6 +84,12 @@ func (t *target) complete(ctx context.Context, request Request, settings *profil
 		for {
 			f := q.frame()
 			reply, err = q.attempt(ctx, f, onDelta)
+			if lacksTools(err) && len(q.Tools) > 0 && t.provider.KeyOptional {
+				t.locked(func() { t.toolsInWords = true })
+				onRetry(fmt.Sprintf("%v; describing them in the prompt instead", err))
+				q = q.withToolsInWords()
+				continue
+			}
 			field := refusedField(err, f)
 			if field == "" {
 				return err
@@ -141,7 +154,7 @@ func (t *target) retry(ctx context.Context, settings *profiles.Settings, onRetry
 			return fmt.Errorf("%w; it asks to wait %s", err, wait.Round(time.Second))
 		}
 		onRetry(fmt.Sprintf("%s; retry %d of %d in %s", failed.cause(), tried+1, retries, wait.Round(100*time.Millisecond)))
-		if err := t.pause(ctx, wait); err != nil {
+		if err := sleep(ctx, wait); err != nil {
 			return err
 		}
 	}
@@ -165,7 +178,7 @@ func (q query) attempt(ctx context.Context, f frame, onDelta func(Delta)) (Reply
 	reply := d.reply()
 	reply.Message.Origin = q.ref.String()
 	if len(reply.Message.ToolCalls) == 0 && reply.Stop == StopDone && q.provider.KeyOptional {
-		reply.Message.Content, reply.Message.ToolCalls = takeTextCalls(reply.Message.Content, q.Request)
+		reply.Message.Content, reply.Message.ToolCalls = takeTextCalls(reply.Message.Content, Request{Tools: q.offered, Messages: q.Messages})
 	}
 	if notice := q.cutNotice(request.Body, reply.Usage); notice != "" {
 		onDelta(Delta{Kind: DeltaNotice, Text: notice})

@@ -23,8 +23,6 @@ type Client struct {
 // pool is what the clients of a process have learnt about each model.
 type pool struct {
 	supervisor wire.Caller
-	// pause waits between retries.
-	pause func(context.Context, time.Duration) error
 
 	mu      sync.Mutex
 	targets map[profiles.ModelRef]*target
@@ -32,7 +30,7 @@ type pool struct {
 
 // NewClient makes a client. It contacts nobody until it is used.
 func NewClient(supervisor wire.Caller, settings func() *profiles.Settings) *Client {
-	return &Client{settings: settings, pool: &pool{supervisor: supervisor, pause: sleep, targets: map[profiles.ModelRef]*target{}}}
+	return &Client{settings: settings, pool: &pool{supervisor: supervisor, targets: map[profiles.ModelRef]*target{}}}
 }
 
 // For is a client of another model: MODEL, PROVIDER or PROVIDER/MODEL. Empty is this one.

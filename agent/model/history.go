@@ -50,6 +50,7 @@ type history struct {
 	text     []byte
 	// firstUse maps a call's id to the exchange that has it.
 	firstUse map[string]int
+	inWords  bool
 }
 
 // encoded says where an exchange ends in messages and in text.
@@ -133,12 +134,12 @@ func (q query) takeHistory() *history {
 	q.state.Lock()
 	defer q.state.Unlock()
 	for i, h := range q.histories {
-		if len(q.Messages) > 0 && isSame(&h.messages[0], &q.Messages[0]) {
+		if len(q.Messages) > 0 && h.inWords == q.inWords && isSame(&h.messages[0], &q.Messages[0]) {
 			q.histories = slices.Delete(q.histories, i, i+1)
 			return h
 		}
 	}
-	return &history{firstUse: map[string]int{}}
+	return &history{firstUse: map[string]int{}, inWords: q.inWords}
 }
 
 func (t *target) keepHistory(h *history) {
@@ -175,6 +176,9 @@ func (q query) newExchange(h *history, messages []Message, withMedia bool) (x ex
 	}
 	if !x.hasUser() && len(x.results) == 0 {
 		x.user.Content = "Continue."
+	}
+	if q.inWords {
+		return x.inWords()
 	}
 	return x
 }

@@ -29,14 +29,15 @@ type target struct {
 	server
 	ref      profiles.ModelRef
 	protocol protocol
+	window   int // as the server tells it
 
-	state       sync.Mutex
-	refused     []string // optional fields that the model has turned down
-	histories   []*history
-	reached     bool
-	warned      bool
-	parkedUntil time.Time
-	window      int
+	state        sync.Mutex
+	refused      []string // optional fields that the model has turned down
+	histories    []*history
+	reached      bool
+	warned       bool
+	parkedUntil  time.Time
+	toolsInWords bool
 }
 
 func (p *pool) known(ref profiles.ModelRef) *target {
@@ -68,6 +69,9 @@ func (p *pool) target(ctx context.Context, ref profiles.ModelRef) (*target, erro
 	if t.protocol, err = s.pickProtocol(ctx); err != nil {
 		return nil, err
 	}
+	if err := t.readProps(ctx); err != nil {
+		return nil, err
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t = cmp.Or(p.targets[t.ref], t)
@@ -87,9 +91,7 @@ func (s server) pickProtocol(ctx context.Context) (protocol, error) {
 		if about.Get("version").Exists() {
 			return ollama{}, nil
 		}
-		if failed, ok := errors.AsType[*Error](err); err != nil && (!ok || failed.Status == 0) {
-			return nil, err
-		}
+		return chat{}, unlessAnswered(err)
 	}
 	return chat{}, nil
 }
@@ -133,24 +135,9 @@ func (c *Client) Window(ctx context.Context) int {
 	if err != nil {
 		return usualWindow
 	}
-	var window int
-	if t.locked(func() { window = t.window }); window == 0 {
-		window = t.findWindow(ctx)
-		t.locked(func() { t.window = window })
-	}
-	return window
-}
-
-const (
-	usualWindow = 128_000
-	localWindow = 32_768
-)
-
-func (t *target) findWindow(ctx context.Context) int {
 	switch name := t.ref.Model; {
-	case t.provider.Has(profiles.CachePrompt):
-		props, _ := t.get(ctx, "/props")
-		return cmp.Or(int(props.Get("default_generation_settings.n_ctx").Int()), localWindow)
+	case t.window > 0:
+		return t.window
 	case t.provider.Local:
 		return localWindow
 	case strings.Contains(name, "claude"):
@@ -162,6 +149,11 @@ func (t *target) findWindow(ctx context.Context) int {
 	}
 	return usualWindow
 }
+
+const (
+	usualWindow = 128_000
+	localWindow = 32_768
+)
 
 func (s server) get(ctx context.Context, path string) (gjson.Result, error) {
 	const patience = 20 * time.Second

@@ -125,6 +125,6 @@ func (s *scan) expandBase(d document, path string) string {
 		if value := s.settings.Var(name); strings.Contains(value, "://") {
 			return value
 		}
-		return " " // which no URL may hold, so the entry is skipped
+		return "\x00" // which no URL may hold, so the entry is skipped
 	})
 }

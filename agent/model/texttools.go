@@ -1,0 +1,72 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"nullray/profiles"
+)
+
+// A local model whose chat template knows no tools gets them in words. llama.cpp
+// would drop them, and the calls in the history, without saying so.
+
+// readProps learns what a llama.cpp server can do. An old one may tell nothing.
+func (t *target) readProps(ctx context.Context) error {
+	if !t.provider.Has(profiles.CachePrompt) {
+		return nil
+	}
+	props, err := t.get(ctx, "/props")
+	t.window = intAt(props, "default_generation_settings.n_ctx")
+	t.toolsInWords = props.Get("chat_template_caps.supports_tools").Raw == "false"
+	return unlessAnswered(err)
+}
+
+// unlessAnswered drops the error of a server that is there, but lacks an optional path.
+func unlessAnswered(err error) error {
+	if failed, ok := errors.AsType[*Error](err); ok && failed.Status != 0 {
+		return nil
+	}
+	return err
+}
+
+// lacksTools tells Ollama's, and vLLM's, refusal of a request that has tools.
+func lacksTools(err error) bool {
+	failed, ok := errors.AsType[*Error](err)
+	return ok && mentions(failed.Message, "does not support tools", "--enable-auto-tool-choice", "requires --jinja")
+}
+
+func (q query) withToolsInWords() query {
+	q.inWords = true
+	if len(q.Tools) == 0 {
+		return q
+	}
+	tools := each(q.Tools, func(t ToolSpec) string {
+		return object("name", quote(t.Name), "description", optional(t.Description), "parameters", t.schema())
+	})
+	q.System = paragraphs(q.System, "You have access to the following tools:\n<tools>"+array(tools...)+"</tools>\n\n"+
+		"To use a tool, reply in exactly this format and wait for its result:\n"+
+		`<tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>`)
+	q.Tools = nil
+	return q
+}
+
+func (x exchange) inWords() exchange {
+	if len(x.results) == 0 {
+		return x
+	}
+	// The spaces are the ones that models write, so that the server's cache still matches.
+	calls := each(x.reply.ToolCalls, func(call ToolCall) string {
+		return `{"name": ` + quote(call.Name) + `, "arguments": ` + call.Arguments + "}"
+	})
+	results := each(x.results, func(m Message) string {
+		return "<tool_response>\n" + strings.ReplaceAll(m.Content, "</tool_response>", `<\/tool_response>`) + "\n</tool_response>"
+	})
+	x.reply.Content = paragraphs(x.reply.Content, "<tool_call>["+strings.Join(calls, ", ")+"]</tool_call>")
+	// Without this, a small model takes the result for a new request and makes the same call again.
+	const next = "That call is done; do not repeat it. Go on with my request, or if it is complete, answer in plain words."
+	x.user.Content = paragraphs(strings.Join(results, "\n"), cmp.Or(x.user.Content, next))
+	x.reply.ToolCalls, x.results = nil, nil
+	return x
+}

@@ -1,0 +1,30 @@
+// Package providers tests the model wire, the gateway, adoption and set-up.
+package providers
+
+import (
+	"testing"
+
+	"nullray/agent/model"
+	"nullray/jail/gateway"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+// NewClient is a client and its gateway in one process, with only these variables set.
+func NewClient(t testing.TB, env ...string) *model.Client {
+	t.Helper()
+	settings, err := profiles.Load(nil, env)
+	if err != nil {
+		t.Fatal(err)
+	}
+	g, requests := gateway.New(), wire.Mux{}
+	g.Serve(requests)
+	g.ServeModels(requests, gateway.NewProviders(g, settings, env).Find)
+	conn, err := gateway.Loopback(requests)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(conn.Close)
+	public := settings.Public()
+	return model.NewClient(conn, func() *profiles.Settings { return public })
+}

@@ -1,0 +1,82 @@
+package providers
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"nullray/agent/model"
+	"nullray/jail/gateway"
+	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/tests/scripted"
+)
+
+func TestAKeyFollowsNoRedirect(t *testing.T) {
+	k, elsewhere := newTalk(t, scripted.Chat), scripted.New(t)
+	_, err := k.try(scripted.Reply{Status: 307, Header: map[string]string{"Location": elsewhere.URL + "/chat/completions?key=" + scripted.Key}})
+	failsWith(t, err, "redirects to", "?key=[key]", "NULLRAY_BASE_URL")
+	equal(t, len(elsewhere.Requests()), 0)
+}
+
+func TestAnEchoedKeyDoesNotReachTheAgent(t *testing.T) {
+	k := newTalk(t, scripted.Chat, "NULLRAY_HTTP_RETRIES=0")
+	for _, reply := range []scripted.Reply{scripted.Fail(500, "bad "+scripted.Key), events(`{"error":"bad ` + scripted.Key + `"}`)} {
+		_, err := k.try(reply)
+		failsWith(t, err, "bad [key]")
+	}
+}
+
+func TestAPlaceholderKeyIsLeftInTheModelsWords(t *testing.T) {
+	k := newTalk(t, scripted.Chat, "NULLRAY_API_KEY=ollama")
+	k.server.Keyless()
+	equal(t, k.step(chatStream(`{"content":"import ollama"}`)).Message.Content, "import ollama")
+}
+
+func TestFallbacksAreTriedInOrderWithTheirOwnKeys(t *testing.T) {
+	second := scripted.New(t, scripted.Say("first answer"), scripted.Say("second answer"))
+	second.Keyless()
+	k := newTalk(t, scripted.Messages, "NULLRAY_HTTP_RETRIES=0", "NULLRAY_PROVIDER_FALLBACKS=groq, lmstudio", "LM_STUDIO_HOST="+second.URL)
+	equal(t, k.step(scripted.Fail(529, "overloaded")).Message.Origin, "lmstudio/"+scripted.Model)
+	contains(t, k.told(model.DeltaRetry), "overloaded; trying groq", "set GROQ_API_KEY; trying lmstudio")
+	equal(t, second.Requests()[0].Header.Get("Authorization"), "")
+
+	equal(t, k.step().Message.Content, "second answer")
+	equal(t, len(k.server.Requests()), 1)
+}
+
+func TestTheAgentChoosesNeitherHostNorPathNorHeader(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Set-Cookie", "login")
+		_, _ = io.WriteString(w, r.URL.Path+r.Header.Get("X-Upstream"))
+	}))
+	defer server.Close()
+	g, requests := gateway.New(), wire.Mux{}
+	g.Serve(requests)
+	g.ServeModels(requests, func(string) (profiles.Endpoint, error) {
+		return profiles.Endpoint{Base: server.URL, Key: scripted.Key}, nil
+	})
+	conn, err := gateway.Loopback(requests)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	client := http.Client{Transport: gateway.Transport{Supervisor: conn, Backend: "model:any"}}
+	get := func(path string) string {
+		request, _ := http.NewRequest(http.MethodGet, "http://elsewhere.invalid"+path, nil)
+		request.Header.Set("X-Upstream", "elsewhere")
+		response, err := client.Do(request)
+		if err != nil {
+			return err.Error()
+		}
+		defer response.Body.Close()
+		body, _ := io.ReadAll(response.Body)
+		return string(body) + strings.Join(response.Header["Set-Cookie"], "")
+	}
+	equal(t, get("/models"), "/v1/models")
+	for _, path := range []string{"/files", "/models/../files", "/models?x=1", "/props", "/chat/completions"} {
+		contains(t, get(path), "does not forward")
+	}
+}

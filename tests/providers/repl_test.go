@@ -1,0 +1,88 @@
+package providers
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"nullray/tests/harness"
+	"nullray/tests/scripted"
+	"nullray/tests/terminal"
+)
+
+func TestFirstRunWalksThroughSetUp(t *testing.T) {
+	t.Parallel()
+	home, server := harness.NewHome(t), scripted.New(t, scripted.Say("checked"), scripted.Say("first answer"), scripted.Say("second answer"))
+	envFile := filepath.Join(home.Dir, ".config/nullray/env")
+	home.Write(envFile, "# mine\r\nNULLRAY_THEME=moss\r\nNULLRAY_API_KEY=older-key\r\n")
+	term := terminal.Start(t, home.Command())
+	answer := func(question, text string) { term.Expect(question); term.Line(text) }
+
+	answer("Provider:", "openai-compat")
+	answer("Endpoint:", server.URL)
+	answer("API key", "sk-mistyped")
+	term.Expect("401 Unauthorized")
+	answer("Endpoint:", server.URL)
+	answer("API key", scripted.Key)
+	answer("Model [scripted]:", "")
+	term.Expect("Stored in")
+	term.Idle()
+	term.Line("hello")
+	term.Expect("first answer")
+	term.Idle()
+	term.Line("/quit")
+	equal(t, term.Wait(), 0)
+	equal(t, strings.Contains(term.Raw(), "sk-"), false)
+
+	stored, _ := os.ReadFile(envFile)
+	contains(t, string(stored), "# mine\nNULLRAY_THEME=moss\n# before /setup: NULLRAY_API_KEY=older-key\n")
+	info, _ := os.Stat(envFile)
+	equal(t, info.Mode().Perm(), 0o600)
+	out, err := home.Command("--print", "again").Output()
+	equal(t, err, nil)
+	equal(t, string(out), "second answer\n")
+}
+
+func TestLeavingSetUpStoresNothing(t *testing.T) {
+	t.Parallel()
+	home := harness.NewHome(t)
+	term := terminal.Start(t, home.Command())
+	term.Expect("Provider:")
+	term.Send(terminal.CtrlC)
+	term.Expect("nothing was stored")
+	term.Idle()
+	term.Line("/quit")
+	equal(t, term.Wait(), 0)
+	equal(t, term.Restored(), true)
+	_, err := os.Stat(filepath.Join(home.Dir, ".config/nullray/env"))
+	equal(t, os.IsNotExist(err), true)
+}
+
+func TestSwitchingInMidRun(t *testing.T) {
+	t.Parallel()
+	home := harness.NewHome(t)
+	first, second := scripted.New(t, scripted.Reply{Reasoning: "hm", Text: "answer one"}), scripted.New(t, scripted.Say("answer two"))
+	home.Env = append(append(home.Env, first.Env(scripted.Messages)...), "OPENAI_BASE_URL="+second.URL, "OPENAI_API_KEY="+scripted.Key)
+	term := terminal.Start(t, home.Command())
+	for _, step := range [][2]string{
+		{"hello", "answer one"},
+		{"/models", "* scripted"},
+		{"/provider groq", "set GROQ_API_KEY"},
+		{"/provider next", "openai/gpt-"},
+		{"/model scripted-side", "openai/scripted-side"},
+		{"/temp 9", "from 0 to 2"},
+		{"/temp 0.3", "temperature: 0.3"},
+		{"/top_p 0.5", "top_p: 0.5"},
+		{"/reasoning none", "reasoning: none"},
+		{"again", "answer two"},
+		{"/provider prev", "anthropic/scripted"},
+	} {
+		term.Idle()
+		term.Line(step[0])
+		term.Expect(step[1])
+	}
+	request := second.Requests()[0]
+	equal(t, request.Get("[model,temperature,top_p,reasoning.effort]").Raw, `["scripted-side",0.3,0.5,"none"]`)
+	contains(t, request.History(), "answer one")
+}
