@@ -77,6 +77,9 @@ func (q query) encode(f frame) []byte {
 			break
 		}
 		h.text = append(append(h.text, q.protocol.exchange(q.target, x)...), ',')
+		for _, call := range x.reply.ToolCalls {
+			h.firstUse[call.ID] = len(h.done)
+		}
 		h.messages = append(h.messages, q.Messages[start:end]...)
 		h.done = append(h.done, encoded{end, len(h.text), len(x.user.Media) > 0})
 		start = end
@@ -187,12 +190,8 @@ func (q query) newExchange(h *history, messages []Message, withMedia bool) (x ex
 // Otherwise it derives one, the same at every step.
 func (q query) wireID(h *history, earlier []ToolCall, id string) string {
 	const strictLength, longest = 9, 40
-	exchange := len(h.done)
-	first, used := h.firstUse[id]
-	fits := id != "" && (!used || first == exchange) && !slices.ContainsFunc(earlier, func(c ToolCall) bool { return c.ID == id })
-	if fits {
-		h.firstUse[id] = exchange
-	}
+	_, used := h.firstUse[id]
+	fits := id != "" && !used && !slices.ContainsFunc(earlier, func(c ToolCall) bool { return c.ID == id })
 	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	switch {
 	case q.provider.Has(profiles.StrictTurns):
@@ -205,6 +204,6 @@ func (q query) wireID(h *history, earlier []ToolCall, id string) string {
 	if fits {
 		return id
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %s", exchange, len(earlier), id))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %s", len(h.done), len(earlier), id))
 	return hex.EncodeToString(sum[:])[:strictLength]
 }
