@@ -97,6 +97,7 @@ func New(host Host, settings *profiles.Settings, parent *App) (*App, error) {
 	a.settings.Store(settings)
 	a.History = agent.NewHistory(a.Emit)
 	a.Modes = builtinModes()
+	a.Observers = append(a.Observers, a.noteContext)
 	a.Client = model.NewClient(host.Supervisor, a.Settings)
 	a.Model = a.Client
 	a.ReadCell = cell.NewClient(host.Supervisor, cell.Spec{Kind: cell.ReadOnly})

@@ -146,3 +146,12 @@ func TestASubagentsUsageAddsUp(t *testing.T) {
 		t.Errorf("parent %+v, child %+v", parent.Usage(), child.Usage())
 	}
 }
+
+func TestANewHistoryHasNoKnownSize(t *testing.T) {
+	a, _ := newApp(t, "")
+	a.Emit(agent.Replied{Reply: model.Reply{Usage: model.Usage{Prompt: 7}}})
+	before := a.Usage().Last.Prompt
+	if a.History.Replace(nil); before != 7 || a.Usage().Last.Prompt != 0 {
+		t.Errorf("%d tokens before, %d after", before, a.Usage().Last.Prompt)
+	}
+}

@@ -58,9 +58,6 @@ func (a *App) request(ctx context.Context, request model.Request, onDelta func(m
 	reply, err := a.Model.Complete(ctx, request, onDelta)
 	if err == nil {
 		a.AddUsage(reply.Usage)
-		a.mu.Lock()
-		a.usage.Last = reply.Usage
-		a.mu.Unlock()
 	}
 	return reply, err
 }

@@ -3,13 +3,14 @@ package app
 import (
 	"fmt"
 
+	"nullray/agent"
 	"nullray/agent/model"
 )
 
 // Usage is what the conversation has cost.
 type Usage struct {
 	Total    model.Usage // side models and subagents too
-	Last     model.Usage // of the loop's latest request: how full the context is
+	Last     model.Usage // of the loop's latest request: how full the context is; zero for a history not yet sent
 	Requests int
 }
 
@@ -27,6 +28,17 @@ func (a *App) AddUsage(usage model.Usage) {
 		a.usage.Total.Add(usage)
 		a.usage.Requests++
 		a.mu.Unlock()
+	}
+}
+
+func (a *App) noteContext(event agent.Event) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch event := event.(type) {
+	case agent.Replied:
+		a.usage.Last = event.Reply.Usage
+	case agent.Replaced:
+		a.usage.Last = model.Usage{}
 	}
 }
 

@@ -54,9 +54,12 @@ func (c controls) status(context.Context, string) error {
 	if len(c.Sandbox.Gaps) > 0 {
 		jail += "; not kept: " + sandbox.Describe(c.Sandbox.Gaps)
 	}
+	size := fmt.Sprintf("%d messages", len(c.History.Messages()))
+	if tokens := c.Usage().Last.Total(); tokens > 0 {
+		size += fmt.Sprintf(", %d tokens", tokens)
+	}
 	c.table("model\t"+c.Client.Name(), "workspace\t"+c.Workspace, "mode\t"+c.Mode().Name, "perms\t"+string(c.Perms()),
-		"gate\t"+c.describeGate(), "jail\t"+jail,
-		fmt.Sprintf("context\t%d messages, %d tokens", len(c.History.Messages()), c.Usage().Last.Total()))
+		"gate\t"+c.describeGate(), "jail\t"+jail, "context\t"+size)
 	return nil
 }
 
