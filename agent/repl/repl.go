@@ -4,6 +4,7 @@
 package repl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -96,12 +97,15 @@ func Run(ctx context.Context, a *app.App) (status int, err error) {
 	}
 	var failure error
 	r.start(ctx, func(ctx context.Context) error {
-		if failure = a.Start(ctx); failure != nil {
-			r.post(r.quit)
+		if err := a.Start(ctx); err != nil {
+			r.post(func() { failure = err; r.quit() })
 		}
 		return nil
 	})
 	r.loop(ctx, signals)
+	if errors.Is(failure, context.Canceled) {
+		return cmp.Or(r.status, 128+int(syscall.SIGINT)), nil
+	}
 	return r.status, failure
 }
 

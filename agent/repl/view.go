@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,19 +20,19 @@ type pager struct {
 	closed  chan struct{}
 }
 
-func (r *repl) view(ctx context.Context, args string) error {
+func (r *repl) view(ctx context.Context, args string) (err error) {
 	p := &pager{closed: make(chan struct{})}
 	p.Title = pathArgument(args)
-	content := func() error { return r.pageBlock(p, args) }
-	if _, err := strconv.Atoi(args); err != nil && args != "" {
-		text, err := r.readToView(ctx, p.Title)
-		if err != nil {
+	text, isFile := "", strings.Trim(args, "0123456789") != ""
+	if isFile {
+		if text, err = r.readToView(ctx, p.Title); err != nil {
 			return err
 		}
-		content = func() error { r.pageFile(p, text); return nil }
 	}
-	err := r.call(func() error {
-		if err := content(); err != nil {
+	err = r.call(func() error {
+		if isFile {
+			r.pageFile(p, text)
+		} else if err := r.pageBlock(p, args); err != nil {
 			return err
 		}
 		r.openPager(p)

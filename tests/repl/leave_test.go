@@ -75,7 +75,8 @@ func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
 func TestSuspendAndResume(t *testing.T) {
 	u := newUser(t, oks(1)...)
 	shell := exec.Command("bash", "--norc", "--noediting", "-i")
-	shell.Dir, shell.Env = u.Workspace, append(u.Env, "PS1=shell$ ")
+	u.Env = append(u.Env, "PS1=shell$ ")
+	shell.Dir, shell.Env = u.Workspace, u.Env
 	term := terminal.Start(t, shell)
 	term.Line(harness.Binary(t))
 	term.Idle()

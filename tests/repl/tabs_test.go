@@ -18,7 +18,7 @@ func TestTabsKeepConversationsApartAndComeBack(t *testing.T) {
 	lacks(t, u.model.Requests()[1].History(), "first")
 	say(term, "/name pears", "pears\n")
 	say(term, "/tab 9", "neither a tab nor a session")
-	say(term, "/tab 1", "* 1  apples\n  2  pears")
+	say(term, "/tab 1", "* 1  apples  first\n  2  pears   second")
 	term.Send(terminal.CtrlD)
 	equal(t, term.Wait(), 0)
 	saved, _ := os.ReadFile(u.config("open_tabs"))

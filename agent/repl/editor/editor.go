@@ -29,6 +29,7 @@ type Editor struct {
 
 	prompt *prompt
 	header []render.Line // the rows that Open drew above liner's
+	width  int           // of the window, then
 }
 
 // Open hands a closed draft to liner, below header, and reports whether liner has it.
@@ -39,6 +40,7 @@ func (e *Editor) Open(header []render.Line) bool {
 	}
 	width, height := e.Screen.Size()
 	above := e.rowsAbove(width)
+	e.width = width
 	e.header = slices.Concat(header, above[max(0, len(above)-height/2):])
 	e.Screen.Print(e.header...)
 	e.Screen.Draw(nil)
@@ -58,9 +60,11 @@ func (e *Editor) Close() {
 	}
 	e.line, e.prompt = e.prompt.stop(), nil
 	width, _ := e.Screen.Size()
-	rows := 0
+	// After a resize the terminal has wrapped the rows anew, but liner went up by its old count.
+	cursor := render.Text("", Marker+e.line.before).Width()
+	rows := cursor/width - cursor/e.width
 	for _, row := range e.header {
-		rows += len(row.Break(width)) // more than one if the window has narrowed
+		rows += len(row.Break(width))
 	}
 	e.Screen.Erase(rows)
 }

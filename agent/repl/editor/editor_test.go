@@ -17,14 +17,14 @@ func TestWhatIsPastedIsWhatIsSent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		piece := rapid.SampledFrom([]string{"a", "\t", "\nb", newlineMark, "\x1b", "@x", "界"})
 		var e Editor
-		want := ""
+		var want strings.Builder
 		for _, pieces := range rapid.SliceOf(rapid.SliceOf(piece)).Draw(t, "pastes") {
 			e.Paste(strings.Join(pieces, ""))
 			e.Type(".")
-			want += strings.Join(pieces, "") + "."
+			want.WriteString(strings.Join(pieces, "") + ".")
 		}
-		if got := e.Take(); got.Text != want || strings.Contains(got.Typed, "\x1b") || !e.Empty() {
-			t.Fatalf("got %q, want %q", got, want)
+		if got := e.Take(); got.Text != want.String() || strings.Contains(got.Typed, "\x1b") || !e.Empty() {
+			t.Fatalf("got %q, want %q", got, want.String())
 		}
 	})
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"nullray/agent/repl/style"
@@ -32,11 +33,7 @@ func (m *Markdown) Write(text string) (rows []Line) {
 	for piece := range strings.Lines(text) {
 		m.partial += piece
 		for len(m.partial) > maxLine {
-			cut := strings.LastIndexByte(m.partial[:maxLine], ' ') + 1
-			if cut == 0 {
-				for cut = maxLine; cut > maxLine-utf8.UTFMax && !utf8.RuneStart(m.partial[cut]); cut-- {
-				}
-			}
+			cut := cutPoint(m.partial)
 			rows, m.partial = append(rows, m.line(m.partial[:cut])...), m.partial[cut:]
 		}
 		if strings.HasSuffix(m.partial, "\n") {
@@ -44,6 +41,18 @@ func (m *Markdown) Write(text string) (rows []Line) {
 		}
 	}
 	return rows
+}
+
+// cutPoint is where to end a line that is over maxLine: after a word, or at least a character.
+func cutPoint(text string) int {
+	if space := strings.LastIndexByte(text[:maxLine], ' '); space >= 0 {
+		return space + 1
+	}
+	cut := maxLine
+	for cut > maxLine-utf8.UTFMax && !utf8.RuneStart(text[cut]) {
+		cut--
+	}
+	return cut
 }
 
 // Pending is how the rest would look if the reply ended here.
@@ -88,7 +97,7 @@ func (m *Markdown) line(text string) (rows []Line) {
 		m.table = append(m.table, body)
 		return rows
 	}
-	return append(rows, m.block(text[:strings.Index(text, body)], body)...)
+	return append(rows, m.block(strings.TrimSuffix(text, strings.TrimLeftFunc(text, unicode.IsSpace)), body)...)
 }
 
 func (m *Markdown) block(indent, body string) []Line {
@@ -99,7 +108,7 @@ func (m *Markdown) block(indent, body string) []Line {
 		m.fence = run
 		return []Line{Text(m.Theme.Dim, indent+body)}
 	case m.Theme.Plain() && mark[0] == '#':
-	case run == body && len(run) >= 3 && strings.Contains("-*_", run[:1]):
+	case run == body && len(run) >= 3 && strings.ContainsAny(run, "-*_"):
 		return []Line{Text(m.Theme.Dim, strings.Repeat("─", min(m.Width, 40)))}
 	case run == mark && mark[0] == '#' && len(mark) <= 6 && rest != "":
 		base, body = m.Theme.Accent.With(m.Theme.Bold), rest

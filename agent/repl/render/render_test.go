@@ -85,14 +85,14 @@ func TestBreakKeepsEverythingWithinTheWidth(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching("[a 界\x1b]*")
 		line, width := Text("1", text.Draw(t, "a")).Add("2", text.Draw(t, "b")), rapid.IntRange(2, 9).Draw(t, "width")
-		kept := ""
+		var kept Line
 		for _, row := range line.Break(width) {
-			if kept += row.Plain(); row.Width() > width {
+			if kept = kept.Join(row); row.Width() > width {
 				t.Fatalf("%q is too wide", row.Plain())
 			}
 		}
-		if kept != line.Plain() {
-			t.Fatalf("kept %q of %q", kept, line.Plain())
+		if kept.Plain() != line.Plain() {
+			t.Fatalf("kept %q of %q", kept.Plain(), line.Plain())
 		}
 	})
 }

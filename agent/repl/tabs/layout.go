@@ -50,14 +50,18 @@ func (l layout) close(at int) layout {
 	return l
 }
 
-func (l layout) describe() string {
+func (l layout) describe(titles map[string]string) string {
 	var out strings.Builder
+	widest := 0
+	for _, name := range l.names {
+		widest = max(widest, len([]rune(name)))
+	}
 	for i, name := range l.names {
 		mark := ' '
 		if i == l.active {
 			mark = '*'
 		}
-		fmt.Fprintf(&out, "%c %d  %s\n", mark, i+1, name)
+		fmt.Fprintln(&out, strings.TrimRight(fmt.Sprintf("%c %d  %-*s  %.50s", mark, i+1, widest, name, titles[name]), " "))
 	}
 	return out.String()
 }

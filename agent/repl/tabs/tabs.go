@@ -148,10 +148,15 @@ func (t *Tabs) run(_ context.Context, args string) (err error) {
 			err = t.switchTo(l)
 		}
 	}
-	if err == nil {
-		t.app.UI.Print(l.describe())
+	if err != nil {
+		return err
 	}
-	return err
+	titles := map[string]string{}
+	for _, summary := range t.live.Store.List() {
+		titles[summary.Name] = summary.Title
+	}
+	t.app.UI.Print(l.describe(titles))
+	return nil
 }
 
 func (t *Tabs) choose(l layout, args string) (layout, error) {
