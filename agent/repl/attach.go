@@ -33,7 +33,10 @@ type attachment struct {
 func mentions(text string) (paths []string) {
 	for text != "" {
 		text = strings.TrimLeftFunc(text, unicode.IsSpace)
-		end := strings.IndexFunc(text+" ", unicode.IsSpace)
+		end := strings.IndexFunc(text, unicode.IsSpace)
+		if end < 0 {
+			end = len(text)
+		}
 		path, isMention := strings.CutPrefix(strings.TrimLeft(text[:end], "("), "@")
 		if rest, quoted := strings.CutPrefix(text, `@"`); quoted && strings.Contains(rest, `"`) {
 			path, _, _ = strings.Cut(rest, `"`)

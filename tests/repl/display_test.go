@@ -138,12 +138,9 @@ func TestHidingCosts(t *testing.T) {
 
 func TestNotifications(t *testing.T) {
 	u := newUser(t, oks(7)...)
-	turn := 0
 	raw := func(keys string, words ...string) *terminal.Terminal {
 		term := u.start(words...)
-		term.Line(keys + "hi")
-		turn++
-		u.settled(term, turn)
+		u.send(term, keys+"hi")
 		return term
 	}
 	const focusIn, focusOut = "\x1b[I", "\x1b[O"

@@ -21,9 +21,8 @@ func TestEditing(t *testing.T) {
 	}
 	u := newUser(t, oks(len(steps))...)
 	term := u.start("--no-splash")
-	for i, step := range steps {
-		term.Line(step.keys)
-		equal(t, u.settled(term, i+1), step.want)
+	for _, step := range steps {
+		equal(t, u.send(term, step.keys), step.want)
 	}
 	has(t, term.Text(), "> kept\n\nok\n\n> <界x")
 	equal(t, strings.Count(term.Text(), "界"), 70)
@@ -32,10 +31,9 @@ func TestEditing(t *testing.T) {
 
 func TestHistoryOutlivesTheRunUnlessEphemeral(t *testing.T) {
 	u := newUser(t, oks(3)...)
-	for i, flag := range []string{"--splash", "--ephemeral"} {
+	for _, flag := range []string{"--splash", "--ephemeral"} {
 		term := u.start(flag)
-		term.Line("said with " + flag)
-		u.settled(term, i+1)
+		u.send(term, "said with "+flag)
 		term.Line("/quit")
 		equal(t, term.Wait(), 0)
 	}
@@ -84,7 +82,7 @@ func TestKeysFile(t *testing.T) {
 	u.Write(u.config("keys.ini"), "\ufeff# mine\r\npreset = emacs\r\nsubmit = Ctrl+S\r\nnewline = enter\r\nquit = f10\r\n")
 	term := u.start()
 	term.Send("one\rtwo\x13")
-	equal(t, u.settled(term, 1), "one\ntwo")
+	equal(t, u.heard(1), "one\ntwo")
 	term.Send("/keys\x13")
 	term.Expect("key preset emacs")
 	term.Send("\x1b[21~")
@@ -115,8 +113,7 @@ func TestAttachmentsAreReadInTheCell(t *testing.T) {
 	u.Write(u.config("settings.json"), `{"permissions":{"deny":["Read(denied.txt)"]}}`)
 	term := u.start()
 	say(term, "/attach a.txt", "1 attachment")
-	term.Line("@Override see @b.txt, @.env @denied.txt @~/outside.txt @gone.txt")
-	news := u.settled(term, 1)
+	news := u.send(term, "@Override see @b.txt, @.env @denied.txt @~/outside.txt @gone.txt")
 	has(t, news, "alpha", "beta", "NULLRAY_SECRETS_ALLOW")
 	lacks(t, news, "hunter2", "ruled out", "far away")
 	has(t, term.Text(), "@gone.txt is not attached", "@denied.txt is not attached")
@@ -142,7 +139,7 @@ func TestShellLines(t *testing.T) {
 	term.Line("!echo run$((1))ning; sleep 600")
 	term.Expect("run1ning")
 	term.Send(terminal.CtrlC)
-	term.Idle()
+	term.Expect("interrupted")
 	term.Line("explain")
 	has(t, u.heard(1), "$ printf", "exit status 3", "explain")
 }

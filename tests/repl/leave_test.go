@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -72,6 +73,21 @@ func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
 	}
 }
 
+func TestTheSupervisorBorrowsTheTerminal(t *testing.T) {
+	const bracketedPaste = 2004
+	u := newUser(t, oks(1)...)
+	u.Write(u.Dir+"/notes/a.txt", "")
+	term := u.start()
+	term.Line("/grant ro " + u.Dir + "/notes")
+	term.Expect("[n] no")
+	equal(t, term.Restored(), true)
+	term.Line("n")
+	term.Idle()
+	term.Until("the REPL's modes", func() bool { return slices.Contains(term.Modes(), bracketedPaste) })
+	equal(t, u.send(term, "back"), "back")
+	has(t, term.Text(), "> /grant", "no: n\n")
+}
+
 func TestSuspendAndResume(t *testing.T) {
 	u := newUser(t, oks(1)...)
 	shell := exec.Command("bash", "--norc", "--noediting", "-i")
@@ -85,8 +101,7 @@ func TestSuspendAndResume(t *testing.T) {
 	term.Until("the shell's terminal", term.Restored)
 	term.Line("fg")
 	term.Expect("> half")
-	term.Line(" done")
-	equal(t, u.settled(term, 1), "half done")
+	equal(t, u.send(term, " done"), "half done")
 	term.Send(terminal.CtrlD)
 	term.Until("the shell", func() bool { return strings.HasSuffix(term.Text(), "shell$") })
 	equal(t, strings.Count(term.Text(), "perms ask"), 0)

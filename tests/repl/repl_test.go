@@ -63,12 +63,14 @@ func say(term *terminal.Terminal, line, text string) {
 	term.Idle()
 }
 
-// settled waits until the model has had n requests and the prompt is back.
-func (u *user) settled(term *terminal.Terminal, n int) string {
+// send types keys and Enter, waits for the model's "ok" and the prompt, and gives what the model heard.
+func (u *user) send(term *terminal.Terminal, keys string) string {
 	u.T.Helper()
-	news := u.heard(n)
+	answered := strings.Count(term.Text(), "\nok\n")
+	term.Line(keys)
+	term.Until("the reply", func() bool { return strings.Count(term.Text(), "\nok\n") > answered })
 	term.Idle()
-	return news
+	return u.heard(len(u.model.Requests()))
 }
 
 func equal[T comparable](t *testing.T, got, want T) {

@@ -3,6 +3,7 @@ package repl
 import (
 	"encoding/json"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -41,7 +42,7 @@ func TestStoppingATurn(t *testing.T) {
 	term := u.start("--perms", "allow")
 	term.Line("talk")
 	term.Expect("half a line")
-	term.Expect("working  1s")
+	term.Until("the time taken", func() bool { return regexp.MustCompile(`working  [1-9]`).MatchString(term.Text()) })
 	term.Line("never mind")
 	term.Expect("queued: never mind")
 	term.Send(terminal.CtrlC)

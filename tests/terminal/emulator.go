@@ -25,11 +25,13 @@ type page struct {
 	top, y, x int
 }
 
+// The private modes that matter here.
+const wraps, cursorShown, alternateScreen = 7, 25, 1049
+
 // wideTail fills the second column of a wide character.
 const wideTail = -1
 
 func newEmulator(width, height int) *emulator {
-	const wraps, cursorShown = 7, 25
 	return &emulator{width: width, height: height, page: page{rows: [][]rune{nil}}, modes: map[int]bool{wraps: true, cursorShown: true}}
 }
 
@@ -122,7 +124,6 @@ func (e *emulator) control(params string, final byte) {
 }
 
 func (e *emulator) setMode(mode int, on bool) {
-	const alternateScreen = 1049
 	e.modes[mode] = on
 	switch {
 	case mode == alternateScreen && on && e.main == nil:

@@ -132,7 +132,11 @@ func (term *Terminal) Answer(text string) {
 // Idle waits until the REPL shows an empty prompt and nothing runs.
 func (term *Terminal) Idle() {
 	term.t.Helper()
-	term.Until("an idle prompt", func() bool { return strings.HasSuffix(term.Text(), "\n>") })
+	term.Until("an idle prompt", func() bool {
+		term.mu.Lock()
+		defer term.mu.Unlock()
+		return term.screen.modes[cursorShown] && strings.HasSuffix(term.screen.text(0), "\n>")
+	})
 }
 
 // Expect waits for text, anywhere on the screen or in the scrollback.
@@ -226,7 +230,7 @@ func (term *Terminal) Termios() *unix.Termios {
 // Restored reports whether the driver and the modes are as they were at the start.
 func (term *Terminal) Restored() bool {
 	term.t.Helper()
-	return *term.Termios() == *term.original && slices.Equal(term.Modes(), []int{7, 25})
+	return *term.Termios() == *term.original && slices.Equal(term.Modes(), []int{wraps, cursorShown})
 }
 
 // Resize changes the window. Text is not reflowed.
