@@ -191,7 +191,7 @@ func (q query) cutNotice(sent []byte, usage Usage) string {
 	// Text has some four bytes to a token, and hardly ever eight.
 	const bytesPerToken, farBelow, smallestContext = 4, 2, 2048
 	ours := len(sent) / bytesPerToken
-	if !q.provider.Local || usage.Prompt == 0 || ours < smallestContext || usage.Prompt*farBelow > ours || q.hasMedia() {
+	if !q.provider.Local || usage.Prompt == 0 || ours < smallestContext || usage.Prompt*farBelow > ours || hasMedia(q.Messages[q.mediaStart():]) {
 		return ""
 	}
 	var warned bool

@@ -56,7 +56,8 @@ type history struct {
 // encoded says where an exchange ends in messages and in text.
 type encoded struct {
 	messageEnd, textEnd int
-	sentMedia           bool
+	// Attachments are sent while an exchange is recent, and again after a rewind.
+	hasMedia, recent bool
 }
 
 // encode gives a request's body. The conversation goes last, so that each request
@@ -81,7 +82,7 @@ func (q query) encode(f frame) []byte {
 			h.firstUse[call.ID] = len(h.done)
 		}
 		h.messages = append(h.messages, q.Messages[start:end]...)
-		h.done = append(h.done, encoded{end, len(h.text), len(x.user.Media) > 0})
+		h.done = append(h.done, encoded{end, len(h.text), hasMedia(q.Messages[start:end]), end > mediaFrom})
 		start = end
 	}
 	head := strings.TrimSuffix(object(slices.Concat(f.fixed, f.tuning)...), "}") + `,"` + f.list + `":[` + when(f.first != "", f.first+",")
@@ -111,7 +112,7 @@ func (h *history) keepCommon(messages []Message, mediaFrom int) {
 	}
 	kept := slices.IndexFunc(h.done, func(e encoded) bool {
 		return e.messageEnd > same || e.messageEnd >= len(messages) || !startsExchange(&messages[e.messageEnd]) ||
-			e.sentMedia && e.messageEnd <= mediaFrom
+			e.hasMedia && e.recent != (e.messageEnd > mediaFrom)
 	})
 	if kept < 0 {
 		return

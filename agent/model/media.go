@@ -106,8 +106,8 @@ func (q query) mediaStart() int {
 	return 0
 }
 
-func (q query) hasMedia() bool {
-	return slices.ContainsFunc(q.Messages[q.mediaStart():], func(m Message) bool { return len(m.Media) > 0 })
+func hasMedia(messages []Message) bool {
+	return slices.ContainsFunc(messages, func(m Message) bool { return len(m.Media) > 0 })
 }
 
 func (q query) addMedia(to *Message, media []Media, recent bool) {
