@@ -80,7 +80,7 @@ func TestTheSupervisorBorrowsTheTerminal(t *testing.T) {
 	term := u.start()
 	term.Line("/grant ro " + u.Dir + "/notes")
 	term.Expect("[n] no")
-	equal(t, term.Restored(), true)
+	equal(t, fmt.Sprint(term.Modes()), "[7 25]")
 	term.Line("n")
 	term.Idle()
 	term.Until("the REPL's modes", func() bool { return slices.Contains(term.Modes(), bracketedPaste) })
