@@ -25,10 +25,6 @@ func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
 	if profiles.ManagesSessions(start.Settings) {
 		return 0, session.Manage(start.Settings, os.Stdout)
 	}
-	if len(start.Settings.Args) > 0 && !term.IsTerminal(syscall.Stdin) {
-		// What is piped to a prompt is more of that prompt, and must not be read as commands.
-		start.Settings.Offer(profiles.Print.Key(), "1", profiles.Flag)
-	}
 	a, err := newApp(start, supervisor)
 	if err != nil {
 		return exitError, err

@@ -23,11 +23,14 @@ func (l *launch) openNamedFiles() error {
 		{profiles.PatchOut, os.O_WRONLY | os.O_CREATE},
 	} {
 		path := named.In(settings)
-		if path == "" || path == "-" && profiles.Print.In(settings) { // stdin and stdout are used anyway
+		if path == "" || path == "-" && named.Entry != profiles.PatchOut.Entry { // stdin and stdout are used anyway
 			continue
 		}
 		if !profiles.Print.In(settings) {
 			return fmt.Errorf("--%s needs --print", named.Flag)
+		}
+		if path == "-" {
+			return fmt.Errorf("--%s needs a file, since stdout holds the reply", named.Flag)
 		}
 		file, err := openNamed(l.workspace, path, named.flags)
 		if err != nil {

@@ -8,7 +8,10 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
+
+	"golang.org/x/term"
 
 	"nullray/jail/audit"
 	"nullray/jail/cell"
@@ -32,6 +35,10 @@ func agentWrites(settings *profiles.Settings) bool {
 }
 
 func (l *launch) servePermits(mux wire.Mux) error {
+	if len(l.settings().Args) > 0 && !term.IsTerminal(syscall.Stdin) {
+		// What is piped to a prompt is more of that prompt, and must not be read as commands.
+		l.settings().Offer(profiles.Print.Key(), "1", profiles.Flag)
+	}
 	if err := profiles.CheckPrintFlags(l.settings()); err != nil {
 		return err
 	}
