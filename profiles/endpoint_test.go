@@ -47,13 +47,13 @@ func TestAGeneralKeyBelongsToOneProvider(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var holders string
+		var holders []string
 		for _, e := range settings.Endpoints(environ) {
 			if e.Key == "k" {
-				holders += e.Provider.ID
+				holders = append(holders, e.Provider.ID)
 			}
 		}
-		if holders != c.want {
+		if len(holders) != 1 || holders[0] != c.want {
 			t.Errorf("%+v: the key goes to %q", c, holders)
 		}
 	}

@@ -118,10 +118,6 @@ func (anthropic) read(d *draft, event gjson.Result) {
 		}
 		readAnthropicUsage(d, event.Get("usage"))
 		d.stop, d.closed = stopFor(event.Get("stop_reason").Str), true
-		// Without a stream, a call that the cap cut arrives as valid JSON with parts missing.
-		if d.stop == StopLength && event.Get("content.@reverse.0.type").Str == "tool_use" {
-			d.calls[len(d.calls)-1].arguments.Reset()
-		}
 	}
 }
 

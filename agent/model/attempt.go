@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -80,7 +81,7 @@ func (t *target) complete(ctx context.Context, request Request, settings *profil
 		return reply, err
 	}
 	onRetry := func(why string) { onDelta(Delta{Kind: DeltaRetry, Text: why}) }
-	err = t.retry(ctx, settings, onRetry, func() error {
+	err = retry(ctx, settings, &t.reached, onRetry, func() error {
 		for {
 			f := q.frame()
 			reply, err = q.attempt(ctx, f, onDelta)
@@ -133,16 +134,18 @@ func refusedField(err error, f frame) string {
 	return ""
 }
 
-func (t *target) retry(ctx context.Context, settings *profiles.Settings, onRetry func(why string), try func() error) error {
+// retry repeats try while its failure may pass. reached tells whether the server has ever answered.
+func retry(ctx context.Context, settings *profiles.Settings, reached *atomic.Bool, onRetry func(why string), try func() error) error {
 	const firstWait, longestBackoff, longestWait = 500 * time.Millisecond, 30 * time.Second, 5 * time.Minute
 	retries := profiles.HTTPRetries.In(settings)
 	for tried := 0; ; tried++ {
 		err := try()
 		failed, ok := errors.AsType[*Error](err)
-		var reached bool
-		t.locked(func() { t.reached = t.reached || !ok || !failed.unreachable; reached = t.reached })
+		if !ok || !failed.unreachable {
+			reached.Store(true)
+		}
 		// A server that has never answered is a wrong address rather than a restart.
-		if !ok || !failed.transient || !reached || tried == retries || ctx.Err() != nil {
+		if !ok || !failed.transient || !reached.Load() || tried == retries || ctx.Err() != nil {
 			return err
 		}
 		wait := min(firstWait<<min(tried, 10), longestBackoff)

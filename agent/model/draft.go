@@ -104,7 +104,7 @@ func isObject(text string) bool {
 
 // announce tells of the calls that are complete, in order.
 func (d *draft) announce() {
-	for ; d.announced < len(d.calls) && d.calls[d.announced].isComplete(); d.announced++ {
+	for ; d.announced < len(d.calls) && d.calls[d.announced].Fault == "" && d.calls[d.announced].isComplete(); d.announced++ {
 		call := d.calls[d.announced]
 		call.Arguments = call.arguments.String()
 		d.emit(Delta{Kind: DeltaCall, Call: call.ToolCall})
@@ -114,17 +114,16 @@ func (d *draft) announce() {
 func (d *draft) reply() Reply {
 	m := Message{Role: Assistant, Content: d.text.String(), Reasoning: d.reasoning.String()}
 	for i, call := range d.calls {
-		cut := d.stop == StopLength && i == len(d.calls)-1
-		if given := strings.TrimSpace(call.arguments.String()); (given == "" || given == "null") && !cut {
+		if given := strings.TrimSpace(call.arguments.String()); given == "" || given == "null" {
 			call.arguments.Reset()
 			call.arguments.WriteString("{}")
 		}
 		call.Name, call.Arguments = cmp.Or(call.Name, "unnamed"), call.arguments.String()
 		switch {
-		case call.isComplete():
-		case cut:
+		// Valid JSON proves nothing here: some servers close what the cap has cut.
+		case d.stop == StopLength && i == len(d.calls)-1:
 			call.Fault = "the output cap cut this call's arguments short, so it did not run; make the call again with less in it, such as a file in several parts"
-		default:
+		case !call.isComplete():
 			call.Fault = "the arguments are not a JSON object, so the call did not run; send them again as valid JSON"
 		}
 		m.ToolCalls = append(m.ToolCalls, call.ToolCall)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -35,15 +36,15 @@ func (c *Client) Embed(ctx context.Context, texts []string) (vectors [][]float32
 		return nil, fmt.Errorf("%s has no default embedding model; set NULLRAY_EMBED_MODEL", ref.Provider)
 	}
 	const batchSize = 32
-	t, settings := &target{server: s, ref: ref}, c.settings()
+	reached, settings := new(atomic.Bool), c.settings()
 	for batch := range slices.Chunk(texts, batchSize) {
 		// Servers refuse an empty text.
 		input := each(batch, func(text string) string { return quote(cmp.Or(text, " ")) })
 		request := gateway.Request{Method: http.MethodPost, Path: "/embeddings",
 			Body: []byte(object("model", optional(ref.Model), "input", array(input...), "encoding_format", `"float"`))}
 		var answer gjson.Result
-		if err := t.retry(ctx, settings, func(string) {}, func() error {
-			answer, err = t.fetch(ctx, request, profiles.HTTPTimeout.In(settings))
+		if err := retry(ctx, settings, reached, func(string) {}, func() error {
+			answer, err = s.fetch(ctx, request, profiles.HTTPTimeout.In(settings))
 			return err
 		}); err != nil {
 			return nil, err

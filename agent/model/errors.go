@@ -70,13 +70,16 @@ func (s server) networkError(err error) error {
 func (s server) statusError(status int, header http.Header, body string) error {
 	e := &Error{Provider: s.provider.ID, Status: status, Message: providerMessage(body), what: fmt.Sprintf("answered %d", status)}
 	e.retryAfter = retryAfter(header, time.Now())
+	e.classify(body, status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests ||
+		status >= 500 && status != http.StatusNotImplemented)
 	switch {
+	case e.transient, e.overflow:
 	case status/100 == 3:
 		e.what, e.Message = "redirects to "+excerpt(header.Get("Location"))+", and a key follows no redirect", ""
 		e.fix = "set " + cmp.Or(s.info.BaseFrom, profiles.BaseURL.Name) + " to the final address"
 	case status == http.StatusUnauthorized && s.info.KeyFrom == "":
 		e.what, e.fix = "wants a key (401)", "set "+s.provider.KeyVars[0]
-	case status == http.StatusUnauthorized, status/100 == 4 && s.info.KeyFrom != "" && mentions(e.Message, "api key"):
+	case status == http.StatusUnauthorized, status == http.StatusBadRequest && s.info.KeyFrom != "" && mentions(e.Message, "api key"):
 		e.what, e.fix = fmt.Sprintf("refused the key (%d)", status), "check "+s.info.KeyFrom
 	case status == http.StatusForbidden:
 		e.fix = "check " + cmp.Or(s.info.KeyFrom, s.provider.KeyVars[0])
@@ -84,9 +87,6 @@ func (s server) statusError(status int, header http.Header, body string) error {
 		e.fix = "pick a model from --list-models"
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
 		e.fix = s.checkBase() + when(s.provider.Protocol == profiles.OpenAIResponses, ", or use the provider "+profiles.Compatible+" for chat completions")
-	default:
-		e.classify(body, status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests ||
-			status >= 500 && status != http.StatusNotImplemented)
 	}
 	return e
 }

@@ -95,8 +95,8 @@ func (q query) checkMedia() error {
 // mediaStart is the first message whose attachments are still sent.
 func (q query) mediaStart() int {
 	turns := profiles.MediaTurns.In(q.settings)
-	for i := len(q.Messages) - 1; i >= 0; i-- {
-		if q.Messages[i].Role != User {
+	for i, m := range slices.Backward(q.Messages) {
+		if m.Role != User {
 			continue
 		}
 		if turns--; turns == 0 {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -165,7 +164,7 @@ func firstByte(r *bufio.Reader) (byte, error) {
 		if err != nil {
 			return 0, err
 		}
-		if !bytes.Contains([]byte(" \t\r\n\uFEFF"), next) {
+		if strings.IndexByte(" \t\r\n\uFEFF", next[0]) < 0 {
 			return next[0], nil
 		}
 		_, _ = r.Discard(1)

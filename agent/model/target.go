@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -30,11 +31,11 @@ type target struct {
 	ref      profiles.ModelRef
 	protocol protocol
 	window   int // as the server tells it
+	reached  atomic.Bool
 
 	state        sync.Mutex
 	refused      []string // optional fields that the model has turned down
 	histories    []*history
-	reached      bool
 	warned       bool
 	parkedUntil  time.Time
 	toolsInWords bool
@@ -52,10 +53,19 @@ func (p *pool) server(ctx context.Context, id string) (server, error) {
 	return server{p, provider, info}, err
 }
 
-func (p *pool) target(ctx context.Context, ref profiles.ModelRef) (*target, error) {
-	if t := p.known(ref); t != nil {
+// target waits for a server that is still loading its model, as a request would.
+func (c *Client) target(ctx context.Context, ref profiles.ModelRef) (t *target, err error) {
+	if t = c.known(ref); t != nil {
 		return t, nil
 	}
+	err = retry(ctx, c.settings(), new(atomic.Bool), func(string) {}, func() error {
+		t, err = c.newTarget(ctx, ref)
+		return err
+	})
+	return t, err
+}
+
+func (p *pool) newTarget(ctx context.Context, ref profiles.ModelRef) (*target, error) {
 	s, err := p.server(ctx, ref.Provider)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 
 	"nullray/profiles"
@@ -25,7 +26,7 @@ func (t *target) readProps(ctx context.Context) error {
 
 // unlessAnswered drops the error of a server that is there, but lacks an optional path.
 func unlessAnswered(err error) error {
-	if failed, ok := errors.AsType[*Error](err); ok && failed.Status != 0 {
+	if failed, ok := errors.AsType[*Error](err); ok && failed.Status != 0 && failed.Status != http.StatusServiceUnavailable {
 		return nil
 	}
 	return err

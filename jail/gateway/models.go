@@ -108,7 +108,12 @@ func modelRequest(e profiles.Endpoint, request Request) (*http.Request, []string
 	if e.Provider.Protocol == profiles.AnthropicMessages {
 		header.Set("Anthropic-Version", "2023-06-01")
 	}
-	if password, set := target.User.Password(); set {
+	for name, values := range target.Query() {
+		if name = strings.ToLower(name); strings.HasSuffix(name, "key") || strings.HasSuffix(name, "token") {
+			secrets = append(secrets, values...)
+		}
+	}
+	if password, _ := target.User.Password(); target.User != nil {
 		login := base64.StdEncoding.EncodeToString([]byte(target.User.Username() + ":" + password))
 		header.Set("Authorization", "Basic "+login)
 		secrets = append(secrets, password, login)

@@ -19,7 +19,7 @@ var repairs = []struct{ name, code, fault, check string }{
 	{"shout", "def shout(text):\n    return text.lower()\n", "should give upper case", "shout('hi') == 'HI'"},
 	{"count_to", "def count_to(n):\n    return list(range(1, n))\n", "leaves out n", "count_to(3) == [1, 2, 3]"},
 	{"square", "def square(x):\n    x * x\n", "returns None", "square(3) == 9"},
-	{"greet", "def greet(name):\n    return 'Hello ' + nmae\n", "raises NameError", "greet('Al') == 'Hello Al'"},
+	{"greet", "def greet(name):\n    return 'Hello ' + person\n", "raises NameError", "greet('Al') == 'Hello Al'"},
 	{"factorial", "def factorial(n):\n    if n == 0:\n        return 0\n    return n * factorial(n - 1)\n", "always gives 0", "factorial(4) == 24"},
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -48,7 +49,12 @@ func TestATemplateWithoutToolsGetsThemInWords(t *testing.T) {
 	behind, _ := url.Parse(strings.TrimSuffix(k.server.URL, "/v1"))
 	routes := http.NewServeMux()
 	routes.Handle("/v1/", httputil.NewSingleHostReverseProxy(behind))
+	var loaded atomic.Bool
 	routes.HandleFunc("/props", func(w http.ResponseWriter, _ *http.Request) {
+		if !loaded.Swap(true) {
+			http.Error(w, "Loading model", http.StatusServiceUnavailable)
+			return
+		}
 		_, _ = io.WriteString(w, `{"default_generation_settings":{"n_ctx":4096},"chat_template_caps":{"supports_tools":false}}`)
 	})
 	front := httptest.NewServer(routes)

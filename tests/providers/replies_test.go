@@ -136,8 +136,10 @@ func TestACallCutByTheCapIsNeverRepaired(t *testing.T) {
 		equal(k, reply.Stop, model.StopLength)
 		equal(k, reply.Message.ToolCalls[0].Fault, "")
 		contains(k, reply.Message.ToolCalls[1].Fault, "output cap")
-		equal(k, k.told(model.DeltaCall), `{"path":"a"}`)
-		k.step(scripted.Say("the history is still accepted"))
+		equal(k, strings.Contains(k.told(model.DeltaCall), "half"), false)
+
+		closedByTheServer := scripted.Call{Name: "write", Arguments: `{"content":"half a"}`}
+		contains(k, k.step(scripted.Reply{Capped: true, Calls: []scripted.Call{closedByTheServer}}).Message.ToolCalls[0].Fault, "output cap")
 	})
 }
 
@@ -171,7 +173,7 @@ func TestCancellingKeepsTheTextSoFar(t *testing.T) {
 
 func TestRetryAfterIsHonoured(t *testing.T) {
 	limited := func(after string) scripted.Reply {
-		return scripted.Reply{Status: 429, Text: "slow down", Header: map[string]string{"Retry-After": after}}
+		return scripted.Reply{Status: 429, Text: "slow down, API key 7, on model: x", Header: map[string]string{"Retry-After": after}}
 	}
 	k := newTalk(t, scripted.Chat)
 	k.step(limited("0.1"), limited("Mon, 01 Jan 2001 00:00:00 GMT"), scripted.Say("ok"))
