@@ -110,6 +110,7 @@ func (l launch) run(ctx context.Context, c Command, password func(context.Contex
 	case <-ended:
 		result.Status = statusOf(command.ProcessState)
 	case err := <-refused:
+		terminal.close() // the tool is waiting for a password, and gives up
 		stop(command.Process, terminal, ended)
 		return result, err
 	case <-ctx.Done():

@@ -18,7 +18,12 @@ import (
 // A launch that shares the user's session has a nil one.
 type terminal struct{ master, slave *os.File }
 
-const keyInterrupt, keyEndOfFile = "\x03", "\x04"
+const (
+	keyInterrupt = "\x03"
+	// sudo may put a terminal of its own before the command, and would swallow a bare
+	// Ctrl-D. So one is quoted and sent on, and a last one ends the input here.
+	keysEndOfFile = "\x16\x04\x04\x04"
+)
 
 func (l launch) start(command *exec.Cmd) (*terminal, error) {
 	if l.sharesSession {
@@ -96,7 +101,7 @@ func (t *terminal) converse(asks func(string) bool, password func() ([]byte, err
 			answered, line, err = true, nil, t.enter(password)
 		case strings.HasSuffix(text, ": ") || strings.HasSuffix(text, "? ") || strings.HasSuffix(text, "] "):
 			_, _ = io.WriteString(output, text+"[nobody can answer on this terminal]\n")
-			_, _ = t.master.WriteString(keyEndOfFile)
+			_, _ = t.master.WriteString(keysEndOfFile)
 			line = nil
 		}
 		if err != nil {

@@ -1,0 +1,52 @@
+package doors
+
+import (
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"testing"
+
+	"nullray/tests/harness"
+)
+
+// Each tool fetches something real over TLS. It is told where from and whom to
+// trust, and nothing about a proxy. example.com is the test certificate's name.
+func TestEverydayToolsUseTheProxy(t *testing.T) {
+	t.Parallel()
+	harness.Need(t, "curl", "git", "go", "npm", "node", "python3", "cargo", "javac", "keytool")
+	files := harness.TempDir(t)
+	handler := http.FileServer(http.Dir(files))
+	secure := httptest.NewTLSServer(handler)
+	t.Cleanup(secure.Close)
+	publisher := &site{Home: harness.NewHome(t), t: t}
+	publisher.Workspace = files
+	publisher.Write("ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
+	script, err := os.ReadFile("testdata/publish.sh")
+	must(t, err)
+	publisher.output(publisher.program("bash", "-ec", string(script)))
+	ca, err := os.ReadFile(files + "/ca.crt")
+	must(t, err)
+
+	for tool, line := range map[string]string{
+		"curl": "curl -sS --cacert ca.crt https://example.com/text",
+		"git":  "git -c http.sslCAInfo=$PWD/ca.crt clone -q https://example.com/repo.git && cat repo/text",
+		"go": "echo module m >go.mod; export SSL_CERT_FILE=ca.crt GOPROXY=https://example.com/go GONOSUMDB=* GOFLAGS=-modcacherw GOMODCACHE=$PWD/cache; " +
+			"go mod download example.com/lib@v1.0.0 && cat cache/example.com/lib@v1.0.0/text",
+		"npm": "echo {} >package.json; npm install --no-audit --no-fund --no-update-notifier --cafile ca.crt --registry https://example.com/npm/ lib && cat node_modules/lib/text",
+		"pip": "python3 -m pip install -q --isolated --disable-pip-version-check --cert ca.crt --index-url https://example.com/simple --target out lib && cat out/text",
+		"cargo": `mkdir src; touch src/lib.rs; printf '[package]\nname="m"\nversion="0.1.0"\n[dependencies]\nlib={version="1",registry="r"}\n' >Cargo.toml; ` +
+			"CARGO_HOME=$PWD/cache CARGO_HTTP_CAINFO=$PWD/ca.crt CARGO_REGISTRIES_R_INDEX=sparse+https://example.com/cargo/ cargo fetch && tar -xOf cache/registry/cache/*/lib-1.0.0.crate",
+		"fetch": `NODE_EXTRA_CA_CERTS=ca.crt node -e 'Promise.all(["http", "https"].map(s => fetch(s + "://example.com/text").then(r => r.text()))).then(t => t[0] == t[1] && console.log(t[0]))'`,
+		"java":  "curl -sO --cacert ca.crt https://example.com/trust.jks -O https://example.com/Get.class && java -XX:TieredStopAtLevel=1 -Djavax.net.ssl.trustStore=trust.jks Get",
+	} {
+		t.Run(tool, func(t *testing.T) {
+			inBothSetUps(t, func(t *testing.T, s *site) {
+				s.behindProxy(handler, secure)
+				s.set("NULLRAY_SANDBOX_HOSTS=example.com")
+				s.Write("ca.crt", string(ca))
+				expect(t, s.shell(line), "published-content", "!denied")
+			})
+		})
+	}
+}
