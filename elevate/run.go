@@ -1,6 +1,7 @@
 package elevate
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -103,20 +105,29 @@ func (l launch) run(ctx context.Context, c Command, password func(context.Contex
 	defer terminal.close()
 	ended, refused := make(chan struct{}), make(chan error, 1)
 	go func() { _ = command.Wait(); close(ended) }()
-	go terminal.converse(l.asks, func() ([]byte, error) { return password(ctx) }, &output, refused)
+	var unanswered atomic.Bool // the tool has asked for a password, so the command has not begun
+	go terminal.converse(l.asks, func() ([]byte, error) {
+		unanswered.Store(true)
+		secret, err := password(ctx)
+		unanswered.Store(err != nil)
+		return secret, err
+	}, &output, refused)
 
 	result := Result{Command: c, Status: -1}
 	select {
 	case <-ended:
 		result.Status = statusOf(command.ProcessState)
-	case err := <-refused:
-		terminal.close() // the tool is waiting for a password, and gives up
-		stop(command.Process, terminal, ended)
-		return result, err
+	case err = <-refused:
 	case <-ctx.Done():
-		if result.Stopped = context.Cause(ctx).Error(); !stop(command.Process, terminal, ended) {
-			result.Stopped += fmt.Sprintf("; process %d ignored the request to stop and still runs", command.Process.Pid)
-		}
+		result.Stopped = context.Cause(ctx).Error()
+	}
+	if err != nil || unanswered.Load() {
+		terminal.close() // the tool then gives up
+		stop(command.Process, terminal, ended)
+		return Result{}, cmp.Or(err, ErrCancelled)
+	}
+	if result.Stopped != "" && !stop(command.Process, terminal, ended) {
+		result.Stopped += fmt.Sprintf("; process %d ignored the request to stop and still runs", command.Process.Pid)
 	}
 	result.Output = output.String()
 	if l.asks != nil && result.Status == 1 && saysWrongPassword(result.Output) {
@@ -139,6 +150,11 @@ func statusOf(state *os.ProcessState) int {
 
 // stop tries every way that an ordinary user has, and reports whether one worked.
 func stop(process *os.Process, terminal *terminal, ended <-chan struct{}) bool {
+	select {
+	case <-ended:
+		return true
+	default:
+	}
 	for _, try := range []func(){
 		func() { terminal.interrupt(); _ = syscall.Kill(-process.Pid, syscall.SIGTERM) },
 		terminal.close,

@@ -26,7 +26,7 @@ type doorkeeper struct {
 	broker      *elevate.Broker
 	tickets     elevate.Store
 
-	widening sync.Mutex // held from reading a setting to changing it
+	widening sync.Mutex // held throughout an elevation or a change of policy
 
 	state     sync.Mutex // guards what follows
 	hosts     []profiles.HostGrant
@@ -41,7 +41,7 @@ func (l *launch) newDoorkeeper() (*doorkeeper, error) {
 		project: egress.ProjectOf(settings.Dirs, l.workspace), tickets: elevate.NewStore(settings.Dirs),
 		published: map[uint16]uint16{},
 	}
-	l.onClose = append(l.onClose, func() { _ = d.log.Flush() })
+	l.onClose = append(l.onClose, d.close)
 	chosen, err := profiles.OpsProfiles(settings)
 	if err != nil {
 		return nil, err
@@ -55,6 +55,13 @@ func (l *launch) newDoorkeeper() (*doorkeeper, error) {
 	d.gate = d.newGate(profiles.Net.In(settings), d.standingHosts)
 	l.jail.OnCell(d.attach)
 	return d, d.loadHosts()
+}
+
+// close waits for an elevated command that is being stopped, and for its record.
+func (d *doorkeeper) close() {
+	d.widening.Lock()
+	defer d.widening.Unlock()
+	_ = d.log.Flush()
 }
 
 func openAudit(settings *profiles.Settings, workspace string) *audit.Log {

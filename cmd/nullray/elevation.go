@@ -50,6 +50,8 @@ func editPolicy(settings *profiles.Settings, workspace string) (sandbox.Policy, 
 }
 
 func (d *doorkeeper) elevate(ctx context.Context, request doors.Elevation) (doors.Elevated, error) {
+	d.widening.Lock()
+	defer d.widening.Unlock()
 	result, err := d.runElevated(ctx, elevate.Request(request))
 	if err != nil {
 		event := audit.Event{Kind: audit.Elevation, Outcome: audit.Denied, Subject: elevate.ShellLine(request.Argv), Detail: err.Error()}
@@ -66,8 +68,6 @@ func (d *doorkeeper) elevate(ctx context.Context, request doors.Elevation) (door
 
 // runElevated keeps the jail still from before the command is looked at until it has ended.
 func (d *doorkeeper) runElevated(ctx context.Context, request elevate.Request) (result elevate.Result, err error) {
-	d.widening.Lock()
-	defer d.widening.Unlock()
 	if d.broker.Writable, err = d.writable(); err != nil {
 		return result, err
 	}

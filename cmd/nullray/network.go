@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -50,43 +50,53 @@ func (d *doorkeeper) standingHosts() []profiles.HostGrant {
 	return d.hosts
 }
 
+func (d *doorkeeper) gateFor(c *jail.Cell) *egress.Gate {
+	if runsUserCommands(c) {
+		return d.gate
+	}
+	own, _ := profiles.ParseHostGrants(c.Policy.Hosts, "policy of the "+string(c.Spec.Kind)+" cell") // a bad list grants nothing
+	mode := profiles.NetAsk
+	if d.gate.Net == profiles.NetOff {
+		mode = profiles.NetOff
+	}
+	gate := d.newGate(mode, func() []profiles.HostGrant { return own })
+	gate.Fix = "this cell has only the hosts of its own entry"
+	return gate
+}
+
 // attach gives a new cell its proxy and its ports.
 func (d *doorkeeper) attach(c *jail.Cell) {
-	gate := d.gate
-	if !runsUserCommands(c) {
-		own, _ := profiles.ParseHostGrants(c.Policy.Hosts, "policy of the "+string(c.Spec.Kind)+" cell") // a bad list grants nothing
-		mode := profiles.NetAsk
-		if gate.Net == profiles.NetOff {
-			mode = profiles.NetOff
-		}
-		gate = d.newGate(mode, func() []profiles.HostGrant { return own })
-		gate.Fix = func(profiles.Host) string { return "this cell has only the hosts of its own entry" }
-	}
+	gate, listener := d.gateFor(c), c.Proxy()
 	d.recordPolicy(c, gate)
-	if c.Proxy() == nil {
+	if listener == nil {
 		return
+	}
+	if d.plan.Method != sandbox.Namespaces {
+		listener = egress.OnlyFor(os.Geteuid(), listener)
 	}
 	life, end := context.WithCancel(context.Background())
 	door := &cellDoor{Cell: c, gate: gate, life: life, reached: map[uint16]bool{}}
 	d.state.Lock()
 	d.cells = append(d.cells, door)
 	d.state.Unlock()
-	go gate.Serve(life, c.Proxy())
+	go gate.Serve(life, listener)
 	d.openPorts(door)
-	go func() {
-		defer end()
-		for {
-			select {
-			case <-time.After(rescan):
-				d.openPorts(door)
-			case <-c.Done():
-				d.state.Lock()
-				defer d.state.Unlock()
-				d.cells = slices.DeleteFunc(d.cells, func(other *cellDoor) bool { return other == door })
-				return
-			}
+	go func() { d.tend(door); end() }()
+}
+
+// tend opens ports as they come to be granted, until the cell has gone.
+func (d *doorkeeper) tend(door *cellDoor) {
+	for {
+		select {
+		case <-time.After(rescan):
+			d.openPorts(door)
+		case <-door.Done():
+			d.state.Lock()
+			defer d.state.Unlock()
+			d.cells = slices.DeleteFunc(d.cells, func(other *cellDoor) bool { return other == door })
+			return
 		}
-	}()
+	}
 }
 
 // cellDoor is a cell's way out.
@@ -134,12 +144,7 @@ func (d *doorkeeper) isOwnPort(port uint16) bool {
 	if d.plan.Method == sandbox.Namespaces {
 		return slices.Contains(slices.Collect(maps.Values(d.published)), port)
 	}
-	return slices.ContainsFunc(d.cells, func(c *cellDoor) bool { return portOf(c.Proxy()) == port })
-}
-
-func portOf(listener net.Listener) uint16 {
-	address, _ := netip.ParseAddrPort(listener.Addr().String())
-	return address.Port()
+	return slices.ContainsFunc(d.cells, func(c *cellDoor) bool { return egress.PortOf(c.Proxy().Addr()) == port })
 }
 
 func (d *doorkeeper) endCommand(context.Context, wire.None) ([]egress.Denial, error) {
@@ -190,7 +195,7 @@ func (d *doorkeeper) publish(port uint16) (uint16, error) {
 			return 0, err
 		}
 	}
-	d.published[port] = portOf(listener)
+	d.published[port] = egress.PortOf(listener.Addr())
 	go egress.Relay(context.Background(), listener, func(ctx context.Context) (net.Conn, error) {
 		for _, c := range d.openCells() {
 			if c.Spec == (cell.Spec{Kind: cell.Edit}) {
@@ -199,5 +204,5 @@ func (d *doorkeeper) publish(port uint16) (uint16, error) {
 		}
 		return nil, syscall.ECONNREFUSED
 	})
-	return portOf(listener), nil
+	return egress.PortOf(listener.Addr()), nil
 }

@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -41,8 +42,8 @@ type Gate struct {
 	Standing func() []profiles.HostGrant
 	// Ask is nil when nobody can be asked. It stores an Always itself.
 	Ask func(ctx context.Context, to profiles.Host, note string) (Answer, error)
-	// Fix says how the user grants a host; nil means NULLRAY_SANDBOX_HOSTS.
-	Fix      func(profiles.Host) string
+	// Fix says how the user grants a host, if not with NULLRAY_SANDBOX_HOSTS.
+	Fix      string
 	Record   func(audit.Event)
 	Denied   func(Denial) // hears of each denial once, if not nil
 	Upstream Upstream
@@ -133,10 +134,7 @@ func (g *Gate) ask(ctx context.Context, to profiles.Host, note string) bool {
 }
 
 func (g *Gate) deny(to profiles.Host, by, note string) error {
-	fix := "the user can add " + to.String() + " to " + profiles.Hosts.Name
-	if g.Fix != nil {
-		fix = g.Fix(to)
-	}
+	fix := cmp.Or(g.Fix, "the user can add "+to.String()+" to "+profiles.Hosts.Name)
 	denial := Denial{Host: to.String()}
 	switch by {
 	case byNetOff:
@@ -150,7 +148,9 @@ func (g *Gate) deny(to profiles.Host, by, note string) error {
 	default:
 		denial.Why = "it is not granted; " + fix
 	}
-	denial.Why = strings.TrimPrefix(fmt.Sprintf("%s, and %s", note, denial.Why), ", and ")
+	if note != "" {
+		denial.Why = note + ", and " + denial.Why
+	}
 	g.mu.Lock()
 	if len(g.denials) < maxDenials && !slices.Contains(g.denials, denial) {
 		g.denials = append(g.denials, denial)

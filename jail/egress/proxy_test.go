@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -143,6 +144,16 @@ func TestChainingToTheUsersProxy(t *testing.T) {
 	} {
 		if reply := exchange(t, proxy, line+" HTTP/1.0\r\n\r\n"); !strings.Contains(reply, want) {
 			t.Errorf("%s: %s", line, reply)
+		}
+	}
+}
+
+func TestOtherUsersCannotBorrowTheProxy(t *testing.T) {
+	for uid, served := range map[int]bool{os.Geteuid(): true, os.Geteuid() + 1: false} {
+		listener := listen(t)
+		go gateWith(profiles.NetAsk, "").Serve(t.Context(), OnlyFor(uid, listener))
+		if reply := exchange(t, listener.Addr().String(), "GET / HTTP/1.0\r\n\r\n"); (reply != "") != served {
+			t.Errorf("a proxy for user %d answered %q", uid, reply)
 		}
 	}
 }

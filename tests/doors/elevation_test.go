@@ -93,6 +93,28 @@ func TestAHeadlessRunWithoutAHelper(t *testing.T) {
 	expect(t, m.headless(scripted.Shell("sudo id -u"))[0], "0\n[ran outside")
 }
 
+func TestACommandEndsWithTheRun(t *testing.T) {
+	m := newMachine(t, newSite(t))
+	m.Write(m.path("wait.sh"), `echo $$ >"$0.new"; mv "$0.new" "$0.pid"; exec sleep 600`)
+	m.issue("--uses", "2", "--", "sh", m.path("wait.sh"))
+	// The first runs on a terminal of the broker's, the second in the user's session.
+	for _, rules := range []string{"tester ALL=(ALL) ALL\n", "tester ALL=(ALL) NOPASSWD: ALL\n"} {
+		m.Write(m.path("etc/sudoers"), "Defaults !syslog\n"+rules)
+		m.useTickets()
+		cmd := m.nullray(printArgs...)
+		m.withModel(cmd, scripted.Shell("sudo sh "+m.path("wait.sh")))
+		must(t, cmd.Start())
+		harness.Eventually(t, "the command runs", func() bool { return m.exists("wait.sh.pid") })
+		must(t, cmd.Process.Signal(os.Interrupt))
+		_ = cmd.Wait()
+		if pid := strings.TrimSpace(m.read(m.path("wait.sh.pid"))); strings.Contains(m.read("/proc/"+pid+"/cmdline"), "sleep") {
+			t.Errorf("with %s the command still runs", rules)
+		}
+		must(t, os.Remove(m.path("wait.sh.pid")))
+	}
+	expect(t, m.run("log"), "elevation finished", "!still runs")
+}
+
 func TestAHelperThatTheJailCanWriteIsNotRun(t *testing.T) {
 	m := newMachine(t, newSite(t))
 	m.set("NULLRAY_ASKPASS=" + m.Workspace + "/askpass")
