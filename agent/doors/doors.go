@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/jail/egress"
 	"nullray/jail/wire"
 	"nullray/profiles"
 )
@@ -23,7 +25,8 @@ func Install(a *app.App) error {
 	if profiles.Elevate.In(a.Settings()) != profiles.ElevateDeny {
 		a.Tools = append(a.Tools, tool)
 	}
-	a.AroundCall = append(a.AroundCall, routeSudo(&tool), reportDeniedHosts(a))
+	a.AroundCall = append(a.AroundCall, routeSudo(&tool))
+	reportDeniedHosts(a)
 	words := func(list string) func() []string { return func() []string { return strings.Fields(list) } }
 	a.Commands = append(a.Commands,
 		app.Command{Name: "sandbox", Usage: "[all]", Help: "show the policy in force, and where each grant came from", Run: relay(a, Sandbox)},
@@ -60,21 +63,39 @@ func relay(a *app.App, method Slash) func(context.Context, string) error {
 
 // reportDeniedHosts tells the model and the user what the proxy refused. Few
 // programs pass the proxy's own words on.
-func reportDeniedHosts(a *app.App) func(agent.Runner) agent.Runner {
-	return func(next agent.Runner) agent.Runner {
+func reportDeniedHosts(a *app.App) {
+	var called atomic.Bool
+	collect := func(ctx context.Context) []egress.Denial {
+		denials, _ := EndCommand.Call(context.WithoutCancel(ctx), a.Supervisor, wire.None{})
+		for _, denial := range denials {
+			a.Refused("network", denial.Host, denial.Why)
+		}
+		return denials
+	}
+	a.AroundCall = append(a.AroundCall, func(next agent.Runner) agent.Runner {
 		return func(ctx context.Context, call agent.Call) agent.Result {
+			called.Store(true)
 			result := next(ctx, call)
-			if call.Tool.Gate < agent.GateShell {
-				return result
-			}
-			denials, _ := EndCommand.Call(context.WithoutCancel(ctx), a.Supervisor, wire.None{})
-			for _, denial := range denials {
-				a.Refused("network", denial.Host, denial.Why)
-				result.Text = withNote(result.Text, denial.Error())
+			if call.Tool.Gate >= agent.GateShell {
+				for _, denial := range collect(ctx) {
+					result.Text = withNote(result.Text, denial.Error())
+				}
 			}
 			return result
 		}
-	}
+	})
+	// Background commands and checks are denied between calls.
+	a.AroundTurn = append(a.AroundTurn, func(next app.TurnFunc) app.TurnFunc {
+		return func(ctx context.Context, prompt string) agent.Outcome {
+			outcome := next(ctx, prompt)
+			if called.Load() {
+				for _, denial := range collect(ctx) {
+					a.Notice("denied %s: %s", denial.Host, denial.Why)
+				}
+			}
+			return outcome
+		}
+	})
 }
 
 func withNote(text, note string) string {

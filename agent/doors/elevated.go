@@ -95,7 +95,7 @@ func routeSudo(tool *agent.Tool) func(agent.Runner) agent.Runner {
 				return next(ctx, call)
 			}
 			line := call.Subject()
-			if !slices.ContainsFunc(strings.FieldsFunc(line, endsWord), isElevator) {
+			if !slices.ContainsFunc(strings.Fields(line), isElevator) {
 				return next(ctx, call)
 			}
 			if argv, plain := permit.PlainArgv(line); plain && len(argv) > 0 && isElevator(argv[0]) {
@@ -106,5 +106,3 @@ func routeSudo(tool *agent.Tool) func(agent.Runner) agent.Runner {
 		}
 	}
 }
-
-func endsWord(r rune) bool { return r == ' ' || r == '\t' || r == '\n' }

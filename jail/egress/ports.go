@@ -27,4 +27,3 @@ func (g *Gate) LoopbackPorts() map[uint16]string {
 	}
 	return ports
 }
-
