@@ -62,12 +62,22 @@ func (x exchange) inWords() exchange {
 		return `{"name": ` + quote(call.Name) + `, "arguments": ` + call.Arguments + "}"
 	})
 	results := each(x.results, func(m Message) string {
-		return "<tool_response>\n" + strings.ReplaceAll(m.Content, "</tool_response>", `<\/tool_response>`) + "\n</tool_response>"
+		fence := fenceFor(m.Content)
+		return "The tool " + m.Name + " returned:\n" + fence + "\n" + strings.TrimSuffix(m.Content, "\n") + "\n" + fence
 	})
 	x.reply.Content = paragraphs(x.reply.Content, "<tool_call>["+strings.Join(calls, ", ")+"]</tool_call>")
 	// Without this, a small model takes the result for a new request and makes the same call again.
-	const next = "That call is done; do not repeat it. Go on with my request, or if it is complete, answer in plain words."
+	const next = "Use another tool if my request needs one. Otherwise answer it in plain words."
 	x.user.Content = paragraphs(strings.Join(results, "\n"), cmp.Or(x.user.Content, next))
 	x.reply.ToolCalls, x.results = nil, nil
 	return x
+}
+
+// fenceFor is a fence that the text cannot close. Tags would do too, but small models echo them.
+func fenceFor(text string) string {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += fence
+	}
+	return fence
 }

@@ -66,7 +66,7 @@ func TestATemplateWithoutToolsGetsThemInWords(t *testing.T) {
 	k.step(scripted.Say("ok"))
 	k.sent("tools", "", "messages.#.role", `["system","user","assistant","user"]`)
 	contains(t, k.last().System, `"name":"read"`)
-	contains(t, k.last().History(), written, "<tool_response>\nresult\n")
+	contains(t, k.last().History(), written, "read returned:\n```\nresult\n```")
 	equal(t, k.client.Window(t.Context()), 4096)
 }
 
