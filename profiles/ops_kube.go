@@ -105,11 +105,11 @@ func writableUnder(s *Settings, chosen []Profile) []string {
 
 // liesUnder compares both by name and by where the links lead.
 func liesUnder(s *Settings, path string, entries []string) bool {
-	real, _ := filepath.EvalSymlinks(path)
+	target, _ := filepath.EvalSymlinks(path)
 	return slices.ContainsFunc(entries, func(entry string) bool {
 		return slices.ContainsFunc(s.Expand(entry), func(dir string) bool {
 			realDir, _ := filepath.EvalSymlinks(dir)
-			return sandbox.Within(path, dir) || sandbox.Within(path, realDir) || sandbox.Within(real, realDir)
+			return sandbox.Within(path, dir) || sandbox.Within(path, realDir) || sandbox.Within(target, realDir)
 		})
 	})
 }

@@ -40,7 +40,7 @@ func (d *doorkeeper) loadHosts() error {
 	remembered, unreadable := d.project.Grants()
 	d.state.Lock()
 	defer d.state.Unlock()
-	d.hosts = append(configured, remembered...)
+	d.hosts = slices.Concat(configured, remembered)
 	return errors.Join(err, unreadable)
 }
 

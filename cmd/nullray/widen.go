@@ -152,11 +152,11 @@ func (d *doorkeeper) chooseOps(ctx context.Context, args string) (doors.Shown, e
 		return d.widen(ctx, profiles.Ops.Entry, d.extended(profiles.Ops.Entry, strings.Join(strings.Fields(args), ",")))
 	}
 	chosen, err := profiles.OpsProfiles(d.settings())
-	text := "Profiles: " + strings.Join(profiles.OpsNames(d.settings()), ", ") + ". /ops NAME turns one on."
+	lines := []string{"Profiles: " + strings.Join(profiles.OpsNames(d.settings()), ", ") + ". /ops NAME turns one on."}
 	for _, profile := range chosen {
-		text += "\nIn force: " + givesAway(profile)
+		lines = append(lines, "In force: "+givesAway(profile))
 	}
-	return doors.Shown{Text: text}, err
+	return doors.Shown{Text: strings.Join(lines, "\n")}, err
 }
 
 func (d *doorkeeper) addPath(ctx context.Context, setting profiles.Setting[[]string], path string) (doors.Shown, error) {

@@ -85,7 +85,7 @@ func (s store) verify() (v Verdict, err error) {
 		switch {
 		case line.Err != nil:
 			fault("%s: %v", line.Place, line.Err)
-			return nil
+			return nil //nolint:nilerr // a fault is the finding, and the walk goes on
 		case !line.intact:
 			fault("%s: record %d was edited", line.Place, r.Seq)
 		case v.Records > 0 && r.Seq != last.Seq+1:
