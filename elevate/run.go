@@ -61,7 +61,7 @@ func plan(ctx context.Context, c Command, writable Writable) (launch, error) {
 	}
 	// A prompt of our own tells sudo's question from any that the command asks.
 	prompt := rand.Text() + ": "
-	asks := func(line string) bool { return strings.HasSuffix(line, prompt) }
+	asks := func(line string) bool { return strings.Contains(line, prompt) } // sudo-rs adds words around it
 	return launch{argv: append([]string{tool, "-p", prompt}, argv...), asks: asks}, nil
 }
 

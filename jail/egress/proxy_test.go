@@ -157,3 +157,26 @@ func TestOtherUsersCannotBorrowTheProxy(t *testing.T) {
 		}
 	}
 }
+
+func TestChainingToASOCKSProxy(t *testing.T) {
+	upstream := listen(t)
+	go func() {
+		conn, err := upstream.Accept()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		greeting, request := make([]byte, 3), make([]byte, 5+len("b.example")+2)
+		_, _ = io.ReadFull(conn, greeting)
+		_, _ = conn.Write([]byte{5, 0})
+		_, _ = io.ReadFull(conn, request)
+		_, _ = conn.Write(append([]byte{5, 0, 0, 1, 0, 0, 0, 0, 0, 0}, request[5:]...))
+	}()
+	g := gateWith(profiles.NetAsk, "b.example")
+	g.Upstream = UserProxy(func(name string) string {
+		return map[string]string{"ALL_PROXY": "socks5://" + upstream.Addr().String()}[name]
+	})
+	if reply := exchange(t, serve(t, g), "CONNECT b.example:80 HTTP/1.0\r\n\r\n"); !strings.HasSuffix(reply, "b.example\x00P") {
+		t.Errorf("%q", reply)
+	}
+}

@@ -1,6 +1,7 @@
 package doors
 
 import (
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
@@ -99,6 +100,20 @@ func TestOnlyGrantedHostsAreReached(t *testing.T) {
 		s.set("NULLRAY_SANDBOX_NET=full")
 		expect(t, s.shell("curl -s http://three.example/"), "fetched")
 	})
+}
+
+func TestChainingToAProxyOverTLS(t *testing.T) {
+	s, origin := newSite(t), httptest.NewServer(saying("fetched"))
+	defer origin.Close()
+	proxy := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { tunnel(w, origin) }))
+	defer proxy.Close()
+	s.Write(s.Dir+"/ca.crt", certificateOf(proxy))
+	s.set("HTTPS_PROXY="+proxy.URL, "SSL_CERT_FILE="+s.Dir+"/ca.crt", "NULLRAY_SANDBOX_HOSTS=one.example")
+	expect(t, s.shell("curl -spx ${https_proxy:?} http://one.example/"), "fetched")
+}
+
+func certificateOf(server *httptest.Server) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 }
 
 // getRaw speaks to a port without any proxy.

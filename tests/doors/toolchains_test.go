@@ -1,7 +1,6 @@
 package doors
 
 import (
-	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -21,12 +20,10 @@ func TestEverydayToolsUseTheProxy(t *testing.T) {
 	t.Cleanup(secure.Close)
 	publisher := &site{Home: harness.NewHome(t), t: t}
 	publisher.Workspace = files
-	publisher.Write("ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
+	publisher.Write("ca.crt", certificateOf(secure))
 	script, err := os.ReadFile("testdata/publish.sh")
 	must(t, err)
 	publisher.output(publisher.program("bash", "-ec", string(script)))
-	ca, err := os.ReadFile(files + "/ca.crt")
-	must(t, err)
 
 	for tool, line := range map[string]string{
 		"curl": "curl -sS --cacert ca.crt https://example.com/text",
@@ -44,7 +41,7 @@ func TestEverydayToolsUseTheProxy(t *testing.T) {
 			inBothSetUps(t, func(t *testing.T, s *site) {
 				s.behindProxy(handler, secure)
 				s.set("NULLRAY_SANDBOX_HOSTS=example.com")
-				s.Write("ca.crt", string(ca))
+				s.Write("ca.crt", certificateOf(secure))
 				expect(t, s.shell(line), "published-content", "!denied")
 			})
 		})
