@@ -1,8 +1,7 @@
 // Node's fetch ignores the proxy variables, and a cell has no other way out.
 // Nothing is loaded or changed until a program first calls fetch.
 'use strict';
-const plainFetch = globalThis.fetch;
-const slot = Symbol.for('undici.globalDispatcher.1');
+const plainFetch = global.fetch;
 
 function connect({ hostname, protocol, port, servername }, done) {
   const net = require('net');
@@ -36,14 +35,17 @@ function connect({ hostname, protocol, port, servername }, done) {
 let routed = false;
 function route() {
   routed = true;
-  new Headers(); // loads Node's HTTP client, which fills the slot
-  const Agent = globalThis[slot]?.constructor;
-  // Any other class is a dispatcher that the program chose itself.
-  if (/^_?Agent$/.test(Agent?.name)) globalThis[slot] = new Agent({ connect });
+  new Headers(); // loads Node's HTTP client, which keeps its dispatcher under a versioned symbol
+  for (const slot of Object.getOwnPropertySymbols(global)) {
+    if (!String(slot).includes('undici.globalDispatcher.') || !global[slot]) continue;
+    const Agent = global[slot].constructor;
+    // Any other class is a dispatcher that the program chose itself.
+    if (/^_?Agent$/.test(Agent.name)) global[slot] = new Agent({ connect });
+  }
 }
 
 if (plainFetch) {
-  globalThis.fetch = function fetch(input, init = undefined) {
+  global.fetch = function fetch(input, init = undefined) {
     if (!routed) route();
     return plainFetch(input, init);
   };
