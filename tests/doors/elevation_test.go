@@ -218,3 +218,16 @@ func TestCellsArePausedUntilTheCommandEnds(t *testing.T) {
 		repl.quit()
 	})
 }
+
+func TestRootNeedsATicketToo(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("this is about running as root")
+	}
+	s := newSite(t)
+	s.run("ticket", "issue", "--", "printenv")
+	s.run("ticket", "issue", "--", "seq", "100000")
+	news := s.headless(scripted.Shell("sudo printenv"), scripted.Shell("sudo printenv"), scripted.Shell("sudo seq 100000"))
+	expect(t, news[0], "HOME=/root", "exit 0", "!NULLRAY", "!"+scripted.Key)
+	expect(t, news[1], "not run: no ticket")
+	expect(t, news[2], "1\n2\n", "100000\n", "!\n50000\n")
+}
