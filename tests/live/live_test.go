@@ -17,20 +17,20 @@ import (
 
 func TestLlamaServer(t *testing.T) {
 	host := llamaServer(t, os.Getenv("LIVE_MODEL"), "-c", "8192", "--cache-reuse", "256")
-	env := []string{"NULLRAY_PROVIDER=llamacpp", "LLAMA_CPP_HOST=" + host, "NULLRAY_MAX_TOKENS=200", "NULLRAY_HTTP_TIMEOUT=0", "NULLRAY_TEMPERATURE=0"}
+	env := []string{"NULLRAY_PROVIDER=llamacpp", "LLAMA_CPP_HOST=" + host, "NULLRAY_MAX_TOKENS=120", "NULLRAY_HTTP_TIMEOUT=0", "NULLRAY_TEMPERATURE=0"}
 	home := harness.NewHome(t)
 	home.Env = append(home.Env, env...)
 
 	t.Run("tool call", func(t *testing.T) {
 		home.T = t
 		home.Write("notes.txt", "The code word is marzipan.\n")
-		result := run(home, "--mode", "edit", "--perms", "allow", "Read the file notes.txt and tell me the code word.")
+		result := run(home, "Read the file notes.txt and tell me the code word.")
 		if !result.Get("ok").Bool() || !strings.Contains(strings.ToLower(result.Get("text").Str), "marzipan") {
 			t.Errorf("the reply lacks what only the file could tell: %s", result.Raw)
 		}
 	})
-	t.Run("repairs", func(t *testing.T) { scoreRepairs(t, home) })
 	t.Run("conversation", func(t *testing.T) { converse(t, providers.NewClient(t, env...)) })
+	t.Run("repairs", func(t *testing.T) { scoreRepairs(t, home) })
 }
 
 // converse holds two turns with a tool on offer.

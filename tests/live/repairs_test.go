@@ -4,6 +4,8 @@ package live
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"nullray/tests/harness"
@@ -23,32 +25,33 @@ var repairs = []struct{ name, code, fault, check string }{
 	{"factorial", "def factorial(n):\n    if n == 0:\n        return 0\n    return n * factorial(n - 1)\n", "always gives 0", "factorial(4) == 24"},
 }
 
-// scoreRepairs reports scores and asserts none: they measure the model as much as the agent.
+// scoreRepairs reports a score and demands none: it measures the model as much as the agent.
 func scoreRepairs(t *testing.T, home *harness.Home) {
 	home.T = t
-	home.Env = append(home.Env, "NULLRAY_AGENT_STEPS=5")
-	t.Logf("nullray mended %d of %d", score(t, home, func(prompt string) {
-		if result := run(home, "--mode", "edit", "--perms", "allow", prompt); result.Get("stopped").Str == "error" {
+	home.Env = append(home.Env, "NULLRAY_AGENT_STEPS=3")
+	var results []string
+	for _, r := range repairs {
+		home.Write("lib.py", r.code)
+		result := run(home, fmt.Sprintf("The function %s in lib.py %s. Read the file, then fix it.", r.name, r.fault))
+		if result.Get("stopped").Str == "error" {
 			t.Errorf("the run failed: %s", result.Get("err").Str)
 		}
-	}), len(repairs))
-}
-
-func score(t *testing.T, home *harness.Home, agent func(prompt string)) (mended int) {
-	for _, r := range repairs {
-		passes := func() bool {
-			// The model wrote this code, so it runs in the jail.
-			return home.Command("exec", "--", "python3", "-B", "-c", "from lib import *; assert "+r.check).Run() == nil
-		}
-		home.Write("lib.py", r.code)
-		if passes() {
-			t.Fatalf("%s passes before it is mended", r.name)
-		}
-		agent(fmt.Sprintf("The function %s in lib.py %s. Read the file, then fix it.", r.name, r.fault))
-		if passes() {
-			mended++
-		}
-		t.Logf("%s: mended so far %d", r.name, mended)
+		code, _ := os.ReadFile(filepath.Join(home.Workspace, "lib.py"))
+		results = append(results, string(code))
+		t.Logf("lib.py is now:\n%s", code)
 	}
-	return mended
+	// The model wrote this code, so it runs in the jail.
+	passes := func(code, check string) bool {
+		return home.Command("exec", "--", "python3", "-c", code+"\nassert "+check).Run() == nil
+	}
+	var mended []string
+	for i, r := range repairs {
+		if !passes(r.code, "True") || passes(r.code, r.check) {
+			t.Fatalf("the check of %s does not tell broken from mended", r.name)
+		}
+		if passes(results[i], r.check) {
+			mended = append(mended, r.name)
+		}
+	}
+	t.Logf("mended %d of %d: %v", len(mended), len(repairs), mended)
 }

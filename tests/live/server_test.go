@@ -59,10 +59,10 @@ func llamaServer(t *testing.T, model string, args ...string) string {
 	return "127.0.0.1:" + port
 }
 
-// run gives the result of a run in print mode, and logs the calls that the model made.
-func run(home *harness.Home, args ...string) gjson.Result {
+// run gives the result of a run with the file tools, and logs the calls that the model made.
+func run(home *harness.Home, prompt string) gjson.Result {
 	home.T.Helper()
-	cmd := home.Command(append([]string{"--print", "--trace", "--timeout", "1800", "--output-format", "json"}, args...)...)
+	cmd := home.Command("--print", "--mode", "edit", "--perms", "allow", "--gate", "write", "--trace", "--usage", "--timeout", "1800", "--output-format", "json", prompt)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, _ := cmd.Output()
