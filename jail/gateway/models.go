@@ -105,6 +105,9 @@ func modelRequest(e profiles.Endpoint, request Request) (*http.Request, []string
 	header, secrets := outbound.Header, []string{e.Key}
 	header.Set("Content-Type", "application/json")
 	header.Set("User-Agent", "nullray")
+	// This is not sent. It lets net/http dial again when the server has dropped a
+	// kept connection, as llama.cpp does after a stream.
+	header["Idempotency-Key"] = nil
 	if e.Provider.Protocol == profiles.AnthropicMessages {
 		header.Set("Anthropic-Version", "2023-06-01")
 	}

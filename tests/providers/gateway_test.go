@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"nullray/agent/model"
@@ -45,6 +46,22 @@ func TestFallbacksAreTriedInOrderWithTheirOwnKeys(t *testing.T) {
 
 	equal(t, k.step().Message.Content, "second answer")
 	equal(t, len(k.server.Requests()), 1)
+}
+
+func TestADroppedKeptConnectionCostsNoRetry(t *testing.T) {
+	var seen sync.Map
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, reused := seen.LoadOrStore(r.RemoteAddr, true); reused {
+			panic(http.ErrAbortHandler)
+		}
+		_, _ = io.WriteString(w, `{"data":[{"embedding":[1]}]}`)
+	}))
+	defer server.Close()
+	client := NewClient(t, "NULLRAY_PROVIDER=openai-compat", "NULLRAY_BASE_URL="+server.URL, "NULLRAY_HTTP_RETRIES=0")
+	for range 3 {
+		_, err := client.Embed(t.Context(), []string{"text"})
+		equal(t, err, nil)
+	}
 }
 
 func TestTheAgentChoosesNeitherHostNorPathNorHeader(t *testing.T) {
