@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -17,7 +16,6 @@ import (
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/caps"
-	"nullray/sandbox/confine"
 	"nullray/sandbox/procs"
 )
 
@@ -44,8 +42,8 @@ func (c *Cell) Done() <-chan struct{} { return c.done }
 // proxy. It is nil if commands have no sockets, or are not confined.
 func (c *Cell) Proxy() net.Listener { return c.proxy }
 
-// Cgroup says which cgroup version caps the cell; "" if a watchdog does.
-func (c *Cell) Cgroup() string { return c.group.Version() }
+// Cgroup says which cgroup version caps the cell; 0 if a watchdog does.
+func (c *Cell) Cgroup() int { return c.group.Layout().Version }
 
 // ReachHostPort opens a port of the host's loopback to commands. If the cell has a
 // loopback of its own, the caller forwards from the listener; otherwise it is nil.
@@ -87,132 +85,6 @@ func (c *Cell) Close() {
 	}
 	_ = c.process.Kill()
 	<-c.done
-}
-
-func (s *Supervisor) tryNamespaces(ctx context.Context) error {
-	c, err := s.boot()
-	if err != nil {
-		return err
-	}
-	if _, err := cell.Probe.Call(ctx, c.control, wire.None{}); err != nil {
-		c.Close()
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.spare = c
-	return nil
-}
-
-// boot starts a cell's server, which waits for its policy.
-func (s *Supervisor) boot() (*Cell, error) {
-	attributes := &syscall.SysProcAttr{Setsid: true}
-	if s.plan.Method == sandbox.Namespaces {
-		confine.InNamespaces(attributes)
-	}
-	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer null.Close()
-
-	// The lock is held across the start, so that no sweep takes the server for an orphan.
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed || len(s.cells) >= maxCells {
-		return nil, fmt.Errorf("no further cell can start; %d is the limit", maxCells)
-	}
-	c := &Cell{done: make(chan struct{})}
-	if s.plan.Method != sandbox.Unconfined {
-		c.group = caps.NewGroup(s.Limits, attributes)
-	}
-	if c.process, err = startRole(CellRole, nil, [3]*os.File{null, null, s.serverErrors(null)}, attributes); err != nil {
-		c.group.Remove()
-		return nil, err
-	}
-	mux := wire.Mux{}
-	cell.LastWords.Handle(mux, func(_ context.Context, notes []string) (wire.None, error) {
-		for _, note := range notes {
-			s.Notice(note)
-		}
-		return wire.None{}, nil
-	})
-	c.control, err = wire.Open(c.process.socket, mux)
-	s.lastID++
-	c.id, s.cells = s.lastID, append(s.cells, c)
-	s.running.Go(func() { s.reap(c) })
-	return c, err
-}
-
-// serverErrors is where a server's panic goes: the terminal only under --debug.
-func (s *Supervisor) serverErrors(null *os.File) *os.File {
-	if s.Debug {
-		return os.Stderr
-	}
-	return null
-}
-
-// StartCell builds a cell, and gives the socket that drives it. The cell ends when that is closed.
-func (s *Supervisor) StartCell(ctx context.Context, spec cell.Spec) (*Cell, *os.File, error) {
-	s.mu.Lock()
-	c := s.spare
-	s.spare = nil
-	s.mu.Unlock()
-	var err error
-	if c == nil {
-		if c, err = s.boot(); err != nil {
-			return nil, nil, err
-		}
-	}
-	socket, err := s.setUp(ctx, c, spec)
-	if err != nil {
-		c.Close()
-		return nil, nil, err
-	}
-	s.mu.Lock()
-	attachments := slices.Clone(s.onCell)
-	s.mu.Unlock()
-	c.ready.Store(true)
-	for _, attach := range attachments {
-		attach(c)
-	}
-	s.trace(fmt.Sprintf("cell %d (%s) is ready, with %d grants", c.id, spec.Kind, len(c.Policy.Grants)))
-	return c, socket, nil
-}
-
-func (s *Supervisor) setUp(ctx context.Context, c *Cell, spec cell.Spec) (*os.File, error) {
-	policy, err := s.Policy(spec)
-	if err != nil {
-		return nil, err
-	}
-	policy.Limits = s.Limits
-	// Without its layer a cell still works, from cold caches.
-	if policy.Layer != "" && (s.plan.Method == sandbox.Unconfined || os.MkdirAll(policy.Layer, 0o700) != nil) {
-		policy.Layer = ""
-	}
-	setup := confine.Setup{Policy: policy, Method: s.plan.Method, ABI: s.plan.Host.LandlockABI, Cgroup: c.group.Layout()}
-	s.mu.Lock()
-	c.Spec, c.Policy = spec, policy
-	if s.plan.Method != sandbox.Namespaces && slices.Contains(s.cells, c) {
-		c.scratch, err = newScratch()
-	}
-	s.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	setup.Scratch = c.scratch.path()
-	near, far, err := wire.Pair()
-	if err != nil {
-		return nil, err
-	}
-	defer far.Close()
-	var files wire.Files
-	c.needs, files, err = cell.Setup.CallFiles(ctx, c.control, setup, append(wire.Files{far}, c.group.Files()...))
-	if c.proxy, err = asListener(files, err); err != nil {
-		_ = near.Close()
-		return nil, fmt.Errorf("build the cell: %w", err)
-	}
-	return near, nil
 }
 
 // reap waits for a cell's server, and clears what it could not.

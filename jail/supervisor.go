@@ -16,6 +16,7 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/wire"
 	"nullray/sandbox"
+	"nullray/sandbox/caps"
 	"nullray/sandbox/confine"
 )
 
@@ -39,6 +40,7 @@ type Supervisor struct {
 
 	began    time.Time
 	terminal *terminal
+	null     *os.File
 	plan     sandbox.Plan
 	running  sync.WaitGroup
 
@@ -59,6 +61,8 @@ type Supervisor struct {
 // maxCells is far above what eight subagents and many MCP servers need.
 const maxCells = 128
 
+var errTooManyCells = errors.New("128 are running, or nullray is ending")
+
 // New makes this process the supervisor. Close must follow.
 func New(options Options) (*Supervisor, error) {
 	// Should a cell's server die, its processes come here, not to init.
@@ -68,7 +72,11 @@ func New(options Options) (*Supervisor, error) {
 	if err := closeInheritedOnExec(); err != nil {
 		return nil, err
 	}
-	s := &Supervisor{Options: options, began: time.Now(), terminal: saveTerminal(), ended: map[int]cell.Result{}}
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	s := &Supervisor{Options: options, null: null, began: time.Now(), terminal: saveTerminal(), ended: map[int]cell.Result{}}
 	s.running.Go(sweepScratch)
 	return s, nil
 }
@@ -212,5 +220,6 @@ func (s *Supervisor) Close() {
 	}
 	s.Retire()
 	s.running.Wait()
+	caps.Restore()
 	s.terminal.restore()
 }

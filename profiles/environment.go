@@ -25,6 +25,15 @@ func (b *builder) passEnv(patterns []string) {
 	}
 }
 
+// passEverything is for a sandbox that is off. Even then a command has no use for a key.
+func (b *builder) passEverything() {
+	for name, value := range b.settings.Values {
+		if value.Source == Environment && !strings.HasPrefix(name, prefix) && !b.settings.isKey(name) {
+			b.Env = append(b.Env, name+"="+value.Text)
+		}
+	}
+}
+
 func (b *builder) setEnv(profile Profile) {
 	for _, pair := range profile.Set {
 		name, value, _ := strings.Cut(pair, "=")
@@ -44,7 +53,7 @@ func (s *Settings) KeepFromCells(names ...string) { s.keys = append(s.keys, name
 
 func (s *Settings) isKey(name string) bool {
 	isSecretSetting := slices.ContainsFunc(table, func(e *Entry) bool { return e.Secret && e.Name == name })
-	return isSecretSetting || slices.ContainsFunc(s.keys, func(key string) bool { return s.Var(key) == s.Var(name) })
+	return isSecretSetting || slices.ContainsFunc(append(KeyVariables(), s.keys...), func(key string) bool { return s.Var(key) == s.Var(name) })
 }
 
 func holdsURLPassword(value string) bool {

@@ -32,6 +32,7 @@ func (b *builder) addGit(access sandbox.Access) {
 		user = append(user, b.readGitConfig(file, gitDir, 0)...)
 	}
 	b.GitIgnore, _ = ReadText(s.expandHome(cmp.Or(user.Get("core.excludesfile"), filepath.Join(xdg, "git/ignore"))))
+	b.GitHooksPath = user.Get("core.hookspath")
 	b.GitConfig = slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) }).String()
 }
 

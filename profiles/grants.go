@@ -2,7 +2,6 @@ package profiles
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -47,41 +46,13 @@ func (s *Settings) Expand(entry string) (paths []string) {
 	return paths
 }
 
-// resolve is filepath.EvalSymlinks that also gives the links on the way.
-func resolve(path string) (real string, links []sandbox.Link, err error) {
-	var stat unix.Stat_t
-	if err := unix.Stat(path, &stat); err != nil {
-		return "", nil, err
-	}
-	real = "/"
-	for pending := strings.Split(path, "/"); len(pending) > 0; {
-		next := filepath.Join(real, pending[0])
-		pending = pending[1:]
-		if next == real {
-			continue
-		}
-		target, err := os.Readlink(next)
-		switch {
-		case errors.Is(err, unix.EINVAL):
-			real = next
-			continue
-		case err != nil:
-			return "", nil, err
-		case len(links) > 40:
-			return "", nil, unix.ELOOP
-		case filepath.IsAbs(target):
-			real = "/"
-		}
-		links = append(links, sandbox.Link{Path: next, Target: target})
-		pending = append(strings.Split(target, "/"), pending...)
-	}
-	return real, links, nil
-}
-
 // locate resolves a path for a grant. A symlink that a repository or a command
 // could have planted must not choose what is granted.
 func (b *builder) locate(path string) (string, error) {
-	real, links, err := resolve(path)
+	if err := unix.Access(path, unix.F_OK); err != nil {
+		return "", err
+	}
+	real, links, err := sandbox.Resolve(path)
 	if err != nil {
 		return "", err
 	}
@@ -199,7 +170,7 @@ func (b *builder) denyAll(entries []string, private bool) {
 			if unix.Access(path, unix.R_OK) != nil && !private {
 				continue
 			}
-			real, _, err := resolve(path)
+			real, _, err := sandbox.Resolve(path)
 			if err == nil && !slices.ContainsFunc(b.SecretsAllow, func(allowed string) bool { return sandbox.Within(real, allowed) }) {
 				b.deny(real, private)
 			}

@@ -71,8 +71,9 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	}
 	b.Grants = append(b.Grants, sandbox.Grant{Path: options.Workspace, Access: access, Origin: "workspace"})
 	b.addGit(access)
-	if options.Project != "" && s.Dirs.Cache != "" && Toolchain.In(s) != NoCaches {
-		b.Layer = filepath.Join(s.Dirs.Cache, "projects", ProjectID(options.Project))
+	if options.Project != "" && s.Dirs.Cache != "" {
+		b.Layer, _, _ = sandbox.Resolve(filepath.Join(s.Dirs.Cache, "projects", ProjectID(options.Project)))
+		b.KeepHome = Toolchain.In(s) != NoCaches
 	}
 
 	chosen, err := chooseProfiles(s, options)
@@ -92,6 +93,9 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	}
 	for _, profile := range chosen {
 		b.addProfile(profile)
+	}
+	if b.Level == sandbox.Off {
+		b.passEverything()
 	}
 	b.grantPath()
 	for _, profile := range chosen {
@@ -175,7 +179,7 @@ func (b *builder) denyOwnFolders() {
 			continue
 		}
 		// A command could otherwise make the folder first, with settings of its own.
-		if b.Writable(nearestExisting(dir)) && b.Level != sandbox.Off {
+		if real, _, _ := sandbox.Resolve(dir); b.Writable(real) && b.Level != sandbox.Off {
 			b.err = cmp.Or(b.err, os.MkdirAll(dir, 0o700))
 		}
 		b.denyOwn(dir)
@@ -189,7 +193,7 @@ func (b *builder) denyOwnFolders() {
 }
 
 func (b *builder) denyOwn(path string) {
-	real, links, err := resolve(path)
+	real, links, err := sandbox.Resolve(path)
 	if err != nil {
 		return
 	}
@@ -205,15 +209,6 @@ func (b *builder) denyOwn(path string) {
 		if b.Level != sandbox.Off && b.Writable(link.Path) {
 			b.Denials = append(b.Denials, sandbox.Denial{Path: link.Path, Private: true})
 		}
-	}
-}
-
-func nearestExisting(path string) string {
-	for {
-		if real, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
-			return real
-		}
-		path = filepath.Dir(path)
 	}
 }
 

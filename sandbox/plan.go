@@ -81,12 +81,12 @@ type Plan struct {
 
 // The Landlock versions that add what a plan depends on.
 const (
-	abiRefer       = 2
-	abiTruncate    = 3
-	abiTCP         = 4
-	abiIoctl       = 5
-	abiScopes      = 6
-	abiUnixSockets = 9
+	ABIRefer       = 2
+	ABITruncate    = 3
+	ABITCP         = 4
+	ABIIoctl       = 5
+	ABIScopes      = 6
+	ABIUnixSockets = 9
 )
 
 // MakePlan chooses the strongest method that the host allows.
@@ -131,7 +131,7 @@ func (p *Plan) missWithoutListener(needs Needs) {
 	if needs.Git {
 		p.miss(why+"a file in the workspace cannot be made read-only", "S5")
 	}
-	if p.Host.LandlockABI < abiScopes {
+	if p.Host.LandlockABI < ABIScopes {
 		p.miss(why+"and before Landlock 6, signals reach your other processes", "S9 S13")
 	}
 	p.miss(why+"chmod, touch and their kin are refused everywhere", "W1 W2")

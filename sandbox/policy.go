@@ -83,17 +83,21 @@ type Policy struct {
 	// Hosts are what the egress proxy lets through without asking.
 	Hosts []string
 	Env   []string
-	// UserHome is the user's real home. Commands get a private one, in Layer.
+	// UserHome is the user's real home. Commands get a private one.
 	UserHome string
 	// Layer is the project's own folder that lasts from run to run; it may be empty.
-	Layer  string
-	Caches []Cache
+	Layer string
+	// KeepHome puts the private home in Layer; otherwise it goes with the cell.
+	KeepHome bool
+	Caches   []Cache
 	// GitDirs are the workspace's git folders that lie outside it.
 	GitDirs []string
 	// GitConfig and GitIgnore are the text of the cell's global git files.
 	GitConfig string
 	GitIgnore string
-	Limits    Limits
+	// GitHooksPath is the user's global core.hooksPath.
+	GitHooksPath string
+	Limits       Limits
 }
 
 // Within reports whether path is dir or lies under it. Both are clean and absolute.

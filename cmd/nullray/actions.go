@@ -4,6 +4,9 @@ import "nullray/profiles"
 
 // subcommand gives what "nullray NAME ..." runs, or nil if NAME begins a prompt.
 func subcommand(name string) func(args, environ []string) (int, error) {
+	if name == "exec" {
+		return runExec
+	}
 	if run := doorsSubcommand(name); run != nil {
 		return run
 	}
@@ -17,3 +20,5 @@ func action(settings *profiles.Settings) func(*profiles.Settings) (int, error) {
 	}
 	return modelsAction(settings)
 }
+
+func describingAction(*profiles.Settings) func(*profiles.Settings) (int, error) { return nil }

@@ -50,6 +50,7 @@ func runSupervisor(args, environ []string) (int, error) {
 		return exitError, err
 	}
 	defer l.close()
+	defer l.recordPanic()
 	return l.runAgent()
 }
 

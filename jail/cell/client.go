@@ -171,12 +171,12 @@ func (c *Client) OpenTerminal(ctx context.Context) (master, slave *os.File, err 
 }
 
 // Changes lists the files that host tools run unasked, such as .envrc or a CI
-// workflow, that have changed since the last call. It starts no cell.
+// workflow, that have changed since the last call. It starts no cell that was never used.
 func (c *Client) Changes(ctx context.Context) ([]string, error) {
 	c.mu.Lock()
 	i := c.current
 	c.mu.Unlock()
-	if i == nil || i.dead() || !c.used.Load() {
+	if i == nil || !c.used.Load() {
 		return nil, nil
 	}
 	return changes.Call(ctx, c, wire.None{})

@@ -3,6 +3,7 @@ package cell
 import (
 	"nullray/jail/wire"
 	"nullray/sandbox"
+	"nullray/sandbox/caps"
 	"nullray/sandbox/confine"
 )
 
@@ -10,8 +11,11 @@ import (
 const (
 	// Probe fails if the namespaces that the cell was started in are of no use.
 	Probe = wire.Method[wire.None, wire.None]("probe")
-	// Setup locks the cell down. It carries the agent's socket and then the cgroup's
-	// descriptors, and the reply carries the listener for the proxy.
+	// Limit comes first, with the cgroup's descriptors, so that even a cell that is
+	// never set up can remove its cgroup.
+	Limit = wire.Method[caps.Handover, wire.None]("limit")
+	// Setup locks the cell down. It carries the agent's socket and the record of hidden
+	// files, and the reply carries the listener for the proxy.
 	Setup = wire.Method[confine.Setup, sandbox.Needs]("setup")
 	// ReachPort opens a port of the host's loopback to commands. If the cell has a
 	// loopback of its own, the reply carries a listener to forward from.

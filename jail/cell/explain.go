@@ -54,7 +54,7 @@ func explainDenials(jail *confine.Cell, output string) (notes []string) {
 			for _, path := range pathsIn(jail, line) {
 				add(explainPath(jail, path, sandbox.Write))
 			}
-		case mentions(lower, readSigns):
+		case mentions(lower, readSigns) && jail.Method == sandbox.Namespaces:
 			for _, path := range pathsIn(jail, line) {
 				add(explainPath(jail, path, sandbox.Read))
 			}

@@ -69,32 +69,12 @@ func open(path string, flags uint64) (int, error) {
 // Replace gives a file new content in one step. It writes through a symlink, keeps
 // the mode and owner, and makes missing folders.
 func (f *Files) Replace(path string, data []byte) error {
-	target, err := followLinks(f.Abs(path))
-	if err == nil {
-		err = f.replace(target, data)
-	}
-	if err != nil {
+	target := realPath(f.Abs(path))
+	if err := f.replace(target, data); err != nil {
 		return f.refusal(path, sandbox.Write, err)
 	}
+	f.jail.Authored(target)
 	return nil
-}
-
-// followLinks follows a last component that is a symlink, even one that dangles.
-func followLinks(path string) (string, error) {
-	for range 40 {
-		target, err := os.Readlink(path)
-		if err != nil {
-			return path, nil //nolint:nilerr // not a link, or not there yet
-		}
-		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
-		if err != nil {
-			return "", err
-		}
-		if path = filepath.Clean(target); !filepath.IsAbs(target) {
-			path = filepath.Join(dir, target)
-		}
-	}
-	return "", unix.ELOOP
 }
 
 // writableEntry opens path's folder, made if missing, and checks that the name may change.
@@ -180,12 +160,6 @@ func (d *denial) Unwrap() error { return unix.EACCES }
 
 // realPath resolves as much of a path as can be seen from the cell.
 func realPath(path string) string {
-	path, _ = followLinks(path)
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	if parent := filepath.Dir(path); parent != path && path != "" {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return path
+	real, _, _ := sandbox.Resolve(path)
+	return real
 }

@@ -29,6 +29,7 @@ type runner struct {
 	jobs     map[int]*job // by pid
 	occupied bool         // the cell may hold a process
 	changed  *sync.Cond   // signals occupied
+	lastID   uint64
 	closed   bool
 }
 
@@ -104,7 +105,7 @@ func (r *runner) start(id uint64, process confine.Process) (*job, error) {
 		return nil, err
 	}
 	j := &job{id: id, pid: pid, exited: make(chan syscall.WaitStatus, 1)}
-	r.jobs[pid], r.occupied = j, true
+	r.jobs[pid], r.occupied, r.lastID = j, true, max(r.lastID, id)
 	r.changed.Broadcast()
 	select {
 	case r.wake <- struct{}{}:
@@ -187,6 +188,7 @@ func (r *runner) reapOne() (more bool) {
 func (r *runner) shutdown() []string {
 	r.mu.Lock()
 	r.closed = true
+	used := r.lastID > 0
 	for r.occupied {
 		r.mu.Unlock()
 		procs.Kill(os.Getpid(), procs.Any)
@@ -194,22 +196,20 @@ func (r *runner) shutdown() []string {
 		r.mu.Lock()
 	}
 	r.mu.Unlock()
-	return r.jail.Release()
+	if !used {
+		return nil
+	}
+	return r.jail.Sweep()
 }
 
 // output runs one of the cell's own helper commands.
-func (r *runner) output(process confine.Process, input []byte) ([]byte, error) {
-	stdin, err := Feed(bytes.NewReader(input))
-	if err != nil {
-		return nil, err
-	}
-	defer stdin.Close()
+func (r *runner) output(process confine.Process) ([]byte, error) {
 	var out bytes.Buffer
 	drain, err := NewDrain(&out, wire.MaxBody, func() {})
 	if err != nil {
 		return nil, err
 	}
-	process.Stdio = [3]*os.File{stdin, drain.End}
+	process.Stdio = [3]*os.File{nil, drain.End}
 	j, err := r.start(0, process)
 	if err == nil {
 		if result := r.await(context.Background(), j, 30*time.Second); result.Status != 0 {

@@ -15,6 +15,7 @@ import (
 	"nullray/jail/egress"
 	"nullray/jail/wire"
 	"nullray/sandbox"
+	"nullray/sandbox/caps"
 	"nullray/sandbox/confine"
 )
 
@@ -24,6 +25,7 @@ const ControlFD = 3
 type server struct {
 	handlers func(wire.Mux, *Files)
 	runner   atomic.Pointer[runner]
+	group    atomic.Pointer[caps.Meter]
 	// abandoned is closed when the agent has let go of the cell.
 	abandoned chan struct{}
 }
@@ -34,6 +36,10 @@ func Serve(handlers func(wire.Mux, *Files)) error {
 	s := &server{handlers: handlers, abandoned: make(chan struct{})}
 	mux := wire.Mux{}
 	Probe.Handle(mux, func(context.Context, wire.None) (wire.None, error) { return wire.None{}, confine.ProbeNamespaces() })
+	Limit.HandleFiles(mux, func(_ context.Context, limits caps.Handover, files wire.Files) (wire.None, wire.Files, error) {
+		s.group.Store(caps.NewMeter(limits, files))
+		return wire.None{}, nil, nil
+	})
 	Setup.HandleFiles(mux, s.setup)
 	ReachPort.HandleFiles(mux, s.reachPort)
 	DialPort.HandleFiles(mux, s.dialPort)
@@ -47,27 +53,34 @@ func Serve(handlers func(wire.Mux, *Files)) error {
 	}
 	// Whoever signals every nullray process at once must not skip the clean-up.
 	signals := make(chan os.Signal, 1)
-	go signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	go signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGABRT)
 	select {
 	case <-control.Done():
 	case <-s.abandoned:
 	case <-signals:
 	}
 	if r := s.runner.Load(); r != nil {
-		if notes := r.shutdown(); len(notes) > 0 {
-			_, _ = LastWords.Call(context.Background(), control, notes)
+		if _, err := LastWords.Call(context.Background(), control, r.shutdown()); err != nil {
+			r.jail.Abandon()
 		}
+	} else if group := s.group.Load(); group != nil {
+		group.Leave()
+		group.Remove()
 	}
 	return nil
 }
 
 func (s *server) setup(_ context.Context, setup confine.Setup, files wire.Files) (sandbox.Needs, wire.Files, error) {
-	if len(files) == 0 || s.runner.Load() != nil {
+	if len(files) == 0 || s.group.Load() == nil || s.runner.Load() != nil {
 		return sandbox.Needs{}, nil, errors.New("a cell is set up once, with the agent's socket")
 	}
 	r := newRunner(setup)
 	jail := r.jail
-	if err := jail.LockDown(files[1:]); err != nil {
+	var record *os.File
+	if len(files) > 1 {
+		record = files[1]
+	}
+	if err := jail.LockDown(s.group.Load(), record); err != nil {
 		return sandbox.Needs{}, nil, err
 	}
 	s.runner.Store(r)

@@ -8,7 +8,7 @@ import (
 	"nullray/sandbox"
 )
 
-const watchInterval = 40 * time.Millisecond
+const watchInterval = 25 * time.Millisecond
 
 // watch enforces the caps and renews the guards while the cell holds a process.
 func (r *runner) watch() {
@@ -20,8 +20,7 @@ func (r *runner) watch() {
 		r.mu.Unlock()
 		time.Sleep(pause)
 		began := time.Now()
-		r.jail.Reguard()
-		r.jail.Meter.Enforce()
+		r.jail.Watch()
 		// Measuring many processes takes long; it gets a twentieth of a processor at most.
 		pause = min(max(watchInterval, 20*time.Since(began)), time.Second)
 	}

@@ -1,60 +1,238 @@
-// Package confine locks a process down to a sandbox.Policy.
 package confine
 
 import (
 	"os"
-	"syscall"
-
-	"github.com/creack/pty"
-	"golang.org/x/sys/unix"
+	"slices"
+	"sync"
+	"sync/atomic"
 
 	"nullray/sandbox"
 	"nullray/sandbox/caps"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/layer"
+	"nullray/sandbox/mediator"
+	"nullray/sandbox/procs"
 )
 
-// Setup is what a cell is built from.
-type Setup struct {
-	Policy  sandbox.Policy
-	Method  sandbox.Method
-	ABI     int
-	Scratch string
-	Cgroup  caps.Layout
-}
-
+// Cell is the jail around a cell's server and its commands.
 type Cell struct {
 	Setup
 	Meter *caps.Meter
-	null  *os.File
+
+	output   func(Process) ([]byte, error)
+	null     *os.File
+	root     *root
+	keeper   thread
+	mediator *mediator.Mediator
+	guards   atomic.Pointer[guard.Set]
+	// busy is set while something in the cell may have changed the workspace since the last sweep.
+	busy atomic.Bool
+
+	guarding sync.Mutex
+	watcher  *guard.Watcher
+	ignored  *string
+	unseeded []sandbox.Cache
+
+	spawning      sync.Mutex
+	spawner       thread
+	readsMediated bool
+
+	mu    sync.Mutex
 	env   []string
+	notes []string
 }
 
-func New(setup Setup, _ func(Process, []byte) ([]byte, error)) *Cell { return &Cell{Setup: setup} }
-func ProbeNamespaces() error                                         { return nil }
-func ProbeListener() string                                          { return "" }
-func ProbeHost() sandbox.Host                                        { return sandbox.Host{LandlockABI: 11, Seccomp: true} }
-func InNamespaces(*syscall.SysProcAttr)                              {}
-func Agent(sandbox.Policy, sandbox.Host) error                       { return nil }
-func (c *Cell) LockDown([]*os.File) (err error) {
-	c.null, err = os.OpenFile("/dev/null", os.O_RDWR, 0)
-	c.env = append(c.Policy.Env, "HOME="+c.Policy.UserHome)
-	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+// New confines nothing yet. output runs a command for the cell itself and gives its stdout.
+func New(setup Setup, output func(Process) ([]byte, error)) *Cell {
+	return &Cell{Setup: setup, output: output}
+}
+
+func (c *Cell) environment() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.env
+}
+
+// Getenv gives a variable of the commands' environment.
+func (c *Cell) Getenv(name string) string { return lookUp(c.environment(), name) }
+
+// Setenv sets NAME=value pairs for the commands to come.
+func (c *Cell) Setenv(pairs ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.env = withVariables(c.env, pairs)
+}
+
+// note keeps a line for the next result.
+func (c *Cell) note(lines ...string) {
+	const maxNotes = 16
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, line := range lines {
+		if len(c.notes) < maxNotes && !slices.Contains(c.notes, line) {
+			c.notes = append(c.notes, line)
+		}
+	}
+}
+
+func (c *Cell) onSpawner(work func() error) error {
+	c.spawning.Lock()
+	defer c.spawning.Unlock()
+	if c.spawner == nil {
+		t := newThread()
+		if c.Method != sandbox.Unconfined {
+			if err := t.do(c.confineSpawner); err != nil {
+				close(t)
+				return err
+			}
+		}
+		c.spawner = t
+	}
+	return c.spawner.do(work)
+}
+
+// Guards are the rules in force.
+func (c *Cell) Guards() *guard.Set { return c.guards.Load() }
+
+// guarded runs the guards' code: one call at a time, and on the keeper if there is one.
+func (c *Cell) guarded(work func() error) error {
+	if c.watcher == nil {
+		return nil
+	}
+	c.guarding.Lock()
+	defer c.guarding.Unlock()
+	if c.keeper == nil {
+		return work()
+	}
+	return c.keeper.do(work)
+}
+
+// Refresh brings the guards up to date. Nothing may be read or run if it fails.
+func (c *Cell) Refresh() error {
+	var changed bool
+	err := c.guarded(func() error {
+		first := c.Guards() == nil
+		if !first && c.busy.Swap(false) {
+			c.note(c.watcher.Sweep(true)...)
+		}
+		rules, err := c.watcher.Refresh()
+		if changed = rules != nil; err == nil {
+			err = c.enforce(rules)
+		}
+		if first && err == nil {
+			// A cell that was killed had no last sweep.
+			c.note(c.watcher.Sweep(false)...)
+		}
+		return err
+	})
+	if err != nil || !changed {
+		return err
+	}
+	// The home is the commands', so it is not written by the keeper.
+	c.guarding.Lock()
+	defer c.guarding.Unlock()
+	c.seedCaches()
+	if ignored := c.watcher.IgnoreRules(); c.ignored == nil || *c.ignored != ignored {
+		c.ignored = &ignored
+		return layer.WriteFile(c.ignoreFile(), []byte(c.Policy.GitIgnore+"\n"+ignored))
+	}
+	return nil
+}
+
+func (c *Cell) enforce(rules *guard.Set) (err error) {
+	if rules == nil {
+		return nil
+	}
+	c.guards.Store(rules)
+	c.mediateReads()
+	// A file may be replaced between its mount and its stamp, so this ends on a pass with nothing to do.
+	for mounted := true; mounted && err == nil; {
+		c.watcher.Enforced()
+		if mounted = false; c.root != nil {
+			mounted, err = c.root.cover(rules)
+		}
+	}
+	if err != nil {
+		c.watcher.Failed()
+	}
 	return err
 }
-func (c *Cell) environment() []string                             { return c.env }
-func (c *Cell) onSpawner(f func() error) error                    { return f() }
-func (c *Cell) Getenv(name string) string                         { return lookUp(c.env, name) }
-func (c *Cell) Setenv(pairs ...string)                            { c.env = withVariables(c.env, pairs) }
-func (c *Cell) OwnDir() string                                    { return c.Scratch }
-func (c *Cell) Provides(string) bool                              { return false }
-func (c *Cell) Guards() *guard.Set                                { return nil }
-func (c *Cell) Refresh() error                                    { return nil }
-func (c *Cell) Reguard()                                          {}
-func (c *Cell) Sweep() []string                                   { return nil }
-func (c *Cell) Release() []string                                 { return nil }
-func (c *Cell) Changes() ([]string, error)                        { return nil, nil }
-func (c *Cell) Needs() sandbox.Needs                              { return sandbox.Needs{} }
-func (c *Cell) HasLoopback() bool                                 { return false }
-func (c *Cell) Listen(uint16) (*os.File, uint16, error)           { return nil, 0, unix.ENOSYS }
-func (c *Cell) ReachHostPort(uint16) (*os.File, error)            { return nil, nil }
-func (c *Cell) OpenTerminal() (master, slave *os.File, err error) { return pty.Open() }
+
+// mediateReads retires a spawner whose filter lets reads pass, now that there is a
+// file to hide. A filter cannot be changed, so its commands end too.
+func (c *Cell) mediateReads() {
+	c.spawning.Lock()
+	defer c.spawning.Unlock()
+	if c.mediator == nil || c.spawner == nil || c.readsMediated || !c.Guards().Hides() {
+		return
+	}
+	close(c.spawner)
+	c.spawner = nil
+	if procs.Kill(os.Getpid(), procs.Any) > 0 {
+		c.note("a secret file appeared in the workspace, so the processes that could still read it were ended; start them again")
+	}
+}
+
+// Watch is one look at a cell that holds processes: at its caps, and at guarded
+// files that the user has replaced meanwhile.
+func (c *Cell) Watch() {
+	c.busy.Store(true)
+	_ = c.guarded(func() error {
+		c.Meter.Enforce()
+		c.note(c.watcher.Sweep(false)...)
+		if err := c.enforce(c.watcher.Recheck()); err != nil {
+			procs.Kill(os.Getpid(), procs.Any)
+			c.note("the cell's processes were ended: " + err.Error())
+		}
+		return nil
+	})
+}
+
+// Sweep follows each command. It gives the notes that have gathered since the last.
+func (c *Cell) Sweep() (notes []string) {
+	_ = c.guarded(func() error {
+		c.busy.Store(false)
+		c.note(c.watcher.Sweep(true)...)
+		return nil
+	})
+	if c.mediator != nil {
+		c.mediator.Idle()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	notes, c.notes = c.notes, nil
+	return notes
+}
+
+// Abandon removes the cgroup and the temporary files, as the supervisor would have.
+func (c *Cell) Abandon() {
+	c.spawning.Lock()
+	defer c.spawning.Unlock()
+	if c.spawner != nil {
+		_ = c.spawner.do(func() error { c.Meter.Leave(); return nil })
+	} else {
+		c.Meter.Leave()
+	}
+	_ = c.guarded(func() error { c.Meter.Remove(); return nil })
+	if c.Scratch != "" {
+		_ = os.RemoveAll(c.Scratch)
+	}
+}
+
+// Changes lists the files that host tools run unasked and that have changed since the last call.
+func (c *Cell) Changes() (changed []string, err error) {
+	err = c.guarded(func() (err error) { changed, err = c.watcher.Changes(); return err })
+	return changed, err
+}
+
+// Authored notes that the model wrote this file.
+func (c *Cell) Authored(path string) {
+	c.busy.Store(true)
+	_ = c.guarded(func() error { c.watcher.Authored(path); return nil })
+}
+
+// Needs says what the workspace has to protect.
+func (c *Cell) Needs() (needs sandbox.Needs) {
+	_ = c.guarded(func() error { needs = c.watcher.Needs(); return nil })
+	return needs
+}

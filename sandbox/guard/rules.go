@@ -35,8 +35,9 @@ type Rule struct {
 	StandIn string // for Hidden
 	// Secret tells a secret from one of git's control files.
 	Secret bool
-	// ID is zero if nothing is there, and nothing may be put there.
-	ID ID
+	// Absent means that nothing is there, and nothing may be put there.
+	Absent bool
+	ID     ID
 }
 
 // OpenStandIn gives a read-only descriptor of a Hidden file's stand-in.

@@ -131,7 +131,15 @@ func Signal(pids []int, signal unix.Signal) {
 
 // Kill ends the descendants of root that chosen accepts, and says how many there were.
 func Kill(root int, chosen func(Process) bool) int {
-	frozen := Freeze(root, chosen)
+	ownSession, _ := unix.Getsid(0)
+	frozen := Freeze(root, func(p Process) bool {
+		doomed := chosen(p)
+		// Stopping a whole group at once outruns a fork bomb. Another session holds only descendants.
+		if doomed && p.Session != ownSession && p.Group > 1 {
+			_ = unix.Kill(-p.Group, unix.SIGSTOP)
+		}
+		return doomed
+	})
 	Signal(frozen, unix.SIGKILL)
 	return len(frozen)
 }

@@ -1,0 +1,114 @@
+package confine
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nullray/sandbox"
+	"nullray/sandbox/gitconfig"
+	"nullray/sandbox/layer"
+)
+
+// furnish gives commands their environment, home and git identity. It runs after the
+// lock-down, since earlier commands may have left anything in the home.
+func (c *Cell) furnish() error {
+	c.Setenv(c.Policy.Env...)
+	if c.Method == sandbox.Unconfined {
+		c.Setenv("HOME=" + c.Policy.UserHome)
+		return nil
+	}
+	home, config := c.home(), filepath.Join(c.OwnDir(), "gitconfig")
+	c.Setenv("HOME="+home, "TMPDIR="+c.tempDir(), "GIT_CONFIG_SYSTEM="+config,
+		"GIT_CEILING_DIRECTORIES="+filepath.Dir(c.Policy.Workspace),
+		// Java takes the home from the password file and ignores TMPDIR.
+		"MAVEN_OPTS=-Duser.home="+home+" -Djava.io.tmpdir="+c.tempDir()+" -Djansi.tmpdir="+c.tempDir())
+	c.linkGrants()
+	for _, cache := range c.Policy.Caches {
+		overlaid := c.root != nil && slices.ContainsFunc(c.root.overlaid, func(o sandbox.Cache) bool { return o.Name == cache.Name })
+		if !overlaid && !c.Policy.Writable(cache.Host) {
+			c.unseeded = append(c.unseeded, cache)
+			continue
+		}
+		layer.Link(cache.Host, filepath.Join(home, cache.Home))
+		c.Setenv(cache.InPlace...)
+	}
+	own := gitconfig.File{
+		{Section: "core", Name: "excludesfile", Value: c.ignoreFile()},
+		// Whoever owns the checkout, what its config runs is confined here.
+		{Section: "safe", Name: "directory", Value: "*"},
+		// Work left running in the background would be killed with the cell, holding locks.
+		{Section: "gc", Name: "autodetach", Value: "false"},
+	}
+	system := gitconfig.File{{Section: "include", Name: "path", Value: "/etc/gitconfig"}}
+	if _, err := os.ReadFile(system[0].Value); err != nil {
+		system = nil
+	}
+	return layer.WriteFile(config, []byte(system.String()+c.Policy.GitConfig+own.String()))
+}
+
+func (c *Cell) ignoreFile() string { return filepath.Join(c.OwnDir(), "gitignore") }
+
+// linkGrants makes what is granted under the user's home appear under ~ too.
+func (c *Cell) linkGrants() {
+	userHome, _, _ := sandbox.Resolve(c.Policy.UserHome)
+	var links []string
+	for _, grant := range c.Policy.Grants {
+		name, inHome := strings.CutPrefix(grant.Path, userHome+"/")
+		if inHome && grant.Origin != "cache" && !slices.ContainsFunc(links, func(link string) bool { return sandbox.Within(name, link) }) {
+			links = append(links, name)
+		}
+	}
+	record := filepath.Join(c.home(), ".nullray-links")
+	var before []byte
+	if info, err := os.Lstat(record); err == nil && info.Mode().IsRegular() {
+		before, _ = os.ReadFile(record)
+	}
+	for name := range strings.SplitSeq(string(before), "\n") {
+		path := filepath.Join(c.home(), name)
+		if target, _ := os.Readlink(path); target == filepath.Join(userHome, name) && !slices.Contains(links, name) {
+			_ = os.Remove(path)
+		}
+	}
+	for _, name := range links {
+		layer.Link(filepath.Join(userHome, name), filepath.Join(c.home(), name))
+	}
+	if now := strings.Join(links, "\n"); now != string(before) {
+		_ = layer.WriteFile(record, []byte(now))
+	}
+}
+
+// seedCaches links the host's caches into the home, each once the project is seen to use it.
+func (c *Cell) seedCaches() {
+	c.unseeded = slices.DeleteFunc(c.unseeded, func(cache sandbox.Cache) bool {
+		if !c.watcher.Uses(cache.Markers) {
+			return false
+		}
+		dir := filepath.Join(c.home(), cache.Home)
+		if target, _ := os.Readlink(dir); target != "" {
+			_ = os.Remove(dir) // an earlier cell had an overlay here
+		}
+		if err := layer.Seed(cache, dir); err != nil {
+			c.note("the " + cache.Name + " cache starts empty: " + err.Error())
+		}
+		return true
+	})
+}
+
+// runGit runs git for the guards. It must be the host's git, and run nothing of the repository's.
+func (c *Cell) runGit(dir string, args []string) ([]byte, error) {
+	folders := slices.DeleteFunc(filepath.SplitList(c.Getenv("PATH")), func(folder string) bool {
+		real, _, _ := sandbox.Resolve(folder)
+		return !filepath.IsAbs(folder) || sandbox.Within(folder, c.Policy.Workspace) || sandbox.Within(real, c.Policy.Workspace) || c.Policy.Writable(real)
+	})
+	git := findProgram("git", "/", strings.Join(append(folders, "/usr/bin"), ":"))
+	if git == "" {
+		return nil, errors.New("git is not installed")
+	}
+	return c.output(Process{
+		Argv: slices.Concat([]string{git, "-c", "core.fsmonitor=false", "-c", "protocol.allow=never"}, args), Dir: dir,
+		Env: []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "LD_LIBRARY_PATH="},
+	})
+}

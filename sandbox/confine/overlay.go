@@ -1,0 +1,79 @@
+package confine
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+	"nullray/sandbox/guard"
+)
+
+// errNoOverlay leaves a cache read-only, to be linked into the home instead.
+var errNoOverlay = errors.New("no overlay")
+
+// overlays shows the caches that the project uses in their usual places, with all
+// writes going to the project's layer.
+func (c *Cell) overlays() (mounts []mount) {
+	var slot string
+	for _, cache := range c.Policy.Caches {
+		if !c.keepsHome() || c.Policy.Writable(cache.Host) || !c.watcher.Uses(cache.Markers) {
+			continue
+		}
+		if slot == "" {
+			if slot = takeSlot(c.Policy.Layer); slot == "" {
+				return nil
+			}
+		}
+		mounts = append(mounts, mount{path: cache.Host, source: func() (int, error) {
+			fd, err := overlay(cache, filepath.Join(slot, cache.Name))
+			if err != nil {
+				return -1, errNoOverlay
+			}
+			c.root.overlaid = append(c.root.overlaid, cache)
+			return fd, nil
+		}})
+	}
+	return mounts
+}
+
+// takeSlot locks, for this process's life, a folder of upper layers: two overlays
+// must not share one.
+func takeSlot(layer string) string {
+	const slots = 64
+	for n := range slots {
+		dir := filepath.Join(layer, "upper-"+strconv.Itoa(n))
+		_ = os.Mkdir(dir, 0o700)
+		fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			break
+		}
+		if unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) == nil {
+			return dir
+		}
+		_ = unix.Close(fd)
+	}
+	return ""
+}
+
+func overlay(cache sandbox.Cache, dir string) (int, error) {
+	upper, work := filepath.Join(dir, "files"), filepath.Join(dir, "work")
+	// "volatile" spares a sync of the whole disk at each exit, and leaves this marker.
+	if err := errors.Join(os.MkdirAll(upper, 0o755), os.MkdirAll(work, 0o700), os.RemoveAll(filepath.Join(work, "work/incompat"))); err != nil {
+		return -1, err
+	}
+	options := []string{"userxattr", "volatile"}
+	for _, layer := range [...][2]string{{"lowerdir", cache.Host}, {"upperdir", upper}, {"workdir", work}} {
+		// By descriptor, since commas and colons mean something in these options.
+		fd, err := openExact(unix.AT_FDCWD, layer[1])
+		if err != nil {
+			return -1, err
+		}
+		defer unix.Close(fd)
+		options = append(options, layer[0]+"="+guard.FDPath(fd))
+	}
+	return newMount("overlay", writable, options...)
+}

@@ -1,0 +1,72 @@
+package confine
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// HasLoopback reports whether commands are confined, and can connect to the server's listeners.
+func (c *Cell) HasLoopback() bool { return c.root != nil || c.mediator != nil }
+
+// Listen opens a listener on the commands' loopback. Port 0 takes any.
+func (c *Cell) Listen(port uint16) (*os.File, uint16, error) {
+	fd, err := listen(unix.AF_INET, &unix.SockaddrInet4{Port: int(port), Addr: [4]byte{127, 0, 0, 1}})
+	if err != nil {
+		return nil, 0, err
+	}
+	address, err := unix.Getsockname(fd)
+	if err == nil && c.mediator != nil {
+		err = c.mediator.Own(fd)
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, unix.Close(fd))
+	}
+	return os.NewFile(uintptr(fd), "listener"), uint16(address.(*unix.SockaddrInet4).Port), nil
+}
+
+func listen(family int, address unix.Sockaddr) (int, error) {
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	if err := errors.Join(unix.Bind(fd, address), unix.Listen(fd, unix.SOMAXCONN)); err != nil {
+		return -1, errors.Join(err, unix.Close(fd))
+	}
+	return fd, nil
+}
+
+// ReachHostPort opens a port of the host's loopback to commands. With a loopback of
+// the cell's own, it gives a listener that the supervisor must forward from.
+func (c *Cell) ReachHostPort(port uint16) (*os.File, error) {
+	if c.mediator != nil {
+		c.mediator.OpenHostPort(port)
+	}
+	if c.root == nil {
+		return nil, nil
+	}
+	// Loopback is the only interface, so this is both 127.0.0.1 and ::1.
+	if fd, err := listen(unix.AF_INET6, &unix.SockaddrInet6{Port: int(port)}); err == nil {
+		return os.NewFile(uintptr(fd), "listener"), nil
+	}
+	listener, _, err := c.Listen(port)
+	return listener, err
+}
+
+// OpenTerminal makes a pty. The server keeps its master, by which the mediator knows it for the cell's.
+func (c *Cell) OpenTerminal() (master, slave *os.File, err error) {
+	kept, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := unix.IoctlSetPointerInt(kept, unix.TIOCSPTLCK, 0); err != nil {
+		return nil, nil, err
+	}
+	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(kept), unix.TIOCGPTPEER, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC)
+	if errno != 0 {
+		return nil, nil, errno
+	}
+	given, err := unix.FcntlInt(uintptr(kept), unix.F_DUPFD_CLOEXEC, 0)
+	return os.NewFile(uintptr(given), "pty"), os.NewFile(peer, "tty"), err
+}

@@ -1,0 +1,302 @@
+package confine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+)
+
+const (
+	writable = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+	readOnly = writable | unix.MOUNT_ATTR_RDONLY
+	// A device on a read-only mount can be written, but its mode and owner cannot.
+	device = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_RDONLY
+)
+
+// root is a cell's private root, which holds only what is granted.
+type root struct {
+	// stage is one tmpfs that backs all the cell's own folders and stand-ins. Commands
+	// see only parts of it: its own mount lies hidden under /proc.
+	stage       int
+	stageDevice uint64
+	made        int
+	// skeletons are the folders under /tmp that only lead to grants.
+	skeletons []string
+	overlaid  []sandbox.Cache
+	standIns  map[string]string
+	pinned    map[string]birth
+}
+
+// mount is one entry of the root. source gives a detached mount.
+type mount struct {
+	path   string
+	source func() (int, error)
+	// sealed is writable while mount points are made in it, and read-only after.
+	sealed bool
+}
+
+func (c *Cell) buildRoot() error {
+	// The sources are found in the host's tree, which stays the root until the pivot.
+	stage, err := newMount("tmpfs", writable, "mode=0755", "size="+strconv.FormatInt(c.Policy.Limits.Memory, 10))
+	if err == nil {
+		err = unix.MoveMount(stage, "", unix.AT_FDCWD, "/", unix.MOVE_MOUNT_F_EMPTY_PATH)
+	}
+	var stat unix.Stat_t
+	if err = errors.Join(err, unix.Fstat(stage, &stat), unix.Mkdirat(stage, "root", 0o755)); err != nil {
+		return fmt.Errorf("mount a tmpfs: %w", err)
+	}
+	r := &root{stage: stage, stageDevice: stat.Dev, standIns: map[string]string{}, pinned: map[string]birth{}}
+	c.root = r
+	top, sealed, err := r.mountAll(c.mounts())
+	if err != nil {
+		return err
+	}
+	defer unix.Close(top)
+	for _, link := range slices.Concat(c.Policy.Links, deviceLinks()) {
+		if parent, err := mountPoint(top, filepath.Dir(link.Path), true); err == nil {
+			_ = unix.Symlinkat(link.Target, parent, filepath.Base(link.Path))
+			_ = unix.Close(parent)
+		}
+	}
+	for _, fd := range sealed {
+		err = errors.Join(err, unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: readOnly}), unix.Close(fd))
+	}
+	if err = errors.Join(err, r.mountProc(top)); err != nil {
+		return err
+	}
+	_ = unix.Close(stage)
+	if err := errors.Join(unix.Fchdir(top), unix.PivotRoot(".", ".")); err != nil {
+		return fmt.Errorf("pivot_root: %w; set NULLRAY_SANDBOX_NAMESPACES=0", err)
+	}
+	// Two mounts lie over the new root now: the old root, and the stage on top of that.
+	return errors.Join(unix.Unmount(".", unix.MNT_DETACH), unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
+}
+
+func deviceLinks() []sandbox.Link {
+	return []sandbox.Link{{Path: "/dev/ptmx", Target: "pts/ptmx"}, {Path: "/dev/fd", Target: "/proc/self/fd"},
+		{Path: "/dev/stdin", Target: "fd/0"}, {Path: "/dev/stdout", Target: "fd/1"}, {Path: "/dev/stderr", Target: "fd/2"}}
+}
+
+// mounts lists the root's entries, each after those that it lies in.
+func (c *Cell) mounts() []mount {
+	r := c.root
+	own := func(path string, mode uint32, sealed bool) mount {
+		return mount{path, func() (int, error) { return r.newFolder(mode) }, sealed}
+	}
+	bind := func(path string, attributes uint64) mount {
+		return mount{path: path, source: func() (int, error) { return clonePath(path, attributes) }}
+	}
+	all := []mount{own("/", 0o755, true), own("/dev", 0o755, true), own("/proc", 0o755, false), own(ownMount, 0o755, false),
+		own("/tmp", 0o1777, false), own("/var/tmp", 0o1777, false), own("/dev/shm", 0o1777, false),
+		{path: "/dev/pts", source: func() (int, error) {
+			return newMount("devpts", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC, "ptmxmode=0666", "mode=0600")
+		}}}
+	if c.keepsHome() {
+		all = append(all, bind(c.home(), writable))
+	} else {
+		all = append(all, own(c.home(), 0o700, false))
+	}
+	for _, grant := range c.Policy.Grants {
+		switch {
+		case grant.Access == sandbox.Device:
+			all = append(all, bind(grant.Path, device))
+		case grant.Access == sandbox.Write:
+			all = append(all, bind(grant.Path, writable))
+		case !c.Policy.Writable(grant.Path) && !sandbox.Within(grant.Path, "/proc"):
+			all = append(all, bind(grant.Path, readOnly))
+		}
+	}
+	all = append(all, c.overlays()...)
+	for _, denial := range c.Policy.Denials {
+		if info, err := os.Lstat(denial.Path); err == nil && info.IsDir() {
+			all = append(all, own(denial.Path, 0o755, true))
+		} else if err == nil && info.Mode().IsRegular() {
+			all = append(all, mount{path: denial.Path, source: func() (int, error) { return r.standIn("") }})
+		}
+	}
+	// A write beside a workspace under /tmp should fail, as it does anywhere else.
+	for _, m := range all {
+		for _, temp := range [...]string{"/tmp/", "/var/tmp/"} {
+			below, inTemp := strings.CutPrefix(m.path, temp)
+			if name, _, deeper := strings.Cut(below, "/"); inTemp && deeper && !c.Policy.Allows(temp+name, sandbox.Read) && !slices.Contains(r.skeletons, temp+name) {
+				r.skeletons = append(r.skeletons, temp+name)
+				all = append(all, own(temp+name, 0o755, true))
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b mount) int { return cmp.Compare(a.path, b.path) })
+	return all
+}
+
+func (r *root) mountAll(mounts []mount) (top int, sealed []int, err error) {
+	top = -1
+	for _, m := range mounts {
+		source, err := m.source()
+		if errors.Is(err, unix.ENOENT) || errors.Is(err, errNoOverlay) {
+			continue // it has gone since the policy was made, which grants less
+		}
+		if err == nil && m.path == "/" {
+			err = unix.MoveMount(source, "", r.stage, "root", unix.MOVE_MOUNT_F_EMPTY_PATH)
+			top, _ = unix.FcntlInt(uintptr(source), unix.F_DUPFD_CLOEXEC, 0)
+		} else if err == nil {
+			err = attachAt(source, top, m.path)
+		}
+		if err != nil {
+			return -1, nil, fmt.Errorf("mount %s: %w", m.path, err)
+		}
+		if m.sealed {
+			sealed = append(sealed, source)
+		} else {
+			_ = unix.Close(source)
+		}
+	}
+	return top, sealed, nil
+}
+
+// mountProc mounts /proc over the stage's second mount, which only a descriptor then reaches.
+func (r *root) mountProc(top int) error {
+	hidden, err := unix.OpenTree(r.stage, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)
+	if err == nil {
+		err = attachAt(hidden, top, "/proc")
+	}
+	if err != nil {
+		return fmt.Errorf("mount the stage: %w", err)
+	}
+	r.stage = hidden
+	// Read-only, since root could otherwise write the host's sysctls.
+	proc, err := newMount("proc", readOnly|unix.MOUNT_ATTR_NOEXEC)
+	if err == nil {
+		defer unix.Close(proc)
+		err = attachAt(proc, top, "/proc")
+	}
+	if err != nil {
+		return fmt.Errorf("mount /proc: %w", err)
+	}
+	return nil
+}
+
+func newMount(kind string, attributes int, options ...string) (int, error) {
+	context, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(context)
+	for _, option := range options {
+		if key, value, hasValue := strings.Cut(option, "="); hasValue {
+			err = errors.Join(err, unix.FsconfigSetString(context, key, value))
+		} else {
+			err = errors.Join(err, unix.FsconfigSetFlag(context, key))
+		}
+	}
+	if err = errors.Join(err, unix.FsconfigCreate(context)); err != nil {
+		return -1, err
+	}
+	return unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, attributes)
+}
+
+// clone makes a detached bind mount of an open path, with all that is mounted below it.
+func clone(fd int, attributes uint64) (int, error) {
+	const whole = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
+	tree, err := unix.OpenTree(fd, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|whole)
+	if err != nil {
+		return -1, err
+	}
+	if err := unix.MountSetattr(tree, "", whole, &unix.MountAttr{Attr_set: attributes}); err != nil {
+		return -1, errors.Join(err, unix.Close(tree))
+	}
+	return tree, nil
+}
+
+func cloneAt(dir int, path string, attributes uint64) (int, error) {
+	fd, err := openExact(dir, path)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(fd)
+	return clone(fd, attributes)
+}
+
+func clonePath(path string, attributes uint64) (int, error) {
+	return cloneAt(unix.AT_FDCWD, path, attributes)
+}
+
+func (r *root) newName() string {
+	r.made++
+	return strconv.Itoa(r.made)
+}
+
+// newFolder gives a detached mount of an empty folder.
+func (r *root) newFolder(mode uint32) (int, error) {
+	name := r.newName()
+	if err := errors.Join(unix.Mkdirat(r.stage, name, 0o700), unix.Fchmodat(r.stage, name, mode, 0)); err != nil {
+		return -1, err
+	}
+	return cloneAt(r.stage, name, writable)
+}
+
+// standIn gives a detached, read-only mount of a regular file with this content.
+func (r *root) standIn(content string) (int, error) {
+	if r.standIns[content] == "" {
+		name := r.newName()
+		fd, err := unix.Openat(r.stage, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o644)
+		if err != nil {
+			return -1, err
+		}
+		file := os.NewFile(uintptr(fd), name)
+		_, err = file.WriteString(content)
+		if err = errors.Join(err, file.Close()); err != nil {
+			return -1, fmt.Errorf("write a stand-in: %w", err)
+		}
+		r.standIns[content] = name
+	}
+	return cloneAt(r.stage, r.standIns[content], readOnly)
+}
+
+func attach(source, target int) error {
+	return unix.MoveMount(source, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+}
+
+func attachAt(source, top int, path string) error {
+	var stat unix.Stat_t
+	if err := unix.Fstat(source, &stat); err != nil {
+		return err
+	}
+	target, err := mountPoint(top, path, stat.Mode&unix.S_IFMT == unix.S_IFDIR)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(target)
+	return attach(source, target)
+}
+
+// mountPoint opens a path below top, and makes it if it is missing.
+func mountPoint(top int, path string, isDir bool) (int, error) {
+	fd, err := openExact(top, "./"+path)
+	if !errors.Is(err, unix.ENOENT) {
+		return fd, err
+	}
+	parent, err := mountPoint(top, filepath.Dir(path), true)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(parent)
+	name := filepath.Base(path)
+	if isDir {
+		err = unix.Mkdirat(parent, name, 0o755)
+	} else {
+		err = unix.Mknodat(parent, name, unix.S_IFREG|0o644, 0)
+	}
+	if err != nil {
+		return -1, err
+	}
+	return openExact(parent, name)
+}

@@ -1,0 +1,192 @@
+//go:build cgo
+
+package main
+
+import (
+	"slices"
+
+	seccomp "github.com/seccomp/libseccomp-golang"
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/filter"
+)
+
+func tables() map[filter.Name]table {
+	all := map[filter.Name]table{
+		filter.Agent:      {fail(unix.ENOSYS), agent()},
+		filter.Server:     {fail(unix.ENOSYS), server()},
+		filter.Namespaced: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes())},
+		filter.Static:     {seccomp.ActAllow, slices.Concat(command(), sharedHost(), noSetuidFiles(), static())},
+		filter.Exempt:     {seccomp.ActAllow, []rule{answer(0, "landlock_restrict_self capset")}},
+	}
+	for _, reads := range []bool{false, true} {
+		for _, signals := range []bool{false, true} {
+			all[filter.Mediated(reads, signals)] = table{seccomp.ActAllow, slices.Concat(command(), sharedHost(), mediated(reads, signals))}
+		}
+	}
+	return all
+}
+
+// goRuntime is what a Go program that reads and writes files needs.
+const goRuntime = `read write readv writev pread64 pwrite64 lseek close openat fstat newfstatat statx fstatfs statfs getdents64
+	readlinkat faccessat faccessat2 mkdirat unlinkat renameat renameat2 linkat symlinkat ftruncate fallocate fsync fdatasync flock
+	fcntl dup dup3 pipe2 fchmod getcwd umask copy_file_range sendfile splice fadvise64
+	mmap munmap mremap mprotect madvise mincore brk
+	futex sched_yield sched_getaffinity nanosleep clock_nanosleep clock_gettime gettimeofday restart_syscall
+	rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack setitimer timer_create timer_settime timer_delete
+	epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 poll ppoll select pselect6
+	recvmsg sendmsg getsockopt getsockname getpeername shutdown
+	getpid getppid gettid getuid geteuid getgid getegid getgroups getpgid getrusage getrandom uname sysinfo
+	prctl arch_prctl exit exit_group`
+
+// agent starts threads but no process, opens no socket and signals only itself.
+func agent() []rule {
+	terminal := []uint64{unix.TCGETS, unix.TCSETS, unix.TCSETSW, unix.TCSETSF, unix.TCFLSH, unix.TIOCGWINSZ, unix.TIOCGPGRP, unix.TIOCINQ}
+	return append(each(terminal, func(request uint64) rule { return allow("ioctl", is(1, request)) }),
+		allow(goRuntime),
+		allow("clone", has(0, unix.CLONE_THREAD)),
+		allow("kill tgkill", is(0, filter.OwnPID)),
+		allow("prlimit64", is(0, 0)),
+		allow("utimensat", masked(1, ^uint64(0), 0)), // on a descriptor only
+		answer(unix.EPERM, "execve execveat socket socketpair connect fork vfork"))
+}
+
+const (
+	metadata = `chmod fchmodat chown fchown lchown fchownat utime utimes futimesat utimensat
+		setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr truncate`
+	sharedIPC = `shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl
+		mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr`
+	signalling = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
+	// guarding is what a cell's server needs and its commands do not get.
+	guarding = "open_tree move_mount mount_setattr"
+)
+
+// everyday is what ordinary programs use beyond that.
+const everyday = `open creat stat lstat access readlink getdents mkdir rmdir unlink rename link symlink mknod mknodat chdir fchdir
+	preadv pwritev preadv2 pwritev2 readahead tee vmsplice sync syncfs sync_file_range close_range dup2 pipe ioctl
+	getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr memfd_create
+	inotify_init inotify_init1 inotify_add_watch inotify_rm_watch
+	io_setup io_destroy io_submit io_cancel io_getevents io_pgetevents
+	msync mlock mlock2 munlock mlockall munlockall membarrier pkey_alloc pkey_free pkey_mprotect get_mempolicy set_mempolicy mbind
+	fork vfork execve execveat wait4 waitid set_tid_address set_robust_list get_robust_list rseq futex_waitv
+	setsid getsid setpgid getpgrp getresuid getresgid setuid setgid setreuid setregid setresuid setresgid setfsuid setfsgid setgroups
+	capget capset getrlimit setrlimit prlimit64 getpriority setpriority ioprio_get ioprio_set getcpu times time
+	sched_setaffinity sched_getparam sched_setparam sched_getscheduler sched_setscheduler sched_getattr sched_setattr
+	sched_get_priority_max sched_get_priority_min sched_rr_get_interval
+	alarm pause getitimer clock_getres timer_gettime timer_getoverrun timerfd_create timerfd_settime timerfd_gettime
+	rt_sigpending rt_sigsuspend rt_sigtimedwait signalfd signalfd4 pidfd_open pidfd_send_signal
+	epoll_create epoll_pwait2 eventfd
+	bind listen accept accept4 connect setsockopt sendto recvfrom sendmmsg recvmmsg
+	ptrace process_vm_readv process_vm_writev
+	seccomp landlock_create_ruleset landlock_add_rule landlock_restrict_self`
+
+// server is all that anything in a cell may call. The rest, io_uring and clone3
+// among it, answers ENOSYS, on which programs fall back.
+func server() []rule {
+	namespaces := []uint64{unix.CLONE_NEWUSER, unix.CLONE_NEWNS, unix.CLONE_NEWNET, unix.CLONE_NEWPID, unix.CLONE_NEWIPC, unix.CLONE_NEWUTS, unix.CLONE_NEWCGROUP}
+	var anyNamespace uint64
+	for _, flag := range namespaces {
+		anyNamespace |= flag
+	}
+	const noRandomize, uname26 = 0x40000, 0x20000
+	return slices.Concat(
+		[]rule{
+			allow(goRuntime), allow(everyday), allow(metadata), allow(sharedIPC), allow(signalling), allow(guarding), allow("openat2"),
+			allow("clone", masked(0, anyNamespace, 0)),
+			allow("unshare", masked(0, anyNamespace|unix.CLONE_NEWTIME, 0)),
+			allow("socketpair", is(0, unix.AF_UNIX)),
+			answer(unix.EPERM, "mount umount2 pivot_root chroot setns bpf perf_event_open userfaultfd keyctl add_key request_key"),
+		},
+		each(namespaces, func(flag uint64) rule { return answer(unix.EPERM, "clone unshare", has(0, flag)) }),
+		each([]uint64{unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK}, func(family uint64) rule { return allow("socket", is(0, family)) }),
+		each([]uint64{0, noRandomize, uname26, 0xffffffff}, func(persona uint64) rule { return allow("personality", is(0, persona)) }),
+	)
+}
+
+// command is what no command may do. openat2 hides its flags from a filter.
+func command() []rule {
+	return []rule{
+		answer(unix.EPERM, guarding),
+		answer(unix.ENOSYS, "openat2"),
+		answer(unix.EPERM, "ioctl", is(1, unix.TIOCSTI)),
+		answer(unix.EPERM, "ioctl", is(1, unix.TIOCLINUX)),
+	}
+}
+
+// noSetuidFiles keeps a command from leaving others a way to become its user.
+func noSetuidFiles() []rule {
+	const tmpfile = 0x400000 // __O_TMPFILE, the same on both architectures
+	return []rule{
+		answer(unix.EPERM, "creat mknod", has(1, unix.S_ISUID)),
+		answer(unix.EPERM, "mknodat", has(2, unix.S_ISUID)),
+		answer(unix.EPERM, "open", has(1, unix.O_CREAT), has(2, unix.S_ISUID)),
+		answer(unix.EPERM, "open", has(1, tmpfile), has(2, unix.S_ISUID)),
+		answer(unix.EPERM, "openat", has(2, unix.O_CREAT), has(3, unix.S_ISUID)),
+		answer(unix.EPERM, "openat", has(2, tmpfile), has(3, unix.S_ISUID)),
+	}
+}
+
+func noSetuidModes() []rule {
+	return []rule{answer(unix.EPERM, "chmod fchmod", has(1, unix.S_ISUID)), answer(unix.EPERM, "fchmodat", has(2, unix.S_ISUID))}
+}
+
+// sharedHost closes what namespaces would have made private, and Landlock does not see.
+func sharedHost() []rule {
+	const fSetSig, ioctlWrites, ioctlType = 10, 0x40000000, 0xff00
+	// These families of ioctl change a file through a descriptor opened for reading.
+	fileIoctls := []uint64{'f' << 8, 'X' << 8, 'v' << 8, 0x94 << 8, 0xf5 << 8}
+	return append(each(fileIoctls, func(family uint64) rule {
+		return answer(unix.EOPNOTSUPP, "ioctl", masked(1, ioctlWrites|ioctlType, ioctlWrites|family))
+	}),
+		answer(unix.EPERM, sharedIPC),
+		answer(unix.EPERM, "prlimit64", nonZero(0), nonZero(2)),
+		answer(unix.EINVAL, "fcntl", is(1, fSetSig)),
+		// Fast Open connects without connect.
+		answer(unix.EOPNOTSUPP, "sendto sendmmsg", has(3, unix.MSG_FASTOPEN)),
+		answer(unix.EOPNOTSUPP, "sendmsg", has(2, unix.MSG_FASTOPEN)),
+		answer(unix.ENOPROTOOPT, "setsockopt", is(1, unix.IPPROTO_TCP), is(2, unix.TCP_FASTOPEN_CONNECT)))
+}
+
+const socketType = 0xf
+
+// A datagram socket can name any address in each send. SOCK_RAW means the same to AF_UNIX.
+var datagrams = []uint64{unix.SOCK_DGRAM, unix.SOCK_RAW}
+
+// static refuses all that the mediator would have judged.
+func static() []rule {
+	return append(each(datagrams, func(kind uint64) rule { return answer(unix.EACCES, "socketpair", masked(1, socketType, kind)) }),
+		answer(unix.EPERM, metadata+" fchmod"),
+		answer(unix.EACCES, "socket"),
+		// Before Landlock 3, truncating needs no right of its own.
+		answer(unix.EACCES, "open", masked(1, unix.O_ACCMODE|unix.O_TRUNC, unix.O_TRUNC)),
+		answer(unix.EACCES, "open", masked(1, unix.O_ACCMODE, unix.O_ACCMODE)),
+		answer(unix.EACCES, "openat", masked(2, unix.O_ACCMODE|unix.O_TRUNC, unix.O_TRUNC)),
+		answer(unix.EACCES, "openat", masked(2, unix.O_ACCMODE, unix.O_ACCMODE)))
+}
+
+func mediated(reads, signals bool) []rule {
+	rules := append(each(datagrams, func(kind uint64) rule { return notify("socketpair", masked(1, socketType, kind)) }),
+		notify(metadata+" fchmod"),
+		notify("creat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink symlinkat mknod mknodat"),
+		notify("socket connect bind listen"),
+		// A newer listener would be asked first, and the mediator must be able to read its callers.
+		answer(unix.EBUSY, "seccomp", has(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
+		answer(0, "prctl", is(0, unix.PR_SET_DUMPABLE)))
+	// An O_PATH descriptor gives nothing that is not judged when it is used.
+	flags := []uint64{unix.O_WRONLY, unix.O_RDWR, unix.O_CREAT, unix.O_TRUNC}
+	if reads {
+		flags = []uint64{0}
+	}
+	for _, flag := range flags {
+		rules = append(rules, notify("open", masked(1, unix.O_PATH|flag, flag)), notify("openat", masked(2, unix.O_PATH|flag, flag)))
+	}
+	if signals {
+		const fSetOwn, fSetOwnEx, fioSetOwn, siocSetPgrp = 8, 15, 0x8901, 0x8902
+		rules = append(rules, notify(signalling), notify("fcntl", is(1, fSetOwn)),
+			answer(unix.ENOSYS, "pidfd_send_signal"),
+			answer(unix.EPERM, "fcntl", is(1, fSetOwnEx)),
+			answer(unix.EPERM, "ioctl", is(1, fioSetOwn)),
+			answer(unix.EPERM, "ioctl", is(1, siocSetPgrp)))
+	}
+	return rules
+}

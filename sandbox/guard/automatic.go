@@ -1,0 +1,88 @@
+package guard
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// isAutomaticFolder reports whether host tools run what is in a folder without
+// being asked. The path is relative and ends with a slash.
+func isAutomaticFolder(relative string) bool {
+	return slices.ContainsFunc([]string{
+		".github/workflows/", ".github/actions/", ".forgejo/workflows/", ".gitea/workflows/", ".circleci/", ".buildkite/", ".woodpecker/",
+		".husky/", ".githooks/", ".devcontainer/", ".idea/runConfigurations/", ".claude/hooks/", ".nullray/commands/",
+	}, func(folder string) bool { return strings.Contains("/"+relative, "/"+folder) })
+}
+
+// isAutomatic is the same for a single file, given its folder's name.
+func isAutomatic(parent, name string) bool {
+	switch name {
+	case ".envrc", ".mise.toml", "mise.toml", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", ".gitmodules",
+		".gitlab-ci.yml", ".travis.yml", "Jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml", ".devcontainer.json",
+		".exrc", ".nvim.lua", ".dir-locals.el", ".mcp.json", "AGENTS.md", "CLAUDE.md":
+		return true
+	}
+	switch parent {
+	case ".vscode", ".zed", ".cursor", ".claude", ".gemini", ".nullray":
+		return filepath.Ext(name) == ".json"
+	case ".cargo", ".codex":
+		return name == "config.toml" || name == "config"
+	case ".idea":
+		return name == "workspace.xml" || name == "watcherTasks.xml"
+	}
+	return false
+}
+
+// automaticFiles stamps the files that host tools run unasked, and what decides
+// that in each nested repository.
+func (w *Watcher) automaticFiles() map[string]stamp {
+	stamps := map[string]stamp{}
+	add := func(path string) {
+		if s := stampOf(path); s != (stamp{}) {
+			stamps[path] = s
+		}
+	}
+	for path, f := range w.tree.folders {
+		for _, file := range f.automatic {
+			add(file)
+		}
+		if !f.repository || path == w.tree.root {
+			continue
+		}
+		gitDir := filepath.Join(path, ".git")
+		hooks, _ := os.ReadDir(filepath.Join(gitDir, "hooks"))
+		if info, err := os.Lstat(gitDir); err == nil && !info.IsDir() {
+			add(gitDir)
+		}
+		add(filepath.Join(gitDir, "config"))
+		add(filepath.Join(gitDir, "commondir"))
+		for _, hook := range hooks {
+			if !strings.HasSuffix(hook.Name(), ".sample") {
+				add(filepath.Join(gitDir, "hooks", hook.Name()))
+			}
+		}
+	}
+	for _, gitDir := range w.git.dirs {
+		// "git rebase --continue" runs the exec lines of this file.
+		add(filepath.Join(gitDir, "rebase-merge/git-rebase-todo"))
+	}
+	return stamps
+}
+
+// Changes lists the files that host tools run unasked and that are new or changed
+// since the last call, relative to the workspace.
+func (w *Watcher) Changes() (changed []string, err error) {
+	touched, err := w.tree.refresh(true)
+	w.treeChanged = w.treeChanged || touched
+	now := w.automaticFiles()
+	for _, path := range slices.Sorted(maps.Keys(now)) {
+		if now[path] != w.automatic[path] {
+			changed = append(changed, strings.TrimPrefix(path, w.tree.root+"/"))
+		}
+	}
+	w.automatic = now
+	return changed, err
+}

@@ -1,0 +1,211 @@
+package guard
+
+import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+)
+
+// maxSecrets is bounded by what one mount namespace holds with ease.
+const maxSecrets = 10_000
+
+// secrets decides which candidates are hidden.
+type secrets struct {
+	policy *sandbox.Policy
+	tree   *tree
+	git    Git
+	// hidden files stay hidden for the cell's life, whatever git is told meanwhile.
+	hidden  map[string]stamp
+	tracked map[string]bool
+	// harmless files are no secret for as long as they do not change: a certificate,
+	// or what the model itself wrote.
+	harmless map[string]stamp
+	// earlier is what other runs hid. A command can put any name in git's index, so
+	// for these the index must show that git had the real content.
+	earlier map[string]stamp
+	record  *os.File
+}
+
+func (s *secrets) loadRecord() {
+	if s.record == nil {
+		return
+	}
+	text, _ := io.ReadAll(io.NewSectionReader(s.record, 0, 64<<20))
+	for line := range strings.Lines(string(text)) {
+		var path string
+		var was stamp
+		if _, err := fmt.Sscanf(line, "%d %d %q", &was.Inode, &was.Changed, &path); err == nil && sandbox.Within(path, s.tree.root) {
+			s.earlier[path] = was
+		}
+	}
+}
+
+func (s *secrets) hide(path string) {
+	now := stampOf(path)
+	s.hidden[path] = now
+	if now.Device = 0; s.record != nil && now.Inode != 0 && s.earlier[path] != now {
+		s.earlier[path] = now
+		_, _ = fmt.Fprintf(s.record, "%d %d %q\n", now.Inode, now.Changed, path)
+	}
+}
+
+func (s *secrets) hiddenEarlier(path string) bool {
+	now := stampOf(path)
+	now.Device = 0 // it may differ from boot to boot
+	was, recorded := s.earlier[path]
+	return recorded && was == now
+}
+
+// stale reports whether a harmless file has changed.
+func (s *secrets) stale() bool {
+	for path, was := range s.harmless {
+		if stampOf(path) != was {
+			return true
+		}
+	}
+	return false
+}
+
+// update judges the candidates that are new.
+func (s *secrets) update() error {
+	maps.DeleteFunc(s.harmless, func(path string, was stamp) bool { return stampOf(path) != was })
+	candidates := slices.Collect(maps.Keys(s.earlier))
+	for _, f := range s.tree.folders {
+		candidates = append(candidates, f.candidates...)
+	}
+	byRepository := map[string][]string{}
+	for _, path := range candidates {
+		if path = s.undecided(path); path != "" {
+			repository := s.tree.repositoryOf(path)
+			byRepository[repository] = append(byRepository[repository], path)
+		}
+	}
+	for repository, paths := range byRepository {
+		index := s.index(repository, paths)
+		for _, path := range paths {
+			if blob, listed := index[path]; listed && (!s.hiddenEarlier(path) || isBlobOf(blob, path)) {
+				s.tracked[path] = true
+			} else {
+				s.hide(path)
+			}
+		}
+	}
+	if len(s.hidden) > maxSecrets {
+		return fmt.Errorf("the workspace has more than %d untracked secret files; name their folder in NULLRAY_SECRETS_ALLOW, or move it out", maxSecrets)
+	}
+	return nil
+}
+
+// undecided gives the file that a candidate stands for, or "" if nothing is left to decide.
+func (s *secrets) undecided(path string) string {
+	if s.decided(path) {
+		return ""
+	}
+	info, err := os.Lstat(path)
+	if errors.Is(err, unix.EACCES) {
+		// A command may have shut the folder to keep it from this search.
+		s.hidden[path] = stamp{}
+	}
+	if err != nil {
+		return ""
+	}
+	named := path
+	if path, err = filepath.EvalSymlinks(path); err != nil || !sandbox.Within(path, s.tree.root) || s.decided(path) {
+		return ""
+	}
+	if info, err = os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	_, recorded := s.earlier[path]
+	if !recorded && !sandbox.IsSecret(named[len(s.tree.root):]) {
+		before := stampOf(path)
+		if content, err := readRegular(path, 1<<20); err == nil && !sandbox.HoldsPrivateKey(content) {
+			s.harmless[path] = before
+			return ""
+		}
+	}
+	return path
+}
+
+func (s *secrets) decided(path string) bool {
+	_, hidden := s.hidden[path]
+	_, harmless := s.harmless[path]
+	return hidden || harmless || s.tracked[path] ||
+		slices.ContainsFunc(s.policy.SecretsAllow, func(allowed string) bool { return sandbox.Within(path, allowed) })
+}
+
+// index gives the object names of those paths that a repository tracks. If git
+// cannot say, none is tracked, and all are hidden.
+func (s *secrets) index(repository string, paths []string) map[string]string {
+	if repository == "" {
+		return nil
+	}
+	args := []string{"--literal-pathspecs", "ls-files", "--stage", "-z", "--"}
+	if len(paths) <= 200 {
+		for _, path := range paths {
+			args = append(args, strings.TrimPrefix(path, repository+"/"))
+		}
+	}
+	out, err := s.git(repository, args)
+	if err != nil {
+		return nil
+	}
+	index := map[string]string{}
+	for entry := range strings.SplitSeq(string(out), "\x00") {
+		if about, name, ok := strings.Cut(entry, "\t"); ok && len(strings.Fields(about)) == 3 {
+			index[filepath.Join(repository, name)] = strings.Fields(about)[1]
+		}
+	}
+	return index
+}
+
+func isBlobOf(name, path string) bool {
+	content, err := readRegular(path, 64<<20)
+	hash := sha1.New()
+	if len(name) == 2*sha256.Size {
+		hash = sha256.New()
+	}
+	_, _ = fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
+	return err == nil && hex.EncodeToString(hash.Sum(nil)) == name
+}
+
+// readRegular reads the start of a file that may be a FIFO by now.
+func readRegular(path string, limit int64) ([]byte, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, unix.EINVAL
+	}
+	return io.ReadAll(io.LimitReader(file, limit))
+}
+
+// ignoreRules keep the stand-ins out of git's sight.
+func (s *secrets) ignoreRules() string {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
+	var rules strings.Builder
+	for _, path := range slices.Sorted(maps.Keys(s.hidden)) {
+		// A repository may be made later, in the workspace's own folder.
+		base := s.tree.repositoryOf(path)
+		if base == "" {
+			base = s.tree.root
+		}
+		rules.WriteString(escape.Replace(path[len(base):]) + "\n")
+	}
+	return rules.String()
+}

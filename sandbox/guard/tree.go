@@ -1,0 +1,173 @@
+package guard
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+)
+
+// stamp changes whenever a file does. No process can set a ctime.
+type stamp struct {
+	ID
+	Changed int64
+}
+
+func stampOf(path string) stamp {
+	var stat unix.Stat_t
+	if unix.Lstat(path, &stat) != nil {
+		return stamp{}
+	}
+	return stamp{IDOf(&stat), stat.Ctim.Nano()}
+}
+
+// settled is false while a further change could still get the same timestamp.
+func (s stamp) settled() bool { return time.Now().UnixNano()-s.Changed > int64(20*time.Millisecond) }
+
+// folder is what matters in one folder of the workspace.
+type folder struct {
+	stamp      stamp
+	candidates []string // files that are secrets unless git tracks them
+	sockets    []string
+	automatic  []string // files that host tools run unasked
+	markers    []string
+	repository bool
+}
+
+// tree is the workspace's folders. After the first walk, only those that changed are read.
+type tree struct {
+	root    string
+	markers []string
+	folders map[string]*folder
+	// near are the first few folders, which every refresh checks.
+	near      []string
+	checkedAt time.Time
+	cost      time.Duration
+}
+
+const (
+	maxFolders  = 2_000_000
+	nearFolders = 200
+)
+
+// refresh reports whether a folder that matters has changed. In a large tree the
+// folders beyond the near ones get a fiftieth of the time at most, unless all is set.
+func (t *tree) refresh(all bool) (changed bool, err error) {
+	if t.folders == nil {
+		t.folders = map[string]*folder{}
+		defer func() { t.checkedAt, t.cost = time.Now(), time.Duration(len(t.folders))*2*time.Microsecond }()
+		return t.read([]string{t.root})
+	}
+	var stale []string
+	check := func(path string) {
+		if f := t.folders[path]; f != nil && stampOf(path) != f.stamp {
+			stale = append(stale, path)
+		}
+	}
+	if began := time.Now(); all || len(t.folders) <= nearFolders || began.Sub(t.checkedAt) > 50*t.cost {
+		for path := range t.folders {
+			check(path)
+		}
+		t.checkedAt, t.cost = time.Now(), time.Since(began)
+	} else {
+		for _, path := range t.near {
+			check(path)
+		}
+	}
+	return t.read(stale)
+}
+
+// read reads folders, and those below them that are new, shallowest first.
+func (t *tree) read(queue []string) (changed bool, err error) {
+	for ; len(queue) > 0; queue = queue[1:] {
+		path := queue[0]
+		old := t.folders[path]
+		f, below := t.readFolder(path)
+		changed = changed || old.matters() || f.matters()
+		if f == nil {
+			delete(t.folders, path)
+			continue
+		}
+		if t.folders[path] = f; old == nil && len(t.near) < nearFolders {
+			t.near = append(t.near, path)
+		}
+		if len(t.folders) > maxFolders {
+			return false, fmt.Errorf("the workspace has more than %d folders to search for secrets; choose a smaller one", maxFolders)
+		}
+		queue = append(queue, slices.DeleteFunc(below, func(sub string) bool { return t.folders[sub] != nil })...)
+	}
+	return changed, nil
+}
+
+func (f *folder) matters() bool {
+	return f != nil && (len(f.candidates)+len(f.sockets)+len(f.markers) > 0 || f.repository)
+}
+
+func (t *tree) readFolder(path string) (f *folder, below []string) {
+	if f = (&folder{stamp: stampOf(path)}); f.stamp == (stamp{}) {
+		return nil, nil
+	}
+	if !f.stamp.settled() {
+		f.stamp.Changed = 0
+	}
+	// A folder that cannot be read is kept, to be read when its mode changes.
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return f, nil
+	}
+	dir := os.NewFile(uintptr(fd), path)
+	entries, _ := dir.ReadDir(-1)
+	_ = dir.Close()
+	holds := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	}
+	if isEnvironment := holds("pyvenv.cfg") && holds("bin") || holds("conda-meta") && holds("bin"); isEnvironment && path != t.root {
+		return f, nil
+	}
+	relative := strings.TrimPrefix(path[len(t.root):]+"/", "/")
+	inSecrets, inAutomatic := sandbox.IsSecret(relative), isAutomaticFolder(relative)
+	if holds("HEAD") && (holds("objects") && holds("refs") || holds("commondir")) {
+		f.automatic = append(f.automatic, filepath.Join(path, "HEAD"), filepath.Join(path, "config"))
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		full := func() string { return filepath.Join(path, name) }
+		switch {
+		case name == ".git":
+			f.repository = true
+		case entry.IsDir():
+			if name != "node_modules" {
+				below = append(below, full())
+			}
+		case entry.Type()&fs.ModeSocket != 0:
+			f.sockets = append(f.sockets, full())
+		case inSecrets || sandbox.IsSecretFile(name) || sandbox.IsPEM(name):
+			f.candidates = append(f.candidates, full())
+		case inAutomatic || isAutomatic(filepath.Base(path), name):
+			f.automatic = append(f.automatic, full())
+		case slices.Contains(t.markers, name):
+			f.markers = append(f.markers, name)
+		}
+	}
+	return f, below
+}
+
+// repositoryOf gives the nearest folder above path that has a .git, or "".
+func (t *tree) repositoryOf(path string) string {
+	for dir := filepath.Dir(path); sandbox.Within(dir, t.root); dir = filepath.Dir(dir) {
+		if f := t.folders[dir]; f != nil && f.repository {
+			return dir
+		}
+		if dir == "/" {
+			break
+		}
+	}
+	return ""
+}

@@ -1,0 +1,138 @@
+// Package layer keeps a project's view of a host cache where no overlay can be
+// mounted: real folders, whose files are links to the host's.
+package layer
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+)
+
+// Seed links what is new in the host's cache into dir. After the first time it
+// reads only the folders that have changed.
+func Seed(cache sandbox.Cache, dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	lock, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
+		return err
+	}
+	s := seeding{cache: cache, dir: dir, seen: map[string]int64{".": 0}}
+	record := filepath.Join(dir, ".nullray-seeded")
+	s.load(record)
+	var stale []string
+	for folder, was := range s.seen {
+		if s.changeTime(folder) != was {
+			stale = append(stale, folder)
+		}
+	}
+	for _, folder := range stale {
+		s.link(folder)
+	}
+	if len(stale) == 0 {
+		return nil
+	}
+	return s.save(record)
+}
+
+type seeding struct {
+	cache sandbox.Cache
+	dir   string
+	seen  map[string]int64 // each host folder's change time when it was linked
+}
+
+func (s *seeding) changeTime(folder string) int64 {
+	var stat unix.Stat_t
+	_ = unix.Lstat(filepath.Join(s.cache.Host, folder), &stat)
+	return stat.Ctim.Nano()
+}
+
+func (s *seeding) link(folder string) {
+	s.seen[folder] = s.changeTime(folder)
+	if time.Now().UnixNano()-s.seen[folder] < int64(20*time.Millisecond) {
+		s.seen[folder] = 0 // it may change again within the same tick
+	}
+	entries, err := os.ReadDir(filepath.Join(s.cache.Host, folder))
+	if err != nil || os.MkdirAll(filepath.Join(s.dir, folder), 0o755) != nil {
+		delete(s.seen, folder)
+		return
+	}
+	for _, entry := range entries {
+		name := filepath.Join(folder, entry.Name())
+		whole, _ := filepath.Match(s.cache.Whole, entry.Name())
+		if _, known := s.seen[name]; known || strings.ContainsRune(name, '\n') {
+			continue
+		}
+		if entry.IsDir() && !whole {
+			s.link(name)
+		} else if !strings.HasSuffix(name, "lock") {
+			_ = os.Symlink(filepath.Join(s.cache.Host, name), filepath.Join(s.dir, name))
+		}
+	}
+}
+
+func (s *seeding) load(record string) {
+	if info, err := os.Lstat(record); err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	text, _ := os.ReadFile(record)
+	lines := strings.Split(string(text), "\n")
+	if lines[0] != s.cache.Host {
+		return
+	}
+	for _, line := range lines[1:] {
+		if changed, folder, _ := strings.Cut(line, " "); filepath.IsLocal(folder) {
+			s.seen[folder], _ = strconv.ParseInt(changed, 10, 64)
+		}
+	}
+}
+
+func (s *seeding) save(record string) error {
+	text := []byte(s.cache.Host + "\n")
+	for folder, changed := range s.seen {
+		text = fmt.Appendf(text, "%d %s\n", changed, folder)
+	}
+	return WriteFile(record, text)
+}
+
+// WriteFile replaces a file in a folder that commands can write. It never writes
+// through a link that one of them has left there.
+func WriteFile(path string, content []byte) error {
+	temporary, err := os.CreateTemp(filepath.Dir(path), ".new")
+	if err != nil {
+		return err
+	}
+	_, err = temporary.Write(content)
+	if err = errors.Join(err, temporary.Close()); err == nil {
+		err = os.Rename(temporary.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary.Name())
+	}
+	return err
+}
+
+// Link makes path a symlink to target, unless something of a command's is there.
+func Link(target, path string) {
+	old, err := os.Readlink(path)
+	if old == target || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	_ = os.Remove(path)
+	_ = os.MkdirAll(filepath.Dir(path), 0o755)
+	_ = os.Symlink(target, path)
+}

@@ -1,0 +1,89 @@
+package mediator
+
+import "golang.org/x/sys/unix"
+
+// at is a path argument, as the *at calls take it.
+type at struct {
+	dir     int
+	address uint64
+}
+
+func (c *call) at(dir, path int) at { return at{c.int(dir), c.args[path]} }
+func (c *call) cwd(path int) at     { return at{unix.AT_FDCWD, c.args[path]} }
+
+// target is a file that a call names: by path, with AT_ flags, or by descriptor.
+type target struct {
+	at
+	flags int
+	byFD  bool
+}
+
+func (c *call) fd(n int) target { return target{at: at{dir: c.int(n)}, byFD: true} }
+
+const noFollow = unix.AT_SYMLINK_NOFOLLOW
+
+// handle is the table of mediated calls. It matches the filters in sandbox/filter.
+func (c *call) handle() error {
+	switch c.number {
+	case unix.SYS_OPENAT:
+		return c.open(c.at(0, 1), c.int(2), uint32(c.args[3]))
+	case unix.SYS_MKDIRAT:
+		return c.create(c.at(0, 1), unix.S_IFDIR|uint32(c.args[2])&0o7777)
+	case unix.SYS_MKNODAT:
+		return c.mknod(c.at(0, 1), uint32(c.args[2]))
+	case unix.SYS_SYMLINKAT:
+		return c.symlink(c.args[0], c.at(1, 2))
+	case unix.SYS_LINKAT:
+		return c.link(c.at(0, 1), c.at(2, 3), c.int(4))
+	case unix.SYS_UNLINKAT:
+		return c.unlink(c.at(0, 1), c.int(2))
+	case unix.SYS_RENAMEAT:
+		return c.rename(c.at(0, 1), c.at(2, 3), 0)
+	case unix.SYS_RENAMEAT2:
+		return c.rename(c.at(0, 1), c.at(2, 3), uint(uint32(c.args[4])))
+
+	case unix.SYS_TRUNCATE:
+		return c.change(target{at: c.cwd(0)}, func(path string) error { return unix.Truncate(path, int64(c.args[1])) })
+	case unix.SYS_FCHMOD:
+		return c.chmod(c.fd(0), c.args[1])
+	case unix.SYS_FCHMODAT:
+		return c.chmod(target{at: c.at(0, 1)}, c.args[2])
+	case unix.SYS_FCHOWN:
+		return c.chown(c.fd(0), 1)
+	case unix.SYS_FCHOWNAT:
+		return c.chown(target{at: c.at(0, 1), flags: c.int(4)}, 2)
+	case unix.SYS_UTIMENSAT:
+		return c.setTimes(target{at: c.at(0, 1), flags: c.int(3), byFD: c.args[1] == 0}, c.args[2], nanoseconds)
+	case unix.SYS_SETXATTR:
+		return c.setXattr(target{at: c.cwd(0)})
+	case unix.SYS_LSETXATTR:
+		return c.setXattr(target{at: c.cwd(0), flags: noFollow})
+	case unix.SYS_FSETXATTR:
+		return c.setXattr(c.fd(0))
+	case unix.SYS_REMOVEXATTR:
+		return c.removeXattr(target{at: c.cwd(0)})
+	case unix.SYS_LREMOVEXATTR:
+		return c.removeXattr(target{at: c.cwd(0), flags: noFollow})
+	case unix.SYS_FREMOVEXATTR:
+		return c.removeXattr(c.fd(0))
+
+	case unix.SYS_SOCKET:
+		return c.socket(c.int(0), c.int(1), c.int(2))
+	case unix.SYS_SOCKETPAIR:
+		return c.datagramPair()
+	case unix.SYS_BIND:
+		return c.bind()
+	case unix.SYS_LISTEN:
+		return c.listen()
+	case unix.SYS_CONNECT:
+		return c.connect()
+
+	case unix.SYS_KILL:
+		return c.kill()
+	case unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO:
+		return c.signal(c.int(0))
+	case unix.SYS_FCNTL: // F_SETOWN
+		return c.signal(c.int(2))
+	}
+	return c.handleLegacy()
+}

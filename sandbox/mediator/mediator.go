@@ -1,0 +1,250 @@
+// Package mediator judges, on seccomp user notification, what Landlock cannot
+// express. It runs in a cell's server, under the cell's own Landlock rules, and so
+// can do no more than they allow.
+//
+// Its one rule: a call whose arguments lie in the caller's memory is never checked
+// and then let through, since another thread could change them in between. The
+// mediator copies the arguments, opens the object itself, judges that object, and
+// hands over the result. A call is let through only where the commands' own Landlock
+// layer would refuse every harmful thing that it could have become.
+package mediator
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+	"nullray/sandbox/guard"
+)
+
+// Config is what the mediator judges by.
+type Config struct {
+	// Policy has the cell's own folders among its grants.
+	Policy *sandbox.Policy
+	// Direct are the folders that hold nothing guarded, and that commands write themselves.
+	Direct []string
+	// SharedMemory stands in for /dev/shm.
+	SharedMemory string
+	// UnixDatagrams is set if Landlock checks the address in each send.
+	UnixDatagrams bool
+	Guards        func() *guard.Set
+	// Denied is told why a call was refused.
+	Denied func(note string)
+}
+
+// Mediator answers the calls of one cell.
+type Mediator struct {
+	Config
+	self  int
+	umask uint32
+
+	// One call is handled at a time, so nothing is renamed between a check and its act.
+	mu        sync.Mutex
+	held      map[uint64]heldSocket
+	own       map[uint64]bool
+	hostPorts map[uint16]bool
+}
+
+// New makes a mediator. It must be called while no other thread makes files.
+func New(config Config) *Mediator {
+	mask := unix.Umask(0o77)
+	unix.Umask(mask)
+	return &Mediator{Config: config, self: os.Getpid(), umask: uint32(mask),
+		held: map[uint64]heldSocket{}, own: map[uint64]bool{}, hostPorts: map[uint16]bool{}}
+}
+
+// These mirror struct seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.
+type (
+	notification struct {
+		id     uint64
+		thread uint32
+		_      uint32
+		number int32
+		_      uint32
+		_      uint64
+		args   [6]uint64
+	}
+	response struct {
+		id    uint64
+		value int64
+		errno int32
+		flags uint32
+	}
+	addFD struct {
+		id                             uint64
+		flags, source, target, fdFlags uint32
+	}
+)
+
+// A handler returns nil for a call that succeeded, an errno, or one of these.
+var (
+	errLetThrough = errors.New("the kernel carries out the call")
+	errAnswered   = errors.New("the handler has answered, or will")
+)
+
+func ioctl[T any](fd int, request uintptr, argument *T) error {
+	for {
+		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(argument)))
+		if errno == 0 {
+			return nil
+		}
+		if errno != unix.EINTR {
+			return errno
+		}
+	}
+}
+
+// Serve answers a listener until no process is left under its filter.
+func (m *Mediator) Serve(listener int) {
+	defer unix.Close(listener)
+	// Since Linux 6.6 the two sides can hand the processor straight to each other.
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	for {
+		c := &call{m: m, listener: listener}
+		if err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notification); err != nil {
+			poll := []unix.PollFd{{Fd: int32(listener)}}
+			if _, _ = unix.Poll(poll, 0); !errors.Is(err, unix.ENOENT) || poll[0].Revents != 0 {
+				return
+			}
+			continue
+		}
+		m.mu.Lock()
+		err := c.handle()
+		m.mu.Unlock()
+		c.answer(err)
+		for _, fd := range c.opened {
+			_ = unix.Close(fd)
+		}
+	}
+}
+
+// call is one system call that waits for its answer.
+type call struct {
+	notification
+	m        *Mediator
+	listener int
+	opened   []int
+	// redirected is set if a path was changed, so that the kernel must not see the original.
+	redirected bool
+}
+
+// keep closes a descriptor when the call has been answered.
+func (c *call) keep(fd int, err error) (int, error) {
+	if err == nil {
+		c.opened = append(c.opened, fd)
+	}
+	return fd, err
+}
+
+func (c *call) int(n int) int { return int(int32(c.args[n])) }
+
+func (c *call) answer(err error) {
+	reply := response{id: c.id}
+	switch {
+	case errors.Is(err, errAnswered):
+		return
+	case errors.Is(err, errLetThrough):
+		reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	case err != nil:
+		errno, isErrno := errors.AsType[syscall.Errno](err)
+		if !isErrno {
+			errno = unix.EACCES
+		}
+		if refusal, guarded := errors.AsType[*guard.Refusal](err); guarded {
+			c.m.Denied(refusal.Error())
+		}
+		reply.errno = -int32(errno)
+	}
+	_ = ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &reply)
+}
+
+// give answers the call with a copy of one of the mediator's descriptors.
+func (c *call) give(fd int, closeOnExec bool) error {
+	request := addFD{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd)}
+	if closeOnExec {
+		request.fdFlags = unix.O_CLOEXEC
+	}
+	if err := giveUninterrupted(c.listener, &request); err != nil {
+		return err
+	}
+	return errAnswered
+}
+
+// giveUninterrupted blocks signals: one that arrives while the kernel adds the
+// descriptor would leave the caller with a result of 0 and no descriptor.
+func giveUninterrupted(listener int, request *addFD) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	all, old := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, unix.Sigset_t{}
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &all, &old)
+	err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, request)
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil)
+	return err
+}
+
+// waiting reports whether the caller is still there, and so whether its thread id is still its own.
+func (c *call) waiting() bool {
+	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &c.id) == nil
+}
+
+// read copies the caller's memory, as far as it is mapped.
+func (c *call) read(address uint64, buffer []byte) (int, error) {
+	// A transfer that crosses into an unmapped page fails whole, so it is split there.
+	const page = 4096
+	first := min(len(buffer), page-int(address%page))
+	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: len(buffer) - first}}
+	local := unix.Iovec{Base: &buffer[0]}
+	local.SetLen(len(buffer))
+	n, err := unix.ProcessVMReadv(int(c.thread), []unix.Iovec{local}, remote, 0)
+	if err == nil && !c.waiting() {
+		err = unix.ESRCH
+	}
+	return n, err
+}
+
+func (c *call) bytes(address uint64, size int) ([]byte, error) {
+	buffer := make([]byte, size)
+	if size == 0 {
+		return buffer, nil
+	}
+	if n, err := c.read(address, buffer); err != nil || n < size {
+		return nil, unix.EFAULT
+	}
+	return buffer, nil
+}
+
+func (c *call) string(address uint64) (string, error) {
+	for _, size := range [...]int{256, unix.PathMax} {
+		buffer := make([]byte, size)
+		n, err := c.read(address, buffer)
+		if err != nil {
+			return "", err
+		}
+		if text := unix.ByteSliceToString(buffer[:n]); len(text) < n {
+			return text, nil
+		}
+	}
+	return "", unix.ENAMETOOLONG
+}
+
+// Probe says why this process could not mediate its children's calls, or nil.
+func Probe() error {
+	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); len(scope) > 0 && scope[0] > '1' {
+		return fmt.Errorf("kernel.yama.ptrace_scope is %c, so a command's arguments cannot be read", scope[0])
+	}
+	var cell [1]byte
+	local := unix.Iovec{Base: &cell[0], Len: 1}
+	if _, err := unix.ProcessVMReadv(os.Getpid(), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(unsafe.Pointer(&probed)), Len: 1}}, 0); err != nil {
+		return fmt.Errorf("process_vm_readv: %w", err)
+	}
+	return nil
+}
+
+var probed byte

@@ -1,0 +1,41 @@
+package mediator
+
+import (
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/procs"
+)
+
+// Before Landlock 6 signals are judged here. Their targets are in registers, which
+// no other thread can change, so the kernel may carry them out.
+
+func (c *call) kill() error {
+	if c.int(0) != -1 {
+		return c.signal(c.int(0))
+	}
+	// "Everyone" is everyone else in the cell.
+	caller, _ := procs.Stat(int(c.thread))
+	for _, pid := range procs.Descendants(c.m.self) {
+		if other, _ := procs.Stat(pid); other.Group != caller.Group {
+			_ = unix.Kill(pid, unix.Signal(c.int(1)))
+		}
+	}
+	return nil
+}
+
+// signal judges a process, a thread, a group (negative) or the caller's own group (zero).
+func (c *call) signal(target int) error {
+	if target == 0 || target > 0 && procs.IsBelow(target, c.m.self) {
+		return errLetThrough
+	}
+	// A group never spans sessions, and commands have sessions of their own.
+	for _, pid := range procs.Descendants(c.m.self) {
+		if member, _ := procs.Stat(pid); target < 0 && member.Group == -target {
+			return errLetThrough
+		}
+	}
+	if err := unix.Kill(target, 0); err != nil {
+		return err
+	}
+	return unix.EPERM
+}
