@@ -116,14 +116,13 @@ func (b *builder) finish() (sandbox.Policy, error) {
 }
 
 func chooseProfiles(s *Settings, options CellOptions) (chosen []Profile, err error) {
-	names := []string{"system", "toolchains"}
-	if Docs.In(s) {
-		names = append(names, "docs")
-	}
-	for _, name := range names {
+	for _, name := range [...]string{"system", "toolchains", "docs"} {
 		profile, err := BuiltinProfile(name)
 		if err != nil {
 			return nil, err
+		}
+		if name == "docs" && !Docs.In(s) {
+			profile.Read, profile.Deny = nil, profile.Read
 		}
 		chosen = append(chosen, profile)
 	}
