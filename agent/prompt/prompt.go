@@ -24,7 +24,7 @@ func Install(a *app.App) error {
 		}
 		return nil
 	})
-	place := fmt.Sprintf("Workspace: %q, on Linux; relative paths start there. Date: %s.", a.Workspace, time.Now().Format(time.DateOnly))
+	place := fmt.Sprintf("Workspace: %q, on Linux. Give paths relative to it. Date: %s.", a.Workspace, time.Now().Format(time.DateOnly))
 	a.Prompt = append(a.Prompt,
 		func() string { return role },
 		func() string { return describeJail(&a.Sandbox, profiles.Net.In(a.Settings()), a.ReadOnly()) },

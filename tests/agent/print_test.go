@@ -77,7 +77,7 @@ func TestWhereThePromptComesFrom(t *testing.T) {
 	u.run("-P", "--message-file", "absent.md").exits(2, "--message-file absent.md: no such file")
 	u.pipe(strings.Repeat("x", 5<<20), "-P").exits(2, "stdin is larger than 4 MiB")
 	contains(t, u.run("-P", "/status").exits(0).stdout, "scripted", "ask")
-	u.run("--output-format", "json", "hi").exits(2, "--output-format needs --print")
+	u.run("--output-format", "json").exits(2, "--output-format needs --print")
 	u.run("-P", "/staus").exits(2, "did you mean /status?")
 }
 
