@@ -31,7 +31,7 @@ func TestEverydayToolsUseTheProxy(t *testing.T) {
 		"go": "echo module m >go.mod; export SSL_CERT_FILE=ca.crt GOPROXY=https://example.com/go GONOSUMDB=* GOFLAGS=-modcacherw GOMODCACHE=$PWD/cache; " +
 			"go mod download example.com/lib@v1.0.0 && cat cache/example.com/lib@v1.0.0/text",
 		"npm": "echo {} >package.json; npm install --no-audit --no-fund --no-update-notifier --cafile ca.crt --registry https://example.com/npm/ lib && cat node_modules/lib/text",
-		"pip": "python3 -m pip install -q --isolated --disable-pip-version-check --cert ca.crt --index-url https://example.com/simple --target out lib && cat out/text",
+		"pip": "$(python3 -c 'import sys; print(sys.executable)') -m pip install -q --isolated --disable-pip-version-check --cert ca.crt --index-url https://example.com/simple --target out lib && cat out/text",
 		"cargo": `mkdir src; touch src/lib.rs; printf '[package]\nname="m"\nversion="0.1.0"\n[dependencies]\nlib={version="1",registry="r"}\n' >Cargo.toml; ` +
 			"CARGO_HOME=$PWD/cache CARGO_HTTP_CAINFO=$PWD/ca.crt CARGO_REGISTRIES_R_INDEX=sparse+https://example.com/cargo/ cargo fetch && tar -xOf cache/registry/cache/*/lib-1.0.0.crate",
 		"fetch": `NODE_EXTRA_CA_CERTS=ca.crt node -e 'Promise.all(["http", "https"].map(s => fetch(s + "://example.com/text").then(r => r.text()))).then(t => t[0] == t[1] && console.log(t[0]))'`,
