@@ -53,19 +53,20 @@ func (l *launch) keepTerminalModes(mux wire.Mux) {
 	l.afterAgent = append(l.afterAgent, func(syscall.WaitStatus) { write(os.Stdout, screen.Modes.Rescue) })
 }
 
-// suspend stops the whole job, as the terminal would have. Commands are in
-// sessions of their own, so they are paused by hand.
+// suspend stops the whole job, as the terminal would have. Console stops the commands,
+// which are in sessions of their own, and the agent before it can read the shell's input.
 func (l *launch) suspend(context.Context, wire.None) (wire.None, error) {
-	continued := make(chan os.Signal, 1)
-	signal.Notify(continued, unix.SIGCONT)
-	defer signal.Stop(continued)
-	defer l.jail.Pause()()
-	err := unix.Kill(0, unix.SIGTSTP)
-	select {
-	case <-continued:
-	case <-time.After(time.Second): // with no shell to continue the job, the kernel does not stop it
-	}
-	return wire.None{}, err
+	return wire.None{}, l.jail.Console(func(*os.File) error {
+		continued := make(chan os.Signal, 1)
+		signal.Notify(continued, unix.SIGCONT)
+		defer signal.Stop(continued)
+		err := unix.Kill(0, unix.SIGTSTP)
+		select {
+		case <-continued:
+		case <-time.After(time.Second): // with no shell to continue the job, the kernel does not stop it
+		}
+		return err
+	})
 }
 
 func (l *launch) notifyDesktop(ctx context.Context, news host.News) (wire.None, error) {
