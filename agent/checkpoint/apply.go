@@ -80,7 +80,6 @@ func create(parent int, name string, c Change) error {
 	}
 	err := write(parent, temporary, c.New)
 	if err == nil {
-		adopt(parent, temporary)
 		err = unix.Renameat(parent, temporary, parent, name)
 	}
 	if err != nil {
@@ -90,9 +89,7 @@ func create(parent int, name string, c Change) error {
 }
 
 func makeFolder(parent int, name string, v Version) error {
-	if err := unix.Mkdirat(parent, name, 0o700); err == nil {
-		adopt(parent, name)
-	} else if !errors.Is(err, unix.EEXIST) {
+	if err := unix.Mkdirat(parent, name, 0o700); err != nil && !errors.Is(err, unix.EEXIST) {
 		return err
 	}
 	dir, err := tree.OpenBeneath(parent, name)
@@ -122,12 +119,4 @@ func writeSymlink(parent int, name string, v Version) error {
 		return err
 	}
 	return unix.Symlinkat(string(target), parent, name)
-}
-
-// adopt gives what root has made to the owner of its folder, where root may.
-func adopt(parent int, name string) {
-	var stat unix.Stat_t
-	if os.Geteuid() == 0 && unix.Fstat(parent, &stat) == nil {
-		_ = unix.Fchownat(parent, name, int(stat.Uid), int(stat.Gid), unix.AT_SYMLINK_NOFOLLOW)
-	}
 }
