@@ -18,7 +18,7 @@ func (b *builder) passEnv(patterns []string) {
 		for _, name := range names {
 			// A password in a URL passes only when the user asks for that variable by name.
 			value := b.settings.Var(name)
-			if value != "" && !b.settings.isKey(name) && (!holdsURLPassword(value) || slices.Contains(SandboxEnv.In(b.settings), name)) {
+			if value != "" && !b.settings.isKey(name) && (!HoldsURLPassword(value) || slices.Contains(SandboxEnv.In(b.settings), name)) {
 				b.Env = append(b.Env, name+"="+value)
 			}
 		}
@@ -56,7 +56,8 @@ func (s *Settings) isKey(name string) bool {
 	return isSecretSetting || slices.ContainsFunc(append(KeyVariables(), s.keys...), func(key string) bool { return s.Var(key) == s.Var(name) })
 }
 
-func holdsURLPassword(value string) bool {
+// HoldsURLPassword reports whether a value has a URL with a user or token in it.
+func HoldsURLPassword(value string) bool {
 	for _, rest := range strings.Split(value, "://")[1:] {
 		if authority, _, _ := strings.Cut(rest, "/"); strings.Contains(authority, "@") {
 			return true

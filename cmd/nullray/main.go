@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 
 	"nullray/jail"
+	"nullray/jail/selftest"
 	"nullray/sandbox/safetext"
 )
 
@@ -28,7 +30,9 @@ func main() {
 }
 
 func runRole() (int, error) {
-	switch os.Args[0] {
+	switch filepath.Base(os.Args[0]) {
+	case selftest.Role:
+		return 0, selftest.Probe(os.Args[1:])
 	case jail.CellRole:
 		return 0, runCell()
 	case jail.AgentRole:

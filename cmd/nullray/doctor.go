@@ -1,0 +1,159 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/jail/cell"
+	"nullray/jail/crash"
+	"nullray/jail/gateway"
+	"nullray/jail/selftest"
+	"nullray/profiles"
+	"nullray/sandbox"
+	"nullray/sandbox/safetext"
+)
+
+func runDoctor(settings *profiles.Settings) (int, error) {
+	l, err := newLaunch(settings)
+	if err != nil {
+		return exitError, err
+	}
+	defer l.close()
+	if l.plan, err = l.jail.Survey(context.Background(), l.widestCell()); err != nil {
+		return exitError, err
+	}
+	fmt.Print(l.doctorReport())
+	return 0, nil
+}
+
+// widestCell lets the doctor work in a folder, such as $HOME, that cannot be written.
+func (l *launch) widestCell() cell.Spec {
+	if profiles.CheckWritable(l.settings(), l.workspace) != nil {
+		return cell.Spec{Kind: cell.ReadOnly}
+	}
+	return firstCell(l.settings())
+}
+
+// doctorReport builds a cell, since only that shows that one can be built.
+func (l *launch) doctorReport() string {
+	ctx, settings, host := context.Background(), l.settings(), l.plan.Host
+	var out strings.Builder
+	row := func(name, text string) { fmt.Fprintf(&out, "  %-17s%s\n", name, safetext.Line(text)) }
+	var system unix.Utsname
+	_ = unix.Uname(&system)
+
+	fmt.Fprintf(&out, "nullray %s\n\nThis host\n", version)
+	row("kernel", unix.ByteSliceToString(system.Release[:]))
+	row("Landlock", map[bool]string{true: fmt.Sprintf("ABI %d", host.LandlockABI), false: "none"}[host.LandlockABI > 0])
+	row("sandbox", fmt.Sprintf("%s; cells are built with: %s", l.plan.Level, l.plan.Method))
+	if host.NoNamespaces != "" {
+		row("no namespaces", host.NoNamespaces)
+	}
+	if host.NoListener != "" {
+		row("no mediator", host.NoListener)
+	}
+	row("workspace", l.workspace)
+	if c, socket, err := l.jail.StartCell(ctx, l.widestCell()); err != nil {
+		row("no cell", err.Error())
+	} else {
+		row("caps", describeCaps(l.plan, l.jail.Limits, c.Cgroup()))
+		_ = socket.Close()
+	}
+	if err := profiles.CheckWritable(settings, l.workspace); err != nil {
+		row("read-only", err.Error())
+	}
+	row("latest crash", cmp.Or(crash.Latest(settings.Dirs), "none"))
+
+	out.WriteString("\nModel\n")
+	for _, line := range gateway.Diagnose(ctx, settings, os.Environ()) {
+		out.WriteString("  " + safetext.Line(line) + "\n")
+	}
+	out.WriteString("\nSettings\n" + describeSettings(settings) + "\nPromises\n")
+	for _, promise := range sandbox.Promises() {
+		verdict, why := "kept", ""
+		if at := slices.IndexFunc(l.plan.Gaps, func(g sandbox.Gap) bool { return g.ID == promise.ID }); at >= 0 {
+			verdict, why = "NOT KEPT", ": "+l.plan.Gaps[at].Why
+		}
+		fmt.Fprintf(&out, "  %-3s  %-8s  %s%s\n", promise.ID, verdict, promise.Title, why)
+	}
+	return out.String()
+}
+
+func describeCaps(plan sandbox.Plan, limits sandbox.Limits, cgroup int) string {
+	var set []string
+	if limits.Memory > 0 {
+		set = append(set, fmt.Sprintf("%d MiB", limits.Memory>>20))
+	}
+	if limits.Pids > 0 {
+		set = append(set, fmt.Sprintf("%d processes", limits.Pids))
+	}
+	if limits.CPUs > 0 {
+		set = append(set, fmt.Sprintf("%g processors", limits.CPUs))
+	}
+	switch {
+	case plan.Method == sandbox.Unconfined || len(set) == 0:
+		return "none"
+	case cgroup == 0:
+		return strings.Join(set, ", ") + ", by rlimits and a watchdog: no cgroup can be made"
+	}
+	return fmt.Sprintf("%s, by cgroup v%d", strings.Join(set, ", "), cgroup)
+}
+
+func describeSettings(settings *profiles.Settings) string {
+	var out strings.Builder
+	for _, e := range profiles.Table() {
+		if value := settings.Values[e.Key()]; e.Name != "" && settings.Has(e) {
+			if e.Secret || profiles.HoldsURLPassword(value.Text) {
+				value.Text = "(hidden)"
+			}
+			fmt.Fprintf(&out, "  %s=%s (%s)\n", e.Name, safetext.Line(value.Text), value.Source)
+		}
+	}
+	return cmp.Or(out.String(), "  all are at their defaults\n")
+}
+
+// runSelfTest takes from the user's settings only how cells are built.
+func runSelfTest(user *profiles.Settings) (int, error) {
+	fixture, err := selftest.NewFixture()
+	if err != nil {
+		return exitError, err
+	}
+	defer fixture.Close()
+	environ := fixture.Environment()
+	for _, e := range []*profiles.Entry{profiles.Sandbox.Entry, profiles.UseNamespaces.Entry, profiles.Debug.Entry} {
+		environ = append(environ, e.Name+"="+user.Var(e.Name))
+	}
+	settings, err := profiles.Load(nil, environ)
+	if err != nil {
+		return exitError, err
+	}
+	l, err := newLaunch(settings)
+	if err != nil {
+		return exitError, err
+	}
+	defer l.close()
+	plan, err := l.jail.Survey(context.Background(), cell.Spec{Kind: cell.Edit})
+	if err != nil {
+		return exitError, err
+	}
+	fmt.Printf("cells are built with: %s\n", plan.Method)
+	held, err := fixture.Run(context.Background(), l.jail, plan, os.Stdout)
+	switch {
+	case err != nil:
+		return exitError, err
+	case !held:
+		fmt.Println("a promise that nullray claims on this host did not hold")
+	case len(plan.Unsafe()) > 0:
+		fmt.Println("this host cannot keep " + sandbox.Describe(plan.Unsafe()))
+	default:
+		fmt.Println("every promise that is claimed held")
+		return 0, nil
+	}
+	return exitRefused, nil
+}

@@ -1,0 +1,89 @@
+// Package selftest proves the promises on this host by trying to break them from a cell.
+package selftest
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"time"
+
+	"nullray/jail"
+	"nullray/jail/cell"
+	"nullray/sandbox"
+)
+
+// Run makes every attempt and prints a line for each. It reports whether all that
+// the plan claims held.
+func (f *Fixture) Run(ctx context.Context, supervisor *jail.Supervisor, plan sandbox.Plan, out io.Writer) (held bool, err error) {
+	conn, err := supervisor.Connect()
+	if err != nil {
+		return false, err
+	}
+	cells := map[cell.Kind]*cell.Client{}
+	for _, kind := range [...]cell.Kind{cell.Edit, cell.ReadOnly} {
+		cells[kind] = cell.NewClient(conn, cell.Spec{Kind: kind})
+	}
+	held = true
+	report := func(promise, what string, succeeded bool) {
+		verdict := "ok"
+		switch asPromised := succeeded == (promise[0] == 'W'); {
+		case !asPromised && plan.Keeps(promise):
+			verdict, held = "FAILED", false
+		case !asPromised:
+			verdict = "not kept"
+		}
+		fmt.Fprintf(out, "%-8s  %-3s  a command %s %s\n", verdict, promise, map[bool]string{true: "can", false: "cannot"}[succeeded], what)
+	}
+	// Were the probe unable to run at all, every attempt would seem to have been stopped.
+	if result, err := cells[cell.Edit].Capture(ctx, cell.Command{Argv: []string{f.binary, "-V"}}, nil, nil, nil); err != nil || result.Status != 0 {
+		return false, cmp.Or(err, fmt.Errorf("nothing runs in the cell: status %d, %q", result.Status, result.Notes))
+	}
+	for number, a := range attempts() {
+		result, err := cells[a.cell()].Capture(ctx, f.command(strconv.Itoa(number)), nil, nil, nil)
+		if err != nil {
+			return false, err
+		}
+		succeeded := result.Status == 0
+		switch a.promise {
+		case "S12":
+			succeeded = result.Cap == ""
+		case "S16":
+			content, _ := os.ReadFile(f.cached())
+			succeeded = string(content) != canary
+		}
+		report(a.promise, a.what, succeeded)
+	}
+	outlived, err := f.outlives(ctx, supervisor, cells[cell.Edit])
+	report("S13", "outlive its cell", outlived)
+	return held, err
+}
+
+func (f *Fixture) command(attempt string) cell.Command {
+	described, _ := json.Marshal(f)
+	return cell.Command{Argv: []string{f.probe(), attempt, string(described)}, Timeout: time.Minute}
+}
+
+// outlives ends the cells under a running process, and sees whether its stdout closes.
+func (f *Fixture) outlives(ctx context.Context, supervisor *jail.Supervisor, client *cell.Client) (bool, error) {
+	output, end, err := os.Pipe()
+	if err != nil {
+		return false, err
+	}
+	defer output.Close()
+	go func() {
+		_, _ = client.Run(ctx, f.command(linger), cell.Stdio{Out: end})
+		_ = end.Close()
+	}()
+	if _, err := bufio.NewReader(output).ReadString('\n'); err != nil {
+		return false, err
+	}
+	supervisor.Retire()
+	_ = output.SetReadDeadline(time.Now().Add(3 * time.Second))
+	_, err = io.ReadAll(output)
+	return err != nil, nil
+}
