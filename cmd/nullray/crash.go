@@ -80,7 +80,7 @@ func (l *launch) recordPanic() {
 }
 
 func (l *launch) saveCrash(process, cause, trace string) {
-	path, err := crash.Dump{Process: process, Cause: cause, Trace: trace}.Save(l.settings().Dirs)
+	path, err := crash.Dump{Version: version, Process: process, Cause: cause, Trace: trace}.Save(l.settings().Dirs)
 	if err != nil {
 		notice(fmt.Sprintf("the %s died (%s), and no dump could be saved: %v", process, cause, err))
 	} else {

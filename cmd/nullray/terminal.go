@@ -29,6 +29,7 @@ func (l *launch) serveTerminal(mux wire.Mux) error {
 		l.createTabsFile()
 		host.Suspend.Handle(mux, l.suspend)
 		host.Notify.Handle(mux, l.notifyDesktop)
+		host.Doctor.Handle(mux, func(context.Context, wire.None) (string, error) { return l.doctorReport(), nil })
 		l.keepTerminalModes(mux)
 	}
 	return nil

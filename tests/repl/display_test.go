@@ -121,6 +121,8 @@ func TestCopyAndHelp(t *testing.T) {
 	say(term, "/help", "run a command in the jail")
 	has(t, term.Text(), "/mode", "/theme")
 	say(term, "/help theme", "/theme [NAME]")
+	say(term, "/doctor", "latest crash")
+	lacks(t, term.Raw(), scripted.Key)
 	say(term, "/hepl", "did you mean /help?")
 	say(term, "/theme pink", "use one of ink")
 }

@@ -68,6 +68,8 @@ func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
 				dump, _ := os.ReadFile(dumps[0])
 				has(t, string(dump), way.dump)
 				lacks(t, string(dump), scripted.Key, "0x")
+				report, _ := u.Command("--doctor").Output()
+				has(t, string(report), dumps[0])
 			}
 		})
 	}
