@@ -1,0 +1,109 @@
+// Package git runs nullray's own git commands in a cell, with everything switched
+// off by which a repository makes git run a program.
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"nullray/jail/cell"
+)
+
+// Cell is where git runs. A *cell.Client is one.
+type Cell interface {
+	Capture(ctx context.Context, command cell.Command, stdin io.Reader, stdout, stderr io.Writer) (cell.Result, error)
+}
+
+// Repo runs git in one folder of one cell. It is safe for concurrent use.
+type Repo struct {
+	cell Cell
+	dir  string
+	env  []string
+}
+
+// Error is a git command that ended with a status other than 0.
+type Error struct {
+	Verb   string
+	Status int
+	Stderr string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("git %s: %s", e.Verb, cmp.Or(e.Stderr, fmt.Sprint("exit status ", e.Status)))
+}
+
+// Status gives the exit status behind err, or -1 if git did not run to its end.
+func Status(err error) int {
+	if failed, ok := errors.AsType[*Error](err); ok {
+		return failed.Status
+	}
+	if err != nil {
+		return -1
+	}
+	return 0
+}
+
+// Open learns which programs the configuration names, to switch them off. Open anew
+// for each job. dir is absolute or relative to the workspace, and need not be a repository.
+func Open(ctx context.Context, in Cell, dir string) (Repo, error) {
+	repo := Repo{cell: in, dir: dir, env: environment(nil)}
+	keys, err := repo.Output(ctx, "config", "-z", "--name-only", "--get-regexp", `^(filter|merge|hook)\..*\.`)
+	if Status(err) == 1 { // no key matches
+		err = nil
+	}
+	repo.env = environment(Fields(keys))
+	return repo, err
+}
+
+// With adds NAME=value pairs, such as GIT_INDEX_FILE, to git's environment.
+func (r Repo) With(env ...string) Repo {
+	r.env = slices.Concat(r.env, env)
+	return r
+}
+
+// Run runs git with args, of which the first is the subcommand. stdin and stdout may be nil.
+func (r Repo) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	argv := slices.Concat([]string{"git", "--no-pager", args[0]}, inertFlags(args[0]), args[1:])
+	var stderr head
+	result, err := r.cell.Capture(ctx, cell.Command{Argv: argv, Dir: r.dir, Env: r.env}, stdin, stdout, &stderr)
+	if err != nil || result.Status == 0 && result.Cap == "" {
+		return err
+	}
+	said := strings.Join(append([]string{strings.TrimSpace(string(stderr))}, result.Notes...), "\n")
+	return &Error{Verb: args[0], Status: cmp.Or(result.Status, -1), Stderr: strings.TrimSpace(said)}
+}
+
+// Output gives all that git printed, also when it fails.
+func (r Repo) Output(ctx context.Context, args ...string) (string, error) {
+	var out strings.Builder
+	err := r.Run(ctx, nil, &out, args...)
+	return out.String(), err
+}
+
+// Line is Output without the final newline.
+func (r Repo) Line(ctx context.Context, args ...string) (string, error) {
+	out, err := r.Output(ctx, args...)
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+// Fields splits the output of a command that was given -z.
+func Fields(output string) []string {
+	if output == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(output, "\x00"), "\x00")
+}
+
+// head keeps the start of what is written to it.
+type head []byte
+
+func (h *head) Write(chunk []byte) (int, error) {
+	const room = 8 << 10
+	*h = append(*h, chunk[:min(len(chunk), room-len(*h))]...)
+	return len(chunk), nil
+}
