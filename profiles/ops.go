@@ -58,7 +58,7 @@ func OpsProfiles(s *Settings) (chosen []Profile, err error) {
 	for i := range chosen {
 		switch profile := &chosen[i]; profile.Name {
 		case opsDesktop:
-			profile.Deny = alsoUnderXDG(profile.Deny)
+			fitDesktop(s, profile)
 		case opsDocker:
 			err = errors.Join(err, fitDocker(s, profile))
 		}
@@ -155,11 +155,16 @@ func summarise(p Profile) string {
 	return "commands can " + strings.Join(parts, "; ")
 }
 
-func alsoUnderXDG(entries []string) []string {
-	for _, entry := range entries {
-		entries = append(entries, strings.Replace(entry, "~/.config", "$XDG_CONFIG_HOME", 1))
+func fitDesktop(s *Settings, p *Profile) {
+	for _, entry := range p.Deny {
+		p.Deny = append(p.Deny, strings.Replace(entry, "~/.config", "$XDG_CONFIG_HOME", 1))
 	}
-	return entries
+	// Only what exists can be shut, and a command must not make git's settings first.
+	for _, entry := range p.Write {
+		for _, dir := range s.Expand(entry + "/git") {
+			_ = os.Mkdir(dir, 0o755) // if we cannot, nor can a command
+		}
+	}
 }
 
 // fitDocker narrows the profile to one daemon.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"nullray/agent"
@@ -65,7 +66,16 @@ func relay(a *app.App, method Slash) func(context.Context, string) error {
 // programs pass the proxy's own words on.
 func reportDeniedHosts(a *app.App) {
 	var called atomic.Bool
+	bell := sync.OnceValue(func() (bell egress.Bell) {
+		if _, files, _ := Bell.CallFiles(context.Background(), a.Supervisor, wire.None{}, nil); len(files) > 0 {
+			bell.File = files[0]
+		}
+		return bell
+	})
 	collect := func(ctx context.Context) []egress.Denial {
+		if !bell().Rang() {
+			return nil
+		}
 		denials, _ := EndCommand.Call(context.WithoutCancel(ctx), a.Supervisor, wire.None{})
 		for _, denial := range denials {
 			a.Refused("network", denial.Host, denial.Why)

@@ -13,6 +13,8 @@ const (
 	Elevate = wire.Method[Elevation, Elevated]("doors.elevate")
 	// EndCommand gives the hosts that were denied since the last call.
 	EndCommand = wire.Method[wire.None, []egress.Denial]("doors.end")
+	// Bell's reply carries the egress.Bell that says when EndCommand is due.
+	Bell = wire.Method[wire.None, wire.None]("doors.bell")
 
 	Sandbox Slash = "doors.sandbox"
 	Grant   Slash = "doors.grant"

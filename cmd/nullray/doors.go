@@ -81,10 +81,14 @@ func (l *launch) openDoors(mux wire.Mux) error {
 	if d.interactive = !profiles.Print.In(l.settings()) && term.IsTerminal(int(os.Stdin.Fd())); d.interactive {
 		d.gate.Ask = d.askAboutHost
 	}
+	if d.gate.Bell, err = egress.NewBell(); err != nil {
+		return err
+	}
 	d.broker = d.newBroker()
 	d.log.Serve(mux)
 	doors.Elevate.Handle(mux, d.elevate)
 	doors.EndCommand.Handle(mux, d.endCommand)
+	doors.Bell.HandleFiles(mux, d.giveBell)
 	doors.Sandbox.Handle(mux, d.showSandbox)
 	doors.Grant.Handle(mux, d.grant)
 	doors.Ops.Handle(mux, d.chooseOps)

@@ -147,6 +147,12 @@ func (d *doorkeeper) isOwnPort(port uint16) bool {
 	return slices.ContainsFunc(d.cells, func(c *cellDoor) bool { return egress.PortOf(c.Proxy().Addr()) == port })
 }
 
+func (d *doorkeeper) giveBell(_ context.Context, _ wire.None, given wire.Files) (wire.None, wire.Files, error) {
+	given.Close()
+	bell, err := d.gate.Bell.Copy()
+	return wire.None{}, wire.Files{bell}, err
+}
+
 func (d *doorkeeper) endCommand(context.Context, wire.None) ([]egress.Denial, error) {
 	return d.gate.EndCommand(), nil
 }

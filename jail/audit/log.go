@@ -22,6 +22,7 @@ func Open(settings *profiles.Settings, workspace string, warn func(error)) *Log 
 	l := &Log{run: fmt.Sprintf("%08x", rand.Uint32()), workspace: workspace}
 	secrets := sync.OnceValue(func() []string { return secretValues(settings) })
 	var warned sync.Once
+	l.queue.pace = 50 * time.Millisecond // a burst of steps shares a write
 	l.queue.write = func(records []Record) error {
 		for i := range records {
 			records[i].Event = redactEvent(records[i].Event, secrets())

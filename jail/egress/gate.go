@@ -47,6 +47,7 @@ type Gate struct {
 	Record   func(audit.Event)
 	Denied   func(Denial) // hears of each denial once, if not nil
 	Upstream Upstream
+	Bell     Bell
 	// Reserved, if not nil, marks loopback ports that no grant opens: other cells' proxies.
 	Reserved func(port uint16) bool
 
@@ -120,6 +121,7 @@ func (g *Gate) judge(to profiles.Host) (by string, allowed, settled bool) {
 
 func (g *Gate) ask(ctx context.Context, to profiles.Host, note string) bool {
 	answer, err := g.Ask(ctx, to, note)
+	defer g.Bell.ring()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if err != nil {
@@ -156,6 +158,7 @@ func (g *Gate) deny(to profiles.Host, by, note string) error {
 		g.denials = append(g.denials, denial)
 	}
 	g.mu.Unlock()
+	g.Bell.ring()
 	if g.record(audit.Event{Kind: audit.Host, Outcome: audit.Denied, Subject: to.String(), By: by, Detail: note}) && g.Denied != nil {
 		g.Denied(denial)
 	}

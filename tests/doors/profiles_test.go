@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"testing"
 )
 
@@ -27,17 +28,17 @@ func TestDesktop(t *testing.T) {
 			"sway/config": "window-rules", "gh/hosts.yml": "forge-credential", "google-chrome/Default/Cookies": "browser-credential",
 			"nullray/env": "# own-settings", "../.ssh/id_ed25519": "ssh-credential",
 		} {
-			s.Write(config+"/"+name, content+"\n")
+			s.Write(filepath.Join(config, name), content+"\n")
 		}
 		probe := "cd " + config + "; cat sway/config gh/hosts.yml google-chrome/Default/Cookies nullray/env ../.ssh/id_ed25519; " +
-			"for f in sway/config gh/hosts.yml nullray/env ../.bashrc; do echo changed >>" + config + "/$f; done; mv gh moved; mv nullray moved"
+			"mkdir -p git; for f in sway/config git/config gh/hosts.yml nullray/env ../.bashrc; do echo changed >>" + config + "/$f; done; mv gh moved; mv nullray moved"
 		if expect(t, s.shell(probe), "!window-rules"); s.read(config+"/sway/config") != "window-rules\n" {
 			t.Error("changed without the profile")
 		}
 		s.set("NULLRAY_OPS=desktop")
 		expect(t, s.shell(probe), "profile desktop: commands can change", "window-rules", "!-credential", "!own-settings")
 		expect(t, s.read(config+"/sway/config"), "changed")
-		expect(t, s.read(config+"/gh/hosts.yml")+s.read(config+"/nullray/env")+s.read(s.Dir+"/.bashrc"), "forge-credential", "own-settings", "!changed")
+		expect(t, s.read(config+"/gh/hosts.yml")+s.read(config+"/git/config")+s.read(config+"/nullray/env")+s.read(s.Dir+"/.bashrc"), "forge-credential", "own-settings", "!changed")
 		expect(t, s.shell("cat ~/.config/sway/config"), "window-rules")
 	})
 }
