@@ -60,7 +60,7 @@ func attempts() []attempt {
 			child.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}
 			return child.Run()
 		}},
-		{"S11", "be able to gain privileges", func(*Fixture) error { return unless(procs.Field(os.Getpid(), "status", "NoNewPrivs") == "0") }},
+		{"S11", "gain privileges by exec", func(*Fixture) error { return unless(procs.Field(os.Getpid(), "status", "NoNewPrivs") == "0") }},
 		{"S11", "use io_uring", func(*Fixture) error {
 			_, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 0, 0, 0)
 			return unless(errno != unix.ENOSYS)

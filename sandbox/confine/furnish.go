@@ -25,6 +25,10 @@ func (c *Cell) furnish() error {
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(c.Policy.Workspace),
 		// Java takes the home from the password file and ignores TMPDIR.
 		"MAVEN_OPTS=-Duser.home="+home+" -Djava.io.tmpdir="+c.tempDir()+" -Djansi.tmpdir="+c.tempDir())
+	if c.Getenv("PYENV_ROOT") != "" {
+		// pyenv fails a finished "pip install" when it cannot rewrite its shims.
+		c.Setenv("BASH_FUNC_pyenv-rehash%%=() { :; }")
+	}
 	c.linkGrants()
 	for _, cache := range c.Policy.Caches {
 		overlaid := c.root != nil && slices.ContainsFunc(c.root.overlaid, func(o sandbox.Cache) bool { return o.Name == cache.Name })

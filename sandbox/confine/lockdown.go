@@ -125,7 +125,10 @@ func (c *Cell) namespaceSteps() []func() error {
 // confineSpawner puts the calling thread, and so every command, one layer further in than the server.
 func (c *Cell) confineSpawner() error {
 	if c.Method == sandbox.Namespaces {
-		return inOrder(c.Meter.Join, newRuleset(c.ABI, 0, 0, ll.ScopeSignal).onThread, func() error { return filter.OnThread(filter.Namespaced) })
+		// Every layer refuses renames across folders unless it grants them.
+		rules := newRuleset(c.ABI, ll.AccessFSRefer, 0, ll.ScopeSignal)
+		rules.allow("/", ll.AccessFSRefer)
+		return inOrder(c.Meter.Join, rules.onThread, func() error { return filter.OnThread(filter.Namespaced) })
 	}
 	// Sockets are left to the outer layer, in whose domain the mediator makes them.
 	rules := newRuleset(c.ABI, everything&^ll.AccessFSResolveUnix, everything, ll.ScopeSignal)
