@@ -2,6 +2,7 @@
 package doors
 
 import (
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -103,9 +104,10 @@ func told(model *scripted.Server) (news []string) {
 // session is a REPL on a terminal, in yolo mode, which no prompt here may depend on.
 type session struct {
 	*terminal.Terminal
-	t     *testing.T
-	model *scripted.Server
-	read  int // how much of the output has been matched
+	t      *testing.T
+	model  *scripted.Server
+	ending string // the model's last words in this turn
+	read   int    // how much of the output has been matched
 }
 
 func (s *site) repl() *session {
@@ -136,14 +138,15 @@ func (s *session) reply(answer string) string {
 }
 
 func (s *session) begin(reply scripted.Reply) {
-	s.model.Queue(reply, scripted.Say("turn-over"))
+	s.ending = fmt.Sprintf("turn-%d-over", len(s.model.Requests())) // the REPL may draw an earlier one again
+	s.model.Queue(reply, scripted.Say(s.ending))
 	s.Line("go")
 }
 
 // finish waits for the end of a turn, and gives the tool's result.
 func (s *session) finish() string {
 	s.t.Helper()
-	s.await("turn-over")
+	s.await(s.ending)
 	s.Idle()
 	requests := s.model.Requests()
 	return requests[len(requests)-1].News()

@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -182,10 +181,11 @@ func TestPortsAreOpenedInMidRun(t *testing.T) {
 	inBothSetUps(t, func(t *testing.T, s *site) {
 		database, repl := hostServer(t, "from-database"), s.repl()
 		s.Write("server.js", `const s = require('http').createServer((_, w) => w.end('from-dev-server'));
-s.listen(0, '127.0.0.1', () => require('fs').writeFileSync('port', 'port ' + s.address().port + '.'))`)
+s.listen(0, '127.0.0.1', () => require('fs').writeFileSync('port', String(s.address().port)))`)
 		repl.begin(scripted.Use("run_shell", `{"command": "node server.js", "background": true}`))
 		repl.finish()
-		port := regexp.MustCompile(`port (\d+)\.`).FindStringSubmatch(repl.shell("until test -s port; do sleep 0.05; done; cat port"))[1]
+		harness.Eventually(t, "the server listens", func() bool { return s.read(s.Workspace+"/port") != "" })
+		port := s.read(s.Workspace + "/port")
 
 		repl.confirm("/grant localhost:"+database, "Commands can reach")
 		expect(t, repl.shell(getRaw(database)), "from-database")
