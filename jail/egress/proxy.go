@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,6 +37,8 @@ func (g *Gate) Serve(ctx context.Context, listener net.Listener) {
 			switch {
 			case r.Method == http.MethodConnect:
 				g.tunnel(ctx, w, r)
+			case strings.EqualFold(r.Method, http.MethodTrace):
+				http.Error(w, "TRACE is refused: it could echo the password of the user's own proxy", http.StatusBadRequest)
 			case r.URL.Scheme == "http" || r.URL.Scheme == "https":
 				w.Header()["Content-Type"] = nil // no guessing where the server named none
 				forwarder.ServeHTTP(w, r)

@@ -77,7 +77,7 @@ func TestEachRequestOnAConnectionIsJudged(t *testing.T) {
 
 func TestMalformedRequests(t *testing.T) {
 	proxy := serve(t, gateWith(profiles.NetAsk, "*.example"))
-	for _, line := range []string{"GET /", "GET ftp://a.example/", "CONNECT a.example", "CONNECT *.example:443", "CONNECT a.example:0", "CONNECT :443", "nonsense"} {
+	for _, line := range []string{"GET /", "TRACE http://a.example/", "GET ftp://a.example/", "CONNECT a.example", "CONNECT *.example:443", "CONNECT a.example:0", "CONNECT :443", "nonsense"} {
 		if reply := exchange(t, proxy, line+" HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n"); !strings.HasPrefix(reply, "HTTP/1.1 400") {
 			t.Errorf("%s: %s", line, reply)
 		}

@@ -212,3 +212,21 @@ s.listen(0, '127.0.0.1', () => require('fs').writeFileSync('port', String(s.addr
 		repl.quit()
 	})
 }
+
+func TestABackgroundCommandPromptsAtAnIdleREPL(t *testing.T) {
+	inBothSetUps(t, func(t *testing.T, s *site) {
+		s.behindProxy(saying("fetched"), nil)
+		repl := s.repl()
+		repl.begin(scripted.Use("run_shell", `{"command": "until test -e go; do sleep 0.02; done; curl -so page http://late.example/", "background": true}`))
+		repl.finish()
+		repl.Send("/sand")
+		repl.await("/sand")
+		s.Write("go", "")
+		repl.reply("r")
+		harness.Eventually(t, "the page is there", func() bool { return s.read(s.Workspace+"/page") == "fetched\n" })
+		repl.Line("box")
+		repl.await("late.example:80 (your answer, for this run)")
+		repl.Idle()
+		repl.quit()
+	})
+}
