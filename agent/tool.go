@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 )
 
 // Gate is how much a call can do. The user's gate caps it.
@@ -31,6 +32,10 @@ type Tool struct {
 	Gate        Gate
 	// Parallel calls only read, so neighbouring ones run side by side.
 	Parallel bool
+	// Rare tools are listed by name alone, until the model looks them up with search_tools.
+	Rare bool
+	// Whole results reach the model as they are, not as an excerpt of an artifact.
+	Whole bool
 	// Brokered tools are confirmed by the supervisor, so the agent does not ask as well.
 	Brokered bool
 	// Touches tells the permission rules what a call would do. Without it, rules
@@ -71,6 +76,8 @@ type Call struct {
 	// Unreadable holds the doublestar patterns of the user's Read deny rules,
 	// relative to the workspace or absolute. A search skips what they match.
 	Unreadable []string
+	// Output, when set, takes all that a command prints, as it comes.
+	Output io.Writer
 
 	fault error // why the call must not run
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"nullray/agent/app"
+	"nullray/agent/artifact"
 	"nullray/agent/checkpoint/rewind"
 	"nullray/agent/controls"
 	"nullray/agent/doors"
@@ -16,6 +17,7 @@ import (
 func features(start jail.Start) []app.Feature {
 	return []app.Feature{
 		tools.Install,
+		artifact.Install,
 		session.Install,
 		rewind.Install,
 		doors.Install,

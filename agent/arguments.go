@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Decode reads a call's arguments, with an error that a model can act on.
+func Decode[Args any](raw json.RawMessage) (args Args, err error) {
+	if err = json.Unmarshal(raw, &args); err == nil {
+		return args, nil
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return args, fmt.Errorf("the argument %s cannot be a JSON %s", strings.ToLower(mismatch.Field), mismatch.Value)
+	}
+	return args, errors.New("the arguments must be one JSON object")
+}
+
+// Typed makes a Runner of a function that takes decoded arguments and gives text.
+func Typed[Args any](run func(context.Context, Args, Call) (string, error)) Runner {
+	return func(ctx context.Context, call Call) (result Result) {
+		args, err := Decode[Args](call.Args)
+		if err == nil {
+			result.Text, err = run(ctx, args, call)
+		}
+		if err != nil {
+			return Failure("%v", err)
+		}
+		return result
+	}
+}
+
+// Number is a whole number that also takes the quoted form that small models write.
+type Number int
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (n *Number) UnmarshalJSON(data []byte) error {
+	text := strings.Trim(string(data), `"`)
+	if text == "" || text == "null" {
+		return nil
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(value > -1e12 && value < 1e12) {
+		return &json.UnmarshalTypeError{Value: "value " + string(data) + "; give a whole number"}
+	}
+	*n = Number(value)
+	return nil
+}

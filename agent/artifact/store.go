@@ -1,0 +1,162 @@
+// Package artifact stores large output, so that the model gets an excerpt and reads
+// or searches the rest only when it must.
+package artifact
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"nullray/agent/app"
+	"nullray/agent/statedir"
+	"nullray/profiles"
+)
+
+const (
+	extension = ".txt"
+	idLength  = 6
+	// Every file takes a block, so the quota bounds their number too.
+	blockSize = 4 << 10
+)
+
+// Store holds a workspace's artifacts. It is safe for concurrent use.
+type Store struct {
+	app *app.App
+	// shared is in the workspace. private is where no command can read.
+	shared, private statedir.Dir
+
+	mu   sync.Mutex
+	used map[statedir.Dir]int64
+	made []stored
+}
+
+type stored struct {
+	dir statedir.Dir
+	id  string
+}
+
+// In is the App's store. Call it after all features are installed.
+func In(a *app.App) *Store { return app.Find[*Store](a) }
+
+func newStore(a *app.App) *Store {
+	sum := sha256.Sum256([]byte(a.Workspace))
+	return &Store{
+		app: a, used: map[statedir.Dir]int64{},
+		shared:  statedir.In(a.Workspace, "artifacts"),
+		private: statedir.Under(a.Settings().Dirs.State+"/agent", fmt.Sprintf("artifacts/%x", sum[:8])),
+	}
+}
+
+// On reports whether the user wants artifacts.
+func (s *Store) On() bool { return profiles.Artifacts.In(s.app.Settings()) }
+
+func (s *Store) threshold() int { return profiles.ArtifactChars.In(s.app.Settings()) }
+func (s *Store) quota() int64   { return profiles.ArtifactQuota.In(s.app.Settings()) }
+
+// mayShare is false when the workspace must not change, and when output could hold
+// what the commands of a later run, with fewer grants, must not read.
+func (s *Store) mayShare() bool {
+	settings := s.app.Settings()
+	widened := len(profiles.SecretsAllow.In(settings))+len(profiles.Ops.In(settings))+
+		len(profiles.ExtraRO.In(settings))+len(profiles.ExtraRW.In(settings))+len(profiles.SandboxEnv.In(settings)) > 0
+	return !widened && !s.app.ReadOnly() && !profiles.Ephemeral.In(settings) && s.app.Sandbox.Keeps("S3") && !s.shared.Exposed()
+}
+
+func (s *Store) create(private bool) (file *os.File, at stored, err error) {
+	dirs := []statedir.Dir{s.shared, s.private}
+	if private || !s.mayShare() {
+		dirs = dirs[1:]
+	}
+	for _, dir := range dirs {
+		for err = fs.ErrExist; errors.Is(err, fs.ErrExist); {
+			at = stored{dir, strings.ToLower(rand.Text()[:idLength])}
+			file, err = dir.Create(at.id + extension)
+		}
+		if err == nil {
+			break
+		}
+	}
+	return file, at, err
+}
+
+// settle counts a finished artifact, and removes the oldest once the folder is over its quota.
+func (s *Store) settle(at stored, size int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.made = append(s.made, at)
+	used, counted := s.used[at.dir]
+	if used += size + blockSize; !counted || used > s.quota() {
+		used = 0
+		for _, file := range newestFirst(at.dir.List()) {
+			if total := used + file.Size + blockSize; total <= s.quota()*3/4 || file.Name == at.id+extension {
+				used = total
+			} else if idOf(file.Name) != "" {
+				_ = at.dir.Remove(file.Name)
+			}
+		}
+	}
+	s.used[at.dir] = used
+}
+
+func newestFirst(files []statedir.File) []statedir.File {
+	slices.SortFunc(files, func(a, b statedir.File) int { return b.Modified.Compare(a.Modified) })
+	return files
+}
+
+// idOf is empty for a file that is not an artifact.
+func idOf(name string) string {
+	id, ok := strings.CutSuffix(name, extension)
+	if !ok || len(id) != idLength || strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") != "" {
+		return ""
+	}
+	return id
+}
+
+func (s *Store) open(id string) (*os.File, error) {
+	name := strings.ToLower(strings.TrimSpace(id)) + extension
+	file, err := s.private.Open(name)
+	if err != nil {
+		file, err = s.shared.Open(name)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no artifact %q; old ones are removed, so make the output again", id)
+	}
+	return file, err
+}
+
+// close leaves nothing of an ephemeral run.
+func (s *Store) close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if profiles.Ephemeral.In(s.app.Settings()) {
+		for _, at := range s.made {
+			_ = at.dir.Remove(at.id + extension)
+		}
+	}
+	return nil
+}
+
+// Put stores a text whole. private keeps it out of the workspace.
+func (s *Store) Put(text string, private bool) (id string, err error) {
+	w := s.newWriter(0, private)
+	_, _ = w.Write([]byte(text))
+	err = w.finish(func(io.Reader) {})
+	return w.at.id, err
+}
+
+// Shorten gives a small text back as it is. It stores a large one, and gives an
+// excerpt that names the artifact.
+func (s *Store) Shorten(text string) string {
+	w := s.NewWriter()
+	_, _ = w.Write([]byte(text))
+	return w.Excerpt()
+}
+
+var errOff = errors.New("artifacts are off; unset NULLRAY_LID")

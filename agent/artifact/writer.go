@@ -1,0 +1,127 @@
+package artifact
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"nullray/agent/tools"
+)
+
+// endSize is how much of a stream's end survives when it outgrows an artifact.
+const endSize = 256 << 10
+
+// Writer takes a stream of any length in constant memory, and makes an artifact of
+// it once it is large. Writes never fail, and are safe for concurrent use.
+type Writer struct {
+	store   *Store
+	hold    int // a stream up to this size stays in memory
+	private bool
+
+	mu      sync.Mutex
+	clipped tools.Output // for when there can be no artifact
+	pending []byte       // not in the file: all of a short stream, or the end of a huge one
+	file    *os.File
+	at      stored
+	room    int64
+	total   int64
+	skipped int64
+	err     error
+}
+
+// NewWriter starts a stream. End it with Excerpt.
+func (s *Store) NewWriter() *Writer { return s.newWriter(s.threshold(), false) }
+
+func (s *Store) newWriter(hold int, private bool) *Writer {
+	w := &Writer{store: s, hold: hold, private: private}
+	if !s.On() {
+		w.err = errOff
+	}
+	return w
+}
+
+func (w *Writer) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, _ = w.clipped.Write(p)
+	w.total += int64(len(p))
+	switch {
+	case w.err != nil:
+	case w.file != nil:
+		w.spill(p)
+	case w.total <= int64(w.hold):
+		w.pending = append(w.pending, p...)
+	default:
+		if w.file, w.at, w.err = w.store.create(w.private); w.err == nil {
+			held := w.pending
+			w.pending, w.room = nil, w.store.quota()/4-w.endSize()
+			w.spill(held)
+			w.spill(p)
+		}
+	}
+	return len(p), nil
+}
+
+func (w *Writer) endSize() int64 { return min(endSize, w.store.quota()/8) }
+
+func (w *Writer) spill(p []byte) {
+	fits := min(w.room, int64(len(p)))
+	if w.room -= fits; fits > 0 && w.err == nil {
+		_, w.err = w.file.Write(p[:fits])
+	}
+	w.pending = append(w.pending, p[fits:]...)
+	if len(w.pending) > 2*endSize {
+		w.keepEnd()
+	}
+}
+
+func (w *Writer) keepEnd() {
+	if over := int64(len(w.pending)) - w.endSize(); over > 0 {
+		w.skipped += over
+		w.pending = append(w.pending[:0], w.pending[over:]...)
+	}
+}
+
+// flush completes the file.
+func (w *Writer) flush() {
+	if w.keepEnd(); w.skipped > 0 {
+		cut := bytes.IndexByte(w.pending, '\n') + 1
+		if cut == len(w.pending) {
+			cut = 0
+		}
+		w.pending = append(fmt.Appendf(nil, "\n[... %d bytes were not stored ...]\n", w.skipped+int64(cut)), w.pending[cut:]...)
+	}
+	if w.err == nil {
+		_, w.err = w.file.Write(w.pending)
+	}
+}
+
+// finish closes the artifact, if there is one, and first lets read see all of it.
+func (w *Writer) finish(read func(io.Reader)) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.file == nil {
+		return w.err
+	}
+	defer w.file.Close()
+	if w.flush(); w.err != nil {
+		_ = w.at.dir.Remove(w.at.id + extension)
+		return w.err
+	}
+	size, _ := w.file.Seek(0, io.SeekCurrent)
+	read(io.NewSectionReader(w.file, 0, size))
+	w.store.settle(w.at, size)
+	return nil
+}
+
+// Excerpt ends the stream. It gives all of a small one, and of a large one its
+// start, its error lines, its end and the artifact's id.
+func (w *Writer) Excerpt() string {
+	var parts digest
+	if err := w.finish(func(r io.Reader) { parts = digestOf(r, w.store.threshold()) }); err != nil || w.file == nil {
+		return w.clipped.Take()
+	}
+	return parts.describe(w.at.id, w.total)
+}

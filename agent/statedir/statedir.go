@@ -1,0 +1,197 @@
+// Package statedir keeps nullray's own files under a workspace's .nullray folder.
+// A repository or a command can plant anything there, and the agent sees secret
+// files without their stand-ins, so no link of either kind is ever followed.
+package statedir
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	ignoreFile = ".gitignore"
+	ignoreAll  = "*\n"
+)
+
+// Dir is a folder that is made by the first write, and hides itself from git.
+type Dir struct {
+	base, path string
+}
+
+// In is .nullray/name in a workspace. It touches nothing.
+func In(workspace, name string) Dir { return Dir{workspace, ".nullray/" + name} }
+
+// Under is a folder of the same kind below any other.
+func Under(base, path string) Dir { return Dir{base, path} }
+
+// Path names a file in the folder, for messages.
+func (d Dir) Path(name string) string { return d.path + "/" + name }
+
+func (d Dir) open(create bool) (*os.File, error) {
+	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC
+	fd, err := unix.Open(d.base, flags, 0)
+	for name := range strings.SplitSeq(d.path, "/") {
+		if err != nil {
+			break
+		}
+		parent := fd
+		fd, err = unix.Openat(parent, name, flags|unix.O_NOFOLLOW, 0)
+		if create && errors.Is(err, unix.ENOENT) {
+			if err = unix.Mkdirat(parent, name, 0o777); err == nil || errors.Is(err, unix.EEXIST) {
+				fd, err = unix.Openat(parent, name, flags|unix.O_NOFOLLOW, 0)
+			}
+		}
+		_ = unix.Close(parent)
+	}
+	if errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
+		return nil, fmt.Errorf("%s is a link or a file, or lies behind one; make it a plain folder", d.path)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", d.path, err)
+	}
+	return os.NewFile(uintptr(fd), d.path), nil
+}
+
+func (d Dir) openIn(dir *os.File, name string, flags int) (*os.File, error) {
+	if name == "" || name == ".." || strings.Contains(name, "/") {
+		return nil, fmt.Errorf("%q: %w", name, fs.ErrNotExist)
+	}
+	fd, err := unix.Openat(int(dir.Fd()), name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0o600)
+	if err != nil && !errors.Is(err, unix.ELOOP) {
+		return nil, fmt.Errorf("%s: %w", d.Path(name), err)
+	}
+	if err == nil {
+		var stat unix.Stat_t
+		if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink <= 1 {
+			return os.NewFile(uintptr(fd), d.Path(name)), nil
+		}
+		_ = unix.Close(fd)
+	}
+	return nil, fmt.Errorf("%s is a link or not a plain file; remove it, or replace it with a copy", d.Path(name))
+}
+
+// Open opens a file for reading.
+func (d Dir) Open(name string) (*os.File, error) {
+	dir, err := d.open(false)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return d.openIn(dir, name, unix.O_RDONLY)
+}
+
+// prepare makes the folder and its .gitignore.
+func (d Dir) prepare() (*os.File, error) {
+	dir, err := d.open(true)
+	if err != nil {
+		return nil, err
+	}
+	file, err := d.openIn(dir, ignoreFile, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
+	if err == nil {
+		_, err = file.WriteString(ignoreAll)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return dir, nil
+}
+
+// Exposed reports whether somebody has changed the folder's .gitignore, so that git would see new files.
+func (d Dir) Exposed() bool {
+	file, err := d.Open(ignoreFile)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, 64))
+	return strings.TrimSpace(string(text)) != strings.TrimSpace(ignoreAll)
+}
+
+// Create makes a new file, and fails if the name is taken.
+func (d Dir) Create(name string) (*os.File, error) {
+	dir, err := d.prepare()
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return d.openIn(dir, name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL)
+}
+
+// Replace gives a file new content in one step. Other processes' Replace calls in
+// the folder wait meanwhile, so write may read the old content first.
+func (d Dir) Replace(name string, write func(io.Writer) error) error {
+	dir, err := d.prepare()
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := lock(dir); err != nil {
+		return err
+	}
+	temporary := ".new-" + rand.Text()
+	file, err := d.openIn(dir, temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
+	if err != nil {
+		return err
+	}
+	fd := int(dir.Fd())
+	if err = errors.Join(write(file), file.Close()); err == nil {
+		err = unix.Renameat(fd, temporary, fd, name)
+	}
+	if err != nil {
+		_ = unix.Unlinkat(fd, temporary, 0)
+	}
+	return err
+}
+
+// lock gives up in the end, since a command can hold the lock too.
+func lock(dir *os.File) error {
+	for range 1000 {
+		if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+			return nil // locked, or on a file system without locks
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return fmt.Errorf("%s is locked by another process; try again", dir.Name())
+}
+
+// Remove deletes a file.
+func (d Dir) Remove(name string) error {
+	dir, err := d.open(false)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return unix.Unlinkat(int(dir.Fd()), name, 0)
+}
+
+// File describes one of the folder's files.
+type File struct {
+	Name     string
+	Size     int64
+	Modified time.Time
+}
+
+// List gives the plain files whose names do not start with a dot, in no order.
+func (d Dir) List() (files []File) {
+	dir, err := d.open(false)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(-1)
+	for _, name := range names {
+		var stat unix.Stat_t
+		if name[0] != '.' && unix.Fstatat(int(dir.Fd()), name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+			files = append(files, File{name, stat.Size, time.Unix(stat.Mtim.Unix())})
+		}
+	}
+	return files
+}
