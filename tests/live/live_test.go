@@ -90,7 +90,8 @@ func TestOllama(t *testing.T) {
 		}
 		return string(out)
 	}
-	home.Write("Modelfile", "FROM "+modelFile(os.Getenv("LIVE_MODEL"))+"\nPARAMETER num_thread 1\n")
+	// Ollama penalises repetition by default, which keeps a small model from quoting a result.
+	home.Write("Modelfile", "FROM "+modelFile(os.Getenv("LIVE_MODEL"))+"\nPARAMETER num_thread 1\nPARAMETER repeat_penalty 1\n")
 	ollama("create", "small")
 
 	converse(t, providers.NewClient(t, "NULLRAY_PROVIDER=ollama", "OLLAMA_HOST="+host, "NULLRAY_CONTEXT=6144", "NULLRAY_TEMPERATURE=0", "NULLRAY_MAX_TOKENS=100"))
