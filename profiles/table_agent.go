@@ -26,7 +26,7 @@ const (
 var (
 	Mode = Choice(Entry{Name: "NULLRAY_MODE", Flag: "mode", Arg: "MODE", Group: GroupAgent,
 		Help: "what the agent is for; edit by default, and ask under --print"},
-		Named(ModeAsk), Named(ModeEdit, "agent"))
+		Named(ModeAsk), Named(ModePlan), Named(ModeEdit, "agent"))
 	Perms = Choice(Entry{Name: "NULLRAY_PERMS", Flag: "perms", Arg: "POLICY", Default: "ask", Group: GroupAgent,
 		Help: "what runs without a prompt"},
 		Named(PermsAsk, "autoAccept"), Named(PermsAllow), Named(PermsYolo, "fullAccess"),
@@ -56,7 +56,7 @@ func ModeIn(settings *Settings) string {
 
 // StartsReadOnly reports whether the mode or the gate rules out every change.
 func StartsReadOnly(settings *Settings) bool {
-	return ModeIn(settings) == ModeAsk || settings.Has(Gate.Entry) && Gate.In(settings) == 0
+	return ModeIn(settings) == ModeAsk || ModeIn(settings) == ModePlan || settings.Has(Gate.Entry) && Gate.In(settings) == 0
 }
 
 // AdaptiveModel screens commands under --perms adaptive.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"nullray/agent/app"
+	"nullray/agent/plan"
 	"nullray/profiles"
 )
 
@@ -23,6 +24,7 @@ var errSilent = errors.New("stdin stayed silent for 3 s; going on without it (to
 // readPrompt joins the arguments, the message file and piped stdin.
 func readPrompt(ctx context.Context, a *app.App, streams Streams) (string, error) {
 	parts := []string{strings.Join(a.Settings().Args, " ")}
+	hasPlan := a.Settings().Has(profiles.PlanIn.Entry)
 	if streams.Message != nil {
 		text, err := readInput(ctx, profiles.MessageFile.In(a.Settings()), streams.Message, nil)
 		if err != nil {
@@ -32,7 +34,7 @@ func readPrompt(ctx context.Context, a *app.App, streams Streams) (string, error
 	}
 	if !term.IsTerminal(int(streams.Stdin.Fd())) {
 		var patience <-chan time.Time
-		if join(parts) != "" {
+		if join(parts) != "" || hasPlan {
 			patience = time.After(stdinPatience)
 		}
 		text, err := readInput(ctx, "stdin", streams.Stdin, patience)
@@ -45,6 +47,8 @@ func readPrompt(ctx context.Context, a *app.App, streams Streams) (string, error
 	}
 	if prompt := join(parts); prompt != "" {
 		return prompt, nil
+	} else if hasPlan {
+		return plan.BuildPrompt, nil
 	}
 	return "", errors.New("there is no prompt; give it as an argument, with --message-file, or on stdin")
 }

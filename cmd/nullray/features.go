@@ -3,13 +3,17 @@ package main
 import (
 	"nullray/agent/app"
 	"nullray/agent/artifact"
+	"nullray/agent/auto"
 	"nullray/agent/checkpoint/rewind"
 	"nullray/agent/controls"
 	"nullray/agent/doors"
+	"nullray/agent/plan"
 	"nullray/agent/prompt"
 	"nullray/agent/providers"
 	"nullray/agent/session"
+	"nullray/agent/todo"
 	"nullray/agent/tools"
+	"nullray/agent/verify"
 	"nullray/jail"
 )
 
@@ -24,6 +28,10 @@ func features(start jail.Start) []app.Feature {
 		providers.Install,
 		prompt.Install,
 		controls.Install,
+		todo.Install,
+		plan.Install, // its budget covers the follow-ups of the next two
+		auto.Install,
+		verify.Install,
 		providers.Media(start.FilesFor), // innermost, as it takes the prompt
 	}
 }

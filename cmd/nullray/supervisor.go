@@ -62,7 +62,7 @@ func loadSettings(args, environ []string) (*profiles.Settings, error) {
 	for _, warning := range settings.Warnings {
 		notice(warning)
 	}
-	return settings, nil
+	return settings, profiles.ApplyImplied(settings)
 }
 
 func newLaunch(settings *profiles.Settings) (*launch, error) {
@@ -128,7 +128,7 @@ func (l *launch) runAgent() (int, error) {
 	// These are all the requests that the agent can make.
 	requests := wire.Mux{}
 	l.jail.Serve(requests)
-	for _, serve := range []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.serveTerminal} {
+	for _, serve := range []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.servePlans, l.serveTerminal} {
 		if err := serve(requests); err != nil {
 			return exitError, err
 		}
@@ -153,8 +153,10 @@ func (l *launch) prepareStart(first cell.Spec) (err error) {
 	}
 	l.noteEnclosingRepository()
 	l.start.Settings, l.start.Workspace, l.start.Sandbox = settings.Public(), l.workspace, l.plan
-	l.start.Policy, err = profiles.AgentPolicy(settings, l.workspace, agentWrites(settings))
-	return err
+	if l.start.Policy, err = profiles.AgentPolicy(settings, l.workspace, agentWrites(settings)); err != nil {
+		return err
+	}
+	return l.grantPlans()
 }
 
 func (l *launch) noteEnclosingRepository() {

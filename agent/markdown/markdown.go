@@ -1,0 +1,128 @@
+// Package markdown reads the outline of a plan or an AGENTS.md: its headings, code
+// and list items.
+package markdown
+
+import (
+	"slices"
+	"strings"
+)
+
+// Line is a line of a document.
+type Line struct {
+	Text string
+	// Level is that of a heading, and otherwise 0.
+	Level int
+	// Fence is set on the lines that open and close a code block, and Code on those between.
+	Fence, Code bool
+}
+
+// Doc is a document, or a part of one.
+type Doc []Line
+
+// Parse splits text whose lines end in LF.
+func Parse(text string) (doc Doc) {
+	fence := ""
+	for text := range strings.SplitSeq(text, "\n") {
+		line, bare := Line{Text: text}, strings.TrimSpace(text)
+		switch run := fenceOf(bare); {
+		case fence == "" && run != "" && !strings.Contains(bare[len(run):], "`"):
+			line.Fence, fence = true, run
+		case fence != "" && run == bare && strings.HasPrefix(run, fence):
+			line.Fence, fence = true, ""
+		case fence != "":
+			line.Code = true
+		case !strings.HasPrefix(text, "    "):
+			if title := strings.TrimLeft(bare, "#"); title != strings.TrimLeft(title, " \t") {
+				line.Level = len(bare) - len(title)
+			}
+		}
+		doc = append(doc, line)
+	}
+	return doc
+}
+
+func fenceOf(line string) string {
+	for _, mark := range [...]string{"`", "~"} {
+		if run := line[:len(line)-len(strings.TrimLeft(line, mark))]; len(run) >= 3 {
+			return run
+		}
+	}
+	return ""
+}
+
+// Title splits a heading such as "## 2. **Verify**: make test" into its name, in lower
+// case, and what follows the colon.
+func (l Line) Title() (name, rest string) {
+	name, rest, _ = strings.Cut(l.Text, ":")
+	name, _, _ = strings.Cut(name, " (")
+	name = strings.TrimFunc(strings.ToLower(name), func(r rune) bool { return r < 'a' || r > 'z' })
+	return name, strings.TrimSpace(strings.TrimLeft(rest, "*_"))
+}
+
+// Section finds the outermost heading with one of the names. doc[start:end] is that
+// heading and all under it; start is -1 if there is none.
+func (d Doc) Section(names ...string) (start, end int) {
+	start = -1
+	for i, line := range d {
+		if line.Level == 0 || start >= 0 && line.Level >= d[start].Level {
+			continue
+		}
+		if name, _ := line.Title(); slices.Contains(names, name) {
+			start = i
+		}
+	}
+	if start < 0 {
+		return -1, -1
+	}
+	for end = start + 1; end < len(d) && (d[end].Level == 0 || d[end].Level > d[start].Level); {
+		end++
+	}
+	return start, end
+}
+
+// Under gives the text under such a heading, with what follows its colon.
+func (d Doc) Under(names ...string) (body Doc, found bool) {
+	start, end := d.Section(names...)
+	if start < 0 {
+		return nil, false
+	}
+	_, rest := d[start].Title()
+	return append(Doc{{Text: rest}}, d[start+1:end]...), true
+}
+
+func (d Doc) String() string {
+	lines := make([]string, len(d))
+	for i, line := range d {
+		lines[i] = line.Text
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+// Item strips a bullet or a number, and a checkbox, from a line.
+func (l Line) Item() (text string, isItem, checked bool) {
+	text = strings.TrimSpace(l.Text)
+	marker, rest, _ := strings.Cut(strings.Replace(text, "\t", " ", 1), " ")
+	afterDigits := strings.TrimLeft(marker, "0123456789")
+	isNumber := afterDigits != marker && (afterDigits == "." || afterDigits == ")")
+	if l.Code || !isNumber && marker != "-" && marker != "*" && marker != "+" {
+		return text, false, false
+	}
+	text = strings.TrimSpace(rest)
+	for _, box := range [...]string{"[ ]", "[x]", "[X]"} {
+		if rest, ok := strings.CutPrefix(text, box); ok {
+			return strings.TrimSpace(rest), true, box != "[ ]"
+		}
+	}
+	return text, true, false
+}
+
+// Spans lists the inline code in text.
+func Spans(text string) (spans []string) {
+	parts := strings.Split(text, "`")
+	for i := 1; i < len(parts)-1; i += 2 {
+		if span := strings.TrimSpace(parts[i]); span != "" {
+			spans = append(spans, span)
+		}
+	}
+	return spans
+}

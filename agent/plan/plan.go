@@ -1,0 +1,162 @@
+// Package plan is plan mode: the model writes a contract, the user refines and approves
+// it, and it is built within its budget.
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/profiles"
+)
+
+// Prompt asks a model for a contract.
+const Prompt = `You are in plan mode: you can read and search, but not edit files or run commands. Study the code first. Then reply with the whole plan in Markdown, and nothing else; it is saved for you. When the user comments, reply with the whole revised plan.
+
+# A short title
+## Steps
+Numbered, each naming the files that it changes.
+## Verify
+The shell command that proves the work, in backticks.
+## Success
+What is true when the work is done.
+## Budget
+Hard limits with room to spare, as in "40 steps, 30 minutes". A step is one reply of yours.
+## To-dos
+- [ ] one line for each task`
+
+// sendBacks is how often an incomplete plan goes back to the model.
+const sendBacks = 2
+
+// Planner is an App's plan. Other features app.Find it.
+type Planner struct {
+	app      *app.App
+	approved atomic.Pointer[Contract]
+	meter    atomic.Pointer[meter]
+
+	saved saved
+	fault error // why the last turn is incomplete
+}
+
+// Install adds plan mode, /plan and /approve, and approves the plan of --plan-in.
+func Install(a *app.App) error {
+	p := &Planner{app: a}
+	app.Provide(a, p)
+	a.Modes = append(a.Modes, app.Mode{Name: profiles.ModePlan, Help: "writes a plan for you to approve; changes nothing", ReadOnly: true, Prompt: Prompt})
+	a.Prompt = append(a.Prompt, p.promptSection)
+	a.AroundTurn = append(a.AroundTurn, p.aroundTurn)
+	a.AroundRequest = append(a.AroundRequest, p.meterRequest)
+	a.AroundCall = append(a.AroundCall, p.meterCall)
+	if a.Parent != nil {
+		return nil
+	}
+	a.Commands = append(a.Commands,
+		app.Command{Name: "plan", Usage: "[TASK]", Help: "switch to plan mode", Run: p.planCommand},
+		app.Command{Name: "approve", Usage: approveUsage, Help: "build the plan, and choose how", Complete: p.approveWords, Run: p.approveCommand})
+	a.OnStart = append(a.OnStart, p.approveNamed)
+	a.Observers = append(a.Observers, p.observe)
+	a.OnReport = append(a.OnReport, func(report *app.Report) {
+		if report.PlanPath = p.saved.path; p.fault != nil {
+			report.Err = p.fault.Error()
+		}
+	})
+	return nil
+}
+
+// observe ends a build when the user leaves its conversation, as with /new or /rewind.
+func (p *Planner) observe(event agent.Event) {
+	if replaced, ok := event.(agent.Replaced); ok && p.meter.Load() == nil && p.Approved() != nil && !inBuild(replaced.Messages) {
+		p.retire()
+	}
+}
+
+func (p *Planner) approveNamed(context.Context) error {
+	file := p.app.Files[profiles.PlanIn.Key()]
+	if file == nil {
+		return nil
+	}
+	path := profiles.PlanIn.In(p.app.Settings())
+	text, err := profiles.DecodeText(path, file)
+	if err != nil {
+		return fmt.Errorf("--plan-in %w", err)
+	}
+	contract, err := Parse(text)
+	if err != nil {
+		return fmt.Errorf("--plan-in %s: %w", path, err)
+	}
+	p.saved.path = path
+	p.Approve(contract)
+	p.app.Notice("building %s; %s", path, p.terms(contract, "; "))
+	return nil
+}
+
+func (p *Planner) planCommand(ctx context.Context, task string) error {
+	if err := p.app.Submit(ctx, "/mode "+profiles.ModePlan); err != nil || task == "" {
+		return err
+	}
+	p.app.Turn(ctx, task)
+	return nil
+}
+
+func (p *Planner) aroundTurn(next app.TurnFunc) app.TurnFunc {
+	return func(ctx context.Context, prompt string) (outcome agent.Outcome) {
+		p.fault = nil
+		switch contract := p.Approved(); {
+		case p.app.Mode().Name == profiles.ModePlan:
+			outcome = p.draft(ctx, next, prompt)
+		case contract != nil && p.building():
+			outcome = p.build(ctx, next, prompt, contract)
+		default:
+			outcome = next(ctx, prompt)
+		}
+		if p.fault != nil && !profiles.Print.In(p.app.Settings()) {
+			p.app.Notice("%v", p.fault)
+		}
+		return outcome
+	}
+}
+
+// draft runs a turn of plan mode, sends an incomplete plan back and saves a complete one.
+// The outcome's Text is the contract's, unless the outcome is Partial.
+func (p *Planner) draft(ctx context.Context, next app.TurnFunc, prompt string) agent.Outcome {
+	outcome := next(ctx, prompt)
+	for attempt := 0; outcome.Stopped == agent.Done; attempt++ {
+		contract, err := Parse(outcome.Text)
+		incomplete, _ := errors.AsType[*IncompleteError](err)
+		switch {
+		case outcome.Partial:
+			p.fault = errors.New("the reply is not whole, so no plan was saved")
+		case err == nil:
+			return p.keep(ctx, outcome, contract)
+		case attempt == 0 && !p.app.Headless && p.app.Parent == nil && len(incomplete.Missing) == requiredSections && asksUser(outcome.Text):
+		case attempt == sendBacks:
+			outcome.Partial, p.fault = true, fmt.Errorf("%w; it was not saved", err)
+		default:
+			p.app.Notice("%v; sending it back", err)
+			outcome = p.app.FollowUp(ctx, next, outcome, fmt.Sprintf("Not accepted: %v. Reply with the whole plan again, ending in ## To-dos.", err))
+			continue
+		}
+		break
+	}
+	return outcome
+}
+
+func (p *Planner) keep(ctx context.Context, outcome agent.Outcome, contract Contract) agent.Outcome {
+	reply := outcome.Text
+	if outcome.Text = contract.Text; p.app.Parent != nil {
+		return outcome
+	}
+	p.retire()
+	if err := p.save(reply, contract); err != nil {
+		return outcome.Stop(ctx, fmt.Errorf("the plan was not saved: %w", err))
+	}
+	if profiles.Print.In(p.app.Settings()) {
+		p.app.Notice("the plan is in %[1]s; --plan-in %[1]s builds it", p.saved.path)
+	} else {
+		p.app.Notice("the plan is in %s; comment to refine it, or /approve to build it", p.saved.path)
+	}
+	return outcome
+}

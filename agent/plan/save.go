@@ -1,0 +1,143 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"nullray/agent/model"
+	"nullray/agent/prompt"
+	"nullray/agent/statedir"
+	"nullray/profiles"
+)
+
+// saved is the latest plan of this run.
+type saved struct {
+	reply string // as the model gave it
+	text  string // as it was written
+	path  string
+	// replaceable is set while a revision may take the file's place.
+	replaceable bool
+}
+
+func (p *Planner) save(reply string, contract Contract) (err error) {
+	next := saved{reply: reply, text: contract.Text, path: profiles.PlanOut.In(p.app.Settings())}
+	if file := p.app.Files[profiles.PlanOut.Key()]; file != nil {
+		err = rewrite(file, contract.Text)
+	} else {
+		next.path, err = p.saveInWorkspace(contract)
+		next.replaceable = true
+	}
+	if err == nil {
+		p.saved = next
+	}
+	return err
+}
+
+// rewrite leaves the file open for the next revision.
+func rewrite(file *os.File, text string) error {
+	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
+		_, err = file.WriteString(text)
+		return err
+	}
+	if _, err := file.WriteAt([]byte(text), 0); err != nil {
+		return err
+	}
+	return file.Truncate(int64(len(text)))
+}
+
+func plansIn(workspace string) statedir.Dir { return statedir.In(workspace, "plans") }
+
+// MakeDir makes the folder that plans are saved in, and gives its path, which has no link in it.
+func MakeDir(workspace string) (string, error) {
+	plans := plansIn(workspace)
+	name, err := create(plans, ".new", "")
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(workspace, plans.Path("")), plans.Remove(name)
+}
+
+// saveInWorkspace replaces the draft that this plan revises, unless the user has edited that.
+func (p *Planner) saveInWorkspace(contract Contract) (string, error) {
+	plans := plansIn(p.app.Workspace)
+	if p.revises() {
+		return p.saved.path, plans.Replace(filepath.Base(p.saved.path), func(w io.Writer) error {
+			_, err := io.WriteString(w, contract.Text)
+			return err
+		})
+	}
+	name, err := create(plans, time.Now().Format(time.DateOnly)+"-"+slug(contract.Title), contract.Text)
+	return plans.Path(name), err
+}
+
+func (p *Planner) revises() bool {
+	if !p.saved.replaceable || !slices.ContainsFunc(p.app.History.Messages(), func(m model.Message) bool { return m.Content == p.saved.reply }) {
+		return false
+	}
+	text, err := p.read(p.saved.path)
+	return err == nil && text == p.saved.text
+}
+
+func create(dir statedir.Dir, stem, text string) (string, error) {
+	for n, name := 2, stem+".md"; ; n, name = n+1, fmt.Sprintf("%s-%d.md", stem, n) {
+		file, err := dir.Create(name)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
+			return "", err
+		}
+		_, err = file.WriteString(text)
+		return name, errors.Join(err, file.Close())
+	}
+}
+
+func slug(title string) string {
+	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	joined := strings.Join(words, "-")
+	return cmp.Or(strings.TrimSuffix(joined[:min(len(joined), 48)], "-"), "plan")
+}
+
+// read gives a plan in the workspace.
+func (p *Planner) read(name string) (string, error) {
+	if relative, err := filepath.Rel(p.app.Workspace, name); err == nil {
+		name = relative
+	}
+	if !filepath.IsLocal(name) {
+		return "", errors.New("it lies outside the workspace; use --plan-in")
+	}
+	return prompt.ReadInstructions(p.app.Root, p.app.Workspace, name)
+}
+
+// latest gives the conversation's last plan, with what the user has changed in its file.
+func (p *Planner) latest() (Contract, error) {
+	for _, message := range slices.Backward(p.app.History.Messages()) {
+		if message.Role != model.Assistant {
+			continue
+		}
+		contract, err := Parse(message.Content)
+		if err != nil {
+			continue
+		}
+		if message.Content != p.saved.reply {
+			return contract, nil
+		}
+		if text, err := p.read(p.saved.path); err == nil && text != p.saved.text {
+			p.app.Notice("%s has been edited, and counts as it is now", p.saved.path)
+			return Parse(text)
+		}
+		return contract, nil
+	}
+	return Contract{}, errors.New("there is no complete plan yet; ask for one with /plan TASK, or name a saved one")
+}
+
+func inBuild(messages []model.Message) bool {
+	return slices.ContainsFunc(messages, func(m model.Message) bool { return m.Role == model.User && strings.HasPrefix(m.Content, BuildPrompt) })
+}
