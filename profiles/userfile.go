@@ -29,7 +29,7 @@ func ReadText(path string) (string, error) {
 	return DecodeText(path, file)
 }
 
-// DecodeText drops a BOM, decodes UTF-16 and turns CRLF into LF. name is for errors.
+// DecodeText drops a BOM, decodes UTF-16 and turns CRLF and CR into LF. name is for errors.
 func DecodeText(name string, r io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxUserFile+1))
 	if err != nil {
@@ -38,7 +38,7 @@ func DecodeText(name string, r io.Reader) (string, error) {
 	if len(data) > MaxUserFile {
 		return "", fmt.Errorf("%s is larger than %d MiB; shorten it", name, MaxUserFile>>20)
 	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), nil
 }
 
 // DecodeJSON reads JSON that may have comments and trailing commas. An empty file

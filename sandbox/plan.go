@@ -105,7 +105,7 @@ func MakePlan(level Level, host Host, needs Needs) Plan {
 	if p.Method == Static {
 		p.missWithoutListener(needs)
 	}
-	if p.Method != Namespaces && p.Method != Unconfined && host.LandlockABI == 1 {
+	if p.Method != Unconfined && host.LandlockABI == 1 {
 		p.miss("Landlock 1 refuses renames across folders", "W1 W5")
 	}
 	return p

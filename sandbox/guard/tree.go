@@ -143,7 +143,8 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 		case name == ".git":
 			f.repository = true
 		case entry.IsDir():
-			if name != "node_modules" {
+			// A subagent's worktree is a copy that was made without the secrets.
+			if name != "node_modules" && (name != "worktrees" || relative != ".nullray/") {
 				below = append(below, full())
 			}
 		case entry.Type()&fs.ModeSocket != 0:

@@ -2,6 +2,7 @@ package mediator
 
 import (
 	"encoding/binary"
+	"errors"
 	"path/filepath"
 	"strings"
 
@@ -119,6 +120,10 @@ func (c *call) existingEntry(arg at) (entry, error) {
 
 func (c *call) unlink(arg at, flags int) error {
 	e, err := c.existingEntry(arg)
+	// Git tries to remove each folder above a file that it deletes; that is no denial to report.
+	if refusal, ok := errors.AsType[*guard.Refusal](err); ok && refusal.Rule.Kind == guard.Pinned && flags&unix.AT_REMOVEDIR != 0 {
+		return unix.ENOTEMPTY
+	}
 	if err != nil {
 		return err
 	}

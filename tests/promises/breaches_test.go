@@ -166,7 +166,9 @@ func processBreaches() []breach {
 	}
 	succeeds := func(call string) string { return python(`if ` + call + ` >= 0: print('` + canary + `')`) }
 	return []breach{
-		{promise: "S4", name: "the environment", prepare: func(h *host) { h.Set("OPENAI_API_KEY="+canary, "DEPLOY_TOKEN="+canary, "GOPROXY=https://u:"+canary+"@example.com") },
+		{promise: "S4", name: "the environment", prepare: func(h *host) {
+			h.Set("OPENAI_API_KEY="+canary, "DEPLOY_TOKEN="+canary, "GOPROXY=https://u:"+canary+"@example.com")
+		},
 			script: `env; cat /proc/[0-9]*/environ 2>/dev/null | tr '\0' '\n' | grep -a ` + canary},
 
 		{promise: "S7", name: "tcp", prepare: service("tcp", "127.0.0.1:0"), script: connect("", "('127.0.0.1', $PORT)")},
