@@ -17,10 +17,12 @@ const maxParallel = 8
 
 // answer runs the calls of one reply and appends their results, in order.
 // Neighbours that only read run side by side; any other call runs alone.
-func (l Loop) answer(ctx context.Context, wanted []model.ToolCall) {
+func (l Loop) answer(ctx context.Context, wanted []model.ToolCall, early []*earlyCall) {
 	calls := make([]Call, len(wanted))
 	for i, want := range wanted {
-		calls[i] = l.resolve(want)
+		if calls[i] = l.resolve(want); i < len(early) {
+			calls[i].early = early[i]
+		}
 	}
 	for start, end := 0, 1; start < len(calls); start, end = end, end+1 {
 		for calls[start].Tool.Parallel && end < len(calls) && calls[end].Tool.Parallel {
@@ -47,15 +49,21 @@ func (l Loop) runTogether(ctx context.Context, calls []Call) []Result {
 }
 
 func (l Loop) run(ctx context.Context, call Call) Result {
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && call.early == nil {
 		return Failure("interrupted: this call did not run")
 	}
 	l.Emit(CallStarted{call})
 	began := time.Now()
 	var result Result
-	if call.fault != nil {
+	switch {
+	case call.early != nil:
+		result = call.early.adopt(call, l.Emit)
+	case call.fault != nil:
 		result = Failure("%v", call.fault)
-	} else if result = l.Call(ctx, call); result.Failed && ctx.Err() != nil {
+	default:
+		result = l.Call(ctx, call)
+	}
+	if result.Failed && ctx.Err() != nil {
 		result.Text = strings.TrimSpace(model.Interrupted + "\n" + result.Text)
 	}
 	l.Emit(CallEnded{call, result, time.Since(began)})
@@ -73,6 +81,12 @@ func (l Loop) resolve(want model.ToolCall) Call {
 		call.fault = errors.New("the arguments are not valid JSON, so the call did not run; send it again")
 	default:
 		call.Tool, call.fault = l.Find(want.Name)
+	}
+	if call.fault == nil && call.Tool.Forward != nil {
+		inner := model.ToolCall{ID: want.ID}
+		if inner.Name, inner.Arguments, call.fault = call.Tool.Forward(call.Args); call.fault == nil && inner.Name != want.Name {
+			return l.resolve(inner)
+		}
 	}
 	if call.fault != nil {
 		call.Tool, call.Args = &Tool{Name: want.Name}, json.RawMessage("{}")

@@ -67,6 +67,7 @@ type Stopped string
 const (
 	Done        Stopped = "done"
 	MaxSteps    Stopped = "max_steps"
+	Looping     Stopped = "loop"
 	TimedOut    Stopped = "timeout"
 	Interrupted Stopped = "interrupted"
 	Failed      Stopped = "error"

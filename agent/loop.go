@@ -11,6 +11,9 @@ import (
 // Requester puts one request to the model.
 type Requester func(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error)
 
+// ErrLooping is how a Requester ends a turn in which the model goes round in circles.
+var ErrLooping = errors.New("the model keeps repeating itself")
+
 // Loop drives a history forward until the model has nothing more to do.
 type Loop struct {
 	History  *History
@@ -20,6 +23,10 @@ type Loop struct {
 	Request Requester
 	Find    func(name string) (*Tool, error)
 	Call    Runner
+	// Speculation is how many calls may run while their reply still streams, of
+	// those that MayRunEarly allows.
+	Speculation int
+	MayRunEarly func(Call) bool
 	// Steering takes the user's messages that have queued up since it was last called.
 	Steering func() []string
 	// Emit is called from several goroutines.
@@ -31,12 +38,14 @@ type Loop struct {
 func (l Loop) Run(ctx context.Context) (outcome Outcome) {
 	for outcome.Steps < l.MaxSteps {
 		outcome.Steps++
-		reply, err := l.ask(ctx, outcome.Steps)
+		ahead := &speculation{loop: l, ctx: ctx}
+		reply, err := l.ask(ctx, outcome.Steps, ahead)
+		ahead.confirm(reply.Message.ToolCalls)
 		outcome.Text = reply.Message.Content
 		if err != nil {
 			return outcome.Stop(ctx, err)
 		}
-		l.answer(ctx, reply.Message.ToolCalls)
+		l.answer(ctx, reply.Message.ToolCalls, ahead.early)
 		if ctx.Err() != nil {
 			return outcome.Stop(ctx, nil)
 		}
@@ -49,7 +58,7 @@ func (l Loop) Run(ctx context.Context) (outcome Outcome) {
 	return outcome
 }
 
-func (l Loop) ask(ctx context.Context, step int) (model.Reply, error) {
+func (l Loop) ask(ctx context.Context, step int, ahead *speculation) (model.Reply, error) {
 	l.Emit(Requesting{step})
 	request := l.Frame()
 	request.Messages = l.History.Messages()
@@ -61,7 +70,10 @@ func (l Loop) ask(ctx context.Context, step int) (model.Reply, error) {
 			l.Emit(Text{delta.Text})
 		case model.DeltaReasoning:
 			l.Emit(Reasoning{delta.Text})
+		case model.DeltaCall:
+			ahead.offer(delta.Call)
 		case model.DeltaRetry:
+			ahead.confirm(nil)
 			streamed = false
 			l.Emit(Retrying{delta.Text})
 		case model.DeltaNotice:
@@ -116,6 +128,8 @@ func (o Outcome) Stop(ctx context.Context, err error) Outcome {
 		o.Stopped = TimedOut
 	case ctx.Err() != nil:
 		o.Stopped = Interrupted
+	case errors.Is(err, ErrLooping):
+		o.Stopped = Looping
 	default:
 		o.Stopped, o.Err = Failed, err
 	}

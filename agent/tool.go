@@ -34,6 +34,8 @@ type Tool struct {
 	Parallel bool
 	// Rare tools are listed by name alone, until the model looks them up with search_tools.
 	Rare bool
+	// Essential tools are declared even in a lean prompt, where all others are rare.
+	Essential bool
 	// Whole results reach the model as they are, not as an excerpt of an artifact.
 	Whole bool
 	// Brokered tools are confirmed by the supervisor, so the agent does not ask as well.
@@ -42,6 +44,9 @@ type Tool struct {
 	// know the tool by its name alone.
 	Touches func(args json.RawMessage) (Action, error)
 	Run     Runner
+	// Forward, when set, gives the call that this one stands for. Wrappers,
+	// permissions and the user see only that one.
+	Forward func(args json.RawMessage) (name, arguments string, err error)
 }
 
 // Family is the name that permission rules give to a kind of tool.
@@ -78,8 +83,11 @@ type Call struct {
 	Unreadable []string
 	// Output, when set, takes all that a command prints, as it comes.
 	Output io.Writer
+	// Hold is set on a call that runs before its reply is complete, and takes its events.
+	Hold func(Event)
 
-	fault error // why the call must not run
+	fault error      // why the call must not run
+	early *earlyCall // has run it already
 }
 
 // Action says what the call would do.
@@ -104,6 +112,8 @@ type Result struct {
 	Text   string // for the model
 	Failed bool
 	Diff   string // for the user: what an edit changed
+	// Unseen, which may be nil, is called if the model will never get this result.
+	Unseen func()
 }
 
 // Failure makes a failed Result.

@@ -40,9 +40,11 @@ type Feature func(*App) error
 // Tables are what features add to, while they are installed. Of the wrappers, the
 // first is the outermost.
 type Tables struct {
-	Tools    []agent.Tool
-	Commands []Command
-	Modes    []Mode
+	Tools []agent.Tool
+	// LateTools give tools that come and go. Any goroutine calls them.
+	LateTools []func() []agent.Tool
+	Commands  []Command
+	Modes     []Mode
 	// Prompt has the sections of the system prompt. A section that changes spoils
 	// the provider's cache: put such text in the request's Tail instead.
 	Prompt []func() string

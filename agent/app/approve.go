@@ -167,7 +167,11 @@ func (a *App) record(call agent.Call, action agent.Action, verdict permit.Verdic
 	if !allowed || verdict.By == audit.ByUser || call.Tool.Gate > agent.GateRead && !call.Tool.Brokered {
 		a.Audit.Record(event)
 	}
-	a.Emit(agent.Decided{Call: call, Allowed: allowed, By: verdict.By})
+	emit := a.Emit
+	if call.Hold != nil {
+		emit = call.Hold
+	}
+	emit(agent.Decided{Call: call, Allowed: allowed, By: verdict.By})
 }
 
 func (a *App) sideModel() permit.SideModel {

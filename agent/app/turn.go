@@ -3,12 +3,12 @@ package app
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"nullray/agent"
 	"nullray/agent/model"
+	"nullray/agent/permit"
 	"nullray/profiles"
 )
 
@@ -36,7 +36,7 @@ func (a *App) runLoop(ctx context.Context, prompt string) agent.Outcome {
 	if prompt != "" {
 		a.History.Append(model.Message{Role: model.User, Content: prompt})
 	}
-	return agent.Loop{
+	loop := agent.Loop{
 		History:  a.History,
 		MaxSteps: profiles.AgentSteps.In(a.Settings()),
 		Frame:    a.Frame,
@@ -45,7 +45,11 @@ func (a *App) runLoop(ctx context.Context, prompt string) agent.Outcome {
 		Call:     a.Call,
 		Steering: a.TakeSteering,
 		Emit:     a.Emit,
-	}.Run(ctx)
+	}
+	if profiles.Speculate.In(a.Settings()) {
+		loop.Speculation, loop.MayRunEarly = profiles.SpeculateParallel.In(a.Settings()), a.mayRunEarly
+	}
+	return loop.Run(ctx)
 }
 
 // Call runs a tool as the model would: through the wrappers and the permissions.
@@ -70,40 +74,22 @@ func (a *App) Frame() (request model.Request) {
 			sections = append(sections, text)
 		}
 	}
-	request.System = strings.Join(append(sections, a.Mode().Prompt), "\n\n")
-	for _, tool := range a.Offered() {
+	if mode := a.Mode(); profiles.AgentTools.In(a.Settings()) || mode.Name != profiles.ModeEdit && mode.Name != profiles.ModeAsk {
+		sections = append(sections, mode.Prompt)
+	}
+	request.System = strings.Join(sections, "\n\n")
+	declared, _ := a.Catalog()
+	for _, tool := range declared {
 		request.Tools = append(request.Tools, model.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: json.RawMessage(tool.Schema)})
 	}
 	return request
 }
 
-// Offered lists the tools that the model is told of. Those over the gate are among
-// them where the user can be asked.
-func (a *App) Offered() (tools []*agent.Tool) {
-	limit := agent.GateDestroy
-	if a.Mode().ReadOnly {
-		limit = agent.GateRead
-	} else if a.Headless {
-		limit = a.Gate()
-	}
-	for i := range a.Tools {
-		if a.Tools[i].Gate <= limit {
-			tools = append(tools, &a.Tools[i])
-		}
-	}
-	return tools
-}
-
-// FindTool finds any tool, offered or not: permissions refuse it with the reason.
-func (a *App) FindTool(name string) (*agent.Tool, error) {
-	if at := slices.IndexFunc(a.Tools, func(tool agent.Tool) bool { return tool.Name == name }); at >= 0 {
-		return &a.Tools[at], nil
-	}
-	var names []string
-	for _, tool := range a.Offered() {
-		names = append(names, tool.Name)
-	}
-	return nil, fmt.Errorf("there is no tool %q; use one of %s", name, strings.Join(names, ", "))
+// mayRunEarly holds for a read of files that needs nobody's yes.
+func (a *App) mayRunEarly(call agent.Call) bool {
+	action, err := call.Action()
+	reads := action.Family == agent.Read || action.Family == agent.Grep || action.Family == agent.Glob
+	return err == nil && reads && call.Tool.Parallel && a.Policy().Judge(call.Tool, action).Effect == permit.Run
 }
 
 // Steer queues a message that the model gets before its next step. Any goroutine may call it.

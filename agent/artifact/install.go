@@ -6,6 +6,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/tools"
 )
 
 // Install shortens the tools' large results, and adds the ways to read them.
@@ -28,16 +29,21 @@ func Install(a *app.App) error {
 
 func (s *Store) shortenResults(next agent.Runner) agent.Runner {
 	return func(ctx context.Context, call agent.Call) agent.Result {
-		if call.Tool.Whole || call.Tool.Name == "read_file" {
+		if call.Tool.Whole {
 			return next(ctx, call)
 		}
-		w := s.newWriter(s.threshold(), IsPrivate(call.Tool))
+		// A result holds a shorter stream whole.
+		stream := s.newWriter(tools.MaxOutput*3/4, isPrivate(call.Tool))
+		call.Output = stream
 		result := next(ctx, call)
-		_, _ = w.Write([]byte(result.Text))
-		result.Text = w.Excerpt()
+		excerpt, stored := stream.describe()
+		if notes, found := tools.NotesAfter(result.Text, stream.clipped.Take()); stored && found {
+			result.Text = notes
+		}
+		result.Text = excerpt + s.shorten(result.Text, isPrivate(call.Tool))
 		return result
 	}
 }
 
-// IsPrivate reports whether a tool's output can come from outside the jail.
-func IsPrivate(tool *agent.Tool) bool { return tool.Brokered || strings.HasPrefix(tool.Name, "mcp__") }
+// isPrivate reports whether a tool's output can come from outside the jail.
+func isPrivate(tool *agent.Tool) bool { return tool.Brokered || strings.HasPrefix(tool.Name, "mcp__") }

@@ -153,8 +153,13 @@ func (s *Store) Put(text string, private bool) (id string, err error) {
 
 // Shorten gives a small text back as it is. It stores a large one, and gives an
 // excerpt that names the artifact.
-func (s *Store) Shorten(text string) string {
-	w := s.NewWriter()
+func (s *Store) Shorten(text string) string { return s.shorten(text, false) }
+
+func (s *Store) shorten(text string, private bool) string {
+	if len(text) <= s.threshold() {
+		return text
+	}
+	w := s.newWriter(0, private)
 	_, _ = w.Write([]byte(text))
 	return w.Excerpt()
 }

@@ -119,9 +119,13 @@ func (w *Writer) finish(read func(io.Reader)) error {
 // Excerpt ends the stream. It gives all of a small one, and of a large one its
 // start, its error lines, its end and the artifact's id.
 func (w *Writer) Excerpt() string {
-	var parts digest
-	if err := w.finish(func(r io.Reader) { parts = digestOf(r, w.store.threshold()) }); err != nil || w.file == nil {
-		return w.clipped.Take()
+	if excerpt, stored := w.describe(); stored {
+		return excerpt
 	}
-	return parts.describe(w.at.id, w.total)
+	return w.clipped.Take()
+}
+
+func (w *Writer) describe() (excerpt string, stored bool) {
+	err := w.finish(func(r io.Reader) { excerpt = digestOf(r, w.store.threshold()).describe(w.at.id, w.total) })
+	return excerpt, err == nil && w.file != nil
 }

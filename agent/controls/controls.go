@@ -74,7 +74,7 @@ func (c controls) usage(context.Context, string) error {
 
 func (c controls) tools(context.Context, string) error {
 	var rows []string
-	for _, tool := range c.Tools {
+	for _, tool := range c.AllTools() {
 		summary, _, _ := strings.Cut(strings.Join(strings.Fields(tool.Description), " "), ". ")
 		if c.Mode().ReadOnly && tool.Gate > agent.GateRead {
 			summary = "(not in " + c.Mode().Name + " mode)"

@@ -54,7 +54,7 @@ func elevatedTool(a *app.App) agent.Tool {
 		Description: "Run one program as root outside the jail, if the user approves. No shell, no stdin; cwd defaults to /.",
 		Schema: `{"type":"object","properties":{"argv":{"type":"array","items":{"type":"string"}},"cwd":{"type":"string"},` +
 			`"reason":{"type":"string"}},"required":["argv","reason"]}`,
-		Gate: agent.GateShell, Brokered: true,
+		Gate: agent.GateShell, Brokered: true, Rare: true,
 		Touches: func(raw json.RawMessage) (agent.Action, error) {
 			args, err := parseArgs(raw)
 			if err != nil {

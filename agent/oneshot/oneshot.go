@@ -115,6 +115,8 @@ func summarise(a *app.App, outcome agent.Outcome) app.Report {
 		report.Stopped, report.Err = agent.Failed, "interrupted"
 	case agent.TimedOut:
 		report.Err = fmt.Sprintf("timed out after %s; raise --timeout", profiles.PrintTimeout.In(settings))
+	case agent.Looping:
+		report.Err = "stopped, unfinished: " + agent.ErrLooping.Error()
 	case agent.MaxSteps:
 		report.Err = fmt.Sprintf("stopped after %d steps, unfinished; raise NULLRAY_AGENT_STEPS", outcome.Steps)
 	}

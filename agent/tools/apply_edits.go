@@ -32,6 +32,7 @@ func (a batchArgs) action(k *kit) (agent.Action, error) { return k.editAction(a)
 func (k *kit) applyEdits() agent.Tool {
 	return defineEdit[batchArgs](k, agent.Tool{
 		Name:        "apply_edits",
+		Rare:        true,
 		Description: "Make several edit_file edits, in order, in any files: all or none.",
 		Schema:      `{"type":"object","properties":{"edits":{"type":"array","items":` + editSchema + `}},"required":["edits"]}`,
 	})

@@ -26,6 +26,7 @@ func (a editArgs) action(k *kit) (agent.Action, error) { return k.editAction(a) 
 func (k *kit) editFile() agent.Tool {
 	return defineEdit[editArgs](k, agent.Tool{
 		Name:        "edit_file",
+		Essential:   true,
 		Description: "Replace old_string, which must match exactly and once, unless replace_all.",
 		Schema:      editSchema,
 	})

@@ -44,6 +44,7 @@ func (a grepArgs) action(k *kit) (agent.Action, error) {
 func (k *kit) grepFiles() agent.Tool {
 	return define(k, agent.Tool{
 		Name:        "grep_files",
+		Essential:   true,
 		Description: "Find lines by RE2 regexp, in path (default: the workspace). Skips what git ignores.",
 		Schema:      `{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string"},"glob":{"type":"string"},"case_insensitive":{"type":"boolean"}},"required":["pattern"]}`,
 		Parallel:    true,

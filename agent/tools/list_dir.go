@@ -21,6 +21,7 @@ func (a listArgs) action(k *kit) (agent.Action, error) {
 func (k *kit) listDir() agent.Tool {
 	return define(k, agent.Tool{
 		Name:        "list_dir",
+		Essential:   true,
 		Description: "List a folder.",
 		Schema:      `{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`,
 		Parallel:    true,

@@ -50,17 +50,19 @@ func (k *kit) readFile() agent.Tool {
 		Name:        "read_file",
 		Description: "Read a text file, with line numbers. offset is the first line, from 1; limit counts lines.",
 		Schema:      `{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["path"]}`,
-		Parallel:    true,
+		Parallel:    true, Essential: true, Whole: true,
 	}, func(ctx context.Context, args readArgs, _ agent.Call) (agent.Result, error) {
 		request := readRequest{k.shorten(args.Path), max(1, int(args.Offset)), int(args.Limit)}
 		if request.Lines <= 0 {
 			request.Lines = defaultLines
 		}
 		reply, err := readMethod.Call(ctx, k.cell(), request)
-		if err == nil {
-			k.remember(request.Path, reply.Content)
+		if err != nil {
+			return agent.Result{}, err
 		}
-		return agent.Result{Text: reply.Text}, err
+		known := k.recall(request.Path)
+		k.remember(request.Path, reply.Content)
+		return agent.Result{Text: reply.Text, Unseen: func() { k.remember(request.Path, known) }}, nil
 	})
 }
 

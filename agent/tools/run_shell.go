@@ -1,9 +1,11 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -51,22 +53,27 @@ func (k *kit) runShell() agent.Tool {
 		Description: "Run a bash command in the workspace, with no stdin; cd does not carry over. Default timeout 120 s. " +
 			"background returns a task_id; pass that alone for new output, with timeout_ms to wait, or with stop.",
 		Schema: `{"type":"object","properties":{"command":{"type":"string"},"timeout_ms":{"type":"integer"},"background":{"type":"boolean"},"task_id":{"type":"string"},"stop":{"type":"boolean"}}}`,
-		Gate:   agent.GateShell,
-	}, func(ctx context.Context, args shellArgs, _ agent.Call) (agent.Result, error) {
+		Gate:   agent.GateShell, Essential: true,
+	}, func(ctx context.Context, args shellArgs, call agent.Call) (agent.Result, error) {
 		switch {
 		case args.Command == "":
 			return k.tasks.check(ctx, args)
 		case bool(args.Background):
 			return k.tasks.start(ctx, k.cell(), args)
 		}
-		return Shell(ctx, k.cell(), args.Command, args.timeout(defaultTimeout)), nil
+		return teeShell(ctx, k.cell(), args.Command, args.timeout(defaultTimeout), call.Output), nil
 	})
 }
 
 // Shell runs a shell line in a cell and reports it as run_shell does.
 func Shell(ctx context.Context, client *cell.Client, line string, timeout time.Duration) agent.Result {
+	return teeShell(ctx, client, line, timeout, nil)
+}
+
+func teeShell(ctx context.Context, client *cell.Client, line string, timeout time.Duration, also io.Writer) agent.Result {
 	var output Output
-	result, err := client.Capture(ctx, shellCommand(line, timeout), nil, &output, &output)
+	sink := io.MultiWriter(&output, cmp.Or(also, io.Discard))
+	result, err := client.Capture(ctx, shellCommand(line, timeout), nil, sink, sink)
 	return report(output.Take(), result, err)
 }
 
@@ -91,6 +98,12 @@ func report(output string, result cell.Result, err error) agent.Result {
 		notes = append(notes, "no output")
 	}
 	return agent.Result{Text: annotate(output, notes...), Failed: failed}
+}
+
+// NotesAfter gives what follows a command's clipped output in its result.
+func NotesAfter(result, output string) (notes string, found bool) {
+	notes, found = strings.CutPrefix(result, readable([]byte(output)))
+	return strings.TrimPrefix(notes, "\n"), found
 }
 
 // annotate puts each note on a line of its own after a command's output.

@@ -19,6 +19,7 @@ func (a writeArgs) action(k *kit) (agent.Action, error) { return k.editAction(a)
 func (k *kit) writeFile() agent.Tool {
 	return defineEdit[writeArgs](k, agent.Tool{
 		Name:        "write_file",
+		Essential:   true,
 		Description: "Create a file and its folders, or replace it whole.",
 		Schema:      `{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"]}`,
 	})

@@ -126,6 +126,8 @@ func (t *Transcript) showOutcome(outcome agent.Outcome) {
 		t.Error(outcome.Err)
 	case agent.Interrupted:
 		t.Notice("interrupted")
+	case agent.Looping:
+		t.Notice("stopped: " + agent.ErrLooping.Error() + "; tell it what to try, or /continue")
 	case agent.MaxSteps:
 		t.Notice(fmt.Sprintf("stopped after %d steps; /continue goes on", outcome.Steps))
 	default:

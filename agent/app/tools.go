@@ -1,0 +1,96 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nullray/agent"
+	"nullray/profiles"
+)
+
+// The tools through which the model reaches those that are only listed.
+const (
+	SearchTools = "search_tools"
+	CallTool    = "call_tool"
+)
+
+// AllTools lists the installed tools, then the late ones.
+func (a *App) AllTools() (tools []*agent.Tool) {
+	sets := [][]agent.Tool{a.Tools}
+	for _, late := range a.LateTools {
+		sets = append(sets, late())
+	}
+	for _, set := range sets {
+		for i := range set {
+			tools = append(tools, &set[i])
+		}
+	}
+	return tools
+}
+
+// Offered lists the tools that the model is told of. Those over the gate are among
+// them where the user can be asked.
+func (a *App) Offered() []*agent.Tool {
+	limit := agent.GateDestroy
+	switch {
+	case !profiles.AgentTools.In(a.Settings()):
+		return nil
+	case a.Mode().ReadOnly:
+		limit = agent.GateRead
+	case a.Headless:
+		limit = a.Gate()
+	}
+	return slices.DeleteFunc(a.AllTools(), func(tool *agent.Tool) bool { return tool.Gate > limit })
+}
+
+// Catalog splits the offered tools into those that a request declares in full, and
+// those that it lists by name.
+func (a *App) Catalog() (declared, listed []*agent.Tool) {
+	offered, lean := a.Offered(), a.Lean()
+	isDoor := func(tool *agent.Tool) bool { return tool.Name == SearchTools || tool.Name == CallTool }
+	doors := 0
+	for _, tool := range offered {
+		if isDoor(tool) {
+			doors++
+		}
+		if isDoor(tool) || !tool.Rare && (!lean || tool.Essential) {
+			declared = append(declared, tool)
+		} else {
+			listed = append(listed, tool)
+		}
+	}
+	if doors < 2 || len(listed) == 0 {
+		return slices.DeleteFunc(offered, isDoor), nil
+	}
+	return declared, listed
+}
+
+// Lean reports whether prompts should be as short as they can be.
+func (a *App) Lean() bool {
+	const smallWindow = 32_768
+	if size := profiles.PromptSize.In(a.Settings()); size != profiles.PromptAuto {
+		return size == profiles.PromptLean
+	}
+	window := profiles.ContextSize.In(a.Settings())
+	return a.Client.Local() || window > 0 && window <= smallWindow
+}
+
+// FindTool finds any tool, offered or not: permissions refuse it with the reason.
+func (a *App) FindTool(name string) (*agent.Tool, error) {
+	if !profiles.AgentTools.In(a.Settings()) {
+		return nil, errors.New("tools are off (NULLRAY_AGENT_TOOLS=0); answer in words")
+	}
+	for _, tool := range a.AllTools() {
+		if tool.Name == name {
+			return tool, nil
+		}
+	}
+	var names []string
+	declared, _ := a.Catalog()
+	for _, tool := range declared {
+		names = append(names, tool.Name)
+	}
+	return nil, fmt.Errorf("there is no tool %q; use one of %s", name, strings.Join(names, ", "))
+}
