@@ -27,10 +27,12 @@ func loadWithFile(t *testing.T, file string, args []string, environ ...string) (
 func TestPrecedence(t *testing.T) {
 	const file = "NULLRAY_SANDBOX=soft\n"
 	for want, load := range map[sandbox.Level]func() (*Settings, error){
-		sandbox.Warn:   func() (*Settings, error) { return loadWithFile(t, "", nil, "NULLRAY_SANDBOX=") },
-		sandbox.Soft:   func() (*Settings, error) { return loadWithFile(t, file, nil) },
-		sandbox.Off:    func() (*Settings, error) { return loadWithFile(t, file, nil, "NULLRAY_SANDBOX=OFF") },
-		sandbox.Strict: func() (*Settings, error) { return loadWithFile(t, file, []string{"--sandbox", "on"}, "NULLRAY_SANDBOX=off") },
+		sandbox.Warn: func() (*Settings, error) { return loadWithFile(t, "", nil, "NULLRAY_SANDBOX=") },
+		sandbox.Soft: func() (*Settings, error) { return loadWithFile(t, file, nil) },
+		sandbox.Off:  func() (*Settings, error) { return loadWithFile(t, file, nil, "NULLRAY_SANDBOX=OFF") },
+		sandbox.Strict: func() (*Settings, error) {
+			return loadWithFile(t, file, []string{"--sandbox", "on"}, "NULLRAY_SANDBOX=off")
+		},
 	} {
 		s, err := load()
 		if err != nil {
