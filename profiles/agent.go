@@ -33,10 +33,32 @@ func AgentPolicy(s *Settings, workspace string, writable bool) (sandbox.Policy, 
 		}
 	}
 	own(s.Dirs.Config, "open_tabs", sandbox.Write)
-	for _, name := range []string{"keys.ini", "settings.json", "models.json", "hooks.json", "lint.json", "skills", "commands"} {
+	for _, name := range []string{"keys.ini", "settings.json", "models.json", "hooks.json", "lint.json"} {
 		own(s.Dirs.Config, name, sandbox.Read)
 	}
+	for _, dir := range append(SkillFolders(s), filepath.Join(s.Dirs.Config, "commands")) {
+		b.grantLinked(dir, origin)
+	}
 	return b.finish()
+}
+
+// grantLinked grants a folder, and what the links in it lead to: that is how skills are often installed.
+func (b *builder) grantLinked(dir, origin string) {
+	if !filepath.IsAbs(dir) {
+		return
+	}
+	_, _ = b.grant(dir, sandbox.Read, origin)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type() != os.ModeSymlink {
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		target, _ := filepath.EvalSymlinks(path)
+		if _, err := os.Stat(filepath.Join(path, "SKILL.md")); err == nil || filepath.Ext(target) == ".md" {
+			_, _ = b.grant(path, sandbox.Read, origin)
+		}
+	}
 }
 
 // SessionsPolicy is the agent's when it only manages sessions: their folder, and

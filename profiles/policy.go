@@ -46,6 +46,8 @@ func CheckWritable(s *Settings, workspace string) error {
 type CellOptions struct {
 	Workspace string
 	Writable  bool
+	// NoWorkspace leaves the workspace shut, but for what Extra grants of it.
+	NoWorkspace bool
 	// Project is the workspace whose layer of caches the cell uses; none if empty.
 	Project string
 	// Bare leaves out what the user granted for their own commands: ops profiles,
@@ -71,6 +73,9 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	}
 	b.Grants = append(b.Grants, sandbox.Grant{Path: options.Workspace, Access: access, Origin: "workspace"})
 	b.addGit(access)
+	if options.NoWorkspace {
+		b.Grants, b.GitDirs = nil, nil
+	}
 	if options.Project != "" && s.Dirs.Cache != "" {
 		b.Layer, _, _ = sandbox.Resolve(filepath.Join(s.Dirs.Cache, "projects", ProjectID(options.Project)))
 		b.KeepHome = Toolchain.In(s) != NoCaches

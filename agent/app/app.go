@@ -13,6 +13,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/model"
+	"nullray/agent/permit"
 	"nullray/jail/audit"
 	"nullray/jail/cell"
 	"nullray/jail/wire"
@@ -58,6 +59,9 @@ type Tables struct {
 	AroundRequest []func(next agent.Requester) agent.Requester
 	// AroundCall wraps each call. Permissions are innermost, so they judge what really runs.
 	AroundCall []func(next agent.Runner) agent.Runner
+
+	// OnPermission may settle a call that the user would be asked about.
+	OnPermission []func(context.Context, agent.Call, permit.Verdict) permit.Verdict
 
 	// OnStart runs once the UI is set, and OnClose, last first, at the end.
 	OnStart []func(context.Context) error

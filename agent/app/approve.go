@@ -83,6 +83,11 @@ func (a *App) settle(ctx context.Context, call agent.Call, action agent.Action, 
 		}
 		verdict.Effect, verdict.Why = permit.Ask, doubt.Error()
 	}
+	for _, decide := range a.OnPermission {
+		if verdict.Effect == permit.Ask {
+			verdict = decide(ctx, call, verdict)
+		}
+	}
 	if verdict.Effect != permit.Ask {
 		return verdict
 	}

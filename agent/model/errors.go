@@ -69,7 +69,7 @@ func (s server) networkError(err error) error {
 
 func (s server) statusError(status int, header http.Header, body string) error {
 	e := &Error{Provider: s.provider.ID, Status: status, Message: providerMessage(body), what: fmt.Sprintf("answered %d", status)}
-	e.retryAfter = retryAfter(header, time.Now())
+	e.retryAfter = RetryAfter(header, time.Now())
 	e.classify(body, status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests ||
 		status >= 500 && status != http.StatusNotImplemented)
 	switch {
@@ -155,7 +155,8 @@ func excerpt(text string) string {
 	return strings.TrimSuffix(strings.Join(strings.Fields(text), " "), ".")
 }
 
-func retryAfter(header http.Header, now time.Time) *time.Duration {
+// RetryAfter is how long a response asks to be left alone; nil if it does not say.
+func RetryAfter(header http.Header, now time.Time) *time.Duration {
 	span := func(text string, unit time.Duration) *time.Duration {
 		n, err := strconv.ParseFloat(text, 64)
 		if err == nil && n >= 0 {

@@ -32,6 +32,8 @@ func action(settings *profiles.Settings) func(*profiles.Settings) (int, error) {
 		return runSelfTest
 	case profiles.ManagesSessions(settings):
 		return manageSessions
+	case profiles.ListSkills.In(settings):
+		return listSkills
 	}
 	return modelsAction(settings)
 }

@@ -13,6 +13,7 @@ import (
 	"nullray/agent/oneshot"
 	"nullray/agent/repl"
 	"nullray/agent/session"
+	"nullray/agent/skills"
 	"nullray/jail"
 	"nullray/jail/audit"
 	"nullray/jail/wire"
@@ -24,6 +25,9 @@ func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
 	watchCrashes(start)
 	if profiles.ManagesSessions(start.Settings) {
 		return 0, session.Manage(start.Settings, os.Stdout)
+	}
+	if profiles.ListSkills.In(start.Settings) {
+		return 0, skills.List(start.Settings, start.Workspace, os.Stdout)
 	}
 	a, err := newApp(start, supervisor)
 	if err != nil {

@@ -2,10 +2,15 @@ package main
 
 import (
 	"nullray/agent/tools"
+	"nullray/agent/web"
 	"nullray/jail/cell"
+	"nullray/jail/wire"
 )
 
 // runCell is the cell role, with the handlers that the agent's tools call.
 func runCell() error {
-	return cell.Serve(tools.Serve)
+	return cell.Serve(func(mux wire.Mux, files *cell.Files) {
+		tools.Serve(mux, files)
+		web.Serve(mux)
+	})
 }

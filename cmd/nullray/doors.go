@@ -21,7 +21,6 @@ type doorkeeper struct {
 	log *audit.Log
 	// interactive is set when the user can be asked.
 	interactive bool
-	gate        *egress.Gate // of the cells that run the user's commands
 	project     egress.Project
 	broker      *elevate.Broker
 	tickets     elevate.Store

@@ -7,13 +7,17 @@ import (
 	"nullray/agent/checkpoint/rewind"
 	"nullray/agent/controls"
 	"nullray/agent/doors"
+	"nullray/agent/hooks"
+	"nullray/agent/mcp"
 	"nullray/agent/plan"
 	"nullray/agent/prompt"
 	"nullray/agent/providers"
 	"nullray/agent/session"
+	"nullray/agent/skills"
 	"nullray/agent/todo"
 	"nullray/agent/tools"
 	"nullray/agent/verify"
+	"nullray/agent/web"
 	"nullray/jail"
 )
 
@@ -22,6 +26,7 @@ func features(start jail.Start) []app.Feature {
 	return []app.Feature{
 		tools.Install,
 		artifact.Install,
+		hooks.Install, // the rest see a call as the hooks leave it
 		session.Install,
 		rewind.Install,
 		doors.Install,
@@ -32,6 +37,11 @@ func features(start jail.Start) []app.Feature {
 		plan.Install, // its budget covers the follow-ups of the next two
 		auto.Install,
 		verify.Install,
+		hooks.InstallLint,
+		mcp.Install,
+		web.Install,
+		skills.Install,
+		skills.InstallCommands,
 		providers.Media(start.FilesFor), // innermost, as it takes the prompt
 	}
 }

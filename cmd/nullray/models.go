@@ -14,7 +14,8 @@ import (
 
 // serveModels picks the provider and lets the agent reach it.
 func (l *launch) serveModels(requests wire.Mux) error {
-	_, providers := openGateway(l.settings(), requests)
+	g, providers := openGateway(l.settings(), requests)
+	l.gateway = g
 	providers.ServeSetup(requests, l.jail.Console)
 	return l.openMedia()
 }

@@ -9,11 +9,17 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/sandbox"
 )
 
 // manageSessions runs a flag such as --list-sessions. Transcripts hold what models
 // wrote, so the agent role reads them, in a jail that has nothing else.
 func manageSessions(settings *profiles.Settings) (int, error) {
+	return runErrand(settings, (*launch).locateTransfer, profiles.SessionsPolicy)
+}
+
+// runErrand runs the agent role with no model and no cell.
+func runErrand(settings *profiles.Settings, prepare func(*launch) error, policy func(*profiles.Settings, string) (sandbox.Policy, error)) (int, error) {
 	l, err := newLaunch(settings)
 	if err != nil {
 		return exitError, err
@@ -23,14 +29,14 @@ func manageSessions(settings *profiles.Settings) (int, error) {
 	if err != nil {
 		return exitError, err
 	}
-	if err := l.locateTransfer(); err != nil {
+	if err := prepare(l); err != nil {
 		return exitError, err
 	}
-	l.start.Settings = l.settings().Public()
+	l.start.Settings, l.start.Workspace = l.settings().Public(), l.workspace
 	if l.start.Sandbox, err = l.jail.Plan(context.Background(), cell.Spec{Kind: cell.ReadOnly}); err != nil {
 		return exitError, err
 	}
-	if l.start.Policy, err = profiles.SessionsPolicy(l.settings(), l.workspace); err != nil {
+	if l.start.Policy, err = policy(l.settings(), l.workspace); err != nil {
 		return exitError, err
 	}
 	status, err := agent.Run(l.start, wire.Mux{})

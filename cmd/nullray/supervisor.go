@@ -9,6 +9,8 @@ import (
 
 	"nullray/jail"
 	"nullray/jail/cell"
+	"nullray/jail/egress"
+	"nullray/jail/gateway"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox"
@@ -19,6 +21,8 @@ type launch struct {
 	workspace string
 	jail      *jail.Supervisor
 	plan      sandbox.Plan
+	gateway   *gateway.Gateway
+	gate      *egress.Gate // of the cells that run the user's commands
 	// start is what the agent will be told; a hook may add files to it.
 	start jail.Start
 	// policies has an entry for each kind of cell that the agent may ask for.
@@ -70,6 +74,7 @@ func newLaunch(settings *profiles.Settings) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings.KeepFromCells(profiles.SearchKeys(settings.Dirs)...)
 	l := &launch{workspace: workspace, current: settings}
 	forWorkspace := func(s *profiles.Settings, spec cell.Spec) (sandbox.Policy, error) {
 		return profiles.CellPolicy(s, profiles.CellOptions{Workspace: workspace, Project: workspace, Writable: spec.Kind == cell.Edit})
@@ -128,7 +133,7 @@ func (l *launch) runAgent() (int, error) {
 	// These are all the requests that the agent can make.
 	requests := wire.Mux{}
 	l.jail.Serve(requests)
-	for _, serve := range []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.servePlans, l.serveTerminal} {
+	for _, serve := range []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.servePlans, l.serveExtensions, l.serveTerminal} {
 		if err := serve(requests); err != nil {
 			return exitError, err
 		}

@@ -100,7 +100,7 @@ func (g *Gate) Transport() *Transport {
 		return g.dialDirect(ctx, to)
 	}
 	t.chained.Proxy = func(r *http.Request) (*url.URL, error) {
-		to, err := destinationOf(r.URL)
+		to, err := DestinationOf(r.URL)
 		if err != nil {
 			return nil, err
 		}
@@ -117,7 +117,7 @@ type Transport struct {
 
 // RoundTrip fails with a Denial for a host that is not allowed.
 func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	to, err := destinationOf(r.URL)
+	to, err := DestinationOf(r.URL)
 	if err == nil {
 		err = t.gate.Check(r.Context(), to)
 	}
@@ -140,7 +140,8 @@ func (t *Transport) CloseIdleConnections() {
 	t.chained.CloseIdleConnections()
 }
 
-func destinationOf(u *url.URL) (profiles.Host, error) {
+// DestinationOf is the host and port of an http or https URL.
+func DestinationOf(u *url.URL) (profiles.Host, error) {
 	port := "80"
 	if u.Scheme == "https" {
 		port = "443"

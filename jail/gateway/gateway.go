@@ -34,6 +34,7 @@ type Route func(name string, request Request) (outbound *http.Request, secrets [
 // Gateway forwards requests. Its routes are added before the agent starts.
 type Gateway struct {
 	routes    map[string]Route
+	via       map[string]http.RoundTripper
 	transport *http.Transport
 }
 
@@ -54,7 +55,7 @@ type failure struct {
 // New makes a gateway with no routes.
 func New() *Gateway {
 	const connectTimeout = 10 * time.Second
-	return &Gateway{routes: map[string]Route{}, transport: &http.Transport{
+	return &Gateway{routes: map[string]Route{}, via: map[string]http.RoundTripper{}, transport: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout: connectTimeout,
@@ -66,7 +67,12 @@ func New() *Gateway {
 }
 
 // Add serves the backends named KIND:anything.
-func (g *Gateway) Add(kind string, route Route) { g.routes[kind] = route }
+func (g *Gateway) Add(kind string, route Route) { g.AddVia(kind, route, g.transport) }
+
+// AddVia is Add for a route with a transport of its own.
+func (g *Gateway) AddVia(kind string, route Route, via http.RoundTripper) {
+	g.routes[kind], g.via[kind] = route, via
+}
 
 // Serve answers the agent's requests.
 func (g *Gateway) Serve(mux wire.Mux) {
@@ -81,7 +87,7 @@ func (g *Gateway) Serve(mux wire.Mux) {
 		if err != nil {
 			return failure{}, nil, err
 		}
-		return describe(g.relay(outbound.WithContext(ctx), secrets, files[0]), secrets), nil, nil
+		return describe(relay(g.via[kind], outbound.WithContext(ctx), secrets, files[0]), secrets), nil, nil
 	})
 }
 
@@ -95,8 +101,8 @@ func isOnePipe(files wire.Files) bool {
 }
 
 // relay uses the transport directly, which follows no redirect: the key goes to one URL.
-func (g *Gateway) relay(outbound *http.Request, secrets []string, to io.Writer) error {
-	response, err := g.transport.RoundTrip(outbound)
+func relay(via http.RoundTripper, outbound *http.Request, secrets []string, to io.Writer) error {
+	response, err := via.RoundTrip(outbound)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,85 @@
+package hooks
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"sync/atomic"
+
+	"nullray/agent/app"
+	"nullray/jail/trust"
+	"nullray/profiles"
+)
+
+// table is what one kind of file says: the user's, then the project's if it is trusted.
+type table[Row any] struct {
+	project string // the name of the project's file; the user's has the same base
+	parse   func(name, text string) ([]Row, error)
+	state   atomic.Pointer[tableState[Row]]
+}
+
+type tableState[Row any] struct {
+	user, project []Row
+	trust         trust.State
+}
+
+// openTable reads the files once for an App and its subagents, and again when trust changes.
+func openTable[Row any](a *app.App, project string, parse func(name, text string) ([]Row, error)) (*table[Row], error) {
+	if a.Parent != nil {
+		if t := app.Find[*table[Row]](a.Parent); t != nil {
+			app.Provide(a, t)
+			return t, nil
+		}
+	}
+	t := &table[Row]{project: project, parse: parse}
+	app.Provide(a, t)
+	a.OnStart = append(a.OnStart, func(context.Context) error {
+		if line := t.inert(); line != "" {
+			a.Notice("%s", line)
+		}
+		return nil
+	})
+	a.OnTrust = append(a.OnTrust, func(ctx context.Context) error { return t.load(ctx, a) })
+	return t, t.load(context.Background(), a)
+}
+
+func (t *table[Row]) load(ctx context.Context, a *app.App) (err error) {
+	var next tableState[Row]
+	if old := t.state.Load(); old != nil {
+		next.user = old.user
+	} else if next.user, err = t.readUsers(a.Settings().Dirs); err != nil {
+		return err
+	}
+	// Whatever goes wrong with the project's file, its old rows no longer apply.
+	defer t.state.Store(&next)
+	file, err := trust.Read(ctx, a.Supervisor, a.Root, t.project)
+	if next.trust = file.State; err == nil && file.State == trust.Trusted {
+		next.project, err = t.parse(file.Name, file.Text)
+	}
+	return err
+}
+
+func (t *table[Row]) readUsers(dirs profiles.Dirs) ([]Row, error) {
+	if dirs.Config == "" {
+		return nil, nil
+	}
+	name := filepath.Join(dirs.Config, path.Base(t.project))
+	text, err := profiles.ReadText(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return t.parse(name, text)
+}
+
+func (t *table[Row]) rows() (user, project []Row) {
+	state := t.state.Load()
+	return state.user, state.project
+}
+
+func (t *table[Row]) inert() string {
+	return trust.File{Name: t.project, State: t.state.Load().trust}.Inert()
+}

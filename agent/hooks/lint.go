@@ -1,0 +1,136 @@
+package hooks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/tools"
+	"nullray/jail/audit"
+	"nullray/jail/cell"
+	"nullray/jail/trust"
+	"nullray/profiles"
+)
+
+const lintTimeout = time.Minute
+
+type rule struct {
+	Glob, Cmd string
+	file      string
+}
+
+func parseRules(name, text string) ([]rule, error) {
+	file, err := profiles.DecodeJSON[struct{ Rules []rule }](name, text, true)
+	if err != nil {
+		return nil, err
+	}
+	for i, r := range file.Rules {
+		switch file.Rules[i].file = name; {
+		case r.Glob == "":
+			return nil, profiles.LineError(name, text, r.Cmd, errors.New(`a rule needs a "glob"`))
+		case r.Cmd == "":
+			return nil, profiles.LineError(name, text, r.Glob, errors.New(`a rule needs a "cmd"`))
+		case !doublestar.ValidatePattern(r.Glob):
+			return nil, profiles.LineError(name, text, r.Glob, fmt.Errorf("%q is not a glob; close its brackets", r.Glob))
+		}
+	}
+	return file.Rules, nil
+}
+
+// covers matches a glob with no slash against the file's name, in any folder.
+func (r rule) covers(path string) bool {
+	if !strings.Contains(r.Glob, "/") {
+		path = filepath.Base(path)
+	}
+	return doublestar.MatchUnvalidated(strings.TrimPrefix(r.Glob, "./"), path)
+}
+
+// argv passes the path as a parameter, so the shell never reads it as code. {path}
+// becomes a reference to it, in the form that suits the quotes around it.
+func (r rule) argv(path string) []string {
+	var script strings.Builder
+	var quote byte
+	for i := 0; i < len(r.Cmd); i++ {
+		c := r.Cmd[i]
+		switch {
+		case strings.HasPrefix(r.Cmd[i:], "{path}"):
+			script.WriteString(map[byte]string{0: `"${1}"`, '"': `${1}`, '\'': `'"${1}"'`}[quote])
+			i += len("{path}") - 1
+			continue
+		case c == '\\' && quote != '\'' && i+1 < len(r.Cmd):
+			script.WriteByte(c)
+			i++
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		}
+		script.WriteByte(r.Cmd[i])
+	}
+	if strings.IndexAny(path, "-+@") == 0 {
+		path = "./" + path // or it would be an option
+	}
+	return []string{"bash", "-c", "--", script.String(), "lint", path}
+}
+
+// InstallLint has each edited file checked, and the findings added to the edit's result.
+func InstallLint(a *app.App) error {
+	if !profiles.Lint.In(a.Settings()) {
+		return nil
+	}
+	rules, err := openTable(a, trust.Lint, parseRules)
+	a.AroundCall = append(a.AroundCall, func(next agent.Runner) agent.Runner {
+		return func(ctx context.Context, call agent.Call) agent.Result {
+			result := next(ctx, call)
+			user, project := rules.rows()
+			if result.Failed || len(user)+len(project) == 0 {
+				return result
+			}
+			if action, _ := call.Action(); action.Family == agent.Edit {
+				for _, path := range action.Paths {
+					result.Text += lint(ctx, a, slices.Concat(project, user), path)
+				}
+				result.Text = tools.Clip(result.Text)
+			}
+			return result
+		}
+	})
+	return err
+}
+
+// lint runs the first rule that covers the path. A clean file gives no text.
+func lint(ctx context.Context, a *app.App, rules []rule, path string) string {
+	if relative, err := filepath.Rel(a.Workspace, path); err == nil && filepath.IsLocal(relative) {
+		path = relative
+	}
+	path = filepath.Clean(path)
+	at := slices.IndexFunc(rules, func(r rule) bool { return r.covers(path) })
+	if at < 0 {
+		return ""
+	}
+	var output tools.Output
+	var result cell.Result
+	err := checkConsent(ctx, a)
+	if err == nil {
+		a.Audit.Record(audit.Event{Kind: audit.Command, Outcome: audit.Allowed, Subject: rules[at].Cmd, By: "lint", Detail: path})
+		result, err = a.Cell().Capture(ctx, cell.Command{Argv: rules[at].argv(path), Timeout: lintTimeout}, nil, &output, &output)
+	}
+	findings := strings.TrimSpace(output.Take() + "\n" + strings.Join(result.Notes, "\n"))
+	switch {
+	case err != nil:
+		return fmt.Sprintf("\n[lint of %s did not run: %v]", path, err)
+	case result.Status != 0:
+		return fmt.Sprintf("\n[lint of %s, exit status %d; the edit was made]\n%s", path, result.Status, findings)
+	case findings != "":
+		return fmt.Sprintf("\n[lint of %s]\n%s", path, findings)
+	}
+	return ""
+}

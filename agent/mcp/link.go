@@ -1,0 +1,153 @@
+package mcp
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"nullray/agent/app"
+	"nullray/agent/tools"
+	"nullray/jail/cell"
+	"nullray/jail/gateway"
+	"nullray/profiles"
+)
+
+// grace is how long a server has to end by itself, once it is told to.
+const grace = 500 * time.Millisecond
+
+var errStopped = errors.New("it was stopped")
+
+// link is one run of a server. Its context ends with the reason why the server did.
+type link struct {
+	ctx   context.Context
+	end   context.CancelCauseFunc
+	began time.Time
+	// ready is closed once the server has listed its tools, or failed to.
+	ready   chan struct{}
+	session *sdk.ClientSession
+	// stale is set when the server says that its tools have changed.
+	stale    atomic.Bool
+	stopping atomic.Bool
+	// exited is closed when a stdio server's process has gone.
+	exited chan struct{}
+	log    tools.Output
+}
+
+func newLink() *link {
+	l := &link{began: time.Now(), ready: make(chan struct{})}
+	l.ctx, l.end = context.WithCancelCause(context.Background())
+	return l
+}
+
+func (l *link) isReady() bool {
+	select {
+	case <-l.ready:
+		return true
+	default:
+		return false
+	}
+}
+
+func (l *link) transport(a *app.App, entry Entry) sdk.Transport {
+	if entry.HTTP {
+		return &sdk.StreamableClientTransport{Endpoint: "http://" + entry.Name, MaxRetries: 2, HTTPClient: &http.Client{
+			Transport: gateway.Transport{Supervisor: a.Supervisor, Backend: Route + ":" + entry.Name},
+			CheckRedirect: func(next *http.Request, _ []*http.Request) error {
+				return fmt.Errorf("it redirects to %s; give that URL in mcp.json", next.Response.Header.Get("Location"))
+			},
+		}}
+	}
+	stdin, requests := io.Pipe()
+	replies, stdout := io.Pipe()
+	l.exited = make(chan struct{})
+	context.AfterFunc(l.ctx, func() { _, _ = stdin.Close(), replies.Close() })
+	go func() {
+		defer close(l.exited)
+		client := cell.NewClient(a.Supervisor, cell.Spec{Kind: Cell, Name: entry.Name})
+		defer client.Close()
+		command := cell.Command{Argv: []string{"sh", "-c", `eval "unset ` + profiles.MCPCommand + `; $` + profiles.MCPCommand + `"`}}
+		result, err := client.Capture(l.ctx, command, stdin, stdout, &l.log)
+		l.end(cmp.Or(err, l.describeExit(result)))
+	}()
+	return &sdk.IOTransport{Reader: &messages{lines: bufio.NewReader(replies), Closer: replies, others: &l.log}, Writer: requests}
+}
+
+func (l *link) describeExit(result cell.Result) error {
+	const most = 600
+	said := strings.TrimSpace(l.log.Take())
+	said = strings.ToValidUTF8(said[max(0, len(said)-most):], "")
+	if result.Cap != "" {
+		said += " " + strings.Join(result.Notes, "; ")
+	}
+	return fmt.Errorf("it ended with status %d: %s (its cell has only the paths and hosts under \"sandbox\" in its entry)",
+		result.Status, cmp.Or(strings.Join(strings.Fields(said), " "), "it said nothing"))
+}
+
+// explain gives the cause of a failure. When a process dies, its pipes break before its status comes.
+func (l *link) explain(err error) error {
+	if l.exited != nil && (errors.Is(err, sdk.ErrConnectionClosed) || errors.Is(err, io.ErrClosedPipe)) {
+		select {
+		case <-l.ctx.Done():
+		case <-time.After(grace):
+		}
+	}
+	return cmp.Or(context.Cause(l.ctx), err)
+}
+
+// stop ends the session, which closes a process's stdin, and then the cell.
+func (l *link) stop() {
+	l.stopping.Store(true)
+	if l.isReady() && l.ctx.Err() == nil {
+		closed := make(chan struct{})
+		go func() {
+			defer close(closed)
+			if _ = l.session.Close(); l.exited != nil {
+				<-l.exited
+			}
+		}()
+		select {
+		case <-closed:
+		case <-time.After(grace):
+		}
+	}
+	l.end(errStopped)
+}
+
+// messages passes on the lines that are JSON. Many servers also print a banner there.
+type messages struct {
+	lines *bufio.Reader
+	io.Closer
+	others  io.Writer
+	pending []byte
+	inLine  bool
+	keep    bool
+}
+
+func (m *messages) Read(p []byte) (int, error) {
+	for len(m.pending) == 0 {
+		piece, err := m.lines.ReadSlice('\n')
+		if len(piece) == 0 {
+			return 0, err
+		}
+		if !m.inLine {
+			m.keep = piece[0] == '{'
+		}
+		if m.inLine = piece[len(piece)-1] != '\n'; m.keep {
+			m.pending = piece
+		} else {
+			_, _ = m.others.Write(piece)
+		}
+	}
+	n := copy(p, m.pending)
+	m.pending = m.pending[n:]
+	return n, nil
+}

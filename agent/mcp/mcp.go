@@ -1,0 +1,184 @@
+// Package mcp is the client of the user's MCP servers. A stdio server runs in a cell of
+// its own, and an HTTP one is reached through the supervisor, which alone reads mcp.json.
+package mcp
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/jail/cell"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+const (
+	// List asks the supervisor which servers there are.
+	List = wire.Method[wire.None, Listing]("mcp.servers")
+	// Cell is the kind of a stdio server's cell.
+	Cell cell.Kind = "mcp"
+	// Route is the gateway's way to the HTTP servers.
+	Route = "mcp"
+)
+
+// Entry is all that the agent is told of a server.
+type Entry struct {
+	Name          string
+	HTTP, Project bool
+}
+
+// Listing is the servers, and what the user should know of the files that list them.
+type Listing struct {
+	Servers []Entry
+	Notes   []string
+}
+
+// maxInline is how many bytes of tool definitions a request may carry. Past it they are looked up on demand.
+const maxInline = 2 << 10
+
+// hub is the servers of a run, which an App shares with its subagents.
+type hub struct {
+	app    *app.App
+	listed chan struct{} // closed once the servers are known
+
+	mu      sync.Mutex
+	servers []*server
+	notes   []string
+	closed  bool
+}
+
+// Install adds the servers' tools and /mcp. It waits for no server.
+func Install(a *app.App) error {
+	var h *hub
+	if a.Parent != nil {
+		h = app.Find[*hub](a.Parent)
+	} else {
+		h = &hub{app: a, listed: make(chan struct{})}
+		a.OnStart = append(a.OnStart, h.start)
+		a.OnTrust = append(a.OnTrust, func(ctx context.Context) error { <-h.listed; return h.load(ctx) })
+		a.OnClose = append(a.OnClose, h.close)
+		a.AroundTurn = append(a.AroundTurn, h.aroundTurn)
+		a.Commands = append(a.Commands, h.command())
+	}
+	if h != nil {
+		app.Provide(a, h)
+		a.LateTools = append(a.LateTools, h.tools)
+	}
+	return nil
+}
+
+// settleTime lets the prompt be drawn before the servers compete with it for the processors.
+const settleTime = 20 * time.Millisecond
+
+func (h *hub) start(ctx context.Context) error {
+	go func() {
+		defer close(h.listed)
+		if err := h.load(context.WithoutCancel(ctx)); err != nil {
+			h.app.Notice("the MCP servers are not known: %v", err)
+		}
+		if !h.app.Headless {
+			time.AfterFunc(settleTime, h.wake)
+		}
+	}()
+	return nil
+}
+
+// load keeps the user's servers that run. A project's start anew, as their entries may have changed.
+func (h *hub) load(ctx context.Context) error {
+	list, err := List.Call(ctx, h.app.Supervisor, wire.None{})
+	if err != nil {
+		return err
+	}
+	for _, note := range list.Notes {
+		h.app.Notice("%s", note)
+	}
+	old := h.all()
+	var servers []*server
+	for _, entry := range list.Servers {
+		if at := slices.IndexFunc(old, func(s *server) bool { return s.Entry == entry && !s.Project }); at >= 0 {
+			servers, old = append(servers, old[at]), slices.Delete(old, at, at+1)
+		} else {
+			servers = append(servers, newServer(h.app, entry))
+		}
+	}
+	h.mu.Lock()
+	h.servers, h.notes = servers, list.Notes
+	h.mu.Unlock()
+	stopAll(old)
+	return nil
+}
+
+func (h *hub) all() []*server {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.servers)
+}
+
+// usable reports whether a server's tools could be called. Otherwise none runs unasked:
+// one that may write must not, in a read-only mode.
+func (h *hub) usable() bool {
+	return !h.app.ReadOnly() && (!h.app.Headless || h.app.Gate() >= agent.GateShell)
+}
+
+// wake starts the servers that have not been tried.
+func (h *hub) wake() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, s := range h.servers {
+		if !h.closed && h.usable() && !h.app.Sandbox.NeedsConsent() {
+			s.begin(false)
+		}
+	}
+}
+
+// aroundTurn waits only for a server that has never been used: the others' tools are known from their pins.
+func (h *hub) aroundTurn(next app.TurnFunc) app.TurnFunc {
+	return func(ctx context.Context, prompt string) agent.Outcome {
+		select {
+		case <-h.listed:
+		case <-ctx.Done():
+		}
+		if h.app.ReadOnly() {
+			stopAll(h.all())
+		}
+		h.wake()
+		for _, s := range h.all() {
+			s.awaitTools(ctx, profiles.MCPWait.In(h.app.Settings()))
+			_ = s.checkPin(ctx) // a call reports it again
+		}
+		return next(ctx, prompt)
+	}
+}
+
+func (h *hub) tools() (tools []agent.Tool) {
+	size := 0
+	for _, s := range h.all() {
+		tools = append(tools, s.offered()...)
+	}
+	for _, tool := range tools {
+		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+	}
+	for i := range tools {
+		tools[i].Rare = size > maxInline
+	}
+	return tools
+}
+
+func (h *hub) close() error {
+	h.mu.Lock()
+	h.closed = true
+	h.mu.Unlock()
+	stopAll(h.all())
+	return nil
+}
+
+func stopAll(servers []*server) {
+	var stopping sync.WaitGroup
+	for _, s := range servers {
+		stopping.Go(s.stop)
+	}
+	stopping.Wait()
+}

@@ -1,0 +1,196 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/profiles"
+)
+
+// server is an entry of mcp.json. The model is only ever told of its pinned tools.
+type server struct {
+	Entry
+	app *app.App
+	// checking is held while the pin is compared, and the user asked.
+	checking sync.Mutex
+
+	mu       sync.Mutex
+	link     *link // nil until it is started
+	pinRead  bool
+	pinned   *toolList // nil before its first use
+	live     *toolList
+	declined *toolList
+	tools    []agent.Tool // of pinned
+	waited   bool
+}
+
+func newServer(a *app.App, entry Entry) *server { return &server{Entry: entry, app: a} }
+
+func (s *server) notice(format string, args ...any) {
+	s.app.Notice("MCP server %s: %s", s.Name, fmt.Sprintf(format, args...))
+}
+
+// begin starts the server in the background unless it has been. With again, one that has ended is replaced.
+func (s *server) begin(again bool) *link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.link == nil || again && s.link.ctx.Err() != nil {
+		s.link, s.live = newLink(), nil
+		if err := s.readPin(); err != nil {
+			s.link.end(err)
+		}
+		go s.run(s.link)
+	}
+	return s.link
+}
+
+func (s *server) run(l *link) {
+	if err := s.connect(l); err != nil {
+		l.end(l.explain(err))
+	}
+	if l.ctx.Err() != nil {
+		s.reportEnd(l)
+		close(l.ready)
+		return
+	}
+	close(l.ready)
+	// A process tells its own end, with its status.
+	if err := l.session.Wait(); !l.stopping.Load() {
+		l.end(l.explain(errors.Join(sdk.ErrConnectionClosed, err)))
+	}
+	s.reportEnd(l)
+}
+
+func (s *server) reportEnd(l *link) {
+	if !l.stopping.Load() {
+		s.notice("%v", context.Cause(l.ctx))
+	}
+}
+
+func (s *server) connect(l *link) (err error) {
+	if l.ctx.Err() != nil {
+		return l.ctx.Err()
+	}
+	if limit := profiles.MCPTimeout.In(s.app.Settings()); limit > 0 {
+		timer := time.AfterFunc(limit, func() { l.end(fmt.Errorf("it did not start within %s (%s)", limit, profiles.MCPTimeout.Name)) })
+		defer timer.Stop()
+	}
+	client := sdk.NewClient(&sdk.Implementation{Name: "nullray", Version: "1"}, &sdk.ClientOptions{
+		Capabilities:           &sdk.ClientCapabilities{},
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { l.stale.Store(true) },
+	})
+	if l.session, err = client.Connect(l.ctx, l.transport(s.app, s.Entry), nil); err != nil {
+		return err
+	}
+	context.AfterFunc(l.ctx, func() { _ = l.session.Close() })
+	return s.refresh(l.ctx, l)
+}
+
+// refresh lists the tools. The first list ever is pinned.
+func (s *server) refresh(ctx context.Context, l *link) error {
+	l.stale.Store(false)
+	live, err := listTools(ctx, l.session)
+	if err != nil {
+		l.stale.Store(true)
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.live = live; s.pinned == nil {
+		return s.pin(live)
+	}
+	return nil
+}
+
+func (s *server) current() *link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.link
+}
+
+func (s *server) stop() {
+	s.mu.Lock()
+	l := s.link
+	s.link, s.live, s.waited = nil, nil, false
+	s.mu.Unlock()
+	if l != nil {
+		l.stop()
+	}
+}
+
+// awaitTools waits once for a server with no pin, until patience after its start.
+func (s *server) awaitTools(ctx context.Context, patience time.Duration) {
+	s.mu.Lock()
+	l, known := s.link, s.pinned != nil || s.waited
+	s.waited = l != nil
+	s.mu.Unlock()
+	if l == nil || known || l.isReady() {
+		return
+	}
+	select {
+	case <-l.ready:
+	case <-ctx.Done():
+	case <-time.After(time.Until(l.began.Add(patience))):
+		s.notice("it is still starting after %s (%s), so the turn goes on without it", patience, profiles.MCPWait.Name)
+	}
+}
+
+func (s *server) offered() []agent.Tool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.link == nil || s.live != nil && s.live == s.declined {
+		return nil
+	}
+	return s.tools
+}
+
+// await gives a server that runs, starting it again if it has ended.
+func (s *server) await(ctx context.Context) (*link, error) {
+	l := s.begin(true)
+	select {
+	case <-l.ready:
+		return l, context.Cause(l.ctx)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// use puts one request to the server, within the time limit.
+func (s *server) use(ctx context.Context, request func(context.Context, *sdk.ClientSession) (string, error)) (text string, err error) {
+	l, err := s.await(ctx)
+	if err == nil {
+		err = s.checkPin(ctx)
+	}
+	if err == nil {
+		ctx, cancel := s.limit(ctx, l)
+		defer cancel()
+		if text, err = request(ctx, l.session); ctx.Err() != nil && err != nil {
+			err = context.Cause(ctx)
+		} else if err != nil {
+			err = l.explain(err)
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("MCP server %s: %w", s.Name, err)
+	}
+	return text, nil
+}
+
+// limit ends a request with the server, or at the time limit. A server that lets that pass is
+// ended, since it may not even be reading; the next call starts it again.
+func (s *server) limit(ctx context.Context, l *link) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	unlink := context.AfterFunc(l.ctx, func() { cancel(context.Cause(l.ctx)) })
+	disarm := func() bool { return true }
+	if limit := profiles.MCPTimeout.In(s.app.Settings()); limit > 0 {
+		disarm = time.AfterFunc(limit, func() { l.end(fmt.Errorf("it gave no answer within %s (%s)", limit, profiles.MCPTimeout.Name)) }).Stop
+	}
+	return ctx, func() { disarm(); unlink(); cancel(nil) }
+}

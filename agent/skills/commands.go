@@ -1,0 +1,122 @@
+package skills
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"nullray/agent/app"
+	"nullray/profiles"
+)
+
+// custom is the slash commands that come from files.
+type custom struct {
+	app    *app.App
+	first  int // where they begin in the App's table
+	names  []string
+	faults []error
+}
+
+// InstallCommands makes a slash command of each commands/NAME.md. A file never
+// replaces a built-in command, nor a project's file the user's.
+func InstallCommands(a *app.App) error {
+	if a.Parent != nil || !profiles.Commands.In(a.Settings()) {
+		return nil
+	}
+	c := &custom{app: a, first: len(a.Commands)}
+	if config := a.Settings().Dirs.Config; config != "" {
+		c.addFolder(folder{path: filepath.Join(config, "commands")})
+	}
+	c.addFolder(folder{filepath.Join(a.Workspace, ".nullray/commands"), a.Workspace})
+	a.OnStart = append(a.OnStart, func(context.Context) error {
+		for _, name := range c.names {
+			if c.builtin(name) != nil {
+				c.faults = append(c.faults, fmt.Errorf("/%s is built in; rename %[1]s.md", name))
+			}
+		}
+		for _, fault := range c.faults {
+			a.Notice("a command is left out: %v", fault)
+		}
+		return nil
+	})
+	return nil
+}
+
+func (c *custom) addFolder(f folder) {
+	entries, err := f.list()
+	if err != nil {
+		c.faults = append(c.faults, err)
+	}
+	for _, entry := range entries {
+		name, path := strings.ToLower(strings.Join(strings.Fields(stem(entry.Name())), "-")), filepath.Join(f.path, entry.Name())
+		if !isMarkdown(path) || slices.Contains(c.names, name) {
+			continue
+		}
+		d, err := f.read(path)
+		if _, _, usable := app.ParseCommand("/" + name); err == nil && !usable {
+			err = fmt.Errorf("%s: a command's name cannot hold a dot or a star; rename it", f.show(path))
+		}
+		if err != nil {
+			c.faults = append(c.faults, err)
+			continue
+		}
+		c.names = append(c.names, name)
+		c.app.Commands = append(c.app.Commands, app.Command{Name: name, Usage: d.hint, Help: d.Description,
+			Run: func(ctx context.Context, args string) error { return c.run(ctx, name, d.body, args) }})
+	}
+}
+
+// builtin is looked up late, since the REPL adds its commands after every feature.
+func (c *custom) builtin(name string) *app.Command {
+	for i, command := range c.app.Commands {
+		if isCustom := i >= c.first && i < c.first+len(c.names); !isCustom && (command.Name == name || slices.Contains(command.Aliases, name)) {
+			return &command
+		}
+	}
+	return nil
+}
+
+func (c *custom) run(ctx context.Context, name, body, args string) error {
+	if command := c.builtin(name); command != nil {
+		return command.Run(ctx, args)
+	}
+	prompt := expand(body, args)
+	if prompt == "" {
+		return errors.New("/" + name + " gives an empty prompt; add arguments, or text to its file")
+	}
+	c.app.Turn(ctx, prompt)
+	return nil
+}
+
+// expand fills $ARGUMENTS and $1 to $9, in one pass. Where there is none, the arguments follow the text.
+func expand(body, args string) string {
+	pairs, words := []string{"$ARGUMENTS", args}, SplitWords(args)
+	used := strings.Contains(body, pairs[0])
+	for i, word := range append(words, make([]string, 9)...)[:9] {
+		place := fmt.Sprintf("$%d", i+1)
+		pairs, used = append(pairs, place, word), used || strings.Contains(body, place)
+	}
+	if !used {
+		return strings.TrimSpace(body + "\n\n" + args)
+	}
+	return strings.TrimSpace(strings.NewReplacer(pairs...).Replace(body))
+}
+
+// SplitWords splits arguments at spaces, but not inside quotes that open a word.
+func SplitWords(args string) (words []string) {
+	for args = strings.TrimSpace(args); args != ""; args = strings.TrimSpace(args) {
+		word, rest, closed := strings.Cut(args[1:], args[:1])
+		if !closed || args[0] != '"' && args[0] != '\'' {
+			word, rest = args, ""
+			if end := strings.IndexFunc(args, unicode.IsSpace); end >= 0 {
+				word, rest = args[:end], args[end:]
+			}
+		}
+		words, args = append(words, word), rest
+	}
+	return words
+}

@@ -1,0 +1,219 @@
+// Package skills reads the Markdown files that users and projects supply: skills,
+// which the model loads on demand, and custom slash commands. Neither runs anything.
+package skills
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/tools"
+	"nullray/profiles"
+	"nullray/sandbox/safetext"
+)
+
+const maxFilesListed = 50
+
+type skill struct {
+	name, description string
+	folder            folder
+	path              string
+	// bundle is the skill's own folder, if it has one.
+	bundle string
+}
+
+// catalog is the skills that were found, and why others were not.
+type catalog struct {
+	skills []skill
+	faults []error
+}
+
+// discover reads the user's folders first, so that a project cannot replace their skills.
+func discover(settings *profiles.Settings, workspace string) (c catalog) {
+	var folders []folder
+	for _, path := range profiles.SkillFolders(settings) {
+		folders = append(folders, folder{path: path})
+	}
+	for _, f := range append(folders, folder{filepath.Join(workspace, ".agents/skills"), workspace}) {
+		entries, err := f.list()
+		if err != nil {
+			c.faults = append(c.faults, err)
+		}
+		for _, entry := range entries {
+			c.add(f, entry.Name())
+		}
+	}
+	slices.SortFunc(c.skills, func(a, b skill) int { return cmp.Compare(a.name, b.name) })
+	return c
+}
+
+func (c *catalog) add(f folder, entry string) {
+	s := skill{name: stem(entry), folder: f, path: filepath.Join(f.path, entry)}
+	switch {
+	case strings.EqualFold(entry, "SKILL.md"):
+		s.name, s.bundle = filepath.Base(f.path), f.path
+	case !isMarkdown(entry):
+		s.name, s.bundle, s.path = entry, s.path, filepath.Join(s.path, "SKILL.md")
+	}
+	d, err := f.read(s.path)
+	if errors.Is(err, fs.ErrNotExist) && s.bundle != "" {
+		s.path = filepath.Join(s.bundle, "skill.md")
+		d, err = f.read(s.path)
+	}
+	s.name, s.description = cmp.Or(d.Name, oneLine(s.name, maxName)), d.Description
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+	case err != nil:
+		c.faults = append(c.faults, err)
+	case !slices.ContainsFunc(c.skills, s.sameName):
+		c.skills = append(c.skills, s)
+	}
+}
+
+func (s skill) sameName(other skill) bool { return strings.EqualFold(s.name, other.name) }
+
+func (c catalog) names() (names []string) {
+	for _, s := range c.skills {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+func (c catalog) section() string {
+	var text strings.Builder
+	for _, s := range c.skills {
+		fmt.Fprintf(&text, "\n- %s: %s", s.name, s.description)
+	}
+	if text.Len() == 0 {
+		return ""
+	}
+	return "Skills. When one fits the task, read it first with load_skill:" + text.String()
+}
+
+func (c catalog) listing() string {
+	var lines []string
+	for _, s := range c.skills {
+		lines = append(lines, fmt.Sprintf("%s  %s  (%s)", s.name, s.description, s.folder.show(s.path)))
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "no skills; put NAME/SKILL.md in .agents/skills")
+}
+
+// load gives a skill's text, or one of the files in its folder.
+func (c catalog) load(name, file string) (string, error) {
+	at := slices.IndexFunc(c.skills, skill{name: name}.sameName)
+	if at < 0 {
+		return "", fmt.Errorf("there is no skill %q%s", name, profiles.DidYouMean(name, c.names()))
+	}
+	s := c.skills[at]
+	switch {
+	case file == "":
+		d, err := s.folder.read(s.path)
+		return d.body + s.describeBundle(), err
+	case s.bundle == "":
+		return "", fmt.Errorf("the skill %s has no other files", s.name)
+	case s.folder.workspace != "":
+		return "", fmt.Errorf("use read_file for the files in %s", s.folder.show(s.bundle))
+	}
+	bundle, err := filepath.EvalSymlinks(s.bundle)
+	if err != nil {
+		return "", err
+	}
+	return readGuarded(filepath.Join(bundle, file), file, func(actual string) bool { return isPlainFileIn(bundle, actual) })
+}
+
+func (s skill) describeBundle() string {
+	if s.bundle == "" {
+		return ""
+	} else if s.folder.workspace != "" {
+		return "\n\n[The skill's folder is " + s.folder.show(s.bundle) + ".]"
+	}
+	var files []string
+	_ = fs.WalkDir(os.DirFS(s.bundle), ".", func(path string, entry fs.DirEntry, _ error) error {
+		switch {
+		case entry == nil, len(files) == maxFilesListed:
+			return fs.SkipAll
+		case entry.IsDir() && path != "." && entry.Name()[0] == '.':
+			return fs.SkipDir
+		case !entry.IsDir() && path != filepath.Base(s.path):
+			files = append(files, path)
+		}
+		return nil
+	})
+	if len(files) == 0 {
+		return ""
+	}
+	return "\n\n[Its other files, for load_skill's file argument: " + strings.Join(files, ", ") + "]"
+}
+
+// List is --list-skills.
+func List(settings *profiles.Settings, workspace string, out io.Writer) error {
+	c := discover(settings, workspace)
+	_, err := fmt.Fprintln(out, safetext.Escape(c.listing()))
+	return errors.Join(append(c.faults, err)...)
+}
+
+// library gives the catalog, which is read in the background.
+type library func() catalog
+
+// Install adds the skills' names to the prompt, load_skill and /skills.
+func Install(a *app.App) error {
+	var found library
+	if a.Parent != nil {
+		found = app.Find[library](a.Parent)
+	}
+	if found == nil {
+		found = sync.OnceValue(func() catalog { return discover(a.Settings(), a.Workspace) })
+		go found()
+	}
+	app.Provide(a, found)
+	section := sync.OnceValue(func() string {
+		for _, fault := range found().faults {
+			if a.Parent == nil {
+				a.Notice("a skill is left out: %v", fault)
+			}
+		}
+		return found().section()
+	})
+	a.Prompt = append(a.Prompt, section)
+	tool := []agent.Tool{found.tool()}
+	a.LateTools = append(a.LateTools, func() []agent.Tool { return tool[:min(1, len(found().skills))] })
+	a.Commands = append(a.Commands, app.Command{
+		Name: "skills", Usage: "[NAME [TASK]]", Help: "list the skills, or have the model use one",
+		Complete: func() []string { return found().names() },
+		Run: func(ctx context.Context, args string) error {
+			if section(); args == "" {
+				a.UI.Print(found().listing())
+				return nil
+			}
+			name := strings.Fields(args)[0]
+			text, err := found().load(name, "")
+			if err == nil {
+				a.Turn(ctx, strings.TrimSpace("Follow the skill "+name+":\n\n"+text+"\n\n"+strings.TrimSpace(args[len(name):])))
+			}
+			return err
+		},
+	})
+	return nil
+}
+
+func (found library) tool() agent.Tool {
+	return agent.Tool{
+		Name: "load_skill", Description: "Read a skill, or another file of it.", Parallel: true, Whole: true,
+		Schema: `{"type":"object","properties":{"name":{"type":"string"},"file":{"type":"string"}},"required":["name"]}`,
+		Run: agent.Typed(func(_ context.Context, args struct{ Name, File string }, _ agent.Call) (string, error) {
+			text, err := found().load(args.Name, args.File)
+			return tools.Clip(text), err
+		}),
+	}
+}

@@ -1,0 +1,164 @@
+// Package web is web_search and fetch_url. The supervisor makes the requests and adds
+// the keys. What comes back is read here, and a page in a cell.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/model"
+	"nullray/jail/gateway"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+// The requests to the supervisor.
+const (
+	// List gives the backends that are ready.
+	List = wire.Method[wire.None, Listing]("web.backends")
+	// Allow fails unless commands may reach the URL's host. It may ask the user.
+	Allow = wire.Method[string, wire.None]("web.allow")
+)
+
+// The gateway's routes: to a backend by id, with a profiles.Query, and to a page by URL.
+const (
+	BackendRoute = "search"
+	PageRoute    = "page"
+)
+
+// Listing is the backends that are ready, and what the user should know of the rest.
+type Listing struct {
+	Ready []profiles.Reading
+	Notes []string
+}
+
+const (
+	maxBody     = 5 << 20
+	defaultPark = time.Minute
+	maxPark     = 24 * time.Hour
+)
+
+// backends is what an App shares with its subagents.
+type backends struct {
+	supervisor *wire.Conn
+
+	mu        sync.Mutex
+	ready     []profiles.Reading
+	parked    map[string]time.Time
+	templates map[string]openSearchURL
+	turn      int // of the rotation
+}
+
+// Install adds fetch_url, and web_search while a backend is ready.
+func Install(a *app.App) error {
+	var b *backends
+	if a.Parent != nil {
+		b = app.Find[*backends](a.Parent)
+	}
+	if b == nil {
+		b = &backends{supervisor: a.Supervisor, parked: map[string]time.Time{}, templates: map[string]openSearchURL{}}
+		load := func(ctx context.Context) error {
+			list, err := List.Call(ctx, a.Supervisor, wire.None{})
+			for _, note := range list.Notes {
+				a.Notice("%s", note)
+			}
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.ready = list.Ready
+			return err
+		}
+		a.OnStart, a.OnTrust = append(a.OnStart, load), append(a.OnTrust, load)
+	}
+	app.Provide(a, b)
+	a.Tools = append(a.Tools, fetcher{a, b}.tool())
+	a.LateTools = append(a.LateTools, func() []agent.Tool {
+		if ready := b.ofKind(profiles.KindSearch); len(ready) > 0 {
+			return []agent.Tool{searcher{b, profiles.SearchBackend.In(a.Settings())}.tool(ready)}
+		}
+		return nil
+	})
+	return nil
+}
+
+func (b *backends) ofKind(kind string) []profiles.Reading {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(b.ready), func(r profiles.Reading) bool { return r.Kind != kind })
+}
+
+func named(among []profiles.Reading, id string) (profiles.Reading, error) {
+	var ids []string
+	for _, r := range among {
+		if ids = append(ids, r.ID); strings.EqualFold(r.ID, strings.TrimSpace(id)) {
+			return r, nil
+		}
+	}
+	return profiles.Reading{}, fmt.Errorf("%q is not among the backends that the user has configured: %v", id, ids)
+}
+
+// answer is a response, read whole.
+type answer struct {
+	status int
+	header http.Header
+	body   []byte
+	cut    bool // at maxBody
+}
+
+func get(ctx context.Context, supervisor wire.Caller, request gateway.Request, limit time.Duration) (answer, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no whole answer came within %s", limit.Round(time.Second)))
+	defer cancel()
+	response, err := gateway.Do(ctx, supervisor, request)
+	if err != nil {
+		return answer{}, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
+	return answer{response.StatusCode, response.Header, body[:min(len(body), maxBody)], len(body) > maxBody}, err
+}
+
+// ask puts a query to a backend, unless that has asked to be left alone.
+func (b *backends) ask(ctx context.Context, id string, query profiles.Query, limit time.Duration) (answer, error) {
+	b.mu.Lock()
+	wait := time.Until(b.parked[id])
+	b.mu.Unlock()
+	if wait > 0 {
+		return answer{}, rateLimited(wait)
+	}
+	body, err := msgpack.Marshal(query)
+	if err != nil {
+		return answer{}, err
+	}
+	got, err := get(ctx, b.supervisor, gateway.Request{Backend: BackendRoute + ":" + id, Body: body}, limit)
+	switch after := model.RetryAfter(got.header, time.Now()); {
+	case err != nil:
+	case got.status == http.StatusTooManyRequests, got.status >= http.StatusBadRequest && after != nil:
+		if wait = defaultPark; after != nil {
+			wait = min(*after, maxPark)
+		}
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.parked[id], err = time.Now().Add(wait), rateLimited(wait)
+	case got.status/100 == 3:
+		err = fmt.Errorf("it redirects to %s, and its key goes to one URL; the user can correct that", got.header.Get("Location"))
+	case got.status/100 != 2:
+		err = fmt.Errorf("HTTP %d: %s", got.status, brief(stripMarkup(string(got.body)), 200))
+	case got.cut:
+		err = errors.New("its answer is over 5 MiB")
+	}
+	return got, err
+}
+
+func rateLimited(wait time.Duration) error {
+	return fmt.Errorf("it is rate-limited for another %s", wait.Round(time.Second))
+}

@@ -1,0 +1,152 @@
+package profiles
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// MCPServer is an entry of mcp.json. It may hold keys, so it stays in the supervisor.
+type MCPServer struct {
+	ID, Name string
+	Type     string
+	Disabled bool
+	Enabled  *bool
+
+	Command json.RawMessage // a program, or a list of it and its arguments
+	Args    []string
+	Env     map[string]string
+	Cwd     string
+	Sandbox struct{ RO, RW, Hosts []string }
+
+	URL     string
+	Headers map[string]string
+
+	// Project is set for an entry of the project's file.
+	Project bool `json:"-"`
+}
+
+// ParseMCP reads both shapes of mcp.json, and gives the servers by name. Keys that
+// only other programs know are passed over.
+func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
+	file, err := DecodeJSON[struct {
+		MCPServers map[string]MCPServer
+		Servers    []MCPServer
+	}](name, text, false)
+	if err != nil {
+		return nil, err
+	}
+	servers := file.Servers
+	for _, key := range slices.Sorted(maps.Keys(file.MCPServers)) {
+		server := file.MCPServers[key]
+		server.ID = key
+		servers = append(servers, server)
+	}
+	for i := range servers {
+		server := &servers[i]
+		given := cmp.Or(server.ID, server.Name)
+		server.Name, server.Project = ToolName(strings.TrimSpace(given)), project
+		server.Disabled = server.Disabled || server.Enabled != nil && !*server.Enabled
+		err := server.check()
+		if slices.ContainsFunc(servers[:i], func(other MCPServer) bool { return other.Name == server.Name }) {
+			err = errors.New("another has the same name; rename one")
+		}
+		if err != nil && !server.Disabled {
+			return nil, LineError(name, text, cmp.Or(given, "servers"), fmt.Errorf("server %q: %w", given, err))
+		}
+	}
+	return servers, nil
+}
+
+// ToolName keeps the characters that every provider takes in a tool's name.
+func ToolName(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, text)
+}
+
+func (m MCPServer) command() (words []string) {
+	var program string
+	if json.Unmarshal(m.Command, &program) == nil && strings.TrimSpace(program) != "" {
+		return []string{strings.TrimSpace(program)}
+	} else if json.Unmarshal(m.Command, &words) != nil {
+		return nil
+	}
+	return words
+}
+
+func (m MCPServer) check() error {
+	_, err := ParseHostGrants(m.Sandbox.Hosts, "")
+	switch {
+	case m.Name == "":
+		return errors.New(`it needs an "id"`)
+	case len(m.Name) > 40, strings.Contains(m.Name, "__"):
+		return errors.New("use a name of at most 40 characters, with no two signs in a row")
+	case (len(m.command()) == 0) == (m.URL == ""):
+		return errors.New(`it needs either a "command" or a "url", as text`)
+	}
+	return err
+}
+
+// Fault says why a server cannot be used with these settings.
+func (m MCPServer) Fault(s *Settings) error {
+	texts := slices.Concat(m.command(), m.Args, []string{m.Cwd, m.URL}, slices.Collect(maps.Values(m.Env)), slices.Collect(maps.Values(m.Headers)))
+	if strings.EqualFold(m.Type, "sse") {
+		return errors.New("the old sse transport is not supported; give the server's streamable HTTP URL, which often ends in /mcp")
+	}
+	if m.URL != "" && !m.Project {
+		return s.checkSet(texts...)
+	}
+	return cmp.Or(s.checkSet(texts...), s.checkNoKey(texts...))
+}
+
+// Request builds a request to an HTTP server, and lists the secrets that it put in.
+func (m MCPServer) Request(s *Settings, method string, body []byte) (*http.Request, []string, error) {
+	request, err := newRequest(method, s.fill(m.URL), string(body))
+	if err != nil {
+		return nil, nil, err
+	}
+	secrets := s.secretsIn(m.URL)
+	for name, value := range m.Headers {
+		request.Header.Set(name, s.fill(value))
+		secrets = append(secrets, s.headerSecrets(name, value)...)
+	}
+	return request, secrets, nil
+}
+
+// headerSecrets also finds a key that is written out in the file.
+func (s *Settings) headerSecrets(name, value string) []string {
+	words := strings.Fields(s.fill(value))
+	if name = strings.ToLower(name); len(words) > 0 && (strings.Contains(name, "auth") || strings.Contains(name, "key") || strings.Contains(name, "token")) {
+		return append(s.secretsIn(value), words[len(words)-1])
+	}
+	return s.secretsIn(value)
+}
+
+// newRequest does not repeat the address in its error, since that may hold a key.
+func newRequest(method, address, body string) (*http.Request, error) {
+	request, err := http.NewRequest(method, address, strings.NewReader(body))
+	if err != nil || !IsWebURL(request.URL) {
+		return nil, errors.New("its url is not valid; it must start with http:// or https://")
+	}
+	request.Header.Set("User-Agent", "nullray")
+	if user := request.URL.User; user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	return request, nil
+}
+
+// IsWebURL reports whether the URL is http or https, with a host.
+func IsWebURL(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
