@@ -33,6 +33,7 @@ type scan struct {
 	follow   bool  // keep what that one holds, even if git ignores it now
 	tracked  func() tracked
 	excluded []string
+	hidden   func(path string, stat *unix.Stat_t) bool
 	began    time.Time
 	workers  tree.Workers
 }
@@ -113,7 +114,9 @@ func (s *scan) leaf(dir *tree.Dir, name string, last entry, inSecretFolder bool)
 		return entry{name: name, kind: special}
 	case stat.Size > MaxFile:
 		return omit(name, oversized, &stat)
-	case format == unix.S_IFREG && (secretName || sandbox.IsPEM(name)):
+	case s.hidden != nil && format == unix.S_IFREG && s.hidden(dir.Path+name, &stat):
+		return omit(name, secret, &stat)
+	case s.hidden == nil && format == unix.S_IFREG && (secretName || sandbox.IsPEM(name)):
 		return s.sensitiveFile(dir, name, last, secretName, &stat)
 	case last.stamp == stampOf(&stat) && s.base == s.out.pack:
 		return last

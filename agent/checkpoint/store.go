@@ -16,6 +16,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"nullray/agent/tree"
 )
 
@@ -29,6 +31,8 @@ type Snapshot string
 type Store struct {
 	// Excluded are paths in the tree that snapshots leave out altogether.
 	Excluded []string
+	// Hidden, if set, says which files are secrets, in place of their names.
+	Hidden func(path string, stat *unix.Stat_t) bool
 
 	dir, project string
 	quota        int64
@@ -111,7 +115,7 @@ func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Versio
 	if err != nil {
 		return "", err
 	}
-	walk := scan{out: out, base: last.pack, follow: follow, excluded: s.Excluded, began: time.Now(), workers: tree.NewWorkers()}
+	walk := scan{out: out, base: last.pack, follow: follow, excluded: s.Excluded, hidden: s.Hidden, began: time.Now(), workers: tree.NewWorkers()}
 	walk.tracked = sync.OnceValue(func() tracked { return s.index.load(dir.FD()) })
 	walk.ctx, walk.fail = context.WithCancelCause(ctx)
 	defer walk.fail(nil)

@@ -69,7 +69,7 @@ func Install(a *app.App) error {
 		return fmt.Errorf("--patch-out needs checkpoints, but %w", k.off)
 	}
 	if k.off == nil {
-		k.Store.Excluded = ownState(a.Workspace, settings.Dirs)
+		k.Store.Excluded = OwnState(a.Workspace, settings.Dirs)
 	}
 	app.Provide(a, k)
 	a.Observers = append(a.Observers, k.pauses.observe)
@@ -80,9 +80,9 @@ func Install(a *app.App) error {
 	return nil
 }
 
-// ownState lists what nullray itself keeps in the workspace, which is no work of the
+// OwnState lists what nullray itself keeps in the workspace, which is no work of the
 // model's. Its folders can lie there too, as when the workspace is ~/.config.
-func ownState(workspace string, dirs profiles.Dirs) (paths []string) {
+func OwnState(workspace string, dirs profiles.Dirs) (paths []string) {
 	for _, name := range []string{".gitignore", "artifacts", "logs", "memory", "plans", "rag", "tasks", "traces", "worktrees"} {
 		paths = append(paths, ".nullray/"+name)
 	}

@@ -1,0 +1,191 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/agent/git"
+	"nullray/agent/statedir"
+	"nullray/jail/cell"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+// Workspace is the user's tree.
+type Workspace struct {
+	Dir  string
+	Cell *cell.Client // the main edit cell
+	// Excluded are the paths that hold nullray's own state.
+	Excluded []string
+}
+
+// Run is a set of worktrees that start from one state of the workspace. Its folder
+// is locked while it lives, which tells it from what a killed process left.
+type Run struct {
+	workspace  Workspace
+	number     int
+	folders    *os.Root // of all runs
+	lock       *os.File
+	origin     origin
+	repository repository
+	trees      atomic.Int32
+	// stranded is set when some work could not be saved, so the folder must stay.
+	stranded atomic.Bool
+}
+
+var errNoGit = errors.New("subagents that write need the workspace to be the top of a git repository; run git init there, or give --workspace")
+
+// Begin notes the workspace as it is now, uncommitted files too.
+func (w Workspace) Begin(ctx context.Context) (*Run, error) {
+	user, err := w.readRepository(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, err := w.newRun()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", profiles.Worktrees, err)
+	}
+	r.repository = user
+	if r.origin, err = beginMethod.Call(ctx, w.Cell, r.at(".")); err != nil {
+		return nil, errors.Join(fmt.Errorf("copy the workspace: %w", err), r.Close())
+	}
+	return r, nil
+}
+
+func (w Workspace) readRepository(ctx context.Context) (user repository, err error) {
+	if _, err := os.Lstat(filepath.Join(w.Dir, ".git")); err != nil {
+		return user, errNoGit
+	}
+	repo, err := git.Open(ctx, w.Cell, ".")
+	if err != nil {
+		return user, err
+	}
+	dirs, err := repo.Line(ctx, "rev-parse", "--absolute-git-dir", "--git-common-dir")
+	if err != nil {
+		return user, fmt.Errorf("%w (%w)", errNoGit, err)
+	}
+	if user.GitDir, user.CommonDir, _ = strings.Cut(dirs, "\n"); !filepath.IsAbs(user.CommonDir) {
+		user.CommonDir = filepath.Join(w.Dir, user.CommonDir)
+	}
+	if user.Refs, err = repo.Output(ctx, "show-ref", "--head"); git.Status(err) == 1 { // no commit yet
+		err = nil
+	}
+	if head, refs, found := strings.Cut(user.Refs, " HEAD\n"); found {
+		user.Head, user.Refs = head, refs
+	}
+	return user, err
+}
+
+func (w Workspace) newRun() (*Run, error) {
+	for number := 1; number <= profiles.MaxWorktrees; number++ {
+		if _, err := os.Lstat(filepath.Join(w.Dir, runPath(number))); err == nil {
+			continue
+		}
+		// This makes the folders, and hides them from git.
+		marker, err := statedir.Under(w.Dir, runPath(number)).Create(lockFile)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		_ = marker.Close()
+		// Another start may have swept it away by now.
+		if r := w.lockRun(number); r != nil {
+			return r, nil
+		}
+	}
+	return nil, errors.New("too many runs are left there; remove the numbered folders")
+}
+
+const lockFile = "lock"
+
+func runPath(number int) string { return profiles.Worktrees + "/" + strconv.Itoa(number) }
+
+// lockRun gives nil for a run that is alive, and for a folder that is no run.
+func (w Workspace) lockRun(number int) *Run {
+	lock, err := statedir.Under(w.Dir, runPath(number)).Open(lockFile)
+	if err != nil {
+		return nil
+	}
+	var stat unix.Stat_t
+	if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil && unix.Fstat(int(lock.Fd()), &stat) == nil && stat.Nlink > 0 {
+		if folders, err := openRoot(w.Dir, profiles.Worktrees); err == nil {
+			return &Run{workspace: w, number: number, folders: folders, lock: lock}
+		}
+	}
+	_ = lock.Close()
+	return nil
+}
+
+func (r *Run) at(tree string) place {
+	return place{Run: runPath(r.number), Tree: tree, Excluded: slices.Concat(r.workspace.Excluded, r.origin.Lent, r.origin.Copied)}
+}
+
+// Land applies work to the workspace in place of undo, which may be zero. Once
+// begun it runs to its end, so that an interrupt cannot leave a half.
+func (r *Run) Land(ctx context.Context, undo, work Span) (Landing, error) {
+	if ctx.Err() != nil {
+		return Landing{}, ctx.Err()
+	}
+	return landMethod.Call(context.WithoutCancel(ctx), r.workspace.Cell, landRequest{r.at("."), undo, work})
+}
+
+// SavePatch writes work for git apply, and gives the file's path.
+func (r *Run) SavePatch(ctx context.Context, name string, work Span) (string, error) {
+	saved := statedir.Under(r.workspace.Dir, profiles.Worktrees)
+	file, err := saved.Create(name + ".patch")
+	if err != nil {
+		return "", err
+	}
+	_, _, err = patchMethod.CallFiles(ctx, r.workspace.Cell, spanRequest{r.at("."), work}, wire.Files{file})
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = saved.Remove(name + ".patch")
+	}
+	return saved.Path(name + ".patch"), err
+}
+
+// RemovePatches deletes those whose names start with prefix.
+func (w Workspace) RemovePatches(prefix string) {
+	saved := statedir.Under(w.Dir, profiles.Worktrees)
+	for _, file := range saved.List() {
+		if strings.HasPrefix(file.Name, prefix) && strings.HasSuffix(file.Name, ".patch") {
+			_ = saved.Remove(file.Name)
+		}
+	}
+}
+
+// Close removes the run with its snapshots.
+func (r *Run) Close() (err error) {
+	if !r.stranded.Load() {
+		err = r.remove(strconv.Itoa(r.number))
+	}
+	return errors.Join(err, r.folders.Close(), r.lock.Close())
+}
+
+// remove copes with read-only folders, and with processes that have not died yet.
+func (r *Run) remove(name string) (err error) {
+	for range 50 {
+		if err = r.folders.RemoveAll(name); err == nil {
+			break
+		}
+		_ = fs.WalkDir(r.folders.FS(), name, func(path string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.IsDir() {
+				_ = r.folders.Chmod(path, 0o700)
+			}
+			return nil
+		})
+		time.Sleep(20 * time.Millisecond)
+	}
+	return err
+}
