@@ -66,11 +66,21 @@ func (x exchange) inWords() exchange {
 		return "The tool " + m.Name + " returned:\n" + fence + "\n" + strings.TrimSuffix(m.Content, "\n") + "\n" + fence
 	})
 	x.reply.Content = paragraphs(x.reply.Content, "<tool_call>["+strings.Join(calls, ", ")+"]</tool_call>")
-	// Without this, a small model takes the result for a new request and makes the same call again.
-	const next = "Use another tool if my request needs one. Otherwise answer it in plain words."
-	x.user.Content = paragraphs(strings.Join(results, "\n"), cmp.Or(x.user.Content, next))
+	x.user.Content = paragraphs(strings.Join(results, "\n"), cmp.Or(x.user.Content, nextStep(x.results[len(x.results)-1])))
 	x.reply.ToolCalls, x.results = nil, nil
 	return x
+}
+
+// nextStep keeps a small model from taking a result for a new request and making
+// the same call again, and from describing an edit in place of making it.
+func nextStep(result Message) string {
+	switch {
+	case result.IsError:
+		return "That call failed. Correct it and try again."
+	case result.Name == "read_file":
+		return "If I asked for a fix or a change, make it now: reply with a <tool_call> to write_file or edit_file. If I asked a question, answer it in plain words."
+	}
+	return "Use another tool if my request needs one. Otherwise answer it in plain words."
 }
 
 // fenceFor is a fence that the text cannot close. Tags would do too, but small models echo them.

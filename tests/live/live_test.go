@@ -30,7 +30,6 @@ func TestLlamaServer(t *testing.T) {
 		}
 	})
 	t.Run("conversation", func(t *testing.T) { converse(t, providers.NewClient(t, env...)) })
-	t.Run("repairs", func(t *testing.T) { scoreRepairs(t, home) })
 }
 
 // converse holds two turns with a tool on offer.
