@@ -105,7 +105,7 @@ func (p *pilot) aroundTurn(next app.TurnFunc) app.TurnFunc {
 		if !p.active() {
 			return outcome
 		}
-		outcome = p.finishTasks(ctx, next, outcome)
+		outcome = p.followPull(ctx, next, p.finishTasks(ctx, next, outcome))
 		if outcome.Stopped == agent.Done && isBlocked(outcome.Text) {
 			p.fault = errors.New("the model is blocked; its reply says what it needs")
 		}

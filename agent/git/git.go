@@ -24,6 +24,8 @@ type Repo struct {
 	cell Cell
 	dir  string
 	env  []string
+	// drivers are the keys of the filters, merge drivers and hooks that are configured.
+	drivers []string
 }
 
 // Error is a git command that ended with a status other than 0.
@@ -56,7 +58,8 @@ func Open(ctx context.Context, in Cell, dir string) (Repo, error) {
 	if Status(err) == 1 { // no key matches
 		err = nil
 	}
-	repo.env = environment(Fields(keys))
+	repo.drivers = Fields(keys)
+	repo.env = environment(repo.drivers)
 	return repo, err
 }
 

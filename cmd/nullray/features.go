@@ -16,6 +16,7 @@ import (
 	"nullray/agent/skills"
 	"nullray/agent/todo"
 	"nullray/agent/tools"
+	"nullray/agent/vcs"
 	"nullray/agent/verify"
 	"nullray/agent/web"
 	"nullray/jail"
@@ -33,6 +34,7 @@ func features(start jail.Start) []app.Feature {
 		providers.Install,
 		prompt.Install,
 		controls.Install,
+		vcs.Install,
 		todo.Install,
 		plan.Install, // its budget covers the follow-ups of the next two
 		auto.Install,

@@ -133,7 +133,7 @@ func (l *launch) runAgent() (int, error) {
 	// These are all the requests that the agent can make.
 	requests := wire.Mux{}
 	l.jail.Serve(requests)
-	for _, serve := range []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.servePlans, l.serveExtensions, l.serveTerminal} {
+	for _, serve := range []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.servePlans, l.serveVCS, l.serveExtensions, l.serveTerminal} {
 		if err := serve(requests); err != nil {
 			return exitError, err
 		}

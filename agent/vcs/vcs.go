@@ -1,0 +1,123 @@
+// Package vcs holds the vcs_* tools. Those that stay on this machine run git in the
+// App's cell; those that reach a remote ask the supervisor, which holds the credentials.
+package vcs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/git"
+	"nullray/agent/tools"
+	"nullray/profiles"
+)
+
+type kit struct{ *app.App }
+
+// Install adds the tools, where the workspace is a git repository.
+func Install(a *app.App) error {
+	if _, err := a.Root.Lstat(".git"); err != nil {
+		return nil //nolint:nilerr // then there is nothing for them to work on
+	}
+	k := kit{a}
+	a.Tools = append(a.Tools, k.status(), k.diff(), k.log(), k.commit(), k.branch())
+	networked := a.Parent == nil && profiles.VCSNetwork.In(a.Settings())
+	if networked {
+		pulls := &Pulls{kit: k, pushed: map[string]string{}, told: map[string]bool{}}
+		app.Provide(a, pulls)
+		a.Tools = append(a.Tools, pulls.push(), k.fetch(), k.pull(), pulls.create(), pulls.view(), pulls.checks(), pulls.watch())
+	}
+	a.Prompt = append(a.Prompt, func() string {
+		var lines []string
+		if profiles.Provenance.In(a.Settings()) && !a.Mode().ReadOnly {
+			lines = append(lines, "Commit only with vcs_commit, which records provenance.")
+		}
+		if networked && !a.Mode().ReadOnly {
+			lines = append(lines, "Commands hold no credentials: reach the remote with vcs_push, vcs_pull and vcs_pr_create, after the tests pass.")
+		}
+		return strings.Join(lines, " ")
+	})
+	return nil
+}
+
+// define completes a tool that works on the repository.
+func define[Args any](k kit, tool agent.Tool, run func(context.Context, git.Repo, Args, agent.Call) (string, error)) agent.Tool {
+	tool.Rare = true
+	tool.Run = agent.Typed(func(ctx context.Context, args Args, call agent.Call) (string, error) {
+		repo, err := git.Open(ctx, k.Cell(), "")
+		var text string
+		if err == nil {
+			text, err = run(ctx, repo, args, call)
+		}
+		if err != nil {
+			return "", errors.New(readable(err.Error()))
+		}
+		return readable(text), nil
+	})
+	return tool
+}
+
+func readable(text string) string { return strings.ToValidUTF8(tools.Clip(text), "\uFFFD") }
+
+// show gives git's output, of any size, as a command's is kept.
+func show(ctx context.Context, repo git.Repo, args ...string) (string, error) {
+	var out tools.Output
+	err := repo.Run(ctx, nil, &out, args...)
+	return strings.TrimRight(out.Take(), "\n"), err
+}
+
+// checkRevision keeps a model's word from being an option, or a file in a commit.
+func checkRevision(revision string) error {
+	if strings.HasPrefix(revision, "-") || strings.ContainsAny(revision, ":\x00") {
+		return fmt.Errorf("%q is not a branch, a commit or a range", revision)
+	}
+	return nil
+}
+
+func currentBranch(ctx context.Context, repo git.Repo) (string, error) {
+	name, err := repo.Line(ctx, "branch", "--show-current")
+	if err == nil && name == "" {
+		err = errors.New("HEAD is on no branch; make one with vcs_branch")
+	}
+	return name, err
+}
+
+// commitOf gives "" for a revision that does not exist.
+func commitOf(ctx context.Context, repo git.Repo, revision string) string {
+	commit, _ := repo.Line(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
+	return commit
+}
+
+// refuseFiltered stops a command that would store or check out a file without its filter.
+// args are a git command that lists, with -z, the files in question.
+func refuseFiltered(ctx context.Context, repo git.Repo, args ...string) error {
+	listed, err := repo.Output(ctx, args...)
+	if err != nil {
+		return err
+	}
+	path, filter, err := repo.Filtered(ctx, git.Fields(listed))
+	if path != "" {
+		return fmt.Errorf("%s needs the %s filter, and this tool runs none of the repository's programs; use git in run_shell", path, filter)
+	}
+	return err
+}
+
+// refuseFilteredUpTo is refuseFiltered for a move from HEAD to another commit.
+func refuseFilteredUpTo(ctx context.Context, repo git.Repo, commit string) error {
+	if commitOf(ctx, repo, "HEAD") == "" {
+		return refuseFiltered(ctx, repo.With("GIT_ATTR_SOURCE="+commit), "ls-tree", "-r", "-z", "--name-only", commit)
+	}
+	return errors.Join(refuseFiltered(ctx, repo, "diff", "-z", "--name-only", "--no-renames", "HEAD", commit, "--"), refuseNewFilters(ctx, repo, commit))
+}
+
+// refuseNewFilters covers the attributes that come with the commit itself.
+func refuseNewFilters(ctx context.Context, repo git.Repo, commit string) error {
+	changed, err := repo.Output(ctx, "diff", "--name-only", "-Gfilter=", "HEAD", commit, "--", ":(glob)**/.gitattributes")
+	if changed != "" {
+		return errors.New("that commit changes which files need a filter, and this tool runs none; use git in run_shell")
+	}
+	return err
+}

@@ -1,0 +1,22 @@
+package main
+
+import (
+	"nullray/jail/forge"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+// serveVCS answers the networked vcs tools, if the user wants them and the run may change anything.
+func (l *launch) serveVCS(mux wire.Mux) error {
+	if !profiles.VCSNetwork.In(l.settings()) || !agentWrites(l.settings()) {
+		return nil
+	}
+	cells, err := l.jail.Connect()
+	if err != nil {
+		return err
+	}
+	server := forge.NewServer(l.settings, l.workspace, cells)
+	l.policies[forge.Kind] = server.Policy
+	server.Serve(mux)
+	return nil
+}

@@ -1,0 +1,192 @@
+package forge
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"nullray/jail/cell"
+	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/sandbox"
+	"nullray/sandbox/gitconfig"
+)
+
+// Kind is the cell that holds the credentials.
+const Kind cell.Kind = "vcs"
+
+const (
+	commandTimeout = 30 * time.Minute
+	maxOutput      = 8 << 20
+)
+
+// Server answers the agent's requests.
+type Server struct {
+	workspace string
+	current   func() *profiles.Settings
+	cells     *wire.Conn
+	remotes   []profiles.Remote
+	headers   gitconfig.File
+
+	// policies holds that of each cell about to start, under a name that the agent never learns.
+	policies sync.Map
+	tokens   sync.Map
+}
+
+// NewServer reads the remotes. Call it before any command has run, so that none can add one.
+// cells is the supervisor's own connection for starting cells.
+func NewServer(settings func() *profiles.Settings, workspace string, cells *wire.Conn) *Server {
+	s := &Server{workspace: workspace, current: settings, cells: cells}
+	s.remotes, s.headers = profiles.Remotes(settings(), workspace)
+	return s
+}
+
+// Serve adds the requests.
+func (s *Server) Serve(mux wire.Mux) {
+	Names.Handle(mux, func(context.Context, wire.None) ([]string, error) { return s.names(), nil })
+	Push.Handle(mux, s.push)
+	Fetch.HandleFiles(mux, s.fetch)
+	OpenPull.Handle(mux, s.openPull)
+	Read.Handle(mux, s.read)
+}
+
+// Policy gives, once, the policy of a cell that the Server itself has asked for.
+func (s *Server) Policy(_ *profiles.Settings, spec cell.Spec) (sandbox.Policy, error) {
+	if policy, ok := s.policies.LoadAndDelete(spec.Name); ok {
+		return policy.(sandbox.Policy), nil
+	}
+	return sandbox.Policy{}, errors.New("only the supervisor starts the cell that holds credentials")
+}
+
+func (s *Server) names() (names []string) {
+	for _, remote := range s.remotes {
+		names = append(names, remote.Name)
+	}
+	return names
+}
+
+func (s *Server) address(name string, pushing bool) (address, error) {
+	at := slices.Index(s.names(), name)
+	if at < 0 {
+		return address{}, fmt.Errorf("the repository had no remote %q when nullray started; it had %s", name, cmp.Or(strings.Join(s.names(), ", "), "none"))
+	}
+	text := s.remotes[at].FetchURL
+	if pushing {
+		text = s.remotes[at].PushURL
+	}
+	to, err := parseAddress(text)
+	if err != nil {
+		return to, fmt.Errorf("remote %s: %w", name, err)
+	}
+	return to, nil
+}
+
+// job is one request's cell.
+type job struct {
+	*Server
+	settings *profiles.Settings
+	to       address
+	path     string
+
+	cell *cell.Client
+	dir  string // new and empty; also the home
+	env  []string
+}
+
+func (s *Server) newJob(remote string, pushing bool) (j *job, err error) {
+	j = &job{Server: s, settings: s.current()}
+	if j.to, err = s.address(remote, pushing); err != nil {
+		return nil, err
+	}
+	if profiles.Net.In(j.settings) == profiles.NetOff {
+		return nil, errors.New("the network is off (" + profiles.Net.Name + "=off)")
+	}
+	j.path, err = profiles.TrustedPath(j.settings, s.workspace, "git", "gh", "ssh", "bash", "cat", "tee", "mktemp", "rm")
+	return j, err
+}
+
+// start builds the cell, which reaches host alone. End it with close, also after an error.
+func (j *job) start(ctx context.Context, host profiles.Host, grants profiles.Profile) error {
+	grants.Name, grants.Hosts = string(Kind), []string{host.String()}
+	// A name reaches a private address only if the user has granted that address.
+	for _, granted := range profiles.Hosts.In(j.settings) {
+		if address, _, _ := strings.Cut(granted.Name, "/"); isAddress(address) && (granted.Port == 0 || granted.Port == host.Port) {
+			grants.Hosts = append(grants.Hosts, profiles.Host{Name: granted.Name, Port: host.Port}.String())
+		}
+	}
+	policy, err := profiles.RemotePolicy(j.settings, j.workspace, j.path, grants)
+	if err != nil {
+		return err
+	}
+	name := rand.Text()
+	j.policies.Store(name, policy)
+	defer j.policies.Delete(name)
+	j.cell = cell.NewClient(j.cells, cell.Spec{Kind: Kind, Name: name})
+	dir, err := j.output(ctx, "", "mktemp", "-d")
+	if err == nil {
+		j.dir = strings.TrimSpace(string(dir))
+		j.env = append(j.env, "HOME="+j.dir, "GIT_CONFIG_GLOBAL=/dev/null")
+	}
+	return err
+}
+
+func isAddress(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil
+}
+
+func (j *job) close() {
+	if j.dir != "" && profiles.Sandbox.In(j.settings) == sandbox.Off { // otherwise it goes with the cell
+		_, _ = j.output(context.Background(), "", "rm", "-rf", "--", j.dir)
+	}
+	if j.cell != nil {
+		j.cell.Close()
+	}
+}
+
+// run gives what the command said on stderr, which with an error is part of that.
+func (j *job) run(ctx context.Context, stdin string, stdout io.Writer, argv ...string) (string, error) {
+	var stderr bounded
+	command := cell.Command{Argv: argv, Dir: j.dir, Env: j.env, Timeout: commandTimeout}
+	result, err := j.cell.Capture(ctx, command, strings.NewReader(stdin), stdout, &stderr)
+	said := strings.TrimSpace(stderr.kept.String())
+	switch {
+	case err != nil:
+	case result.Status == 127:
+		err = fmt.Errorf("%s is not installed, or only in a folder that commands can write to", argv[0])
+	case result.Status != 0 || result.Cap != "":
+		err = fmt.Errorf("%s %s failed: %s", argv[0], argv[1], cmp.Or(said, strings.Join(result.Notes, "; ")))
+	}
+	return said, err
+}
+
+func (j *job) output(ctx context.Context, stdin string, argv ...string) ([]byte, error) {
+	var stdout bounded
+	_, err := j.run(ctx, stdin, &stdout, argv...)
+	if stdout.cut {
+		return nil, fmt.Errorf("%s gave over %d MiB", argv[0], maxOutput>>20)
+	}
+	return stdout.kept.Bytes(), err
+}
+
+// bounded keeps a remote from filling the supervisor's memory.
+type bounded struct {
+	kept bytes.Buffer
+	cut  bool
+}
+
+func (b *bounded) Write(chunk []byte) (int, error) {
+	if b.cut = b.cut || b.kept.Len()+len(chunk) > maxOutput; !b.cut {
+		b.kept.Write(chunk)
+	}
+	return len(chunk), nil
+}

@@ -1,0 +1,141 @@
+package profiles
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nullray/sandbox"
+	"nullray/sandbox/gitconfig"
+)
+
+// Remote is one of the repository's remotes, as git would resolve its URLs.
+type Remote struct{ Name, FetchURL, PushURL string }
+
+// Remotes reads the repository's configuration as data: its remotes, and the HTTP
+// headers that are meant for named URLs, as a CI checkout leaves them.
+func Remotes(s *Settings, workspace string) (remotes []Remote, headers gitconfig.File) {
+	b := newBuilder(s, workspace)
+	common, own := gitDirsOf(workspace)
+	config := append(b.userGitConfig(own), b.readGitConfig(filepath.Join(common, "config"), own, 0)...)
+	first := func(name, key string) string {
+		at := slices.IndexFunc(config, func(e gitconfig.Entry) bool { return e.Subsection == name && e.Key() == key })
+		if at < 0 {
+			return ""
+		}
+		return config[at].Value
+	}
+	for _, e := range config {
+		switch {
+		case e.Key() == "http.extraheader" && e.Subsection != "":
+			headers = append(headers, e)
+		case e.Key() == "remote.url" && !slices.ContainsFunc(remotes, func(r Remote) bool { return r.Name == e.Subsection }):
+			fetch, push := cmp.Or(rewriteURL(config, "url.insteadof", e.Value), e.Value), first(e.Subsection, "remote.pushurl")
+			if push == "" {
+				push = rewriteURL(config, "url.pushinsteadof", e.Value)
+			} else {
+				push = cmp.Or(rewriteURL(config, "url.insteadof", push), push)
+			}
+			remotes = append(remotes, Remote{e.Subsection, fetch, cmp.Or(push, fetch)})
+		}
+	}
+	return remotes, headers
+}
+
+// rewriteURL applies the longest rule of that key, and gives "" if none matches.
+func rewriteURL(config gitconfig.File, key, url string) (rewritten string) {
+	longest := 0
+	for _, e := range config {
+		if rest, matches := strings.CutPrefix(url, e.Value); matches && e.Key() == key && len(e.Value) > longest {
+			rewritten, longest = e.Subsection+rest, len(e.Value)
+		}
+	}
+	return rewritten
+}
+
+// gitDirsOf gives the folder with the objects and the configuration, and the workspace's own.
+func gitDirsOf(workspace string) (common, own string) {
+	dirs := linkedGitDirs(workspace)
+	if len(dirs) == 0 {
+		dirs = []string{filepath.Join(workspace, ".git")}
+	}
+	return dirs[0], dirs[len(dirs)-1]
+}
+
+// GitObjects gives the repository's object folder. A link to another repository's is refused.
+func GitObjects(workspace string) (string, error) {
+	common, _ := gitDirsOf(workspace)
+	objects, err := filepath.EvalSymlinks(filepath.Join(common, "objects"))
+	if err != nil || !sandbox.Within(objects, workspace) && !sandbox.Within(objects, common) {
+		return "", errors.New("the workspace has no git objects of its own")
+	}
+	return objects, nil
+}
+
+// TrustedPath is PATH without the folders that commands can write to, or that have
+// one of the programs as a link to such a place.
+func TrustedPath(s *Settings, workspace string, programs ...string) (string, error) {
+	commands, err := CellPolicy(s, CellOptions{Workspace: workspace, Writable: true})
+	isTheirs := func(path string) bool {
+		real, links, _ := sandbox.Resolve(path)
+		return slices.ContainsFunc(append(links, sandbox.Link{Path: real}), func(link sandbox.Link) bool {
+			return commands.Allows(link.Path, sandbox.Write)
+		})
+	}
+	folders := slices.DeleteFunc(s.Expand("$PATH"), func(folder string) bool {
+		return isTheirs(folder) || slices.ContainsFunc(programs, func(program string) bool { return isTheirs(filepath.Join(folder, program)) })
+	})
+	if len(folders) == 0 {
+		return "", errors.New("every folder on PATH is one that commands can write to")
+	}
+	return strings.Join(folders, ":"), err
+}
+
+// RemotePolicy is the cell of a push, a fetch or a call to the forge. Of the workspace it
+// has nothing but what extra names. Its home is fresh, and its working folder empty.
+func RemotePolicy(s *Settings, workspace, path string, extra Profile) (sandbox.Policy, error) {
+	if s.Dirs.State == "" {
+		return sandbox.Policy{}, errors.New("neither HOME nor XDG_STATE_HOME is set")
+	}
+	empty := filepath.Join(s.Dirs.State, "empty")
+	if err := os.MkdirAll(empty, 0o700); err != nil {
+		return sandbox.Policy{}, fmt.Errorf("make the cell's folder: %w", err)
+	}
+	narrowed := *s
+	narrowed.Values = maps.Clone(s.Values)
+	narrowed.Values["PATH"] = Value{path, Environment}
+	b := newBuilder(&narrowed, workspace)
+	system, err := BuiltinProfile("system")
+	if err != nil {
+		return sandbox.Policy{}, err
+	}
+	if b.Level == sandbox.Off { // there is no proxy of nullray's then
+		system.Env = append(system.Env, "http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY")
+	}
+	b.addProfile(system)
+	b.addProfile(extra)
+	b.grantPath()
+	b.denyAll(system.Deny, false)
+	b.denyRootOnly("/etc")
+	b.denyOwnFolders()
+	b.Workspace, _, _ = sandbox.Resolve(empty)
+	b.Grants = append(b.Grants, sandbox.Grant{Path: b.Workspace, Access: sandbox.Read, Origin: "workspace"})
+	return b.finish()
+}
+
+func (b *builder) userGitConfig(gitDir string) (user gitconfig.File) {
+	s := b.settings
+	files := []string{filepath.Join(cmp.Or(s.Var("XDG_CONFIG_HOME"), s.expandHome("~/.config")), "git/config"), s.expandHome("~/.gitconfig")}
+	if global := s.Var("GIT_CONFIG_GLOBAL"); global != "" {
+		files = []string{global}
+	}
+	for _, file := range files {
+		user = append(user, b.readGitConfig(file, gitDir, 0)...)
+	}
+	return user
+}
