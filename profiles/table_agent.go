@@ -26,7 +26,7 @@ const (
 var (
 	Mode = Choice(Entry{Name: "NULLRAY_MODE", Flag: "mode", Arg: "MODE", Group: GroupAgent,
 		Help: "what the agent is for; edit by default, and ask under --print"},
-		Named(ModeAsk), Named(ModePlan), Named(ModeEdit, "agent"))
+		Named(ModeAsk), Named(ModePlan), Named(ModeReview), Named(ModeEdit, "agent"))
 	Perms = Choice(Entry{Name: "NULLRAY_PERMS", Flag: "perms", Arg: "POLICY", Default: "ask", Group: GroupAgent,
 		Help: "what runs without a prompt"},
 		Named(PermsAsk, "autoAccept"), Named(PermsAllow), Named(PermsYolo, "fullAccess"),
@@ -56,7 +56,8 @@ func ModeIn(settings *Settings) string {
 
 // StartsReadOnly reports whether the mode or the gate rules out every change.
 func StartsReadOnly(settings *Settings) bool {
-	return ModeIn(settings) == ModeAsk || ModeIn(settings) == ModePlan || settings.Has(Gate.Entry) && Gate.In(settings) == 0
+	mode := ModeIn(settings)
+	return mode == ModeAsk || mode == ModePlan || mode == ModeReview || settings.Has(Gate.Entry) && Gate.In(settings) == 0
 }
 
 // AdaptiveModel screens commands under --perms adaptive.
@@ -71,6 +72,7 @@ const (
 	FormatText       Format = "text"
 	FormatJSON       Format = "json"
 	FormatStreamJSON Format = "stream-json"
+	FormatSARIF      Format = "sarif"
 )
 
 // Print mode.
@@ -82,7 +84,7 @@ var (
 	Out = Text(Entry{Flag: "out", Arg: "PATH", Group: GroupPrint,
 		Help: "also write the result to a file; with --export-session, the folder to write to"})
 	OutputFormat = Choice(Entry{Flag: "output-format", Arg: "FORMAT", Default: "text", Group: GroupPrint,
-		Help: "the form of the result"}, Named(FormatText), Named(FormatJSON), Named(FormatStreamJSON))
+		Help: "the form of the result; sarif is for reviews and hunts"}, Named(FormatText), Named(FormatJSON), Named(FormatStreamJSON), Named(FormatSARIF))
 	PrintTimeout = Duration(Entry{Name: "NULLRAY_PRINT_TIMEOUT", Flag: "timeout", Arg: "SEC", Default: "600", Group: GroupPrint,
 		Help: "stop after this long; 0 for never"})
 	PrintStrict = Switch(Entry{Name: "NULLRAY_PRINT_STRICT", Flag: "print-strict", Group: GroupPrint,

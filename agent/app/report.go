@@ -26,6 +26,10 @@ type Findings struct {
 	Count        int       `json:"count"`
 	TrailerFound bool      `json:"trailer_found"`
 	Items        []Finding `json:"items"`
+	Summary      string    `json:"summary,omitempty"`
+	// Covered are the files that were judged whole, and Unreached the others in scope.
+	Covered   []string `json:"covered,omitempty"`
+	Unreached []string `json:"unreached,omitempty"`
 }
 
 // Finding is one fault that a review found.
@@ -34,6 +38,19 @@ type Finding struct {
 	Path     string `json:"path"`
 	Line     int    `json:"line"`
 	Reason   string `json:"reason"`
+	// Fingerprint stays the same from run to run while the line's text does.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Status is set in a hunt: confirmed, with Evidence, or unconfirmed.
+	Status   string    `json:"status,omitempty"`
+	Evidence *Evidence `json:"evidence,omitempty"`
+}
+
+// Evidence is a command that was really run.
+type Evidence struct {
+	Setup      []string `json:"setup,omitempty"` // the commands before it, in the same copy
+	Command    string   `json:"command"`
+	Output     string   `json:"output"`
+	ExitStatus int      `json:"exit_status"`
 }
 
 // ReportUsage has a cost only when the provider gave one.

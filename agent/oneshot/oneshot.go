@@ -31,6 +31,10 @@ type Streams struct {
 	Message, Out   *os.File
 }
 
+// Job is what a run does in place of answering a prompt, if a feature provides one.
+// It gets the user's words, which may be none. Stdin is left alone.
+type Job func(ctx context.Context, prompt string)
+
 // Run answers the prompt, closes the App and gives the exit code. Cancel ctx to interrupt it.
 func Run(ctx context.Context, a *app.App, streams Streams) int {
 	began := time.Now()
@@ -71,6 +75,10 @@ func converse(ctx context.Context, a *app.App, streams Streams) error {
 	}
 	if err := a.Start(ctx); err != nil {
 		return err
+	}
+	if job := app.Find[Job](a); job != nil {
+		job(ctx, prompt)
+		return nil
 	}
 	// Piped text is often a stranger's, so only an argument can be a slash command.
 	if _, _, isCommand := app.ParseCommand(strings.Join(a.Settings().Args, " ")); isCommand {

@@ -10,6 +10,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/review/sarif"
 	"nullray/profiles"
 	"nullray/sandbox/safetext"
 )
@@ -124,6 +125,8 @@ func (o *output) render(report app.Report) string {
 		return jsonLine(report)
 	case o.format == profiles.FormatStreamJSON:
 		return jsonLine(resultLine{"result", report})
+	case o.format == profiles.FormatSARIF:
+		return jsonLine(sarif.From(report))
 	case report.Text == "":
 		return ""
 	}

@@ -32,6 +32,9 @@ func readPrompt(ctx context.Context, a *app.App, streams Streams) (string, error
 		}
 		parts = append(parts, text)
 	}
+	if app.Find[Job](a) != nil {
+		return join(parts), nil
+	}
 	if !term.IsTerminal(int(streams.Stdin.Fd())) {
 		var patience <-chan time.Time
 		if join(parts) != "" || hasPlan {

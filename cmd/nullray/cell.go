@@ -1,6 +1,7 @@
 package main
 
 import (
+	"nullray/agent/review/source"
 	"nullray/agent/tools"
 	"nullray/agent/web"
 	"nullray/jail/cell"
@@ -11,6 +12,7 @@ import (
 func runCell() error {
 	return cell.Serve(func(mux wire.Mux, files *cell.Files) {
 		tools.Serve(mux, files)
+		source.Serve(mux, files)
 		web.Serve(mux)
 	})
 }

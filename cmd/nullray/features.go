@@ -12,6 +12,7 @@ import (
 	"nullray/agent/plan"
 	"nullray/agent/prompt"
 	"nullray/agent/providers"
+	"nullray/agent/review"
 	"nullray/agent/session"
 	"nullray/agent/skills"
 	"nullray/agent/todo"
@@ -20,10 +21,15 @@ import (
 	"nullray/agent/verify"
 	"nullray/agent/web"
 	"nullray/jail"
+	"nullray/profiles"
 )
 
 // features is all that the agent can do. An earlier one's wrappers go around a later one's.
 func features(start jail.Start) []app.Feature {
+	if profiles.Review.In(start.Settings) || profiles.Hunting(start.Settings) {
+		// None of these takes instructions, skills, hooks or servers from the workspace.
+		return []app.Feature{tools.Install, session.Install, providers.Install, controls.Install, review.Install, providers.Media(start.FilesFor)}
+	}
 	return []app.Feature{
 		tools.Install,
 		artifact.Install,
@@ -44,6 +50,7 @@ func features(start jail.Start) []app.Feature {
 		web.Install,
 		skills.Install,
 		skills.InstallCommands,
+		review.Install,
 		providers.Media(start.FilesFor), // innermost, as it takes the prompt
 	}
 }

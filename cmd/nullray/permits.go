@@ -29,9 +29,9 @@ func firstCell(settings *profiles.Settings) cell.Spec {
 }
 
 // agentWrites reports whether the run may ever write to the workspace. In the REPL
-// the user can change the mode; under --print nobody can.
+// the user can change the mode; under --print and in a hunt nobody can.
 func agentWrites(settings *profiles.Settings) bool {
-	return !profiles.Print.In(settings) || !profiles.StartsReadOnly(settings)
+	return !profiles.Hunting(settings) && (!profiles.Print.In(settings) || !profiles.StartsReadOnly(settings))
 }
 
 func (l *launch) servePermits(mux wire.Mux) error {

@@ -49,6 +49,9 @@ func runSupervisor(args, environ []string) (int, error) {
 	if run := action(settings); run != nil {
 		return run(settings)
 	}
+	if err := settleReview(settings); err != nil {
+		return exitError, err
+	}
 	l, err := newLaunch(settings)
 	if err != nil {
 		return exitError, err
@@ -133,7 +136,11 @@ func (l *launch) runAgent() (int, error) {
 	// These are all the requests that the agent can make.
 	requests := wire.Mux{}
 	l.jail.Serve(requests)
-	for _, serve := range []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.servePlans, l.serveVCS, l.serveExtensions, l.serveTerminal} {
+	hooks := []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.servePlans, l.serveVCS, l.serveExtensions, l.serveTerminal}
+	if profiles.Hunting(l.settings()) {
+		hooks = []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.serveTerminal, l.confineHunt}
+	}
+	for _, serve := range append(hooks, l.serveReview) {
 		if err := serve(requests); err != nil {
 			return exitError, err
 		}

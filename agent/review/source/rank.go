@@ -1,0 +1,96 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"path"
+	"runtime"
+	"strings"
+	"sync"
+
+	"nullray/jail/cell"
+)
+
+// sampleSize is how much of a file is searched for signs.
+const sampleSize = 64 << 10
+
+// signs are what code says when it takes a stranger's input or does something dangerous, in lower case.
+var signs = [...]struct {
+	weight int
+	words  string
+}{
+	{6, "system( exec( exec.command popen subprocess child_process eval( runtime.exec processbuilder command::new shell=true " +
+		"pickle. yaml.load unserialize readobject marshal.load strcpy( strcat( gets( alloca( innerhtml insecureskipverify verify=false " +
+		"pull_request_target extractall"},
+	{4, "http.request handlefunc .route( req.body req.query req.params request.args request.form $_get $_post getparameter " +
+		"mapping( recv( accept( listen( formvalue upload"},
+	{3, "memcpy( sprintf( unsafe .query( .execute( redirect urlopen sendfile send_file path.join setuid chmod zipfile tarfile"},
+	{2, "password token cookie session jwt hmac cipher md5 argv getenv stdin parse decode malloc( open("},
+}
+
+func rate(ctx context.Context, files *cell.Files, paths []string) ([]File, error) {
+	rated := make([]File, len(paths))
+	var workers sync.WaitGroup
+	count := runtime.NumCPU()
+	for first := range count {
+		workers.Go(func() {
+			for i := first; i < len(paths) && ctx.Err() == nil; i += count {
+				file := read(files, paths[i], sampleSize)
+				file.Score, file.Text = PathScore(file.Path)+textScore(file.Text), nil
+				rated[i] = file
+			}
+		})
+	}
+	workers.Wait()
+	return rated, ctx.Err()
+}
+
+// textScore counts each sign once, and stops at a cap so that code stays ahead of prose about it.
+func textScore(text []byte) (score int) {
+	text = bytes.ToLower(text)
+	for _, group := range signs {
+		for word := range strings.FieldsSeq(group.words) {
+			if bytes.Contains(text, []byte(word)) {
+				score += group.weight
+			}
+		}
+	}
+	return min(score, 40)
+}
+
+// PathScore is how much of an attack surface a file's name suggests.
+func PathScore(file string) int {
+	file = strings.ToLower(file)
+	score := typeScore(path.Base(file))
+	exposed, aside := 0, 0
+	for word := range strings.FieldsFuncSeq(file, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		switch strings.TrimSuffix(word, "s") {
+		case "auth", "login", "session", "token", "crypto", "admin", "api", "server", "handler", "route", "router", "controller", "view",
+			"upload", "download", "parse", "parser", "proxy", "http", "net", "rpc", "sql", "db", "exec", "shell", "webhook", "workflow", "main":
+			exposed = 8
+		case "test", "spec", "testdata", "fixture", "mock", "example", "doc":
+			aside = max(aside, 45)
+		case "vendor", "min", "lock", "venv", "dist", "generated", "pb":
+			aside = 60
+		}
+	}
+	if strings.Contains(file, "node_modules/") {
+		aside = 60
+	}
+	return score + exposed - aside
+}
+
+func typeScore(name string) int {
+	switch path.Ext(name) {
+	case ".c", ".cc", ".cpp", ".cxx", ".php":
+		return 54
+	case ".go", ".rs", ".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".java", ".kt", ".scala", ".cs", ".rb", ".pl", ".sh", ".bash",
+		".lua", ".swift", ".m", ".ex", ".erl", ".zig", ".sol", ".vue", ".jsp", ".ps1", ".h", ".hpp", ".dart", ".clj", ".hs":
+		return 50
+	case ".yml", ".yaml", ".tf", ".conf", ".sql", ".html", ".erb", ".tmpl", ".toml", ".xml", ".gradle", "":
+		return 30
+	case ".md", ".txt", ".rst", ".csv", ".svg", ".css", ".sum", ".map", ".po", ".png", ".jpg":
+		return 0
+	}
+	return 20
+}
