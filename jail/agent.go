@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -17,7 +16,6 @@ import (
 	"nullray/profiles"
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
-	"nullray/sandbox/procs"
 )
 
 // Start is all that the agent is told. It holds no key.
@@ -52,7 +50,7 @@ const hello = wire.Method[wire.None, Start]("agent.hello")
 // Agent is the agent process as the supervisor sees it.
 type Agent struct {
 	process
-	wait func() (*os.ProcessState, error)
+	wait func() (syscall.WaitStatus, error)
 }
 
 // agentVariables are all that the agent sees of the environment.
@@ -73,7 +71,7 @@ func (s *Supervisor) StartAgent() (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.agent = &Agent{started, sync.OnceValues(started.Wait)}
+	s.agent = &Agent{started, sync.OnceValues(started.awaitExit)}
 	return s.agent, nil
 }
 
@@ -99,24 +97,7 @@ func (a *Agent) Run(start Start, mux wire.Mux) (syscall.WaitStatus, error) {
 			_ = a.Signal(received)
 		}
 	}()
-	state, err := a.wait()
-	if err != nil {
-		return 0, err
-	}
-	return state.Sys().(syscall.WaitStatus), nil
-}
-
-// stop returns when every thread of the agent has stopped.
-func (a *Agent) stop() (resume func()) {
-	_ = a.Signal(unix.SIGSTOP)
-	for slices.ContainsFunc(procs.Numbered(a.Pid, "task"), func(thread int) bool {
-		p, err := procs.Stat(thread)
-		return err == nil && p.State != 'T' && p.State != 't' && p.State != 'Z'
-	}) {
-		time.Sleep(time.Millisecond)
-		_ = a.Signal(unix.SIGSTOP)
-	}
-	return func() { _ = a.Signal(unix.SIGCONT) }
+	return a.wait()
 }
 
 func (a *Agent) close() {

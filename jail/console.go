@@ -42,26 +42,27 @@ func (t *terminal) restore() {
 	}
 }
 
-// Pause stops every command until resume is called. Pauses nest. The commands'
-// timeouts do not run meanwhile.
+// Pause stops every command until resume is called. Pauses nest. No command starts
+// meanwhile, and no timeout runs.
 func (s *Supervisor) Pause() (resume func()) {
-	cells := s.Cells()
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.pausing.Lock()
+	defer s.pausing.Unlock()
 	if s.pauses++; s.pauses == 1 {
+		cells := s.Cells()
 		hold(cells, true)
-	}
-	for _, c := range cells {
-		s.frozen = append(s.frozen, procs.Freeze(c.process.Pid, func(p procs.Process) bool { return p.State != 'T' })...)
+		release := procs.Hold(func() (pids []int) {
+			for _, c := range cells {
+				pids = append(pids, procs.Descendants(c.process.Pid)...)
+			}
+			return pids
+		})
+		s.unpause = func() { release(); hold(cells, false) }
 	}
 	return func() {
-		cells := s.Cells()
-		s.mu.Lock()
-		defer s.mu.Unlock()
+		s.pausing.Lock()
+		defer s.pausing.Unlock()
 		if s.pauses--; s.pauses == 0 {
-			procs.Signal(s.frozen, unix.SIGCONT)
-			s.frozen = nil
-			hold(cells, false)
+			s.unpause()
 		}
 	}
 }
@@ -89,7 +90,7 @@ func (s *Supervisor) Console(ask func(terminal *os.File) error) error {
 	agent := s.agent
 	s.mu.Unlock()
 	if agent != nil {
-		defer agent.stop()()
+		defer procs.Hold(func() []int { return []int{agent.Pid} })()
 	}
 	defer s.Pause()()
 

@@ -38,3 +38,12 @@ func startRole(role string, env []string, stdio [3]*os.File, attributes *syscall
 	}
 	return process{started, near}, nil
 }
+
+// awaitExit is Wait for a process that Console may hold: its tracer is told of each stop too.
+func (p process) awaitExit() (status syscall.WaitStatus, err error) {
+	for {
+		if _, err = syscall.Wait4(p.Pid, &status, 0, nil); !errors.Is(err, syscall.EINTR) && (err != nil || status.Exited() || status.Signaled()) {
+			return status, err
+		}
+	}
+}

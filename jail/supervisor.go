@@ -46,6 +46,10 @@ type Supervisor struct {
 
 	console sync.Mutex // held for a prompt
 
+	pausing sync.Mutex
+	pauses  int
+	unpause func()
+
 	mu     sync.Mutex
 	onCell []func(*Cell)
 	agent  *Agent
@@ -53,8 +57,6 @@ type Supervisor struct {
 	spare  *Cell
 	lastID int
 	ended  map[int]cell.Result
-	pauses int
-	frozen []int
 	closed bool
 }
 

@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"nullray/jail/cell"
 	"nullray/jail/relay"
+	"nullray/profiles"
 	"nullray/sandbox"
 )
 
@@ -51,6 +53,11 @@ func runExec(args, environ []string) (int, error) {
 
 func (l *launch) exec(ctx context.Context, argv []string) (result cell.Result, err error) {
 	spec := firstCell(l.settings())
+	// The policy is made while the cell's server starts.
+	build, settings := l.policies[spec.Kind], l.settings()
+	policy := sync.OnceValues(func() (sandbox.Policy, error) { return build(settings, spec) })
+	l.policies[spec.Kind] = func(*profiles.Settings, cell.Spec) (sandbox.Policy, error) { return policy() }
+	go func() { _, _ = policy() }()
 	if l.plan, err = l.jail.Plan(ctx, spec); err != nil {
 		return result, err
 	}

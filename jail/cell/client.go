@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"nullray/jail/wire"
 )
@@ -148,11 +149,23 @@ func forwardSignals(conn *wire.Conn, id uint64, signals <-chan os.Signal, finish
 	for {
 		select {
 		case signal := <-signals:
-			if number, ok := signal.(syscall.Signal); ok {
-				_, _ = sendSignal.Call(context.Background(), conn, signalRequest{id, number})
-			}
+			deliver(conn, signalRequest{id, signal.(syscall.Signal)}, finished)
 		case <-finished:
 			return
+		}
+	}
+}
+
+// deliver tries again while the command has not started yet.
+func deliver(conn *wire.Conn, request signalRequest, finished <-chan struct{}) {
+	for {
+		if _, err := sendSignal.Call(context.Background(), conn, request); err == nil {
+			return
+		}
+		select {
+		case <-finished:
+			return
+		case <-time.After(time.Millisecond):
 		}
 	}
 }

@@ -71,6 +71,7 @@ func (r *runner) run(ctx context.Context, request runRequest, files wire.Files) 
 		}
 	}
 	command := request.Command
+	r.clock.awaitRelease(ctx)
 	err := r.jail.Refresh()
 	before := r.jail.Meter.Count()
 	var j *job

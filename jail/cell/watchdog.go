@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"time"
@@ -52,6 +53,19 @@ func (c *clock) hold(held bool) {
 	defer c.mu.Unlock()
 	if c.held, c.heldSince = c.heldLocked(), (time.Time{}); held {
 		c.heldSince = time.Now()
+	}
+}
+
+// awaitRelease keeps a command from starting in a cell that is held.
+func (c *clock) awaitRelease(ctx context.Context) {
+	for ctx.Err() == nil {
+		c.mu.Lock()
+		free := c.heldSince.IsZero()
+		c.mu.Unlock()
+		if free {
+			return
+		}
+		time.Sleep(watchInterval)
 	}
 }
 

@@ -24,6 +24,7 @@ type relay struct {
 
 // Run runs the command to its end.
 func Run(ctx context.Context, client *cell.Client, command cell.Command) (cell.Result, error) {
+	client.Warm()
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2)
 	r := &relay{stdio: cell.Stdio{Signals: signals}}

@@ -167,6 +167,10 @@ func (w *Watcher) build(mayReturn bool) *Set {
 	w.git.addRules(list, &w.tree)
 	w.addSockets(list)
 	for _, denial := range w.policy.Denials {
+		// nullray's settings may be linked from a workspace, and be saved anew there.
+		if info, err := os.Lstat(denial.Path); err == nil && info.Mode().IsRegular() && sandbox.Within(denial.Path, w.tree.root) {
+			list.hide(denial.Path, "", true)
+		}
 		list.pin(denial.Path, false)
 	}
 	w.rules = NewSet(slices.SortedFunc(maps.Values(list.rules), func(a, b *Rule) int { return strings.Compare(a.Path, b.Path) }))

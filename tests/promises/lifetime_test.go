@@ -28,7 +28,7 @@ func TestS12Caps(t *testing.T) {
 	everywhere(t, func(t *testing.T, h *host) {
 		h.Set("NULLRAY_SANDBOX_MEMORY=100M", "NULLRAY_SANDBOX_PIDS=40", "NULLRAY_SANDBOX_CPUS=1")
 		_, told := converse(h, scripted.Shell(memoryHog), scripted.Shell(forkHog),
-			use("run_shell", `{"command":"setsid sleep 30 & echo $! > pid; sleep 30","timeout_ms":700}`),
+			use("run_shell", `{"command":"setsid sleep 30 & echo $! > pid; sleep 30","timeout_ms":2500}`),
 			scripted.Shell("for i in $(seq 500); do kill -0 $(cat pid) || break; sleep 0.01; done; echo the agent lives; nproc"))
 		setups.Contains(t, told[0], "memory cap of 100 MiB", "NULLRAY_SANDBOX_MEMORY", "!survived")
 		setups.Contains(t, told[1], "process cap of 40", "NULLRAY_SANDBOX_PIDS", "!survived")
