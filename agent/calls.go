@@ -70,26 +70,31 @@ func (l Loop) run(ctx context.Context, call Call) Result {
 	return result
 }
 
-// resolve finds the call's tool. Broken arguments are never repaired: half of a
-// write_file would be half of a file.
+// resolve gives a call that only fails, where Resolve would give an error.
 func (l Loop) resolve(want model.ToolCall) Call {
-	call := Call{ID: want.ID, Args: json.RawMessage(cmp.Or(want.Arguments, "{}"))}
-	switch {
-	case want.Fault != "":
-		call.fault = errors.New(want.Fault)
-	case !json.Valid(call.Args):
-		call.fault = errors.New("the arguments are not valid JSON, so the call did not run; send it again")
-	default:
-		call.Tool, call.fault = l.Find(want.Name)
-	}
-	if call.fault == nil && call.Tool.Forward != nil {
-		inner := model.ToolCall{ID: want.ID}
-		if inner.Name, inner.Arguments, call.fault = call.Tool.Forward(call.Args); call.fault == nil && inner.Name != want.Name {
-			return l.resolve(inner)
-		}
-	}
-	if call.fault != nil {
-		call.Tool, call.Args = &Tool{Name: want.Name}, json.RawMessage("{}")
+	call, err := Resolve(want, l.Find)
+	if err != nil {
+		return Call{ID: want.ID, Tool: &Tool{Name: want.Name}, Args: json.RawMessage("{}"), fault: err}
 	}
 	return call
+}
+
+// Resolve finds a call's tool. Broken arguments are never repaired: half of a
+// write_file would be half of a file.
+func Resolve(want model.ToolCall, find func(name string) (*Tool, error)) (call Call, err error) {
+	call = Call{ID: want.ID, Args: json.RawMessage(cmp.Or(want.Arguments, "{}"))}
+	switch {
+	case want.Fault != "":
+		return call, errors.New(want.Fault)
+	case !json.Valid(call.Args):
+		return call, errors.New("the arguments are not valid JSON, so the call did not run; send it again")
+	}
+	if call.Tool, err = find(want.Name); err != nil || call.Tool.Forward == nil {
+		return call, err
+	}
+	inner := model.ToolCall{ID: want.ID}
+	if inner.Name, inner.Arguments, err = call.Tool.Forward(call.Args); err != nil || inner.Name == want.Name {
+		return call, err
+	}
+	return Resolve(inner, find)
 }

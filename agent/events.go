@@ -25,7 +25,11 @@ type (
 	// Appended reports a message that has joined the history.
 	Appended struct{ Message model.Message }
 	// Replaced reports a new history, as after a resume or a rewind.
-	Replaced struct{ Messages []model.Message }
+	Replaced struct {
+		Messages []model.Message
+		// Compacted is set when this is the same conversation, made shorter.
+		Compacted bool
+	}
 	// CallStarted comes before a call is judged and run. Calls can overlap.
 	CallStarted struct{ Call Call }
 	// Decided reports whether a call may run, and the rule or person that said so.

@@ -37,12 +37,17 @@ func (h *History) Append(messages ...model.Message) {
 
 // Replace swaps the whole conversation. A call with no result gets an
 // "interrupted" one, since providers refuse it otherwise, and is never run again.
-func (h *History) Replace(messages []model.Message) {
+func (h *History) Replace(messages []model.Message) { h.replace(messages, false) }
+
+// Compact is Replace with a shorter form of the same conversation.
+func (h *History) Compact(messages []model.Message) { h.replace(messages, true) }
+
+func (h *History) replace(messages []model.Message, compacted bool) {
 	paired := pairCalls(messages)
 	h.mu.Lock()
 	h.messages = paired
 	h.mu.Unlock()
-	h.emit(Replaced{slices.Clip(paired)})
+	h.emit(Replaced{slices.Clip(paired), compacted})
 }
 
 // pairCalls gives each call exactly one result, straight after its message.

@@ -38,7 +38,7 @@ func (a *App) runLoop(ctx context.Context, prompt string) agent.Outcome {
 	}
 	loop := agent.Loop{
 		History:  a.History,
-		MaxSteps: profiles.AgentSteps.In(a.Settings()),
+		MaxSteps: profiles.AgentSteps.In(a.Settings()) - a.stepsTaken(ctx),
 		Frame:    a.Frame,
 		Request:  wrap[agent.Requester](a.request, a.AroundRequest),
 		Find:     a.FindTool,

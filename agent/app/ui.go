@@ -27,6 +27,8 @@ type Question struct {
 	Detail  string // such as the command; never shortened
 	Diff    string // what an edit would change
 	Choices []Choice
+	// Otherwise, when set, names the choice that any other line is the text of.
+	Otherwise string
 }
 
 // Choice is one way to answer.
@@ -53,6 +55,9 @@ func (q Question) Match(line string) (Answer, bool) {
 				return Answer{choice.Names[0], rest}, true
 			}
 		}
+	}
+	if text := strings.TrimSpace(line); q.Otherwise != "" && text != "" {
+		return Answer{q.Otherwise, text}, true
 	}
 	return Answer{}, false
 }

@@ -6,8 +6,8 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/agent/review/sarif"
 	"nullray/agent/model"
+	"nullray/agent/review/sarif"
 	"nullray/sandbox/safetext"
 )
 

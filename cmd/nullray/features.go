@@ -5,13 +5,16 @@ import (
 	"nullray/agent/artifact"
 	"nullray/agent/auto"
 	"nullray/agent/checkpoint/rewind"
+	"nullray/agent/compact"
 	"nullray/agent/controls"
 	"nullray/agent/doors"
 	"nullray/agent/hooks"
+	"nullray/agent/loops"
 	"nullray/agent/mcp"
 	"nullray/agent/plan"
 	"nullray/agent/prompt"
 	"nullray/agent/providers"
+	"nullray/agent/question"
 	"nullray/agent/review"
 	"nullray/agent/session"
 	"nullray/agent/skills"
@@ -33,7 +36,8 @@ func features(start jail.Start) []app.Feature {
 	return []app.Feature{
 		tools.Install,
 		artifact.Install,
-		hooks.Install, // the rest see a call as the hooks leave it
+		compact.Install, // outermost of the requests' wrappers, which then see the new history
+		hooks.Install,   // the rest see a call as the hooks leave it
 		session.Install,
 		rewind.Install,
 		doors.Install,
@@ -41,6 +45,7 @@ func features(start jail.Start) []app.Feature {
 		prompt.Install,
 		controls.Install,
 		vcs.Install,
+		question.Install,
 		todo.Install,
 		plan.Install, // its budget covers the follow-ups of the next two
 		auto.Install,
@@ -51,6 +56,7 @@ func features(start jail.Start) []app.Feature {
 		skills.Install,
 		skills.InstallCommands,
 		review.Install,
+		loops.Install,                   // last of the requests' wrappers
 		providers.Media(start.FilesFor), // innermost, as it takes the prompt
 	}
 }

@@ -1,0 +1,58 @@
+package compact
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"nullray/agent/model"
+	"nullray/profiles"
+)
+
+// describe is /context.
+func (k *keeper) describe(ctx context.Context, _ string) error {
+	request := k.app.Frame()
+	request.Messages = k.app.History.Messages()
+	capacity := max(1, k.capacity(ctx))
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	row := func(label string, size int) {
+		_, _ = fmt.Fprintf(table, "%s\t%7d\t%3d%%\n", label, k.tokens(size), size*100/capacity)
+	}
+	size := profiles.PromptFull
+	if k.app.Lean() {
+		size = profiles.PromptLean
+	}
+	_, listed := k.app.Catalog()
+	row("system prompt ("+size+")", len(request.System))
+	row(fmt.Sprintf("%d tools (%d more by name)", len(request.Tools), len(listed)), toolsSize(request.Tools))
+	sizes := sizesByKind(request.Messages)
+	for _, kind := range slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Or(sizes[b]-sizes[a], strings.Compare(a, b)) }) {
+		row(kind, sizes[kind])
+	}
+	row("free", max(0, capacity-requestSize(request)))
+	_ = table.Flush()
+	k.app.UI.Print(fmt.Sprintf("%sestimated tokens, of %d; compaction starts at %d%%", &text, k.tokens(capacity+1), fullAt))
+	return nil
+}
+
+func sizesByKind(messages []model.Message) map[string]int {
+	sizes := map[string]int{}
+	for _, m := range messages {
+		kind := "your messages"
+		switch {
+		case isNotes(m):
+			kind = "notes from compaction"
+		case m.Role == model.Assistant:
+			kind = "replies and calls"
+		case m.Role == model.Tool:
+			kind = "results of " + oneLine(m.Name, 40)
+		}
+		sizes[kind] += messageSize(&m)
+	}
+	return sizes
+}
