@@ -26,7 +26,7 @@ const (
 var (
 	Mode = Choice(Entry{Name: "NULLRAY_MODE", Flag: "mode", Arg: "MODE", Group: GroupAgent,
 		Help: "what the agent is for; edit by default, and ask under --print"},
-		Named(ModeAsk), Named(ModePlan), Named(ModeReview), Named(ModeEdit, "agent"))
+		Named(ModeAsk), Named(ModePlan), Named(ModeReview), Named(ModeEdit, "agent"), Named(ModeOrchestrate, "parallel"), Named(ModePeak))
 	Perms = Choice(Entry{Name: "NULLRAY_PERMS", Flag: "perms", Arg: "POLICY", Default: "ask", Group: GroupAgent,
 		Help: "what runs without a prompt"},
 		Named(PermsAsk, "autoAccept"), Named(PermsAllow), Named(PermsYolo, "fullAccess"),

@@ -42,6 +42,9 @@ func (a *App) Policy() permit.Policy {
 		Perms: a.Perms(), Gate: a.Gate(), NeedsConsent: a.Sandbox.NeedsConsent(),
 		Allow: book.allow(), Deny: book.deny(),
 	}
+	if a.Parent != nil {
+		policy.Original = a.Parent.Workspace
+	}
 	if mode := a.Mode(); mode.ReadOnly {
 		policy.ReadOnlyMode = mode.Name
 	}

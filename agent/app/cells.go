@@ -28,6 +28,9 @@ func (a *App) RenewCells() {
 // ReportChanges names the changed files that tools outside the jail run unasked. It
 // does so after an interrupt too.
 func (a *App) ReportChanges(ctx context.Context) {
+	if a.Parent != nil {
+		return // a subagent's changes are named when they reach the workspace
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	paths, err := a.EditCell.Changes(ctx)

@@ -93,7 +93,7 @@ func checkPerms(a *app.App) error {
 	case profiles.PermsAllow, profiles.PermsYolo, profiles.PermsAdaptive, profiles.PermsSilentDeny:
 		return nil
 	}
-	if a.Mode().ReadOnly {
+	if profiles.IsReadOnlyMode(a.Mode().Name) {
 		return nil
 	}
 	return fmt.Errorf("%s mode under --print cannot prompt, as perms %s would; add --perms allow, yolo, adaptive or silentDeny", a.Mode().Name, a.Perms())

@@ -12,6 +12,8 @@ import (
 // Tree places the paths that calls name.
 type Tree struct {
 	Workspace, Home string
+	// Original is the tree that Workspace is a copy of, if any. A rule that names a path there holds here too.
+	Original string
 	// Ignored reports whether checkpoints leave out a path in the workspace.
 	Ignored func(relative string) bool
 }
@@ -81,6 +83,9 @@ func (t Tree) patterns(r Rule) []string {
 	for i, glob := range patterns {
 		if glob == "~" || strings.HasPrefix(glob, "~/") {
 			patterns[i] = t.Home + glob[1:]
+		}
+		if rest, ok := strings.CutPrefix(patterns[i], t.Original+"/"); ok && t.Original != "" {
+			patterns = append(patterns, rest)
 		}
 	}
 	return patterns

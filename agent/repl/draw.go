@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"nullray/agent/app"
 	"nullray/agent/repl/editor"
 	"nullray/agent/repl/keys"
 	"nullray/agent/repl/render"
@@ -60,6 +61,11 @@ func (r *repl) busyRows(width int) []render.Line {
 	}
 	theme := r.out.Theme
 	rows := append(r.out.Pending(), nil, r.spinner(elapsed, width))
+	if live := app.Find[app.Live](r.app); live != nil {
+		for _, line := range live() {
+			rows = append(rows, render.Text(theme.Dim, "  "+line).Fit(width-1))
+		}
+	}
 	for _, message := range slices.Concat(r.steering, r.later) {
 		rows = append(rows, render.Text(theme.Dim, "  queued: "+message.Typed))
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"nullray/agent/crew/worktree"
 	"nullray/agent/review/source"
 	"nullray/agent/tools"
 	"nullray/agent/web"
@@ -14,5 +15,6 @@ func runCell() error {
 		tools.Serve(mux, files)
 		source.Serve(mux, files)
 		web.Serve(mux)
+		worktree.Serve(mux, files)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"nullray/agent/checkpoint/rewind"
 	"nullray/agent/compact"
 	"nullray/agent/controls"
+	"nullray/agent/crew"
 	"nullray/agent/doors"
 	"nullray/agent/hooks"
 	"nullray/agent/loops"
@@ -47,7 +48,9 @@ func features(start jail.Start) []app.Feature {
 		vcs.Install,
 		question.Install,
 		todo.Install,
-		plan.Install, // its budget covers the follow-ups of the next two
+		crew.InstallDirection,
+		plan.Install, // its budget covers the work of the next three
+		crew.Install,
 		auto.Install,
 		verify.Install,
 		hooks.InstallLint,

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"nullray/agent/crew/worktree"
 	"nullray/jail"
 	"nullray/jail/audit"
 	"nullray/jail/cell"
@@ -28,7 +29,7 @@ const rescan = time.Second
 // runsUserCommands tells the cells that share the user's grants and prompts from
 // those, such as an MCP server's, that have the hosts of their own policy alone.
 func runsUserCommands(c *jail.Cell) bool {
-	return c.Spec.Kind == cell.Edit || c.Spec.Kind == cell.ReadOnly
+	return c.Spec.Kind == cell.Edit || c.Spec.Kind == cell.ReadOnly || c.Spec.Kind == worktree.Kind
 }
 
 func (d *doorkeeper) newGate(net profiles.NetMode, standing func() []profiles.HostGrant) *egress.Gate {

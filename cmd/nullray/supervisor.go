@@ -69,7 +69,10 @@ func loadSettings(args, environ []string) (*profiles.Settings, error) {
 	for _, warning := range settings.Warnings {
 		notice(warning)
 	}
-	return settings, profiles.ApplyImplied(settings)
+	if err := profiles.ApplyImplied(settings); err != nil {
+		return nil, err
+	}
+	return settings, profiles.ApplyCrew(settings)
 }
 
 func newLaunch(settings *profiles.Settings) (*launch, error) {
@@ -136,7 +139,7 @@ func (l *launch) runAgent() (int, error) {
 	// These are all the requests that the agent can make.
 	requests := wire.Mux{}
 	l.jail.Serve(requests)
-	hooks := []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.servePlans, l.serveVCS, l.serveExtensions, l.serveTerminal}
+	hooks := []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.servePlans, l.serveVCS, l.serveCrew, l.serveExtensions, l.serveTerminal}
 	if profiles.Hunting(l.settings()) {
 		hooks = []func(wire.Mux) error{l.serveModels, l.openDoors, l.servePermits, l.serveTerminal, l.confineHunt}
 	}

@@ -120,17 +120,17 @@ func (s *site) land(ctx context.Context, request landRequest) (landing Landing, 
 		return landing, err
 	}
 	for _, c := range plan.Skipped {
-		landing.Refused = append(landing.Refused, c.Path+": "+c.Skipped())
+		landing.Refused = append(landing.Refused, Refusal{c.Path, c.Path + ": " + c.Skipped()})
 	}
 	allowed := slices.DeleteFunc(plan.Clean, func(c checkpoint.Change) bool {
 		refusal := s.files.CheckChange(s.files.Abs(c.Path))
 		if refusal != nil && !isFolderOnly(c) {
-			landing.Refused = append(landing.Refused, refusal.Error())
+			landing.Refused = append(landing.Refused, Refusal{c.Path, refusal.Error()})
 		}
 		return refusal != nil
 	})
 	for _, fault := range checkpoint.Apply(s.top, allowed) {
-		landing.Refused = append(landing.Refused, fault.Error())
+		landing.Refused = append(landing.Refused, Refusal{Why: fault.Error()})
 	}
 	for _, c := range allowed {
 		s.files.Changed(s.files.Abs(c.Path))

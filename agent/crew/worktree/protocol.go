@@ -40,9 +40,11 @@ type Landing struct {
 	// nothing was applied, and Now is the workspace as it is.
 	Conflicts []string
 	Now       checkpoint.Snapshot
-	// Refused names what the guards or the file system kept out, each with the reason.
-	Refused []string
+	Refused   []Refusal
 }
+
+// Refusal is a change that the guards or the file system kept out.
+type Refusal struct{ Path, Why string }
 
 // place says where a request works. Paths are relative to the workspace.
 type place struct {

@@ -1,0 +1,201 @@
+package crew
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/crew/worktree"
+	"nullray/agent/permit"
+	"nullray/agent/verify"
+	"nullray/jail/cell"
+	"nullray/profiles"
+)
+
+// member is one subagent. Only its progress is safe for concurrent use.
+type member struct {
+	progress
+	crew  *crew
+	role  role
+	model string
+
+	app     *app.App
+	tree    *worktree.Tree // nil for a reader
+	outcome agent.Outcome
+	err     error         // why its work does not count
+	work    worktree.Work // its own, before any merge
+	check   verify.Result
+	notes   []string // what became of its work
+	patch   string   // where a candidate is saved
+}
+
+// enlist adds a member to those that /agents shows. Without a label it gets its number.
+func (c *crew) enlist(r role, model, label, task string) *member {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	m := &member{crew: c, role: r, model: model, check: verify.Result{Verdict: verify.NotRun}}
+	m.number, m.task, m.activity = len(c.members)+1, headline(task), "waiting"
+	m.label = cmp.Or(label, fmt.Sprintf("agent %d (%s)", m.number, r.name))
+	c.members = append(c.members, m)
+	return m
+}
+
+// settingsFor never gives more than the parent has.
+func (c *crew) settingsFor(r role) (settings *profiles.Settings, err error) {
+	perms := c.app.Perms()
+	if permit.Looser(perms, profiles.PermsAdaptive) {
+		perms = profiles.PermsAdaptive
+	}
+	settings = c.app.Settings()
+	for _, set := range [...]profiles.Assignment{
+		{Entry: profiles.Mode.Entry, Value: r.mode}, {Entry: profiles.Perms.Entry, Value: string(perms)},
+		{Entry: profiles.Gate.Entry, Value: strconv.Itoa(int(c.app.Gate()))}, {Entry: profiles.Elevate.Entry, Value: string(profiles.ElevateDeny)},
+	} {
+		if settings, err = settings.With(set.Entry, set.Value); err != nil {
+			return nil, err
+		}
+	}
+	return settings, nil
+}
+
+// open makes the member's App, in a worktree of run's if that is not nil.
+func (m *member) open(ctx context.Context, run *worktree.Run) (err error) {
+	m.begin()
+	parent := m.crew.app
+	host, own := parent.Host, parent.ReadCell
+	settings, err := m.crew.settingsFor(m.role)
+	if err != nil {
+		return err
+	}
+	if run != nil {
+		m.doing("copying the workspace")
+		if m.tree, err = run.Add(ctx); err != nil {
+			return err
+		}
+		if host.Root, err = m.tree.Open(); err != nil {
+			return err
+		}
+		host.Workspace, own = m.tree.Dir(), cell.NewClient(parent.Supervisor, m.tree.Spec())
+	}
+	place := func(a *app.App) error {
+		a.ReadCell, a.EditCell = own, own
+		a.Client = parent.Client.For(m.model)
+		a.Model = a.Client
+		if run != nil {
+			a.OnClose = append(a.OnClose, func() error { own.Close(); return a.Root.Close() })
+		}
+		return nil
+	}
+	host.Features = slices.Concat([]app.Feature{place}, host.Features, []app.Feature{m.instruct})
+	if m.app, err = app.New(host, settings, parent); err != nil {
+		return err
+	}
+	m.app.UI = m
+	m.watch(m.app)
+	return m.app.Start(ctx)
+}
+
+func (m *member) instruct(a *app.App) error {
+	a.Prompt = append(a.Prompt, func() string { return m.role.prompt })
+	a.AroundCall = append(a.AroundCall, func(next agent.Runner) agent.Runner {
+		return func(ctx context.Context, call agent.Call) agent.Result {
+			if call.Tool.Brokered {
+				return agent.Failure("a subagent cannot use %s, which acts outside its cell; say in your report what is needed", call.Tool.Name)
+			}
+			return next(ctx, call)
+		}
+	})
+	return nil
+}
+
+// turn gives an error unless the member finished.
+func (m *member) turn(ctx context.Context, prompt string) error {
+	limited, cancel := m.crew.limit(ctx)
+	defer cancel()
+	m.outcome = m.app.Turn(limited, prompt)
+	switch outcome := m.outcome; {
+	case outcome.Stopped == agent.Done && !outcome.Partial:
+		return nil
+	case ctx.Err() != nil:
+		return errInterrupted
+	case limited.Err() != nil:
+		return context.Cause(limited)
+	case outcome.Err != nil:
+		return outcome.Err
+	case outcome.Stopped == agent.MaxSteps:
+		return fmt.Errorf("it was unfinished after %d steps, the most that it may take", outcome.Steps)
+	case outcome.Partial && m.role.merges && strings.TrimSpace(outcome.Text) == "" && outcome.Steps > 1:
+		return nil // small models often end their work without a word
+	case outcome.Partial:
+		return errors.New("its last reply was cut short, empty or not what was asked for")
+	}
+	return fmt.Errorf("it stopped: %s", m.outcome.Stopped)
+}
+
+var errInterrupted = errors.New("it was interrupted")
+
+// collect runs after an interrupt too, so that the work can be kept.
+func (m *member) collect(ctx context.Context) (err error) {
+	if m.tree != nil && m.role.merges {
+		m.work, err = m.tree.Collect(context.WithoutCancel(ctx))
+	}
+	return err
+}
+
+func (m *member) changed() bool { return len(m.work.Paths)+len(m.work.Left) > 0 }
+
+// keep saves work that has not reached the workspace, and tells the user where.
+func (m *member) keep(ctx context.Context) {
+	if m.tree == nil || !m.role.merges || m.work.To != "" && !m.changed() {
+		return
+	}
+	where := m.tree.Keep(context.WithoutCancel(ctx), m.work)
+	m.notes = append(m.notes, "Its work is kept in "+where+".")
+	m.crew.app.Notice("the work of %s is kept in %s", m.label, where)
+}
+
+// close ends the member's cell and removes its worktree.
+func (m *member) close(state string) {
+	var err error
+	if m.app != nil {
+		err = m.app.Close()
+	}
+	if m.tree != nil {
+		err = errors.Join(err, m.tree.Remove())
+	}
+	if err != nil {
+		m.crew.app.Notice("%s: %v", m.label, err)
+	}
+	if m.err != nil {
+		state = "failed: " + m.err.Error()
+	}
+	m.end(state, m.outcome.Text)
+	m.app, m.tree = nil, nil
+}
+
+// limit bounds one turn of a subagent. It ends ahead of the whole run's deadline,
+// which leaves time to use the others' work.
+func (c *crew) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	allowed, why := profiles.SubagentTimeout.In(c.app.Settings()), profiles.SubagentTimeout.Name
+	if deadline, ok := ctx.Deadline(); ok {
+		if left := time.Until(deadline) / 10 * 9; allowed == 0 || left < allowed {
+			allowed, why = max(left, 1), "the time that the run has left"
+		}
+	}
+	limited, cancel := context.WithCancelCause(ctx)
+	if allowed > 0 {
+		go func() {
+			if c.patience.outlast(limited, allowed) {
+				cancel(fmt.Errorf("it was still working after %s, which is %s", allowed.Round(time.Second), why))
+			}
+		}()
+	}
+	return limited, func() { cancel(nil) }
+}

@@ -1,0 +1,137 @@
+package crew
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nullray/agent/app"
+	"nullray/agent/checkpoint/rewind"
+	"nullray/agent/crew/worktree"
+)
+
+// integrate merges each member's work into the next one's worktree, and lands the
+// last. So the workspace changes once, and never holds a conflict. A member whose
+// work is not in it gets an err.
+func (c *crew) integrate(ctx context.Context, run *worktree.Run, members []*member) {
+	var merged []*member
+	for _, m := range members {
+		if m.doing("merging"); len(merged) > 0 {
+			conflicts, err := m.tree.Merge(ctx, merged[len(merged)-1].tree.Span.To)
+			if m.err = err; err == nil {
+				m.err = m.resolve(ctx, conflicts, "Another subagent's work")
+			}
+		}
+		if m.err == nil {
+			merged = append(merged, m)
+		}
+	}
+	if len(merged) == 0 {
+		return
+	}
+	refused, err := c.land(ctx, run, merged[len(merged)-1])
+	for _, m := range merged {
+		if m.err = err; err == nil {
+			m.landed(ctx, refused)
+		}
+	}
+}
+
+// land applies a worktree's work, after merging in what the user has changed meanwhile.
+func (c *crew) land(ctx context.Context, run *worktree.Run, m *member) (refused []worktree.Refusal, err error) {
+	const attempts = 3
+	for range attempts {
+		landing, err := c.apply(ctx, run, worktree.Span{}, m.tree.Span)
+		if err != nil || len(landing.Conflicts) == 0 {
+			return landing.Refused, err
+		}
+		conflicts, err := m.tree.Rebase(ctx, landing.Now)
+		if err == nil {
+			err = m.resolve(ctx, conflicts, "What the user has changed meanwhile")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("the same files keep changing in the workspace")
+}
+
+// apply changes the workspace inside the turn's checkpoint.
+func (c *crew) apply(ctx context.Context, run *worktree.Run, undo, work worktree.Span) (worktree.Landing, error) {
+	if ctx.Err() != nil {
+		return worktree.Landing{}, errInterrupted
+	}
+	if keeper := app.Find[*rewind.Keeper](c.app); keeper != nil {
+		if err := keeper.Mark(ctx); err != nil {
+			return worktree.Landing{}, err
+		}
+	}
+	c.mu.Lock()
+	c.merged = true
+	c.mu.Unlock()
+	return run.Land(ctx, undo, work)
+}
+
+// landed notes what reached the workspace, and keeps the work if some did not.
+func (m *member) landed(ctx context.Context, refused []worktree.Refusal) {
+	const shown = 40
+	paths, missing := slices.Clone(m.work.Paths), slices.Clone(m.work.Left)
+	for _, refusal := range refused {
+		if at := slices.IndexFunc(paths, func(line string) bool { return strings.HasSuffix(line, "  "+refusal.Path) }); at >= 0 {
+			paths, missing = slices.Delete(paths, at, at+1), append(missing, refusal.Why)
+		} else if refusal.Path == "" { // it may be any member's
+			missing = append(missing, refusal.Why)
+		}
+	}
+	if len(paths) > shown {
+		paths = append(paths[:shown], fmt.Sprintf("and %d more", len(paths)-shown))
+	}
+	if len(paths) > 0 {
+		m.notes = append(m.notes, "Applied to the workspace:\n  "+strings.Join(paths, "\n  "))
+	}
+	for _, why := range missing {
+		m.notes = append(m.notes, "Not applied: "+why+".")
+		m.crew.app.Refused("merge", m.label, why)
+		if !m.crew.app.Headless {
+			m.Print("not applied: " + why)
+		}
+	}
+	if len(missing) > 0 {
+		m.keep(ctx)
+	}
+}
+
+// resolve hands conflicts to the subagent in whose worktree they stand. It knows what its side is for.
+func (m *member) resolve(ctx context.Context, conflicts []worktree.Conflict, other string) error {
+	if len(conflicts) == 0 {
+		return nil
+	}
+	var paths, list []string
+	for _, conflict := range conflicts {
+		paths, list = append(paths, conflict.Path), append(list, "- "+conflict.Path+": "+conflict.How)
+	}
+	m.Print("resolving conflicts in " + strings.Join(paths, ", "))
+	report := m.outcome.Text
+	defer func() { m.outcome.Text = report + "\n\nOn the conflicts: " + m.outcome.Text }()
+	prompt := other + " has been merged into your copy, and conflicts with yours:\n" + strings.Join(list, "\n") +
+		"\nRead these files again and resolve each, so that what both sides meant still holds. Leave no markers."
+	const attempts = 2
+	for range attempts {
+		err := m.turn(ctx, prompt)
+		if err == nil {
+			paths, err = m.tree.Unresolved(ctx, conflicts)
+		}
+		if err != nil {
+			return fmt.Errorf("a conflict was not resolved: %w", err)
+		}
+		if len(paths) == 0 {
+			resolved, err := m.tree.Collect(ctx)
+			m.work.Left = resolved.Left
+			return err
+		}
+		prompt = "These conflicts are still open: " + strings.Join(paths, ", ") + ". Resolve them as asked."
+	}
+	return fmt.Errorf("it left conflicts in %s", strings.Join(paths, ", "))
+}

@@ -1,0 +1,265 @@
+package crew
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/crew/worktree"
+	"nullray/agent/model"
+	"nullray/agent/plan"
+	"nullray/agent/providers"
+	"nullray/agent/todo"
+	"nullray/agent/verify"
+	"nullray/profiles"
+)
+
+// contest is several attempts at one request. Its snapshots outlive its worktrees, for /pick.
+type contest struct {
+	run        *worktree.Run // nil if the attempts only read
+	candidates []*member
+	winner     *member
+	applied    worktree.Span
+}
+
+const patchPrefix = "candidate-"
+
+// peak is a whole turn: the attempts take the place of the App's own loop.
+func (c *crew) peak(ctx context.Context, prompt string, r role) (outcome agent.Outcome) {
+	k, err := c.openContest(ctx, r, prompt)
+	if err != nil {
+		return outcome.Stop(ctx, err)
+	}
+	earlier, media := c.app.History.Messages(), app.Find[*providers.Attachments](c.app).Take()
+	if prompt != "" {
+		c.app.History.Append(model.Message{Role: model.User, Content: prompt, Media: media})
+	}
+	// The check is found in the user's files, so no candidate chooses its own.
+	check := app.Find[*verify.Verifier](c.app).Resolve()
+	k.each(func(m *member) {
+		if m.err = m.open(ctx, k.run); m.err == nil {
+			c.brief(m, earlier, media)
+			m.err = cmp.Or(m.turn(ctx, prompt), m.collect(ctx))
+		}
+		if m.err == nil && k.run != nil && c.verifies() {
+			m.verify(ctx, check)
+		}
+		m.doing("waiting for the others")
+	})
+	err = c.decide(ctx, k)
+	for _, m := range k.candidates {
+		outcome.Steps += m.steps
+	}
+	if c.closeContest(ctx, k, err); err != nil {
+		return outcome.Stop(ctx, err)
+	}
+	return c.announce(k, outcome)
+}
+
+func (k *contest) each(do func(*member)) {
+	var group sync.WaitGroup
+	for _, m := range k.candidates {
+		group.Go(func() { do(m) })
+	}
+	group.Wait()
+}
+
+func (c *crew) openContest(ctx context.Context, r role, prompt string) (*contest, error) {
+	k := &contest{}
+	name, err := c.modelFor(r, "")
+	if !r.merges {
+		name = "" // answers come from the user's own model
+	} else if err == nil {
+		k.run, err = c.begin(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	n := profiles.Samples.In(c.app.Settings())
+	if n < 2 {
+		n = profiles.DefaultCandidates
+	}
+	for i := range n {
+		k.candidates = append(k.candidates, c.enlist(r, name, fmt.Sprint("candidate ", i+1), prompt))
+	}
+	return k, nil
+}
+
+// brief gives a member what the App's own loop would have had.
+func (c *crew) brief(m *member, history []model.Message, media []model.Media) {
+	m.app.History.Replace(history)
+	for _, attached := range media {
+		app.Find[*providers.Attachments](m.app).Add(attached)
+	}
+	if contract := app.Find[*plan.Planner](c.app).Approved(); contract != nil && m.role.merges {
+		app.Find[*plan.Planner](m.app).Approve(*contract)
+	}
+}
+
+// verify runs the user's check, so under the user's perms.
+func (m *member) verify(ctx context.Context, check verify.Check) {
+	limited, cancel := m.crew.limit(ctx)
+	defer cancel()
+	own := m.app.Perms()
+	m.err = m.app.Set(profiles.Perms.Entry, string(m.crew.app.Perms()))
+	m.check = app.Find[*verify.Verifier](m.app).Run(limited, check)
+	m.err = cmp.Or(m.err, m.app.Set(profiles.Perms.Entry, string(own)))
+	if limited.Err() != nil && ctx.Err() == nil {
+		m.check.Verdict, m.check.Why = verify.Failed, context.Cause(limited).Error()
+	}
+}
+
+// decide chooses the winner and applies its work.
+func (c *crew) decide(ctx context.Context, k *contest) error {
+	best := shortlist(k.candidates)
+	if ctx.Err() != nil {
+		return errInterrupted
+	} else if len(best) == 0 {
+		return fmt.Errorf("no candidate finished; the first: %w", k.candidates[0].err)
+	}
+	winner := c.judge(ctx, best)
+	if winner.changed() {
+		refused, err := c.land(ctx, k.run, winner)
+		if err != nil {
+			return fmt.Errorf("%s was not applied: %w", winner.label, err)
+		}
+		k.applied = winner.tree.Span
+		winner.landed(ctx, refused)
+	}
+	if ctx.Err() == nil && winner.role.merges {
+		app.Find[*todo.List](c.app).Set(app.Find[*todo.List](winner.app).Items())
+	}
+	k.winner = winner
+	return nil
+}
+
+// closeContest saves every attempt as a patch. They replace those of the last contest,
+// unless this one has failed: then they are unmerged work, and stay.
+func (c *crew) closeContest(ctx context.Context, k *contest, failure error) {
+	if failure == nil && k.run != nil {
+		c.workspace().RemovePatches(patchPrefix)
+	}
+	k.each(func(m *member) {
+		if failure != nil {
+			m.keep(ctx)
+		} else if m.changed() {
+			m.patch, _ = k.run.SavePatch(context.WithoutCancel(ctx), strings.Replace(m.label, "candidate ", patchPrefix, 1), m.work.Span)
+		}
+		m.close(m.standing())
+	})
+	switch {
+	case k.run == nil:
+	case failure != nil:
+		c.closeRun(k.run)
+	default:
+		_ = c.dropContest()
+		c.contest = k
+	}
+}
+
+func (c *crew) dropContest() error {
+	if c.contest != nil {
+		c.closeRun(c.contest.run)
+		c.contest = nil
+	}
+	return nil
+}
+
+// announce shows the table, and makes the winner's report the App's reply.
+func (c *crew) announce(k *contest, outcome agent.Outcome) agent.Outcome {
+	c.showTable(k)
+	winner := k.winner
+	outcome.Stopped, outcome.Text = agent.Done, strings.TrimSpace(strings.Join(append([]string{winner.outcome.Text + "\n"}, winner.notes...), "\n"))
+	if winner.check.Verdict == verify.Failed {
+		outcome.Stopped, c.failure = verify.VerifyFailed, fmt.Sprintf("%s: %s; its work is applied all the same", winner.label, winner.check.Summary())
+	}
+	reply := model.Message{Role: model.Assistant, Content: cmp.Or(outcome.Text, "Nothing was changed.")}
+	c.app.Emit(agent.Text{Text: reply.Content})
+	c.app.Emit(agent.Replied{Reply: model.Reply{Message: reply, Stop: model.StopDone}})
+	c.app.History.Append(reply)
+	return outcome
+}
+
+func (c *crew) showTable(k *contest) {
+	var rows []string
+	for _, m := range k.candidates {
+		marker, changes := "  ", fmt.Sprintf("%s +%d -%d", count(len(m.work.Paths), "file"), m.work.Added, m.work.Removed)
+		if m == k.winner {
+			marker = "* "
+		}
+		if k.run == nil {
+			changes = headline(m.outcome.Text)
+		}
+		m.locked(func() { rows = append(rows, marker+m.label+"\t"+changes+"\t"+m.figures("\t")+"\t"+m.activity) })
+	}
+	text := table(rows)
+	if at := slices.IndexFunc(k.candidates, func(m *member) bool { return m.patch != "" }); at >= 0 {
+		text += "\neach is in " + profiles.Worktrees + "/" + patchPrefix + "N.patch"
+		if !profiles.Print.In(c.app.Settings()) {
+			text += "; /pick N takes another"
+		}
+	}
+	if c.app.Headless {
+		c.app.Notice("%s", text)
+	} else {
+		c.app.UI.Print(text)
+	}
+}
+
+func (m *member) standing() string {
+	switch {
+	case !m.role.merges:
+		return "done"
+	case m.check.Verdict == verify.NotRun && m.check.Why == "":
+		return "not verified"
+	}
+	return m.check.Summary()
+}
+
+func (c *crew) pickCommand(ctx context.Context, number string) error {
+	k := c.contest
+	if k == nil {
+		return errors.New("there are no candidates; /peak makes some")
+	}
+	n, _ := strconv.Atoi(number)
+	switch {
+	case number == "":
+		c.showTable(k)
+	case n < 1 || n > len(k.candidates):
+		return fmt.Errorf("there is no candidate %s; use 1 to %d", number, len(k.candidates))
+	case !c.mayWrite():
+		return fmt.Errorf("nothing is changed in %s mode at gate %d; switch with /mode or /gate", c.app.Mode().Name, c.app.Gate())
+	case k.candidates[n-1].work.To == "":
+		return fmt.Errorf("candidate %d has no work to take", n)
+	default:
+		// As a turn, it gets a checkpoint of its own, and the model learns of it.
+		c.picked = k.candidates[n-1]
+		c.app.Turn(withMode(ctx), fmt.Sprintf("Take candidate %d instead.", n))
+		c.picked = nil
+	}
+	return nil
+}
+
+func (c *crew) applyPicked(ctx context.Context, prompt string) (outcome agent.Outcome) {
+	k, m := c.contest, c.picked
+	c.picked = nil
+	landing, err := c.apply(ctx, k.run, k.applied, m.work.Span)
+	if err == nil && len(landing.Conflicts) > 0 {
+		err = fmt.Errorf("nothing was changed, as that would overwrite later changes to %s; /undo those first, or apply %s yourself",
+			strings.Join(landing.Conflicts, ", "), cmp.Or(m.patch, "the change"))
+	}
+	if err != nil {
+		return outcome.Stop(ctx, err)
+	}
+	k.winner, k.applied, m.notes = m, m.work.Span, nil
+	m.landed(ctx, landing.Refused)
+	c.app.History.Append(model.Message{Role: model.User, Content: prompt})
+	return c.announce(k, outcome)
+}

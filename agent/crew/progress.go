@@ -1,0 +1,178 @@
+package crew
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/model"
+	"nullray/profiles"
+)
+
+// progress is what the user sees of a subagent.
+type progress struct {
+	number      int
+	label, task string
+
+	mu           sync.Mutex
+	activity     string // once it has ended, how
+	report       string
+	modelName    string
+	usage        func() app.Usage
+	spent        model.Usage
+	steps        int
+	began, ended time.Time
+}
+
+func (p *progress) locked(change func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change()
+}
+
+func (p *progress) begin()                { p.locked(func() { p.began = time.Now() }) }
+func (p *progress) doing(activity string) { p.locked(func() { p.activity = activity }) }
+
+func (p *progress) watch(a *app.App) {
+	p.locked(func() { p.modelName, p.usage = a.Client.Name(), a.Usage })
+}
+
+func (p *progress) end(state, report string) {
+	p.locked(func() {
+		if p.usage != nil {
+			p.spent = p.usage().Total
+		}
+		p.activity, p.report, p.ended, p.usage = state, report, time.Now(), nil
+	})
+}
+
+// figures are the steps, tokens and time, between separators. The caller holds the lock.
+func (p *progress) figures(separator string) string {
+	took := p.ended.Sub(p.began)
+	if p.usage != nil {
+		p.spent = p.usage().Total
+	}
+	if p.began.IsZero() {
+		took = 0
+	} else if p.ended.IsZero() {
+		took = time.Since(p.began)
+	}
+	return strings.Join([]string{count(p.steps, "step"), count(p.spent.Total(), "token"), took.Truncate(time.Second).String()}, separator)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// headline is the start of a text, on one line.
+func headline(text string) string {
+	const room = 60
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	runes := []rune(strings.Join(strings.Fields(line[:min(len(line), 8*room)]), " "))
+	if len(runes) > room {
+		return string(runes[:room-3]) + "..."
+	}
+	return string(runes)
+}
+
+func (c *crew) roster() []*member {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clip(c.members)
+}
+
+func (c *crew) liveLines() (lines []string) {
+	for _, m := range c.roster() {
+		m.locked(func() {
+			if m.ended.IsZero() {
+				lines = append(lines, fmt.Sprintf("%s  %s  %s", m.label, m.figures(", "), m.activity))
+			}
+		})
+	}
+	return lines
+}
+
+func (c *crew) agentsCommand(_ context.Context, number string) error {
+	members := c.roster()
+	if len(members) == 0 {
+		c.app.UI.Print("no subagent has run yet")
+		return nil
+	}
+	if number != "" {
+		n, _ := strconv.Atoi(number)
+		if n < 1 || n > len(members) {
+			return fmt.Errorf("there is no subagent %s; use 1 to %d", number, len(members))
+		}
+		m := members[n-1]
+		c.app.UI.Print(fmt.Sprintf("%s on %s: %s\n%s\n\n%s", m.label, m.modelName, m.task, m.activity, m.report))
+		return nil
+	}
+	var rows []string
+	for _, m := range members {
+		m.locked(func() {
+			rows = append(rows, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s", m.number, m.label, m.modelName, m.figures("\t"), headline(m.activity), m.task))
+		})
+	}
+	c.app.UI.Print(table(rows))
+	return nil
+}
+
+// Show implements app.UI.
+func (m *member) Show(event agent.Event) {
+	switch e := event.(type) {
+	case agent.TurnStarted:
+		if m.crew.app.Headless {
+			m.Print("working on: " + headline(e.Prompt))
+		}
+	case agent.Requesting:
+		m.locked(func() { m.steps, m.activity = m.steps+1, "thinking" })
+	case agent.Retrying:
+		m.doing("retrying: " + headline(e.Why))
+	case agent.CallStarted:
+		activity := headline(e.Call.Tool.Name + " " + e.Call.Subject())
+		if m.doing(activity); m.crew.app.Headless && profiles.Trace.In(m.crew.app.Settings()) {
+			m.Print(activity)
+		}
+	case agent.Notice:
+		m.Print(e.Text)
+	}
+}
+
+// Print implements app.UI.
+func (m *member) Print(text string) { m.crew.app.Notice("%s: %s", m.label, text) }
+
+// Ask implements app.UI. The App has waited its turn already.
+func (m *member) Ask(ctx context.Context, question app.Question) (app.Answer, error) {
+	m.crew.patience.asking.Add(1)
+	defer m.crew.patience.asking.Add(-1)
+	question.Title = "[" + m.label + "] " + question.Title
+	return m.crew.app.UI.Ask(ctx, question)
+}
+
+// patience is a clock that stands while the user is asked, since others may be queued behind that prompt.
+type patience struct{ asking atomic.Int32 }
+
+// outlast waits until allowed has passed, and is false if ctx ends first.
+func (p *patience) outlast(ctx context.Context, allowed time.Duration) bool {
+	for last := time.Now(); allowed > 0; last = time.Now() {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(min(allowed, time.Second)):
+		}
+		if p.asking.Load() == 0 {
+			allowed -= time.Since(last)
+		}
+	}
+	return true
+}
