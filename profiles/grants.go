@@ -151,13 +151,12 @@ func (b *builder) addCache(cache profileCache) {
 			return
 		}
 		if host, err := b.grant(paths[0], access, "cache"); err == nil {
-			places := strings.NewReplacer("{}", host, "{..}", filepath.Dir(host))
-			var inPlace []string
-			for _, pair := range cache.InPlace {
-				inPlace = append(inPlace, places.Replace(pair))
+			named := host
+			if cache.Parent {
+				named = filepath.Dir(host)
 			}
 			b.Caches = append(b.Caches, sandbox.Cache{Name: cache.Name, Host: host, Home: cache.Home,
-				Markers: cache.Markers, Whole: cache.Whole, InPlace: inPlace, Shared: shared})
+				Markers: cache.Markers, Whole: cache.Whole, Variable: cache.Variable, Named: named, Shared: shared})
 		}
 		return
 	}

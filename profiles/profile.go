@@ -30,12 +30,13 @@ type Profile struct {
 }
 
 type profileCache struct {
-	Name    string   `toml:"name"`
-	Host    []string `toml:"host"` // the first that is set
-	Home    string   `toml:"home"`
-	Markers []string `toml:"markers"`
-	Whole   string   `toml:"whole"`
-	InPlace []string `toml:"in_place"`
+	Name     string   `toml:"name"`
+	Host     []string `toml:"host"` // the first that is set
+	Home     string   `toml:"home"`
+	Markers  []string `toml:"markers"`
+	Whole    string   `toml:"whole"`
+	Variable string   `toml:"variable"`
+	Parent   bool     `toml:"parent"`
 }
 
 //go:embed builtin/*.toml

@@ -58,8 +58,8 @@ type Cache struct {
 	Markers []string // the files that show a project uses it
 	// Whole matches the names of folders that never change once written.
 	Whole string
-	// InPlace are the variables that point the tool at Host itself.
-	InPlace []string
+	// Variable, if set, points the tool at Named, which is Host or the folder above it.
+	Variable, Named string
 	// Shared lets commands write to Host, not to the project's layer.
 	Shared bool
 }

@@ -22,6 +22,7 @@ type Cell struct {
 	output   func(Process) ([]byte, error)
 	null     *os.File
 	root     *root
+	overlaid []sandbox.Cache
 	keeper   thread
 	mediator *mediator.Mediator
 	guards   atomic.Pointer[guard.Set]

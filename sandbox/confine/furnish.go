@@ -24,20 +24,24 @@ func (c *Cell) furnish() error {
 	c.Setenv("HOME="+home, "TMPDIR="+c.tempDir(), "GIT_CONFIG_SYSTEM="+config,
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(c.Policy.Workspace),
 		// Java takes the home from the password file and ignores TMPDIR.
-		"MAVEN_OPTS=-Duser.home="+home+" -Djava.io.tmpdir="+c.tempDir()+" -Djansi.tmpdir="+c.tempDir())
+		`JAVA_TOOL_OPTIONS="-Duser.home=`+home+`" "-Djava.io.tmpdir=`+c.tempDir()+`"`)
 	if c.Getenv("PYENV_ROOT") != "" {
 		// pyenv fails a finished "pip install" when it cannot rewrite its shims.
 		c.Setenv("BASH_FUNC_pyenv-rehash%%=() { :; }")
 	}
 	c.linkGrants()
 	for _, cache := range c.Policy.Caches {
-		overlaid := c.root != nil && slices.ContainsFunc(c.root.overlaid, func(o sandbox.Cache) bool { return o.Name == cache.Name })
+		overlaid := slices.ContainsFunc(c.overlaid, func(o sandbox.Cache) bool { return o.Name == cache.Name })
 		if !overlaid && !c.Policy.Writable(cache.Host) {
 			c.unseeded = append(c.unseeded, cache)
 			continue
 		}
 		layer.Link(cache.Host, filepath.Join(home, cache.Home))
-		c.Setenv(cache.InPlace...)
+	}
+	for _, cache := range c.overlaid {
+		if cache.Variable != "" {
+			c.Setenv(cache.Variable + "=" + cache.Named)
+		}
 	}
 	own := gitconfig.File{
 		{Section: "core", Name: "excludesfile", Value: c.ignoreFile()},

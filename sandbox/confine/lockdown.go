@@ -112,8 +112,8 @@ func (c *Cell) namespaceSteps() []func() error {
 			rules := newRuleset(c.ABI, everything, 0, 0)
 			rules.allowAll(policy.Grants) // the denials are covered by mounts
 			rules.allow(c.OwnDir(), writeRights)
-			for _, cache := range c.root.overlaid {
-				rules.allow(cache.Host, writeRights)
+			for _, cache := range c.overlaid {
+				rules.allow(cache.Named, writeRights)
 			}
 			return rules.onProcess()
 		},

@@ -28,12 +28,20 @@ func (c *Cell) overlays() (mounts []mount) {
 				return nil
 			}
 		}
+		if cache.Named != cache.Host {
+			// The tool keeps its locks beside the cache, so that folder is one of the cell's own.
+			if c.Policy.Allows(cache.Named, sandbox.Read) || filepath.Base(cache.Host) != filepath.Base(cache.Home) || sandbox.Within(c.Policy.Workspace, cache.Named) {
+				cache.Named, cache.Variable = cache.Host, ""
+			} else {
+				mounts = append(mounts, mount{path: cache.Named, source: func() (int, error) { return c.root.newFolder(0o755) }})
+			}
+		}
 		mounts = append(mounts, mount{path: cache.Host, source: func() (int, error) {
 			fd, err := overlay(cache, filepath.Join(slot, cache.Name))
 			if err != nil {
 				return -1, errNoOverlay
 			}
-			c.root.overlaid = append(c.root.overlaid, cache)
+			c.overlaid = append(c.overlaid, cache)
 			return fd, nil
 		}})
 	}

@@ -31,7 +31,6 @@ type root struct {
 	made        int
 	// skeletons are the folders under /tmp that only lead to grants.
 	skeletons []string
-	overlaid  []sandbox.Cache
 	standIns  map[string]string
 	pinned    map[string]birth
 }
