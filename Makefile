@@ -23,6 +23,10 @@ generate:
 bench: all
 	go run ./tests/bench $(SECTIONS)
 
+# ONLY="codex exec" narrows it to peers (codex claude pi srt) and rows (oneshot step exec).
+bench-peers: all
+	tests/bench/peers
+
 test-live: all
 	tests/live/run
 

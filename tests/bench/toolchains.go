@@ -1,0 +1,103 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+func init() {
+	register("go", coldGoBuild)
+	register("cargo", coldCargoBuild)
+	register("pytest", pytestRun)
+	register("grep", recursiveGrep)
+}
+
+// repeat joins count copies of a format, in which %[1]d is the copy's number.
+func repeat(count int, format string) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, format, i)
+	}
+	return text.String()
+}
+
+func coldGoBuild(b *bench) {
+	write(filepath.Join(b.workspace, "go.mod"), "module m\n\ngo 1.22\n")
+	write(filepath.Join(b.workspace, "main.go"), "package main\n\nimport \"fmt\"\n\nfunc main() { fmt.Println(6 * 7) }\n")
+	b.insideAndOutside("go", 3, true, `GOCACHE=$PWD/out/cache CGO_ENABLED=0 go build -o out/m . && out/m`, "42")
+}
+
+func coldCargoBuild(b *bench) {
+	const manifest, crates = "[package]\nname = %q\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\n", 12
+	for i := range crates {
+		name := fmt.Sprint("part", i)
+		write(filepath.Join(b.workspace, name, "Cargo.toml"), fmt.Sprintf(manifest, name))
+		write(filepath.Join(b.workspace, name, "src/lib.rs"),
+			repeat(100, "#[derive(Debug, Clone, Default, PartialEq)]\npub struct Item%[1]d { pub name: String, pub sizes: Vec<u32> }\n"))
+	}
+	write(filepath.Join(b.workspace, "Cargo.toml"), fmt.Sprintf(manifest, "m")+repeat(crates, "part%[1]d = { path = \"part%[1]d\" }\n"))
+	write(filepath.Join(b.workspace, "src/main.rs"), "fn main() { println!(\"{:?}\", part0::Item42::default()) }\n")
+	b.insideAndOutside("cargo", 3, true, `cargo build --offline --target-dir out && out/debug/m`, "Item42")
+}
+
+func pytestRun(b *bench) {
+	for i := range 50 {
+		write(filepath.Join(b.workspace, fmt.Sprintf("test_part%d.py", i)), "import json\n"+repeat(10,
+			"def test_%[1]d(tmp_path):\n    (tmp_path / 'f').write_text(json.dumps(%[1]d))\n    assert json.loads((tmp_path / 'f').read_text()) == %[1]d\n"))
+	}
+	b.insideAndOutside("pytest", 5, true, `mkdir out && pytest -q --basetemp out/tmp -o cache_dir=out/cache`, "500 passed")
+}
+
+func recursiveGrep(b *bench) {
+	for i := range 10_000 {
+		write(filepath.Join(b.workspace, fmt.Sprintf("src/pkg%d/file%d.go", i/50, i)), repeat(40, fmt.Sprint("func handler", i, "_%[1]d() {}\n")))
+	}
+	b.insideAndOutside("grep", 7, false, `grep -r handler9999_39 src`, "file9999.go")
+}
+
+// insideAndOutside times a script, which must print want, in each kind of cell and in none.
+// The cell's own start is included. What the script leaves in out/ is removed between runs.
+func (b *bench) insideAndOutside(program string, rounds int, targeted bool, script, want string) {
+	if !installed(program) {
+		return
+	}
+	secret := filepath.Join(b.workspace, ".env")
+	job := func(cmd func() *exec.Cmd) func() time.Duration {
+		return func() time.Duration {
+			run(b.command("rm", "-rf", "out", secret))
+			return run(cmd())
+		}
+	}
+	script = fmt.Sprintf(`said=$(%s) && [[ $said == *"%s"* ]] || { echo "$said"; exit 1; }`, script, want)
+	cell := func(namespaces, script string) *exec.Cmd {
+		return with(nullrayExec(b, "bash", "-c", script), "NULLRAY_SANDBOX=strict", "NULLRAY_SANDBOX_NAMESPACES="+namespaces)
+	}
+	jobs := []func() time.Duration{
+		job(func() *exec.Cmd { return b.command("bash", "-c", script) }),
+		job(func() *exec.Cmd { return cell("1", script) }),
+		job(func() *exec.Cmd { return cell("0", script) }),
+		job(func() *exec.Cmd {
+			write(secret, "TOKEN=visible\n")
+			return cell("0", `[[ $(<.env) != *visible* ]] || exit 1; `+script)
+		}),
+	}
+	outside, err := os.Readlink("/proc/self/ns/mnt")
+	must(err)
+	inside, err := cell("1", "readlink /proc/self/ns/mnt").Output()
+	times := medians(rounds, jobs...)
+	row("outside", ms(times[0]), "")
+	for i, label := range []string{"with namespaces", "without", "without, while a secret is hidden"} {
+		ratio, limit := float64(times[i+1])/float64(times[0]), []float64{1.03, 1.15, 1.4}[i]
+		remark := fmt.Sprintf("%.2f x outside", ratio)
+		if i == 0 && (err != nil || strings.TrimSpace(string(inside)) == outside) {
+			remark += ", but this host has none"
+		} else if targeted {
+			remark += fmt.Sprintf("; target %.2f %s", limit, verdict(ratio, limit))
+		}
+		row(label, ms(times[i+1]), remark)
+	}
+}
