@@ -5,7 +5,7 @@ VERSION ?= 0.1.0
 PREFIX ?= /usr/local
 BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: all test lint generate bench bench-peers test-live test-kernels install dist clean
+.PHONY: all test lint generate bench bench-peers test-live test-mcp test-kernels install dist clean
 
 all:
 	$(BUILD) -o bin/nullray ./cmd/nullray
@@ -29,6 +29,10 @@ bench-peers: all
 
 test-live: all
 	tests/live/run
+
+# Downloads MCP servers that others publish. It needs npm, pip and uv.
+test-mcp: all
+	TEST_BINARY=$(CURDIR)/bin/nullray go test -tags published -count=1 -run Published -v ./tests/extensions
 
 test-kernels: all
 	tests/kernels/run

@@ -145,16 +145,14 @@ func (b Backend) Fault(s *Settings) error {
 	return s.checkSet(b.texts()...)
 }
 
-// SearchKeys names the variables in which the builtins, the user's file and the further texts find their keys.
-func SearchKeys(dirs Dirs, more ...string) (names []string) {
+// Keys names the variables that hold the backend's keys.
+func (b Backend) Keys() []string { return keysIn(b.texts()...) }
+
+// SearchKeys is Keys for the builtins and the user's file. It parses neither, since every run needs it.
+func SearchKeys(dirs Dirs) []string {
 	var users string
 	if dirs.Config != "" {
 		users, _ = ReadText(filepath.Join(dirs.Config, SearchFile)) // its faults are told when it is parsed
 	}
-	for _, v := range variablesIn(append(more, builtinBackends, users)...) {
-		if !isAddress(v.name) {
-			names = append(names, v.name)
-		}
-	}
-	return names
+	return keysIn(builtinBackends, users)
 }

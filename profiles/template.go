@@ -69,16 +69,19 @@ func (s *Settings) checkNoKey(texts ...string) error {
 	return nil
 }
 
-// secretsIn gives the values of the texts' variables, less those that only say where a service is.
-func (s *Settings) secretsIn(texts ...string) (values []string) {
+// keysIn names the texts' variables, less those that only say where a service is.
+func keysIn(texts ...string) (names []string) {
 	for _, v := range variablesIn(texts...) {
-		if !isAddress(v.name) {
-			values = append(values, s.Var(v.name))
+		if !slices.ContainsFunc([]string{"_URL", "_HOST", "_PORT"}, func(suffix string) bool { return strings.HasSuffix(v.name, suffix) }) {
+			names = append(names, v.name)
 		}
 	}
-	return values
+	return names
 }
 
-func isAddress(name string) bool {
-	return slices.ContainsFunc([]string{"_URL", "_HOST", "_PORT"}, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+func (s *Settings) secretsIn(texts ...string) (values []string) {
+	for _, name := range keysIn(texts...) {
+		values = append(values, s.Var(name))
+	}
+	return values
 }

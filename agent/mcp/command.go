@@ -94,6 +94,7 @@ func (h *hub) overview(ctx context.Context) string {
 	lines := slices.Clone(h.notes)
 	h.mu.Unlock()
 	for _, s := range servers {
+		_ = s.relist(ctx) // its state tells of a failure
 		kind := "stdio"
 		if s.HTTP {
 			kind = "http"
@@ -153,6 +154,8 @@ func (s *server) show(ctx context.Context, session *sdk.ClientSession) (string, 
 // review shows a change and asks. In print mode, the command is the user's word.
 func (s *server) review(ctx context.Context) (string, error) {
 	if _, err := s.await(ctx); err != nil {
+		return "", err
+	} else if err := s.relist(ctx); err != nil {
 		return "", err
 	}
 	switch pinned, changed := s.lists(); {

@@ -34,9 +34,9 @@ type link struct {
 	// ready is closed once the server has listed its tools, or failed to.
 	ready   chan struct{}
 	session *sdk.ClientSession
-	// stale is set when the server says that its tools have changed.
-	stale    atomic.Bool
-	stopping atomic.Bool
+	// changes counts how often the server has said that its tools changed, and listed those that are known.
+	changes, listed atomic.Int64
+	stopping        atomic.Bool
 	// exited is closed when a stdio server's process has gone.
 	exited chan struct{}
 	log    tools.Output

@@ -146,8 +146,12 @@ func (h *hub) aroundTurn(next app.TurnFunc) app.TurnFunc {
 		}
 		h.wake()
 		for _, s := range h.all() {
-			s.awaitTools(ctx, profiles.MCPWait.In(h.app.Settings()))
-			_ = s.checkPin(ctx) // a call reports it again
+			patience := profiles.MCPWait.In(h.app.Settings())
+			s.awaitTools(ctx, patience)
+			listing, cancel := context.WithTimeout(ctx, patience)
+			_ = s.relist(listing) // a call reports what is wrong
+			cancel()
+			_ = s.checkPin(ctx)
 		}
 		return next(ctx, prompt)
 	}

@@ -56,13 +56,6 @@ func (s *server) lists() (pinned, changed *toolList) {
 func (s *server) checkPin(ctx context.Context) error {
 	s.checking.Lock()
 	defer s.checking.Unlock()
-	if l := s.current(); l != nil && l.isReady() && l.ctx.Err() == nil && l.stale.Load() {
-		ctx, cancel := s.limit(ctx, l)
-		defer cancel()
-		if err := s.refresh(ctx, l); err != nil {
-			return l.explain(err)
-		}
-	}
 	pinned, changed := s.lists()
 	if changed == nil {
 		return nil

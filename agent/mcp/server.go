@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func (s *server) connect(l *link) (err error) {
 	}
 	client := sdk.NewClient(&sdk.Implementation{Name: "nullray", Version: "1"}, &sdk.ClientOptions{
 		Capabilities:           &sdk.ClientCapabilities{},
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { l.stale.Store(true) },
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { l.changes.Add(1) },
 	})
 	if l.session, err = client.Connect(l.ctx, l.transport(s.app, s.Entry), nil); err != nil {
 		return err
@@ -93,16 +94,32 @@ func (s *server) connect(l *link) (err error) {
 	return s.refresh(l.ctx, l)
 }
 
+// relist is refresh for a server that runs, if it has said that its tools have changed.
+func (s *server) relist(ctx context.Context) error {
+	l := s.current()
+	if l == nil || !l.isReady() || l.ctx.Err() != nil || l.changes.Load() == l.listed.Load() {
+		return nil
+	}
+	ctx, finish := s.limit(ctx, l)
+	defer finish()
+	return s.refresh(ctx, l)
+}
+
 // refresh lists the tools. The first list ever is pinned.
 func (s *server) refresh(ctx context.Context, l *link) error {
-	l.stale.Store(false)
+	changes := l.changes.Load()
 	live, err := listTools(ctx, l.session)
 	if err != nil {
-		l.stale.Store(true)
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.link != l {
+		return errStopped
+	} else if changes < l.listed.Load() {
+		return nil
+	}
+	l.listed.Store(changes)
 	if s.live = live; s.pinned == nil {
 		return s.pin(live)
 	}
@@ -166,7 +183,7 @@ func (s *server) await(ctx context.Context) (*link, error) {
 func (s *server) use(ctx context.Context, request func(context.Context, *sdk.ClientSession) (string, error)) (text string, err error) {
 	l, err := s.await(ctx)
 	if err == nil {
-		err = s.checkPin(ctx)
+		err = cmp.Or(s.relist(ctx), s.checkPin(ctx))
 	}
 	if err == nil {
 		ctx, cancel := s.limit(ctx, l)
@@ -183,14 +200,29 @@ func (s *server) use(ctx context.Context, request func(context.Context, *sdk.Cli
 	return text, nil
 }
 
-// limit ends a request with the server, or at the time limit. A server that lets that pass is
-// ended, since it may not even be reading; the next call starts it again.
-func (s *server) limit(ctx context.Context, l *link) (context.Context, func()) {
+// limit ends a request with the server, and the server with a request that is past the
+// time limit or cannot be called off: it may not even be reading. The next call starts it again.
+func (s *server) limit(ctx context.Context, l *link) (_ context.Context, finish func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	unlink := context.AfterFunc(l.ctx, func() { cancel(context.Cause(l.ctx)) })
-	disarm := func() bool { return true }
-	if limit := profiles.MCPTimeout.In(s.app.Settings()); limit > 0 {
-		disarm = time.AfterFunc(limit, func() { l.end(fmt.Errorf("it gave no answer within %s (%s)", limit, profiles.MCPTimeout.Name)) }).Stop
+	finished := make(chan struct{})
+	var expired <-chan time.Time
+	limit := profiles.MCPTimeout.In(s.app.Settings())
+	if limit > 0 {
+		expired = time.After(limit)
 	}
-	return ctx, func() { disarm(); unlink(); cancel(nil) }
+	go func() {
+		select {
+		case <-expired:
+			l.end(fmt.Errorf("it gave no answer within %s (%s)", limit, profiles.MCPTimeout.Name))
+		case <-l.ctx.Done():
+		case <-ctx.Done():
+		}
+		cancel(context.Cause(l.ctx))
+		select {
+		case <-finished:
+		case <-time.After(2 * grace):
+			l.end(errors.New("it does not read its requests"))
+		}
+	}()
+	return ctx, func() { close(finished); cancel(nil) }
 }

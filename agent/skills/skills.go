@@ -90,13 +90,13 @@ func (c catalog) names() (names []string) {
 	return names
 }
 
-func (c catalog) section() string {
+func (c catalog) section(lean bool) string {
 	var text strings.Builder
 	for _, s := range c.skills {
+		if lean {
+			s.description = oneLine(s.description, maxDescription/4)
+		}
 		fmt.Fprintf(&text, "\n- %s: %s", s.name, s.description)
-	}
-	if text.Len() == 0 {
-		return ""
 	}
 	return "Skills. When one fits the task, read it first with load_skill:" + text.String()
 }
@@ -145,7 +145,7 @@ func (s skill) describeBundle() string {
 			return fs.SkipAll
 		case entry.IsDir() && path != "." && entry.Name()[0] == '.':
 			return fs.SkipDir
-		case !entry.IsDir() && path != filepath.Base(s.path):
+		case !entry.IsDir() && entry.Name()[0] != '.' && path != filepath.Base(s.path):
 			files = append(files, path)
 		}
 		return nil
@@ -177,22 +177,26 @@ func Install(a *app.App) error {
 		go found()
 	}
 	app.Provide(a, found)
-	section := sync.OnceValue(func() string {
+	report := sync.OnceFunc(func() {
 		for _, fault := range found().faults {
 			if a.Parent == nil {
 				a.Notice("a skill is left out: %v", fault)
 			}
 		}
-		return found().section()
 	})
-	a.Prompt = append(a.Prompt, section)
+	a.Prompt = append(a.Prompt, func() string {
+		if report(); len(found().skills) == 0 || !profiles.AgentTools.In(a.Settings()) {
+			return ""
+		}
+		return found().section(a.Lean())
+	})
 	tool := []agent.Tool{found.tool()}
 	a.LateTools = append(a.LateTools, func() []agent.Tool { return tool[:min(1, len(found().skills))] })
 	a.Commands = append(a.Commands, app.Command{
 		Name: "skills", Usage: "[NAME [TASK]]", Help: "list the skills, or have the model use one",
 		Complete: func() []string { return found().names() },
 		Run: func(ctx context.Context, args string) error {
-			if section(); args == "" {
+			if report(); args == "" {
 				a.UI.Print(found().listing())
 				return nil
 			}

@@ -55,7 +55,7 @@ func (s searcher) tool(ready []profiles.Reading) agent.Tool {
 	}
 	slices.Sort(scopes)
 	return agent.Tool{
-		Name: "web_search", Parallel: true, Whole: true, Run: agent.Typed(s.run),
+		Name: "web_search", Parallel: true, Rare: true, Whole: true, Run: agent.Typed(s.run),
 		Description: fmt.Sprintf("Search the web. Several queries, or several backends (%s, all), are merged. Scopes: %s.",
 			strings.Join(ids, ", "), strings.Join(slices.Compact(scopes), ", ")),
 		Schema: `{"type":"object","properties":{"query":{"type":"string"},"queries":{"type":"array","items":{"type":"string"}},` +

@@ -32,14 +32,10 @@ func (l *launch) backends() (profiles.Backends, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return all, l.readPair(trust.Search, true, func(name, text string, project bool) error {
-		if project {
-			l.keepFromCells(profiles.SearchKeys(profiles.Dirs{}, text))
-		}
-		return all.Add(name, text, project)
-	}), nil
+	return all, l.readPair(trust.Search, true, all.Add), nil
 }
 
+// keepFromCells covers the keys of a project's backends, which count from when it is trusted.
 func (l *launch) keepFromCells(names []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -54,6 +50,7 @@ func (l *launch) listBackends(context.Context, wire.None) (list web.Listing, err
 	for _, id := range ids {
 		if all[id].Fault(l.settings()) == nil {
 			list.Ready = append(list.Ready, all[id].Reading)
+			l.keepFromCells(all[id].Keys())
 		}
 	}
 	for _, id := range profiles.SearchBackend.In(l.settings()) {
