@@ -142,7 +142,7 @@ func (d Dir) Replace(name string, write func(io.Writer) error) error {
 		return err
 	}
 	fd := int(dir.Fd())
-	if err = errors.Join(write(file), file.Close()); err == nil {
+	if err = errors.Join(write(file), file.Sync(), file.Close()); err == nil {
 		err = unix.Renameat(fd, temporary, fd, name)
 	}
 	if err != nil {

@@ -12,10 +12,13 @@ import (
 	"nullray/agent/hooks"
 	"nullray/agent/loops"
 	"nullray/agent/mcp"
+	"nullray/agent/memory"
 	"nullray/agent/plan"
 	"nullray/agent/prompt"
 	"nullray/agent/providers"
 	"nullray/agent/question"
+	"nullray/agent/rag"
+	"nullray/agent/repomap"
 	"nullray/agent/review"
 	"nullray/agent/session"
 	"nullray/agent/skills"
@@ -46,6 +49,9 @@ func features(start jail.Start) []app.Feature {
 		prompt.Install,
 		controls.Install,
 		vcs.Install,
+		repomap.Install,
+		rag.Install,
+		memory.Install,
 		question.Install,
 		todo.Install,
 		crew.InstallDirection,

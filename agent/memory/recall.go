@@ -1,0 +1,116 @@
+package memory
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"nullray/agent"
+	"nullray/agent/model"
+	"nullray/profiles"
+)
+
+// The keys that come back unasked.
+const (
+	scoped    = "recall."
+	pathScope = scoped + "path."
+	cmdScope  = scoped + "cmd."
+	toolScope = scoped + "tool."
+)
+
+const maxRecalled, recalledSize, maxNamed = 4, 600, 10
+
+// recall shows scoped notes from the call that matches them to the end of the turn.
+// They go in the request's tail, straight after the latest result.
+type recall struct {
+	memory
+
+	mu     sync.Mutex
+	calls  []agent.Call // since the last request
+	shown  []string     // keys, the latest last
+	warned bool
+}
+
+func (r *recall) observe(event agent.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch event := event.(type) {
+	case agent.TurnStarted:
+		r.calls, r.shown = nil, nil
+	case agent.CallEnded:
+		r.calls = append(r.calls, event.Call)
+	}
+}
+
+func (r *recall) addTail(next agent.Requester) agent.Requester {
+	return func(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
+		// A review judges the repository, which must not brief its own judge.
+		if profiles.Recall.In(r.app.Settings()) && r.app.Mode().Name != profiles.ModeReview && len(request.Tools) > 0 {
+			if text := r.tail(len(request.Messages) == 1); text != "" {
+				request.Tail += "\n\n" + untrusted + text
+			}
+		}
+		return next(ctx, request, onDelta)
+	}
+}
+
+func (r *recall) tail(opening bool) (text string) {
+	entries, err := r.book.read()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil && !r.warned {
+		r.app.Notice("the project's memory is not used: %v", err)
+	}
+	r.warned = err != nil
+	for _, call := range r.calls {
+		action, _ := call.Action()
+		for _, e := range entries {
+			if r.matches(e.Key, call.Tool.Name, action) {
+				r.shown = append(slices.DeleteFunc(r.shown, func(key string) bool { return key == e.Key }), e.Key)
+				r.shown = r.shown[max(0, len(r.shown)-maxRecalled):]
+			}
+		}
+	}
+	r.calls = nil
+	var named []string
+	for _, e := range slices.Backward(entries) {
+		if slices.Contains(r.shown, e.Key) {
+			text += e.quote(recalledSize)
+		} else if opening && len(named) < maxNamed && !strings.HasPrefix(e.Key, scoped) {
+			named = append(named, shorten(e.Key, 30))
+		}
+	}
+	if len(named) > 0 {
+		text += fmt.Sprintf("Keys for memory_get: %q", named)
+	}
+	return text
+}
+
+func (r *recall) matches(key, tool string, action agent.Action) bool {
+	if text, ok := strings.CutPrefix(key, cmdScope); ok {
+		return text != "" && strings.Contains(action.Command, text)
+	}
+	glob, ok := strings.CutPrefix(key, pathScope)
+	if !ok {
+		return key == toolScope+tool
+	}
+	// Each { } doubles the work of a match, and a repository chooses the glob.
+	if glob = strings.TrimPrefix(glob, "./"); len(glob) > maxKey || strings.Count(glob, "{")+strings.Count(glob, "**") > 4 {
+		return false
+	}
+	if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") {
+		glob = "**/" + glob
+	}
+	return slices.ContainsFunc(action.Paths, func(path string) bool {
+		if relative, err := filepath.Rel(r.app.Workspace, path); err == nil {
+			path = relative
+		}
+		path = filepath.Clean(path)
+		return doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(strings.TrimSuffix(glob, "/")+"/**", path)
+	})
+}
