@@ -1,0 +1,113 @@
+package modes
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"nullray/tests/harness"
+	"nullray/tests/scripted"
+	"nullray/tests/terminal"
+)
+
+func planFor(file string) scripted.Reply {
+	return scripted.Say("# Greet\n## Steps\n1. Write it\n## Verify\n`test -f " + file + "`\n## Success\nIt exists.\n## Budget\n9 steps\n## To-dos\n- [ ] write " + file + "\n")
+}
+
+func start(t *testing.T, replies ...scripted.Reply) (*harness.Home, *scripted.Server, *terminal.Terminal) {
+	t.Helper()
+	t.Parallel()
+	home, model := harness.NewHome(t), scripted.New(t, replies...)
+	home.Env = append(home.Env, model.Env(scripted.Chat)...)
+	term := terminal.Start(t, home.Command())
+	term.Idle()
+	return home, model, term
+}
+
+func say(term *terminal.Terminal, line, text string) {
+	term.Line(line)
+	term.Expect(text)
+	term.Idle()
+}
+
+func onlyPlan(t *testing.T, home *harness.Home) (path, text string) {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(home.Workspace, ".nullray/plans/*.md"))
+	if len(paths) != 1 {
+		t.Fatalf("the plans are %q, want one", paths)
+	}
+	content, err := os.ReadFile(paths[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	return paths[0], string(content)
+}
+
+func TestRefineThenApprove(t *testing.T) {
+	home, model, term := start(t, scripted.Say("In which language?"), planFor("a.txt"), planFor("b.txt"), scripted.Shell("touch c.txt"), scripted.Say("built"), scripted.Say("later"))
+	say(term, "/approve", "no complete plan yet")
+	say(term, "/plan greet", "In which language?")
+	say(term, "English", "/approve")
+	term.Line("/approve")
+	term.Expect("Build this plan?")
+	term.Answer("n call it b.txt")
+	term.Expect("write b.txt")
+	term.Idle()
+	say(term, "/todo", "the task list is empty")
+
+	path, text := onlyPlan(t, home)
+	if !strings.HasSuffix(text, "## To-dos\n\n- [ ] write b.txt\n") {
+		t.Fatalf("the revision was not saved:\n%s", text)
+	}
+	home.Write(path, strings.ReplaceAll(text, "b.txt", "c.txt"))
+	say(term, "/approve sideways", "no way to build")
+	term.Line("/approve")
+	term.Expect("verify: test -f c.txt")
+	term.Answer("y allow verify model=builder")
+	term.Expect("verify passed: test -f c.txt")
+	term.Idle()
+	say(term, "/todo done 1", "1. [x] write c.txt")
+	say(term, "anything else", "later")
+
+	requests := model.Requests()
+	if build := requests[3]; build.Model != "builder" || !strings.Contains(build.System, "test -f c.txt") || strings.Contains(build.System, "plan mode") {
+		t.Errorf("the build went to %s with:\n%s", build.Model, build.System)
+	}
+	if strings.Contains(requests[5].System, "c.txt") {
+		t.Error("a finished plan is still in the prompt")
+	}
+}
+
+func TestPlanModeHasAReadOnlyCell(t *testing.T) {
+	home, _, term := start(t)
+	say(term, "/plan", "mode plan")
+	say(term, "!touch made || echo was-$((1+1))-refused", "was-2-refused")
+	if _, err := os.Stat(filepath.Join(home.Workspace, "made")); err == nil {
+		t.Error("a command wrote in plan mode")
+	}
+}
+
+func TestApproveAFileAndAskBeforeVerifying(t *testing.T) {
+	home, model, term := start(t, scripted.Use("write_file", `{"path":"a.txt","content":"x"}`), scripted.Say("built"))
+	home.Write("mine.md", strings.Replace(planFor("a.txt").Text, "9 steps", "1 step", 1))
+	say(term, "/approve mine.md verify", "budget of 1 steps is spent")
+	term.Line("/continue")
+	term.Expect("Allow run_shell?")
+	term.Answer("y")
+	term.Expect("verify passed: test -f a.txt")
+	if got := len(model.Requests()); got != 2 {
+		t.Errorf("%d requests, want 2", got)
+	}
+}
+
+func TestAutoOnAndOff(t *testing.T) {
+	_, _, term := start(t, scripted.Shell("touch made"), scripted.Say("done"))
+	say(term, "/perms standard", "standard")
+	say(term, "/ask", "mode ask")
+	say(term, "/auto on", "auto is on: edit mode, perms yolo, 80 steps, verify on")
+	say(term, "/verify test -f made", "verify is on: test -f made")
+	say(term, "go", "verify passed: test -f made")
+	say(term, "/auto off", "auto is off: ask mode, perms standard, 60 steps, verify on")
+	say(term, "/verify off", "verify is off")
+}
