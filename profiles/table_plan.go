@@ -68,7 +68,11 @@ func ApplyImplied(s *Settings) error {
 			s.Offer(e.Key(), text, source)
 		}
 	}
-	switch in, out := s.Has(PlanIn.Entry), s.Has(PlanOut.Entry); {
+	switch in, out, reviews := s.Has(PlanIn.Entry), s.Has(PlanOut.Entry), Review.In(s) || Hunting(s); {
+	case reviews && (in || out || s.Values[Auto.Key()].Source == Flag):
+		return errors.New("a review or a hunt changes nothing, so it takes no --auto, --plan-in or --plan-out")
+	case reviews:
+		return nil
 	case in && out:
 		return errors.New("--plan-in builds a plan and --plan-out writes one; use them in separate runs")
 	case in:

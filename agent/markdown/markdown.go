@@ -59,12 +59,12 @@ func (l Line) Title() (name, rest string) {
 	return name, strings.TrimSpace(strings.TrimLeft(rest, "*_"))
 }
 
-// Section finds the outermost heading with one of the names. doc[start:end] is that
-// heading and all under it; start is -1 if there is none.
+// Section finds the outermost heading with one of the names; the document's title counts
+// last. doc[start:end] is that heading and all under it; start is -1 if there is none.
 func (d Doc) Section(names ...string) (start, end int) {
 	start = -1
 	for i, line := range d {
-		if line.Level == 0 || start >= 0 && line.Level >= d[start].Level {
+		if line.Level == 0 || start >= 0 && line.Level >= d[start].Level && !d.isTitle(start) {
 			continue
 		}
 		if name, _ := line.Title(); slices.Contains(names, name) {
@@ -78,6 +78,11 @@ func (d Doc) Section(names ...string) (start, end int) {
 		end++
 	}
 	return start, end
+}
+
+func (d Doc) isTitle(at int) bool {
+	isTop := func(line Line) bool { return line.Level == 1 }
+	return at == 0 && isTop(d[0]) && !slices.ContainsFunc(d[1:], isTop)
 }
 
 // Under gives the text under such a heading, with what follows its colon.

@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"nullray/agent/app"
+	"nullray/agent/todo"
 	"nullray/profiles"
 )
 
-const approveUsage = "[MODE] [PERMS] [auto] [verify] [model=NAME] [FILE.md]"
+const approveUsage = "[MODE] [PERMS] [auto] [verify] [model=NAME] [FILE.md] | off"
 
 // way is how the user wants a plan built. What is empty stays as it is.
 type way struct {
@@ -58,6 +59,14 @@ func (p *Planner) readWay(w way, args string) (way, error) {
 func (p *Planner) approveCommand(ctx context.Context, args string) error {
 	if profiles.Print.In(p.app.Settings()) {
 		return errors.New("under --print, approve a plan with --plan-in FILE")
+	}
+	if strings.EqualFold(args, "off") {
+		if p.Approved() != nil {
+			p.retire()
+			app.Find[*todo.List](p.app).Set(nil)
+		}
+		p.app.UI.Print("no plan is being built")
+		return nil
 	}
 	w, err := p.readWay(way{}, args)
 	if err != nil {

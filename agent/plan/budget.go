@@ -22,7 +22,7 @@ func (b Budget) String() string {
 		set  bool
 		text string
 	}{
-		{b.Steps > 0, fmt.Sprint(b.Steps, " steps")}, {b.Calls > 0, fmt.Sprint(b.Calls, " tool calls")}, {b.Tokens > 0, fmt.Sprint(b.Tokens, " tokens")},
+		{b.Steps > 0, count(b.Steps, "step")}, {b.Calls > 0, count(b.Calls, "tool call")}, {b.Tokens > 0, count(b.Tokens, "token")},
 		{b.Time > 0, b.Time.String()}, {b.CostUSD > 0, fmt.Sprintf("$%g", b.CostUSD)},
 	} {
 		if limit.set {
@@ -32,10 +32,17 @@ func (b Budget) String() string {
 	return strings.Join(limits, ", ")
 }
 
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
 // A limit is "20 steps", "max steps: 20" or "$2". Of a range, the upper end counts.
 var limitPattern = sync.OnceValue(func() *regexp.Regexp {
 	const (
-		amount = `(?:[\d.,]+k?\s*(?:-|–|to)\s*\$?)?(\d+(?:[,_]\d{3})*(?:\.\d+)?) ?(k|m|million)??`
+		amount = `(?:[\d.,]+k?\s*(?:-|–|to)\s*\$?)?(\d+(?:[,_]\d{3})*(?:\.\d+)?) ?(k|m|million)?`
 		unit   = `(steps?|turns?|iterations?|requests?|calls?|tokens?|seconds?|secs?|minutes?|mins?|hours?|hrs?|usd|dollars?|[smh])`
 		filler = `(?:(?:agent|model|tool|total|more)[ -])*`
 	)

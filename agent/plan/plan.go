@@ -68,7 +68,7 @@ func Install(a *app.App) error {
 
 // observe ends a build when the user leaves its conversation, as with /new or /rewind.
 func (p *Planner) observe(event agent.Event) {
-	if replaced, ok := event.(agent.Replaced); ok && p.meter.Load() == nil && p.Approved() != nil && !inBuild(replaced.Messages) {
+	if replaced, ok := event.(agent.Replaced); ok && !replaced.Compacted && p.Approved() != nil && !inBuild(replaced.Messages) {
 		p.retire()
 	}
 }

@@ -61,7 +61,7 @@ func Install(a *app.App) error {
 		Help: "show or change the task list", Complete: func() []string { return []string{"add", "done", "clear"} },
 		Run: func(_ context.Context, args string) error { return l.command(a.UI, args) }})
 	a.Observers = append(a.Observers, func(event agent.Event) {
-		if replaced, ok := event.(agent.Replaced); ok {
+		if replaced, ok := event.(agent.Replaced); ok && !replaced.Compacted {
 			l.Set(lastWritten(replaced.Messages))
 		}
 	})

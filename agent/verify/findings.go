@@ -87,7 +87,13 @@ type reader struct {
 func (r *reader) read(at int) {
 	line := r.lines[at]
 	if match := compiled().cause.FindStringSubmatch(line); match != nil {
-		r.cause = match[1]
+		if r.cause = match[1]; r.cause == "error: |-" { // TAP's block of text, up to its next field
+			block := r.lines[at+1 : min(at+6, len(r.lines))]
+			if end := slices.IndexFunc(block, func(line string) bool { return strings.HasPrefix(line, "code: ") }); end >= 0 {
+				block = block[:end]
+			}
+			r.cause = strings.Join(strings.Fields(strings.Join(block, " ")), " ")
+		}
 		return
 	}
 	if !strings.ContainsAny(line, "0123456789") || !strings.ContainsAny(line, `:"`) || strings.HasPrefix(line, "make") {

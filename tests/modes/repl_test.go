@@ -91,13 +91,25 @@ func TestPlanModeHasAReadOnlyCell(t *testing.T) {
 func TestApproveAFileAndAskBeforeVerifying(t *testing.T) {
 	home, model, term := start(t, scripted.Use("write_file", `{"path":"a.txt","content":"x"}`), scripted.Say("built"))
 	home.Write("mine.md", strings.Replace(planFor("a.txt").Text, "9 steps", "1 step", 1))
-	say(term, "/approve mine.md verify", "budget of 1 steps is spent")
+	say(term, "/approve mine.md verify", "budget of 1 step is spent")
 	term.Line("/continue")
 	term.Expect("Allow run_shell?")
 	term.Answer("y")
 	term.Expect("verify passed: test -f a.txt")
 	if got := len(model.Requests()); got != 2 {
 		t.Errorf("%d requests, want 2", got)
+	}
+}
+
+func TestAPlanEndsWithItsConversationOrOnRequest(t *testing.T) {
+	home, _, term := start(t, scripted.Use("list_dir", `{"path":"."}`), scripted.Use("list_dir", `{"path":"."}`))
+	home.Write("mine.md", strings.Replace(planFor("a.txt").Text, "9 steps", "1 step", 1))
+	for _, leave := range []string{"/new", "/approve off"} {
+		say(term, "/approve mine.md edit", "is spent")
+		say(term, "/verify", "from the plan")
+		term.Line(leave)
+		say(term, "/verify", "no way to test")
+		say(term, "/todo", "the task list is empty")
 	}
 }
 
