@@ -58,7 +58,10 @@ func defineEdit[Args editArguments](k *kit, tool agent.Tool) agent.Tool {
 		}
 		reply, err := k.change(ctx, changeRequest{Edits: edits})
 		for i, content := range reply.Contents[:min(len(reply.Contents), len(edits))] {
-			k.remember(edits[i].Path, content)
+			// A splice does not show the model the rest of a file.
+			if e := edits[i]; e.Content != nil || e.Seen != (digest{}) {
+				k.remember(e.Path, content)
+			}
 		}
 		return agent.Result{Text: reply.Summary, Diff: reply.Diff}, err
 	})
@@ -154,6 +157,9 @@ func (s *server) draftFor(e edit, drafts *[]*draft) (*draft, error) {
 	}
 	if e.Seen != (digest{}) && e.Seen != sha256.Sum256(d.before) {
 		return nil, fmt.Errorf("%s has changed since you read it; read it again first", e.Path)
+	}
+	if e.Seen == (digest{}) && e.Content != nil && len(d.before) > 0 && !bytes.Equal(d.before, conform(d.before, *e.Content)) {
+		return nil, fmt.Errorf("%s exists and you have not read it; read it first, or use edit_file", e.Path)
 	}
 	d.info, d.after = info, d.before
 	*drafts = append(*drafts, d)

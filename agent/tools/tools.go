@@ -48,6 +48,7 @@ type kit struct {
 func Install(a *app.App) error {
 	k := &kit{workspace: a.Workspace, cell: a.Cell, seen: map[string]digest{}}
 	a.Tools = append(a.Tools, k.readFile(), k.listDir(), k.grepFiles(), k.globFiles(), k.writeFile(), k.editFile(), k.applyEdits(), k.runShell())
+	a.Observers = append(a.Observers, k.forgetReads)
 	a.OnClose = append(a.OnClose, k.tasks.stopAll)
 	return nil
 }
@@ -65,6 +66,15 @@ func (k *kit) remember(path string, content digest) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.seen[path] = content
+}
+
+// forgetReads follows the conversation: in another one, the model has read nothing yet.
+func (k *kit) forgetReads(event agent.Event) {
+	if _, replaced := event.(agent.Replaced); replaced {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		clear(k.seen)
+	}
 }
 
 func (k *kit) recall(path string) digest {

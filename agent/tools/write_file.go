@@ -20,7 +20,7 @@ func (k *kit) writeFile() agent.Tool {
 	return defineEdit[writeArgs](k, agent.Tool{
 		Name:        "write_file",
 		Essential:   true,
-		Description: "Create a file and its folders, or replace it whole.",
+		Description: "Create a file and its folders, or replace whole one that you have read.",
 		Schema:      `{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"]}`,
 	})
 }
