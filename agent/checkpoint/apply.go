@@ -78,7 +78,7 @@ func create(parent int, name string, c Change) error {
 	if c.New.kind == symlink {
 		write = writeSymlink
 	}
-	err := write(parent, temporary, c.New)
+	err := write(parent, temporary, c.New, ownerFor(parent, name))
 	if err == nil {
 		err = unix.Renameat(parent, temporary, parent, name)
 	}
@@ -88,7 +88,23 @@ func create(parent int, name string, c Change) error {
 	return err
 }
 
+// owner keeps root from taking over what it restores in another user's checkout.
+type owner struct{ user, group int }
+
+// ownerFor is the owner of what name now is, or else of its folder.
+func ownerFor(parent int, name string) owner {
+	var stat unix.Stat_t
+	if unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil && unix.Fstat(parent, &stat) != nil {
+		return owner{-1, -1}
+	}
+	return owner{int(stat.Uid), int(stat.Gid)}
+}
+
+// give does nothing for a user who may not give files away.
+func (o owner) give(fd int) { _ = unix.Fchown(fd, o.user, o.group) }
+
 func makeFolder(parent int, name string, v Version) error {
+	to := ownerFor(parent, name)
 	if err := unix.Mkdirat(parent, name, 0o700); err != nil && !errors.Is(err, unix.EEXIST) {
 		return err
 	}
@@ -97,6 +113,7 @@ func makeFolder(parent int, name string, v Version) error {
 		return err
 	}
 	defer unix.Close(dir)
+	to.give(dir)
 	var stat unix.Stat_t
 	if err := unix.Fstat(dir, &stat); err != nil {
 		return err
@@ -104,16 +121,18 @@ func makeFolder(parent int, name string, v Version) error {
 	return unix.Fchmod(dir, uint32(v.mode)|stat.Mode&(unix.S_ISGID|unix.S_ISVTX))
 }
 
-func writeFile(parent int, name string, v Version) error {
+func writeFile(parent int, name string, v Version, to owner) error {
 	fd, err := unix.Openat(parent, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
 	if err != nil {
 		return err
 	}
+	to.give(fd)
 	file := os.NewFile(uintptr(fd), name)
 	return errors.Join(v.pack.copyTo(file, v.content), file.Chmod(os.FileMode(v.mode)), file.Close())
 }
 
-func writeSymlink(parent int, name string, v Version) error {
+// writeSymlink cannot give the link away: the jail changes owners only through descriptors.
+func writeSymlink(parent int, name string, v Version, _ owner) error {
 	target, err := v.pack.read(v.content)
 	if err != nil {
 		return err

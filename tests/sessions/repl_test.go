@@ -145,6 +145,44 @@ func TestRewindKeepsWhatTheUserSavedWhileTheModelThought(t *testing.T) {
 	u.has("mine=user")
 }
 
+func TestRootRewindsAnotherUsersCheckout(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("this is about running as root")
+	}
+	u := newUser(t)
+	u.home.Write("changed", "0")
+	u.home.Write("folder/deleted", "0")
+	const other = 61234
+	paths := []string{".", "changed", "folder", "folder/deleted"}
+	for _, path := range paths {
+		if err := os.Chown(filepath.Join(u.home.Workspace, path), other, other); err != nil {
+			t.Fatal(err)
+		}
+	}
+	u.open()
+	u.turn("one", "echo 1 > changed; rm -r folder")
+	u.enter("/undo", `back to before "one"`, "y")
+	u.has("changed=0 folder=")
+	for _, path := range paths {
+		var stat syscall.Stat_t
+		if err := syscall.Lstat(filepath.Join(u.home.Workspace, path), &stat); err != nil || stat.Uid != other || stat.Gid != other {
+			t.Errorf("%s belongs to %d:%d (%v)", path, stat.Uid, stat.Gid, err)
+		}
+	}
+}
+
+func TestAFileReadInOneSessionIsUnreadInTheNext(t *testing.T) {
+	u := newUser(t)
+	u.home.Write("a", "mine")
+	u.open()
+	u.model.Queue(scripted.Use("read_file", `{"path":"a"}`))
+	u.turn("read")
+	u.enter("/new", "started ")
+	u.model.Queue(scripted.Use("write_file", `{"path":"a","content":"lost"}`))
+	u.turn("write")
+	u.has("a=mine")
+}
+
 func TestSessionCommands(t *testing.T) {
 	u := newUser(t)
 	u.open()
