@@ -72,10 +72,14 @@ func (b *Broker) Run(ctx context.Context, request Request, user User) (Result, e
 	if err == nil {
 		err = b.Approved(approved.command, approved.by, request.Reason)
 	}
-	if err != nil {
-		return Result{}, err
+	var result Result
+	if err == nil {
+		result, err = b.carryOut(ctx, approved, user)
 	}
-	return b.carryOut(ctx, approved, user)
+	if err != nil && approved.spent {
+		b.Store.refund(approved.ticketID)
+	}
+	return result, err
 }
 
 func (b *Broker) carryOut(ctx context.Context, approved approval, user User) (Result, error) {
@@ -104,6 +108,7 @@ type approval struct {
 	command  Command
 	by       string
 	ticketID string // if a ticket was spent or issued
+	spent    bool
 }
 
 func (b *Broker) approve(ctx context.Context, c Command, request Request, user User) (approval, error) {
@@ -116,7 +121,9 @@ func (b *Broker) approve(ctx context.Context, c Command, request Request, user U
 	// The jail may have been widened since the ticket was issued.
 	exposure := b.Writable.Exposure(c)
 	if err == nil && len(exposure.Code) == 0 {
-		return approval{c, "ticket " + ticket.ID, ticket.ID}, nil
+		return approval{c, "ticket " + ticket.ID, ticket.ID, true}, nil
+	} else if err == nil {
+		b.Store.refund(ticket.ID)
 	}
 	if b.Mode == profiles.ElevateTicket || user == nil {
 		return approval{}, noTicket(c, exposure)
@@ -130,7 +137,7 @@ func (b *Broker) approve(ctx context.Context, c Command, request Request, user U
 	case answer == ForAWhile:
 		ticket, err := b.Store.Issue(b.Workspace, c, exposure, PromptTTL, promptUses)
 		b.keepFor(ticket.ID)
-		return approval{c, "user, who issued ticket " + ticket.ID, ticket.ID}, err
+		return approval{c, "user, who issued ticket " + ticket.ID, ticket.ID, false}, err
 	}
 	return approval{}, ErrDeclined
 }

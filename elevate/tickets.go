@@ -40,8 +40,9 @@ type ledger struct {
 	Failures []time.Time `json:"failures,omitempty"`
 }
 
+// prune keeps a ticket that is used up, since its last use may yet be refunded.
 func (l *ledger) prune(now time.Time) {
-	l.Tickets = slices.DeleteFunc(l.Tickets, func(t Ticket) bool { return t.Uses <= 0 || !now.Before(t.Expires) })
+	l.Tickets = slices.DeleteFunc(l.Tickets, func(t Ticket) bool { return !now.Before(t.Expires) })
 }
 
 // Store keeps the tickets and the lock-out, for all of the user's runs.
@@ -87,7 +88,7 @@ func exposedCode(e Exposure) error {
 func (s Store) List() ([]Ticket, error) {
 	l, err := s.file.Read()
 	l.prune(s.now())
-	return l.Tickets, err
+	return slices.DeleteFunc(l.Tickets, func(t Ticket) bool { return t.Uses <= 0 }), err
 }
 
 // Revoke removes a ticket.
@@ -108,7 +109,7 @@ func (s Store) redeem(workspace string, c Command, anyDir bool) (spent Ticket, e
 	err = s.update(func(l *ledger) error {
 		at := slices.IndexFunc(l.Tickets, func(t Ticket) bool {
 			named := t.Command
-			return t.Workspace == workspace && named.Program == c.Program && slices.Equal(named.Args, c.Args) &&
+			return t.Uses > 0 && t.Workspace == workspace && named.Program == c.Program && slices.Equal(named.Args, c.Args) &&
 				named.User == c.User && (anyDir || named.Dir == c.Dir)
 		})
 		if at < 0 {
@@ -119,6 +120,16 @@ func (s Store) redeem(workspace string, c Command, anyDir bool) (spent Ticket, e
 		return nil
 	})
 	return spent, err
+}
+
+// refund gives back a use for which nothing ran, unless the ticket has gone since.
+func (s Store) refund(id string) {
+	_ = s.update(func(l *ledger) error { // at worst the use stays spent
+		if at := slices.IndexFunc(l.Tickets, func(t Ticket) bool { return t.ID == id }); at >= 0 {
+			l.Tickets[at].Uses++
+		}
+		return nil
+	})
 }
 
 // checkLock fails while wrong passwords have elevation locked.

@@ -85,3 +85,21 @@ func TestAnUnreadableStoreFailsClosed(t *testing.T) {
 		}
 	}
 }
+
+func TestARefundDoesNotBringBackARevokedTicket(t *testing.T) {
+	store, c := NewStore(profiles.Dirs{State: t.TempDir()}), Command{Program: "/usr/bin/id"}
+	ticket, err := store.Issue("/w", c, Exposure{}, time.Hour, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := store.redeem("/w", c, true); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := store.Revoke(ticket.ID); err != nil {
+		t.Fatal(err)
+	}
+	store.refund(ticket.ID)
+	if _, err := store.redeem("/w", c, true); err == nil {
+		t.Error("the ticket came back")
+	}
+}

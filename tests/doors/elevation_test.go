@@ -59,7 +59,7 @@ func TestWhatAnElevatedCommandGets(t *testing.T) {
 func TestWrongPasswordsLockElevation(t *testing.T) {
 	withSudoAndDoas(t, func(t *testing.T, m machine, tool string) {
 		m.useTickets()
-		m.issue("--uses", "9", "--", "touch", m.path("marker"))
+		m.issue("--", "touch", m.path("marker"))
 		touch := scripted.Shell(tool + " touch " + m.path("marker"))
 		m.helperDoes("exit 1")
 		for _, text := range m.headless(touch, touch) {
@@ -73,6 +73,7 @@ func TestWrongPasswordsLockElevation(t *testing.T) {
 		if expect(t, m.headless(touch)[0], "is locked until"); m.exists("marker") {
 			t.Error("the command ran")
 		}
+		expect(t, m.run("ticket", "list"), "uses left: 1")
 	})
 }
 
