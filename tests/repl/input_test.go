@@ -53,6 +53,16 @@ func TestAPasteIsOneMessageAndOnlyText(t *testing.T) {
 	equal(t, u.exists("ran"), false)
 }
 
+func TestAPasteWithoutBracketsIsOneMessageToo(t *testing.T) {
+	u := newUser(t, oks(1)...)
+	term := u.start()
+	term.Send("!touch ran\r\tindented\r/quit\r")
+	term.Expect("> [paste #1, 3 lines]")
+	term.Line("why?")
+	equal(t, u.heard(1), "!touch ran\n\tindented\n/quit\nwhy?")
+	equal(t, u.exists("ran"), false)
+}
+
 func TestCompletion(t *testing.T) {
 	u := newUser(t, oks(1)...)
 	u.Write("src/deep/parser.go", "package deep")

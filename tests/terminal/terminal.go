@@ -45,6 +45,7 @@ type Terminal struct {
 	master, slave *os.File
 	original      *unix.Termios
 	exited        chan struct{}
+	entered       bool // the last key was Enter
 
 	mu     sync.Mutex
 	screen *emulator
@@ -105,9 +106,19 @@ func (term *Terminal) read() {
 // Send types keys.
 func (term *Terminal) Send(keys string) {
 	term.t.Helper()
+	// Two lines in one read would be taken for a paste. A program may also leave a line unread.
+	for limit := time.Now().Add(5 * time.Second); term.entered && term.hasUnread() && time.Now().Before(limit); {
+		time.Sleep(time.Millisecond)
+	}
 	if _, err := term.master.WriteString(keys); err != nil {
 		term.t.Fatal(err)
 	}
+	term.entered = strings.HasSuffix(keys, Enter)
+}
+
+func (term *Terminal) hasUnread() bool {
+	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(term.slave.Fd()), Events: unix.POLLIN}}, 0)
+	return ready != 0
 }
 
 // Line types text and Enter.

@@ -47,6 +47,18 @@ type Decoder struct {
 	pasting   bool
 	paste     []byte
 	oversized bool
+	unmarked  bool // the paste has no brackets, so a pause ends it
+}
+
+// FeedRead is Feed for all that one read gave. Several lines of text at once are a
+// paste from a terminal that does not bracket them: nobody types so fast.
+func (d *Decoder) FeedRead(input []byte) []Press {
+	isKey := func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\r\n\t", r) }
+	if !d.pasting && (len(d.held) == 0 || d.held[0] != escape) &&
+		bytes.ContainsAny(bytes.TrimRight(input, "\r\n"), "\r\n") && !bytes.ContainsFunc(input, isKey) {
+		d.pasting, d.unmarked = true, true
+	}
+	return d.Feed(input)
 }
 
 // Feed returns the presses that input completes.
@@ -65,11 +77,16 @@ func (d *Decoder) Feed(input []byte) (presses []Press) {
 }
 
 // Undecided reports whether the input so far may be either the Esc key or the
-// start of a sequence. After a pause, Flush decides.
-func (d *Decoder) Undecided() bool { return !d.pasting && len(d.held) > 0 && d.held[0] == escape }
+// start of a sequence, or a paste that may go on. After a pause, Flush decides.
+func (d *Decoder) Undecided() bool {
+	return d.unmarked || !d.pasting && len(d.held) > 0 && d.held[0] == escape
+}
 
-// Flush gives up on a sequence that did not go on.
+// Flush ends a paste without brackets, or gives up on a sequence that did not go on.
 func (d *Decoder) Flush() []Press {
+	if d.unmarked {
+		return d.Feed([]byte(pasteEnd))
+	}
 	if !d.Undecided() || len(d.held) > 2 {
 		return nil // a sequence that has come this far is only late
 	}
@@ -119,7 +136,7 @@ func (d *Decoder) nextPasted() (Press, int) {
 	if !d.oversized {
 		press = Press{Pasted, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(d.paste))}
 	}
-	d.pasting, d.paste, d.oversized = false, nil, false
+	d.pasting, d.paste, d.oversized, d.unmarked = false, nil, false, false
 	return press, len(body) + len(pasteEnd)
 }
 

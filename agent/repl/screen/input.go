@@ -47,7 +47,7 @@ func readKeys(in *os.File, presses chan<- keys.Press) {
 			send(decoder.Flush())
 		}
 		n, err := in.Read(buffer)
-		if send(decoder.Feed(buffer[:n])); err != nil {
+		if send(decoder.FeedRead(buffer[:n])); err != nil {
 			return
 		}
 	}
