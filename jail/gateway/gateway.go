@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -102,11 +103,24 @@ func isOnePipe(files wire.Files) bool {
 
 // relay uses the transport directly, which follows no redirect: the key goes to one URL.
 func relay(via http.RoundTripper, outbound *http.Request, secrets []string, to io.Writer) error {
+	hasSecret := slices.ContainsFunc(secrets, func(secret string) bool { return secret != "" })
+	if hasSecret {
+		// The transport unpacks gzip, for the redactor to read, only if it has asked for it itself.
+		outbound.Header.Del("Accept-Encoding")
+	}
 	response, err := via.RoundTrip(outbound)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
+	var content io.Reader = response.Body
+	if encoding := response.Header.Get("Content-Encoding"); hasSecret && encoding != "" && !strings.EqualFold(encoding, "identity") {
+		withheld := fmt.Errorf("the answer is withheld: its encoding (%.20s) was not asked for, and could hide the key", redact(encoding, secrets))
+		if response.StatusCode/100 == 2 {
+			return withheld
+		}
+		content = strings.NewReader(withheld.Error())
+	}
 	header := http.Header{}
 	for _, name := range []string{"Content-Type", "Location", "Retry-After", "Retry-After-Ms", "Mcp-Session-Id"} {
 		if value := response.Header.Get(name); value != "" {
@@ -120,7 +134,7 @@ func relay(via http.RoundTripper, outbound *http.Request, secrets []string, to i
 		secrets = unguessable(secrets)
 	}
 	body := newRedactor(to, secrets)
-	if _, err := io.CopyBuffer(body, response.Body, make([]byte, 8<<10)); err != nil {
+	if _, err := io.CopyBuffer(body, content, make([]byte, 8<<10)); err != nil {
 		return err
 	}
 	return body.Close()

@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"compress/gzip"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -27,6 +28,20 @@ func TestAnEchoedKeyDoesNotReachTheAgent(t *testing.T) {
 	for _, reply := range []scripted.Reply{scripted.Fail(500, "bad "+scripted.Key), events(`{"error":"bad ` + scripted.Key + `"}`)} {
 		_, err := k.try(reply)
 		failsWith(t, err, "bad [key]")
+	}
+}
+
+func TestACompressedEchoDoesNotReachTheAgent(t *testing.T) {
+	var packed strings.Builder
+	packer := gzip.NewWriter(&packed)
+	_, _ = io.WriteString(packer, `{"error":"bad `+scripted.Key+`"}`)
+	equal(t, packer.Close(), nil)
+	k := newTalk(t, scripted.Chat, "NULLRAY_HTTP_RETRIES=0")
+	for encoding, want := range map[string]string{"gzip": "bad [key]", "x-gzip": "withheld", "gzip, gzip": "withheld", "br": "withheld"} {
+		for _, status := range []int{200, 400} {
+			_, err := k.try(scripted.Reply{Status: status, Raw: packed.String(), Header: map[string]string{"Content-Encoding": encoding}})
+			failsWith(t, err, want)
+		}
 	}
 }
 
