@@ -37,10 +37,14 @@ func (d document) each(path string, visit func(name string, member document)) {
 
 // dir is the folder that a variable names, or else the one under $HOME.
 func (s *scan) dir(variable, underHome string) string {
+	return s.toolDir(variable, s.settings.Dirs.Home, underHome)
+}
+
+func (s *scan) toolDir(variable, parent, name string) string {
 	if dir := s.settings.Var(variable); filepath.IsAbs(dir) {
 		return dir
 	}
-	return filepath.Join(s.settings.Dirs.Home, underHome)
+	return filepath.Join(parent, name)
 }
 
 func (s *scan) configDir() string { return s.dir("XDG_CONFIG_HOME", ".config") }

@@ -72,7 +72,8 @@ func claudeCode(s *scan) []entry {
 		e.key, e.bearer = token, true
 	}
 	e.model = strings.TrimSuffix(cmp.Or(d.text("env.ANTHROPIC_MODEL"), d.text("model")), "[1m]")
-	if family := strings.TrimSuffix(e.model, "plan"); !strings.ContainsAny(family, "-/.:") {
+	// Outside its plan mode, opusplan means sonnet.
+	if family := strings.Replace(e.model, "opusplan", "sonnet", 1); !strings.ContainsAny(family, "-/.:") {
 		e.model = cmp.Or(d.text("env.ANTHROPIC_DEFAULT_"+strings.ToUpper(cmp.Or(family, "sonnet"))+"_MODEL"), claudeAlias(family))
 	}
 	return []entry{e}
@@ -83,6 +84,8 @@ func claudeAlias(name string) string {
 	switch name {
 	case "opus":
 		return "claude-opus-5"
+	case "fable":
+		return "claude-fable-5"
 	case "sonnet":
 		anthropic, _ := profiles.FindProvider("anthropic")
 		return anthropic.Model
@@ -128,26 +131,37 @@ func openCode(s *scan) []entry {
 			all.named(name, auth).setKey(login.key("key"))
 		}
 	})
+	var disabled []string
 	for _, file := range []string{"opencode/opencode.json", "opencode/opencode.jsonc"} {
 		config := s.open(s.configDir(), file)
-		config.each("provider", func(name string, provider document) {
-			e := all.named(name, config)
-			e.speaks = speaksFor(provider.text("npm"))
-			e.setBase(s.expandBase(provider, "options.baseURL"), config)
-			e.setKey(s.expandKey(provider, "options.apiKey"))
-		})
-		if name, model, found := strings.Cut(config.text("model"), "/"); found {
+		// Version 2 has renamed each of these.
+		for _, form := range [][3]string{{"provider", "npm", "options"}, {"providers", "package", "settings"}} {
+			config.each(form[0], func(name string, provider document) {
+				e := all.named(name, config)
+				e.speaks = cmp.Or(speaksFor(strings.TrimPrefix(provider.text(form[1]), "aisdk:")), e.speaks)
+				e.setBase(cmp.Or(s.expandBase(provider, form[2]+".baseURL"), s.expandBase(provider, "api")), config)
+				if variable := provider.text("env.0"); variable != "" {
+					e.setKey(s.variable(variable, config))
+				}
+				e.setKey(s.expandKey(provider, form[2]+".apiKey"))
+			})
+		}
+		config.each("disabled_providers", func(_ string, name document) { disabled = append(disabled, name.Str) })
+		chosen, _, _ := strings.Cut(config.Get("model").Str, "#") // a variant may follow
+		if name, model, found := strings.Cut(chosen, "/"); found {
 			all.named(name, config).model = model
 		}
 	}
-	return all
+	return slices.DeleteFunc(all, func(e entry) bool { return slices.Contains(disabled, e.name) })
 }
 
 func geminiCLI(s *scan) []entry {
-	dir := filepath.Join(s.settings.Dirs.Home, ".gemini")
+	dir := filepath.Join(s.dir("GEMINI_CLI_HOME", ""), ".gemini")
 	env, settings := s.open(dir, ".env"), s.open(dir, "settings.json")
 	// Keys for Vertex, or for a proxy that speaks Google's own API, do not work on our wire.
-	if vertex, _ := profiles.ParseBool(env.text("GOOGLE_GENAI_USE_VERTEXAI")); vertex || env.text("GOOGLE_GEMINI_BASE_URL") != "" {
+	vertex, _ := profiles.ParseBool(env.text("GOOGLE_GENAI_USE_VERTEXAI"))
+	login := settings.text("security.auth.selectedType")
+	if vertex || login == "vertex-ai" || login == "gateway" || cmp.Or(env.text("GOOGLE_GEMINI_BASE_URL"), s.settings.Var("GOOGLE_GEMINI_BASE_URL")) != "" {
 		return nil
 	}
 	e := entry{name: "gemini", key: env.key("GOOGLE_API_KEY"), file: cmp.Or(settings.path, env.path)}
@@ -200,8 +214,8 @@ func qwenCode(s *scan) []entry {
 func crush(s *scan) []entry {
 	var all entries
 	// What Crush's own dialogs save goes to the second file.
-	for _, dir := range []string{s.configDir(), s.dataDir()} {
-		config := s.open(dir, "crush/crush.json")
+	for _, dir := range []string{s.toolDir("CRUSH_GLOBAL_CONFIG", s.configDir(), "crush"), s.toolDir("CRUSH_GLOBAL_DATA", s.dataDir(), "crush")} {
+		config := s.open(dir, "crush.json")
 		config.each("providers", func(name string, provider document) {
 			if provider.Get("disable").Bool() || provider.Get("oauth").Exists() {
 				return
@@ -246,44 +260,6 @@ func pi(s *scan) []entry {
 	return all
 }
 
-func aider(s *scan) []entry {
-	config := s.open(s.settings.Dirs.Home, ".aider.conf.yml")
-	var all entries
-	for _, name := range []string{"anthropic", "openai"} {
-		all.named(name, config).setKey(config.key(name + "-api-key"))
-	}
-	all.named("openai", config).setBase(config.text("openai-api-base"), config)
-	for _, pair := range config.Get("api-key").Array() {
-		name, value, _ := strings.Cut(pair.Str, "=")
-		all.named(providerID(strings.TrimSpace(name)), config).setKey(key{value: strings.TrimSpace(value), file: config.path})
-	}
-	for _, pair := range config.Get("set-env").Array() {
-		variable, value, _ := strings.Cut(pair.Str, "=")
-		if name, isBase := strings.CutSuffix(variable, "_API_BASE"); isBase {
-			all.named(providerID(name), config).setBase(value, config)
-		}
-	}
-	name, model := splitModel(config.text("model"))
-	all.named(name, config).model = model
-	return all
-}
-
-// splitModel reads PROVIDER/MODEL, or a bare name that shows its maker.
-func splitModel(text string) (provider, model string) {
-	if name, model, found := strings.Cut(text, "/"); found {
-		return providerID(name), model
-	}
-	switch model = claudeAlias(text); {
-	case strings.HasPrefix(model, "claude-"):
-		return "anthropic", model
-	case strings.HasPrefix(model, "gemini-"):
-		return "gemini", model
-	case strings.HasPrefix(model, "gpt-"), strings.HasPrefix(model, "o3"), strings.HasPrefix(model, "o4"):
-		return "openai", model
-	}
-	return "", ""
-}
-
 func goose(s *scan) []entry {
 	config, secrets := s.open(s.configDir(), "goose/config.yaml"), s.open(s.configDir(), "goose/secrets.yaml")
 	var all entries
@@ -325,10 +301,7 @@ func aichat(s *scan) []entry {
 }
 
 func llm(s *scan) []entry {
-	dir := filepath.Join(s.configDir(), "io.datasette.llm")
-	if custom := s.settings.Var("LLM_USER_PATH"); filepath.IsAbs(custom) {
-		dir = custom
-	}
+	dir := s.toolDir("LLM_USER_PATH", s.configDir(), "io.datasette.llm")
 	keys, chosen := s.open(dir, "keys.json"), s.open(dir, "default_model.txt")
 	var all entries
 	keys.each("@this", func(name string, stored document) { all.named(providerID(name), keys).setKey(stored.key("@this")) })
