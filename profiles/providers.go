@@ -89,7 +89,7 @@ var providers = []Provider{
 	{ID: "cerebras", Base: "https://api.cerebras.ai/v1", KeyVars: []string{"CEREBRAS_API_KEY"}, Model: "gpt-oss-120b", Quirks: CompletionTokens},
 	{ID: "nvidia", Base: "https://integrate.api.nvidia.com/v1", KeyVars: []string{"NVIDIA_API_KEY"}, Model: "openai/gpt-oss-120b", Media: "image video"},
 	{ID: "cohere", Base: "https://api.cohere.ai/compatibility/v1", KeyVars: []string{"COHERE_API_KEY"},
-		Model: "command-a-03-2025", EmbedModel: "embed-v4.0", Media: "image"},
+		Model: "command-a-03-2025", EmbedModel: "embed-v4.0", Media: "image", Quirks: NoStreamOptions},
 	{ID: "dashscope", Base: "https://dashscope.aliyuncs.com/compatible-mode/v1", KeyVars: []string{"DASHSCOPE_API_KEY"},
 		Model: "qwen3-coder-plus", EmbedModel: "text-embedding-v4", Media: allMedia},
 	{ID: "opencode", Base: "https://opencode.ai/zen/v1", KeyVars: []string{"OPENCODE_API_KEY"}, Model: "kimi-k2.6", Media: "image"},

@@ -20,8 +20,12 @@ func (anthropic) frame(q query) frame {
 		limit = 8192
 	}
 	var thinking, output string
+	sampled := q.Effort == "" || q.Effort == "none"
 	switch {
-	case q.Effort == "" || q.Effort == "none":
+	case q.Effort == "":
+	case q.Effort == "none":
+		// The newer models think unless told not to.
+		thinking = when(!thinksByBudget(q.ref.Model), `{"type":"disabled"}`)
 	case thinksByBudget(q.ref.Model):
 		const leastBudget = 1024
 		budget := max(leastBudget, min(thinkingBudget(q.Effort), limit*3/4))
@@ -40,7 +44,7 @@ func (anthropic) frame(q query) frame {
 		path: "/messages",
 		fixed: []string{"model", quote(q.ref.Model), "max_tokens", count(limit), "stream", strconv.FormatBool(q.stream),
 			"tools", array(tools...), "system", array(markForCache(textBlock(q.System)))},
-		tuning: []string{"temperature", when(thinking == "", number(q.Temperature)), "top_p", when(thinking == "", number(q.TopP)),
+		tuning: []string{"temperature", when(sampled, number(q.Temperature)), "top_p", when(sampled, number(q.TopP)),
 			"thinking", thinking, "output_config", output},
 		list: "messages",
 	}

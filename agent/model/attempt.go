@@ -82,9 +82,15 @@ func (t *target) complete(ctx context.Context, request Request, settings *profil
 	}
 	onRetry := func(why string) { onDelta(Delta{Kind: DeltaRetry, Text: why}) }
 	err = retry(ctx, settings, &t.reached, onRetry, func() error {
-		for {
+		for dropped := false; ; {
 			f := q.frame()
 			reply, err = q.attempt(ctx, f, onDelta)
+			if !dropped && refusesReasoning(err) {
+				dropped = true
+				t.dropReasoning(q.Messages)
+				onRetry("the model does not take its earlier reasoning back; asking again without it")
+				continue
+			}
 			if lacksTools(err) && len(q.Tools) > 0 && t.provider.KeyOptional {
 				t.locked(func() { t.toolsInWords = true })
 				onRetry(fmt.Sprintf("%v; describing them in the prompt instead", err))
@@ -99,6 +105,9 @@ func (t *target) complete(ctx context.Context, request Request, settings *profil
 			onRetry(fmt.Sprintf("%v; asking again without %s", err, field))
 		}
 	})
+	if q.Tail != "" {
+		t.expectStale(reply.Message)
+	}
 	return reply, err
 }
 

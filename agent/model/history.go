@@ -157,7 +157,7 @@ func (q query) newExchange(h *history, messages []Message, withMedia bool) (x ex
 	if len(h.done) > 0 {
 		x.reply, messages = messages[0], messages[1:]
 	}
-	isOwn := x.reply.Origin == q.ref.String()
+	isOwn := x.reply.Origin == q.ref.String() && !q.isStale(x.reply)
 	if !isOwn {
 		x.reply.Opaque = nil
 	}

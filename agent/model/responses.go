@@ -57,7 +57,9 @@ func (responses) exchange(_ *target, x exchange) string {
 	for _, result := range x.results {
 		items = append(items, object("type", `"function_call_output"`, "call_id", quote(result.ToolCallID), "output", quote(result.Content)))
 	}
-	parts := each(x.user.Media, func(m Media) string { return object("type", `"input_image"`, "image_url", m.dataURL()) })
+	parts := each(x.user.Media, func(m Media) string {
+		return object("type", `"input_image"`, "image_url", m.dataURL(), "detail", `"auto"`)
+	})
 	parts = append(parts, when(x.user.Content != "", object("type", `"input_text"`, "text", quote(x.user.Content))))
 	return join(append(items, when(x.hasUser(), object("role", `"user"`, "content", array(parts...))))...)
 }

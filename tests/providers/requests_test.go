@@ -41,6 +41,8 @@ func TestFieldsAreChosenByProvider(t *testing.T) {
 		{scripted.Responses, sampling + " MODEL=gpt-4.1", []string{"temperature", "1.5", "include", "", "reasoning", "", "tools.0.strict", "false"}},
 		{scripted.Messages, sampling, []string{"temperature", "1", "top_p", "", "system.0.cache_control.type", `"ephemeral"`, "messages.0.content.0.cache_control.type", `"ephemeral"`}},
 		{scripted.Messages, sampling + " REASONING=high MODEL=claude-haiku-4-5", []string{"thinking.budget_tokens", "6750", "temperature", ""}},
+		{"cohere", "", []string{"stream_options", ""}},
+		{scripted.Messages, "REASONING=none MODEL=claude-sonnet-5", []string{"thinking", `{"type":"disabled"}`}},
 		{scripted.Messages, "REASONING=high MODEL=claude-opus-4-7", []string{"thinking", `{"type":"adaptive"}`, "output_config.effort", `"high"`}},
 		{"llamacpp", "", []string{"cache_prompt", "true", "temperature", "0.2"}},
 		{"llamacpp", "GGUF_SAMPLE=0", []string{"temperature", ""}},
