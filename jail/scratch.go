@@ -25,8 +25,8 @@ func newScratch() (*scratch, error) {
 		if err != nil {
 			return nil, fmt.Errorf("make a temporary folder: %w; set TMPDIR to one that can be written", err)
 		}
-		if real, err := filepath.EvalSymlinks(dir); err == nil {
-			if s := lockScratch(real); s != nil {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			if s := lockScratch(resolved); s != nil {
 				return s, nil
 			}
 		}

@@ -110,8 +110,8 @@ func realPathFrom(dir, path string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
-	real, _ := filepath.EvalSymlinks(path)
-	return real
+	resolved, _ := filepath.EvalSymlinks(path)
+	return resolved
 }
 
 // EnclosingRepository gives the repository that the workspace is only a part of.

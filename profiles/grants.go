@@ -52,12 +52,12 @@ func (b *builder) locate(path string) (string, error) {
 	if err := unix.Access(path, unix.F_OK); err != nil {
 		return "", err
 	}
-	real, links, err := sandbox.Resolve(path)
+	resolved, links, err := sandbox.Resolve(path)
 	if err != nil {
 		return "", err
 	}
 	for _, link := range links {
-		if (sandbox.Within(link.Path, b.Workspace) || b.Allows(link.Path, sandbox.Write)) && !sandbox.Within(real, b.Workspace) {
+		if (sandbox.Within(link.Path, b.Workspace) || b.Allows(link.Path, sandbox.Write)) && !sandbox.Within(resolved, b.Workspace) {
 			return "", fmt.Errorf("it leads through the symlink %s, which commands can change; name its target instead", link.Path)
 		}
 	}
@@ -66,15 +66,15 @@ func (b *builder) locate(path string) (string, error) {
 			b.Links = append(b.Links, link)
 		}
 	}
-	return real, nil
+	return resolved, nil
 }
 
 func (b *builder) grant(path string, access sandbox.Access, origin string) (string, error) {
-	real, err := b.locate(path)
-	if err == nil && !b.Allows(real, access) {
-		b.Grants = append(b.Grants, sandbox.Grant{Path: real, Access: access, Origin: origin})
+	resolved, err := b.locate(path)
+	if err == nil && !b.Allows(resolved, access) {
+		b.Grants = append(b.Grants, sandbox.Grant{Path: resolved, Access: access, Origin: origin})
 	}
-	return real, err
+	return resolved, err
 }
 
 // grantAll grants a profile's entries. A variable such as GOROOT that points at
@@ -118,9 +118,9 @@ func (b *builder) grantPath() {
 		if b.Allows(dir, sandbox.Read) || b.holdsHome(dir) {
 			continue
 		}
-		real, err := b.grant(dir, sandbox.Read, origin)
-		prefix := filepath.Dir(real)
-		if err != nil || filepath.Base(real) != "bin" || b.Allows(prefix, sandbox.Read) || b.holdsHome(prefix) {
+		resolved, err := b.grant(dir, sandbox.Read, origin)
+		prefix := filepath.Dir(resolved)
+		if err != nil || filepath.Base(resolved) != "bin" || b.Allows(prefix, sandbox.Read) || b.holdsHome(prefix) {
 			continue
 		}
 		parts := []string{"lib", "lib64", "libexec", "include"}
@@ -169,9 +169,9 @@ func (b *builder) denyAll(entries []string, private bool) {
 			if unix.Access(path, unix.R_OK) != nil && !private {
 				continue
 			}
-			real, _, err := sandbox.Resolve(path)
-			if err == nil && !slices.ContainsFunc(b.SecretsAllow, func(allowed string) bool { return sandbox.Within(real, allowed) }) {
-				b.deny(real, private)
+			resolved, _, err := sandbox.Resolve(path)
+			if err == nil && !slices.ContainsFunc(b.SecretsAllow, func(allowed string) bool { return sandbox.Within(resolved, allowed) }) {
+				b.deny(resolved, private)
 			}
 		}
 	}

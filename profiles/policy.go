@@ -158,8 +158,8 @@ func (b *builder) allowSecrets() {
 			path = filepath.Join(dir, filepath.Base(path))
 		}
 		b.SecretsAllow = append(b.SecretsAllow, path)
-		if real, err := b.grant(path, sandbox.Read, SecretsAllow.Name); err == nil && real != path {
-			b.SecretsAllow = append(b.SecretsAllow, real)
+		if resolved, err := b.grant(path, sandbox.Read, SecretsAllow.Name); err == nil && resolved != path {
+			b.SecretsAllow = append(b.SecretsAllow, resolved)
 		}
 	}
 }
@@ -183,7 +183,7 @@ func (b *builder) denyOwnFolders() {
 			continue
 		}
 		// A command could otherwise make the folder first, with settings of its own.
-		if real, _, _ := sandbox.Resolve(dir); b.Writable(real) && b.Level != sandbox.Off {
+		if resolved, _, _ := sandbox.Resolve(dir); b.Writable(resolved) && b.Level != sandbox.Off {
 			b.err = cmp.Or(b.err, os.MkdirAll(dir, 0o700))
 		}
 		b.denyOwn(dir)
@@ -197,18 +197,18 @@ func (b *builder) denyOwnFolders() {
 }
 
 func (b *builder) denyOwn(path string) {
-	real, links, err := sandbox.Resolve(path)
+	resolved, links, err := sandbox.Resolve(path)
 	if err != nil {
 		return
 	}
 	b.Grants = slices.DeleteFunc(b.Grants, func(g sandbox.Grant) bool {
-		inside := sandbox.Within(g.Path, real)
+		inside := sandbox.Within(g.Path, resolved)
 		if inside && g.Path == b.Workspace && b.Level != sandbox.Off {
-			b.err = cmp.Or(b.err, fmt.Errorf("the workspace lies in nullray's own folder %s; choose another with --workspace", real))
+			b.err = cmp.Or(b.err, fmt.Errorf("the workspace lies in nullray's own folder %s; choose another with --workspace", resolved))
 		}
 		return inside
 	})
-	b.deny(real, true)
+	b.deny(resolved, true)
 	for _, link := range links {
 		if b.Level != sandbox.Off && b.Writable(link.Path) {
 			b.Denials = append(b.Denials, sandbox.Denial{Path: link.Path, Private: true})

@@ -10,17 +10,17 @@ import (
 
 // Resolve is filepath.EvalSymlinks that also gives the links on the way. With an
 // error it still gives where the path would be, were the rest of it made.
-func Resolve(path string) (real string, links []Link, err error) {
-	real = "/"
+func Resolve(path string) (resolved string, links []Link, err error) {
+	resolved = "/"
 	var buffer [unix.PathMax]byte
 	for pending := strings.Split(path, "/"); len(pending) > 0; {
-		next := filepath.Join(real, pending[0])
-		if pending = pending[1:]; next == real {
+		next := filepath.Join(resolved, pending[0])
+		if pending = pending[1:]; next == resolved {
 			continue
 		}
 		n, err := unix.Readlink(next, buffer[:])
 		if errors.Is(err, unix.EINVAL) {
-			real = next
+			resolved = next
 			continue
 		}
 		if err == nil && len(links) > 40 {
@@ -31,10 +31,10 @@ func Resolve(path string) (real string, links []Link, err error) {
 		}
 		target := string(buffer[:n])
 		if filepath.IsAbs(target) {
-			real = "/"
+			resolved = "/"
 		}
 		links = append(links, Link{Path: next, Target: target})
 		pending = append(strings.Split(target, "/"), pending...)
 	}
-	return real, links, nil
+	return resolved, links, nil
 }

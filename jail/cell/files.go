@@ -160,6 +160,6 @@ func (d *denial) Unwrap() error { return unix.EACCES }
 
 // realPath resolves as much of a path as can be seen from the cell.
 func realPath(path string) string {
-	real, _, _ := sandbox.Resolve(path)
-	return real
+	resolved, _, _ := sandbox.Resolve(path)
+	return resolved
 }

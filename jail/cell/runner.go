@@ -73,6 +73,7 @@ func (r *runner) run(ctx context.Context, request runRequest, files wire.Files) 
 	command := request.Command
 	r.clock.awaitRelease(ctx)
 	err := r.jail.Refresh()
+	r.jail.AwaitCaches()
 	before := r.jail.Meter.Count()
 	var j *job
 	if err == nil {

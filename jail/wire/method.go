@@ -123,7 +123,9 @@ type failure struct {
 
 func (f *failure) Error() string { return f.Text }
 
-func (f *failure) Is(target error) bool { return f.Errno != 0 && errors.Is(syscall.Errno(f.Errno), target) }
+func (f *failure) Is(target error) bool {
+	return f.Errno != 0 && errors.Is(syscall.Errno(f.Errno), target)
+}
 
 func encodeFailure(err error) []byte {
 	type plain failure // without Error, which msgpack would encode as a string

@@ -37,7 +37,7 @@ func reduced() (c *capabilities, less bool) {
 
 // dropBounding needs CAP_SETPCAP. Without it no_new_privs alone keeps an exec from gaining any.
 func dropBounding() {
-	for capability := uintptr(0); capability < 64; capability++ {
+	for capability := range uintptr(64) {
 		if rootKeeps&(uint64(1)<<capability) == 0 && unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0) != nil {
 			return
 		}

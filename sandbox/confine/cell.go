@@ -33,6 +33,7 @@ type Cell struct {
 	watcher  *guard.Watcher
 	ignored  *string
 	unseeded []sandbox.Cache
+	seeding  sync.RWMutex // read-locked by each cache that is being linked
 
 	spawning      sync.Mutex
 	spawner       thread

@@ -88,28 +88,40 @@ func (c *Cell) linkGrants() {
 	}
 }
 
-// seedCaches links the host's caches into the home, each once the project is seen to use it.
+// seedCaches links the host's caches into the home, each once the project is seen to
+// use it. The first time takes a while, for which only commands wait.
 func (c *Cell) seedCaches() {
 	c.unseeded = slices.DeleteFunc(c.unseeded, func(cache sandbox.Cache) bool {
-		if !c.watcher.Uses(cache.Markers) {
-			return false
+		used := c.watcher.Uses(cache.Markers)
+		if used {
+			c.seeding.RLock()
+			go func() { defer c.seeding.RUnlock(); c.seed(cache) }()
 		}
-		dir := filepath.Join(c.home(), cache.Home)
-		if target, _ := os.Readlink(dir); target != "" {
-			_ = os.Remove(dir) // an earlier cell had an overlay here
-		}
-		if err := layer.Seed(cache, dir); err != nil {
-			c.note("the " + cache.Name + " cache starts empty: " + err.Error())
-		}
-		return true
+		return used
 	})
+}
+
+func (c *Cell) seed(cache sandbox.Cache) {
+	dir := filepath.Join(c.home(), cache.Home)
+	if target, _ := os.Readlink(dir); target != "" {
+		_ = os.Remove(dir) // an earlier cell had an overlay here
+	}
+	if err := layer.Seed(cache, dir); err != nil {
+		c.note("the " + cache.Name + " cache starts empty: " + err.Error())
+	}
+}
+
+// AwaitCaches returns when no cache is being linked.
+func (c *Cell) AwaitCaches() {
+	c.seeding.Lock()
+	defer c.seeding.Unlock()
 }
 
 // runGit runs git for the guards. It must be the host's git, and run nothing of the repository's.
 func (c *Cell) runGit(dir string, args []string) ([]byte, error) {
 	folders := slices.DeleteFunc(filepath.SplitList(c.Getenv("PATH")), func(folder string) bool {
-		real, _, _ := sandbox.Resolve(folder)
-		return !filepath.IsAbs(folder) || sandbox.Within(folder, c.Policy.Workspace) || sandbox.Within(real, c.Policy.Workspace) || c.Policy.Writable(real)
+		resolved, _, _ := sandbox.Resolve(folder)
+		return !filepath.IsAbs(folder) || sandbox.Within(folder, c.Policy.Workspace) || sandbox.Within(resolved, c.Policy.Workspace) || c.Policy.Writable(resolved)
 	})
 	git := findProgram("git", "/", strings.Join(append(folders, "/usr/bin"), ":"))
 	if git == "" {

@@ -24,7 +24,7 @@ func (c *Cell) overlays() (mounts []mount) {
 			continue
 		}
 		if slot == "" {
-			if slot = takeSlot(c.Policy.Layer); slot == "" {
+			if slot = takeSlot(c.Policy.Layer, c.Policy.Writable(c.Policy.Workspace)); slot == "" {
 				return nil
 			}
 		}
@@ -49,10 +49,13 @@ func (c *Cell) overlays() (mounts []mount) {
 }
 
 // takeSlot locks, for this process's life, a folder of upper layers: two overlays
-// must not share one.
-func takeSlot(layer string) string {
+// must not share one. Read-only cells leave the first, and warmest, to those that build.
+func takeSlot(layer string, builds bool) string {
 	const slots = 64
 	for n := range slots {
+		if !builds {
+			n = slots - 1 - n
+		}
 		dir := filepath.Join(layer, "upper-"+strconv.Itoa(n))
 		_ = os.Mkdir(dir, 0o700)
 		fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)

@@ -30,14 +30,14 @@ func TestAgreesWithGit(t *testing.T) {
 		git := exec.Command("git", "config", "--file", "-", "--list", "-z")
 		git.Stdin = strings.NewReader(text)
 		out, err := git.Output()
-		var want string
+		var want strings.Builder
 		for entry := range strings.SplitSeq(strings.TrimSuffix(string(out), "\x00"), "\x00") {
 			if !strings.Contains(entry, "\n") {
 				entry += "\ntrue"
 			}
-			want += entry + "\x00"
+			want.WriteString(entry + "\x00")
 		}
-		if err != nil || list(file) != want {
+		if err != nil || list(file) != want.String() {
 			t.Fatalf("git: %q, %v; ours: %q", out, err, list(file))
 		}
 	})

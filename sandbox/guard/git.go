@@ -38,8 +38,8 @@ func (r *repository) findDirs() (dirs []string) {
 	} else if target := linkTarget(own); target != "" {
 		own = target
 	}
-	if real, err := filepath.EvalSymlinks(own); err == nil && isDir(real) && r.policy.Allows(real, sandbox.Read) {
-		dirs = []string{real}
+	if resolved, err := filepath.EvalSymlinks(own); err == nil && isDir(resolved) && r.policy.Allows(resolved, sandbox.Read) {
+		dirs = []string{resolved}
 	}
 	if len(dirs) > 0 && len(r.policy.GitDirs) > 1 {
 		dirs = append(dirs, submodulesIn(filepath.Join(r.policy.GitDirs[1], "modules"))...)

@@ -113,7 +113,7 @@ func (s *secrets) undecided(path string) string {
 	if s.decided(path) {
 		return ""
 	}
-	info, err := os.Lstat(path)
+	_, err := os.Lstat(path)
 	if errors.Is(err, unix.EACCES) {
 		// A command may have shut the folder to keep it from this search.
 		s.hidden[path] = stamp{}
@@ -125,7 +125,7 @@ func (s *secrets) undecided(path string) string {
 	if path, err = filepath.EvalSymlinks(path); err != nil || !sandbox.Within(path, s.tree.root) || s.decided(path) {
 		return ""
 	}
-	if info, err = os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
 	_, recorded := s.earlier[path]

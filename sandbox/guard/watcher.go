@@ -156,11 +156,12 @@ func (w *Watcher) build(mayReturn bool) *Set {
 		if err == nil && stampOf(path) != was {
 			w.secrets.hide(path) // it was saved anew
 		}
-		if err == nil && info.Mode().IsRegular() || errors.Is(err, unix.EACCES) {
+		switch {
+		case err == nil && info.Mode().IsRegular() || errors.Is(err, unix.EACCES):
 			list.hide(path, sandbox.StandIn, true)
-		} else if err == nil || !mayReturn {
+		case err == nil || !mayReturn:
 			delete(w.secrets.hidden, path)
-		} else {
+		default:
 			list.add(Rule{Path: path, Kind: Hidden, StandIn: sandbox.StandIn, Secret: true})
 		}
 	}
@@ -253,9 +254,9 @@ func (l *ruleList) hide(path, standIn string, secret bool) {
 }
 
 func (l *ruleList) pinLinks(path string) string {
-	real, links, _ := sandbox.Resolve(path)
+	resolved, links, _ := sandbox.Resolve(path)
 	for _, link := range links {
 		l.pin(link.Path, false)
 	}
-	return real
+	return resolved
 }

@@ -18,7 +18,7 @@ type target struct {
 	byFD  bool
 }
 
-func (c *call) fd(n int) target { return target{at: at{dir: c.int(n)}, byFD: true} }
+func (c *call) fd() target { return target{at: at{dir: c.int(0)}, byFD: true} }
 
 const noFollow = unix.AT_SYMLINK_NOFOLLOW
 
@@ -45,11 +45,11 @@ func (c *call) handle() error {
 	case unix.SYS_TRUNCATE:
 		return c.change(target{at: c.cwd(0)}, func(path string) error { return unix.Truncate(path, int64(c.args[1])) })
 	case unix.SYS_FCHMOD:
-		return c.chmod(c.fd(0), c.args[1])
+		return c.chmod(c.fd(), c.args[1])
 	case unix.SYS_FCHMODAT:
 		return c.chmod(target{at: c.at(0, 1)}, c.args[2])
 	case unix.SYS_FCHOWN:
-		return c.chown(c.fd(0), 1)
+		return c.chown(c.fd(), 1)
 	case unix.SYS_FCHOWNAT:
 		return c.chown(target{at: c.at(0, 1), flags: c.int(4)}, 2)
 	case unix.SYS_UTIMENSAT:
@@ -59,13 +59,13 @@ func (c *call) handle() error {
 	case unix.SYS_LSETXATTR:
 		return c.setXattr(target{at: c.cwd(0), flags: noFollow})
 	case unix.SYS_FSETXATTR:
-		return c.setXattr(c.fd(0))
+		return c.setXattr(c.fd())
 	case unix.SYS_REMOVEXATTR:
 		return c.removeXattr(target{at: c.cwd(0)})
 	case unix.SYS_LREMOVEXATTR:
 		return c.removeXattr(target{at: c.cwd(0), flags: noFollow})
 	case unix.SYS_FREMOVEXATTR:
-		return c.removeXattr(c.fd(0))
+		return c.removeXattr(c.fd())
 
 	case unix.SYS_SOCKET:
 		return c.socket(c.int(0), c.int(1), c.int(2))

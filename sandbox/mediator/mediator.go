@@ -73,13 +73,13 @@ type (
 	}
 	response struct {
 		id    uint64
-		value int64
+		_     int64
 		errno int32
 		flags uint32
 	}
 	addFD struct {
-		id                             uint64
-		flags, source, target, fdFlags uint32
+		id                        uint64
+		flags, source, _, fdFlags uint32
 	}
 )
 

@@ -63,14 +63,14 @@ func TestS12CgroupsHoldTheCaps(t *testing.T) {
 	in(t, []setups.Setup{setups.RootNamespaces, setups.RootNoMounts}, func(t *testing.T, h *host) {
 		h.Set("NULLRAY_SANDBOX_MEMORY=100M", "NULLRAY_SANDBOX_CPUS=0.5")
 		_, all := startDaemons(h)
-		var limits string
+		var limits []byte
 		for _, dir := range cgroupsOf(all[len(all)-1]) {
 			for _, name := range []string{"memory.max", "memory.limit_in_bytes", "cpu.max", "cpu.cfs_quota_us"} {
 				text, _ := os.ReadFile(filepath.Join(dir, name))
-				limits += string(text)
+				limits = append(limits, text...)
 			}
 		}
-		setups.Contains(t, limits, "104857600\n", "50000")
+		setups.Contains(t, string(limits), "104857600\n", "50000")
 	})
 }
 

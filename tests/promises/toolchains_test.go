@@ -104,7 +104,7 @@ func TestW2Cargo(t *testing.T) {
 }
 
 func TestW2Npm(t *testing.T) {
-	offline(t, "/usr/bin/npm", func(t *testing.T, h *host) {
+	offline(t, "/usr/bin/npm", func(_ *testing.T, h *host) {
 		h.Write(h.Path("registry/package/package.json"), `{"name":"dep","version":"1.0.0"}`)
 		h.Write(h.Path("registry/package/index.js"), "module.exports = 42\n")
 		registry := httptest.NewServer(http.FileServer(http.Dir(h.Path("registry"))))

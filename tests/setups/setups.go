@@ -98,9 +98,10 @@ func (tools Tools) New(t testing.TB, setup Setup) *Host {
 	}
 	h.Home, h.Owner = harness.NewHome(t), h.UID
 	h.Env = []string{"HOME=" + h.Dir, "PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8", "TERM=xterm", "NULLRAY_LOCAL_PROBE=0", "NULLRAY_SANDBOX=strict"}
-	if setup.Method == sandbox.Unconfined {
+	switch setup.Method {
+	case sandbox.Unconfined:
 		h.Set("NULLRAY_SANDBOX=off")
-	} else if setup.Method == sandbox.Static {
+	case sandbox.Static:
 		h.Set("NULLRAY_SANDBOX=warn")
 	}
 	return h
