@@ -63,7 +63,7 @@ func (c *crew) judge(ctx context.Context, best []*member) *member {
 	reply, err := c.consult(ctx, judgePrompt, c.recent()+dossier(best))
 	if err == nil {
 		reason, number := readChoice(reply)
-		if at := slices.IndexFunc(best, func(m *member) bool { return m.label == fmt.Sprint("candidate ", number) }); at >= 0 {
+		if at := slices.IndexFunc(best, func(m *member) bool { return m.place == number }); at >= 0 {
 			c.app.Notice("%s", strings.TrimSuffix(best[at].label+" is chosen: "+reason, ": "))
 			return best[at]
 		}

@@ -25,6 +25,7 @@ type member struct {
 	crew  *crew
 	role  role
 	model string
+	place int // in its batch or contest, from 1
 
 	app     *app.App
 	tree    *worktree.Tree // nil for a reader
@@ -76,7 +77,7 @@ func (m *member) open(ctx context.Context, run *worktree.Run) (err error) {
 	}
 	if run != nil {
 		m.doing("copying the workspace")
-		if m.tree, err = run.Add(ctx); err != nil {
+		if m.tree, err = run.Add(ctx, m.place); err != nil {
 			return err
 		}
 		if host.Root, err = m.tree.Open(); err != nil {
@@ -84,7 +85,7 @@ func (m *member) open(ctx context.Context, run *worktree.Run) (err error) {
 		}
 		host.Workspace, own = m.tree.Dir(), cell.NewClient(parent.Supervisor, m.tree.Spec())
 	}
-	place := func(a *app.App) error {
+	house := func(a *app.App) error {
 		a.ReadCell, a.EditCell = own, own
 		a.Client = parent.Client.For(m.model)
 		a.Model = a.Client
@@ -93,7 +94,7 @@ func (m *member) open(ctx context.Context, run *worktree.Run) (err error) {
 		}
 		return nil
 	}
-	host.Features = slices.Concat([]app.Feature{place}, host.Features, []app.Feature{m.instruct})
+	host.Features = slices.Concat([]app.Feature{house}, host.Features, []app.Feature{m.instruct})
 	if m.app, err = app.New(host, settings, parent); err != nil {
 		return err
 	}

@@ -88,6 +88,7 @@ func (c *crew) openContest(ctx context.Context, r role, prompt string) (*contest
 	}
 	for i := range n {
 		k.candidates = append(k.candidates, c.enlist(r, name, fmt.Sprint("candidate ", i+1), prompt))
+		k.candidates[i].place = i + 1
 	}
 	return k, nil
 }
@@ -150,7 +151,7 @@ func (c *crew) closeContest(ctx context.Context, k *contest, failure error) {
 		if failure != nil {
 			m.keep(ctx)
 		} else if m.changed() {
-			m.patch, _ = k.run.SavePatch(context.WithoutCancel(ctx), strings.Replace(m.label, "candidate ", patchPrefix, 1), m.work.Span)
+			m.patch, _ = k.run.SavePatch(context.WithoutCancel(ctx), patchPrefix+strconv.Itoa(m.place), m.work.Span)
 		}
 		m.close(m.standing())
 	})

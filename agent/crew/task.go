@@ -131,6 +131,7 @@ func (c *crew) join(ctx context.Context, m *member) *batch {
 		c.batch = &batch{settled: make(chan struct{}), run: sync.OnceValues(func() (*worktree.Run, error) { return c.begin(ctx) })}
 	}
 	c.batch.working, c.batch.members = c.batch.working+1, append(c.batch.members, m)
+	m.place = len(c.batch.members)
 	return c.batch
 }
 

@@ -125,7 +125,7 @@ func (s *site) land(ctx context.Context, request landRequest) (landing Landing, 
 	allowed := slices.DeleteFunc(plan.Clean, func(c checkpoint.Change) bool {
 		refusal := s.files.CheckChange(s.files.Abs(c.Path))
 		if refusal != nil && !isFolderOnly(c) {
-			landing.Refused = append(landing.Refused, Refusal{c.Path, refusal.Error()})
+			landing.Refused = append(landing.Refused, Refusal{c.Path, c.Path + ": " + refusal.Error()})
 		}
 		return refusal != nil
 	})

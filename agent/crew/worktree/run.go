@@ -39,7 +39,6 @@ type Run struct {
 	lock       *os.File
 	origin     origin
 	repository repository
-	trees      atomic.Int32
 	// stranded is set when some work could not be saved, so the folder must stay.
 	stranded atomic.Bool
 }
@@ -175,17 +174,15 @@ func (r *Run) Close() (err error) {
 
 // remove copes with read-only folders, and with processes that have not died yet.
 func (r *Run) remove(name string) (err error) {
-	for range 50 {
+	for range 10 {
 		if err = r.folders.RemoveAll(name); err == nil {
 			break
 		}
-		_ = fs.WalkDir(r.folders.FS(), name, func(path string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.IsDir() {
-				_ = r.folders.Chmod(path, 0o700)
-			}
-			return nil
-		})
-		time.Sleep(20 * time.Millisecond)
+		if errors.Is(err, fs.ErrPermission) { // the agent itself cannot chmod by name
+			unlock := cell.Command{Argv: []string{"find", name, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"}, Dir: profiles.Worktrees}
+			_, _ = r.workspace.Cell.Run(context.Background(), unlock, cell.Stdio{})
+		}
+		time.Sleep(100 * time.Millisecond)
 	}
 	return err
 }

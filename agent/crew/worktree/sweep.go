@@ -50,9 +50,12 @@ func (r *Run) salvage(ctx context.Context) (notes []string) {
 			r.stranded.Store(true)
 			return notes
 		case errors.Is(err, errUnused), err == nil && len(work.Paths)+len(work.Left) == 0:
+		case err != nil:
+			notes = append(notes, fmt.Sprintf("a run that was killed left a worktree that cannot be read (%v); it is kept in %s", err, t.setAside()))
 		default:
 			notes = append(notes, "a run that was killed left unmerged work; it is kept in "+t.Keep(ctx, work))
 		}
+		_ = t.Remove() // what stays goes with the run
 	}
 	return notes
 }

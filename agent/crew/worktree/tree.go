@@ -25,14 +25,15 @@ type Tree struct {
 	// Span is all that the tree holds beyond the workspace, as last collected or rebased.
 	Span Span
 
-	run   *Run
-	where profiles.Worktree
+	run      *Run
+	where    profiles.Worktree
+	stranded bool
 }
 
-// Add makes a worktree.
-func (r *Run) Add(ctx context.Context) (*Tree, error) {
+// Add makes the run's worktree of that number, from 1.
+func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
 	t := &Tree{Span: Span{r.origin.Base, r.origin.Base}, run: r,
-		where: profiles.Worktree{Run: r.number, Number: int(r.trees.Add(1)), Lent: r.origin.Lent}}
+		where: profiles.Worktree{Run: r.number, Number: number, Lent: r.origin.Lent}}
 	err := r.folders.Mkdir(t.name(), 0o700)
 	if err == nil {
 		_, err = populateMethod.Call(ctx, r.workspace.Cell, populateRequest{t.at(), r.origin, r.repository})
@@ -93,35 +94,43 @@ func (t *Tree) Unresolved(ctx context.Context, conflicts []Conflict) ([]string, 
 }
 
 // Keep saves work that has not reached the workspace, and says where it is: in a
-// patch, or in the worktree itself if a patch cannot hold all of it. A zero Work
-// is what could not be collected.
+// patch, or in the worktree itself if a patch cannot hold all of it. If it cannot be
+// saved now, or was never collected, the worktree stays for the next start's Sweep.
 func (t *Tree) Keep(ctx context.Context, work Work) (where string) {
-	name := "unmerged-" + time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
-	if work.Span != (Span{}) && len(work.Left) == 0 {
-		if path, err := t.run.SavePatch(ctx, name, work.Span); err == nil {
+	switch {
+	case len(work.Left) > 0:
+		return t.setAside()
+	case work.To != "":
+		if path, err := t.run.SavePatch(ctx, unmergedName(), work.Span); err == nil {
 			return path + " (git apply takes it)"
 		}
 	}
-	if err := t.moveTo(name); err != nil {
-		t.run.stranded.Store(true)
-		t.run = nil
-		return t.where.Path()
-	}
-	return profiles.Worktrees + "/" + name
+	return t.strand()
 }
 
-func (t *Tree) moveTo(name string) error {
-	// The folder that it moves to must be hidden from git first.
-	saved := statedir.Under(t.run.workspace.Dir, profiles.Worktrees)
-	if err := cmp.Or(saved.Replace(name, func(io.Writer) error { return nil }), saved.Remove(name)); err != nil {
-		return err
+func unmergedName() string {
+	return "unmerged-" + time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+}
+
+func (t *Tree) strand() (where string) {
+	t.stranded = true
+	t.run.stranded.Store(true)
+	return t.where.Path()
+}
+
+// setAside moves the worktree out of its run, for good.
+func (t *Tree) setAside() (where string) {
+	name, saved := unmergedName(), statedir.Under(t.run.workspace.Dir, profiles.Worktrees)
+	// A first file there hides the folder from git.
+	if cmp.Or(saved.Replace(name, func(io.Writer) error { return nil }), saved.Remove(name)) != nil || t.run.folders.Rename(t.name(), name) != nil {
+		return t.strand()
 	}
-	return t.run.folders.Rename(t.name(), name)
+	return saved.Path(name)
 }
 
 // Remove deletes the worktree, unless Keep has left work in it. Its snapshots stay.
 func (t *Tree) Remove() error {
-	if t.run == nil {
+	if t.stranded {
 		return nil
 	}
 	return errors.Join(t.records().Remove(t.recordName()), t.run.remove(t.name()))

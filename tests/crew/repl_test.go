@@ -1,0 +1,86 @@
+package crew
+
+import (
+	"strings"
+	"testing"
+
+	"nullray/tests/setups"
+	"nullray/tests/terminal"
+)
+
+func (p *project) open(args ...string) *terminal.Terminal {
+	term := terminal.Start(p.T, p.Command(args...))
+	term.Resize(160, 50)
+	term.Idle()
+	return term
+}
+
+// enter types a line and any answers, and waits for the text to show once more.
+func enter(term *terminal.Terminal, line, want string, answers ...string) {
+	seen := strings.Count(term.Text(), want)
+	term.Line(line)
+	for _, answer := range answers {
+		term.Answer(answer)
+	}
+	term.Until(want, func() bool { return strings.Count(term.Text(), want) > seen })
+	term.Idle()
+}
+
+func TestPickAnotherAndUndo(t *testing.T) {
+	p := plain(t, candidates())
+	p.Set(check)
+	term := p.open("--perms", "yolo")
+	enter(term, "/peak 9", "2 to 8")
+	enter(term, "/peak 3 write the answer", "/pick N takes another")
+	third := " M numbers.txt\n D old.txt\n?? a/\n?? answer\n"
+	p.status(third)
+	enter(term, "/agents 2", "2 is done")
+	enter(term, "/pick 2", "* candidate 2")
+	p.status("?? answer\n?? two\n")
+	enter(term, "/undo", "back to before", "y")
+	p.status(third)
+	enter(term, "/undo", "back to before", "y")
+	p.status("")
+	enter(term, "/pick 1", "* candidate 1")
+	p.holds("answer", "wrong\n")
+	p.Do("echo mine >answer")
+	enter(term, "/pick 3", "would overwrite later changes to answer")
+	p.status("?? answer\n")
+	term.Line("/quit")
+	term.Wait()
+	p.cleared()
+}
+
+func TestPromptsComeOneAtATimeWithALabel(t *testing.T) {
+	p := plain(t, script{"main": {tasks("edit", "a", "b")}, "a": {shell("touch a")}, "b": {shell("touch b")}})
+	p.config("settings.json", "{}")
+	term := p.open()
+	term.Line("/parallel two things")
+	for asked := 1; asked <= 2; asked++ {
+		term.Until("a prompt", func() bool {
+			return strings.Count(term.Text(), "(edit)] Allow run_shell?") == asked && strings.Contains(term.Screen(), "type one")
+		})
+		term.Answer("y")
+	}
+	term.Expect("main is done")
+	term.Idle()
+	p.status("?? a\n?? b\n")
+	enter(term, "/agents", "merged")
+	setups.Contains(t, term.Text(), "[agent 1 (edit)]", "[agent 2 (edit)]")
+}
+
+func TestLiveLinesAndCtrlC(t *testing.T) {
+	p := plain(t, script{"1": {shell("echo one >one; sleep 600")}, "2": {stall()}})
+	term := p.open("--samples", "2", "--perms", "yolo")
+	term.Line("go")
+	term.Until("a line for each", func() bool {
+		screen := term.Screen()
+		return strings.Contains(screen, "run_shell echo one") && strings.Contains(screen, "candidate 2  1 step") && len(p.saved("1/1/one")) == 1
+	})
+	term.Send("\x03")
+	term.Expect("interrupted")
+	term.Idle()
+	setups.Contains(t, term.Screen(), "!candidate 2  1 step", "the work of candidate 1 is kept in")
+	p.status("")
+	p.cleared()
+}
