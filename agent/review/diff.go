@@ -28,8 +28,15 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	if err != nil {
 		return app.Findings{}, err
 	}
+	var hidden []string
+	files = slices.DeleteFunc(files, func(file changes.File) bool {
+		if file.Hidden {
+			hidden = append(hidden, file.Path)
+		}
+		return file.Hidden
+	})
 	if len(files) == 0 {
-		return app.Findings{TrailerFound: true, Summary: "There are no changes to review." + widerScope(scope)}, nil
+		return app.Findings{TrailerFound: true, Unreached: hidden, Summary: "There are no changes to review." + widerScope(scope)}, nil
 	}
 	listings, paths, unread := j.listChanges(files)
 	task := diffTask
@@ -48,7 +55,7 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 		merged.Summary = ""
 	}
 	findings := findingsOf(merged)
-	findings.Covered, findings.Unreached = without(paths, result.unreached), append(result.unreached, unread...)
+	findings.Covered, findings.Unreached = without(paths, result.unreached), slices.Concat(result.unreached, unread, hidden)
 	return findings, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -25,8 +26,12 @@ const huntTask = "Hunt in these files, which are among the most exposed. The num
 const rateAtOnce = 10_000
 
 func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findings, error) {
-	paths, err := j.listFiles(ctx)
+	paths, ignored, err := j.listFiles(ctx)
+	if len(ignored) > 0 {
+		j.parent.Notice("hunt: left out, as untracked and ignored: %s", verdict.Names(ignored))
+	}
 	if err == nil {
+		j.buildFiles = slices.Concat(paths, slices.DeleteFunc(ignored, func(folder string) bool { return !holdsDependencies(folder) }))
 		paths, err = choose(j, paths, func(path string) []string { return []string{path} })
 	}
 	if err != nil {
@@ -40,7 +45,7 @@ func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findi
 		count(len(paths), "file"), len(s.listings), len(s.left), len(paths)-len(s.listings)-len(s.left))
 
 	verifies, stance := profile == profiles.HuntAuto || profile == profiles.HuntOracle, stanceOf(profile)
-	explore := pass{brief: brief{system: huntPrompt + "\n\n" + stance.prompt, sampling: stance.sampling()}, name: "explore", task: huntTask}
+	explore := pass{brief: brief{system: huntPrompt + "\n\n" + stance.prompt, sampling: stance.sampling(), listsAll: true}, name: "explore", task: huntTask}
 	if verifies {
 		explore.proceed = within(ctx, 0.5)
 	} else {
@@ -59,7 +64,7 @@ func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findi
 	}
 	// A lead that was counted but not listed could be neither checked nor dropped.
 	findings := j.conclude(ctx, leads, result.Given && result.Count == len(result.Items))
-	findings.Covered, findings.Unreached = without(s.chosen, result.unreached), append(result.unreached, s.left...)
+	findings.Covered, findings.Unreached = without(s.chosen, result.unreached), slices.Concat(result.unreached, s.left)
 	findings.Summary = fmt.Sprintf("Hunted in %d of %s. %s", len(findings.Covered), count(len(s.chosen)+len(s.left), "source file"), findings.Summary)
 	if len(findings.Unreached) > 0 {
 		j.parent.Notice("hunt: did not reach %s; raise %s or --timeout, or split the work with --shard", count(len(findings.Unreached), "file"), profiles.HuntBudget.Name)
@@ -77,7 +82,7 @@ func within(ctx context.Context, share float64) func() bool {
 func (j *job) conclude(ctx context.Context, leads []app.Finding, complete bool) app.Findings {
 	// Of two leads that came to the same, the one with evidence stays.
 	slices.SortStableFunc(leads, func(a, b app.Finding) int { return cmp.Compare(a.Status, b.Status) })
-	merged := verdict.Merge(verdict.Verdict{Items: leads, Count: len(leads), Given: complete && ctx.Err() == nil})
+	merged := verdict.Merge(verdict.Verdict{Items: leads, Count: len(leads), Given: complete})
 	merged.Items, _ = j.place(ctx, merged.Items)
 	proved := 0
 	for _, item := range merged.Items {
@@ -91,29 +96,42 @@ func (j *job) conclude(ctx context.Context, leads []app.Finding, complete bool) 
 
 // listFiles gives what git tracks or would add, so that no ignore rule hides a committed
 // file. Where git cannot tell, it gives every file.
-func (j *job) listFiles(ctx context.Context) ([]string, error) {
-	if _, err := j.Root.Lstat(".git"); err != nil {
-		return source.List.Call(ctx, j.Cell, wire.None{})
+func (j *job) listFiles(ctx context.Context) (paths, ignored []string, err error) {
+	if _, err := j.Root.Lstat(".git"); err == nil {
+		if paths, ignored, err = j.listByGit(ctx); err == nil || ctx.Err() != nil {
+			return paths, ignored, err
+		}
+		j.parent.Notice("hunt: taking every file, since git cannot list them: %v", err)
 	}
-	var listed, ignored string
+	paths, err = source.List.Call(ctx, j.Cell, wire.None{})
+	return paths, nil, err
+}
+
+func (j *job) listByGit(ctx context.Context) (paths, ignored []string, err error) {
+	// A repository can make git wait for ever, as on a FIFO for a config file.
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	repo, err := j.Git(ctx)
-	if err == nil {
-		var both errgroup.Group
-		both.Go(func() (err error) {
-			listed, err = repo.Output(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	if err != nil {
+		return nil, nil, err
+	}
+	var both errgroup.Group
+	list := func(into *[]string, flags ...string) {
+		both.Go(func() error {
+			out, err := repo.Output(ctx, append([]string{"ls-files", "-z", "--others", "--exclude-standard"}, flags...)...)
+			*into = slices.Compact(git.Fields(out)) // a file in conflict is listed for each side
 			return err
 		})
-		ignored, err = repo.Output(ctx, "ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
-		err = cmp.Or(both.Wait(), err)
 	}
-	if git.Status(err) > 0 {
-		j.parent.Notice("hunt: taking every file, since %v", err)
-		return source.List.Call(ctx, j.Cell, wire.None{})
-	}
-	if ignored != "" {
-		j.parent.Notice("hunt: left out, as untracked and ignored: %s", verdict.Names(git.Fields(ignored)))
-	}
-	return slices.Compact(git.Fields(listed)), err
+	list(&paths, "--cached")
+	list(&ignored, "--ignored", "--directory")
+	err = both.Wait()
+	return paths, ignored, err
+}
+
+// holdsDependencies tells the ignored folders that a build reads from those that it writes.
+func holdsDependencies(folder string) bool {
+	return slices.Contains([]string{"node_modules", "vendor", ".venv", "venv"}, filepath.Base(folder))
 }
 
 // survey is a hunt's choice of files.
@@ -164,7 +182,7 @@ func rank(files []source.File) {
 // consider takes a file in if it is source and the budget has room for it.
 func (j *job) consider(ctx context.Context, s *survey, file source.File) error {
 	switch {
-	case file.Kind == source.Unreadable, file.Kind == source.Other:
+	case file.Kind == source.Unreadable, file.Kind == source.Other, file.Kind == source.Secret:
 		s.left = append(s.left, file.Path)
 	case file.Kind != source.Text, file.Size == 0:
 	case file.Size > s.budget, j.withheld(file.Path):

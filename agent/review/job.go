@@ -26,6 +26,8 @@ type job struct {
 	parent   *app.App
 	settings *profiles.Settings
 	focus    string // the user's own words
+	// buildFiles go into a hunt's throwaway copies, whatever the scope.
+	buildFiles []string
 
 	// shown maps the names that the model was given to those that had to be escaped for it.
 	shown         sync.Map
@@ -94,9 +96,9 @@ func (j *job) place(ctx context.Context, items []app.Finding) (all, existing []a
 			lines = file.Lines()
 			texts[item.Path] = lines
 		}
-		print := fingerprint(item, lines)
-		taken[print]++
-		item.Fingerprint = fmt.Sprintf("%s:%d", print, taken[print])
+		hash := fingerprint(item, lines)
+		taken[hash]++
+		item.Fingerprint = fmt.Sprintf("%s:%d", hash, taken[hash])
 		if all = append(all, item); item.Line >= 1 && item.Line <= len(lines) {
 			existing = append(existing, item)
 		}

@@ -18,6 +18,8 @@ type brief struct {
 	system   string
 	sampling model.Sampling
 	shell    *agent.Tool // without one it only reads
+	// listsAll is set when a finding that is counted but not listed is of no use.
+	listsAll bool
 }
 
 // judge has one question answered in a conversation of its own. That has the reading
@@ -34,11 +36,11 @@ func (j *job) judge(ctx context.Context, b brief, question string) (verdict.Verd
 	outcome := child.Turn(ctx, question)
 	j.steps.Add(int64(outcome.Steps))
 	v := verdictOf(outcome)
-	if !v.Given && outcome.Err == nil && ctx.Err() == nil {
+	if (!v.Given || b.listsAll && v.Count > len(v.Items)) && outcome.Err == nil && ctx.Err() == nil {
 		_ = child.Set(profiles.AgentSteps.Entry, "1")
 		if again := verdictOf(child.Turn(ctx, reminder)); again.Given {
 			// Being asked again must not make findings go away.
-			if again.Count < v.Count {
+			if again.Count < max(len(v.Items), min(v.Count, 1)) {
 				again.Items, again.Count = v.Items, v.Count
 			}
 			v = again

@@ -14,6 +14,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/model"
 	"nullray/agent/permit"
+	"nullray/agent/review/source"
 	"nullray/agent/review/verdict"
 	"nullray/agent/tools"
 	"nullray/jail/cell"
@@ -73,12 +74,15 @@ func (j *job) obstacleToCommands() string {
 
 func (j *job) checkLead(ctx context.Context, lead app.Finding, mayRun bool) (_ app.Finding, refuted bool, _ error) {
 	b := brief{system: oraclePrompt, sampling: stanceOf(profiles.HuntOracle).sampling()}
-	p := &probe{cell: cell.NewClient(j.Supervisor, cell.Spec{Kind: Cell})}
+	p := &probe{files: j.buildFiles, cell: cell.NewClient(j.Supervisor, cell.Spec{Kind: Cell})}
 	defer p.cell.Close()
 	if mayRun {
 		b.system, b.shell = b.system+"\n\n"+reproducePrompt, p.tool()
 	}
 	v, err := j.judge(ctx, b, "Check this lead:\n\n"+verdict.Line(app.Finding{Severity: lead.Severity, Path: lead.Path, Line: lead.Line, Reason: lead.Reason}))
+	if p.broken != nil && ctx.Err() == nil {
+		j.parent.Notice("oracle: no throwaway copy could be made: %v", p.broken)
+	}
 	if errors.Is(err, model.ErrContextOverflow) {
 		err = nil
 	}
@@ -99,20 +103,28 @@ func (j *job) checkLead(ctx context.Context, lead app.Finding, mayRun bool) (_ a
 // probe runs one lead's commands in a copy of the workspace. The copy is made by the
 // cell, which sees no secret, in the cell's own temporary folder, which goes with it.
 type probe struct {
-	cell *cell.Client
-	runs []app.Evidence
+	cell   *cell.Client
+	files  []string
+	dir    string // of the copy, once it is made
+	broken error  // why it cannot be
+	runs   []app.Evidence
 }
 
-// enterCopy runs $1 in the copy, made first if this cell has none. It signs on
-// stderr once it is there. Everything else goes to stdout.
-const enterCopy = `copy=${TMPDIR:?}/copy
-if [ ! -d "$copy" ]; then
-	cp -RP . "$copy.new" 2>&1 | head -n 5
-	mv "$copy.new" "$copy" 2>&1 || exit
-fi
-cd "$copy" 2>&1 || exit
-echo entered >&2
-GIT_CEILING_DIRECTORIES=$TMPDIR exec bash -c -- "$1" 2>&1`
+func (p *probe) makeCopy(ctx context.Context) error {
+	var made strings.Builder
+	result, err := p.cell.Capture(ctx, cell.Command{Argv: []string{"mktemp", "-d"}}, nil, &made, &made)
+	dir := strings.TrimSpace(made.String())
+	if err == nil && result.Status != 0 {
+		err = errors.New(dir)
+	}
+	if err == nil {
+		_, err = source.Copy.Call(ctx, p.cell, source.CopyRequest{To: dir, Paths: p.files})
+	}
+	if err == nil {
+		p.dir = dir
+	}
+	return err
+}
 
 func (p *probe) tool() *agent.Tool {
 	touches := func(raw json.RawMessage) (agent.Action, error) {
@@ -130,20 +142,27 @@ func (p *probe) tool() *agent.Tool {
 }
 
 func (p *probe) run(ctx context.Context, call agent.Call) agent.Result {
+	if p.dir == "" && p.broken == nil {
+		p.broken = p.makeCopy(ctx)
+	}
+	if p.broken != nil {
+		return agent.Failure("no command can run, since no copy could be made: %v. Judge the lead by reading.", p.broken)
+	}
+	var output tools.Output
 	line := call.Subject()
-	var output, sign tools.Output
-	command := cell.Command{Argv: []string{"bash", "-c", enterCopy, "probe", line}, Timeout: probeTimeout}
-	result, err := p.cell.Capture(ctx, command, nil, &output, &sign)
+	result, err := p.cell.Capture(ctx, cell.Command{Argv: []string{"bash", "-c", "--", line}, Dir: p.dir, Timeout: probeTimeout}, nil, &output, &output)
 	text := strings.ToValidUTF8(output.Take(), "\ufffd")
-	if err == nil && !strings.Contains(sign.Take(), "entered") {
-		err = errors.New("the copy of the workspace could not be made")
+	if err != nil || result.Cap == cell.MemoryCap {
+		// The cell may have died, and the copy with it.
+		p.cell.Close()
+		p.dir, result.Notes = "", append(result.Notes, "the next command gets a fresh copy")
 	}
 	if err != nil {
-		return agent.Failure("the command did not run to its end: %v\n%s", err, text)
+		return agent.Failure("the command did not run to its end, and the next gets a fresh copy: %v\n%s", err, text)
 	}
 	p.runs = append(p.runs, app.Evidence{Command: line, Output: text, ExitStatus: result.Status})
 	if result.Cap != "" {
-		text += fmt.Sprintf("\n[ended at the %s cap]", result.Cap)
+		text += "\n[" + strings.Join(result.Notes, "; ") + "]"
 	}
 	return agent.Result{Text: fmt.Sprintf("[run %d, exit status %d]\n%s", len(p.runs), result.Status, text)}
 }

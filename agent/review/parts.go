@@ -174,8 +174,8 @@ func (j *job) each(ctx context.Context, n int, work func(context.Context, int) e
 	group.SetLimit(profiles.ReviewParallel.In(j.settings))
 	for i := range n {
 		group.Go(func() error {
-			if failed.Err() != nil {
-				return nil
+			if err := failed.Err(); err != nil {
+				return err
 			}
 			return work(ctx, i)
 		})

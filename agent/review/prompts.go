@@ -29,7 +29,7 @@ const oraclePrompt = `You are checking one lead from a vulnerability hunt. Leads
 
 const reproducePrompt = `run_shell works in a throwaway copy of the workspace, with no network; the other tools read the original. Build the smallest harmless reproduction that exercises the repository's own code, unchanged, and run it. Each run is numbered. If the output of one shows the fault, add the line "PROOF: its number" before FINDINGS. Without such a run, give no PROOF line.`
 
-const reminder = `Your reply did not end in a verdict. Give it again, whole, in the required form, with FINDINGS: N as the last line.`
+const reminder = `Your reply did not end in a verdict of the required form. Give it again, whole: a severity|path:line|reason line for each finding, and FINDINGS: N last.`
 
 // stance is how one pass of a hunt thinks.
 type stance struct {

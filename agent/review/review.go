@@ -6,10 +6,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -90,13 +89,10 @@ func (f *feature) huntCommand(ctx context.Context, args string) error {
 	return nil
 }
 
-// words splits a command's arguments, and lets quotes hold a path with spaces together.
+// words splits a command's arguments. Quotes hold a path with spaces together; an apostrophe is just a letter.
 func words(args string) (split []string) {
-	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(args)) {
-		if err != nil {
-			return strings.Fields(args) // prose, with an apostrophe or a bracket in it
-		}
-		split = append(split, strings.Trim(args[word.Pos().Offset():word.End().Offset()], `"'`))
+	for _, word := range regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`).FindAllStringSubmatch(args, -1) {
+		split = append(split, word[1]+word[2]+word[3])
 	}
 	return split
 }
@@ -115,6 +111,7 @@ func (f *feature) perform(ctx context.Context, settings *profiles.Settings, task
 		j := newJob(f.App, settings, focus)
 		defer j.Cell.Close()
 		findings, err := work(j, ctx)
+		findings.TrailerFound = findings.TrailerFound && err == nil && ctx.Err() == nil
 		outcome := agent.Outcome{Stopped: agent.Done, Steps: int(j.steps.Load())}
 		if f.result = &findings; findings.Summary != "" {
 			outcome.Text = strings.TrimSpace(verdict.Text(findings))
@@ -124,7 +121,6 @@ func (f *feature) perform(ctx context.Context, settings *profiles.Settings, task
 			f.History.Append(model.Message{Role: model.User, Content: prompt}, reply.Message)
 		}
 		if err != nil || ctx.Err() != nil {
-			f.result.TrailerFound = false
 			return outcome.Stop(ctx, err)
 		}
 		return outcome

@@ -29,6 +29,8 @@ type File struct {
 	Hunks []string // the lines of a unified diff, from the first @@
 	// Binary changes have no hunks. Unread ones have none either, though they may be text.
 	Binary, Unread bool
+	// Hidden is a Fossil file with a secret's name, which the cell cannot tell to have changed or not.
+	Hidden bool
 }
 
 // Checkout is a workspace and the cell that reads it.
@@ -83,8 +85,7 @@ func compare(file File, old []byte, now source.File) File {
 	switch old = source.Decode(old); {
 	case now.Kind == source.Unreadable:
 		file.Unread = true
-	case now.Kind == source.Secret:
-		file.Notes = append(file.Notes, "a secret, not shown")
+	case file.Hidden:
 	case now.Kind == source.Other:
 		file.Notes = append(file.Notes, "a nested repository or a special file, not shown")
 	case now.Kind == source.Binary, now.Kind == source.Missing && source.IsBinary(old):

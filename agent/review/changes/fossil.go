@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +29,8 @@ const changedFiles = `
 WITH base AS MATERIALIZED (SELECT filename, uuid FROM files_of_checkin(%s)),
 live AS MATERIALIZED (SELECT pathname, CASE WHEN origname IN (SELECT filename FROM base) THEN origname ELSE pathname END AS was FROM vfile WHERE NOT deleted)
 SELECT hex(pathname), hex(filename), hex(content(uuid)), 0 FROM live LEFT JOIN base ON filename = was
-WHERE uuid IS NULL OR filename != pathname OR uuid NOT IN (lower(hex(sha3(readfile(pathname)))), lower(hex(sha1(readfile(pathname)))))
+WHERE uuid IS NULL OR filename != pathname
+	OR CASE length(uuid) WHEN 64 THEN uuid != lower(hex(sha3(readfile(pathname)))) ELSE hex(content(uuid)) != hex(readfile(pathname)) END
 UNION ALL
 SELECT hex(filename), hex(filename), hex(content(uuid)), 1 FROM base WHERE filename NOT IN (SELECT was FROM live)
 ORDER BY 1`
@@ -43,15 +45,15 @@ func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) ([]
 	}
 	client := cell.NewClient(c.Supervisor, cell.Spec{Kind: FossilCell, Name: repository})
 	defer client.Close()
-	from := "current"
+	from := "(SELECT uuid FROM blob WHERE rid = (SELECT value FROM vvar WHERE name = 'checkout'))"
 	if scope.Base != "" {
-		pivot, err := fossil(ctx, client, ".", "merge-base", "current", scope.Base)
-		var found bool
-		if from, found = strings.CutPrefix(strings.TrimSpace(pivot), "pivot="); err != nil || !found {
+		pivot, _, err := fossil(ctx, client, ".", "merge-base", "current", scope.Base)
+		hash, found := strings.CutPrefix(strings.TrimSpace(pivot), "pivot=")
+		if from = sqlText(hash); err != nil || !found {
 			return nil, fmt.Errorf("--base %s has no check-in in common with this one; check its name: %w", scope.Base, cmp.Or(err, errors.New(pivot)))
 		}
 	}
-	rows, err := query(ctx, client, ".", fmt.Sprintf(changedFiles, sqlText(from)))
+	rows, err := query(ctx, client, ".", fmt.Sprintf(changedFiles, from))
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +61,7 @@ func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) ([]
 	if err != nil || !scope.Untracked {
 		return files, err
 	}
-	extras, err := fossil(ctx, client, ".", "extras", "--dotfiles", "--rel-paths")
+	extras, _, err := fossil(ctx, client, ".", "extras", "--dotfiles", "--rel-paths")
 	if err != nil {
 		return nil, err
 	}
@@ -69,8 +71,7 @@ func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) ([]
 
 // fossilRepository asks from outside the checkout, where fossil needs no repository to start.
 func (c Checkout) fossilRepository(ctx context.Context, state string) (string, error) {
-	rows, err := query(ctx, c.Cell, "/", "--no-repository", "ATTACH "+sqlText(filepath.Join(c.Path, state))+" AS state",
-		"SELECT hex(value) FROM state.vvar WHERE name = 'repository'")
+	rows, err := query(ctx, c.Cell, "/", "--no-repository", filepath.Join(c.Path, state), "SELECT hex(value) FROM vvar WHERE name = 'repository'")
 	if err != nil || len(rows) != 1 {
 		return "", cmp.Or(err, fmt.Errorf("%s names no repository; open the checkout again", state))
 	}
@@ -95,34 +96,42 @@ func (c Checkout) compareRows(ctx context.Context, rows [][]string) (files []Fil
 		switch {
 		case now.Kind == source.Missing:
 			file.Notes = []string{"deleted"}
+		case now.Kind == source.Secret:
+			file.Hidden = true
 		case was == "":
 			file.Notes = []string{"new"}
 		case was != file.Path:
 			file.From = was
-		case now.Kind == source.Secret, now.Kind == source.Link && bytes.Equal(old, now.Text):
-			continue // the query saw a stand-in, or went through the link
+		case now.Kind == source.Link && bytes.Equal(old, now.Text):
+			continue // the query went through the link
 		}
 		files = append(files, compare(file, old, now))
 	}
 	return files, nil
 }
 
-func query(ctx context.Context, client *cell.Client, dir string, statements ...string) (rows [][]string, err error) {
-	out, err := fossil(ctx, client, dir, append([]string{"sql", "--readonly", "-cmd", ".mode list"}, statements...)...)
+// query runs the SQL that ends args. fossil exits 0 when that fails, so a last row shows that it did not.
+func query(ctx context.Context, client *cell.Client, dir string, args ...string) (rows [][]string, err error) {
+	out, complaint, err := fossil(ctx, client, dir, slices.Concat([]string{"sql", "--readonly", "-bail", "-cmd", ".mode list"}, args, []string{"SELECT 'end'"})...)
+	out, whole := strings.CutSuffix(out, "end\n")
+	if err != nil || !whole {
+		return nil, cmp.Or(err, fmt.Errorf("fossil sql: %s", complaint))
+	}
 	for line := range strings.Lines(out) {
 		rows = append(rows, strings.Split(strings.TrimSpace(line), "|"))
 	}
-	return rows, err
+	return rows, nil
 }
 
-func fossil(ctx context.Context, client *cell.Client, dir string, args ...string) (string, error) {
-	var out, complaint strings.Builder
+func fossil(ctx context.Context, client *cell.Client, dir string, args ...string) (out, complaint string, err error) {
+	var stdout, stderr strings.Builder
 	command := cell.Command{Argv: append([]string{"fossil"}, args...), Dir: dir, Timeout: fossilPatience}
-	result, err := client.Capture(ctx, command, nil, &out, &complaint)
-	if err == nil && result.Status != 0 {
-		err = fmt.Errorf("fossil %s: %.2000s", args[0], strings.TrimSpace(complaint.String()+strings.Join(result.Notes, "\n")))
+	result, err := client.Capture(ctx, command, nil, &stdout, &stderr)
+	complaint = fmt.Sprintf("%.2000s", strings.TrimSpace(stderr.String()+strings.Join(result.Notes, "\n")))
+	if err == nil && (result.Status != 0 || result.Cap != "") {
+		err = fmt.Errorf("fossil %s: %s", args[0], complaint)
 	}
-	return out.String(), err
+	return stdout.String(), complaint, err
 }
 
 func sqlText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -69,6 +69,9 @@ func (f File) Lines() []string {
 func Serve(mux wire.Mux, files *cell.Files) {
 	Load.Handle(mux, func(_ context.Context, path string) (File, error) { return read(files, path, MaxSize), nil })
 	Rate.Handle(mux, func(ctx context.Context, paths []string) ([]File, error) { return rate(ctx, files, paths) })
+	Copy.Handle(mux, func(ctx context.Context, request CopyRequest) (wire.None, error) {
+		return wire.None{}, copyAll(ctx, files, request)
+	})
 	List.Handle(mux, func(ctx context.Context, _ wire.None) ([]string, error) {
 		top, err := files.Open(".")
 		if err != nil {
@@ -101,14 +104,24 @@ func list(ctx context.Context, dir *tree.Dir, paths []string) []string {
 	return paths
 }
 
+// lstat finds nothing outside the workspace, or behind a link.
+func lstat(files *cell.Files, path string) (fs.FileInfo, error) {
+	absolute := filepath.Join(files.Root(), path)
+	folder, err := filepath.EvalSymlinks(filepath.Dir(absolute))
+	if err != nil {
+		return nil, err
+	}
+	if !filepath.IsLocal(path) || folder != filepath.Dir(absolute) {
+		return nil, fs.ErrNotExist
+	}
+	return os.Lstat(absolute)
+}
+
 // read gives the file with as much of its text as limit allows.
 func read(files *cell.Files, path string, limit int64) File {
 	file := File{Path: path}
 	absolute := filepath.Join(files.Root(), path)
-	if real, _ := filepath.EvalSymlinks(filepath.Dir(absolute)); !filepath.IsLocal(path) || real != filepath.Dir(absolute) {
-		return file
-	}
-	switch info, err := os.Lstat(absolute); {
+	switch info, err := lstat(files, path); {
 	case errors.Is(err, fs.ErrPermission):
 		file.Kind = Unreadable
 	case err != nil:

@@ -1,0 +1,76 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"nullray/jail/cell"
+	"nullray/jail/wire"
+)
+
+// Copy makes a throwaway copy of the workspace, without its secrets.
+const Copy = wire.Method[CopyRequest, wire.None]("source.copy")
+
+// CopyRequest names an empty folder that the cell may write, and what goes into it.
+// A folder among the paths, such as a submodule or node_modules, becomes a link to the original.
+type CopyRequest struct {
+	To    string
+	Paths []string
+}
+
+// maxCopy keeps a few copies at once from filling the memory that a private /tmp lives in.
+const maxCopy = 1 << 30
+
+var errTooLarge = errors.New("the workspace's files come to over 1 GiB")
+
+func copyAll(ctx context.Context, files *cell.Files, request CopyRequest) error {
+	to, err := os.OpenRoot(request.To)
+	if err != nil {
+		return err
+	}
+	defer to.Close()
+	room := int64(maxCopy)
+	for _, path := range request.Paths {
+		info, err := lstat(files, path)
+		if err != nil || ctx.Err() != nil {
+			continue // git lists deleted files too
+		}
+		if room -= info.Size(); room < 0 {
+			return errTooLarge
+		}
+		if err := copyOne(files, to, filepath.Clean(path), info.Mode()); err != nil && !errors.Is(err, os.ErrPermission) {
+			return fmt.Errorf("copy %s: %w", path, err)
+		}
+	}
+	return ctx.Err()
+}
+
+func copyOne(files *cell.Files, to *os.Root, path string, mode os.FileMode) error {
+	if err := to.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	switch original := filepath.Join(files.Root(), path); {
+	case mode.IsDir():
+		return to.Symlink(original, path)
+	case mode&os.ModeSymlink != 0:
+		target, err := os.Readlink(original)
+		return errors.Join(err, to.Symlink(target, path))
+	case !mode.IsRegular(), read(files, path, 0).Kind == Secret:
+		return nil
+	}
+	from, err := files.Open(filepath.Join(files.Root(), path))
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	file, err := to.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode.Perm()|0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, from)
+	return errors.Join(err, file.Close())
+}
