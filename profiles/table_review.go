@@ -119,7 +119,7 @@ func SettleReview(s *Settings) error {
 	case Hunting(s):
 		job = "--hunt"
 	}
-	for _, flag := range [...]string{"auto", "plan-in", "plan-out", "samples", "architect", "patch-out", "image", "audio", "video", "media"} {
+	for _, flag := range [...]string{"samples", "architect", "patch-out", "image", "audio", "video", "media"} {
 		if job != "" && given(flag) {
 			return fmt.Errorf("--%s does not go with %s; leave it out", flag, job)
 		}

@@ -149,7 +149,7 @@ func TestUnlistedLeadsAreAskedFor(t *testing.T) {
 		}
 		return hunter()(r)
 	})
-	u.sh(vulnerable + "; echo '[broken' >>.git/config")
+	u.sh(vulnerable + "; echo junk >.git/index")
 	contains(t, u.run("--hunt", "explore", "--fail-on-findings").exits(1, "taking every file").stdout, "greet.sh:2")
 }
 
