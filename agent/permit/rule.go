@@ -43,6 +43,12 @@ func (r *Rule) parse(deny bool) error {
 	scope, closed := strings.CutSuffix(rest, ")")
 	name, scope = strings.TrimSpace(name), strings.TrimSpace(scope)
 	r.family = familyNamed(name)
+	if deny && closed {
+		var err error
+		if scope, err = tidyDenial(r.family, scope); err != nil {
+			return err
+		}
+	}
 	switch {
 	case r.family == "" && (hasScope || !isToolName(name)):
 		return errors.New("use Read, Grep, Glob, Edit or Bash, or a tool's name alone")
