@@ -27,6 +27,7 @@ func (s *Settings) readEnvFile() error {
 // parseEnvFile goes line by line so that an error can give the line's number
 // without quoting it: the line may hold a key.
 func (s *Settings) parseEnvFile(text string) error {
+	s.envLines = map[string]int{}
 	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
@@ -34,6 +35,10 @@ func (s *Settings) parseEnvFile(text string) error {
 		name, value, err := s.parseEnvLine(line)
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", s.Dirs.EnvFile(), i+1, err)
+		}
+		if s.Values[name].Source <= EnvFile {
+			delete(s.Values, name) // a later line wins, also an empty one
+			s.envLines[name] = i + 1
 		}
 		s.Offer(name, value, EnvFile)
 	}
@@ -57,6 +62,9 @@ func (s *Settings) parseEnvLine(line string) (name, value string, err error) {
 	if strings.HasPrefix(strings.TrimSpace(written), "'") {
 		return name, value, nil
 	}
+	if slip := envSlip(value); slip != "" {
+		return "", "", fmt.Errorf("%s %s; if that is meant, put the value in single quotes", name, slip)
+	}
 	value = os.Expand(value, func(variable string) string {
 		if s.Var(variable) == "" {
 			err = fmt.Errorf("%s uses a $variable that is not set; put the value in single quotes if the $ is literal", name)
@@ -64,4 +72,19 @@ func (s *Settings) parseEnvLine(line string) (name, value string, err error) {
 		return s.Var(variable)
 	})
 	return name, value, err
+}
+
+// envSlip names what a shell or a word processor has left in a value, which would be taken as it stands.
+func envSlip(value string) string {
+	switch {
+	case strings.Contains(value, "$(") || strings.Contains(value, "`"):
+		return "holds a command, but this file runs none"
+	case strings.IndexAny(value, "“”„‘’") == 0:
+		return "has curly quotes"
+	case strings.HasSuffix(value, ";"):
+		return "ends with a semicolon"
+	case strings.Contains(value, " "+prefix):
+		return "is followed by another setting, which needs a line of its own"
+	}
+	return ""
 }

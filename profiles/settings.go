@@ -39,7 +39,8 @@ type Settings struct {
 	// Warnings are lines for stderr, such as a misspelt variable.
 	Warnings []string
 
-	keys []string // see KeepFromCells
+	keys     []string       // see KeepFromCells
+	envLines map[string]int // where the env file sets each variable
 }
 
 // Load resolves flags, then environ, then the env file, and checks every value.
@@ -128,7 +129,7 @@ func (s *Settings) checkEntry(e *Entry) error {
 	case value.Source == Flag && e.Flag != "":
 		return fmt.Errorf("--%s %q: %w", e.Flag, value.Text, err)
 	case value.Source == EnvFile:
-		return fmt.Errorf("%s=%q in %s: %w", e.Name, value.Text, s.Dirs.EnvFile(), err)
+		return fmt.Errorf("%s:%d: %s=%q: %w", s.Dirs.EnvFile(), s.envLines[e.Name], e.Name, value.Text, err)
 	}
 	return fmt.Errorf("%s=%q: %w", e.Name, value.Text, err)
 }

@@ -63,8 +63,12 @@ func (p *Providers) Find(id string) (profiles.Endpoint, error) {
 	defer p.mu.Unlock()
 	own := p.ownEndpoint(id)
 	if own == nil {
-		return profiles.Endpoint{}, fmt.Errorf("no provider is set; use /setup in the REPL, or put two lines such as "+
-			"NULLRAY_PROVIDER=openai and OPENAI_API_KEY=... in the environment or in %s", p.settings.Dirs.EnvFile())
+		var skipped string
+		if len(p.foreign.Skipped) > 0 {
+			skipped = " (not adopted: " + p.foreign.Skipped[0] + ")"
+		}
+		return profiles.Endpoint{}, fmt.Errorf("no provider is set%s; use /setup in the REPL, or put two lines such as "+
+			"NULLRAY_PROVIDER=openai and OPENAI_API_KEY=... in the environment or in %s", skipped, p.settings.Dirs.EnvFile())
 	}
 	endpoint, _ := p.foreign.Fill(*own)
 	return endpoint, endpoint.Check()
