@@ -49,11 +49,12 @@ func capabilities(session *sdk.ClientSession) *sdk.ServerCapabilities {
 // collect reads a list that comes in pages, which a server could give without end.
 func collect[T any](items iter.Seq2[*T, error]) (all []*T, err error) {
 	for item, err := range items {
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if len(all) == maxItems {
+		case len(all) == maxItems:
 			return all, fmt.Errorf("it lists more than %d items", maxItems)
-		} else if item != nil {
+		case item != nil:
 			all = append(all, item)
 		}
 	}

@@ -64,16 +64,16 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 	if got.status/100 == 2 {
 		return text, err
 	}
-	failure := fmt.Sprintf("%s answered HTTP %d: %s", address, got.status, brief(strings.TrimPrefix(text, address), 300))
+	failures := []string{fmt.Sprintf("%s answered HTTP %d: %s", address, got.status, brief(strings.TrimPrefix(text, address), 300))}
 	if args.Via == "" && (got.status == http.StatusForbidden || got.status == http.StatusServiceUnavailable) {
 		for _, via := range f.backends.ofKind(profiles.KindFetch) {
 			if text, err = f.through(ctx, via, address); err == nil {
 				return text, nil
 			}
-			failure += "; " + err.Error()
+			failures = append(failures, err.Error())
 		}
 	}
-	return "", errors.New(failure)
+	return "", errors.New(strings.Join(failures, "; "))
 }
 
 // endCommand lets the user's "once" lapse, as at the end of a command.

@@ -122,7 +122,7 @@ func (s searcher) chains(args searchArgs) (chains [][]profiles.Reading, err erro
 		inScope = ready
 	}
 	var chosen []profiles.Reading
-	for _, id := range strings.Split(strings.Join(args.Backends, ","), ",") {
+	for id := range strings.SplitSeq(strings.Join(args.Backends, ","), ",") {
 		if id == "all" {
 			chosen = append(chosen, inScope...)
 		} else if id != "" && id != profiles.AutoBackend {

@@ -77,13 +77,12 @@ func inBothSetUps(t *testing.T, servers string, test func(user)) {
 	}
 }
 
-func (u user) print(prompt string) string {
+func (u user) print(prompt string) {
 	out, err := u.Command("--print", "--mode", "edit", "--perms", "allow", prompt).CombinedOutput()
 	if err != nil || strings.Contains(string(out), "MCP server") {
 		u.T.Fatalf("%v\n%s", err, out)
 	}
 	u.T.Logf("%s:\n%.700s", prompt, out)
-	return string(out)
 }
 
 // use has the model call a tool, and checks the result.
