@@ -27,13 +27,16 @@ func (a *App) RenewCells() {
 
 // ReportChanges names the changed files that tools outside the jail run unasked. It
 // does so after an interrupt too.
-func (a *App) ReportChanges(ctx context.Context) {
+func (a *App) ReportChanges(ctx context.Context) { a.ReportChangesIn(ctx, a.EditCell) }
+
+// ReportChangesIn is ReportChanges for another cell that may write the workspace.
+func (a *App) ReportChangesIn(ctx context.Context, client *cell.Client) {
 	if a.Parent != nil {
 		return // a subagent's changes are named when they reach the workspace
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
-	paths, err := a.EditCell.Changes(ctx)
+	paths, err := client.Changes(ctx)
 	if err != nil {
 		a.Notice("cannot check the files that tools outside the jail run unasked: %v", err)
 	}

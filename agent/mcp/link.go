@@ -37,7 +37,8 @@ type link struct {
 	// changes counts how often the server has said that its tools changed, and listed those that are known.
 	changes, listed atomic.Int64
 	stopping        atomic.Bool
-	// exited is closed when a stdio server's process has gone.
+	// A stdio server has a cell. exited is closed when its process has gone.
+	cell   *cell.Client
 	exited chan struct{}
 	log    tools.Output
 }
@@ -68,17 +69,29 @@ func (l *link) transport(a *app.App, entry Entry) sdk.Transport {
 	}
 	stdin, requests := io.Pipe()
 	replies, stdout := io.Pipe()
-	l.exited = make(chan struct{})
+	l.cell, l.exited = cell.NewClient(a.Supervisor, cell.Spec{Kind: Cell, Name: entry.Name}), make(chan struct{})
 	context.AfterFunc(l.ctx, func() { _, _ = stdin.Close(), replies.Close() })
 	go func() {
 		defer close(l.exited)
-		client := cell.NewClient(a.Supervisor, cell.Spec{Kind: Cell, Name: entry.Name})
-		defer client.Close()
+		defer l.cell.Close()
 		command := cell.Command{Argv: []string{"sh", "-c", `eval "unset ` + profiles.MCPCommand + `; $` + profiles.MCPCommand + `"`}}
-		result, err := client.Capture(l.ctx, command, stdin, stdout, &l.log)
+		result, err := l.cell.Capture(l.ctx, command, stdin, stdout, &l.log)
 		l.end(cmp.Or(err, l.describeExit(result)))
 	}()
 	return &sdk.IOTransport{Reader: &messages{lines: bufio.NewReader(replies), Closer: replies, others: &l.log}, Writer: requests}
+}
+
+// hasCell reports whether a stdio server is running.
+func (l *link) hasCell() bool { return l != nil && l.isReady() && l.ctx.Err() == nil && l.cell != nil }
+
+// guard has the cell do what it does around each command, since a server is one command
+// for all its life: hide secrets that were saved anew, and undo changes to git's control files.
+func (l *link) guard() (notes []string, err error) {
+	if !l.hasCell() {
+		return nil, nil
+	}
+	result, err := l.cell.Run(l.ctx, cell.Command{Argv: []string{"/bin/sh", "-c", ":"}}, cell.Stdio{})
+	return result.Notes, err
 }
 
 func (l *link) describeExit(result cell.Result) error {

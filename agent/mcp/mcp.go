@@ -153,7 +153,13 @@ func (h *hub) aroundTurn(next app.TurnFunc) app.TurnFunc {
 			cancel()
 			_ = s.checkPin(ctx)
 		}
-		return next(ctx, prompt)
+		outcome := next(ctx, prompt)
+		for _, s := range h.all() {
+			if l := s.current(); l.hasCell() {
+				h.app.ReportChangesIn(ctx, l.cell)
+			}
+		}
+		return outcome
 	}
 }
 

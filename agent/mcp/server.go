@@ -183,9 +183,10 @@ func (s *server) await(ctx context.Context) (*link, error) {
 func (s *server) use(ctx context.Context, request func(context.Context, *sdk.ClientSession) (string, error)) (text string, err error) {
 	l, err := s.await(ctx)
 	if err == nil {
-		err = cmp.Or(s.relist(ctx), s.checkPin(ctx))
+		err = cmp.Or(s.relist(ctx), s.checkPin(ctx), s.guard(l))
 	}
 	if err == nil {
+		defer func() { _ = s.guard(l) }() // the next call fails if this did
 		ctx, cancel := s.limit(ctx, l)
 		defer cancel()
 		if text, err = request(ctx, l.session); ctx.Err() != nil && err != nil {
@@ -198,6 +199,14 @@ func (s *server) use(ctx context.Context, request func(context.Context, *sdk.Cli
 		return "", fmt.Errorf("MCP server %s: %w", s.Name, err)
 	}
 	return text, nil
+}
+
+func (s *server) guard(l *link) error {
+	notes, err := l.guard()
+	for _, note := range notes {
+		s.notice("%s", note)
+	}
+	return err
 }
 
 // limit ends a request with the server, and the server with a request that is past the

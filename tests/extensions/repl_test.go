@@ -118,3 +118,34 @@ func TestFetchAsksAboutAHostAndOnceMeansOnce(t *testing.T) {
 	u.wasTold(2, "café")
 	u.wasTold(3, "the user said no")
 }
+
+func TestAnHTTPServerThatLosesItsSessionsIsJoinedAgain(t *testing.T) {
+	s := newSite()
+	t.Cleanup(s.Close)
+	u := newUser(t, echo, scripted.Say("first"), echo, echo, scripted.Say("second"))
+	u.configure("mcp.json", `{"mcpServers": {"s": {"url": "`+s.URL+`/mcp"}}}`)
+	term := terminal.Start(t, u.Command("--perms", "allow", "go"))
+	term.Expect("first")
+	s.restartMCP()
+	enter(term, "go", "second")
+	u.wasTold(5, "echo: hi")
+	term.Idle()
+	term.Line("/quit")
+	term.Wait()
+}
+
+func TestASecretSavedAnewStaysHiddenFromARunningServer(t *testing.T) {
+	read := scripted.Use("mcp__s__sh", `{"text":"cat .env"}`)
+	u := newUser(t, read, scripted.Say("first"), read, scripted.Say("second"))
+	u.configure("mcp.json", strings.Replace(oneServer(), `"ro": [`, `"ro": [".", `, 1))
+	u.Write(".env", "OLD=secret")
+	term := terminal.Start(t, u.Command("--perms", "allow", "go"))
+	term.Expect("first")
+	u.Write("saved", "NEW=secret")
+	if err := os.Rename(filepath.Join(u.Workspace, "saved"), filepath.Join(u.Workspace, ".env")); err != nil {
+		t.Fatal(err)
+	}
+	enter(term, "go", "second")
+	u.wasTold(2, "hidden by nullray")
+	u.wasTold(4, "hidden by nullray")
+}

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -19,6 +20,7 @@ type site struct {
 	*httptest.Server
 	mu  sync.Mutex
 	log strings.Builder
+	mcp atomic.Pointer[mcp.StreamableHTTPHandler]
 }
 
 func (s *site) asked() string {
@@ -27,8 +29,14 @@ func (s *site) asked() string {
 	return s.log.String()
 }
 
+func (s *site) restartMCP() {
+	server := newServer()
+	s.mcp.Store(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+}
+
 func newSite() *site {
-	s, mux, server := &site{}, http.NewServeMux(), newServer()
+	s, mux := &site{}, http.NewServeMux()
+	s.restartMCP()
 	fixed := func(path, kind, body string) {
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", kind)
@@ -72,7 +80,7 @@ func newSite() *site {
 		}
 		fmt.Fprintf(w, `{"solution":{"url":%q,"response":"<html><h1>Solved</h1></html>"}}`, request.URL)
 	})
-	mux.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	mux.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) { s.mcp.Load().ServeHTTP(w, r) })
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
