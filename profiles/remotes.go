@@ -82,8 +82,8 @@ func GitObjects(workspace string) (string, error) {
 func TrustedPath(s *Settings, workspace string, programs ...string) (string, error) {
 	commands, err := CellPolicy(s, CellOptions{Workspace: workspace, Writable: true})
 	isTheirs := func(path string) bool {
-		real, links, _ := sandbox.Resolve(path)
-		return slices.ContainsFunc(append(links, sandbox.Link{Path: real}), func(link sandbox.Link) bool {
+		target, links, _ := sandbox.Resolve(path)
+		return slices.ContainsFunc(append(links, sandbox.Link{Path: target}), func(link sandbox.Link) bool {
 			return commands.Allows(link.Path, sandbox.Write)
 		})
 	}

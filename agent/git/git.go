@@ -24,8 +24,6 @@ type Repo struct {
 	cell Cell
 	dir  string
 	env  []string
-	// drivers are the keys of the filters, merge drivers and hooks that are configured.
-	drivers []string
 }
 
 // Error is a git command that ended with a status other than 0.
@@ -58,8 +56,7 @@ func Open(ctx context.Context, in Cell, dir string) (Repo, error) {
 	if Status(err) == 1 { // no key matches
 		err = nil
 	}
-	repo.drivers = Fields(keys)
-	repo.env = environment(repo.drivers)
+	repo.env = environment(Fields(keys))
 	return repo, err
 }
 

@@ -58,18 +58,22 @@ func stage(ctx context.Context, repo git.Repo, paths []string) error {
 	if unmerged, err := repo.Output(ctx, "diff", "--name-only", "--diff-filter=U"); err != nil || unmerged != "" {
 		return cmp.Or(err, fmt.Errorf("these files have conflicts; resolve them and git add them first:\n%s", unmerged))
 	}
-	list := append([]string{"ls-files", "-z", "--modified", "--others", "--exclude-standard"}, paths...)
-	changed, err := repo.Output(ctx, list...)
+	changes := append([]string{"ls-files", "-z", "--modified", "--others", "--exclude-standard"}, paths...)
+	if len(paths) == 1 {
+		if err := refuseFiltered(ctx, repo, changes...); err != nil {
+			return err
+		}
+		return repo.Run(ctx, nil, nil, "add", "--all")
+	}
+	// A commit of some paths reads every file under them anew, changed or not.
+	if err := refuseFiltered(ctx, repo, append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard"}, paths...)...); err != nil {
+		return err
+	}
+	// Only what has changed is named, since git add refuses a path whose removal is staged.
+	changed, err := repo.Output(ctx, changes...)
 	if err != nil || changed == "" {
 		return err
 	}
-	if err := refuseFiltered(ctx, repo, list...); err != nil {
-		return err
-	}
-	if len(paths) == 1 {
-		return repo.Run(ctx, nil, nil, "add", "--all")
-	}
-	// Only what has changed is named, since git add refuses a path whose removal is staged.
 	return repo.Run(ctx, strings.NewReader(changed), nil, "add", "--all", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
 }
 

@@ -198,18 +198,19 @@ func (k kit) describeChecks(ctx context.Context, at place, checks []check) strin
 		Path, Message string
 		Line          int `json:"start_line"`
 	}
-	text := fmt.Sprintf("checks: %d passed, %d failed, %d pending", count(checks, passed), count(checks, failed), count(checks, pending))
+	var text strings.Builder
+	fmt.Fprintf(&text, "checks: %d passed, %d failed, %d pending", count(checks, passed), count(checks, failed), count(checks, pending))
 	for _, c := range checks {
-		if text += fmt.Sprintf("\n%s: %s", c.outcome, c.name); c.outcome != failed {
+		if fmt.Fprintf(&text, "\n%s: %s", c.outcome, c.name); c.outcome != failed {
 			continue
 		}
-		text += " " + c.url + quote(c.detail)
+		text.WriteString(" " + c.url + quote(c.detail))
 		if c.annotated != 0 {
 			pages, _ := readPages[[]annotation](ctx, k, at.read(forge.Annotations, fmt.Sprint(c.annotated)))
 			for _, note := range slices.Concat(pages...) {
-				text += quote(fmt.Sprintf("%s:%d: %s", note.Path, note.Line, note.Message))
+				text.WriteString(quote(fmt.Sprintf("%s:%d: %s", note.Path, note.Line, note.Message)))
 			}
 		}
 	}
-	return text
+	return text.String()
 }

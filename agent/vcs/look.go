@@ -30,7 +30,7 @@ type lookArgs struct {
 // the user's deny rules keep the model from reading.
 func (k kit) selection(args lookArgs, unreadable []string) ([]string, error) {
 	selection := append(strings.Fields(args.Ref), "--")
-	for _, revision := range strings.Fields(args.Ref) {
+	for revision := range strings.FieldsSeq(args.Ref) {
 		if err := checkRevision(revision); err != nil {
 			return nil, err
 		}

@@ -108,7 +108,7 @@ func refuseFiltered(ctx context.Context, repo git.Repo, args ...string) error {
 // refuseFilteredUpTo is refuseFiltered for a move from HEAD to another commit.
 func refuseFilteredUpTo(ctx context.Context, repo git.Repo, commit string) error {
 	if commitOf(ctx, repo, "HEAD") == "" {
-		return refuseFiltered(ctx, repo.With("GIT_ATTR_SOURCE="+commit), "ls-tree", "-r", "-z", "--name-only", commit)
+		return errors.New("this branch has no commit yet; use git in run_shell")
 	}
 	return errors.Join(refuseFiltered(ctx, repo, "diff", "-z", "--name-only", "--no-renames", "HEAD", commit, "--"), refuseNewFilters(ctx, repo, commit))
 }

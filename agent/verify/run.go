@@ -74,10 +74,11 @@ func (v *Verifier) Run(ctx context.Context, check Check) Result {
 	v.app.Emit(agent.CallStarted{Call: call})
 	answer := v.app.Call(ctx, call)
 	v.app.Emit(agent.CallEnded{Call: call, Result: answer, Took: time.Since(began)})
-	if result.Verdict == NotRun {
+	switch result.Verdict {
+	case NotRun:
 		result.Why, _, _ = strings.Cut(answer.Text, "\n")
 		result.Why, _, _ = strings.Cut(result.Why, ". Do not retry") // that part is for a model
-	} else if result.Verdict == Failed {
+	case Failed:
 		result.Findings = Findings(result.Log, v.app.Root.FS(), v.app.Workspace)
 	}
 	return result

@@ -116,15 +116,15 @@ read -r _ <&3; exec 4<&0; cat <&4 >&3 & exec cat <&3`
 // variables. ~/.ssh/config is not read: it can name programs and other hosts.
 func (j *job) sshAccess(grants *profiles.Profile, proxied bool) []string {
 	grants.Sockets, grants.Env = []string{"$SSH_AUTH_SOCK"}, []string{"SSH_AUTH_SOCK"}
-	command := `ssh -F /dev/null -o BatchMode=yes -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o "UserKnownHostsFile=\"$KEYS/known_hosts\""`
+	command := []string{`ssh -F /dev/null -o BatchMode=yes -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o "UserKnownHostsFile=\"$KEYS/known_hosts\""`}
 	for _, name := range [...]string{"id_ed25519", "id_ecdsa", "id_rsa"} {
 		grants.Read = append(grants.Read, "~/.ssh/"+name, "~/.ssh/"+name+".pub")
-		command += fmt.Sprintf(` -o "IdentityFile=\"$KEYS/%s\""`, name)
+		command = append(command, fmt.Sprintf(`-o "IdentityFile=\"$KEYS/%s\""`, name))
 	}
 	grants.Read = append(grants.Read, "~/.ssh/known_hosts")
 	if proxied {
-		command += ` -o 'ProxyCommand=bash -c "$TUNNEL"'`
+		command = append(command, `-o 'ProxyCommand=bash -c "$TUNNEL"'`)
 	}
-	return []string{"GIT_SSH_COMMAND=" + command, "GIT_SSH_VARIANT=ssh", "SHELL=/bin/sh", "TUNNEL=" + tunnel,
+	return []string{"GIT_SSH_COMMAND=" + strings.Join(command, " "), "GIT_SSH_VARIANT=ssh", "SHELL=/bin/sh", "TUNNEL=" + tunnel,
 		"REMOTE=" + j.to.host.String(), "KEYS=" + filepath.Join(j.settings.Dirs.Home, ".ssh")}
 }
