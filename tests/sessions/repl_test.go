@@ -145,6 +145,19 @@ func TestRewindKeepsWhatTheUserSavedWhileTheModelThought(t *testing.T) {
 	u.has("mine=user")
 }
 
+func TestRewindSparesAFileThatWasMovedOutOfAnIgnoredPlace(t *testing.T) {
+	u := newUser(t)
+	for name, content := range map[string]string{".gitignore": "*.db", "only.db": "data", "gone.db": "lost", "old": "covered"} {
+		u.home.Write(name, content)
+	}
+	written := time.Now()
+	u.open()
+	harness.Eventually(t, "the files are clearly older than the turn", func() bool { return time.Since(written) > 50*time.Millisecond })
+	u.turn("one", "mv only.db kept; mv old new; rm gone.db; echo made > made; touch -d 2001-01-01 made")
+	u.enter("/undo", "gone.db: git ignores it", "y")
+	u.has(".gitignore=*.db kept=data old=covered")
+}
+
 func TestRootRewindsAnotherUsersCheckout(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("this is about running as root")

@@ -67,6 +67,9 @@ func (k *Keeper) writePatch() error {
 func caveats(changes []checkpoint.Change) string {
 	var skipped, mixed []checkpoint.Change
 	for _, c := range changes {
+		if c.Routine() {
+			continue
+		}
 		if c.Skipped() != "" {
 			skipped = append(skipped, c)
 		} else if c.Mixed {
@@ -76,15 +79,13 @@ func caveats(changes []checkpoint.Change) string {
 	return describe("changed, but not in the patch:", skipped) + describe("in the patch, but also changed while no tool ran:", mixed)
 }
 
-// describe lists changes under a heading, or gives nothing if none is worth a line.
+// describe lists changes under a heading, or gives nothing if there are none.
 func describe(heading string, changes []checkpoint.Change) string {
 	var lines []string
 	for _, c := range changes {
-		switch why := c.Skipped(); {
-		case c.Routine():
-		case why != "":
+		if why := c.Skipped(); why != "" {
 			lines = append(lines, fmt.Sprintf("  %s: %s\n", safetext.Line(c.Path), why))
-		default:
+		} else {
 			lines = append(lines, fmt.Sprintf("  %s\n", safetext.Line(c.String())))
 		}
 	}

@@ -134,12 +134,20 @@ func (k *Keeper) plan(ctx context.Context, turns []session.Turn) (plan checkpoin
 		return plan, "", err
 	}
 	changes = slices.DeleteFunc(changes, checkpoint.Change.Routine)
-	plan, err = k.Store.Plan(checkpoint.Reverse(changes), now)
+	if plan, err = k.Store.Plan(checkpoint.Reverse(changes), now); err != nil {
+		return plan, "", err
+	}
 	if slices.ContainsFunc(spans, func(s span) bool { return s.after == "" }) {
 		// nullray was killed in a turn, so nothing tells its changes from the user's.
 		plan.Clean, plan.Conflicts = nil, append(plan.Conflicts, plan.Clean...)
 	}
-	return plan, now, err
+	top, err := k.app.Root.Open(".")
+	if err != nil {
+		return plan, "", err
+	}
+	defer top.Close()
+	plan.SpareMovedIn(top, turns[0].Began.Add(-clockLag))
+	return plan, now, nil
 }
 
 func ask(to session.Turn, plan checkpoint.Plan, fault error) app.Question {
@@ -147,13 +155,13 @@ func ask(to session.Turn, plan checkpoint.Plan, fault error) app.Question {
 	no := app.Choice{Names: []string{"n", "no"}, Label: "stay"}
 	question := app.Question{Title: fmt.Sprintf("Go back to before %s?", label(to)), Choices: []app.Choice{yes, no}}
 	question.Detail = strings.TrimSpace(describe("files:", plan.Clean) +
-		describe("files that you may have changed since:", plan.Conflicts) + describe("left as they are:", plan.Skipped))
+		describe("files that you may have changed since, or that have no other copy:", plan.Conflicts) + describe("left as they are:", plan.Skipped))
 	switch {
 	case fault != nil:
 		question.Detail = "the files cannot be restored: " + fault.Error()
 		question.Choices[0].Label = "take back the conversation alone"
 	case len(plan.Conflicts) > 0:
-		yes.Label = "go back, but keep the files that I changed"
+		yes.Label = "go back, but keep those files"
 		question.Choices = []app.Choice{yes, {Names: []string{"all"}, Label: "go back in those too"}, no}
 	case question.Detail == "":
 		question.Detail = "no file changes"
