@@ -23,7 +23,7 @@ import (
 const huntTask = "Hunt in these files, which are among the most exposed. The number is the line. ↩ folds a long line."
 
 // rateAtOnce is how many files, of those with the likeliest names, are ranked by their content together.
-const rateAtOnce = 10_000
+const rateAtOnce = 5000
 
 func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findings, error) {
 	paths, ignored, err := j.listFiles(ctx)
@@ -66,7 +66,7 @@ func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findi
 	findings := j.conclude(ctx, leads, result.Given && result.Count == len(result.Items))
 	findings.Covered, findings.Unreached = without(s.chosen, result.unreached), slices.Concat(result.unreached, s.left)
 	findings.Summary = fmt.Sprintf("Hunted in %d of %s. %s", len(findings.Covered), count(len(s.chosen)+len(s.left), "source file"), findings.Summary)
-	if len(findings.Unreached) > 0 {
+	if len(findings.Unreached) > 0 && err == nil {
 		j.parent.Notice("hunt: did not reach %s; raise %s or --timeout, or split the work with --shard", count(len(findings.Unreached), "file"), profiles.HuntBudget.Name)
 	}
 	return findings, err
@@ -152,7 +152,7 @@ func (j *job) survey(ctx context.Context, paths []string) (s survey, err error) 
 		paths[i] = file.Path
 	}
 	for batch := range slices.Chunk(paths, rateAtOnce) {
-		if len(s.chosen) > 0 && s.budget < minPart && len(s.left) > 0 {
+		if len(s.chosen) > 0 && len(s.left) > 0 && s.budget < maxPart {
 			s.left = append(s.left, batch...)
 			continue
 		}
@@ -162,12 +162,19 @@ func (j *job) survey(ctx context.Context, paths []string) (s survey, err error) 
 		}
 		rank(rated)
 		for _, file := range rated {
-			if err := j.consider(ctx, &s, file); err != nil {
-				return s, err
-			}
+			j.consider(&s, file)
 		}
 	}
-	return s, nil
+	s.listings = make([]listing, len(s.chosen))
+	err = j.each(ctx, len(s.chosen), func(ctx context.Context, i int) error {
+		file, err := source.Load.Call(ctx, j.Cell, s.chosen[i])
+		s.listings[i] = listing{path: file.Path, heading: "=== " + j.show(file.Path)}
+		for n, line := range file.Lines() {
+			s.listings[i].add(strconv.Itoa(n+1)+" ", line)
+		}
+		return err
+	})
+	return s, err
 }
 
 func rank(files []source.File) {
@@ -180,7 +187,7 @@ func rank(files []source.File) {
 }
 
 // consider takes a file in if it is source and the budget has room for it.
-func (j *job) consider(ctx context.Context, s *survey, file source.File) error {
+func (j *job) consider(s *survey, file source.File) {
 	switch {
 	case file.Kind == source.Unreadable, file.Kind == source.Other, file.Kind == source.Secret:
 		s.left = append(s.left, file.Path)
@@ -188,15 +195,6 @@ func (j *job) consider(ctx context.Context, s *survey, file source.File) error {
 	case file.Size > s.budget, j.withheld(file.Path):
 		s.left = append(s.left, file.Path)
 	default:
-		loaded, err := source.Load.Call(ctx, j.Cell, file.Path)
-		if err != nil {
-			return err
-		}
-		l := listing{path: file.Path, heading: "=== " + j.show(file.Path)}
-		for i, line := range loaded.Lines() {
-			l.add(strconv.Itoa(i+1)+" ", line)
-		}
-		s.listings, s.chosen, s.budget = append(s.listings, l), append(s.chosen, file.Path), s.budget-file.Size
+		s.chosen, s.budget = append(s.chosen, file.Path), s.budget-file.Size
 	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/loops"
 	"nullray/agent/model"
 	"nullray/agent/review/verdict"
 	"nullray/agent/tools"
@@ -59,7 +60,8 @@ func verdictOf(outcome agent.Outcome) verdict.Verdict {
 
 func (j *job) conversation(b brief) (*app.App, error) {
 	host := j.parent.Host
-	host.Features = []app.Feature{tools.Install}
+	// Without compaction, which could shorten the very text that must be judged whole.
+	host.Features = []app.Feature{tools.Install, loops.Install}
 	settings, err := j.parent.Settings().With(profiles.Mode.Entry, profiles.ModeReview)
 	if err != nil {
 		return nil, err

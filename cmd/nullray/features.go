@@ -35,7 +35,9 @@ import (
 func features(start jail.Start) []app.Feature {
 	if profiles.Review.In(start.Settings) || profiles.Hunting(start.Settings) {
 		// None of these takes instructions, skills, hooks or servers from the workspace.
-		return []app.Feature{tools.Install, session.Install, providers.Install, controls.Install, review.Install, providers.Media(start.FilesFor)}
+		return []app.Feature{
+			tools.Install, compact.Install, session.Install, providers.Install, controls.Install, review.Install, loops.Install, providers.Media(start.FilesFor),
+		}
 	}
 	return []app.Feature{
 		tools.Install,
