@@ -12,7 +12,6 @@ import (
 
 	"nullray/jail/cell"
 	"nullray/jail/crash"
-	"nullray/jail/gateway"
 	"nullray/jail/selftest"
 	"nullray/profiles"
 	"nullray/sandbox"
@@ -71,7 +70,7 @@ func (l *launch) doctorReport() string {
 	row("latest crash", cmp.Or(crash.Latest(settings.Dirs), "none"))
 
 	out.WriteString("\nModel\n")
-	for _, line := range gateway.Diagnose(ctx, settings, os.Environ()) {
+	for _, line := range l.diagnoseModel(ctx) {
 		out.WriteString("  " + safetext.Line(line) + "\n")
 	}
 	out.WriteString("\nSettings\n" + describeSettings(settings) + "\nPromises\n")

@@ -14,10 +14,17 @@ import (
 
 // serveModels picks the provider and lets the agent reach it.
 func (l *launch) serveModels(requests wire.Mux) error {
-	g, providers := openGateway(l.settings(), requests)
-	l.gateway = g
-	providers.ServeSetup(requests, l.jail.Console)
+	l.gateway, l.providers = openGateway(l.settings(), requests)
+	l.providers.ServeSetup(requests, l.jail.Console)
 	return l.openMedia()
+}
+
+// diagnoseModel is the doctor's word on the model, within a run or without one.
+func (l *launch) diagnoseModel(ctx context.Context) []string {
+	if l.providers != nil {
+		return l.providers.Report()
+	}
+	return gateway.Diagnose(ctx, l.settings(), os.Environ())
 }
 
 // openMedia opens the attachments here, since they may lie outside the workspace.

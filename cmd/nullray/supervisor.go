@@ -22,6 +22,7 @@ type launch struct {
 	jail      *jail.Supervisor
 	plan      sandbox.Plan
 	gateway   *gateway.Gateway
+	providers *gateway.Providers
 	gate      *egress.Gate // of the cells that run the user's commands
 	// start is what the agent will be told; a hook may add files to it.
 	start jail.Start

@@ -22,8 +22,9 @@ type Providers struct {
 	settings *profiles.Settings
 	foreign  adopt.Found
 
-	mu  sync.Mutex
-	own []profiles.Endpoint
+	mu    sync.Mutex
+	own   []profiles.Endpoint
+	setUp profiles.ModelRef // what /setup has stored in this run
 }
 
 // NewProviders reads the user's settings and the other tools' files, once: a
@@ -36,20 +37,26 @@ func NewProviders(g *Gateway, settings *profiles.Settings, environ []string) *Pr
 
 // Diagnose says which model a run would use and which foreign files were skipped.
 // It asks no hosted provider anything, and names no key.
-func Diagnose(ctx context.Context, settings *profiles.Settings, environ []string) (lines []string) {
+func Diagnose(ctx context.Context, settings *profiles.Settings, environ []string) []string {
 	copied := *settings
 	copied.Values = maps.Clone(settings.Values)
 	p := NewProviders(New(), &copied, environ)
-	note := p.Choose(ctx)
-	ref := profiles.ModelRef{Provider: profiles.ProviderID.In(&copied), Model: profiles.Model.In(&copied)}
+	if note := p.Choose(ctx); note != "" {
+		return slices.Insert(p.Report(), 1, note)
+	}
+	return p.Report()
+}
+
+// Report is Diagnose for a run that has begun.
+func (p *Providers) Report() (lines []string) {
+	p.mu.Lock()
+	ref := cmp.Or(p.setUp, profiles.ModelRef{Provider: profiles.ProviderID.In(p.settings), Model: profiles.Model.In(p.settings)})
+	p.mu.Unlock()
 	if endpoint, err := p.Find(ref.Provider); err != nil {
 		lines = append(lines, err.Error())
 	} else {
 		info, _ := describeEndpoint(endpoint)
 		lines = append(lines, fmt.Sprintf("%s at %s, key: %s", ref, info.Where, cmp.Or(info.KeyFrom, "none")))
-	}
-	if note != "" {
-		lines = append(lines, note)
 	}
 	for _, skipped := range p.foreign.Skipped {
 		lines = append(lines, "not adopted: "+skipped)

@@ -156,7 +156,7 @@ func (d dialogue) askModel(ctx context.Context, e *profiles.Endpoint) (problem, 
 		return problem, nil
 	}
 	if len(names) > 0 {
-		d.say("It has %d models, such as %s.", len(names), strings.Join(names[:min(len(names), mostShown)], ", "))
+		d.say("Its models (%d) include %s.", len(names), strings.Join(names[:min(len(names), mostShown)], ", "))
 	}
 	for err == nil && e.Model == "" {
 		e.Model, err = d.read("Model", cmp.Or(e.Provider.Model, ChatModel(names)))
@@ -206,5 +206,6 @@ func (d dialogue) store(e profiles.Endpoint) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	*d.ownEndpoint(e.Provider.ID) = e
+	d.setUp = profiles.ModelRef{Provider: e.Provider.ID, Model: e.Model}
 	return nil
 }
