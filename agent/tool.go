@@ -36,6 +36,8 @@ type Tool struct {
 	Rare bool
 	// Essential tools are declared even in a lean prompt, where all others are rare.
 	Essential bool
+	// Brief, when set, is what a lean prompt declares.
+	Brief *Brief
 	// Whole results reach the model as they are, not as an excerpt of an artifact.
 	Whole bool
 	// Brokered tools are confirmed by the supervisor, so the agent does not ask as well.
@@ -47,6 +49,13 @@ type Tool struct {
 	// Forward, when set, gives the call that this one stands for. Wrappers,
 	// permissions and the user see only that one.
 	Forward func(args json.RawMessage) (name, arguments string, err error)
+}
+
+// Brief is a tool without its optional arguments: a small model fills in every one
+// that it sees, with made-up values.
+type Brief struct {
+	Description string
+	Arguments   []string // all are required strings
 }
 
 // Family is the name that permission rules give to a kind of tool.

@@ -1,12 +1,14 @@
 package app
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"nullray/agent"
+	"nullray/agent/model"
 	"nullray/profiles"
 )
 
@@ -65,6 +67,16 @@ func (a *App) Catalog() (declared, listed []*agent.Tool) {
 		return slices.DeleteFunc(offered, isDoor), nil
 	}
 	return declared, listed
+}
+
+func specOf(tool *agent.Tool, lean bool) model.ToolSpec {
+	if !lean || tool.Brief == nil {
+		return model.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: json.RawMessage(tool.Schema)}
+	}
+	names := tool.Brief.Arguments
+	schema := fmt.Appendf(nil, `{"type":"object","properties":{"%s":{"type":"string"}},"required":["%s"]}`,
+		strings.Join(names, `":{"type":"string"},"`), strings.Join(names, `","`))
+	return model.ToolSpec{Name: tool.Name, Description: tool.Brief.Description, Schema: schema}
 }
 
 // Lean reports whether prompts should be as short as they can be.

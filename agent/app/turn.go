@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -79,8 +78,9 @@ func (a *App) Frame() (request model.Request) {
 	}
 	request.System = strings.Join(sections, "\n\n")
 	declared, _ := a.Catalog()
+	lean := a.Lean()
 	for _, tool := range declared {
-		request.Tools = append(request.Tools, model.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: json.RawMessage(tool.Schema)})
+		request.Tools = append(request.Tools, specOf(tool, lean))
 	}
 	return request
 }

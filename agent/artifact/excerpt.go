@@ -113,7 +113,7 @@ func isError(line []byte) bool {
 		if at < 0 {
 			continue
 		}
-		before, after := line[:at], line[at+len(word):]
+		before, after := line[:at], bytes.TrimSuffix(line[at+len(word):], []byte("."))
 		startsWord := at == 0 || !isWordByte(before[at-1])
 		if bytes.HasPrefix(after, []byte(": ")) || startsWord && (len(after) == 0 || !isWordByte(after[0])) && !bytes.HasSuffix(before, []byte(" 0 ")) {
 			return true
@@ -143,7 +143,7 @@ func (d digest) describe(id string, total int64) string {
 // Named gives the artifact that an excerpt stands for, if text is one.
 func Named(text string) (id string) {
 	if rest, ok := strings.CutPrefix(text, headline); ok && len(rest) > idLength {
-		return idOf(rest[:idLength] + extension)
+		return idOf(rest[:idLength] + ".txt")
 	}
 	return ""
 }

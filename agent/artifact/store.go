@@ -20,27 +20,39 @@ import (
 )
 
 const (
-	extension = ".txt"
-	idLength  = 6
+	idLength = 6
 	// Every file takes a block, so the quota bounds their number too.
 	blockSize = 4 << 10
 )
 
+var errOff = errors.New("artifacts are off; unset NULLRAY_LID")
+
 // Store holds a workspace's artifacts. It is safe for concurrent use.
 type Store struct {
 	app *app.App
-	// shared is in the workspace. private is where no command can read.
-	shared, private statedir.Dir
+	// shared is in the workspace. private is where no command can read, and all
+	// workspaces share its quota.
+	shared, private shelf
 
 	mu   sync.Mutex
-	used map[statedir.Dir]int64
+	used map[shelf]int64
 	made []stored
 }
 
-type stored struct {
-	dir statedir.Dir
-	id  string
+// shelf is a folder, and how this workspace's artifacts in it end.
+type shelf struct {
+	statedir.Dir
+	suffix string
 }
+
+// stored is an artifact.
+type stored struct {
+	shelf
+	id string
+}
+
+func (at stored) name() string { return at.id + at.suffix }
+func (at stored) remove()      { _ = at.Remove(at.name()) }
 
 // In is the App's store. Call it after all features are installed.
 func In(a *app.App) *Store { return app.Find[*Store](a) }
@@ -48,9 +60,9 @@ func In(a *app.App) *Store { return app.Find[*Store](a) }
 func newStore(a *app.App) *Store {
 	sum := sha256.Sum256([]byte(a.Workspace))
 	return &Store{
-		app: a, used: map[statedir.Dir]int64{},
-		shared:  statedir.In(a.Workspace, "artifacts"),
-		private: statedir.Under(a.Settings().Dirs.State+"/agent", fmt.Sprintf("artifacts/%x", sum[:8])),
+		app: a, used: map[shelf]int64{},
+		shared:  shelf{statedir.In(a.Workspace, "artifacts"), ".txt"},
+		private: shelf{statedir.Under(a.Settings().Dirs.State+"/agent", "artifacts"), fmt.Sprintf(".%x.txt", sum[:8])},
 	}
 }
 
@@ -70,14 +82,14 @@ func (s *Store) mayShare() bool {
 }
 
 func (s *Store) create(private bool) (file *os.File, at stored, err error) {
-	dirs := []statedir.Dir{s.shared, s.private}
+	dirs := []shelf{s.shared, s.private}
 	if private || !s.mayShare() {
 		dirs = dirs[1:]
 	}
 	for _, dir := range dirs {
 		for err = fs.ErrExist; errors.Is(err, fs.ErrExist); {
 			at = stored{dir, strings.ToLower(rand.Text()[:idLength])}
-			file, err = dir.Create(at.id + extension)
+			file, err = dir.Create(at.name())
 		}
 		if err == nil {
 			break
@@ -91,18 +103,18 @@ func (s *Store) settle(at stored, size int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.made = append(s.made, at)
-	used, counted := s.used[at.dir]
+	used, counted := s.used[at.shelf]
 	if used += size + blockSize; !counted || used > s.quota() {
 		used = 0
-		for _, file := range newestFirst(at.dir.List()) {
-			if total := used + file.Size + blockSize; total <= s.quota()*3/4 || file.Name == at.id+extension {
+		for _, file := range newestFirst(at.List()) {
+			if total := used + file.Size + blockSize; total <= s.quota()*3/4 || file.Name == at.name() {
 				used = total
 			} else if idOf(file.Name) != "" {
-				_ = at.dir.Remove(file.Name)
+				_ = at.Remove(file.Name)
 			}
 		}
 	}
-	s.used[at.dir] = used
+	s.used[at.shelf] = used
 }
 
 func newestFirst(files []statedir.File) []statedir.File {
@@ -112,18 +124,18 @@ func newestFirst(files []statedir.File) []statedir.File {
 
 // idOf is empty for a file that is not an artifact.
 func idOf(name string) string {
-	id, ok := strings.CutSuffix(name, extension)
-	if !ok || len(id) != idLength || strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") != "" {
+	id, _, _ := strings.Cut(name, ".")
+	if !strings.HasSuffix(name, ".txt") || len(id) != idLength || strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") != "" {
 		return ""
 	}
 	return id
 }
 
 func (s *Store) open(id string) (*os.File, error) {
-	name := strings.ToLower(strings.TrimSpace(id)) + extension
-	file, err := s.private.Open(name)
+	id = strings.ToLower(strings.TrimSpace(id))
+	file, err := s.private.Open(id + s.private.suffix)
 	if err != nil {
-		file, err = s.shared.Open(name)
+		file, err = s.shared.Open(id + s.shared.suffix)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no artifact %q; old ones are removed, so make the output again", id)
@@ -137,7 +149,7 @@ func (s *Store) close() error {
 	defer s.mu.Unlock()
 	if profiles.Ephemeral.In(s.app.Settings()) {
 		for _, at := range s.made {
-			_ = at.dir.Remove(at.id + extension)
+			at.remove()
 		}
 	}
 	return nil
@@ -163,5 +175,3 @@ func (s *Store) shorten(text string, private bool) string {
 	_, _ = w.Write([]byte(text))
 	return w.Excerpt()
 }
-
-var errOff = errors.New("artifacts are off; unset NULLRAY_LID")

@@ -122,6 +122,9 @@ func (s *Store) show(args string) (string, error) {
 // list gives the newest artifacts.
 func (s *Store) list() []statedir.File {
 	const most = 20
-	files := slices.DeleteFunc(append(s.shared.List(), s.private.List()...), func(f statedir.File) bool { return idOf(f.Name) == "" })
+	var files []statedir.File
+	for _, shelf := range []shelf{s.shared, s.private} {
+		files = append(files, slices.DeleteFunc(shelf.List(), func(f statedir.File) bool { return f.Name != idOf(f.Name)+shelf.suffix })...)
+	}
 	return newestFirst(files)[:min(most, len(files))]
 }

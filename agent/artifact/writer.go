@@ -107,7 +107,7 @@ func (w *Writer) finish(read func(io.Reader)) error {
 	}
 	defer w.file.Close()
 	if w.flush(); w.err != nil {
-		_ = w.at.dir.Remove(w.at.id + extension)
+		w.at.remove()
 		return w.err
 	}
 	size, _ := w.file.Seek(0, io.SeekCurrent)

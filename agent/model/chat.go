@@ -147,6 +147,10 @@ func (chat) read(d *draft, event gjson.Result) {
 		call.Name = cmp.Or(call.Name, piece.Get("function.name").Str)
 		call.Opaque = cmp.Or(when(piece.Get("extra_content").IsObject(), piece.Get("extra_content").Raw), call.Opaque)
 		call.addArguments(piece.Get("function.arguments"))
+		// A read's arguments are short. Checking long ones at each piece would be quadratic.
+		if call.Name != "" && call.arguments.Len() < 1<<10 {
+			d.announce()
+		}
 	}
 	if reason := choice.Get("finish_reason").Str; reason != "" || whole {
 		d.stop = cmp.Or(stopFor(reason), StopDone)

@@ -19,7 +19,7 @@ import (
 
 func catalogTools(a *app.App) []agent.Tool {
 	return []agent.Tool{{
-		Name: app.SearchTools, Description: "Get the arguments of more tools, by name or topic.", Parallel: true, Whole: true,
+		Name: app.SearchTools, Description: "Look up more tools, or all the options of one.", Parallel: true, Whole: true,
 		Schema: `{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}`,
 		Run: agent.Typed(func(_ context.Context, args struct{ Query string }, _ agent.Call) (string, error) {
 			return search(a.Offered(), args.Query), nil

@@ -29,5 +29,6 @@ func (k *kit) editFile() agent.Tool {
 		Essential:   true,
 		Description: "Replace old_string, which must match exactly and once, unless replace_all.",
 		Schema:      editSchema,
+		Brief:       &agent.Brief{Description: "Replace old_string, copied exactly from the file, with new_string.", Arguments: []string{"path", "old_string", "new_string"}},
 	})
 }

@@ -47,6 +47,7 @@ func (k *kit) grepFiles() agent.Tool {
 		Essential:   true,
 		Description: "Find lines by RE2 regexp, in path (default: the workspace). Skips what git ignores.",
 		Schema:      `{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string"},"glob":{"type":"string"},"case_insensitive":{"type":"boolean"}},"required":["pattern"]}`,
+		Brief:       &agent.Brief{Description: "Find lines in all files by regexp.", Arguments: []string{"pattern"}},
 		Parallel:    true,
 	}, func(ctx context.Context, args grepArgs, call agent.Call) (agent.Result, error) {
 		where := scope{Path: k.shorten(args.Path), Glob: anyDepth(args.Glob), Unreadable: call.Unreadable}

@@ -50,6 +50,7 @@ func (k *kit) readFile() agent.Tool {
 		Name:        "read_file",
 		Description: "Read a text file, with line numbers. offset is the first line, from 1; limit counts lines.",
 		Schema:      `{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["path"]}`,
+		Brief:       &agent.Brief{Description: "Read a file.", Arguments: []string{"path"}},
 		Parallel:    true, Essential: true, Whole: true,
 	}, func(ctx context.Context, args readArgs, _ agent.Call) (agent.Result, error) {
 		request := readRequest{k.shorten(args.Path), max(1, int(args.Offset)), int(args.Limit)}

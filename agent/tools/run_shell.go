@@ -53,6 +53,7 @@ func (k *kit) runShell() agent.Tool {
 		Description: "Run a bash command in the workspace, with no stdin; cd does not carry over. Default timeout 120 s. " +
 			"background returns a task_id; pass that alone for new output, with timeout_ms to wait, or with stop.",
 		Schema: `{"type":"object","properties":{"command":{"type":"string"},"timeout_ms":{"type":"integer"},"background":{"type":"boolean"},"task_id":{"type":"string"},"stop":{"type":"boolean"}}}`,
+		Brief:  &agent.Brief{Description: "Run a bash command.", Arguments: []string{"command"}},
 		Gate:   agent.GateShell, Essential: true,
 	}, func(ctx context.Context, args shellArgs, call agent.Call) (agent.Result, error) {
 		switch {

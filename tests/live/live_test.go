@@ -13,6 +13,7 @@ import (
 	"nullray/agent/model"
 	"nullray/tests/harness"
 	"nullray/tests/providers"
+	"nullray/tests/scripted"
 )
 
 func TestLlamaServer(t *testing.T) {
@@ -70,6 +71,32 @@ func TestEmbeddings(t *testing.T) {
 	}
 	if t.Log(scores); slices.Max(scores) != scores[1] {
 		t.Error("the text about logins is not the nearest")
+	}
+}
+
+// The questions share no word with the files that answer them, so keywords alone find nothing.
+func TestRAGQueryFindsByMeaning(t *testing.T) {
+	host := llamaServer(t, "all-MiniLM-L6-v2", "--embeddings")
+	home := harness.NewHome(t)
+	topics := []struct{ file, text, question string }{
+		{"a.py", "def verify(account, password):\n    return bcrypt.check(password, account.credential_hash)\n", "how do users log on?"},
+		{"b.py", "def render(chart):\n    draw_axes(chart)\n    plot_bars(chart.series)\n", "graph visualisation"},
+		{"c.py", "def archive(folder):\n    gzip_files(folder.old_entries)\n", "compress data to save disk space"},
+		{"d.py", "def charge(card, invoice):\n    stripe.bill(card, invoice.amount)\n", "take a payment from a customer"},
+		{"e.py", "def notify(recipient):\n    smtp.deliver(recipient.inbox, subject, body)\n", "send an email"},
+	}
+	var replies []scripted.Reply
+	for _, topic := range topics {
+		home.Write(topic.file, topic.text)
+		replies = append(replies, scripted.Use("rag_query", `{"query":"`+topic.question+`"}`))
+	}
+	chat := scripted.New(t, append(replies, scripted.Say("done"))...)
+	home.Env = slices.Concat(home.Env, chat.Env(scripted.Chat), []string{"NULLRAY_EMBED_PROVIDER=llamacpp", "LLAMA_CPP_HOST=" + host})
+	run(home, "search")
+	for i, topic := range topics {
+		if found := chat.Requests()[i+1].News(); !strings.HasPrefix(found, topic.file) || !strings.Contains(found, "5 of 5 passages embedded") {
+			t.Errorf("%q: want %s first:\n%s", topic.question, topic.file, found)
+		}
 	}
 }
 

@@ -31,8 +31,8 @@ var repairs = []struct{ name, code, fault, check string }{
 
 // Both agents get these limits, and greedy sampling from the server.
 const (
-	replyTokens = 160
-	taskTime    = 5 * time.Minute
+	replyTokens = 128
+	taskTime    = 15 * time.Minute
 )
 
 // TestRepairs reports scores and demands none: they measure the model as much as the agent.
@@ -41,7 +41,7 @@ func TestRepairs(t *testing.T) {
 	t.Run("nullray", func(t *testing.T) {
 		home := harness.NewHome(t)
 		home.Env = append(home.Env, "NULLRAY_PROVIDER=llamacpp", "LLAMA_CPP_HOST="+host, "NULLRAY_HTTP_TIMEOUT=0", "NULLRAY_TEMPERATURE=0",
-			"NULLRAY_AGENT_STEPS=4", fmt.Sprint("NULLRAY_MAX_TOKENS=", replyTokens))
+			"NULLRAY_AGENT_STEPS=3", fmt.Sprint("NULLRAY_MAX_TOKENS=", replyTokens))
 		var later cacheCount
 		scoreRepairs(t, home, func(prompt string) { repair(t, home, prompt, &later) })
 		share := 100 * float64(later.cached) / float64(later.prompt)
