@@ -25,6 +25,8 @@ func (t Tree) commandDestroys(s *script, c command) string {
 		return "it drives a container engine"
 	case isOneOf(name, "rm unlink truncate"):
 		return t.removalDestroys(s, args)
+	case name == "mv":
+		return t.removalDestroys(s, t.movedOut(args))
 	case name == "git":
 		return gitDestroys(c.subcommand())
 	case isOneOf(name, "shred wipefs blkdiscard mkfs mke2fs mkswap dropdb dropuser"), strings.HasPrefix(name, "mkfs."),
@@ -101,6 +103,27 @@ func (t Tree) removalDestroys(s *script, args command) string {
 		}
 	}
 	return ""
+}
+
+// movedOut lists what mv may take out of the workspace. The jail's /tmp ends with the run.
+func (t Tree) movedOut(args command) (sources command) {
+	paths := operands(args)
+	if len(paths) < 2 {
+		return nil
+	}
+	isOutside := func(w word) bool {
+		_, isInside := t.inside(t.absolute(w.text))
+		return w.kind == dynamic || !isInside
+	}
+	last := len(paths) - 1
+	destination, sources := paths[last], paths[:last]
+	if args.hasFlag("-t --target-directory") {
+		destination, sources = paths[0], paths[1:]
+	}
+	if !isOutside(destination) {
+		return nil
+	}
+	return slices.DeleteFunc(sources, isOutside)
 }
 
 // Ignored files by these names come back with the next build.

@@ -165,7 +165,9 @@ func TestGate3(t *testing.T) {
 	expect(t, p, Ask, "rm -rf .", "rm -rf *", "rm -rf ./*", "rm -rf /", "rm -rf ~", "rm -rf ..", "rm -rf ../other", "rm -rf .git", "rm .git/HEAD", "rm -rf $dir",
 		"rm -r data", "rm local.db", "cd .git && rm -rf objects", "cd web && rm -rf ..", "git push --force", "git push origin +main", "git push origin :old",
 		"git -C x reset --hard", "git clean -fdx", "git branch -D x", "git stash drop", "git gc --prune=now", "docker ps", "sudo docker ps",
-		"bash -c 'podman run x'", "kubectl delete pod x", "terraform destroy", "dd if=a of=/dev/sda", "psql -c 'DROP TABLE t'")
+		"bash -c 'podman run x'", "kubectl delete pod x", "terraform destroy", "dd if=a of=/dev/sda", "psql -c 'DROP TABLE t'",
+		"mv .git /tmp/backup", `mv local.db "$TMPDIR"`, "mv -t /tmp a.go data")
+	expect(t, p, Run, "mv a.go /tmp", "mv local.db old.db", "mv /tmp/x local2.db", "mv build /tmp/b", `mv "$a" "$b"`)
 	expect(t, p, Run, "rm a.go", "rm -rf src/old", "rm -rf node_modules build", "rm -rf /tmp/scratch", `rm "$f"`, "rm .git/index.lock", "cd web && rm -rf ../old",
 		"git push", "git reset HEAD~", "git clean -nx", "git stash", "git branch -d x", "echo docker", "kubectl get pods", "npm uninstall x",
 		"find . -name '*.pyc' -delete", "psql -c 'select deleted_at from t'")
