@@ -27,7 +27,7 @@ func parseAddress(text string) (a address, err error) {
 		text, a.relative = "ssh://"+host+"/"+strings.TrimPrefix(path, "/"), !strings.HasPrefix(path, "/")
 	}
 	parsed, err := url.Parse(text)
-	if err != nil {
+	if err != nil || strings.ContainsAny(text, "#?") {
 		return a, errors.New("its URL is not valid")
 	}
 	port := map[string]string{"https": "443", "http": "80", "ssh": "22"}[parsed.Scheme]
@@ -50,7 +50,7 @@ func parseAddress(text string) (a address, err error) {
 // forGit is the URL on git's command line.
 func (a address) forGit() string {
 	if a.relative {
-		return strings.TrimPrefix(a.User.Username()+"@", "@") + a.Host + ":" + a.Path[1:]
+		return strings.TrimPrefix(a.User.Username()+"@", "@") + a.Host + ":" + strings.TrimPrefix(a.Path, "/")
 	}
 	return a.String()
 }

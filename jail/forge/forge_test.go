@@ -34,6 +34,7 @@ func TestAddresses(t *testing.T) {
 func FuzzAddress(f *testing.F) {
 	f.Add("https://u:secret@example.com/a/b")
 	f.Add("git@example.com:-a")
+	f.Add("host#fragment:")
 	f.Fuzz(func(t *testing.T, text string) {
 		a, err := parseAddress(text)
 		if _, hasPassword := a.User.Password(); err == nil && (hasPassword || a.forGit()[0] == '-' || a.host.Port == 0) {
