@@ -76,6 +76,7 @@ func (h *hub) run(ctx context.Context, args string) (err error) {
 
 // overview waits for the servers in print mode, where there is no later to ask in.
 func (h *hub) overview(ctx context.Context) string {
+	h.wake()
 	servers := h.all()
 	if h.app.Headless && !h.app.Sandbox.NeedsConsent() {
 		patience, cancel := context.WithTimeout(ctx, profiles.MCPWait.In(h.app.Settings()))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -112,6 +113,9 @@ func (l *link) explain(err error) error {
 		case <-l.ctx.Done():
 		case <-time.After(grace):
 		}
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		err = request.Err // without the URL, which is a stand-in
 	}
 	return cmp.Or(context.Cause(l.ctx), err)
 }

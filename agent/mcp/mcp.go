@@ -6,7 +6,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -70,9 +69,6 @@ func Install(a *app.App) error {
 	return nil
 }
 
-// settleTime lets the prompt be drawn before the servers compete with it for the processors.
-const settleTime = 20 * time.Millisecond
-
 func (h *hub) start(ctx context.Context) error {
 	go func() {
 		defer close(h.listed)
@@ -80,7 +76,7 @@ func (h *hub) start(ctx context.Context) error {
 			h.app.Notice("the MCP servers are not known: %v", err)
 		}
 		if !h.app.Headless {
-			time.AfterFunc(settleTime, h.wake)
+			h.app.Prepare(h.wake)
 		}
 	}()
 	return nil

@@ -174,7 +174,7 @@ func Install(a *app.App) error {
 	}
 	if found == nil {
 		found = sync.OnceValue(func() catalog { return discover(a.Settings(), a.Workspace) })
-		go found()
+		a.Prepare(func() { found() })
 	}
 	app.Provide(a, found)
 	report := sync.OnceFunc(func() {

@@ -96,7 +96,7 @@ func TestAHungServerDelaysNeitherThePromptNorLeaving(t *testing.T) {
 	u := newUser(t)
 	u.configure("mcp.json", `{"mcpServers": {"mute": {"command": "sleep 600"}}}`)
 	term := terminal.Start(t, u.Command())
-	enter(term, "/mcp", "mute (stdio): ")
+	enter(term, "/mcp", "mute (stdio): starting")
 	term.Idle()
 	term.Line("/quit")
 	if status := term.Wait(); status != 0 {
