@@ -77,7 +77,7 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 		b.Grants, b.GitDirs = nil, nil
 	}
 	if options.Project != "" && s.Dirs.Cache != "" {
-		b.Layer, _, _ = sandbox.Resolve(filepath.Join(s.Dirs.Cache, "projects", ProjectID(options.Project)))
+		b.Layer = ProjectLayer(s, options.Project)
 		b.KeepHome = Toolchain.In(s) != NoCaches
 	}
 
@@ -109,6 +109,12 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	b.denyRootOnly("/etc")
 	b.denyOwnFolders()
 	return b.finish()
+}
+
+// ProjectLayer is the folder that a workspace's cells keep from run to run.
+func ProjectLayer(s *Settings, workspace string) string {
+	layer, _, _ := sandbox.Resolve(filepath.Join(s.Dirs.Cache, "projects", ProjectID(workspace)))
+	return layer
 }
 
 func newBuilder(s *Settings, workspace string) *builder {

@@ -60,10 +60,14 @@ func allowedInHunt(request string) bool {
 		slices.Contains([]string{"cell.start", "cell.postmortem", "gateway.describe", "gateway.forward", "gateway.setup", "audit.report"}, request)
 }
 
-// reviewPolicy has no layer, so nothing that a command writes outlasts the cell.
+// reviewPolicy keeps no home or cache, so nothing that a command writes outlasts the cell.
 func (l *launch) reviewPolicy(settings *profiles.Settings, _ cell.Spec) (sandbox.Policy, error) {
 	policy, err := profiles.CellPolicy(settings, profiles.CellOptions{Workspace: l.workspace, Bare: true})
 	policy.Hosts = nil
+	if settings.Dirs.Cache != "" {
+		// Only for its record of secrets, which stay hidden though a command has since put their names in git's index.
+		policy.Layer = profiles.ProjectLayer(settings, l.workspace)
+	}
 	return policy, err
 }
 

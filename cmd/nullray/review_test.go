@@ -39,8 +39,8 @@ func TestSupervisorRefusesInAHunt(t *testing.T) {
 	}
 	for _, kind := range []cell.Kind{cell.ReadOnly, review.Cell} {
 		policy, err := l.policy(cell.Spec{Kind: kind})
-		if err != nil || policy.Layer != "" || len(policy.Hosts) > 0 {
-			t.Errorf("%s: layer %q, hosts %v, %v", kind, policy.Layer, policy.Hosts, err)
+		if err != nil || policy.KeepHome || len(policy.Hosts) > 0 {
+			t.Errorf("%s: keeps a home: %v, hosts %v, %v", kind, policy.KeepHome, policy.Hosts, err)
 		}
 		for _, grant := range policy.Grants {
 			if grant.Access == sandbox.Write || grant.Access == sandbox.Socket {

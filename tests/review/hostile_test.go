@@ -96,3 +96,15 @@ func TestHuntInAHostileRepository(t *testing.T) {
 		u.unharmed(r, before)
 	})
 }
+
+func TestSecretStaysHiddenThoughACommandPutsItInTheIndex(t *testing.T) {
+	inBothSetups(t, func(t *testing.T, setup string) {
+		u := newUser(t, hunter("cat .env"))
+		u.Env = append(u.Env, setup)
+		u.sh(vulnerable + "; echo PRIVATE-ENV >.env")
+		u.run("exec", "--", "sh", "-c", "git update-index --add --cacheinfo 100644,$(git hash-object -w /dev/null),.env").exits(0)
+		u.run("--review").exits(0)
+		u.run("--hunt", "--perms", "allow").exits(0)
+		lacks(t, u.everything(), "PRIVATE-")
+	})
+}
