@@ -1,3 +1,5 @@
+SHELL = bash
+.SHELLFLAGS = -o pipefail -c
 export CGO_ENABLED = 0
 export GOFLAGS = -trimpath -buildvcs=false
 
@@ -5,7 +7,7 @@ VERSION ?= 0.1.0
 PREFIX ?= /usr/local
 BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: all test lint generate bench bench-peers test-live test-mcp test-kernels install dist clean
+.PHONY: all test lint generate bench bench-peers test-live test-mcp test-kernels test-dist test-faults install uninstall dist clean
 
 all:
 	$(BUILD) -o bin/nullray ./cmd/nullray
@@ -37,14 +39,35 @@ test-mcp: all
 test-kernels: all
 	tests/kernels/run
 
-SHARE = $(DESTDIR)$(PREFIX)/share
-install: all
-	install -D bin/nullray $(DESTDIR)$(PREFIX)/bin/nullray
-	mkdir -p $(SHARE)/man/man1 $(SHARE)/bash-completion/completions $(SHARE)/zsh/site-functions $(SHARE)/fish/vendor_completions.d
-	bin/nullray --man > $(SHARE)/man/man1/nullray.1
-	bin/nullray --completions bash > $(SHARE)/bash-completion/completions/nullray
-	bin/nullray --completions zsh > $(SHARE)/zsh/site-functions/_nullray
-	bin/nullray --completions fish > $(SHARE)/fish/vendor_completions.d/nullray.fish
+# A file of its own, so that "make && sudo make install" needs no Go as root.
+bin/nullray: go.mod go.sum $(shell find cmd sandbox jail agent elevate profiles -type f -name '*.*' ! -path '*/testdata/*')
+	$(BUILD) -o $@ ./cmd/nullray
+
+TO = $(DESTDIR)$(PREFIX)
+MANUAL = share/man/man1/nullray.1
+FOR_BASH = share/bash-completion/completions/nullray
+FOR_ZSH = share/zsh/site-functions/_nullray
+FOR_FISH = share/fish/vendor_completions.d/nullray.fish
+PLACE = | install -Dm644 /dev/stdin
+
+install: bin/nullray
+	install -D bin/nullray "$(TO)/bin/nullray"
+	bin/nullray --man $(PLACE) "$(TO)/$(MANUAL)"
+	bin/nullray --completions bash $(PLACE) "$(TO)/$(FOR_BASH)"
+	bin/nullray --completions zsh $(PLACE) "$(TO)/$(FOR_ZSH)"
+	bin/nullray --completions fish $(PLACE) "$(TO)/$(FOR_FISH)"
+
+uninstall:
+	cd "$(TO)" && rm -f bin/nullray $(MANUAL) $(FOR_BASH) $(FOR_ZSH) $(FOR_FISH)
+
+dist: all
+	.ci/dist $(VERSION) $(BUILD)
+
+test-dist: dist
+	go test -count 1 -tags dist ./tests/packages
+
+test-faults: all
+	TEST_BINARY=$(CURDIR)/bin/nullray TEST_KILLS=200 go test -count 1 ./tests/faults
 
 clean:
 	rm -rf bin dist
