@@ -31,8 +31,9 @@ func bash(flags []*profiles.Entry) string {
 		}
 	}
 	return fmt.Sprintf(`_nullray() {
-	local current=${COMP_WORDS[COMP_CWORD]} words=
-	case ${COMP_WORDS[COMP_CWORD-1]} in
+	local current=${COMP_WORDS[COMP_CWORD]#=} flag=${COMP_WORDS[COMP_CWORD-1]} words=
+	[[ $flag != = ]] || flag=${COMP_WORDS[COMP_CWORD-2]}
+	case $flag in
 %s	esac
 	if [[ $current == -* ]]; then
 		words='%s'
@@ -57,10 +58,14 @@ func zsh(flags []*profiles.Entry) string {
 		if len(e.Choices) > 0 {
 			value = ":" + quote(e.Arg) + ":(" + strings.Join(e.Choices, " ") + ")"
 		}
+		long := e.Flag
+		if value != "" {
+			long += "=" // or the value is the next word
+		}
 		if value != "" && e.Bare != "" {
 			value = ":" + value
 		}
-		fmt.Fprintf(&out, "\t'--%s[%s]%s' \\\n", e.Flag, quote(e.Help), value)
+		fmt.Fprintf(&out, "\t'--%s[%s]%s' \\\n", long, quote(e.Help), value)
 		if e.Short != "" {
 			fmt.Fprintf(&out, "\t'-%s[%s]%s' \\\n", e.Short, quote(e.Help), value)
 		}
