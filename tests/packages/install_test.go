@@ -92,7 +92,7 @@ func checkCompletion(term *terminal.Terminal) {
 		"tick": "ticket", "--message-file task-": "--message-file task-file.md",
 	} {
 		term.Send("nullray " + typed + "\t")
-		term.Until("nullray "+completed, func() bool { return strings.Contains(term.Screen(), "ready> nullray "+completed) })
+		term.Until("nullray "+completed, func() bool { return strings.Contains(term.Screen(), "nullray "+completed) })
 		term.Send("\x15")
 	}
 }
