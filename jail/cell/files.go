@@ -1,7 +1,6 @@
 package cell
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -120,10 +119,13 @@ func (f *Files) replace(path string, data []byte) error {
 		}
 		_ = unix.Close(fd)
 	}
-	temporary := ".nullray-" + rand.Text()[:12]
-	fd, err := unix.Openat(dir, temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o666)
+	fd, temporary, err := guard.NewTemporary(dir)
 	if err != nil {
 		return err
+	}
+	// A second descriptor keeps the lock until the rename, and lets Close report a late failure before it.
+	if lock, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+		defer unix.Close(lock)
 	}
 	if old.Exists() {
 		_ = unix.Fchown(fd, int(old.Stat.Uid), int(old.Stat.Gid))

@@ -72,6 +72,7 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 		if err := inOrder(c.watcher.Scan, c.confineServer); err != nil {
 			return err
 		}
+		c.watcher.RemoveLeftovers()
 	}
 	// Opened only now, so that it is of the cell's read-only mount and not the host's.
 	if c.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {

@@ -33,12 +33,13 @@ func (s stamp) settled() bool { return time.Now().UnixNano()-s.Changed > int64(2
 
 // folder is what matters in one folder of the workspace.
 type folder struct {
-	stamp      stamp
-	candidates []string // files that are secrets unless git tracks them
-	sockets    []string
-	automatic  []string // files that host tools run unasked
-	markers    []string
-	repository bool
+	stamp       stamp
+	candidates  []string // files that are secrets unless git tracks them
+	sockets     []string
+	automatic   []string // files that host tools run unasked
+	markers     []string
+	temporaries []string
+	repository  bool
 }
 
 // tree is the workspace's folders. After the first walk, only those that changed are read.
@@ -139,6 +140,9 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 	for _, entry := range entries {
 		name := entry.Name()
 		full := func() string { return filepath.Join(path, name) }
+		if isTemporary(name) {
+			f.temporaries = append(f.temporaries, full())
+		}
 		switch {
 		case name == ".git":
 			f.repository = true
