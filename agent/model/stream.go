@@ -24,11 +24,14 @@ const (
 	maxEvent = 32 << 20
 	maxReply = 256 << 20
 	maxError = 64 << 10
+	// maxContent is some ten times the longest reply that any model gives.
+	maxContent = 8 << 20
 )
 
 var (
-	errSilent  = errors.New("silent")
-	errTooLong = fmt.Errorf("its reply is past the limit of %d MiB", maxReply>>20)
+	errSilent       = errors.New("silent")
+	errTooLong      = fmt.Errorf("its reply is past the limit of %d MiB", maxReply>>20)
+	errEventTooLong = fmt.Errorf("a piece of its reply is past the limit of %d MiB", maxEvent>>20)
 )
 
 // answer is a response's body, which fails when it goes silent or never ends.
@@ -126,6 +129,9 @@ func (t *target) receive(body io.Reader, d *draft) error {
 		if t.protocol.read(d, event); len(d.calls) > maxCalls {
 			return &Error{Provider: t.provider.ID, what: fmt.Sprintf("sent more than %d tool calls in one reply", maxCalls)}
 		}
+		if contentSize(d) > maxContent {
+			return &Error{Provider: t.provider.ID, what: fmt.Sprintf("sent a reply past the limit of %d MiB", maxContent>>20), fix: "check that the model is not stuck in a loop"}
+		}
 		if d.closed {
 			return nil
 		}
@@ -134,6 +140,14 @@ func (t *target) receive(body io.Reader, d *draft) error {
 		return t.brokenError("ended its reply before it was complete")
 	}
 	return nil
+}
+
+func contentSize(d *draft) int {
+	size := d.text.Len() + d.reasoning.Len()
+	for _, call := range d.calls {
+		size += call.arguments.Len()
+	}
+	return size
 }
 
 var errWebPage = errors.New("a web page")
@@ -172,9 +186,15 @@ func firstByte(r *bufio.Reader) (byte, error) {
 }
 
 func jsonValues(r io.Reader, yield func(string, error) bool) {
-	for decoder := json.NewDecoder(r); ; {
+	limited := &io.LimitedReader{R: r}
+	for decoder := json.NewDecoder(limited); ; {
 		var value json.RawMessage
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) || !yield(string(value), err) || err != nil {
+		limited.N = maxEvent
+		err := decoder.Decode(&value)
+		if err != nil && limited.N == 0 {
+			err = errEventTooLong
+		}
+		if errors.Is(err, io.EOF) || !yield(string(value), err) || err != nil {
 			return
 		}
 	}
@@ -183,6 +203,9 @@ func jsonValues(r io.Reader, yield func(string, error) bool) {
 func serverSentEvents(r io.Reader, yield func(string, error) bool) {
 	// Some servers leave out the blank line after the last event.
 	for event, err := range sse.Read(io.MultiReader(r, strings.NewReader("\n\n")), &sse.ReadConfig{MaxEventSize: maxEvent}) {
+		if errors.Is(err, bufio.ErrTooLong) {
+			err = errEventTooLong
+		}
 		data := strings.TrimSpace(event.Data)
 		if event.Type == "error" && !gjson.Get(data, "error").Exists() {
 			data = object("error", cmp.Or(when(json.Valid([]byte(data)), data), quote(data)))
