@@ -147,6 +147,9 @@ func load(file *os.File) (data []byte, d decoded, err error) {
 // lock opens a transcript for this process alone. The kernel ends the lock with the process.
 func lock(name, path string, create int) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|create, 0o600)
+	if create != 0 && errors.Is(err, syscall.ENOENT) {
+		return nil, fmt.Errorf("the folder %s could not be made; set XDG_CONFIG_HOME to one that can be written", filepath.Dir(path))
+	}
 	if err != nil {
 		return nil, err
 	}
