@@ -1,0 +1,102 @@
+// Package faults holds the built binary to its word when things around it break.
+package faults
+
+import (
+	"errors"
+	"log"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/tests/scripted"
+	"nullray/tests/setups"
+)
+
+var tools setups.Tools
+
+const keeperRole = "keeper"
+
+func TestMain(m *testing.M) {
+	if os.Args[0] == keeperRole {
+		os.Exit(keep(os.Args[1:]))
+	}
+	var remove func()
+	var err error
+	if tools, remove, err = setups.Build(); err != nil {
+		log.Fatal(err)
+	}
+	defer remove()
+	m.Run()
+}
+
+// keep stands where the user's shell would. It adopts every orphan of the program and
+// exits only after the last, so a keeper that has gone proves that no process is left.
+func keep(argv []string) (exit int) {
+	err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	if err = errors.Join(err, joinCgroups(os.Getenv("TEST_CGROUPS"))); err != nil {
+		log.Fatal(err)
+	}
+	program, err := syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
+	for err == nil || errors.Is(err, unix.EINTR) {
+		var status unix.WaitStatus
+		var pid int
+		if pid, err = unix.Wait4(-1, &status, unix.WALL, nil); pid == program {
+			if exit = status.ExitStatus(); status.Signaled() {
+				exit = 128 + int(status.Signal())
+			}
+		}
+	}
+	return exit
+}
+
+// inBoth runs a test as an ordinary user, with and without namespaces.
+func inBoth(t *testing.T, test func(t *testing.T, h *setups.Host)) {
+	t.Parallel()
+	for _, setup := range []setups.Setup{setups.UserNamespaces, setups.UserDocker} {
+		t.Run(setup.Name, func(t *testing.T) {
+			t.Parallel()
+			test(t, tools.New(t, setup))
+		})
+	}
+}
+
+// nullray runs under a keeper, and may edit and run commands without asking.
+func nullray(h *setups.Host, model *scripted.Server, args ...string) *exec.Cmd {
+	cmd := h.Command(append([]string{"--mode", "edit", "--perms", "allow"}, args...)...)
+	cmd.Env = append(model.Env(scripted.Chat), cmd.Env...)
+	cmd.Path, cmd.Args = "/proc/self/exe", append([]string{keeperRole}, cmd.Args...)
+	return cmd
+}
+
+// answer runs a prompt in print mode, which must end with the given status.
+func answer(h *setups.Host, model *scripted.Server, want int, args ...string) string {
+	h.T.Helper()
+	out, status := setups.Run(h.T, nullray(h, model, append([]string{"--print"}, args...)...))
+	if status != want {
+		h.T.Fatalf("status %d, want %d:\n%s", status, want, out)
+	}
+	setups.Contains(h.T, out, "!panic", "!goroutine ")
+	return out
+}
+
+// resume goes on with a session, and gives the conversation. The server rejects one that is malformed.
+func resume(h *setups.Host, session string) string {
+	h.T.Helper()
+	model := scripted.New(h.T, scripted.Shell("echo resumed-$((6*7))"), scripted.Say("done"))
+	answer(h, model, 0, "--print-strict", "--session", session, "go on")
+	history := model.Requests()[1].History()
+	setups.Contains(h.T, history, "resumed-42")
+	return history
+}
+
+func use(tool string, pairs ...string) scripted.Reply {
+	arguments := ""
+	for i := 0; i < len(pairs); i += 2 {
+		arguments += "," + strconv.Quote(pairs[i]) + ":" + strconv.Quote(pairs[i+1])
+	}
+	return scripted.Use(tool, "{"+arguments[1:]+"}")
+}
