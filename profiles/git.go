@@ -33,7 +33,14 @@ func (b *builder) addGit(access sandbox.Access) {
 	}
 	b.GitIgnore, _ = ReadText(s.expandHome(cmp.Or(user.Get("core.excludesfile"), filepath.Join(xdg, "git/ignore"))))
 	b.GitHooksPath = user.Get("core.hookspath")
-	b.GitConfig = slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) }).String()
+	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) })
+	for _, e := range carried {
+		// Git would commit the plain text if an encrypting filter failed in the jail.
+		if e.Key() == "filter.clean" {
+			carried = append(carried, gitconfig.Entry{Section: e.Section, Subsection: e.Subsection, Name: "required", Value: "true"})
+		}
+	}
+	b.GitConfig = carried.String()
 }
 
 // carriesOver picks what shapes a commit. Credentials, signing and helpers stay behind.
@@ -43,7 +50,7 @@ func carriesOver(e gitconfig.Entry) bool {
 		"init.defaultbranch", "core.autocrlf", "core.eol", "core.quotepath", "pull.rebase", "pull.ff", "merge.ff", "merge.conflictstyle":
 		return true
 	}
-	return e.Section == "filter" && e.Subsection == "lfs"
+	return e.Section == "filter"
 }
 
 func (b *builder) readGitConfig(path, gitDir string, depth int) (all gitconfig.File) {

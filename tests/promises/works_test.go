@@ -46,6 +46,13 @@ func TestW1InitAndIncludedIdentity(t *testing.T) {
 	})
 }
 
+func TestW1AFilterThatFailsStopsTheCommit(t *testing.T) {
+	t.Parallel()
+	h := tools.New(t, setups.UserNamespaces)
+	h.Do(repository + "touch ~/key; git config --global filter.crypt.clean \"cat $HOME/key\"; echo 'plain filter=crypt' > .gitattributes; echo text > plain")
+	h.Must("git add plain || echo refused; git ls-files", "refused\na.txt\n", "!a.txt\nplain")
+}
+
 func TestW3OwnSockets(t *testing.T) {
 	everywhere(t, func(_ *testing.T, h *host) {
 		h.Write("sockets.py", `
