@@ -93,7 +93,7 @@ func checkCompletion(term *terminal.Terminal) {
 	} {
 		term.Send("nullray " + typed + "\t")
 		term.Until("nullray "+completed, func() bool { return strings.Contains(term.Screen(), "nullray "+completed) })
-		term.Send("\x15")
+		term.Send("\x15\x0c") // clear the line, then the screen
 	}
 }
 
