@@ -71,7 +71,7 @@ func inBothSetUps(t *testing.T, servers string, test func(user)) {
 		t.Run("namespaces="+namespaces, func(t *testing.T) {
 			u := newUser(t)
 			u.Env = append(u.Env, "NULLRAY_SANDBOX_NAMESPACES="+namespaces, "NULLRAY_MCP_WAIT=300", "NULLRAY_MCP_TIMEOUT=300", "NULLRAY_LID=0")
-			u.configure("mcp.json", servers)
+			u.listServers(servers)
 			test(u)
 		})
 	}

@@ -25,8 +25,8 @@ func newUser(t *testing.T, replies ...scripted.Reply) user {
 	return u
 }
 
-func (u user) configure(name, text string) {
-	u.Write(filepath.Join(u.Dir, ".config/nullray", name), text)
+func (u user) listServers(text string) {
+	u.Write(filepath.Join(u.Dir, ".config/nullray/mcp.json"), text)
 }
 
 // wasTold checks what request n, from 1, has after the model's last turn.
@@ -70,7 +70,7 @@ func TestTrustStartsAProjectsServerAndRevokingEndsIt(t *testing.T) {
 
 func TestToolsThatChangeInMidRunAreAskedAbout(t *testing.T) {
 	u := newUser(t, scripted.Use("mcp__s__mutate", "{}"), scripted.Say("first"), scripted.Say("second"), echo, scripted.Say("third"))
-	u.configure("mcp.json", oneServer())
+	u.listServers(oneServer())
 	term := terminal.Start(t, u.Command("--perms", "allow", "go"))
 	term.Expect("first")
 	// The server tells of the change a moment later.
@@ -94,7 +94,7 @@ func TestToolsThatChangeInMidRunAreAskedAbout(t *testing.T) {
 
 func TestAHungServerDelaysNeitherThePromptNorLeaving(t *testing.T) {
 	u := newUser(t)
-	u.configure("mcp.json", `{"mcpServers": {"mute": {"command": "sleep 600"}}}`)
+	u.listServers(`{"mcpServers": {"mute": {"command": "sleep 600"}}}`)
 	term := terminal.Start(t, u.Command())
 	enter(term, "/mcp", "mute (stdio): starting")
 	term.Idle()
@@ -123,7 +123,7 @@ func TestAnHTTPServerThatLosesItsSessionsIsJoinedAgain(t *testing.T) {
 	s := newSite()
 	t.Cleanup(s.Close)
 	u := newUser(t, echo, scripted.Say("first"), echo, echo, scripted.Say("second"))
-	u.configure("mcp.json", `{"mcpServers": {"s": {"url": "`+s.URL+`/mcp"}}}`)
+	u.listServers(`{"mcpServers": {"s": {"url": "`+s.URL+`/mcp"}}}`)
 	term := terminal.Start(t, u.Command("--perms", "allow", "go"))
 	term.Expect("first")
 	s.restartMCP()
@@ -137,7 +137,7 @@ func TestAnHTTPServerThatLosesItsSessionsIsJoinedAgain(t *testing.T) {
 func TestASecretSavedAnewStaysHiddenFromARunningServer(t *testing.T) {
 	read := scripted.Use("mcp__s__sh", `{"text":"cat .env"}`)
 	u := newUser(t, read, scripted.Say("first"), read, scripted.Say("second"))
-	u.configure("mcp.json", strings.Replace(oneServer(), `"ro": [`, `"ro": [".", `, 1))
+	u.listServers(strings.Replace(oneServer(), `"ro": [`, `"ro": [".", `, 1))
 	u.Write(".env", "OLD=secret")
 	term := terminal.Start(t, u.Command("--perms", "allow", "go"))
 	term.Expect("first")
