@@ -208,7 +208,7 @@ func TestW10RootOnAnotherUsersCheckout(t *testing.T) {
 	in(t, []setups.Setup{setups.RootNamespaces, setups.RootDocker}, func(t *testing.T, h *host) {
 		h.Do(repository + "echo tracked > fixture.key; git add .; git commit -qm key; chown -R 1001:1001 .; chmod 700 .")
 		h.Must("cat fixture.key; chmod +x a.txt\n"+strings.Replace(gitWork, "git switch -q -c side HEAD~2", "git switch -q -c side HEAD~1", 1), "tracked", "d.txt")
-		converse(h, scripted.Use("write_file", `{"path":"fixture.key","content":"new"}`))
+		converse(h, scripted.Use("read_file", `{"path":"fixture.key"}`), scripted.Use("write_file", `{"path":"fixture.key","content":"new"}`))
 		setups.Contains(t, h.Do("stat -c %u fixture.key; cat fixture.key"), "1001\nnew")
 	})
 }
