@@ -123,7 +123,7 @@ func TestAnHTTPServerThatLosesItsSessionsIsJoinedAgain(t *testing.T) {
 	s := newSite()
 	t.Cleanup(s.Close)
 	u := newUser(t, echo, scripted.Say("first"), echo, echo, scripted.Say("second"))
-	u.listServers(`{"mcpServers": {"s": {"url": "`+s.URL+`/mcp"}}}`)
+	u.listServers(`{"mcpServers": {"s": {"url": "` + s.URL + `/mcp"}}}`)
 	term := terminal.Start(t, u.Command("--perms", "allow", "go"))
 	term.Expect("first")
 	s.restartMCP()
