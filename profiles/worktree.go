@@ -60,9 +60,9 @@ func MayLend(workspace, relative string) bool {
 // isPlainFolder is false for a path that leads through a symlink. One that is swapped
 // in later grants nothing, since cells are built without following any.
 func isPlainFolder(path string) bool {
-	real, _ := filepath.EvalSymlinks(path)
+	resolved, _ := filepath.EvalSymlinks(path)
 	info, err := os.Lstat(path)
-	return err == nil && info.IsDir() && real == path
+	return err == nil && info.IsDir() && resolved == path
 }
 
 // WorktreePolicy is the edit policy with the workspace and its repository taken out,

@@ -58,7 +58,9 @@ func (p *pack) checkHeader() error {
 // copyTo streams what r names, and fails if that is not what was stored.
 func (p *pack) copyTo(w io.Writer, r ref) error {
 	hash := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(w, hash), io.NewSectionReader(p.file, r.offset, r.size)); err != nil {
+	buffer := buffers.Get().(*[smallFile]byte)
+	defer buffers.Put(buffer)
+	if _, err := io.CopyBuffer(io.MultiWriter(w, hash), io.NewSectionReader(p.file, r.offset, r.size), buffer[:]); err != nil {
 		return err
 	}
 	if sum(hash.Sum(nil)) != r.sum {

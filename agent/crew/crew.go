@@ -29,7 +29,9 @@ type crew struct {
 	mu      sync.Mutex // guards what follows
 	members []*member
 	batch   *batch // the one that a new writer joins
-	merged  bool   // work has landed since the last check
+
+	landing sync.Mutex
+	merged  bool // work has landed since the last check
 
 	contest *contest // the last, for /pick
 	picked  *member  // what the next turn applies

@@ -87,13 +87,13 @@ func (c *crew) shift(next app.TurnFunc) app.TurnFunc {
 }
 
 func (c *crew) pickMode(ctx context.Context, prompt string, choices []string) string {
-	system := shiftPrompt
+	system := []string{shiftPrompt}
 	for _, shift := range shifts {
 		if slices.Contains(choices, shift[0]) {
-			system += "\n" + shift[0] + ": " + shift[1]
+			system = append(system, shift[0]+": "+shift[1])
 		}
 	}
-	reply, err := c.consult(ctx, system, c.recent()+"## the last request\n"+clip(prompt, 6000))
+	reply, err := c.consult(ctx, strings.Join(system, "\n"), c.recent()+"## the last request\n"+clip(prompt, 6000))
 	mode, _ := profiles.Mode.Parse(strings.Trim(reply, " \n.*`\""))
 	if err != nil || !slices.Contains(choices, mode) {
 		mode = c.app.Mode().Name

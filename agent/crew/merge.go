@@ -68,9 +68,9 @@ func (c *crew) apply(ctx context.Context, run *worktree.Run, undo, work worktree
 			return worktree.Landing{}, err
 		}
 	}
-	c.mu.Lock()
+	c.landing.Lock()
+	defer c.landing.Unlock()
 	c.merged = true
-	c.mu.Unlock()
 	return run.Land(ctx, undo, work)
 }
 

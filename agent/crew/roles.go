@@ -23,7 +23,8 @@ type role struct {
 
 const (
 	subagentPrompt = "You are a subagent. Your last reply is your report, and all that the one who started you sees: make it complete and short. "
-	worktreePrompt = "You work in a private copy of the project. Others may be changing their own copies, so change only what your task needs. " +
+	worktreePrompt = "You work in a private copy of the project, and cannot reach the original: take every path as relative to your copy. " +
+		"Others may be changing their own copies, so change only what your task needs. " +
 		"Leave your changes in the files; there is no need to commit. "
 )
 

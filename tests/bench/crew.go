@@ -23,27 +23,32 @@ func peak(b *bench) {
 	}
 	run(b.command("sh", "-c", "git add -A && git commit -qm more"))
 	var footprint [many + 1]float64
-	attempt := func(n int) func() time.Duration {
+	attempt := func(n int, differ bool) func() time.Duration {
 		return func() (took time.Duration) {
-			took, footprint[n] = b.attempts(n)
+			took, footprint[n] = b.attempts(n, differ)
 			return took
 		}
 	}
-	times := medians(3, attempt(many), attempt(1))
-	beside("eight candidates, verified and judged", times[0], "one attempt", times[1])
+	times := medians(3, attempt(many, true), attempt(many, false), attempt(1, false))
+	beside("eight candidates, verified and judged", times[0], "one attempt", times[2])
+	beside("eight that agree, so need no judge", times[1], "one attempt", times[2])
 	row("", "", fmt.Sprintf("target 1.3 x; 200 files, four replies of %s each, and one to judge", modelDelay))
 	row("memory that each adds", fmt.Sprintf("%.1f MiB", (footprint[many]-footprint[1])/(many-1)), "target 15 MiB; proportional set size of all processes")
 }
 
 // attempts has n candidates each read, edit, run a command and report. One is plain
 // edit mode with verify. Memory is measured once all have done their work.
-func (b *bench) attempts(n int) (took time.Duration, mib float64) {
+func (b *bench) attempts(n int, differ bool) (took time.Duration, mib float64) {
 	var mu sync.Mutex
 	finished := 0
 	model := scripted.Start(func(request *scripted.Request) scripted.Reply {
+		answer := 0
+		if differ {
+			answer = request.Number
+		}
 		steps := []scripted.Reply{
 			scripted.Use("read_file", `{"path":"README.md"}`),
-			scripted.Use("write_file", fmt.Sprintf(`{"path":"answer","content":"%d\n"}`, request.Number)),
+			scripted.Use("write_file", fmt.Sprintf(`{"path":"answer","content":"%d\n"}`, answer)),
 			scripted.Shell("cat answer"), scripted.Say("done"),
 		}
 		reply := steps[request.Steps()]

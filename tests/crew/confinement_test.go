@@ -155,3 +155,16 @@ func TestWorktreeOfAnotherVersionIsKeptWhole(t *testing.T) {
 	p.status("")
 	p.Do("grep -q work .nullray/worktrees/unmerged-*/file")
 }
+
+func TestRootOnAnotherUsersCheckout(t *testing.T) {
+	in(t, []setups.Setup{setups.RootNamespaces, setups.RootDocker}, func(t *testing.T, setup setups.Setup) {
+		p := newProject(t, setup, script{"main": {tasks("edit", "a")}, "a": {shell("echo more >>old.txt; git commit -qam more && echo committed")}})
+		p.Owner = setups.Nobody
+		p.Own()
+		p.print(orchestrate+" --print-strict", 0)
+		p.told("a", "committed")
+		p.holds("old.txt", "old\nmore\n")
+		setups.Contains(t, p.Do("stat -c %u old.txt"), "65534")
+		p.cleared()
+	})
+}

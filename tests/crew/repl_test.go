@@ -84,3 +84,18 @@ func TestLiveLinesAndCtrlC(t *testing.T) {
 	p.status("")
 	p.cleared()
 }
+
+func TestSmartShiftPlansAndApproveBuildsAtPeak(t *testing.T) {
+	s := candidates()
+	s["shift"], s["architect"] = replies{say("plan")}, replies{say(contract)}
+	p := plain(t, s)
+	p.Set("NULLRAY_SMARTSHIFT=1")
+	term := p.open()
+	enter(term, "something large", "SmartShift: plan mode")
+	p.status("")
+	enter(term, "/approve peak allow", "* candidate 3")
+	p.holds("answer", "right\n")
+	if asked := len(p.requests("shift")); asked != 1 {
+		t.Errorf("the mode was picked %d times", asked)
+	}
+}

@@ -1,11 +1,9 @@
 package crew
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
-	"nullray/agent/app"
 	"nullray/tests/harness"
 	"nullray/tests/scripted"
 	"nullray/tests/setups"
@@ -108,6 +106,14 @@ func TestOneFailureLeavesTheOthers(t *testing.T) {
 	p.cleared()
 }
 
+func TestCapOfOneCellLeavesTheOthers(t *testing.T) {
+	p := plain(t, script{"main": {tasks("edit", "good", "hog")}, "good": {shell("echo good >good")}, "hog": {shell("tail /dev/zero"), shell("echo on >on")}})
+	p.Set("NULLRAY_SANDBOX_MEMORY=128M")
+	p.print(orchestrate, 0)
+	p.told("hog", "NULLRAY_SANDBOX_MEMORY")
+	p.status("?? good\n?? on\n")
+}
+
 func TestStalledSubagentIsStopped(t *testing.T) {
 	p := plain(t, script{"main": {tasks("explore", "slow")}, "slow": {stall()}})
 	p.Set("NULLRAY_SUBAGENT_TIMEOUT=200ms")
@@ -154,11 +160,7 @@ func TestModelsAndUsage(t *testing.T) {
 		scripted.Call{Name: "task", Arguments: `{"prompt":"look","subagent_type":"explore","model":"elsewhere"}`})
 	p := plain(t, script{"main": {counted(start), counted(say("end"))}, "look": {counted(say("found"))}, "check": {counted(say("fine"))}})
 	p.config("models.json", "\ufeff{ // cheap readers\r\n\"default\": \"usual\", \"aliases\": {\"Fast\": \"small\"}, \"roles\": {\"Explore\": \"fast\"},}\r\n")
-	var report app.Report
-	out := p.print("--output-format json", 0)
-	if err := json.NewDecoder(strings.NewReader(out[strings.Index(out, `{"ok"`):])).Decode(&report); err != nil || report.Usage.Prompt != 4000 {
-		t.Errorf("usage does not add up (%v): %s", err, out)
-	}
+	p.print("--output-format json", 0, `"prompt_tokens":4000,`)
 	p.told("main", "found", "fine", "does not offer the model elsewhere")
 	for party, want := range map[string]string{"main": scripted.Model, "look": "small", "check": "usual"} {
 		if got := p.requests(party)[0].Model; got != want {

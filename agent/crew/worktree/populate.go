@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/agent/checkpoint"
 	"nullray/agent/tree"
 	"nullray/jail/wire"
 	"nullray/profiles"
@@ -57,22 +56,15 @@ func isLendable(workspace, relative string) bool {
 	return (name == "node_modules" || strings.Contains(name, "venv")) && profiles.MayLend(workspace, relative)
 }
 
-// populate fills an empty worktree. Its git folder comes first, since the guards
-// hide a tracked file with a secret's name until they can see that it is tracked.
+// populate fills an empty worktree.
 func (s *site) populate(ctx context.Context, request populateRequest) (wire.None, error) {
 	root, err := openRoot(s.files.Root(), request.At.Tree)
 	if err != nil {
 		return wire.None{}, err
 	}
 	defer root.Close()
-	all, err := s.store.All(request.Origin.Base)
-	if err = cmp.Or(err, s.makeGitDir(root, request.Repository, request.Origin)); err != nil {
-		return wire.None{}, err
-	}
-	for part := range slices.Chunk(slices.DeleteFunc(all, func(c checkpoint.Change) bool { return c.New.Omitted() }), 1000) {
-		if err := cmp.Or(append(checkpoint.Apply(s.top, part), ctx.Err())...); err != nil {
-			return wire.None{}, err
-		}
+	if err = s.makeGitDir(root, request.Repository, request.Origin); err == nil {
+		err = s.store.Unpack(ctx, request.Origin.Base, s.top)
 	}
 	for _, lent := range request.Origin.Lent {
 		err = cmp.Or(err, s.lend(root, lent))
@@ -92,12 +84,12 @@ func (s *site) makeGitDir(root *os.Root, user repository, o origin) (err error) 
 		err = cmp.Or(err, root.MkdirAll(".git/"+dir, 0o777))
 	}
 	// Without the last two, siblings that run the same tests would conflict over them.
-	exclude := strings.Join([]string{s.files.GitIgnore(), s.readText(user.CommonDir, "info/exclude"), "__pycache__/", ".pytest_cache/"}, "\n")
+	exclude := []string{s.files.GitIgnore(), s.readText(user.CommonDir, "info/exclude"), "__pycache__/", ".pytest_cache/"}
 	for _, folder := range slices.Concat(o.Lent, o.Copied) {
-		exclude += "\n/" + folder
+		exclude = append(exclude, "/"+folder)
 	}
 	for _, file := range [...][2]string{
-		{"HEAD", cmp.Or(user.Head, "ref: refs/heads/main") + "\n"}, {"packed-refs", user.Refs}, {"info/exclude", exclude + "\n"},
+		{"HEAD", cmp.Or(user.Head, "ref: refs/heads/main") + "\n"}, {"packed-refs", user.Refs}, {"info/exclude", strings.Join(exclude, "\n") + "\n"},
 		{"config", ownConfig(s.readText(user.CommonDir, "config"))}, {"objects/info/alternates", filepath.Join(user.CommonDir, "objects") + "\n"},
 	} {
 		err = cmp.Or(err, root.WriteFile(".git/"+file[0], []byte(file[1]), 0o666))
