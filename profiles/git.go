@@ -23,14 +23,7 @@ func (b *builder) addGit(access sandbox.Access) {
 	}
 	s := b.settings
 	xdg := cmp.Or(s.Var("XDG_CONFIG_HOME"), s.expandHome("~/.config"))
-	files := []string{filepath.Join(xdg, "git/config"), s.expandHome("~/.gitconfig")}
-	if global := s.Var("GIT_CONFIG_GLOBAL"); global != "" {
-		files = []string{global}
-	}
-	var user gitconfig.File
-	for _, file := range files {
-		user = append(user, b.readGitConfig(file, gitDir, 0)...)
-	}
+	user := b.userGitConfig(gitDir)
 	b.GitIgnore, _ = ReadText(s.expandHome(cmp.Or(user.Get("core.excludesfile"), filepath.Join(xdg, "git/ignore"))))
 	b.GitHooksPath = user.Get("core.hookspath")
 	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) })

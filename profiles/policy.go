@@ -76,6 +76,9 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	if options.NoWorkspace {
 		b.Grants, b.GitDirs = nil, nil
 	}
+	if s.Dirs.Cache != "" {
+		b.Record = filepath.Join(ProjectLayer(s, options.Workspace), "hidden")
+	}
 	if options.Project != "" && s.Dirs.Cache != "" {
 		b.Layer = ProjectLayer(s, options.Project)
 		b.KeepHome = Toolchain.In(s) != NoCaches
@@ -214,7 +217,8 @@ func (b *builder) denyOwn(path string) {
 		}
 		return inside
 	})
-	b.deny(resolved, true)
+	// Listed even where no grant holds it, so that no denial suggests granting it.
+	b.Denials = append(b.Denials, sandbox.Denial{Path: resolved, Private: true})
 	for _, link := range links {
 		if b.Level != sandbox.Off && b.Writable(link.Path) {
 			b.Denials = append(b.Denials, sandbox.Denial{Path: link.Path, Private: true})

@@ -40,7 +40,7 @@ type Grant struct {
 // Link is a symlink on the way to a grant, which a private root must have too.
 type Link struct{ Path, Target string }
 
-// Denial is a path that stays shut although a grant contains it.
+// Denial is a path that stays shut even if a grant contains it.
 type Denial struct {
 	Path string
 	// Private keeps even the names in it from being listed.
@@ -87,6 +87,8 @@ type Policy struct {
 	UserHome string
 	// Layer is the project's own folder that lasts from run to run; it may be empty.
 	Layer string
+	// Record is the file that lists what earlier runs hid in the workspace; it may be empty.
+	Record string
 	// KeepHome puts the private home in Layer; otherwise it goes with the cell.
 	KeepHome bool
 	Caches   []Cache

@@ -90,8 +90,6 @@ const CallPrefix = "verify_"
 func (v *Verifier) execute(ctx context.Context, result *Result) {
 	// Without pipefail, "make test | tail" would always pass.
 	command := cell.Command{Argv: []string{"bash", "-o", "pipefail", "-c", "--", result.Command}, Timeout: profiles.VerifyTimeout.In(v.app.Settings())}
-	// npm's look for a newer npm would be denied, and a denial makes the run incomplete.
-	command.Env = []string{"npm_config_update_notifier=false"}
 	var output log
 	ended, err := v.app.Cell().Capture(ctx, command, nil, &output, &output)
 	result.Log = output.String()

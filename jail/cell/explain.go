@@ -86,7 +86,7 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 	switch {
 	case jail.Method == sandbox.Unconfined || path == "" || jail.Provides(path):
 		return ""
-	case slices.ContainsFunc(policy.Denials, func(d sandbox.Denial) bool { return sandbox.Within(path, d.Path) }):
+	case !policy.Allows(path, sandbox.Read) && slices.ContainsFunc(policy.Denials, func(d sandbox.Denial) bool { return sandbox.Within(path, d.Path) }):
 		return path + " is shut to the jail whatever is granted"
 	case !policy.Allows(path, sandbox.Read):
 		return fmt.Sprintf("%s is outside the jail's grants; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it", path)

@@ -116,6 +116,9 @@ func (c *Cell) mounts() []mount {
 	}
 	all = append(all, c.overlays()...)
 	for _, denial := range c.Policy.Denials {
+		if !slices.ContainsFunc(c.Policy.Grants, denial.Cuts) {
+			continue
+		}
 		if info, err := os.Lstat(denial.Path); err == nil && info.IsDir() {
 			all = append(all, own(denial.Path, 0o755, true))
 		} else if err == nil && info.Mode().IsRegular() {

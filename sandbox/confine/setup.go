@@ -77,8 +77,8 @@ func (s *Setup) Prepare() (record *os.File, err error) {
 	if s.Method == sandbox.Unconfined {
 		return nil, os.Mkdir(s.OwnDir(), 0o700)
 	}
-	if s.Policy.Layer != "" && os.MkdirAll(s.Policy.Layer, 0o700) == nil {
-		record, _ = os.OpenFile(filepath.Join(s.Policy.Layer, "hidden"), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if s.Policy.Record != "" && os.MkdirAll(filepath.Dir(s.Policy.Record), 0o700) == nil {
+		record, _ = os.OpenFile(s.Policy.Record, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	}
 	if record == nil || s.keepsHome() && os.MkdirAll(s.home(), 0o700) != nil {
 		s.Policy.Layer = ""
