@@ -77,10 +77,10 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 		b.Grants, b.GitDirs = nil, nil
 	}
 	if s.Dirs.Cache != "" {
-		b.Record = filepath.Join(ProjectLayer(s, options.Workspace), "hidden")
+		b.Record = filepath.Join(projectLayer(s, options.Workspace), "hidden")
 	}
 	if options.Project != "" && s.Dirs.Cache != "" {
-		b.Layer = ProjectLayer(s, options.Project)
+		b.Layer = projectLayer(s, options.Project)
 		b.KeepHome = Toolchain.In(s) != NoCaches
 	}
 
@@ -114,8 +114,8 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	return b.finish()
 }
 
-// ProjectLayer is the folder that a workspace's cells keep from run to run.
-func ProjectLayer(s *Settings, workspace string) string {
+// projectLayer is the folder that a workspace's cells keep from run to run.
+func projectLayer(s *Settings, workspace string) string {
 	layer, _, _ := sandbox.Resolve(filepath.Join(s.Dirs.Cache, "projects", ProjectID(workspace)))
 	return layer
 }

@@ -64,10 +64,6 @@ func allowedInHunt(request string) bool {
 func (l *launch) reviewPolicy(settings *profiles.Settings, _ cell.Spec) (sandbox.Policy, error) {
 	policy, err := profiles.CellPolicy(settings, profiles.CellOptions{Workspace: l.workspace, Bare: true})
 	policy.Hosts = nil
-	if settings.Dirs.Cache != "" {
-		// Only for its record of secrets, which stay hidden though a command has since put their names in git's index.
-		policy.Layer = profiles.ProjectLayer(settings, l.workspace)
-	}
 	return policy, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -31,6 +32,10 @@ type host = setups.Host
 func in(t *testing.T, kinds []setups.Setup, test func(t *testing.T, h *host)) {
 	t.Helper()
 	for _, setup := range kinds {
+		// An emulated kernel is slow, so tests/kernels may name a few.
+		if only := os.Getenv("SETUPS"); only != "" && !strings.Contains(only, setup.Name) {
+			continue
+		}
 		t.Run(setup.Name, func(t *testing.T) {
 			t.Parallel()
 			test(t, tools.New(t, setup))
