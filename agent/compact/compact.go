@@ -6,6 +6,7 @@ package compact
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"nullray/agent"
@@ -24,11 +25,14 @@ const (
 // keeper watches one conversation. Sizes are in bytes, which tokenBytes converts.
 type keeper struct {
 	app *app.App
+	// floor is the size after the last compaction, which could free no more.
+	floor int
+	// prompt opened this turn. Later messages in the user's role may be a feature's.
+	prompt  string
+	opening bool
 
 	mu         sync.Mutex
 	tokenBytes float64
-	// floor is the size after the last compaction, which could free no more.
-	floor int
 	// ceiling is below a request that the provider found too long for refusedBy.
 	ceiling   int
 	refusedBy string
@@ -37,12 +41,24 @@ type keeper struct {
 // Install adds /compact, /context and the watch on each request.
 func Install(a *app.App) error {
 	k := &keeper{app: a, tokenBytes: 3.5}
+	a.Observers = append(a.Observers, k.observe)
 	a.AroundRequest = append(a.AroundRequest, k.aroundRequest)
 	a.Commands = append(a.Commands,
 		app.Command{Name: "compact", Usage: "[FOCUS]", Help: "replace the older conversation with notes", Run: k.command},
 		app.Command{Name: "context", Help: "show what fills the model's context", Run: k.describe},
 	)
 	return nil
+}
+
+func (k *keeper) observe(event agent.Event) {
+	switch event := event.(type) {
+	case agent.TurnStarted:
+		k.opening = event.Prompt != ""
+	case agent.Appended:
+		if k.opening && event.Message.Role == model.User {
+			k.prompt, k.opening = event.Message.Content, false
+		}
+	}
 }
 
 // capacity is the size of the context.
@@ -55,6 +71,12 @@ func (k *keeper) capacity(ctx context.Context) int {
 		return min(capacity, k.ceiling)
 	}
 	return capacity
+}
+
+func (k *keeper) lower(ceiling int) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.ceiling, k.refusedBy = ceiling, k.app.Client.Name()
 }
 
 func (k *keeper) tokens(size int) int {
@@ -90,7 +112,7 @@ func (k *keeper) aroundRequest(next agent.Requester) agent.Requester {
 			if !k.compact(ctx, &request, job{capacity: capacity, why: "the provider found it too long"}) {
 				return reply, err
 			}
-			k.ceiling, k.refusedBy = capacity, k.app.Client.Name()
+			k.lower(capacity)
 		}
 	}
 }
@@ -160,13 +182,11 @@ func requestSize(r model.Request) int {
 }
 
 // recentStart is where the newest messages that fit in room begin. It never parts a
-// call from its result, and always includes what the model has yet to answer.
+// call from its result, and always includes the last exchange.
 func recentStart(messages []model.Message, room int) int {
 	start := len(messages)
-	for at := len(messages) - 1; at >= 0; at-- {
-		room -= messageSize(&messages[at])
-		isAnswered := start < len(messages) || messages[len(messages)-1].Role == model.Assistant
-		if room < 0 && isAnswered {
+	for at := range slices.Backward(messages) {
+		if room -= messageSize(&messages[at]); room < 0 && start < len(messages) {
 			break
 		}
 		if messages[at].Role != model.Tool {

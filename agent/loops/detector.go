@@ -43,7 +43,7 @@ type detector struct {
 	tasks  map[string]bool
 }
 
-func (d *detector) forget() { d.window, d.last, d.equal = nil, verdict{}, 0 }
+func (d *detector) forget() { *d = detector{embed: d.embed} }
 
 func (d *detector) step(ctx context.Context, l limits, calls []agent.CallEnded) verdict {
 	var found verdict
@@ -69,7 +69,7 @@ func (d *detector) step(ctx context.Context, l limits, calls []agent.CallEnded) 
 
 // isWaiting holds for a look at something that takes time.
 func (d *detector) isWaiting(call agent.CallEnded) bool {
-	if _, id, ok := strings.Cut(call.Result.Text, "[running as task_id "); ok {
+	if _, id, ok := strings.Cut(call.Result.Text, "[running as task_id "); ok && call.Call.Tool.Name == "run_shell" {
 		id, _, _ = strings.Cut(id, "]")
 		known := d.tasks[id]
 		if d.tasks == nil {

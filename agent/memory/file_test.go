@@ -46,13 +46,13 @@ func FuzzRewritingKeepsTheEntries(f *testing.F) {
 	f.Add(`{"key":"a","value":"x\ny"}` + "\n" + `{"key":"b","more":[1]}` + "\n" + `{"key":"a"}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		entries, _ := parse(text)
-		var written string
+		var written strings.Builder
 		for _, e := range entries {
-			if written += e.line + "\n"; strings.Count(e.quote(10), "\n") != 1 {
+			if written.WriteString(e.line + "\n"); strings.Count(e.quote(10), "\n") != 1 {
 				t.Fatalf("%q leaves its line", e.quote(10))
 			}
 		}
-		if again, err := parse(written); err != nil || !reflect.DeepEqual(again, entries) {
+		if again, err := parse(written.String()); err != nil || !reflect.DeepEqual(again, entries) {
 			t.Fatalf("%v became %v, %v", entries, again, err)
 		}
 	})

@@ -73,14 +73,14 @@ func describe(entries []entry, size, most int) string {
 	if len(entries) == 0 {
 		return "[no such memory]"
 	}
-	text := untrusted
+	lines := []string{untrusted}
 	for _, e := range entries[:min(most, len(entries))] {
-		text += e.quote(size)
+		lines = append(lines, e.quote(size))
 	}
 	if len(entries) > most {
-		text += fmt.Sprintf("[and %d more]", len(entries)-most)
+		lines = append(lines, fmt.Sprintf("[and %d more]", len(entries)-most))
 	}
-	return tools.Clip(text)
+	return tools.Clip(strings.Join(lines, ""))
 }
 
 func (m memory) get(_ context.Context, args arguments) (string, error) {

@@ -56,7 +56,7 @@ func Install(a *app.App) error {
 // Serve answers the tool's calls in a cell.
 func Serve(mux wire.Mux, files *cell.Files) {
 	mapMethod.Handle(mux, func(ctx context.Context, request mapRequest) (string, error) {
-		s := &survey{top: request.Sources.Path, seed: maphash.MakeSeed(), uses: make([]atomic.Int32, 1<<20), folders: map[string]int{}}
+		s := &survey{top: request.Sources.Path, seed: maphash.MakeSeed(), uses: make([]atomic.Int32, 1<<18), folders: map[string]int{}}
 		if err := request.Sources.Walk(ctx, files, s.visit); err != nil {
 			return "", err
 		}
@@ -158,14 +158,14 @@ func (s *survey) describeFiles(room int) string {
 	})
 	var blocks []string
 	for _, file := range s.files {
-		block := safetext.Line(file.path) + "\n"
+		block := []byte(safetext.Line(file.path) + "\n")
 		for _, d := range file.definitions {
-			block += fmt.Sprintf(" %d %s\n", d.line, d.text)
+			block = fmt.Appendf(block, " %d %s\n", d.line, d.text)
 		}
 		if room -= len(block); room < 0 && len(blocks) > 0 {
 			break
 		}
-		blocks = append(blocks, block)
+		blocks = append(blocks, string(block))
 	}
 	slices.Sort(blocks)
 	if more := len(s.files) - len(blocks); more > 0 {

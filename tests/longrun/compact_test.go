@@ -90,6 +90,20 @@ func TestOverflowIsSurvivedWithoutTheModel(t *testing.T) {
 	}
 }
 
+func TestThePromptOfALaterTurnOutlastsAVerifiersMessage(t *testing.T) {
+	const later = "Now port the printer."
+	model := rambler(20, func(*request) reply { return say("notes") })
+	u := newUser(t, func(r *request) reply {
+		if r.Number <= 3 {
+			return inTurn(say("done"), use("write_file", `{"path":"a","content":"x"}`))(r)
+		}
+		return model(r)
+	}, "NULLRAY_CONTEXT=10000", "NULLRAY_VERIFY=test -e src/lexer.c")
+	u.finish(goal, "--session", "long")
+	contains(t, u.finish(later, "--session", "long"), "compacted")
+	contains(t, u.last().History(), goal, later)
+}
+
 func TestOneResultLargerThanTheContextIsCut(t *testing.T) {
 	u := newUser(t, inTurn(use("read_file", `{"path":"big.txt"}`)), "NULLRAY_CONTEXT=4096")
 	u.Write("big.txt", strings.Repeat("a line of a long file\n", 2000))
