@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -37,6 +38,7 @@ type server struct {
 // kit is the agent's half, for one conversation.
 type kit struct {
 	workspace string
+	root      *os.Root
 	cell      func() *cell.Client
 	tasks     tasks
 
@@ -46,7 +48,7 @@ type kit struct {
 
 // Install gives an App the tools.
 func Install(a *app.App) error {
-	k := &kit{workspace: a.Workspace, cell: a.Cell, seen: map[string]digest{}}
+	k := &kit{workspace: a.Workspace, root: a.Root, cell: a.Cell, seen: map[string]digest{}}
 	a.Tools = append(a.Tools, k.readFile(), k.listDir(), k.grepFiles(), k.globFiles(), k.writeFile(), k.editFile(), k.applyEdits(), k.runShell())
 	a.Observers = append(a.Observers, k.forgetReads)
 	a.OnClose = append(a.OnClose, k.tasks.stopAll)
@@ -60,6 +62,24 @@ func (k *kit) shorten(path string) string {
 		return relative
 	}
 	return filepath.Clean(path)
+}
+
+// suggest names the file that the model likely meant, when it has put made-up folders before it.
+func (k *kit) suggest(paths []string) string {
+	const deepest = 32
+	if len(paths) != 1 {
+		return ""
+	}
+	parts := strings.Split(k.shorten(paths[0]), "/")
+	for skip := range min(len(parts), deepest) {
+		path := strings.Join(parts[skip:], "/")
+		if _, err := k.root.Lstat(path); err == nil && skip == 0 {
+			break
+		} else if err == nil {
+			return fmt.Sprintf("\nThe workspace has %q. If you meant that, use exactly that path.", path)
+		}
+	}
+	return ""
 }
 
 func (k *kit) remember(path string, content digest) {
@@ -105,7 +125,7 @@ func define[Args arguments](k *kit, tool agent.Tool, run func(context.Context, A
 		return action, err
 	}
 	tool.Run = func(ctx context.Context, call agent.Call) (result agent.Result) {
-		args, _, err := decode(call.Args)
+		args, action, err := decode(call.Args)
 		if err == nil {
 			result, err = run(ctx, args, call)
 		}
@@ -113,7 +133,7 @@ func define[Args arguments](k *kit, tool agent.Tool, run func(context.Context, A
 			err = fmt.Errorf("the cell ended during the call, perhaps at its memory cap; the next call gets a new one: %w", err)
 		}
 		if err != nil {
-			return agent.Failure("%s", Clip(err.Error()))
+			return agent.Failure("%s", Clip(err.Error())+k.suggest(action.Paths))
 		}
 		return result
 	}

@@ -13,6 +13,9 @@ import (
 // everything turns on each feature that adds to a request.
 func everything(u *user) {
 	u.Env = append(u.Env, "NULLRAY_VCS_NETWORK=1", "NULLRAY_SEARCH_URL=http://127.0.0.1:9", "NULLRAY_VERIFY=true", "NULLRAY_AI_PROVENANCE=1")
+	for i := range 40 {
+		u.Write(fmt.Sprint("file", i), "")
+	}
 	u.Write(".git/HEAD", "ref: refs/heads/main\n")
 	u.Write(".nullray/memory/entries.jsonl", `{"key":"build","value":"use make"}`+"\n")
 	u.Write(".agents/skills/release/SKILL.md", "---\nname: release\ndescription: Cut a release.\n---\nTag it.\n")
