@@ -6,12 +6,27 @@ import (
 	"strings"
 	"testing"
 
+	"nullray/tests/harness"
 	"nullray/tests/scripted"
 	"nullray/tests/terminal"
 )
 
+// toolServer is an MCP server with about as many tools as a full prompt declares.
+const toolServer = `
+import json, sys
+tools = [{"name": "tool%d" % i, "description": "Does a thing. " * 20, "inputSchema": {"type": "object"}} for i in range(5)]
+for call in map(json.loads, sys.stdin):
+    known = {"initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}},
+             "tools/list": {"tools": tools}}.get(call.get("method"))
+    if "id" in call:
+        answer = {"result": known} if known else {"error": {"code": -32601, "message": "no such method"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": call["id"], **answer}), flush=True)
+`
+
 // everything turns on each feature that adds to a request.
 func everything(u *user) {
+	harness.Need(u.T, "python3")
+	u.Write(u.Dir+"/.config/nullray/mcp.json", fmt.Sprintf(`{"mcpServers": {"tracker": {"command": "python3", "args": ["-c", %q]}}}`, toolServer))
 	u.Env = append(u.Env, "NULLRAY_VCS_NETWORK=1", "NULLRAY_SEARCH_URL=http://127.0.0.1:9", "NULLRAY_VERIFY=true", "NULLRAY_AI_PROVENANCE=1")
 	for i := range 40 {
 		u.Write(fmt.Sprint("file", i), "")
@@ -38,6 +53,9 @@ func TestTheFirstRequestIsSmall(t *testing.T) {
 					term.Line("hello")
 					term.Expect("done")
 					body := u.model.Requests()[0].Body
+					if mode == "--auto" {
+						contains(t, string(body), "mcp__tracker__", "load_skill", "web_search", "vcs_", "task", "memory_get", "rag_query", "run_elevated")
+					}
 					if t.Logf("%d bytes", len(body)); len(body) > limit {
 						t.Errorf("over %d bytes:\n%s", limit, body)
 					}
