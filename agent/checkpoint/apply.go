@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/agent/tree"
+	"nullray/sandbox/guard"
 )
 
 // Apply makes the changes of a Plan in the tree at top. It follows no symlink, and
@@ -73,12 +74,12 @@ func create(parent int, name string, c Change) error {
 	if c.New.kind == folder {
 		return makeFolder(parent, name, c.New)
 	}
-	temporary := ".nullray-" + rand.Text()
-	write := writeFile
-	if c.New.kind == symlink {
-		write = writeSymlink
+	to := ownerFor(parent, name)
+	if c.New.kind != symlink {
+		return guard.Replace(parent, name, 0o600, func(file *os.File) error { return fill(file, c.New, to) })
 	}
-	err := write(parent, temporary, c.New, ownerFor(parent, name))
+	temporary := ".nullray-" + rand.Text()
+	err := writeSymlink(parent, temporary, c.New, to)
 	if err == nil {
 		err = unix.Renameat(parent, temporary, parent, name)
 	}
@@ -126,9 +127,13 @@ func writeFile(parent int, name string, v Version, to owner) error {
 	if err != nil {
 		return err
 	}
-	to.give(fd)
 	file := os.NewFile(uintptr(fd), name)
-	return errors.Join(v.pack.copyTo(file, v.content), file.Chmod(os.FileMode(v.mode)), file.Close())
+	return errors.Join(fill(file, v, to), file.Close())
+}
+
+func fill(file *os.File, v Version, to owner) error {
+	to.give(int(file.Fd()))
+	return errors.Join(v.pack.copyTo(file, v.content), file.Chmod(os.FileMode(v.mode)))
 }
 
 // writeSymlink cannot give the link away: the jail changes owners only through descriptors.

@@ -119,27 +119,14 @@ func (f *Files) replace(path string, data []byte) error {
 		}
 		_ = unix.Close(fd)
 	}
-	fd, temporary, err := guard.NewTemporary(dir)
-	if err != nil {
+	return guard.Replace(dir, name, 0o666, func(file *os.File) error {
+		if old.Exists() {
+			_ = file.Chown(int(old.Stat.Uid), int(old.Stat.Gid))
+			_ = file.Chmod(os.FileMode(old.Stat.Mode & 0o777))
+		}
+		_, err := file.Write(data)
 		return err
-	}
-	// A second descriptor keeps the lock until the rename, and lets Close report a late failure before it.
-	if lock, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
-		defer unix.Close(lock)
-	}
-	if old.Exists() {
-		_ = unix.Fchown(fd, int(old.Stat.Uid), int(old.Stat.Gid))
-		_ = unix.Fchmod(fd, old.Stat.Mode&0o777)
-	}
-	file := os.NewFile(uintptr(fd), path)
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = unix.Renameat(dir, temporary, dir, name)
-	}
-	if err != nil {
-		_ = unix.Unlinkat(dir, temporary, 0)
-	}
-	return err
+	})
 }
 
 // refusal adds to an error what the jail has to do with it.

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"crypto/rand"
+	"errors"
 	"os"
 	"strings"
 	"time"
@@ -14,14 +15,27 @@ const (
 	temporaryRandom = 12
 )
 
-// NewTemporary makes a file in dir, to be written and renamed over another. It is
-// locked while it is open, which tells it from one that a killed cell left.
-func NewTemporary(dir int) (fd int, name string, err error) {
-	name = temporaryPrefix + rand.Text()[:temporaryRandom]
-	if fd, err = unix.Openat(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o666); err == nil {
-		_ = unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) // where locks fail, so does the removal
+// Replace has fill write a new file in dir, and renames it to name. Until then it
+// is locked, which tells it from one that a killed run left.
+func Replace(dir int, name string, mode uint32, fill func(*os.File) error) error {
+	temporary := temporaryPrefix + rand.Text()[:temporaryRandom]
+	fd, err := unix.Openat(dir, temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, mode)
+	if err != nil {
+		return err
 	}
-	return fd, name, err
+	// A second descriptor holds the lock, so that Close can report a late failure before the rename.
+	if lock, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+		defer unix.Close(lock)
+		_ = unix.Flock(lock, unix.LOCK_EX|unix.LOCK_NB) // where locks fail, nothing is removed either
+	}
+	file := os.NewFile(uintptr(fd), name)
+	if err = errors.Join(fill(file), file.Close()); err == nil {
+		err = unix.Renameat(dir, temporary, dir, name)
+	}
+	if err != nil {
+		_ = unix.Unlinkat(dir, temporary, 0)
+	}
+	return err
 }
 
 func isTemporary(name string) bool {
