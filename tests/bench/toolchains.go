@@ -77,7 +77,8 @@ func (b *bench) insideAndOutside(program string, rounds int, targeted bool, scri
 		return with(nullrayExec(b, "bash", "-c", script), "NULLRAY_SANDBOX=strict", "NULLRAY_SANDBOX_NAMESPACES="+namespaces)
 	}
 	jobs := []func() time.Duration{
-		job(func() *exec.Cmd { return b.command("bash", "-c", script) }),
+		// In a session of its own, as a cell is: a busy kernel shares its time out by session.
+		job(func() *exec.Cmd { return b.command("setsid", "--wait", "bash", "-c", script) }),
 		job(func() *exec.Cmd { return cell("1", script) }),
 		job(func() *exec.Cmd { return cell("0", script) }),
 		job(func() *exec.Cmd {

@@ -3,10 +3,12 @@ package faults
 
 import (
 	"errors"
+	"fmt"
 	"log"
 	"os"
 	"os/exec"
-	"strconv"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -72,12 +74,12 @@ func nullray(h *setups.Host, model *scripted.Server, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// answer runs a prompt in print mode, which must end with the given status.
-func answer(h *setups.Host, model *scripted.Server, want int, args ...string) string {
+// answer runs a prompt in print mode, which must succeed.
+func answer(h *setups.Host, model *scripted.Server, args ...string) string {
 	h.T.Helper()
 	out, status := setups.Run(h.T, nullray(h, model, append([]string{"--print"}, args...)...))
-	if status != want {
-		h.T.Fatalf("status %d, want %d:\n%s", status, want, out)
+	if status != 0 {
+		h.T.Fatalf("status %d:\n%s", status, out)
 	}
 	setups.Contains(h.T, out, "!panic", "!goroutine ")
 	return out
@@ -87,16 +89,16 @@ func answer(h *setups.Host, model *scripted.Server, want int, args ...string) st
 func resume(h *setups.Host, session string) string {
 	h.T.Helper()
 	model := scripted.New(h.T, scripted.Shell("echo resumed-$((6*7))"), scripted.Say("done"))
-	answer(h, model, 0, "--print-strict", "--session", session, "go on")
+	answer(h, model, "--print-strict", "--session", session, "go on")
 	history := model.Requests()[1].History()
 	setups.Contains(h.T, history, "resumed-42")
 	return history
 }
 
 func use(tool string, pairs ...string) scripted.Reply {
-	arguments := ""
-	for i := 0; i < len(pairs); i += 2 {
-		arguments += "," + strconv.Quote(pairs[i]) + ":" + strconv.Quote(pairs[i+1])
+	var fields []string
+	for pair := range slices.Chunk(pairs, 2) {
+		fields = append(fields, fmt.Sprintf("%q:%q", pair[0], pair[1]))
 	}
-	return scripted.Use(tool, "{"+arguments[1:]+"}")
+	return scripted.Use(tool, "{"+strings.Join(fields, ",")+"}")
 }

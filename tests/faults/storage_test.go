@@ -71,7 +71,7 @@ func TestOnlyAbandonedTemporaryFilesAreRemoved(t *testing.T) {
 			t.Fatal("cannot hold the file:", err)
 		}
 		defer held.Close()
-		answer(h, scripted.New(t, use("list_dir", "path", "src"), scripted.Say("done")), 0, "--mode", "ask", "go")
+		answer(h, scripted.New(t, use("list_dir", "path", "src"), scripted.Say("done")), "--mode", "ask", "go")
 		setups.Contains(t, h.Do("ls -A src"), "ABANDONED")
 		h.Must("ls -A src", "STILLWRITTEN", "mine", "!ABANDONED")
 	})
@@ -87,7 +87,7 @@ func TestFullWorkspace(t *testing.T) {
 			use("edit_file", "path", "a.txt", "old_string", "precious", "new_string", "lost"),
 			scripted.Shell("cat a.txt; rm ballast"),
 			use("edit_file", "path", "a.txt", "old_string", "precious", "new_string", "changed"), scripted.Say("done"))
-		answer(h, model, 0, "--session", "work", "go")
+		answer(h, model, "--session", "work", "go")
 		told := model.Requests()
 		setups.Contains(t, told[1].News(), "no space left")
 		setups.Contains(t, told[2].News(), "no space left")
@@ -115,7 +115,7 @@ func TestHomeFillsAndEmpties(t *testing.T) {
 			just(use("write_file", "path", "a.txt", "content", strings.Repeat("text\n", 5000))),
 			func() scripted.Reply { _ = os.Remove(h.Path("ballast")); return scripted.Shell("echo third-$((3))") },
 			just(scripted.Say("done")))
-		setups.Contains(t, answer(h, model, 0, "--session", "work", "go"), "no space left")
+		setups.Contains(t, answer(h, model, "--session", "work", "go"), "no space left")
 		setups.Contains(t, resume(h, "work"), "first-1", "second-2", "third-3")
 		if out, status := setups.Run(t, h.Command("log", "--verify")); status != 0 {
 			t.Error(out)
@@ -173,7 +173,7 @@ func checkWorksWithoutSaving(t *testing.T, h *setups.Host, cause string) {
 	job := func(text string) *scripted.Server {
 		return scripted.New(t, use("write_file", "path", text, "content", text), scripted.Shell("cp "+text+" b.txt"), scripted.Say("all finished"))
 	}
-	answer(h, job("printed"), 0, "--print-strict", "go")
+	answer(h, job("printed"), "--print-strict", "go")
 	setups.Contains(t, h.Do("cat b.txt"), "printed")
 
 	term := terminal.Start(t, nullray(h, job("typed")))
