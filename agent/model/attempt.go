@@ -191,6 +191,9 @@ func (q query) attempt(ctx context.Context, f frame, onDelta func(Delta)) (Reply
 	reply.Message.Origin = q.ref.String()
 	if len(reply.Message.ToolCalls) == 0 && reply.Stop == StopDone && q.provider.KeyOptional {
 		reply.Message.Content, reply.Message.ToolCalls = takeTextCalls(reply.Message.Content, Request{Tools: q.offered, Messages: q.Messages})
+		if q.inWords {
+			reply.Message.ToolCalls = withoutGuesses(reply.Message.ToolCalls)
+		}
 	}
 	if notice := q.cutNotice(request.Body, reply.Usage); notice != "" {
 		onDelta(Delta{Kind: DeltaNotice, Text: notice})

@@ -71,6 +71,17 @@ func (x exchange) inWords() exchange {
 	return x
 }
 
+// withoutGuesses drops what follows a reply's reads. A model too small to know tools
+// writes the edit in the same breath, from what it imagines the file to hold.
+func withoutGuesses(calls []ToolCall) []ToolCall {
+	for i := 1; i < len(calls); i++ {
+		if calls[i-1].Name == "read_file" && calls[i].Name != "read_file" {
+			return calls[:i]
+		}
+	}
+	return calls
+}
+
 // nextStep keeps a small model from taking a result for a new request and making
 // the same call again, and from describing an edit in place of making it.
 func nextStep(result Message) string {
@@ -78,7 +89,7 @@ func nextStep(result Message) string {
 	case result.IsError:
 		return "That call failed. Correct it and try again."
 	case result.Name == "read_file":
-		return "If I asked for a fix or a change, make it now: reply with a <tool_call> to write_file or edit_file. If I asked a question, answer it in plain words."
+		return "If I asked for a fix or a change, make it now: reply with a <tool_call> to edit_file, with the faulty line as old_string and the corrected line as new_string. If I asked a question, answer it in plain words."
 	}
 	return "Use another tool if my request needs one. Otherwise answer it in plain words."
 }

@@ -67,6 +67,10 @@ func TestATemplateWithoutToolsGetsThemInWords(t *testing.T) {
 	k.sent("tools", "", "messages.#.role", `["system","user","assistant","user"]`)
 	contains(t, k.last().System, `"name":"read"`)
 	contains(t, k.last().History(), written, "read returned:\n```\nresult\n```")
+
+	k.request.Tools = append(k.request.Tools, model.ToolSpec{Name: "read_file"})
+	guess := scripted.Say(`<tool_call>[{"name": "read_file", "arguments": {"path": "b"}}, {"name": "read", "arguments": {"path": "c"}}]</tool_call>`)
+	equal(t, describe(k.step(guess).Message.ToolCalls), `read_file{"path": "b"}`)
 	equal(t, k.client.Window(t.Context()), 4096)
 }
 
