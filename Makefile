@@ -2,10 +2,14 @@ SHELL = bash
 .SHELLFLAGS = -o pipefail -c
 export CGO_ENABLED = 0
 export GOFLAGS = -trimpath -buildvcs=false
+export RAPID_SEED ?= 1
 
 VERSION ?= 0.1.0
 PREFIX ?= /usr/local
-BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
+# Inlining costs a tenth of the binary's size, so it is kept for the code that searches, hashes and decodes.
+INLINED = runtime internal/... sync/... bytes strings strconv unicode/... regexp/... encoding/json syscall \
+	nullray/agent/tools nullray/agent/tree nullray/agent/checkpoint github.com/vmihailenco/...
+BUILD = go build -tags nethttpomithttp2 -gcflags=all=-l $(INLINED:%=-gcflags=%=) -ldflags '-s -w -funcalign=16 -X main.version=$(VERSION)'
 
 .PHONY: all test lint generate bench bench-peers test-live test-mcp test-kernels test-dist test-faults install uninstall dist clean
 
