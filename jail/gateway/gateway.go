@@ -60,8 +60,6 @@ func New() *Gateway {
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout: connectTimeout,
-		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		IdleConnTimeout:     90 * time.Second,
 		MaxIdleConnsPerHost: 16,
 	}}
