@@ -39,8 +39,12 @@ func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
 		MCPServers map[string]MCPServer
 		Servers    []MCPServer
 	}](name, text, false)
-	if err != nil {
+	// Letter case tells variables apart, as in http_proxy and HTTP_PROXY.
+	if err = cmp.Or(err, checkKeys(name, text, strings.TrimSpace)); err != nil {
 		return nil, err
+	}
+	if file.MCPServers == nil && file.Servers == nil {
+		return nil, checkNoStrayServers(name, text)
 	}
 	servers := file.Servers
 	for _, key := range slices.Sorted(maps.Keys(file.MCPServers)) {
@@ -52,6 +56,7 @@ func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
 		server := &servers[i]
 		given := cmp.Or(server.ID, server.Name)
 		server.Name, server.Project = ToolName(strings.TrimSpace(given)), project
+		server.URL, server.Type = strings.TrimSpace(server.URL), strings.TrimSpace(server.Type)
 		server.Disabled = server.Disabled || server.Enabled != nil && !*server.Enabled
 		err := server.check()
 		if slices.ContainsFunc(servers[:i], func(other MCPServer) bool { return other.Name == server.Name }) {
@@ -62,6 +67,17 @@ func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
 		}
 	}
 	return servers, nil
+}
+
+// checkNoStrayServers finds servers under a misspelt key, or under none.
+func checkNoStrayServers(name, text string) error {
+	members, _ := DecodeJSON[map[string]json.RawMessage](name, text, false)
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		if value := strings.ToLower(string(members[key])); strings.Contains(value, `"command"`) || strings.Contains(value, `"url"`) {
+			return LineError(name, text, key, fmt.Errorf(`%q is not read; put servers under "mcpServers"`, key))
+		}
+	}
+	return nil
 }
 
 // ToolName keeps the characters that every provider takes in a tool's name.

@@ -42,8 +42,8 @@ func DecodeText(name string, r io.Reader) (string, error) {
 }
 
 // DecodeJSON reads JSON that may have comments and trailing commas. An empty file
-// is the zero value. With strict, an unknown field is an error, as it must be in
-// a file that sets policy. Errors give name and line.
+// is the zero value. With strict, an unknown or repeated field is an error, as it must
+// be in a file that sets policy. Errors give name and line.
 func DecodeJSON[T any](name, text string, strict bool) (value T, err error) {
 	if strings.TrimSpace(text) == "" {
 		return value, nil
@@ -57,7 +57,9 @@ func DecodeJSON[T any](name, text string, strict bool) (value T, err error) {
 	if strict {
 		decoder.DisallowUnknownFields()
 	}
-	if err = decoder.Decode(&value); err == nil {
+	if err = decoder.Decode(&value); err == nil && strict {
+		return value, checkKeys(name, text, strings.ToUpper)
+	} else if err == nil {
 		return value, nil
 	}
 	offset, cause := 0, strings.TrimPrefix(err.Error(), "json: ")
@@ -67,4 +69,26 @@ func DecodeJSON[T any](name, text string, strict bool) (value T, err error) {
 		offset = max(0, bytes.Index(data, []byte(field)))
 	}
 	return value, fmt.Errorf("%s: line %d: %s", name, 1+bytes.Count(data[:min(offset, len(data))], []byte("\n")), cause)
+}
+
+// checkKeys refuses a key that encoding/json would let replace an earlier one.
+// Keys are the same if fold makes them so.
+func checkKeys(name, text string, fold func(string) string) error {
+	tree, _ := hujson.Parse([]byte(text + "\n"))
+	for value := range tree.All() {
+		object, ok := value.Value.(*hujson.Object)
+		if !ok {
+			continue
+		}
+		seen := map[string]bool{}
+		for _, member := range object.Members {
+			literal, _ := member.Name.Value.(hujson.Literal)
+			key := literal.String()
+			if seen[fold(key)] {
+				return fmt.Errorf("%s: line %d: %q is given twice; merge the two", name, 1+strings.Count(text[:member.Name.StartOffset], "\n"), key)
+			}
+			seen[fold(key)] = true
+		}
+	}
+	return nil
 }

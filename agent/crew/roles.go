@@ -89,14 +89,14 @@ func parseModels(path, text string) (models, error) {
 	for key, name := range m.Roles {
 		r, err := findRole(key)
 		if err != nil {
-			return m, fmt.Errorf("%s: %w", path, err)
+			return m, profiles.LineError(path, text, key, err)
 		}
 		roles[r.name] = name
 	}
 	m.Aliases, m.Roles = aliases, roles
 	for _, name := range append(slices.Sorted(maps.Values(roles)), m.Default) {
-		if name = m.resolve(name); name != "" && len(m.Approved) > 0 && !m.lists(m.Approved, name) {
-			return m, fmt.Errorf("%s: %s is not among the approved models; add it there", path, name)
+		if model := m.resolve(name); model != "" && len(m.Approved) > 0 && !m.lists(m.Approved, model) {
+			return m, profiles.LineError(path, text, name, fmt.Errorf("%s is not among the approved models; add it there", model))
 		}
 	}
 	return m, nil

@@ -33,10 +33,11 @@ func parseRules(name, text string) ([]rule, error) {
 		return nil, err
 	}
 	for i, r := range file.Rules {
-		switch file.Rules[i].file = name; {
-		case r.Glob == "":
+		file.Rules[i] = rule{strings.TrimSpace(r.Glob), r.Cmd, name}
+		switch {
+		case file.Rules[i].Glob == "":
 			return nil, profiles.LineError(name, text, r.Cmd, errors.New(`a rule needs a "glob"`))
-		case r.Cmd == "":
+		case strings.TrimSpace(r.Cmd) == "":
 			return nil, profiles.LineError(name, text, r.Glob, errors.New(`a rule needs a "cmd"`))
 		case !doublestar.ValidatePattern(r.Glob):
 			return nil, profiles.LineError(name, text, r.Glob, fmt.Errorf("%q is not a glob; close its brackets", r.Glob))

@@ -14,6 +14,8 @@ type Line struct {
 	Level int
 	// Fence is set on the lines that open and close a code block, and Code on those between.
 	Fence, Code bool
+	// Comment is set on the lines of an HTML comment that begins a line.
+	Comment bool
 }
 
 // Doc is a document, or a part of one.
@@ -21,10 +23,12 @@ type Doc []Line
 
 // Parse splits text whose lines end in LF.
 func Parse(text string) (doc Doc) {
-	fence := ""
+	fence, commented := "", false
 	for text := range strings.SplitSeq(text, "\n") {
 		line, bare := Line{Text: text}, strings.TrimSpace(text)
 		switch run := fenceOf(bare); {
+		case commented || fence == "" && strings.HasPrefix(bare, "<!--"):
+			line.Comment, commented = true, !strings.Contains(bare, "-->")
 		case fence == "" && run != "" && !strings.Contains(bare[len(run):], "`"):
 			line.Fence, fence = true, run
 		case fence != "" && run == bare && strings.HasPrefix(run, fence):
@@ -53,7 +57,7 @@ func fenceOf(line string) string {
 // Title splits a heading such as "## 2. **Verify**: make test" into its name, in lower
 // case, and what follows the colon.
 func (l Line) Title() (name, rest string) {
-	name, rest, _ = strings.Cut(l.Text, ":")
+	name, rest, _ = strings.Cut(l.shown(), ":")
 	name, _, _ = strings.Cut(name, " (")
 	name = strings.TrimFunc(strings.ToLower(name), func(r rune) bool { return r < 'a' || r > 'z' })
 	return name, strings.TrimSpace(strings.TrimLeft(rest, "*_"))
@@ -92,7 +96,24 @@ func (d Doc) Under(names ...string) (body Doc, found bool) {
 		return nil, false
 	}
 	_, rest := d[start].Title()
-	return append(Doc{{Text: rest}}, d[start+1:end]...), true
+	return append(Doc{{Text: rest}}, d[start+1:end].Shown()...), true
+}
+
+// Shown leaves out the comments, as a viewer does.
+func (d Doc) Shown() (shown Doc) {
+	for _, line := range d {
+		if line.Text = line.shown(); !line.Comment {
+			shown = append(shown, line)
+		}
+	}
+	return shown
+}
+
+func (l Line) shown() string {
+	if at := strings.LastIndex(l.Text, "<!--"); at >= 0 && !l.Code && strings.HasSuffix(strings.TrimSpace(l.Text), "-->") {
+		return strings.TrimRight(l.Text[:at], " \t")
+	}
+	return l.Text
 }
 
 func (d Doc) String() string {

@@ -32,9 +32,6 @@ func ParseSettings(name, text string) (rules Rules, err error) {
 	at := func(offset int, err error) error {
 		return fmt.Errorf("%s: line %d: %w", name, 1+strings.Count(text[:max(0, offset)], "\n"), err)
 	}
-	if key, offset := repeatedKey(text); key != "" {
-		return rules, at(offset, fmt.Errorf("%q is given twice; merge the two", key))
-	}
 	if mode := file.Permissions.Default; mode != "" {
 		if rules.Default, err = profiles.Perms.Parse(mode); err != nil {
 			return rules, at(strings.Index(text, mode), fmt.Errorf("default_mode %q: %w", mode, err))
@@ -69,27 +66,6 @@ func stringOffset(text, wanted string) int {
 		}
 	}
 	return 0
-}
-
-// repeatedKey finds a key that encoding/json would let replace an earlier one.
-func repeatedKey(text string) (key string, offset int) {
-	tree, _ := hujson.Parse([]byte(text + "\n"))
-	for value := range tree.All() {
-		object, ok := value.Value.(*hujson.Object)
-		if !ok {
-			continue
-		}
-		seen := map[string]bool{}
-		for _, member := range object.Members {
-			name, _ := member.Name.Value.(hujson.Literal)
-			folded := strings.ToUpper(name.String())
-			if seen[folded] {
-				return name.String(), member.Name.StartOffset
-			}
-			seen[folded] = true
-		}
-	}
-	return "", 0
 }
 
 // Looser reports whether a lets more run without a prompt than b does.

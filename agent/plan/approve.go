@@ -108,7 +108,11 @@ func (p *Planner) load(file string) (Contract, error) {
 	if err != nil {
 		return Contract{}, fmt.Errorf("%s: %w", file, err)
 	}
-	return Parse(text)
+	contract, err := Parse(text)
+	if err != nil {
+		return contract, fmt.Errorf("%s: %w", file, err)
+	}
+	return contract, nil
 }
 
 const (

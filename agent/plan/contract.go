@@ -52,7 +52,7 @@ func Parse(text string) (Contract, error) {
 	if missing != nil {
 		return Contract{}, &IncompleteError{missing}
 	}
-	c := Contract{Verify: verify.CommandIn(check), Budget: parseBudget(budget.String()), Todos: tasksIn(checklist)}
+	c := Contract{Verify: verify.CommandIn(check), Budget: parseBudget(budget.String()), Todos: tasksIn(checklist.Shown())}
 	if c.Todos == nil {
 		c.Todos = tasksIn(steps)
 	}

@@ -99,19 +99,23 @@ func stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(nam
 func parseDocument(name, text string) (d document, err error) {
 	lines := strings.Split(text, "\n")
 	isFence := func(line string) bool { return strings.TrimRight(line, " \t") == "---" }
-	if d.body = strings.TrimSpace(text); !isFence(lines[0]) {
+	start := max(0, slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" }))
+	if d.body = strings.TrimSpace(text); !isFence(lines[start]) {
 		return d.described(), nil
 	}
-	end := 1 + slices.IndexFunc(lines[1:], isFence)
-	if end == 0 {
-		return d, fmt.Errorf("%s: line 1: the front matter has no closing ---", name)
+	end := start + 1 + slices.IndexFunc(lines[start+1:], isFence)
+	if end == start {
+		return d, fmt.Errorf("%s: line %d: the front matter has no closing ---", name, start+1)
 	}
+	first := lines[start+1]
+	indent := first[:len(first)-len(strings.TrimLeft(first, " \t"))]
 	d.body = strings.TrimSpace(strings.Join(lines[end+1:], "\n"))
 	matter, wanted := make([]string, end), false
 	for i, line := range lines[:end] {
+		line = strings.TrimPrefix(line, indent)
 		if key, value, _ := strings.Cut(line, ":"); line != "" && !strings.ContainsAny(line[:1], " \t#") {
 			key = strings.ToLower(strings.TrimSpace(key))
-			if wanted, line = key == "name" || key == "description", key+":"+value; key == "argument-hint" {
+			if wanted, line = key == "name" || key == "description", key+": "+value; key == "argument-hint" {
 				d.hint = oneLine(strings.Trim(value, ` "'`), maxName)
 			}
 		}

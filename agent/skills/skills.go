@@ -68,8 +68,10 @@ func (c *catalog) add(f folder, entry string) {
 	}
 	d, err := f.read(s.path)
 	if errors.Is(err, fs.ErrNotExist) && s.bundle != "" {
-		s.path = filepath.Join(s.bundle, "skill.md")
-		d, err = f.read(s.path)
+		if anyCase, _ := fs.Glob(os.DirFS(s.bundle), "[sS][kK][iI][lL][lL].[mM][dD]"); anyCase != nil {
+			s.path = filepath.Join(s.bundle, anyCase[0])
+			d, err = f.read(s.path)
+		}
 	}
 	s.name, s.description = cmp.Or(d.Name, oneLine(s.name, maxName)), d.Description
 	switch {
