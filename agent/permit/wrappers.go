@@ -165,14 +165,7 @@ func (s *script) addFind(args command, depth int) {
 	if !args.isLiteral() {
 		s.doubt("an argument of find is known only when it runs")
 	}
-	starts := args
-	if at := slices.IndexFunc(args, word.isFlag); at >= 0 {
-		starts = args[:at]
-	}
-	if args.hasFlag("-name -iname -path -regex -empty") {
-		// With a filter, "find . -delete" removes some files and not the workspace.
-		starts = slices.DeleteFunc(slices.Clone(starts), func(w word) bool { return w.text == "." })
-	}
+	starts := foundFiles(args)
 	for i := 0; i < len(args); i++ {
 		switch args[i].text {
 		case "-delete":
@@ -187,6 +180,39 @@ func (s *script) addFind(args command, depth int) {
 			}
 		}
 	}
+}
+
+// foundFiles is what find may pick: its starting points, or with a filter, the names
+// that it gives, in the top levels of ".". So "find . -name x -delete" is judged as "rm x" is.
+func foundFiles(args command) (files command) {
+	for len(args) > 0 && isOneOf(args[0].text, "-H -L -P") {
+		args = args[1:]
+	}
+	for len(args) > 0 && !args[0].isFlag() && !isOneOf(args[0].text, "( !") {
+		files, args = append(files, args[0]), args[1:]
+	}
+	if files == nil {
+		files = command{{text: "."}}
+	}
+	isTop := func(w word) bool { return path.Clean(w.text) == "." }
+	if !slices.ContainsFunc(files, isTop) {
+		return files
+	}
+	for i, w := range args {
+		if !isOneOf(w.text, "-name -iname -path -regex -empty") || i > 0 && isOneOf(args[i-1].text, "! -not") {
+			continue
+		}
+		files = slices.DeleteFunc(files, isTop)
+		for _, name := range args[i+1:].first() {
+			switch w.text {
+			case "-name", "-iname":
+				files = append(files, word{name.text, pattern}, word{"*/" + name.text, pattern}, word{"*/*/" + name.text, pattern})
+			case "-path":
+				files = append(files, word{name.text, pattern})
+			}
+		}
+	}
+	return files
 }
 
 // foundCommand is what follows -exec, with the found files as dynamic words.
