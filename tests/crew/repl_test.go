@@ -99,3 +99,12 @@ func TestSmartShiftPlansAndApproveBuildsAtPeak(t *testing.T) {
 		t.Errorf("the mode was picked %d times", asked)
 	}
 }
+
+func TestApproveBuildsInParallel(t *testing.T) {
+	p := plain(t, script{"main": {tasks("edit", "a", "b")}, "a": {shell("touch a")}, "b": {shell("touch b")}})
+	p.Write("plan.md", contract)
+	p.Do("git add -A && git commit -qm plan")
+	enter(p.open(), "/approve plan.md parallel allow", "main is done")
+	setups.Contains(t, p.requests("main")[0].System, "approved this plan", "orchestrate")
+	p.status("?? a\n?? b\n")
+}

@@ -169,6 +169,17 @@ func TestModelsAndUsage(t *testing.T) {
 	}
 }
 
+func TestReviewAndVerifyTasksHaveTheirOwnModels(t *testing.T) {
+	p := plain(t, script{"main": {tasks("review", "reader"), tasks("verify", "runner")}, "reader": {say("fine")}, "runner": {say("passed")}})
+	p.config("models.json", `{"roles": {"review": "reader", " Verify ": " runner "}}`)
+	p.print(orchestrate, 0)
+	for _, party := range []string{"reader", "runner"} {
+		if got := p.requests(party)[0].Model; got != party {
+			t.Errorf("%s ran on %s", party, got)
+		}
+	}
+}
+
 func TestWhatIsNeededIsSaid(t *testing.T) {
 	p := plain(t, script{"main": {tasks("edit", "a"), say("end"), tasks("explore", "a")}})
 	p.print("--mode peak", 2, "add --perms allow")
