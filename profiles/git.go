@@ -17,14 +17,19 @@ import (
 // folder of a linked worktree or submodule.
 func (b *builder) addGit(access sandbox.Access) {
 	gitDir := filepath.Join(b.Workspace, ".git")
-	if b.GitDirs = linkedGitDirs(b.Workspace); len(b.GitDirs) > 0 {
+	if b.GitDirs = b.linkedGitDirs(); len(b.GitDirs) > 0 {
 		gitDir = b.GitDirs[len(b.GitDirs)-1]
 		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git"})
 	}
 	s := b.settings
 	xdg := cmp.Or(s.Var("XDG_CONFIG_HOME"), s.expandHome("~/.config"))
 	user := b.userGitConfig(gitDir)
-	b.GitIgnore, _ = ReadText(s.expandHome(cmp.Or(user.Get("core.excludesfile"), filepath.Join(xdg, "git/ignore"))))
+	// The cell gets this file's text, so the workspace must have no say in which file it is.
+	if ignore := s.expandHome(cmp.Or(user.Get("core.excludesfile"), filepath.Join(xdg, "git/ignore"))); filepath.IsAbs(ignore) {
+		if resolved, planted := b.follow(ignore); !planted {
+			b.GitIgnore = readRegular(resolved)
+		}
+	}
 	b.GitHooksPath = user.Get("core.hookspath")
 	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) })
 	for _, e := range carried {
@@ -46,25 +51,45 @@ func carriesOver(e gitconfig.Entry) bool {
 	return e.Section == "filter"
 }
 
-func (b *builder) readGitConfig(path, gitDir string, depth int) (all gitconfig.File) {
-	const maxIncludeDepth = 10
-	if !filepath.IsAbs(path) || depth > maxIncludeDepth {
-		return nil
-	}
-	text, _ := ReadText(path)
-	file, _ := gitconfig.Parse(text)
-	for _, e := range file {
-		if e.Key() != "include.path" && (e.Key() != "includeif.path" || !b.gitDirMatches(e.Subsection, gitDir)) {
-			all = append(all, e)
-			continue
+// readGitConfig reads a file and those that it includes. A repository's can include
+// itself, many times over, so the files are counted and not their depth.
+func (b *builder) readGitConfig(path, gitDir string) (all gitconfig.File) {
+	filesLeft, bytesLeft := 100, MaxUserFile
+	var read func(path string)
+	read = func(path string) {
+		if filesLeft--; filesLeft < 0 || bytesLeft < 0 || !filepath.IsAbs(path) {
+			return
 		}
-		included := b.settings.expandHome(e.Value)
-		if !filepath.IsAbs(included) {
-			included = filepath.Join(filepath.Dir(path), included)
+		text := readRegular(path)
+		bytesLeft -= len(text)
+		file, _ := gitconfig.Parse(text)
+		for _, e := range file {
+			switch {
+			case e.Key() == "include.path", e.Key() == "includeif.path" && b.gitDirMatches(e.Subsection, gitDir):
+				included := b.settings.expandHome(e.Value)
+				if !filepath.IsAbs(included) {
+					included = filepath.Join(filepath.Dir(path), included)
+				}
+				read(included)
+			case e.Key() != "core.excludesfile":
+				all = append(all, e)
+			default:
+				if resolved, planted := b.follow(path); !planted && !b.mayChange(resolved) {
+					all = append(all, e)
+				}
+			}
 		}
-		all = append(all, b.readGitConfig(included, gitDir, depth+1)...)
 	}
+	read(path)
 	return all
+}
+
+// readRegular gives "" for all but a regular file: a repository's link can lead to a terminal.
+func readRegular(path string) (text string) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		text, _ = ReadText(path)
+	}
+	return text
 }
 
 func (b *builder) gitDirMatches(condition, gitDir string) bool {
@@ -83,24 +108,27 @@ func (b *builder) gitDirMatches(condition, gitDir string) bool {
 
 // linkedGitDirs gives the folders outside the workspace that its .git file names,
 // the outermost first. The file may come from a stranger, so a folder counts only
-// if it names this workspace in return.
-func linkedGitDirs(workspace string) []string {
-	text, _ := ReadText(filepath.Join(workspace, ".git"))
-	named, isLink := strings.CutPrefix(text, "gitdir:")
+// if it is a repository and names this workspace in return.
+func (b *builder) linkedGitDirs() []string {
+	workspace := b.Workspace
+	named, isLink := strings.CutPrefix(readRegular(filepath.Join(workspace, ".git")), "gitdir:")
 	gitDir := realPathFrom(workspace, named)
 	if !isLink || gitDir == "" || sandbox.Within(gitDir, workspace) {
 		return nil
 	}
-	back, _ := ReadText(filepath.Join(gitDir, "gitdir"))
-	if parent := filepath.Dir(gitDir); filepath.Base(parent) == "worktrees" && realPathFrom(gitDir, back) == filepath.Join(workspace, ".git") {
+	back := realPathFrom(gitDir, readRegular(filepath.Join(gitDir, "gitdir")))
+	if parent := filepath.Dir(gitDir); filepath.Base(parent) == "worktrees" && back == filepath.Join(workspace, ".git") && b.isRepository(filepath.Dir(parent)) {
 		return []string{filepath.Dir(parent), gitDir}
 	}
-	text, _ = ReadText(filepath.Join(gitDir, "config"))
-	config, _ := gitconfig.Parse(text)
-	if realPathFrom(gitDir, config.Get("core.worktree")) == workspace && strings.Contains(gitDir, "/modules/") {
+	config, _ := gitconfig.Parse(readRegular(filepath.Join(gitDir, "config")))
+	if realPathFrom(gitDir, config.Get("core.worktree")) == workspace && strings.Contains(gitDir, "/modules/") && b.isRepository(gitDir) {
 		return []string{gitDir}
 	}
 	return nil
+}
+
+func (b *builder) isRepository(gitDir string) bool {
+	return realPathFrom(gitDir, "HEAD") != "" && realPathFrom(gitDir, "objects") != "" && !b.holdsHome(gitDir)
 }
 
 func realPathFrom(dir, path string) string {

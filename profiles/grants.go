@@ -46,6 +46,17 @@ func (s *Settings) Expand(entry string) (paths []string) {
 	return paths
 }
 
+// mayChange reports whether the repository or a command decides what is at a path without symlinks.
+func (b *builder) mayChange(path string) bool {
+	return sandbox.Within(path, b.Workspace) || b.Allows(path, sandbox.Write)
+}
+
+// follow resolves a path that need not exist. planted says that a symlink on the way may change.
+func (b *builder) follow(path string) (resolved string, planted bool) {
+	resolved, links, _ := sandbox.Resolve(path)
+	return resolved, slices.ContainsFunc(links, func(link sandbox.Link) bool { return b.mayChange(link.Path) })
+}
+
 // locate resolves a path for a grant. A symlink that a repository or a command
 // could have planted must not choose what is granted.
 func (b *builder) locate(path string) (string, error) {
@@ -57,7 +68,7 @@ func (b *builder) locate(path string) (string, error) {
 		return "", err
 	}
 	for _, link := range links {
-		if (sandbox.Within(link.Path, b.Workspace) || b.Allows(link.Path, sandbox.Write)) && !sandbox.Within(resolved, b.Workspace) {
+		if b.mayChange(link.Path) && !sandbox.Within(resolved, b.Workspace) {
 			return "", fmt.Errorf("it leads through the symlink %s, which commands can change; name its target instead", link.Path)
 		}
 	}

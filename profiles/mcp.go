@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -131,7 +132,7 @@ func (m MCPServer) Request(s *Settings, method string, body []byte) (*http.Reque
 	if err != nil {
 		return nil, nil, err
 	}
-	secrets := s.secretsIn(m.URL)
+	secrets := append(s.secretsIn(m.URL), URLSecrets(request.URL)...)
 	for name, value := range m.Headers {
 		request.Header.Set(name, s.fill(value))
 		secrets = append(secrets, s.headerSecrets(name, value)...)
@@ -146,6 +147,19 @@ func (s *Settings) headerSecrets(name, value string) []string {
 		return append(s.secretsIn(value), words[len(words)-1])
 	}
 	return s.secretsIn(value)
+}
+
+// URLSecrets are the keys that a URL holds, which a server may echo, as in a redirect.
+func URLSecrets(u *url.URL) (secrets []string) {
+	for name, values := range u.Query() {
+		if name = strings.ToLower(name); strings.HasSuffix(name, "key") || strings.HasSuffix(name, "token") {
+			secrets = append(secrets, values...)
+		}
+	}
+	if password, _ := u.User.Password(); u.User != nil {
+		secrets = append(secrets, password, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
+	}
+	return secrets
 }
 
 // newRequest does not repeat the address in its error, since that may hold a key.

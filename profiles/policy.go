@@ -159,14 +159,20 @@ func (b *builder) addProfile(profile Profile) {
 	}
 }
 
+// allowSecrets follows no symlink that a command could point at another secret.
 func (b *builder) allowSecrets() {
 	for _, given := range SecretsAllow.In(b.settings) {
-		path := b.settings.expandHome(given)
-		// The file need not exist yet, and if it is a symlink, its own name counts too.
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-			path = filepath.Join(dir, filepath.Base(path))
+		path := filepath.Clean(b.settings.expandHome(given))
+		dir, planted := b.follow(filepath.Dir(path))
+		if planted {
+			continue
 		}
+		// The file need not exist yet, and if it is a symlink, its own name counts too.
+		path = filepath.Join(dir, filepath.Base(path))
 		b.SecretsAllow = append(b.SecretsAllow, path)
+		if _, planted := b.follow(path); planted {
+			continue
+		}
 		if resolved, err := b.grant(path, sandbox.Read, SecretsAllow.Name); err == nil && resolved != path {
 			b.SecretsAllow = append(b.SecretsAllow, resolved)
 		}

@@ -21,8 +21,8 @@ type Remote struct{ Name, FetchURL, PushURL string }
 // headers that are meant for named URLs, as a CI checkout leaves them.
 func Remotes(s *Settings, workspace string) (remotes []Remote, headers gitconfig.File) {
 	b := newBuilder(s, workspace)
-	common, own := gitDirsOf(workspace)
-	config := append(b.userGitConfig(own), b.readGitConfig(filepath.Join(common, "config"), own, 0)...)
+	common, own := b.gitDirs()
+	config := append(b.userGitConfig(own), b.readGitConfig(filepath.Join(common, "config"), own)...)
 	first := func(name, key string) string {
 		at := slices.IndexFunc(config, func(e gitconfig.Entry) bool { return e.Subsection == name && e.Key() == key })
 		if at < 0 {
@@ -58,18 +58,18 @@ func rewriteURL(config gitconfig.File, key, url string) (rewritten string) {
 	return rewritten
 }
 
-// gitDirsOf gives the folder with the objects and the configuration, and the workspace's own.
-func gitDirsOf(workspace string) (common, own string) {
-	dirs := linkedGitDirs(workspace)
+// gitDirs gives the folder with the objects and the configuration, and the workspace's own.
+func (b *builder) gitDirs() (common, own string) {
+	dirs := b.linkedGitDirs()
 	if len(dirs) == 0 {
-		dirs = []string{filepath.Join(workspace, ".git")}
+		dirs = []string{filepath.Join(b.Workspace, ".git")}
 	}
 	return dirs[0], dirs[len(dirs)-1]
 }
 
 // GitObjects gives the repository's object folder. A link to another repository's is refused.
-func GitObjects(workspace string) (string, error) {
-	common, _ := gitDirsOf(workspace)
+func GitObjects(s *Settings, workspace string) (string, error) {
+	common, _ := newBuilder(s, workspace).gitDirs()
 	objects, err := filepath.EvalSymlinks(filepath.Join(common, "objects"))
 	if err != nil || !sandbox.Within(objects, workspace) && !sandbox.Within(objects, common) {
 		return "", errors.New("the workspace has no git objects of its own")
@@ -135,7 +135,7 @@ func (b *builder) userGitConfig(gitDir string) (user gitconfig.File) {
 		files = []string{global}
 	}
 	for _, file := range files {
-		user = append(user, b.readGitConfig(file, gitDir, 0)...)
+		user = append(user, b.readGitConfig(file, gitDir)...)
 	}
 	return user
 }

@@ -39,6 +39,7 @@ func (b Backend) Request(s *Settings, q Query) (*http.Request, []string, error) 
 	if err != nil {
 		return nil, nil, err
 	}
+	secrets = append(secrets, URLSecrets(request.URL)...)
 	for name := range header {
 		request.Header[name] = header[name]
 	}

@@ -17,7 +17,7 @@ import (
 // startGit makes the cell's own repository, which reads the workspace's objects.
 // commits are some of the workspace's, and show the hash that it uses.
 func (j *job) startGit(ctx context.Context, commits, shallow []string) error {
-	objects, err := profiles.GitObjects(j.workspace)
+	objects, err := profiles.GitObjects(j.settings, j.workspace)
 	if err = errors.Join(err, checkCommits(slices.Concat(commits, shallow)...)); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -102,7 +101,7 @@ func modelRequest(e profiles.Endpoint, request Request) (*http.Request, []string
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s is not a usable URL", e.BaseFrom)
 	}
-	header, secrets := outbound.Header, []string{e.Key}
+	header, secrets := outbound.Header, append(profiles.URLSecrets(target), e.Key)
 	header.Set("Content-Type", "application/json")
 	header.Set("User-Agent", "nullray")
 	// This is not sent. It lets net/http dial again when the server has dropped a
@@ -111,15 +110,8 @@ func modelRequest(e profiles.Endpoint, request Request) (*http.Request, []string
 	if e.Provider.Protocol == profiles.AnthropicMessages {
 		header.Set("Anthropic-Version", "2023-06-01")
 	}
-	for name, values := range target.Query() {
-		if name = strings.ToLower(name); strings.HasSuffix(name, "key") || strings.HasSuffix(name, "token") {
-			secrets = append(secrets, values...)
-		}
-	}
 	if password, _ := target.User.Password(); target.User != nil {
-		login := base64.StdEncoding.EncodeToString([]byte(target.User.Username() + ":" + password))
-		header.Set("Authorization", "Basic "+login)
-		secrets = append(secrets, password, login)
+		outbound.SetBasicAuth(target.User.Username(), password)
 	}
 	switch {
 	case e.Key == "":
