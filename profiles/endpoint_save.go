@@ -62,9 +62,5 @@ func replacePrivate(path, text string) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return putInPlace(file, []byte(text), path)
 }

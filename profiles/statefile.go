@@ -81,9 +81,14 @@ func (f StateFile[T]) replace(content T) error {
 	if err != nil {
 		return err
 	}
-	_, err = next.Write(append(data, '\n'))
+	return putInPlace(next, append(data, '\n'), f.Path())
+}
+
+// putInPlace fills a new file and only then gives it its name, so that a crash leaves the old one whole.
+func putInPlace(next *os.File, data []byte, path string) error {
+	_, err := next.Write(data)
 	if err := errors.Join(err, next.Sync(), next.Close()); err != nil {
 		return err
 	}
-	return os.Rename(next.Name(), f.Path())
+	return os.Rename(next.Name(), path)
 }

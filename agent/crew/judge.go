@@ -10,6 +10,7 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/model"
+	"nullray/agent/phrase"
 	"nullray/agent/plan"
 	"nullray/agent/verify"
 )
@@ -108,7 +109,7 @@ func dossier(best []*member) string {
 			fmt.Fprintf(&text, "%s\n\n", clip(m.outcome.Text, room/len(best)))
 			continue
 		}
-		fmt.Fprintf(&text, "%s, +%d -%d\n%s\n%s\n\n", count(len(m.work.Paths), "file"), m.work.Added, m.work.Removed,
+		fmt.Fprintf(&text, "%s, +%d -%d\n%s\n%s\n\n", phrase.Count(len(m.work.Paths), "file"), m.work.Added, m.work.Removed,
 			clip(strings.Join(m.work.Paths, "\n"), 2000), clip(m.work.Diff, min(room/len(best), 60<<10)))
 	}
 	return text.String()

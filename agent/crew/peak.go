@@ -14,6 +14,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/crew/worktree"
 	"nullray/agent/model"
+	"nullray/agent/phrase"
 	"nullray/agent/plan"
 	"nullray/agent/providers"
 	"nullray/agent/todo"
@@ -191,7 +192,7 @@ func (c *crew) announce(k *contest, outcome agent.Outcome) agent.Outcome {
 func (c *crew) showTable(k *contest) {
 	var rows []string
 	for _, m := range k.candidates {
-		marker, changes := "  ", fmt.Sprintf("%s +%d -%d", count(len(m.work.Paths), "file"), m.work.Added, m.work.Removed)
+		marker, changes := "  ", fmt.Sprintf("%s +%d -%d", phrase.Count(len(m.work.Paths), "file"), m.work.Added, m.work.Removed)
 		if m == k.winner {
 			marker = "* "
 		}

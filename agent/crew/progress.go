@@ -13,6 +13,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/model"
+	"nullray/agent/phrase"
 	"nullray/profiles"
 )
 
@@ -64,25 +65,12 @@ func (p *progress) figures(separator string) string {
 	} else if p.ended.IsZero() {
 		took = time.Since(p.began)
 	}
-	return strings.Join([]string{count(p.steps, "step"), count(p.spent.Total(), "token"), took.Truncate(time.Second).String()}, separator)
+	return strings.Join([]string{phrase.Count(p.steps, "step"), phrase.Count(p.spent.Total(), "token"), took.Truncate(time.Second).String()}, separator)
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-// headline is the start of a text, on one line.
 func headline(text string) string {
-	const room = 60
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	runes := []rune(strings.Join(strings.Fields(line[:min(len(line), 8*room)]), " "))
-	if len(runes) > room {
-		return string(runes[:room-3]) + "..."
-	}
-	return string(runes)
+	return phrase.Headline(line, 60)
 }
 
 func (c *crew) roster() []*member {

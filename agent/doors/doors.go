@@ -9,6 +9,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/phrase"
 	"nullray/jail/egress"
 	"nullray/jail/wire"
 	"nullray/profiles"
@@ -88,7 +89,7 @@ func reportDeniedHosts(a *app.App) {
 			result := next(ctx, call)
 			if call.Tool.Gate >= agent.GateShell {
 				for _, denial := range collect(ctx) {
-					result.Text = withNote(result.Text, denial.Error())
+					result.Text = phrase.WithNote(result.Text, denial.Error())
 				}
 			}
 			return result
@@ -106,8 +107,4 @@ func reportDeniedHosts(a *app.App) {
 			return outcome
 		}
 	})
-}
-
-func withNote(text, note string) string {
-	return strings.TrimPrefix(strings.TrimRight(text, "\n")+"\n["+note+"]", "\n")
 }

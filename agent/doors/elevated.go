@@ -15,6 +15,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/permit"
+	"nullray/agent/phrase"
 )
 
 type elevatedArgs struct {
@@ -84,7 +85,7 @@ func (e Elevated) result() agent.Result {
 		return agent.Failure("not run: %s", e.Refusal)
 	}
 	ending := cmp.Or(e.Stopped, fmt.Sprintf("exit %d", e.Status))
-	return agent.Result{Text: withNote(e.Output, "ran outside the jail, in "+e.Dir+"; "+ending), Failed: e.Status != 0}
+	return agent.Result{Text: phrase.WithNote(e.Output, "ran outside the jail, in "+e.Dir+"; "+ending), Failed: e.Status != 0}
 }
 
 // routeSudo hands a shell line that is one plain sudo command to the tool.

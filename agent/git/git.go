@@ -69,12 +69,12 @@ func (r Repo) With(env ...string) Repo {
 // Run runs git with args, of which the first is the subcommand. stdin and stdout may be nil.
 func (r Repo) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	argv := slices.Concat([]string{"git", "--no-pager", args[0]}, inertFlags(args[0]), args[1:])
-	var stderr head
+	stderr := cell.Buffer{Limit: 8 << 10}
 	result, err := r.cell.Capture(ctx, cell.Command{Argv: argv, Dir: r.dir, Env: r.env}, stdin, stdout, &stderr)
 	if err != nil || result.Status == 0 && result.Cap == "" {
 		return err
 	}
-	said := strings.Join(append([]string{strings.TrimSpace(string(stderr))}, result.Notes...), "\n")
+	said := strings.Join(append([]string{strings.TrimSpace(string(stderr.Kept))}, result.Notes...), "\n")
 	return &Error{Verb: args[0], Status: cmp.Or(result.Status, -1), Stderr: strings.TrimSpace(said)}
 }
 
@@ -97,13 +97,4 @@ func Fields(output string) []string {
 		return nil
 	}
 	return strings.Split(strings.TrimSuffix(output, "\x00"), "\x00")
-}
-
-// head keeps the start of what is written to it.
-type head []byte
-
-func (h *head) Write(chunk []byte) (int, error) {
-	const room = 8 << 10
-	*h = append(*h, chunk[:min(len(chunk), room-len(*h))]...)
-	return len(chunk), nil
 }

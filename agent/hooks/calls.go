@@ -7,6 +7,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/permit"
+	"nullray/agent/phrase"
 	"nullray/jail/audit"
 )
 
@@ -40,10 +41,10 @@ func (h *hooks) aroundCall(next agent.Runner) agent.Runner {
 			announce(ctx, h, permissionDenied, call.Tool.Name, permissionPayload{call.Args, result.Text})
 		} else if ctx.Err() == nil {
 			said = fire(ctx, h, postToolUse, call.Tool.Name, resultPayload{call.Args, result.Text, result.Failed})
-			result.Text = withNote(result.Text, said.reason)
+			result.Text = phrase.WithNote(result.Text, said.reason)
 		}
 		if rewritten {
-			result.Text = withNote(result.Text, "a hook changed the arguments to "+shorten(string(call.Args)))
+			result.Text = phrase.WithNote(result.Text, "a hook changed the arguments to "+shorten(string(call.Args)))
 		}
 		return result
 	}
@@ -81,13 +82,6 @@ func (h *hooks) permission(ctx context.Context, call agent.Call, verdict permit.
 		h.notify("waiting for your answer about " + call.Tool.Name)
 	}
 	return verdict
-}
-
-func withNote(text, note string) string {
-	if note == "" {
-		return text
-	}
-	return strings.TrimPrefix(strings.TrimRight(text, "\n")+"\n["+note+"]", "\n")
 }
 
 func shorten(text string) string {

@@ -46,7 +46,7 @@ func (h *hooks) run(ctx context.Context, command string, in input) answer {
 	if err == nil {
 		err = checkConsent(ctx, h.app)
 	}
-	stdout := limitedBuffer{room: maxAnswer}
+	stdout := cell.Buffer{Limit: maxAnswer}
 	var stderr tools.Output
 	var result cell.Result
 	limit := time.Duration(profiles.HookTimeout.In(h.app.Settings())) * time.Millisecond
@@ -61,12 +61,12 @@ func (h *hooks) run(ctx context.Context, command string, in input) answer {
 		return answer{blocked: true, reason: "it could not run: " + err.Error()}
 	case result.Cap == cell.TimeCap:
 		return answer{blocked: true, reason: fmt.Sprintf("it timed out after %s (%s)", limit, profiles.HookTimeout.Name)}
-	case stdout.room < 0:
+	case stdout.Cut:
 		return answer{blocked: true, reason: "it printed more than 64 MiB"}
 	case result.Cap != "", result.Status >= exitNotRun:
 		return answer{blocked: true, reason: fmt.Sprintf("it ended with status %d: %s", result.Status, said)}
 	}
-	a := readAnswer(stdout.text.Bytes())
+	a := readAnswer(stdout.Kept)
 	if result.Status == exitBlock || a.blocked {
 		return answer{blocked: true, reason: cmp.Or(a.reason, said, a.text, "it gave no reason")}
 	}
@@ -106,19 +106,6 @@ func readAnswer(stdout []byte) answer {
 		return answer{blocked: true, reason: "its rewrite is not a JSON object"}
 	}
 	return a
-}
-
-// limitedBuffer keeps what fits in room, which ends up negative if that was not all.
-type limitedBuffer struct {
-	text bytes.Buffer
-	room int
-}
-
-func (b *limitedBuffer) Write(p []byte) (int, error) {
-	if b.room -= len(p); b.room >= 0 {
-		b.text.Write(p)
-	}
-	return len(p), nil
 }
 
 // consent is the user's word on running hooks and linters where the jail cannot hold them.

@@ -10,6 +10,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/phrase"
 	"nullray/agent/review/sarif"
 	"nullray/profiles"
 	"nullray/sandbox/safetext"
@@ -160,15 +161,8 @@ func (o *output) finish(report app.Report, took time.Duration) error {
 		o.note("usage: %s", app.DescribeUsage(report.Usage.Usage))
 	}
 	if profiles.PrintStats.In(o.settings) && report.ExitCode <= ExitIncomplete && o.outcome.Steps > 0 {
-		o.note("%s: %s, %s, %d denied, %s, %.1f s", report.Stopped, count(o.outcome.Steps, "step"), count(o.calls, "tool call"),
-			len(report.Denied), count(report.Usage.Total, "token"), took.Seconds())
+		o.note("%s: %s, %s, %d denied, %s, %.1f s", report.Stopped, phrase.Count(o.outcome.Steps, "step"), phrase.Count(o.calls, "tool call"),
+			len(report.Denied), phrase.Count(report.Usage.Total, "token"), took.Seconds())
 	}
 	return o.writeErr
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"nullray/agent/phrase"
 )
 
 // Budget is the most that building a plan may take. Zero is no limit.
@@ -22,7 +24,7 @@ func (b Budget) String() string {
 		set  bool
 		text string
 	}{
-		{b.Steps > 0, count(b.Steps, "step")}, {b.Calls > 0, count(b.Calls, "tool call")}, {b.Tokens > 0, count(b.Tokens, "token")},
+		{b.Steps > 0, phrase.Count(b.Steps, "step")}, {b.Calls > 0, phrase.Count(b.Calls, "tool call")}, {b.Tokens > 0, phrase.Count(b.Tokens, "token")},
 		{b.Time > 0, b.Time.String()}, {b.CostUSD > 0, fmt.Sprintf("$%g", b.CostUSD)},
 	} {
 		if limit.set {
@@ -30,13 +32,6 @@ func (b Budget) String() string {
 		}
 	}
 	return strings.Join(limits, ", ")
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 // A limit is "20 steps", "max steps: 20" or "$2". Of a range, the upper end counts.

@@ -14,9 +14,9 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/model"
+	"nullray/agent/phrase"
 	"nullray/agent/providers"
 	"nullray/agent/repl/editor"
-	"nullray/agent/repl/transcript"
 	"nullray/profiles"
 )
 
@@ -89,7 +89,7 @@ func (r *repl) read(ctx context.Context, path string) (attachment, error) {
 	if strings.HasPrefix(text, "[a binary file") {
 		return r.readMedia(ctx, path)
 	}
-	size := transcript.Count(1+strings.Count(text, "\n"), "line")
+	size := phrase.Count(1+strings.Count(text, "\n"), "line")
 	if last := text[strings.LastIndexByte(text, '\n')+1:]; strings.HasPrefix(last, "[") {
 		size = strings.Trim(last, "[]") // the tool's word on a file that is empty or too long
 	}

@@ -12,10 +12,10 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/model"
+	"nullray/agent/phrase"
 	"nullray/agent/repl/host"
 	"nullray/agent/repl/keys"
 	"nullray/agent/repl/render"
-	"nullray/agent/repl/transcript"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox/safetext"
@@ -104,7 +104,7 @@ func (r *repl) copy(args string) error {
 	}
 	// Escaped, since a clipboard is often pasted into a shell.
 	r.screen.Send("\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte(safetext.Escape(text))) + "\a")
-	r.out.Hint("sent " + transcript.Count(1+strings.Count(text, "\n"), "line") + " to the terminal's clipboard")
+	r.out.Hint("sent " + phrase.Count(1+strings.Count(text, "\n"), "line") + " to the terminal's clipboard")
 	return nil
 }
 

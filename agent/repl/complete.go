@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"nullray/agent/app"
+	"nullray/agent/phrase"
 	"nullray/agent/repl/render"
-	"nullray/agent/repl/transcript"
 	"nullray/sandbox/safetext"
 )
 
@@ -41,7 +41,7 @@ func (r *repl) complete(ctx context.Context) {
 		width, _ := r.screen.Size()
 		rows := render.Columns("", candidates[:min(len(candidates), maxListed)], width)
 		if more := len(candidates) - maxListed; more > 0 {
-			rows = append(rows, render.Text(r.out.Theme.Dim, "and "+transcript.Count(more, "other")))
+			rows = append(rows, render.Text(r.out.Theme.Dim, "and "+phrase.Count(more, "other")))
 		}
 		r.out.Apart(rows...)
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"nullray/agent/phrase"
 	"nullray/agent/repl/render"
 	"nullray/agent/repl/style"
-	"nullray/agent/repl/transcript"
 	"nullray/profiles"
 	"nullray/sandbox"
 )
@@ -38,7 +38,7 @@ func (r *repl) statusLine(width int) render.Line {
 	add(r.jailStatus())
 	add(r.contextStatus())
 	if len(r.attached) > 0 {
-		add(theme.Accent, transcript.Count(len(r.attached), "attachment"))
+		add(theme.Accent, phrase.Count(len(r.attached), "attachment"))
 	}
 	add(theme.Dim, r.tabs.Status())
 	if total := r.app.Usage().Total; total.CostKnown && !profiles.HideSensitive.In(s) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"nullray/agent/app"
+	"nullray/agent/phrase"
 	"nullray/agent/review/changes"
 	"nullray/agent/review/verdict"
 	"nullray/profiles"
@@ -49,7 +50,7 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	merged.Given = merged.Given && len(unread) == 0
 	merged.Summary = cmp.Or(strings.Join(result.summaries, " "), "The reviewer gave no summary.")
 	if len(result.summaries) > 3 {
-		merged.Summary = fmt.Sprintf("Reviewed %s in %s.", count(len(paths), "file"), count(len(result.summaries), "part"))
+		merged.Summary = fmt.Sprintf("Reviewed %s in %s.", phrase.Count(len(paths), "file"), phrase.Count(len(result.summaries), "part"))
 	}
 	if err != nil && merged.Count == 0 {
 		merged.Summary = ""
@@ -79,7 +80,7 @@ func (j *job) listChanges(files []changes.File) (listings []listing, paths, unre
 		listings, paths = append(listings, j.listChange(file)), append(paths, file.Path)
 	}
 	paths = slices.Compact(paths) // a file that became a link comes twice
-	j.parent.Notice("review: %s", count(len(paths)+len(unread), "changed file"))
+	j.parent.Notice("review: %s", phrase.Count(len(paths)+len(unread), "changed file"))
 	if len(binaries) > 0 {
 		j.parent.Notice("review: binary, so judged by name alone: %s", verdict.Names(binaries))
 	}

@@ -14,6 +14,7 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/git"
+	"nullray/agent/phrase"
 	"nullray/agent/review/source"
 	"nullray/agent/review/verdict"
 	"nullray/jail/wire"
@@ -42,7 +43,7 @@ func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findi
 		return app.Findings{}, err
 	}
 	j.parent.Notice("hunt: ranked %s; exploring %d, leaving %d, and passing over %d with no source in them",
-		count(len(paths), "file"), len(s.listings), len(s.left), len(paths)-len(s.listings)-len(s.left))
+		phrase.Count(len(paths), "file"), len(s.listings), len(s.left), len(paths)-len(s.listings)-len(s.left))
 
 	verifies, stance := profile == profiles.HuntAuto || profile == profiles.HuntOracle, stanceOf(profile)
 	explore := pass{brief: brief{system: huntPrompt + "\n\n" + stance.prompt, sampling: stance.sampling(), listsAll: true}, name: "explore", task: huntTask}
@@ -54,7 +55,7 @@ func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findi
 	result, err := j.run(ctx, explore, s.listings)
 	all, leads := j.place(ctx, result.Items)
 	if dropped := len(all) - len(leads); dropped > 0 {
-		j.parent.Notice("hunt: dropped %s whose file or line does not exist", count(dropped, "lead"))
+		j.parent.Notice("hunt: dropped %s whose file or line does not exist", phrase.Count(dropped, "lead"))
 	}
 	for i := range leads {
 		leads[i].Status = unconfirmed
@@ -65,9 +66,9 @@ func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findi
 	// A lead that was counted but not listed could be neither checked nor dropped.
 	findings := j.conclude(ctx, leads, result.Given && result.Count == len(result.Items))
 	findings.Covered, findings.Unreached = without(s.chosen, result.unreached), slices.Concat(result.unreached, s.left)
-	findings.Summary = fmt.Sprintf("Hunted in %d of %s. %s", len(findings.Covered), count(len(s.chosen)+len(s.left), "source file"), findings.Summary)
+	findings.Summary = fmt.Sprintf("Hunted in %d of %s. %s", len(findings.Covered), phrase.Count(len(s.chosen)+len(s.left), "source file"), findings.Summary)
 	if len(findings.Unreached) > 0 && err == nil {
-		j.parent.Notice("hunt: did not reach %s; raise %s or --timeout, or split the work with --shard", count(len(findings.Unreached), "file"), profiles.HuntBudget.Name)
+		j.parent.Notice("hunt: did not reach %s; raise %s or --timeout, or split the work with --shard", phrase.Count(len(findings.Unreached), "file"), profiles.HuntBudget.Name)
 	}
 	return findings, err
 }

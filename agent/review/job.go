@@ -120,10 +120,3 @@ func fingerprint(item app.Finding, lines []string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", item.Path, text, twins))
 	return fmt.Sprintf("%x", sum[:16])
 }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -14,6 +14,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/model"
 	"nullray/agent/permit"
+	"nullray/agent/phrase"
 	"nullray/agent/review/source"
 	"nullray/agent/review/verdict"
 	"nullray/agent/tools"
@@ -45,7 +46,7 @@ func (j *job) verify(ctx context.Context, leads []app.Finding) ([]app.Finding, e
 				state = "refuted"
 			}
 		}
-		j.parent.Notice("oracle: %d of %s done: %s:%d is %s", done.Add(1), count(len(leads), "lead"), j.show(leads[i].Path), leads[i].Line, state)
+		j.parent.Notice("oracle: %d of %s done: %s:%d is %s", done.Add(1), phrase.Count(len(leads), "lead"), j.show(leads[i].Path), leads[i].Line, state)
 		return err
 	})
 	var standing []app.Finding

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"nullray/agent/model"
+	"nullray/agent/phrase"
 	"nullray/agent/review/verdict"
 	"nullray/profiles"
 	"nullray/sandbox/safetext"
@@ -123,7 +124,7 @@ func (j *job) run(ctx context.Context, p pass, listings []listing) (passResult, 
 			task += fmt.Sprintf(" This is part %d of %d; others judge the rest.", i+1, len(parts))
 		}
 		if verdicts[i], err = j.judgePart(ctx, p.brief, task, parts[i], limit); err == nil && ctx.Err() == nil {
-			j.parent.Notice("%s: %d of %s done: %s", p.name, done.Add(1), count(len(parts), "part"), describe(verdicts[i]))
+			j.parent.Notice("%s: %d of %s done: %s", p.name, done.Add(1), phrase.Count(len(parts), "part"), describe(verdicts[i]))
 		}
 		return err
 	})
@@ -147,7 +148,7 @@ func describe(v verdict.Verdict) string {
 	if !v.Given {
 		return "no verdict"
 	}
-	return count(v.Count, "finding")
+	return phrase.Count(v.Count, "finding")
 }
 
 // judgePart halves a part for as long as it overflows the model's context.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"nullray/agent/model"
+	"nullray/agent/phrase"
 	"nullray/sandbox/safetext"
 )
 
@@ -113,26 +114,10 @@ func table(summaries []Summary, current string) string {
 		if s.Name == current {
 			s.Name += " *"
 		}
-		fmt.Fprintf(columns, "%s\t%s\t%s\t%s\n", s.Name, s.Updated.Format("2006-01-02 15:04"), countMessages(s.Messages), safetext.Line(s.Title))
+		fmt.Fprintf(columns, "%s\t%s\t%s\t%s\n", s.Name, s.Updated.Format("2006-01-02 15:04"), phrase.Count(s.Messages, "message"), safetext.Line(s.Title))
 	}
 	_ = columns.Flush()
 	return out.String()
 }
 
-func countMessages(n int) string {
-	if n == 1 {
-		return "1 message"
-	}
-	return fmt.Sprintf("%d messages", n)
-}
-
-// headline is the start of a text, on one line.
-func headline(text string) string {
-	const width = 70
-	text = strings.TrimSpace(text)
-	runes := []rune(strings.Join(strings.Fields(text[:min(len(text), 8*width)]), " "))
-	if len(runes) > width {
-		return string(runes[:width-3]) + "..."
-	}
-	return string(runes)
-}
+func headline(text string) string { return phrase.Headline(text, 70) }

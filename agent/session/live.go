@@ -10,6 +10,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/phrase"
 	"nullray/profiles"
 )
 
@@ -164,7 +165,7 @@ func (l *Live) Switch(name string) (err error) {
 	}
 	l.become(name, t, next)
 	if note != "" || len(t.Messages) > 0 && !l.app.Headless {
-		l.app.Notice("resumed %s, %s%s", name, countMessages(len(t.Messages)), note)
+		l.app.Notice("resumed %s, %s%s", name, phrase.Count(len(t.Messages), "message"), note)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"nullray/agent/phrase"
 	"nullray/profiles"
 	"nullray/sandbox/safetext"
 )
@@ -148,5 +149,5 @@ func (s Store) importFile(path, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("imported %s, %s\n", name, countMessages(len(t.Messages))), file.Close()
+	return fmt.Sprintf("imported %s, %s\n", name, phrase.Count(len(t.Messages), "message")), file.Close()
 }

@@ -62,16 +62,11 @@ func (k *kit) runShell() agent.Tool {
 		case bool(args.Background):
 			return k.tasks.start(ctx, k.cell(), args)
 		}
-		return teeShell(ctx, k.cell(), args.Command, args.timeout(defaultTimeout), call.Output), nil
+		return runLine(ctx, k.cell(), args.Command, args.timeout(defaultTimeout), call.Output), nil
 	})
 }
 
-// Shell runs a shell line in a cell and reports it as run_shell does.
-func Shell(ctx context.Context, client *cell.Client, line string, timeout time.Duration) agent.Result {
-	return teeShell(ctx, client, line, timeout, nil)
-}
-
-func teeShell(ctx context.Context, client *cell.Client, line string, timeout time.Duration, also io.Writer) agent.Result {
+func runLine(ctx context.Context, client *cell.Client, line string, timeout time.Duration, also io.Writer) agent.Result {
 	var output Output
 	sink := io.MultiWriter(&output, cmp.Or(also, io.Discard))
 	result, err := client.Capture(ctx, shellCommand(line, timeout), nil, sink, sink)

@@ -12,13 +12,17 @@ var version = "unreleased"
 
 // subcommand gives what "nullray NAME ..." runs, or nil if NAME begins a prompt.
 func subcommand(name string) func(args, environ []string) (int, error) {
-	if name == "exec" {
+	switch name {
+	case "exec":
 		return runExec
+	case "ticket":
+		return runTicket
+	case "log":
+		return runLog
+	case "trust":
+		return func(args, environ []string) (int, error) { return 0, runTrust(args, environ) }
 	}
-	if run := doorsSubcommand(name); run != nil {
-		return run
-	}
-	return permitsSubcommand(name)
+	return nil
 }
 
 // action gives what a flag asks for in place of an agent, or nil.
@@ -34,8 +38,10 @@ func action(settings *profiles.Settings) func(*profiles.Settings) (int, error) {
 		return manageSessions
 	case profiles.ListSkills.In(settings):
 		return listSkills
+	case profiles.ListModels.In(settings):
+		return listModels
 	}
-	return modelsAction(settings)
+	return nil
 }
 
 // describingAction is action for the flags that only print a text.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -92,6 +93,18 @@ func (d *dialog) ask(ctx context.Context, prompt string) ([]byte, error) {
 		d.say("\n")
 		return nil, context.Cause(ctx)
 	}
+}
+
+// askYesNo takes anything but a yes, and the end of ctx, as no.
+func (l *launch) askYesNo(ctx context.Context, question string) (yes bool, err error) {
+	err = l.jail.Console(func(terminal *os.File) error {
+		defer context.AfterFunc(ctx, func() { _ = terminal.SetReadDeadline(time.Now()) })()
+		_, _ = io.WriteString(terminal, question+" [y/N] ")
+		answer, _ := bufio.NewReader(terminal).ReadString('\n')
+		yes = slices.Contains([]string{"y", answerYes}, strings.ToLower(strings.TrimSpace(answer)))
+		return nil
+	})
+	return yes, err
 }
 
 // option is an answer: its first letter or its word chooses it.

@@ -106,13 +106,3 @@ func (l *launch) openDoorsForExec(argv []string) error {
 	d.log.Record(audit.Event{Kind: audit.Command, Outcome: audit.Allowed, Subject: elevate.ShellLine(argv), By: "nullray exec"})
 	return nil
 }
-
-func doorsSubcommand(name string) func(args, environ []string) (int, error) {
-	switch name {
-	case "ticket":
-		return runTicket
-	case "log":
-		return runLog
-	}
-	return nil
-}

@@ -62,7 +62,7 @@ func (l *launch) exec(ctx context.Context, argv []string) (result cell.Result, e
 		return result, err
 	}
 	if l.plan.NeedsConsent() {
-		if err := l.askToRunUnconfined(); err != nil {
+		if err := l.askToRunUnconfined(ctx); err != nil {
 			return result, err
 		}
 	}
@@ -90,15 +90,9 @@ func (l *launch) exec(ctx context.Context, argv []string) (result cell.Result, e
 	return result, nil
 }
 
-func (l *launch) askToRunUnconfined() error {
+func (l *launch) askToRunUnconfined(ctx context.Context) error {
 	const why = "this host cannot keep a command from changing your files"
-	var answer [64]byte
-	err := l.jail.Console(func(terminal *os.File) error {
-		_, _ = terminal.WriteString("nullray: " + why + ". Run it all the same? [y/N] ")
-		_, err := terminal.Read(answer[:])
-		return err
-	})
-	if err != nil || answer[0]|' ' != 'y' {
+	if yes, _ := l.askYesNo(ctx, "nullray: "+why+". Run it all the same?"); !yes {
 		return errors.New(why + "; answer yes on a terminal, or set NULLRAY_SANDBOX=off")
 	}
 	return nil

@@ -36,11 +36,9 @@ func (l *launch) openMedia() error {
 			if opened++; opened > most {
 				return fmt.Errorf("at most %d files can be attached to a prompt", most)
 			}
-			file, err := openNamed(l.workspace, path, os.O_RDONLY)
-			if err != nil {
-				return fmt.Errorf("--%s %s: %w", flag.Flag, path, err)
+			if err := l.handOver(flag.Entry, path, os.O_RDONLY); err != nil {
+				return err
 			}
-			l.start.AddFile(flag.Key(), file)
 		}
 	}
 	return nil
@@ -55,13 +53,6 @@ func openGateway(settings *profiles.Settings, requests wire.Mux) (*gateway.Gatew
 	g.Serve(requests)
 	g.ServeModels(requests, providers.Find)
 	return g, providers
-}
-
-func modelsAction(settings *profiles.Settings) func(*profiles.Settings) (int, error) {
-	if profiles.ListModels.In(settings) {
-		return listModels
-	}
-	return nil
 }
 
 // listModels needs no workspace and so no jail: no model is asked anything.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"nullray/profiles"
+	"nullray/sandbox"
 )
 
 // openNamedFiles opens what the flags name, before any cell could swap it for a link.
@@ -32,28 +33,43 @@ func (l *launch) openNamedFiles() error {
 		if path == "-" {
 			return fmt.Errorf("--%s needs a file, since stdout holds the reply", named.Flag)
 		}
-		file, err := openNamed(l.workspace, path, named.flags)
-		if err != nil {
-			return fmt.Errorf("--%s %s: %w", named.Flag, path, err)
+		if err := l.handOver(named.Entry, path, named.flags); err != nil {
+			return err
 		}
-		l.start.AddFile(named.Key(), file)
 	}
+	return nil
+}
+
+// handOver opens a flag's file for the agent.
+func (l *launch) handOver(flag *profiles.Entry, path string, flags int) error {
+	file, err := openNamed(l.workspace, path, flags)
+	if err != nil {
+		return fmt.Errorf("--%s %s: %w", flag.Flag, path, err)
+	}
+	l.start.AddFile(flag.Key(), file)
 	return nil
 }
 
 // openNamed opens a path that the user gave. It follows no link that lies in the
 // workspace: the repository chose where that leads, and the supervisor is not jailed.
 func openNamed(workspace, path string, flags int) (*os.File, error) {
-	for prefix := path; prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '/'))] {
-		if isLinkIn(workspace, prefix) {
-			return nil, fmt.Errorf("%s is a symbolic link in the workspace; give the real path", prefix)
-		}
+	if err := checkNoLink(workspace, path); err != nil {
+		return nil, err
 	}
 	file, err := os.OpenFile(path, flags, 0o666)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, failure.Err
 	}
 	return file, err
+}
+
+func checkNoLink(workspace, path string) error {
+	for prefix := path; prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '/'))] {
+		if isLinkIn(workspace, prefix) {
+			return fmt.Errorf("%s is a symbolic link in the workspace; give the real path", prefix)
+		}
+	}
+	return nil
 }
 
 func isLinkIn(workspace, path string) bool {
@@ -66,5 +82,5 @@ func isLinkIn(workspace, path string) bool {
 		folder = here + "/" + folder
 	}
 	folder, err := filepath.EvalSymlinks(folder)
-	return err != nil || strings.HasPrefix(folder+"/", strings.TrimSuffix(workspace, "/")+"/") && workspace != "/"
+	return err != nil || sandbox.Within(folder, workspace) && workspace != "/"
 }

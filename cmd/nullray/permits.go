@@ -1,15 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/term"
 
@@ -57,25 +53,11 @@ func trustStore(settings *profiles.Settings, workspace string) trust.Store {
 	}}
 }
 
-func (l *launch) confirmTrust(ctx context.Context, files []trust.File) (yes bool, err error) {
+func (l *launch) confirmTrust(ctx context.Context, files []trust.File) (bool, error) {
 	if profiles.Print.In(l.settings()) {
 		return false, errors.New("--print never gives trust; run nullray trust")
 	}
-	err = l.jail.Console(func(terminal *os.File) error {
-		defer context.AfterFunc(ctx, func() { _ = terminal.SetReadDeadline(time.Now()) })()
-		fmt.Fprintf(terminal, "%sTrust these files, as they are now, to allow and run what they say? [y/N] ", trust.Listing(files))
-		answer, _ := bufio.NewReader(terminal).ReadString('\n')
-		yes = slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
-		return nil
-	})
-	return yes, err
-}
-
-func permitsSubcommand(name string) func(args, environ []string) (int, error) {
-	if name != "trust" {
-		return nil
-	}
-	return func(args, environ []string) (int, error) { return 0, runTrust(args, environ) }
+	return l.askYesNo(ctx, trust.Listing(files)+"Trust these files, as they are now, to allow and run what they say?")
 }
 
 const trustUsage = "usage: nullray trust [--revoke] [--workspace DIR]"

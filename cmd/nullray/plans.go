@@ -20,11 +20,9 @@ func (l *launch) servePlans(wire.Mux) error {
 		if path == "-" {
 			return fmt.Errorf("--%s needs a file, since stdin holds the prompt and stdout the reply", setting.Flag)
 		}
-		file, err := openNamed(l.workspace, path, flags)
-		if err != nil {
-			return fmt.Errorf("--%s %s: %w", setting.Flag, path, err)
+		if err := l.handOver(setting.Entry, path, flags); err != nil {
+			return err
 		}
-		l.start.AddFile(setting.Key(), file)
 	}
 	return nil
 }

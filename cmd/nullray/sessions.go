@@ -40,10 +40,7 @@ func runErrand(settings *profiles.Settings, prepare func(*launch) error, policy 
 		return exitError, err
 	}
 	status, err := agent.Run(l.start, wire.Mux{})
-	if status.Signaled() {
-		return 128 + int(status.Signal()), err
-	}
-	return status.ExitStatus(), err
+	return shellStatus(status), err
 }
 
 // locateTransfer makes the paths of an import or export absolute, and the export's folder.
@@ -55,7 +52,9 @@ func (l *launch) locateTransfer() error {
 		}
 		path, err := filepath.Abs(path)
 		if err == nil && setting.Entry == profiles.Out.Entry && l.settings().Has(profiles.ExportSession.Entry) {
-			err = os.MkdirAll(path, 0o700)
+			if err = checkNoLink(l.workspace, path); err == nil {
+				err = os.MkdirAll(path, 0o700)
+			}
 		}
 		if err == nil {
 			err = l.set(setting.Entry, path)

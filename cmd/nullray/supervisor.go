@@ -156,10 +156,14 @@ func (l *launch) runAgent() (int, error) {
 	for _, hook := range slices.Backward(l.afterAgent) {
 		hook(status)
 	}
+	return shellStatus(status), err
+}
+
+func shellStatus(status syscall.WaitStatus) int {
 	if status.Signaled() {
-		return 128 + int(status.Signal()), err
+		return 128 + int(status.Signal())
 	}
-	return status.ExitStatus(), err
+	return status.ExitStatus()
 }
 
 func (l *launch) prepareStart(first cell.Spec) (err error) {

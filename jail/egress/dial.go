@@ -58,11 +58,6 @@ func loopback() []netip.Addr {
 	return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 }
 
-// DialLoopback connects to a port of this machine, on IPv4 or IPv6.
-func DialLoopback(ctx context.Context, port uint16) (net.Conn, error) {
-	return dialFirst(ctx, loopback(), port)
-}
-
 // addresses gives those of an allowed destination that may be dialled. A name
 // reaches a private address only if that address is granted too.
 func (g *Gate) addresses(ctx context.Context, to profiles.Host) ([]netip.Addr, error) {

@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -155,10 +154,10 @@ func (j *job) close() {
 
 // run gives what the command said on stderr, which with an error is part of that.
 func (j *job) run(ctx context.Context, stdin string, stdout io.Writer, argv ...string) (string, error) {
-	var stderr bounded
+	stderr := cell.Buffer{Limit: maxOutput}
 	command := cell.Command{Argv: argv, Dir: j.dir, Env: j.env, Timeout: commandTimeout}
 	result, err := j.cell.Capture(ctx, command, strings.NewReader(stdin), stdout, &stderr)
-	said := strings.TrimSpace(stderr.kept.String())
+	said := strings.TrimSpace(string(stderr.Kept))
 	switch {
 	case err != nil:
 	case result.Status == 127:
@@ -170,23 +169,10 @@ func (j *job) run(ctx context.Context, stdin string, stdout io.Writer, argv ...s
 }
 
 func (j *job) output(ctx context.Context, stdin string, argv ...string) ([]byte, error) {
-	var stdout bounded
+	stdout := cell.Buffer{Limit: maxOutput}
 	_, err := j.run(ctx, stdin, &stdout, argv...)
-	if stdout.cut {
+	if stdout.Cut {
 		return nil, fmt.Errorf("%s gave over %d MiB", argv[0], maxOutput>>20)
 	}
-	return stdout.kept.Bytes(), err
-}
-
-// bounded keeps a remote from filling the supervisor's memory.
-type bounded struct {
-	kept bytes.Buffer
-	cut  bool
-}
-
-func (b *bounded) Write(chunk []byte) (int, error) {
-	if b.cut = b.cut || b.kept.Len()+len(chunk) > maxOutput; !b.cut {
-		b.kept.Write(chunk)
-	}
-	return len(chunk), nil
+	return stdout.Kept, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"nullray/agent"
+	"nullray/agent/phrase"
 	"nullray/agent/repl/render"
 	"nullray/profiles"
 )
@@ -74,7 +75,7 @@ func (t *Transcript) showBlock(title render.Line, block Block, keep fold) {
 	const longLine = 400
 	rows, number := block.rows, t.Blocks.add(block)
 	left := len(rows) - keep.head - keep.tail
-	note := fmt.Sprintf("%s, /expand %d", Count(left, "line"), number)
+	note := fmt.Sprintf("%s, /expand %d", phrase.Count(left, "line"), number)
 	switch {
 	case len(rows) == 0:
 	case !block.hidden && !profiles.Collapse.In(t.Settings()):
@@ -104,14 +105,6 @@ func (t *Transcript) printBlock(title render.Line, rows []render.Line) {
 func (t *Transcript) Expand(block Block) {
 	t.EndReply()
 	t.printBlock(render.Text(t.Theme.Accent, t.bullet()).Add(t.Theme.Bold, block.Title), block.rows)
-}
-
-// Count is "1 line" or "2 lines".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 // Elapsed is a time in whole seconds.

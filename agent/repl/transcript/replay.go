@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"nullray/agent/model"
+	"nullray/agent/phrase"
 	"nullray/agent/repl/render"
 )
 
@@ -15,7 +16,7 @@ const (
 // Replay shows the end of a conversation that has been resumed, without its tools' output.
 func (t *Transcript) Replay(messages []model.Message) {
 	if earlier := len(messages) - replayedMessages; earlier > 0 {
-		t.Hint("... " + Count(earlier, "earlier message"))
+		t.Hint("... " + phrase.Count(earlier, "earlier message"))
 		messages = messages[earlier:]
 	}
 	for _, m := range messages {
