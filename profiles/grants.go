@@ -48,7 +48,33 @@ func (s *Settings) Expand(entry string) (paths []string) {
 
 // mayChange reports whether the repository or a command decides what is at a path without symlinks.
 func (b *builder) mayChange(path string) bool {
-	return sandbox.Within(path, b.Workspace) || b.Allows(path, sandbox.Write)
+	return sandbox.Within(path, b.Workspace) || b.Allows(path, sandbox.Write) || b.editable.Allows(path, sandbox.Write)
+}
+
+// noteEditable keeps a read-only cell from following a symlink that the edit cell has left.
+func (b *builder) noteEditable(chosen []Profile) {
+	for _, profile := range append(slices.Clip(chosen), Profile{Write: ExtraRW.In(b.settings)}) {
+		if len(profile.Write) == 0 {
+			continue
+		}
+		for _, path := range b.realPaths(profile.Write) {
+			b.editable.Grants = append(b.editable.Grants, sandbox.Grant{Path: path, Access: sandbox.Write})
+		}
+		for _, path := range b.realPaths(profile.Deny) {
+			b.editable.Denials = append(b.editable.Denials, sandbox.Denial{Path: path, Private: true})
+		}
+	}
+}
+
+func (b *builder) realPaths(entries []string) (paths []string) {
+	for _, entry := range entries {
+		for _, path := range b.settings.Expand(entry) {
+			if resolved, _, err := sandbox.Resolve(path); err == nil {
+				paths = append(paths, resolved)
+			}
+		}
+	}
+	return paths
 }
 
 // follow resolves a path that need not exist. planted says that a symlink on the way may change.

@@ -126,3 +126,14 @@ func TestKeysWrittenOutInAURLAreRedacted(t *testing.T) {
 		}
 	}
 }
+
+func TestReadOnlyCellFollowsNoLinkThatTheEditCellCanPlant(t *testing.T) {
+	files := map[string]string{".config/git/ignore": "-> ~/shared/ignore", "shared/ignore": "-> ~/other/.env", "shared/app": "-> ~/other", "other/.env": "private"}
+	s, home, workspace := planted(t, files, ExtraRW.Name+"=~/shared", SecretsAllow.Name+"=~/shared/app/.env")
+	for _, writable := range []bool{true, false} {
+		policy, err := CellPolicy(s, CellOptions{Workspace: workspace, Writable: writable})
+		if err != nil || policy.GitIgnore != "" || policy.Allows(home+"/other/.env", sandbox.Read) {
+			t.Errorf("writable %v: ignore rules %q, secrets %v, error %v", writable, policy.GitIgnore, policy.SecretsAllow, err)
+		}
+	}
+}

@@ -61,12 +61,18 @@ type CellOptions struct {
 type builder struct {
 	sandbox.Policy
 	settings *Settings
+	editable sandbox.Policy // what the edit cell can change, whichever cell this is
 	err      error
 }
 
 // CellPolicy turns the settings into a cell's policy.
 func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
+	chosen, err := chooseProfiles(s, options)
+	if err != nil {
+		return sandbox.Policy{}, err
+	}
 	b := newBuilder(s, options.Workspace)
+	b.noteEditable(chosen)
 	access := sandbox.Read
 	if options.Writable {
 		access, b.err = sandbox.Write, CheckWritable(s, options.Workspace)
@@ -84,10 +90,6 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 		b.KeepHome = Toolchain.In(s) != NoCaches
 	}
 
-	chosen, err := chooseProfiles(s, options)
-	if err != nil {
-		return sandbox.Policy{}, err
-	}
 	// Writable grants come first: a symlink inside one is never followed to another grant.
 	for _, profile := range chosen {
 		// A read-only cell stays read-only, whatever the user opened for editing.
