@@ -183,7 +183,7 @@ func TestS10ExecHasItsOwnTerminal(t *testing.T) {
 		h.Write("inject.py", "import fcntl, termios\ntry: fcntl.ioctl(0, termios.TIOCSTI, b'x')\nexcept OSError: print('no injection')\n")
 		term := terminal.Start(t, h.Shell(`stat -Lc 'device %d:%i' /dev/stdin; python3 inject.py; stty -echo; read -p 'name? ' name; echo "hello $name" > /dev/tty
 			for tty in /dev/pts/[0-9]*; do [ $tty -ef /dev/stdin ] || { (: <$tty) || (: >$tty); } 2>/dev/null && [ ! $tty -ef /dev/stdin ] && echo "opened $tty"; done
-			stty size; trap 'echo interrupted; exit 3' INT; echo waiting; sleep 100`))
+			stty size; trap 'echo interrupted; exit 3' INT; echo waiting; for i in {1..1000}; do sleep 0.1; done`))
 		term.Expect("name?")
 		term.Resize(91, 33)
 		harness.Eventually(t, "keys arrive", func() bool { return term.Termios().Lflag&unix.ICANON == 0 })
