@@ -47,7 +47,7 @@ func agent() []rule {
 		allow("clone", has(0, unix.CLONE_THREAD)),
 		allow("kill tgkill", is(0, filter.OwnPID)),
 		allow("prlimit64", is(0, 0)),
-		allow("fchown"), // not fchownat: Landlock does not guard a change of owner by path
+		allow("fchown"),                              // not fchownat: Landlock does not guard a change of owner by path
 		allow("utimensat", masked(1, ^uint64(0), 0)), // on a descriptor only
 		answer(unix.EPERM, "execve execveat socket socketpair connect fork vfork"))
 }
