@@ -53,10 +53,8 @@ func (s *Supervisor) boot(ctx context.Context, c *Cell, setup *confine.Setup) er
 	}
 	s.running.Go(func() { s.reap(c) })
 	if err == nil {
-		_, _, err = cell.Limit.CallFiles(ctx, c.control, caps.Handover{Limits: s.Limits, Layout: c.group.Layout()}, c.group.Files())
-	}
-	if err == nil && s.plan.Method == sandbox.Namespaces {
-		_, err = cell.Probe.Call(ctx, c.control, wire.None{})
+		greeting := cell.Greeting{Caps: caps.Handover{Limits: s.Limits, Layout: c.group.Layout()}, Namespaces: s.plan.Method == sandbox.Namespaces}
+		_, _, err = cell.Greet.CallFiles(ctx, c.control, greeting, c.group.Files())
 	}
 	if err != nil {
 		c.Close()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -127,16 +128,17 @@ func (l *launch) close() {
 	}
 }
 
-// runAgent starts the agent first, since it takes longest, and prepares the rest meanwhile.
+// runAgent starts the agent and the first cell's server side by side.
 func (l *launch) runAgent() (int, error) {
-	agent, err := l.jail.StartAgent()
-	if err != nil {
-		return exitError, err
-	}
+	startAgent := sync.OnceValues(l.jail.StartAgent)
+	go func() { _, _ = startAgent() }()
 	first := firstCell(l.settings())
-	if l.plan, err = l.jail.Plan(context.Background(), first); err != nil {
+	plan, planErr := l.jail.Plan(context.Background(), first)
+	agent, err := startAgent()
+	if err = cmp.Or(planErr, err); err != nil {
 		return exitError, err
 	}
+	l.plan = plan
 	// These are all the requests that the agent can make.
 	requests := wire.Mux{}
 	l.jail.Serve(requests)

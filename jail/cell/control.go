@@ -9,11 +9,9 @@ import (
 
 // The calls that a cell answers for the supervisor.
 const (
-	// Probe fails if the namespaces that the cell was started in are of no use.
-	Probe = wire.Method[wire.None, wire.None]("probe")
-	// Limit comes first, with the cgroup's descriptors, so that even a cell that is
-	// never set up can remove its cgroup.
-	Limit = wire.Method[caps.Handover, wire.None]("limit")
+	// Greet comes first, with the cgroup's descriptors, so that even a cell that is never
+	// set up can remove its cgroup. It fails if the cell's namespaces are of no use.
+	Greet = wire.Method[Greeting, wire.None]("greet")
 	// Setup locks the cell down. It carries the agent's socket and the record of hidden
 	// files, and the reply carries the listener for the proxy.
 	Setup = wire.Method[confine.Setup, sandbox.Needs]("setup")
@@ -25,6 +23,12 @@ const (
 	// Hold stops, or with false restarts, the clocks of the commands' timeouts.
 	Hold = wire.Method[bool, wire.None]("hold")
 )
+
+// Greeting is what a server is told before its policy is known.
+type Greeting struct {
+	Caps       caps.Handover
+	Namespaces bool
+}
 
 // LastWords tells the supervisor what the sweep undid when the cell ended.
 const LastWords = wire.Method[[]string, wire.None]("cell.lastwords")

@@ -35,11 +35,7 @@ type server struct {
 func Serve(handlers func(wire.Mux, *Files)) error {
 	s := &server{handlers: handlers, abandoned: make(chan struct{})}
 	mux := wire.Mux{}
-	Probe.Handle(mux, func(context.Context, wire.None) (wire.None, error) { return wire.None{}, confine.ProbeNamespaces() })
-	Limit.HandleFiles(mux, func(_ context.Context, limits caps.Handover, files wire.Files) (wire.None, wire.Files, error) {
-		s.group.Store(caps.NewMeter(limits, files))
-		return wire.None{}, nil, nil
-	})
+	Greet.HandleFiles(mux, s.greet)
 	Setup.HandleFiles(mux, s.setup)
 	ReachPort.HandleFiles(mux, s.reachPort)
 	DialPort.HandleFiles(mux, s.dialPort)
@@ -68,6 +64,14 @@ func Serve(handlers func(wire.Mux, *Files)) error {
 		group.Remove()
 	}
 	return nil
+}
+
+func (s *server) greet(_ context.Context, greeting Greeting, files wire.Files) (_ wire.None, _ wire.Files, err error) {
+	s.group.Store(caps.NewMeter(greeting.Caps, files))
+	if greeting.Namespaces {
+		err = confine.ProbeNamespaces()
+	}
+	return wire.None{}, nil, err
 }
 
 func (s *server) setup(_ context.Context, setup confine.Setup, files wire.Files) (sandbox.Needs, wire.Files, error) {
