@@ -31,6 +31,8 @@ func listen(family int, address unix.Sockaddr) (int, error) {
 	if err != nil {
 		return -1, err
 	}
+	// Loopback has no congestion, and where BBR is the default its pacing halves a download.
+	_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 	if err := errors.Join(unix.Bind(fd, address), unix.Listen(fd, unix.SOMAXCONN)); err != nil {
 		return -1, errors.Join(err, unix.Close(fd))
 	}

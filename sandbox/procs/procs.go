@@ -40,8 +40,15 @@ func Stat(pid int) (Process, error) {
 
 // Field gives the first word after "name:" in a file such as status or fdinfo/N.
 func Field(pid int, file, name string) string {
-	text, _ := os.ReadFile(Path(pid, file))
-	_, rest, _ := strings.Cut("\n"+string(text), "\n"+name+":")
+	// The mediator asks on each new file, and os.ReadFile takes four times the calls.
+	fd, err := unix.Open(Path(pid, file), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var text [8 << 10]byte
+	n, _ := unix.Read(fd, text[:])
+	_, rest, _ := strings.Cut("\n"+string(text[:max(n, 0)]), "\n"+name+":")
 	for word := range strings.FieldsSeq(rest) {
 		return word
 	}
