@@ -131,6 +131,7 @@ type call struct {
 	m        *Mediator
 	listener int
 	opened   []int
+	tries    int
 	// redirected is set if a path was changed, so that the kernel must not see the original.
 	redirected bool
 }

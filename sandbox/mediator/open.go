@@ -30,6 +30,8 @@ func (o opening) forWriting() bool {
 
 func (o opening) changes() bool { return o.flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 }
 
+const maxTries = 16
+
 func (c *call) open(arg at, flags int, mode uint32) error {
 	o := opening{flags, mode & 0o7777}
 	if (o.has(unix.O_CREAT) || o.has(unix.O_TMPFILE)) && mode&unix.S_ISUID != 0 {
@@ -55,7 +57,9 @@ func (c *call) open(arg at, flags int, mode uint32) error {
 	} else {
 		err = c.openExisting(found.fd, o)
 	}
-	if errors.Is(err, errInCache) && c.unshare(base, path) {
+	// The mediator creates exclusively, and something outside the cell may have been quicker.
+	madeMeanwhile := found.fd < 0 && !exclusive && errors.Is(err, unix.EEXIST)
+	if c.tries++; c.tries < maxTries && (madeMeanwhile || errors.Is(err, errInCache) && c.unshare(base, path)) {
 		return c.open(arg, flags, mode)
 	}
 	return err

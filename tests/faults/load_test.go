@@ -58,7 +58,7 @@ func TestTwentyRunsInOneWorkspace(t *testing.T) {
 		if out, status := setups.Run(t, h.Command("log", "--verify")); status != 0 {
 			t.Error(out)
 		}
-		setups.Contains(t, resume(h, "run-07"), "run-07", "!run-08")
+		setups.Contains(t, resume(h, "run-07"), "new/run-07", "!new/run-08")
 	})
 }
 

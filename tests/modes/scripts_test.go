@@ -13,7 +13,9 @@ import (
 
 func TestScripts(t *testing.T) {
 	scripted.RunScripts(t, map[string]scripted.Command{
-		"need": func(_ *testscript.TestScript, _ bool, programs []string) { harness.Need(t, programs...) },
+		"need": func(ts *testscript.TestScript, _ bool, programs []string) {
+			harness.Need(scripted.TestOf(ts), programs...)
+		},
 		"gocaches": func(ts *testscript.TestScript, _ bool, _ []string) {
 			for _, pair := range harness.GoCaches() {
 				name, value, _ := strings.Cut(pair, "=")

@@ -60,7 +60,13 @@ func RunScripts(t *testing.T, extra ...map[string]Command) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: commands, Setup: func(env *testscript.Env) error { return setUp(env, binary) }})
 }
 
-type serverKey struct{}
+type (
+	serverKey struct{}
+	testKey   struct{}
+)
+
+// TestOf gives a script's own test, which a command may skip.
+func TestOf(ts *testscript.TestScript) testing.TB { return ts.Value(testKey{}).(testing.TB) }
 
 // Of gives a script's model, for commands of your own.
 func Of(ts *testscript.TestScript) *Server { return ts.Value(serverKey{}).(*Server) }
@@ -68,7 +74,7 @@ func Of(ts *testscript.TestScript) *Server { return ts.Value(serverKey{}).(*Serv
 func setUp(env *testscript.Env, binary string) error {
 	t := env.T().(testing.TB)
 	server, home := New(t), filepath.Join(harness.TempDir(t), "home")
-	env.Values[serverKey{}] = server
+	env.Values[serverKey{}], env.Values[testKey{}] = server, t
 	env.Vars = slices.Concat(env.Vars, harness.Environment(home), server.Env(Chat), []string{
 		"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "NULLRAY=" + binary,
 		"CONFIG=" + filepath.Join(home, ".config/nullray"), "MODEL_URL=" + server.URL, "MODEL_KEY=" + Key, "TMPDIR=" + os.TempDir(),
