@@ -182,7 +182,7 @@ func (q query) newExchange(h *history, messages []Message, withMedia bool) (x ex
 		x.user.Content = "Continue."
 	}
 	if q.inWords {
-		return x.inWords()
+		return x.inWords(q.offered)
 	}
 	return x
 }

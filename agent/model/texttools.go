@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"nullray/profiles"
@@ -53,7 +54,7 @@ func (q query) withToolsInWords() query {
 	return q
 }
 
-func (x exchange) inWords() exchange {
+func (x exchange) inWords(offered []ToolSpec) exchange {
 	if len(x.results) == 0 {
 		return x
 	}
@@ -66,7 +67,7 @@ func (x exchange) inWords() exchange {
 		return "The tool " + m.Name + " returned:\n" + fence + "\n" + strings.TrimSuffix(m.Content, "\n") + "\n" + fence
 	})
 	x.reply.Content = paragraphs(x.reply.Content, "<tool_call>["+strings.Join(calls, ", ")+"]</tool_call>")
-	x.user.Content = paragraphs(strings.Join(results, "\n"), cmp.Or(x.user.Content, nextStep(x.results[len(x.results)-1])))
+	x.user.Content = paragraphs(strings.Join(results, "\n"), cmp.Or(x.user.Content, nextStep(x.results[len(x.results)-1], offered)))
 	x.reply.ToolCalls, x.results = nil, nil
 	return x
 }
@@ -84,11 +85,11 @@ func withoutGuesses(calls []ToolCall) []ToolCall {
 
 // nextStep keeps a small model from taking a result for a new request and making
 // the same call again, and from describing an edit in place of making it.
-func nextStep(result Message) string {
+func nextStep(result Message, offered []ToolSpec) string {
 	switch {
 	case result.IsError:
 		return "That call failed. Correct it and try again."
-	case result.Name == "read_file":
+	case result.Name == "read_file" && slices.ContainsFunc(offered, func(tool ToolSpec) bool { return tool.Name == "edit_file" }):
 		return "If I asked for a fix or a change, make it now: reply with a <tool_call> to edit_file, with the faulty line as old_string and the corrected line as new_string. If I asked a question, answer it in plain words."
 	}
 	return "Use another tool if my request needs one. Otherwise answer it in plain words."

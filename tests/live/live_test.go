@@ -25,8 +25,8 @@ func TestLlamaServer(t *testing.T) {
 	t.Run("tool call", func(t *testing.T) {
 		home.T = t
 		home.Write("notes.txt", "The code word is marzipan.\n")
-		result := run(home, "Read the file notes.txt and tell me the code word.")
-		if !result.Get("ok").Bool() || !strings.Contains(strings.ToLower(result.Get("text").Str), "marzipan") {
+		result := run(home, "ask", "Read the file notes.txt and tell me the code word.")
+		if !result.Get("ok").Bool() || !strings.Contains(strings.ToLower(result.Get("text").Str), "marzipan") || strings.Contains(result.Get("text").Str, "<tool_call>") {
 			t.Errorf("the reply lacks what only the file could tell: %s", result.Raw)
 		}
 	})
@@ -92,7 +92,7 @@ func TestRAGQueryFindsByMeaning(t *testing.T) {
 	}
 	chat := scripted.New(t, append(replies, scripted.Say("done"))...)
 	home.Env = slices.Concat(home.Env, chat.Env(scripted.Chat), []string{"NULLRAY_EMBED_PROVIDER=llamacpp", "LLAMA_CPP_HOST=" + host})
-	run(home, "search")
+	run(home, "edit", "search")
 	for i, topic := range topics {
 		if found := chat.Requests()[i+1].News(); !strings.HasPrefix(found, topic.file) || !strings.Contains(found, "5 of 5 passages embedded") {
 			t.Errorf("%q: want %s first:\n%s", topic.question, topic.file, found)

@@ -60,9 +60,9 @@ func llamaServer(t *testing.T, model string, args ...string) string {
 }
 
 // run gives the result of a run with the file tools, and logs the calls that the model made.
-func run(home *harness.Home, prompt string) gjson.Result {
+func run(home *harness.Home, mode, prompt string) gjson.Result {
 	home.T.Helper()
-	cmd := home.Command("--print", "--mode", "edit", "--perms", "allow", "--gate", "write", "--trace", "--usage", "--timeout", "1800", "--output-format", "json", prompt)
+	cmd := home.Command("--print", "--mode", mode, "--perms", "allow", "--gate", "write", "--trace", "--usage", "--timeout", "1800", "--output-format", "json", prompt)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, _ := cmd.Output()
