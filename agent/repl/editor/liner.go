@@ -37,7 +37,8 @@ func startPrompt(marker string, text line, history []string, fits func() bool) *
 		in.Close()
 		close(p.done)
 	}
-	if !fits() {
+	// On a terminal that has hung up liner does not edit either, and swap would wait for ever.
+	if _, err := liner.TerminalMode(); err != nil || !fits() {
 		finish()
 		out.Close()
 		return nil
