@@ -31,7 +31,7 @@ type Providers struct {
 // command that later changes such a file changes no endpoint.
 func NewProviders(g *Gateway, settings *profiles.Settings, environ []string) *Providers {
 	foreign := adopt.Scan(settings)
-	settings.KeepFromCells(append(profiles.KeyVariables(), foreign.Variables...)...)
+	settings.KeepFromCells(foreign.Variables...)
 	return &Providers{gateway: g, settings: settings, foreign: foreign, own: settings.Endpoints(environ)}
 }
 
