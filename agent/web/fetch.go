@@ -45,7 +45,7 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 	address := strings.TrimSpace(args.URL)
 	if address == "" {
 		return "", errors.New("the argument url is missing")
-	} else if !strings.Contains(address, "://") {
+	} else if first, _, _ := strings.Cut(address, "/"); !strings.HasSuffix(first, ":") {
 		address = "https://" + address
 	}
 	defer f.endCommand(ctx)

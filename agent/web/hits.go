@@ -95,7 +95,8 @@ func fillBraces(template string, value func(name string) string) string {
 func decodeXML[T any](body []byte) (value T, err error) {
 	decoder := xml.NewDecoder(bytes.NewReader(body))
 	decoder.CharsetReader, decoder.Entity = charset.NewReaderLabel, xml.HTMLEntity
-	return value, decoder.Decode(&value)
+	err = decoder.Decode(&value)
+	return value, err
 }
 
 // feedItem is an item of RSS or an entry of Atom.
@@ -146,7 +147,8 @@ func readDescription(body []byte) (openSearchURL, error) {
 		URLs []openSearchURL `xml:"Url"`
 	}](body)
 	for _, u := range description.URLs {
-		if (strings.Contains(u.Type, "rss") || strings.Contains(u.Type, "atom")) && u.Template != "" && (u.Rel == "" || u.Rel == "results") {
+		isFeed := strings.Contains(u.Type, "rss") || strings.Contains(u.Type, "atom")
+		if isFeed && u.Template != "" && slices.Contains(strings.Fields(cmp.Or(u.Rel, "results")), "results") {
 			return u, nil
 		}
 	}

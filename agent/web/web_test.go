@@ -39,6 +39,21 @@ func TestEachBuiltinReadsItsAnswer(t *testing.T) {
 	}
 }
 
+// Brave leaves "web" out of an answer that has no results.
+func TestNoResultsAreNoFault(t *testing.T) {
+	all, _ := profiles.BuiltinBackends()
+	if hits, err := readHits(all["brave"].Reading, []byte(`{"type":"search","query":{}}`)); err != nil || hits != nil {
+		t.Errorf("%v %v", hits, err)
+	}
+}
+
+func TestADescriptionMayListSeveralRoles(t *testing.T) {
+	u, err := readDescription([]byte(`<d><Url type="application/rss+xml" rel="self" template="a"/><Url type="application/rss+xml" rel="collection results" template="b"/></d>`))
+	if err != nil || u.Template != "b" {
+		t.Errorf("%v %v", u, err)
+	}
+}
+
 func TestAPageCannotSwellWithoutBound(t *testing.T) {
 	for name, body := range map[string]string{
 		"nested": strings.Repeat("<blockquote><ul><li>", 50_000) + "x",
