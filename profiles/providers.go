@@ -1,6 +1,9 @@
 package profiles
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Protocol is the wire that a provider speaks.
 type Protocol int
@@ -27,6 +30,8 @@ const (
 	SignedCalls
 	// ThinkingSwitch turns reasoning on and off by a field, and wants it back with each call.
 	ThinkingSwitch
+	// ThinkingFlag turns reasoning on and off with enable_thinking.
+	ThinkingFlag
 	// Router takes reasoning as an object, and passes cache marks on to Claude.
 	Router
 	// CachePrompt reuses its cache only when asked to.
@@ -39,6 +44,8 @@ const (
 type Provider struct {
 	ID       string
 	Protocol Protocol
+	// Messages and Responses list parts of the names of models that are served on that wire alone.
+	Messages, Responses string
 	// Base is the endpoint, and BaseVar the variable that replaces it.
 	Base, BaseVar string
 	// BasePath goes on an endpoint that has no path; empty means /v1.
@@ -59,6 +66,19 @@ type Provider struct {
 // Has reports whether the provider has the quirk.
 func (p Provider) Has(quirk Quirk) bool { return p.Quirks&quirk != 0 }
 
+// For gives the row as it holds for one model.
+func (p Provider) For(model string) Provider {
+	listed := func(parts string) bool {
+		return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return strings.Contains(model, part) })
+	}
+	if listed(p.Messages) {
+		p.Protocol = AnthropicMessages
+	} else if listed(p.Responses) {
+		p.Protocol = OpenAIResponses
+	}
+	return p
+}
+
 // Compatible is the provider for any server that speaks chat completions.
 const Compatible = "openai-compat"
 
@@ -73,7 +93,7 @@ var providers = []Provider{
 	{ID: "gemini", Base: "https://generativelanguage.googleapis.com/v1beta/openai", KeyVars: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
 		Model: "gemini-flash-latest", EmbedModel: "gemini-embedding-001", Media: allMedia, Quirks: SignedCalls},
 	{ID: "azure", BaseVar: "AZURE_OPENAI_ENDPOINT", BasePath: "/openai/v1", KeyVars: []string{"AZURE_OPENAI_API_KEY"}, KeyHeader: "Api-Key",
-		Media: "image audio", Quirks: CompletionTokens},
+		Responses: "codex", Media: "image audio", Quirks: CompletionTokens},
 	{ID: "openrouter", Base: "https://openrouter.ai/api/v1", KeyVars: []string{"OPENROUTER_API_KEY"},
 		Model: "anthropic/claude-sonnet-4.6", EmbedModel: "openai/text-embedding-3-small", Media: allMedia, Quirks: Router},
 	{ID: "groq", Base: "https://api.groq.com/openai/v1", KeyVars: []string{"GROQ_API_KEY"},
@@ -91,8 +111,9 @@ var providers = []Provider{
 	{ID: "cohere", Base: "https://api.cohere.ai/compatibility/v1", KeyVars: []string{"COHERE_API_KEY"},
 		Model: "command-a-03-2025", EmbedModel: "embed-v4.0", Media: "image", Quirks: NoStreamOptions},
 	{ID: "dashscope", Base: "https://dashscope.aliyuncs.com/compatible-mode/v1", KeyVars: []string{"DASHSCOPE_API_KEY"},
-		Model: "qwen3-coder-plus", EmbedModel: "text-embedding-v4", Media: allMedia},
-	{ID: "opencode", Base: "https://opencode.ai/zen/v1", KeyVars: []string{"OPENCODE_API_KEY"}, Model: "kimi-k2.6", Media: "image"},
+		Model: "qwen3-coder-plus", EmbedModel: "text-embedding-v4", Media: allMedia, Quirks: ThinkingFlag},
+	{ID: "opencode", Base: "https://opencode.ai/zen/v1", KeyVars: []string{"OPENCODE_API_KEY"}, Model: "kimi-k2.6", Media: "image",
+		Messages: "claude- qwen3.", Responses: "gpt- grok- muse-"},
 	{ID: "ollama", Base: "http://127.0.0.1:11434/v1", BaseVar: "OLLAMA_HOST", KeyVars: []string{"OLLAMA_API_KEY"}, KeyOptional: true, Local: true,
 		EmbedModel: "nomic-embed-text", Media: "image", Quirks: KeepAlive},
 	{ID: "lmstudio", Base: "http://127.0.0.1:1234/v1", BaseVar: "LM_STUDIO_HOST", KeyVars: []string{"LM_API_TOKEN"}, KeyOptional: true, Local: true,

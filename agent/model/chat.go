@@ -44,6 +44,8 @@ func chatEffort(q query) []string {
 		return nil
 	case p.Has(profiles.Router):
 		return []string{"reasoning", object("effort", optional(q.Effort))}
+	case p.Has(profiles.ThinkingFlag):
+		return []string{"enable_thinking", strconv.FormatBool(q.Effort != "none")}
 	case p.Has(profiles.ThinkingSwitch) && q.Effort == "none":
 		return []string{"thinking", `{"type":"disabled"}`}
 	case p.Has(profiles.ThinkingSwitch):

@@ -77,7 +77,8 @@ func (p *pool) newTarget(ctx context.Context, ref profiles.ModelRef) (*target, e
 			return nil, err
 		}
 	}
-	if t.protocol, err = s.pickProtocol(ctx); err != nil {
+	t.provider = s.provider.For(t.ref.Model)
+	if t.protocol, err = t.pickProtocol(ctx); err != nil {
 		return nil, err
 	}
 	if err := t.readProps(ctx); err != nil {

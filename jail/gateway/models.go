@@ -107,6 +107,9 @@ func modelRequest(e profiles.Endpoint, request Request) (*http.Request, []string
 	// This is not sent. It lets net/http dial again when the server has dropped a
 	// kept connection, as llama.cpp does after a stream.
 	header["Idempotency-Key"] = nil
+	if e.Provider.Messages != "" && request.Path == "/messages" {
+		e.Provider.Protocol, e.Provider.KeyHeader = profiles.AnthropicMessages, "X-Api-Key"
+	}
 	if e.Provider.Protocol == profiles.AnthropicMessages {
 		header.Set("Anthropic-Version", "2023-06-01")
 	}

@@ -175,7 +175,7 @@ func (d dialogue) askModel(ctx context.Context, e *profiles.Endpoint) (problem, 
 // greeting is the smallest request. Only the status of its answer is looked at.
 func greeting(e profiles.Endpoint) Request {
 	path, list, limit := "/chat/completions", "messages", "max_tokens"
-	switch {
+	switch e.Provider = e.Provider.For(e.Model); {
 	case e.Provider.Protocol == profiles.AnthropicMessages:
 		path = "/messages"
 	case e.Provider.Protocol == profiles.OpenAIResponses:

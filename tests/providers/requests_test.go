@@ -35,6 +35,8 @@ func TestFieldsAreChosenByProvider(t *testing.T) {
 		{scripted.Chat, "TEMPERATURE=0", []string{"temperature", "0", "top_p", "", "max_tokens", "", "cache_prompt", ""}},
 		{"azure", sampling + " MODEL=gpt-5", []string{"max_tokens", "", "max_completion_tokens", "9000", "temperature", "", "top_p", ""}},
 		{"mistral", "", []string{"stream_options", ""}},
+		{"dashscope", "REASONING=none", []string{"enable_thinking", "false", "reasoning_effort", ""}},
+		{"dashscope", "REASONING=high", []string{"enable_thinking", "true"}},
 		{"deepseek", "REASONING=none", []string{"thinking.type", `"disabled"`, "reasoning_effort", ""}},
 		{"openrouter", "REASONING=high MODEL=anthropic/claude-x", []string{"reasoning.effort", `"high"`, "cache_control.type", `"ephemeral"`}},
 		{scripted.Responses, sampling + " MODEL=gpt-5.5", []string{"max_output_tokens", "9000", "temperature", "", "store", "false", "include.0", `"reasoning.encrypted_content"`}},
@@ -59,6 +61,27 @@ func TestFieldsAreChosenByProvider(t *testing.T) {
 			k.step(scripted.Say("ok"))
 			k.sent(c.want...)
 		})
+	}
+}
+
+func TestTheWireFollowsTheModel(t *testing.T) {
+	for _, c := range []struct {
+		provider         scripted.Wire
+		model, keyHeader string
+		want             scripted.Wire
+	}{
+		{"opencode", "kimi-k2.6", "Authorization", scripted.Chat},
+		{"opencode", "claude-sonnet-5", "X-Api-Key", scripted.Messages},
+		{"opencode", "qwen3.7-max", "X-Api-Key", scripted.Messages},
+		{"opencode", "gpt-5.5", "Authorization", scripted.Responses},
+		{"azure", "gpt-5-codex", "Api-Key", scripted.Responses},
+		{"azure", "gpt-5", "Api-Key", scripted.Chat},
+	} {
+		k := newTalk(t, c.provider, "NULLRAY_MODEL="+c.model)
+		k.step(scripted.Use("read", "{}"))
+		k.step(scripted.Say("ok"))
+		equal(t, k.last().Wire, c.want)
+		contains(t, k.last().Header.Get(c.keyHeader), scripted.Key)
 	}
 }
 
