@@ -39,6 +39,9 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	if len(files) == 0 {
 		return app.Findings{TrailerFound: true, Unreached: hidden, Summary: "There are no changes to review." + widerScope(scope)}, nil
 	}
+	if err := j.useReviewRole(); err != nil {
+		return app.Findings{}, err
+	}
 	listings, paths, unread := j.listChanges(files)
 	task := diffTask
 	if scope.Staged && !scope.Unstaged {

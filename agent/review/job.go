@@ -12,6 +12,8 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/crew"
+	"nullray/agent/model"
 	"nullray/agent/permit"
 	"nullray/agent/review/changes"
 	"nullray/agent/review/source"
@@ -25,6 +27,7 @@ type job struct {
 	changes.Checkout
 	parent   *app.App
 	settings *profiles.Settings
+	client   *model.Client
 	focus    string // the user's own words
 	// buildFiles go into a hunt's throwaway copies, whatever the scope.
 	buildFiles []string
@@ -35,10 +38,25 @@ type job struct {
 }
 
 func newJob(parent *app.App, settings *profiles.Settings, focus string) *job {
-	return &job{parent: parent, settings: settings, focus: focus, Checkout: changes.Checkout{
+	return &job{parent: parent, settings: settings, client: parent.Client, focus: focus, Checkout: changes.Checkout{
 		Path: parent.Workspace, Root: parent.Root, Supervisor: parent.Supervisor,
 		Cell: cell.NewClient(parent.Supervisor, cell.Spec{Kind: Cell}),
 	}}
+}
+
+// useReviewRole takes the review model of models.json, unless the user has named a model or a provider for this run.
+func (j *job) useReviewRole() error {
+	for _, chosen := range []*profiles.Entry{profiles.Model.Entry, profiles.ProviderID.Entry} {
+		if j.settings.Values[chosen.Key()].Source == profiles.Flag {
+			return nil
+		}
+	}
+	name, err := crew.ReviewModel(j.settings.Dirs)
+	if name != "" {
+		j.client = j.client.For(name)
+		j.parent.Notice("review: on %s, as models.json says", j.client.Name())
+	}
+	return err
 }
 
 // show gives a file's name on one line.

@@ -70,7 +70,7 @@ func (j *job) conversation(b brief) (*app.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	child.Client, child.Model, child.ReadCell = j.parent.Client, j.parent.Model, j.Cell
+	child.Client, child.Model, child.ReadCell = j.client, j.client, j.Cell
 	child.UI = relay{j.parent, j.judges.Add(1)}
 	child.Modes = []app.Mode{{Name: profiles.ModeReview, ReadOnly: b.shell == nil, Prompt: b.system}}
 	child.Tools = slices.DeleteFunc(child.Tools, func(tool agent.Tool) bool { return tool.Gate > agent.GateRead })

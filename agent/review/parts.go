@@ -111,7 +111,7 @@ type passResult struct {
 
 func (j *job) run(ctx context.Context, p pass, listings []listing) (passResult, error) {
 	// A token is three bytes or more, which leaves two thirds of the context for reading around.
-	limit := min(max(j.parent.Client.Window(ctx), minPart), maxPart)
+	limit := min(max(j.client.Window(ctx), minPart), maxPart)
 	parts := split(listings, limit)
 	verdicts, skipped := make([]verdict.Verdict, len(parts)), make([]bool, len(parts))
 	var done atomic.Int64

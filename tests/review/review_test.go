@@ -3,6 +3,7 @@ package review_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -33,6 +34,25 @@ func TestScopes(t *testing.T) {
 	u.run("--review", "--paths", "typo").exits(2, "--paths typo: there is no such file")
 	u.run("--review", "--base", "nowhere").exits(2, "--base nowhere names no commit")
 	u.run("--review", "--base=--output=x").exits(2, "name a branch")
+}
+
+func TestTheReviewRoleChoosesTheModel(t *testing.T) {
+	u := newUser(t, always(clean))
+	u.sh(oneChange)
+	for _, c := range []struct{ file, args, want string }{
+		{`{"aliases": {"deep": "reader"}, "roles": {"review": "deep"}}`, "--review", "reader"},
+		{`{"roles": {"review": "reader"}}`, "--print /review", "reader"},
+		{`{"roles": {"review": "reader"}}`, "--review --model mine", "mine"},
+		{`{"roles": {"review": "reader"}}`, "--review --provider openai-compat", scripted.Model},
+		{`{"default": "small"}`, "--review", scripted.Model},
+	} {
+		u.Write(filepath.Join(u.Dir, ".config/nullray/models.json"), c.file)
+		u.run(strings.Fields(c.args)...).shows("three", "")
+		requests := u.model.Requests()
+		equal(t, "the model of "+c.args, requests[len(requests)-1].Model, c.want)
+	}
+	u.Write(filepath.Join(u.Dir, ".config/nullray/models.json"), `{"roles": {"reveiw": "reader"}}`)
+	u.run("--review").exits(2, "models.json: line 1")
 }
 
 func TestFlagsThatWouldDoNothing(t *testing.T) {
