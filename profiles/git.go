@@ -31,12 +31,17 @@ func (b *builder) addGit(access sandbox.Access) {
 		}
 	}
 	b.GitHooksPath = user.Get("core.hookspath")
+	signs := user.Get("commit.gpgsign")
 	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) })
 	for _, e := range carried {
 		// Git would commit the plain text if an encrypting filter failed in the jail.
 		if e.Key() == "filter.clean" {
 			carried = append(carried, gitconfig.Entry{Section: e.Section, Subsection: e.Subsection, Name: "required", Value: "true"})
 		}
+	}
+	if signs != "" {
+		// Under a name that git ignores, so that the agent can say that its commits are unsigned.
+		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "gpgsign", Value: signs})
 	}
 	b.GitConfig = carried.String()
 }

@@ -24,6 +24,9 @@ func Install(a *app.App) error {
 	}
 	k := kit{a}
 	a.Tools = append(a.Tools, k.status(), k.diff(), k.log(), k.commit(), k.branch())
+	if a.Parent == nil { // a subagent's commits are not brought back
+		a.AroundCall = append(a.AroundCall, k.warnUnsigned())
+	}
 	networked := a.Parent == nil && profiles.VCSNetwork.In(a.Settings())
 	if networked {
 		pulls := &Pulls{kit: k, pushed: map[string]string{}, told: map[string]bool{}}
