@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 )
 
@@ -178,6 +179,11 @@ func TestGitAppliesThePatchOfAnyChanges(t *testing.T) {
 		b.must(WritePatch(&patch, changes, ForGit))
 		b.must(os.WriteFile(filepath.Join(b.dir, "../patch"), patch.Bytes(), 0o600))
 		b.undo(changes, now)
+		for _, c := range changes {
+			if _, err := os.Lstat(filepath.Join(b.dir, c.Path)); errors.Is(err, unix.ELOOP) {
+				t.Skip("git apply cannot put a folder in the place of a link that loops, not even from git's own patch")
+			}
+		}
 		t.Logf("%s", patch.Bytes())
 		b.sh("find . -mindepth 1 -type d -empty -delete; git apply --allow-empty ../patch")
 		b.expect(want, true)
