@@ -15,20 +15,25 @@ import (
 	"nullray/sandbox/confine"
 )
 
-// tryNamespaces starts a server in namespaces, and keeps it for the first cell.
-func (s *Supervisor) tryNamespaces(ctx context.Context) error {
+// tryNamespaces starts a server in namespaces. wait keeps it for the first cell, if it works.
+func (s *Supervisor) tryNamespaces() (wait func(context.Context) error) {
 	c := &Cell{}
-	if err := s.boot(ctx, c, nil); err != nil {
+	err := s.boot(c, nil)
+	return func(ctx context.Context) error {
+		if err == nil {
+			err = s.greet(ctx, c)
+		}
+		if err == nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.spare = c
+		}
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.spare = c
-	return nil
 }
 
 // boot starts a cell's server, which waits for its setup. With namespaces that need not be known yet.
-func (s *Supervisor) boot(ctx context.Context, c *Cell, setup *confine.Setup) error {
+func (s *Supervisor) boot(c *Cell, setup *confine.Setup) error {
 	attributes := &syscall.SysProcAttr{Setsid: true}
 	if s.plan.Method != sandbox.Unconfined {
 		c.group = caps.NewGroup(s.Limits, attributes)
@@ -37,8 +42,11 @@ func (s *Supervisor) boot(ctx context.Context, c *Cell, setup *confine.Setup) er
 	var err error
 	switch s.plan.Method {
 	case sandbox.Namespaces:
-		confine.InNamespaces(attributes)
-		if err = start(); err != nil {
+		mapIDs := confine.InNamespaces(attributes)
+		if err = start(); err == nil {
+			err = mapIDs(c.process.Pid)
+		}
+		if err != nil {
 			err = fmt.Errorf("a user namespace cannot be made: %w", errors.Unwrap(err))
 		}
 	case sandbox.Unconfined:
@@ -52,10 +60,15 @@ func (s *Supervisor) boot(ctx context.Context, c *Cell, setup *confine.Setup) er
 		return err
 	}
 	s.running.Go(func() { s.reap(c) })
-	if err == nil {
-		greeting := cell.Greeting{Caps: caps.Handover{Limits: s.Limits, Layout: c.group.Layout()}, Namespaces: s.plan.Method == sandbox.Namespaces}
-		_, _, err = cell.Greet.CallFiles(ctx, c.control, greeting, c.group.Files())
+	if err != nil {
+		c.Close()
 	}
+	return err
+}
+
+func (s *Supervisor) greet(ctx context.Context, c *Cell) error {
+	greeting := cell.Greeting{Caps: caps.Handover{Limits: s.Limits, Layout: c.group.Layout()}, Namespaces: s.plan.Method == sandbox.Namespaces}
+	_, _, err := cell.Greet.CallFiles(ctx, c.control, greeting, c.group.Files())
 	if err != nil {
 		c.Close()
 	}
@@ -142,7 +155,10 @@ func (s *Supervisor) build(ctx context.Context, setup confine.Setup) (c *Cell, s
 	s.mu.Unlock()
 	if c == nil {
 		c = &Cell{scratch: temporary}
-		if err := s.boot(ctx, c, &setup); err != nil {
+		if err = s.boot(c, &setup); err == nil {
+			err = s.greet(ctx, c)
+		}
+		if err != nil {
 			return nil, nil, errors.Join(err, socket.Close())
 		}
 	}

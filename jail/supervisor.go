@@ -42,6 +42,7 @@ type Supervisor struct {
 	terminal *terminal
 	null     *os.File
 	plan     sandbox.Plan
+	probed   func(context.Context) error // says why namespaces are of no use
 	running  sync.WaitGroup
 
 	console sync.Mutex // held for a prompt
@@ -100,17 +101,27 @@ func (s *Supervisor) Plan(ctx context.Context, first cell.Spec) (sandbox.Plan, e
 	return plan, err
 }
 
-// Survey is Plan without its verdict.
-func (s *Supervisor) Survey(ctx context.Context, first cell.Spec) (sandbox.Plan, error) {
+// Probe begins what Plan will wait for, so that the caller can do other work meanwhile.
+func (s *Supervisor) Probe() {
+	if s.probed != nil {
+		return
+	}
 	host := confine.ProbeHost()
-	if host.NoNamespaces == "" && !s.Namespaces {
+	if !s.Namespaces {
 		host.NoNamespaces = "NULLRAY_SANDBOX_NAMESPACES is off"
 	}
-	s.plan = sandbox.MakePlan(s.Level, host, sandbox.Needs{})
+	s.plan, s.probed = sandbox.MakePlan(s.Level, host, sandbox.Needs{}), func(context.Context) error { return nil }
 	if s.plan.Method == sandbox.Namespaces {
-		if err := s.tryNamespaces(ctx); err != nil {
-			host.NoNamespaces = err.Error()
-		}
+		s.probed = s.tryNamespaces()
+	}
+}
+
+// Survey is Plan without its verdict.
+func (s *Supervisor) Survey(ctx context.Context, first cell.Spec) (sandbox.Plan, error) {
+	s.Probe()
+	host := s.plan.Host
+	if err := s.probed(ctx); err != nil {
+		host.NoNamespaces = err.Error()
 	}
 	if host.NoNamespaces != "" && s.Level != sandbox.Off {
 		host.NoListener = confine.ProbeListener()
@@ -154,13 +165,17 @@ func (s *Supervisor) OnCell(attach func(*Cell)) {
 func (s *Supervisor) Serve(mux wire.Mux) {
 	cell.Start.HandleFiles(mux, func(ctx context.Context, spec cell.Spec, files wire.Files) (cell.Handle, wire.Files, error) {
 		files.Close()
-		c, socket, err := s.StartCell(ctx, spec)
-		if err != nil {
-			return cell.Handle{}, nil, err
-		}
-		return cell.Handle{ID: c.id}, wire.Files{socket}, nil
+		return s.startFor(ctx, spec)
 	})
 	cell.PostMortem.Handle(mux, s.postMortem)
+}
+
+func (s *Supervisor) startFor(ctx context.Context, spec cell.Spec) (cell.Handle, wire.Files, error) {
+	c, socket, err := s.StartCell(ctx, spec)
+	if err != nil {
+		return cell.Handle{}, nil, err
+	}
+	return cell.Handle{ID: c.id}, wire.Files{socket}, nil
 }
 
 func (s *Supervisor) postMortem(ctx context.Context, handle cell.Handle) (cell.Result, error) {
@@ -177,18 +192,9 @@ func (s *Supervisor) postMortem(ctx context.Context, handle cell.Handle) (cell.R
 	return s.ended[handle.ID], nil
 }
 
-// Connect gives the supervisor a client's connection to itself, for exec and the self-test.
-func (s *Supervisor) Connect() (*wire.Conn, error) {
-	near, far, err := wire.Pair()
-	if err != nil {
-		return nil, err
-	}
-	mux := wire.Mux{}
-	s.Serve(mux)
-	if _, err := wire.Open(far, mux); err != nil {
-		return nil, errors.Join(err, near.Close())
-	}
-	return wire.Open(near, nil)
+// Client drives a cell from the supervisor itself.
+func (s *Supervisor) Client(spec cell.Spec) *cell.Client {
+	return cell.NewClientOf(cell.Source{Start: s.startFor, PostMortem: s.postMortem}, spec)
 }
 
 // Cells lists the cells that are running.

@@ -11,6 +11,9 @@ import (
 )
 
 func (s *Settings) parseFlags(args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
 	flags := pflag.NewFlagSet("nullray", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	byFlag := map[string]*Entry{}

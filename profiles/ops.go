@@ -92,7 +92,7 @@ func HostGrants(s *Settings) (grants []HostGrant, err error) {
 
 func readOps(s *Settings, name string) (Profile, error) {
 	if lower := strings.ToLower(name); slices.Contains(builtinOps(), lower) {
-		return BuiltinProfile(lower)
+		return builtinProfile(lower), nil
 	}
 	names := OpsNames(s)
 	at := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })

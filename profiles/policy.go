@@ -132,16 +132,11 @@ func (b *builder) finish() (sandbox.Policy, error) {
 }
 
 func chooseProfiles(s *Settings, options CellOptions) (chosen []Profile, err error) {
-	for _, name := range [...]string{"system", "toolchains", "docs"} {
-		profile, err := BuiltinProfile(name)
-		if err != nil {
-			return nil, err
-		}
-		if name == "docs" && !Docs.In(s) {
-			profile.Read, profile.Deny = nil, profile.Read
-		}
-		chosen = append(chosen, profile)
+	docs := builtinProfile("docs")
+	if !Docs.In(s) {
+		docs.Read, docs.Deny = nil, docs.Read
 	}
+	chosen = []Profile{builtinProfile("system"), builtinProfile("toolchains"), docs}
 	var ops []Profile
 	if !options.Bare {
 		ops, err = opsProfiles(s)

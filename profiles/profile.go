@@ -1,7 +1,6 @@
 package profiles
 
 import (
-	"embed"
 	"fmt"
 	"strings"
 
@@ -40,8 +39,7 @@ type profileCache struct {
 	Parent   bool     `toml:"parent"`
 }
 
-//go:embed builtin/*.toml
-var builtin embed.FS
+//go:generate go run ./generate builtin_generated.go
 
 // ParseProfile reads a profile. An unknown key is an error, since it may be a denial.
 func ParseProfile(name, text string) (Profile, error) {
@@ -78,13 +76,4 @@ func lineOfKey(text, key string) string {
 		}
 	}
 	return ""
-}
-
-// BuiltinProfile reads builtin/NAME.toml.
-func BuiltinProfile(name string) (Profile, error) {
-	text, err := builtin.ReadFile("builtin/" + name + ".toml")
-	if err != nil {
-		return Profile{}, err
-	}
-	return ParseProfile(name, string(text))
 }

@@ -110,10 +110,7 @@ func RemotePolicy(s *Settings, workspace, path string, extra Profile) (sandbox.P
 	narrowed.Values = maps.Clone(s.Values)
 	narrowed.Values["PATH"] = Value{path, Environment}
 	b := newBuilder(&narrowed, workspace)
-	system, err := BuiltinProfile("system")
-	if err != nil {
-		return sandbox.Policy{}, err
-	}
+	system := builtinProfile("system")
 	if b.Level == sandbox.Off { // there is no proxy of nullray's then
 		system.Env = append(system.Env, "http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY")
 	}

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"nullray/jail/cell"
 	"nullray/jail/relay"
@@ -54,10 +53,9 @@ func runExec(args, environ []string) (int, error) {
 func (l *launch) exec(ctx context.Context, argv []string) (result cell.Result, err error) {
 	spec := firstCell(l.settings())
 	// The policy is made while the cell's server starts.
-	build, settings := l.policies[spec.Kind], l.settings()
-	policy := sync.OnceValues(func() (sandbox.Policy, error) { return build(settings, spec) })
-	l.policies[spec.Kind] = func(*profiles.Settings, cell.Spec) (sandbox.Policy, error) { return policy() }
-	go func() { _, _ = policy() }()
+	l.jail.Probe()
+	policy, policyErr := l.policy(spec)
+	l.policies[spec.Kind] = func(*profiles.Settings, cell.Spec) (sandbox.Policy, error) { return policy, policyErr }
 	if l.plan, err = l.jail.Plan(ctx, spec); err != nil {
 		return result, err
 	}
@@ -70,11 +68,7 @@ func (l *launch) exec(ctx context.Context, argv []string) (result cell.Result, e
 		return result, err
 	}
 	l.noteEnclosingRepository()
-	supervisor, err := l.jail.Connect()
-	if err != nil {
-		return result, err
-	}
-	client := cell.NewClient(supervisor, spec)
+	client := l.jail.Client(spec)
 	command := cell.Command{Argv: argv}
 	if dir, err := os.Getwd(); err == nil {
 		if dir, err = filepath.EvalSymlinks(dir); err == nil && sandbox.Within(dir, l.workspace) {

@@ -11,11 +11,7 @@ func (l *launch) serveVCS(mux wire.Mux) error {
 	if !profiles.VCSNetwork.In(l.settings()) || !agentWrites(l.settings()) {
 		return nil
 	}
-	cells, err := l.jail.Connect()
-	if err != nil {
-		return err
-	}
-	server := forge.NewServer(l.settings, l.workspace, cells)
+	server := forge.NewServer(l.settings, l.workspace, l.jail.Client)
 	l.policies[forge.Kind] = server.Policy
 	server.Serve(mux)
 	return nil

@@ -16,10 +16,10 @@ import (
 // Client is a cell as the agent sees it: started on first use, replaced when it
 // dies. It is a wire.Caller, and safe for concurrent use.
 type Client struct {
-	supervisor *wire.Conn
-	spec       Spec
-	lastRun    atomic.Uint64
-	used       atomic.Bool
+	source  Source
+	spec    Spec
+	lastRun atomic.Uint64
+	used    atomic.Bool
 
 	mu      sync.Mutex
 	current *instance
@@ -41,9 +41,23 @@ func (i *instance) dead() bool {
 	}
 }
 
-// NewClient starts nothing yet.
+// Source is the supervisor's side of Start and PostMortem.
+type Source struct {
+	Start      func(context.Context, Spec) (Handle, wire.Files, error)
+	PostMortem func(context.Context, Handle) (Result, error)
+}
+
+// NewClientOf starts nothing yet.
+func NewClientOf(source Source, spec Spec) *Client { return &Client{source: source, spec: spec} }
+
+// NewClient is NewClientOf for the agent.
 func NewClient(supervisor *wire.Conn, spec Spec) *Client {
-	return &Client{supervisor: supervisor, spec: spec}
+	return NewClientOf(Source{
+		Start: func(ctx context.Context, spec Spec) (Handle, wire.Files, error) {
+			return Start.CallFiles(ctx, supervisor, spec, nil)
+		},
+		PostMortem: func(ctx context.Context, id Handle) (Result, error) { return PostMortem.Call(ctx, supervisor, id) },
+	}, spec)
 }
 
 // Warm starts the cell in the background.
@@ -62,7 +76,7 @@ func (c *Client) instance() *instance {
 func (c *Client) start(i *instance) {
 	defer close(i.ready)
 	var files wire.Files
-	if i.id, files, i.err = Start.CallFiles(context.Background(), c.supervisor, c.spec, nil); i.err == nil {
+	if i.id, files, i.err = c.source.Start(context.Background(), c.spec); i.err == nil {
 		i.conn, i.err = wire.Open(files[0], nil)
 	}
 }
@@ -138,7 +152,7 @@ func (c *Client) Run(ctx context.Context, command Command, stdio Stdio) (Result,
 }
 
 func (c *Client) postMortem(ctx context.Context, i *instance) (Result, error) {
-	result, err := PostMortem.Call(ctx, c.supervisor, i.id)
+	result, err := c.source.PostMortem(ctx, i.id)
 	if err != nil || result.Cap == "" {
 		return Result{}, fmt.Errorf("the cell ended, with all its processes; the next command gets a new one: %w", wire.ErrClosed)
 	}

@@ -32,7 +32,7 @@ const (
 type Server struct {
 	workspace string
 	current   func() *profiles.Settings
-	cells     *wire.Conn
+	newCell   func(cell.Spec) *cell.Client
 	remotes   []profiles.Remote
 	headers   gitconfig.File
 
@@ -42,9 +42,8 @@ type Server struct {
 }
 
 // NewServer reads the remotes. Call it before any command has run, so that none can add one.
-// cells is the supervisor's own connection for starting cells.
-func NewServer(settings func() *profiles.Settings, workspace string, cells *wire.Conn) *Server {
-	s := &Server{workspace: workspace, current: settings, cells: cells}
+func NewServer(settings func() *profiles.Settings, workspace string, newCell func(cell.Spec) *cell.Client) *Server {
+	s := &Server{workspace: workspace, current: settings, newCell: newCell}
 	s.remotes, s.headers = profiles.Remotes(settings(), workspace)
 	return s
 }
@@ -129,7 +128,7 @@ func (j *job) start(ctx context.Context, host profiles.Host, grants profiles.Pro
 	name := rand.Text()
 	j.policies.Store(name, policy)
 	defer j.policies.Delete(name)
-	j.cell = cell.NewClient(j.cells, cell.Spec{Kind: Kind, Name: name})
+	j.cell = j.newCell(cell.Spec{Kind: Kind, Name: name})
 	dir, err := j.output(ctx, "", "mktemp", "-d")
 	if err == nil {
 		j.dir = strings.TrimSpace(string(dir))

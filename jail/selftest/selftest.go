@@ -20,13 +20,9 @@ import (
 // Run makes every attempt and prints a line for each. It reports whether all that
 // the plan claims held.
 func (f *Fixture) Run(ctx context.Context, supervisor *jail.Supervisor, plan sandbox.Plan, out io.Writer) (held bool, err error) {
-	conn, err := supervisor.Connect()
-	if err != nil {
-		return false, err
-	}
 	cells := map[cell.Kind]*cell.Client{}
 	for _, kind := range [...]cell.Kind{cell.Edit, cell.ReadOnly} {
-		cells[kind] = cell.NewClient(conn, cell.Spec{Kind: kind})
+		cells[kind] = supervisor.Client(cell.Spec{Kind: kind})
 	}
 	held = true
 	report := func(promise, what string, succeeded bool) {

@@ -13,6 +13,7 @@ import (
 	"nullray/sandbox"
 	"nullray/sandbox/filter"
 	"nullray/sandbox/mediator"
+	"nullray/sandbox/procs"
 )
 
 // ProbeHost reads what costs nothing to find out.
@@ -44,19 +45,26 @@ func ProbeListener() string {
 	return ""
 }
 
-// InNamespaces makes a process start in new namespaces, with its own ids.
-func InNamespaces(attributes *syscall.SysProcAttr) {
+// InNamespaces makes a process start in new namespaces. mapIDs then gives it its own ids.
+func InNamespaces(attributes *syscall.SysProcAttr) (mapIDs func(pid int) error) {
 	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC
 	const setIDs = 1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID
 	if os.Geteuid() == 0 && ownCapabilities().sets[0].Effective&setIDs == setIDs {
-		// Root's capabilities count only on files whose owners are mapped.
+		// Root's capabilities count only on files whose owners are mapped, this program's among them.
 		attributes.UidMappings, attributes.GidMappings = identityMap("uid_map"), identityMap("gid_map")
-		return
+		return func(int) error { return nil }
 	}
-	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
 	// These build the mounts, and are dropped before any command runs.
 	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN}
+	// To map the ids before the exec Go would have to copy this process, which costs a millisecond.
+	attributes.Cloneflags |= unix.CLONE_VM | unix.CLONE_VFORK
+	return func(pid int) error {
+		write := func(file, text string) func() error {
+			return func() error { return os.WriteFile(procs.Path(pid, file), []byte(text), 0) }
+		}
+		own := func(id int) string { return fmt.Sprintln(id, id, 1) }
+		return inOrder(write("setgroups", "deny"), write("gid_map", own(os.Getegid())), write("uid_map", own(os.Geteuid())))
+	}
 }
 
 func identityMap(file string) (ids []syscall.SysProcIDMap) {
