@@ -3,9 +3,7 @@ package app
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -97,20 +95,6 @@ func TestARewrittenCallIsJudgedAsItRuns(t *testing.T) {
 	})
 	if result := a.Call(t.Context(), command("ls", func() { t.Error("it ran") })); !strings.Contains(result.Text, "--gate 3") {
 		t.Errorf("the model is told %q", result.Text)
-	}
-}
-
-func TestIsIgnored(t *testing.T) {
-	a, _ := newApp(t, "")
-	for name, text := range map[string]string{".gitignore": "data/\n*.db\n", "data/deep/a": "", "src/a.go": "", "src/a.db": "", "src/.gitignore": "!kept.db", "src/kept.db": ""} {
-		if err := errors.Join(a.Root.MkdirAll(filepath.Dir(name), 0o755), a.Root.WriteFile(name, []byte(text), 0o644)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	for name, want := range map[string]bool{"data": true, "data/deep/a": true, "src/a.db": true, "src": false, "src/a.go": false, "src/kept.db": false, "absent.db": false} {
-		if got := a.isIgnored(name); got != want {
-			t.Errorf("%s is ignored: %v", name, got)
-		}
 	}
 }
 

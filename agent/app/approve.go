@@ -38,7 +38,7 @@ func (a *App) Denials() []Denial {
 func (a *App) Policy() permit.Policy {
 	book := a.Rules()
 	policy := permit.Policy{
-		Tree:  permit.Tree{Workspace: a.Workspace, Home: a.Settings().Dirs.Home, Ignored: a.isIgnored},
+		Tree:  permit.Tree{Workspace: a.Workspace, Home: a.Settings().Dirs.Home, Root: a.Root},
 		Perms: a.Perms(), Gate: a.Gate(), NeedsConsent: a.Sandbox.NeedsConsent(),
 		Allow: book.allow(), Deny: book.deny(),
 	}

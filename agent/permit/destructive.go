@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"nullray/agent/tree"
 )
 
 // destroys says why a script belongs to gate 3: it drives a container engine, or
@@ -18,15 +20,17 @@ func (t Tree) destroys(s *script) (why string) {
 	return ""
 }
 
+const removers = "rm unlink truncate"
+
 func (t Tree) commandDestroys(s *script, c command) string {
 	name, args := c.program(), c[1:]
 	switch {
 	case isOneOf(name, "docker docker-compose podman podman-compose nerdctl buildah"):
 		return "it drives a container engine"
-	case isOneOf(name, "rm unlink truncate"):
-		return t.removalDestroys(s, args)
+	case isOneOf(name, removers):
+		return t.removalDestroys(s, args, args.hasFlag("-r -R --recursive"))
 	case name == "mv":
-		return t.removalDestroys(s, t.movedOut(args))
+		return t.removalDestroys(s, t.movedOut(args), true)
 	case name == "git":
 		return gitDestroys(c.subcommand())
 	case isOneOf(name, "shred wipefs blkdiscard mkfs mke2fs mkswap dropdb dropuser"), strings.HasPrefix(name, "mkfs."),
@@ -83,8 +87,7 @@ func gitDestroys(subcommand string, args command) string {
 	return ""
 }
 
-func (t Tree) removalDestroys(s *script, args command) string {
-	recursive := args.hasFlag("-r -R --recursive")
+func (t Tree) removalDestroys(s *script, args command, recursive bool) string {
 	for _, target := range operands(args) {
 		if recursive && target.kind == dynamic {
 			return "it deletes folders that are known only when it runs"
@@ -92,17 +95,22 @@ func (t Tree) removalDestroys(s *script, args command) string {
 		if recursive && len(s.folders) == 0 && target.kind == pattern && isOneOf(filepath.Clean(target.text), "* .*") {
 			return "it deletes the whole workspace"
 		}
-		names := t.places(s, target)
-		if len(s.folders) > 0 && target.text != "" && !filepath.IsLocal(target.text) && len(names) > 1 {
-			names = names[1:] // ../x is meant from the folder that cd chose
-		}
-		for _, name := range names {
-			if why := t.lossOf(name); why != "" {
+		for _, name := range t.targets(s, target) {
+			if why := t.lossOf(name, recursive); why != "" {
 				return why
 			}
 		}
 	}
 	return ""
+}
+
+// targets is places, but takes ../x to be meant from the folder that cd chose.
+func (t Tree) targets(s *script, w word) []string {
+	names := t.places(s, w)
+	if len(s.folders) > 0 && w.text != "" && !filepath.IsLocal(w.text) && len(names) > 1 {
+		return names[1:]
+	}
+	return names
 }
 
 // movedOut lists what mv may take out of the workspace. The jail's /tmp ends with the run.
@@ -128,28 +136,47 @@ func (t Tree) movedOut(args command) (sources command) {
 
 // Ignored files by these names come back with the next build.
 const buildProducts = "node_modules target build dist out bin obj tmp coverage htmlcov __pycache__ venv .venv .tox .next .cache .gradle " +
-	".pytest_cache .mypy_cache .ruff_cache .coverage .o .a .so .pyc .class .log .tmp .test .out .egg-info"
+	".pytest_cache .mypy_cache .ruff_cache .coverage .o .a .so .pyc .class .log .tmp .test .out .egg-info .tsbuildinfo .DS_Store"
 
-func (t Tree) lossOf(name string) string {
+func isBuildProduct(name string) bool {
+	return isOneOf(name, buildProducts) || isOneOf(filepath.Ext(name), buildProducts)
+}
+
+// lossOf says what would be gone for good with a path, or with all that it holds.
+func (t Tree) lossOf(name string, withContents bool) string {
 	// Removing a link leaves its target, so only the folders above it are followed.
 	folder, base := filepath.Split(t.absolute(name))
 	absolute := filepath.Join(followLinks(folder), base)
 	relative, isInside := t.inside(absolute)
-	parts := strings.Split(relative, "/")
 	_, holdsWorkspace := Tree{Workspace: absolute}.inside(t.Workspace)
 	switch {
 	case holdsWorkspace:
 		return "it deletes the whole workspace"
 	case !isInside && strings.HasPrefix(absolute, "/tmp/") && !strings.HasPrefix(name, "~"):
+		return ""
 	case !isInside:
 		return "it deletes files outside the workspace"
-	case slices.Contains(parts, ".git") && !strings.HasSuffix(relative, ".lock"):
-		return "it deletes git's own data"
-	case slices.ContainsFunc(parts, func(part string) bool {
-		return isOneOf(part, buildProducts) || isOneOf(filepath.Ext(part), buildProducts)
-	}):
-	case t.Ignored != nil && t.Ignored(relative):
-		return "it deletes ignored files, which no checkpoint holds"
 	}
-	return ""
+	why, isRebuilt := t.lossInside(relative)
+	if why == "" && withContents && !isRebuilt {
+		t.files.walk(relative, func(below string, _ tree.Kind) bool {
+			if why == "" {
+				why, isRebuilt = t.lossInside(below)
+			}
+			return why == "" && !isRebuilt
+		})
+	}
+	return why
+}
+
+func (t Tree) lossInside(relative string) (why string, isRebuilt bool) {
+	switch parts := strings.Split(relative, "/"); {
+	case slices.Contains(parts, ".git") && !strings.HasSuffix(relative, ".lock"):
+		return "it deletes git's own data", false
+	case slices.ContainsFunc(parts, isBuildProduct):
+		return "", true
+	case t.files.ignores(relative):
+		return "it deletes ignored files, such as " + relative + ", which no checkpoint holds", false
+	}
+	return "", false
 }

@@ -14,7 +14,7 @@ import (
 func (p Policy) denies(rule Rule, r request) bool {
 	switch {
 	case rule.isBare():
-		return rule.names(r.tool.Name, r.Family) || rule.family == agent.Read && r.Family == agent.Grep ||
+		return rule.names(r.tool.Name, r.Family) || rule.family == agent.Read && r.Family != "" && r.Family != agent.Bash ||
 			rule.family == agent.Edit && len(r.script.writes) > 0
 	case rule.family == agent.Bash:
 		return slices.ContainsFunc(r.script.commands, func(c command) bool { return rule.denies(c, false) })

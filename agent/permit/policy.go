@@ -61,6 +61,9 @@ type request struct {
 // Judge decides on a call.
 func (p Policy) Judge(tool *agent.Tool, action agent.Action) Verdict {
 	r := request{tool, action, readScript(action.Command)}
+	p.files = &listing{root: p.Root}
+	defer p.files.close()
+	p.nameFound(r.script)
 	verdict := p.judge(r)
 	if p.Perms == profiles.PermsSilentDeny && verdict.Effect == Ask {
 		verdict.Effect = Deny

@@ -1,6 +1,7 @@
 package permit
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,9 +29,30 @@ func mustRules(t testing.TB, deny bool, texts ...string) []Rule {
 	return rules
 }
 
+// project holds the files of the policies' workspace, which has another name: in /tmp, all may be deleted.
+var project *os.Root
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "permit")
+	if err == nil {
+		defer os.RemoveAll(dir)
+		project, err = os.OpenRoot(dir)
+	}
+	for name := range strings.FieldsSeq(".gitignore .git/HEAD .git/objects/a.pack a.go local.db data/a.csv node_modules/x/a.csv node_modules/x/.git/HEAD " +
+		"src/old/a.go src/old/a.orig src/old/.DS_Store src/old/__pycache__/a.pyc src/a/b/c/d/notes.private src/a/b/c/d/go.lock vendor/lib/.git/HEAD") {
+		if err == nil {
+			err = errors.Join(project.MkdirAll(filepath.Dir(name), 0o755),
+				project.WriteFile(name, []byte("/data\nnode_modules\nlocal.db\n*.private\n*.pyc\n.DS_Store\n"), 0o644))
+		}
+	}
+	if err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 func newPolicy(perms profiles.Permission) Policy {
-	ignored := func(path string) bool { return isOneOf(strings.Split(path, "/")[0], "data node_modules local.db") }
-	p := Policy{Tree: Tree{Workspace: "/no/such/project", Home: "/no/such/home", Ignored: ignored}, Perms: perms, Gate: agent.GateShell}
+	p := Policy{Tree: Tree{Workspace: "/no/such/project", Home: "/no/such/home", Root: project}, Perms: perms, Gate: agent.GateShell}
 	if perms == profiles.PermsYolo {
 		p.Gate = agent.GateDestroy
 	}
@@ -124,7 +146,7 @@ func TestPathRules(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for link, target := range map[string]string{"src/peek": "../private/deep", "src/out": "../Makefile"} {
+	for link, target := range map[string]string{"src/peek": "../private/deep", "src/out": "../Makefile", "src/down": "a/b"} {
 		if err := os.Symlink(target, filepath.Join(p.Workspace, link)); err != nil {
 			t.Fatal(err)
 		}
@@ -133,6 +155,7 @@ func TestPathRules(t *testing.T) {
 	for paths, want := range map[string]Effect{
 		"src/a.go": Run, "./src/new/b.go": Run, p.Workspace + "/src/a.go": Run, "src/a.go src/b.go": Run,
 		"Makefile": Ask, "src/../Makefile": Ask, "src/out": Ask, "src/a.go Makefile": Ask, "srcs/a": Ask, "/src-elsewhere": Ask,
+		"src/down/../out": Ask, "src/down/../peek/a": Deny,
 		"src/x.lock": Deny, "private/a": Deny, "src/peek/a": Deny, "src/peek/../a": Deny, "src/a.go private/a": Deny, "/no/such/home/notes/a": Deny,
 	} {
 		if got := p.Judge(editTool, agent.Action{Family: agent.Edit, Paths: strings.Fields(paths)}); got.Effect != want {
@@ -174,6 +197,42 @@ func TestGate3(t *testing.T) {
 	expect(t, p, Run, "rm a.go", "rm -rf src/old", "rm -rf node_modules build", "rm -rf /tmp/scratch", `rm "$f"`, "rm .git/index.lock", "cd web && rm -rf ../old",
 		"git push", "git reset HEAD~", "git clean -nx", "git stash", "git branch -d x", "echo docker", "kubectl get pods", "npm uninstall x",
 		"find . -name '*.pyc' -delete", "psql -c 'select deleted_at from t'")
+}
+
+func TestGate3LooksAtTheFilesThatWouldGo(t *testing.T) {
+	p := newPolicy(profiles.PermsAllow)
+	expect(t, p, Ask, "rm -rf src", "rm -r vendor", "mv src /tmp", "find . -name '*.private' -delete", "find src -delete", "find src -type f -delete",
+		"find . -iname 'NOTES.*' -delete", "find . -name '*.csv' -delete", "find . -name '*.pack' -delete", "find . -name '*.[!g]b' -delete",
+		"find . -name '*.db' -exec rm {} +", "find src -type f -execdir rm -f {} ';'", "find src -exec sh -c 'rm {}' ';'",
+		`find src -exec sh -c 'rm "$1"' _ {} ';'`, "find . -name '*.db' -print0 | xargs -0 rm -f", "rm -f $(find src -name 'n*')",
+		`find src -type f | while read f; do rm "$f"; done`, "find src -mtime +7 -delete", "find src -regex '.*e' -delete", `find "$d" -delete`,
+		`find . -name "$x" -delete`, `find . \( -name '*.o' -o -name '*.db' \) -delete`, "find . -name '*.o' -o -delete",
+		"cd src && find a -type f -delete", "find ~ -name x -exec rm {} +", "find . -type f -exec truncate -s0 {} +",
+		"find . -newer a.go -prune -o -name '*.csv' -exec rm {} +")
+	expect(t, p, Run, "rm -rf src/old", "find src/old -delete", "find . -name '*.orig' -exec rm {} +", "find . -name '*.pyc' | xargs rm",
+		"find src -maxdepth 3 -type f -delete", "find . -name '*.csv' -not -path './data/*' -delete", "find . -type d -empty -delete",
+		"find . -path ./data -prune -o -name '*.csv' -exec rm {} +", "find . -name '*.db' -o -name '*.o' -delete", "find node_modules -type f -name '*.csv' -delete",
+		"find . -type f | xargs wc", "find . -name '*.db'; rm a.go", "find /tmp/x -delete")
+	p.Deny = mustRules(t, true, "Edit(*.lock)")
+	expect(t, p, Deny, "find . -name 'go.*' -delete", "find src -name '*.lock' | xargs rm")
+}
+
+func TestWhatRunsBeforeAnUnreadPartIsJudged(t *testing.T) {
+	p := newPolicy(profiles.PermsAllow)
+	expect(t, p, Ask, "rm -rf .git\n)", "rm -rf .git\nif true; then\necho 'a\n", "echo 'a\r'; rm -rf .git")
+	expect(t, p, Run, "echo a\n)", "echo 'a\r'")
+	p.Perms, p.Allow = profiles.PermsAsk, mustRules(t, false, "Bash(ls:*)")
+	expect(t, p, Ask, strings.Repeat("cd . && ", 20)+"ls")
+}
+
+func TestABareReadRuleCoversSearchesAndEdits(t *testing.T) {
+	p := newPolicy(profiles.PermsAllow)
+	p.Deny = mustRules(t, true, "Read")
+	for _, family := range []agent.Family{agent.Read, agent.Grep, agent.Glob, agent.Edit} {
+		if got := p.Judge(editTool, agent.Action{Family: family, Paths: []string{"a"}}); got.Effect != Deny {
+			t.Errorf("%s: %v", family, got.Effect)
+		}
+	}
 }
 
 func TestAlwaysOffersTheNarrowestUsefulRule(t *testing.T) {

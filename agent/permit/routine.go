@@ -101,7 +101,7 @@ func (t Tree) staysInside(s *script, w word) bool {
 func (t Tree) isOrdinaryFile(s *script, w word) bool {
 	return every(t.places(s, w), func(name string) bool {
 		relative, isInside := t.inside(followLinks(t.absolute(name)))
-		return isInside && t.holds(name) && (relative == "." || !strings.Contains("/"+relative, "/.") && t.lossOf(relative) == "")
+		return isInside && t.holds(name) && (relative == "." || !strings.Contains("/"+relative, "/.") && t.lossOf(relative, false) == "")
 	})
 }
 

@@ -4,6 +4,7 @@ package permit
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -21,6 +22,7 @@ type script struct {
 	writes   []word    // targets of redirections
 	reads    []word
 	folders  []string // where its cd commands lead
+	finders  []finder
 	// unclear says why no allow rule can vouch for the line.
 	unclear string
 	// hidden says why commands may not list all that would run.
@@ -47,9 +49,28 @@ func parseShell(line string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(line), "")
 }
 
+// parseBefore gives what bash runs before it meets a syntax error: the whole statements
+// on the lines above. It is nil if there are none.
+func parseBefore(line string, err error) *syntax.File {
+	for range maxNesting {
+		fault, ok := errors.AsType[syntax.ParseError](err)
+		if !ok {
+			return nil
+		}
+		line = line[:max(0, strings.LastIndexByte(line[:min(int(fault.Pos.Offset()), len(line))], '\n'))]
+		var file *syntax.File
+		if file, err = parseShell(line); err == nil {
+			return file
+		}
+	}
+	return nil
+}
+
 func readScript(line string) *script {
 	s := &script{}
-	s.read(line, 0)
+	if line != "" {
+		s.read(line, 0)
+	}
 	return s
 }
 
@@ -61,20 +82,25 @@ func (s *script) hide(why string) {
 }
 
 func (s *script) read(line string, depth int) {
-	// The parser drops NULs and reads CRLF as a newline. Bash does neither.
-	if len(line) > maxLine || strings.ContainsAny(line, "\x00\r") {
-		s.hide("it is very long or holds control characters")
+	if len(line) > maxLine {
+		s.hide("it is very long")
 		return
+	}
+	// The parser drops NULs and reads CRLF as a newline. Bash does neither.
+	if strings.ContainsAny(line, "\x00\r") {
+		s.hide("it holds control characters")
 	}
 	file, err := parseShell(line)
 	if err != nil {
 		s.hide("it does not parse")
-		return
+		file = parseBefore(line, err)
 	}
-	syntax.Walk(file, func(node syntax.Node) bool {
-		s.visit(node, depth)
-		return true
-	})
+	if file != nil {
+		syntax.Walk(file, func(node syntax.Node) bool {
+			s.visit(node, depth)
+			return true
+		})
+	}
 }
 
 // visit understands a few kinds of node and doubts all others: arithmetic,

@@ -14,8 +14,10 @@ type Tree struct {
 	Workspace, Home string
 	// Original is the tree that Workspace is a copy of, if any. A rule that names a path there holds here too.
 	Original string
-	// Ignored reports whether checkpoints leave out a path in the workspace.
-	Ignored func(relative string) bool
+	// Root is the workspace, to be listed. Without it, no file counts as ignored.
+	Root *os.Root
+
+	files *listing // during a decision
 }
 
 func (t Tree) absolute(name string) string {
@@ -34,10 +36,16 @@ func (t Tree) inside(absolute string) (relative string, ok bool) {
 	return relative, err == nil && filepath.IsLocal(relative)
 }
 
-// spellings are the path as written and with its links followed.
+// spellings are the path as written, and with its links followed. A command follows
+// them before a "..", as the kernel does, but the file tools clean the path first.
 func (t Tree) spellings(name string) []string {
 	absolute := t.absolute(name)
-	return slices.Compact([]string{filepath.Clean(absolute), followLinks(absolute)})
+	clean := filepath.Clean(absolute)
+	spellings := []string{clean, followLinks(absolute)}
+	if strings.Contains(absolute, "..") {
+		spellings = append(spellings, followLinks(clean))
+	}
+	return slices.Compact(spellings)
 }
 
 // A cell's /proc is not this process's, so where a path through it leads is unknown.
@@ -111,10 +119,9 @@ func (t Tree) places(s *script, w word) (names []string) {
 	if w.kind == dynamic {
 		return nil
 	}
-	const maxFolders = 16
 	names = []string{w.text}
 	if !filepath.IsAbs(w.text) && !strings.HasPrefix(w.text, "~") {
-		for _, folder := range s.folders[:min(len(s.folders), maxFolders)] {
+		for _, folder := range s.folders {
 			names = append(names, folder+"/"+w.text)
 		}
 	}
@@ -130,10 +137,15 @@ func (t Tree) places(s *script, w word) (names []string) {
 // noteFolder follows a cd.
 func (s *script) noteFolder(args command) {
 	target := append(operands(args), word{text: "~"})[0].text
-	if n := len(s.folders); n > 0 && !filepath.IsAbs(target) && !strings.HasPrefix(target, "~") && len(s.folders[n-1]) < 4096 {
-		// An earlier cd may have been in a subshell, so keep both readings.
-		s.folders = append(s.folders, target, s.folders[n-1]+"/"+target)
+	const maxFolders = 16
+	n := len(s.folders)
+	if n >= maxFolders {
+		s.doubt("it changes folder too often to follow")
 		return
 	}
 	s.folders = append(s.folders, target)
+	if n > 0 && !filepath.IsAbs(target) && !strings.HasPrefix(target, "~") {
+		// An earlier cd may have been in a subshell, so keep both readings.
+		s.folders = append(s.folders, s.folders[n-1]+"/"+target)
+	}
 }
