@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"nullray/agent/guarded"
 	"nullray/agent/model"
-	"nullray/agent/prompt"
 	"nullray/agent/statedir"
 	"nullray/profiles"
 )
@@ -113,7 +113,7 @@ func (p *Planner) read(name string) (string, error) {
 	if !filepath.IsLocal(name) {
 		return "", errors.New("it lies outside the workspace; use --plan-in")
 	}
-	return prompt.ReadInstructions(p.app.Root, p.app.Workspace, name)
+	return guarded.Document(p.app.Workspace, name)
 }
 
 // latest gives the conversation's last plan, with what the user has changed in its file.

@@ -24,6 +24,7 @@ func TestInstructions(t *testing.T) {
 		"link into secrets":    {files: map[string]string{"AGENTS.md": "->secrets/a.md", "secrets/a.md": "private"}, notice: "secret"},
 		"link to git's config": {files: map[string]string{"AGENTS.md": "->.git/config", ".git/config": "private"}, notice: "secret"},
 		"link out":             {files: map[string]string{"CLAUDE.md": "->../a.md", "../a.md": "private"}, notice: "out of the workspace"},
+		"link to nothing":      {files: map[string]string{"AGENTS.md": "->a.md"}, notice: "leads nowhere"},
 		"folder":               {files: map[string]string{"AGENTS.md/a": "private"}, notice: "not a regular file"},
 		"very long":            {files: map[string]string{"AGENTS.md": strings.Repeat("x", maxInstructions) + "private"}, text: "[cut here", notice: "over 64 KiB"},
 	} {
@@ -43,12 +44,7 @@ func TestInstructions(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			root, err := os.OpenRoot(workspace)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer root.Close()
-			text, err := instructions(root, workspace)
+			text, err := instructions(workspace)
 			if !strings.Contains(text, c.text) || strings.Contains(text, "private") {
 				t.Errorf("the prompt has %.200q", text)
 			}

@@ -7,14 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
 	"go.yaml.in/yaml/v3"
 
-	"nullray/profiles"
-	"nullray/sandbox"
+	"nullray/agent/guarded"
 )
 
 const (
@@ -59,7 +57,7 @@ func (f folder) show(path string) string {
 
 func (f folder) read(path string) (document, error) {
 	text, err := readGuarded(path, f.show(path), func(actual string) bool {
-		return isMarkdown(actual) && (f.workspace == "" || isPlainFileIn(f.workspace, actual))
+		return isMarkdown(actual) && (f.workspace == "" || guarded.IsPlainIn(f.workspace, actual))
 	})
 	if err != nil {
 		return document{}, err
@@ -67,27 +65,13 @@ func (f folder) read(path string) (document, error) {
 	return parseDocument(f.show(path), text)
 }
 
-// readGuarded judges the file that was really opened. The agent sees the workspace
-// without a cell's stand-ins, and what it reads here goes to the provider.
 func readGuarded(path, name string, allowed func(actual string) bool) (string, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	actual, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(file.Fd())))
-	if err != nil {
-		return "", err
-	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || !allowed(actual) {
-		return "", fmt.Errorf("%s is no regular file, may hold a secret, or is a link out of its folder; replace it with a copy", name)
-	}
-	return profiles.DecodeText(name, file)
-}
-
-func isPlainFileIn(dir, path string) bool {
-	relative, inside := strings.CutPrefix(path, dir+"/")
-	return inside && !sandbox.IsSecret(relative) && !sandbox.IsPEM(relative) && !slices.Contains(strings.Split(relative, "/"), ".git")
+	return guarded.Read(path, name, func(actual string) error {
+		if !allowed(actual) {
+			return fmt.Errorf("%s may hold a secret, or is a link out of its folder; replace it with a copy", name)
+		}
+		return nil
+	})
 }
 
 func isMarkdown(path string) bool { return strings.EqualFold(filepath.Ext(path), ".md") }

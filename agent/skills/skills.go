@@ -18,6 +18,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/guarded"
 	"nullray/agent/tools"
 	"nullray/profiles"
 	"nullray/sandbox/safetext"
@@ -131,7 +132,7 @@ func (c catalog) load(name, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return readGuarded(filepath.Join(bundle, file), file, func(actual string) bool { return isPlainFileIn(bundle, actual) })
+	return readGuarded(filepath.Join(bundle, file), file, func(actual string) bool { return guarded.IsPlainIn(bundle, actual) })
 }
 
 func (s skill) describeBundle() string {

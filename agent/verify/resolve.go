@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/agent/guarded"
 	"nullray/agent/markdown"
-	"nullray/agent/prompt"
 )
 
 // Check is a command that verifies the work, and where it came from.
@@ -21,7 +21,7 @@ type project struct {
 }
 
 func (p project) read(name string) string {
-	text, _ := prompt.ReadInstructions(p.root, p.workspace, name)
+	text, _ := guarded.Document(p.workspace, name)
 	return text
 }
 
