@@ -23,7 +23,7 @@ func builtinModes() []Mode {
 	}
 }
 
-const editPrompt = `Carry the task through: read the code first, make the smallest change that does it properly, in the style around it, then run the tests that cover it. Fix causes; never weaken a test to pass it. Leave unrelated work alone, and commit only when asked.`
+const editPrompt = `A question wants an answer, not an edit. Carry a change through: read the code first, make the smallest change that does it properly, in the style around it, then run the tests that cover it. Fix causes; never weaken a test to pass it. Leave unrelated work alone, and commit only when asked.`
 
 const askPrompt = `You are in ask mode: you can read and search, but not edit files or run commands. Answer from the code and cite path:line. If a change is wanted, describe it; the user can switch to edit mode.`
 
