@@ -121,6 +121,8 @@ type Result struct {
 	Text   string // for the model
 	Failed bool
 	Diff   string // for the user: what an edit changed
+	// Private is set when Text came from outside the jail, though the tool that was called runs inside.
+	Private bool
 	// Unseen, which may be nil, is called if the model will never get this result.
 	Unseen func()
 }

@@ -40,7 +40,7 @@ func (s *Store) shortenResults(next agent.Runner) agent.Runner {
 		if notes, found := tools.NotesAfter(result.Text, stream.clipped.Take()); stored && found {
 			result.Text = notes
 		}
-		result.Text = excerpt + s.shorten(result.Text, isPrivate(call.Tool))
+		result.Text = excerpt + s.shorten(result.Text, result.Private || isPrivate(call.Tool))
 		return result
 	}
 }

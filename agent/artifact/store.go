@@ -36,7 +36,7 @@ type Store struct {
 
 	mu   sync.Mutex
 	used map[shelf]int64
-	made []stored
+	made []stored // by an ephemeral run
 }
 
 // shelf is a folder, and how this workspace's artifacts in it end.
@@ -102,7 +102,9 @@ func (s *Store) create(private bool) (file *os.File, at stored, err error) {
 func (s *Store) settle(at stored, size int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.made = append(s.made, at)
+	if profiles.Ephemeral.In(s.app.Settings()) {
+		s.made = append(s.made, at)
+	}
 	used, counted := s.used[at.shelf]
 	if used += size + blockSize; !counted || used > s.quota() {
 		used = 0
@@ -147,10 +149,8 @@ func (s *Store) open(id string) (*os.File, error) {
 func (s *Store) close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if profiles.Ephemeral.In(s.app.Settings()) {
-		for _, at := range s.made {
-			at.remove()
-		}
+	for _, at := range s.made {
+		at.remove()
 	}
 	return nil
 }

@@ -102,6 +102,9 @@ func routeSudo(tool *agent.Tool) func(agent.Runner) agent.Runner {
 			if argv, plain := permit.PlainArgv(line); plain && len(argv) > 0 && isElevator(argv[0]) {
 				call.Tool = tool
 				call.Args, _ = json.Marshal(elevatedArgs{Argv: argv, FromShell: true})
+				result := next(ctx, call)
+				result.Private = true
+				return result
 			}
 			return next(ctx, call)
 		}
