@@ -4,7 +4,6 @@ package oneshot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -54,15 +53,20 @@ func Run(ctx context.Context, a *app.App, streams Streams) int {
 		amend(&report)
 	}
 	// Features write their files as they close, and the result must tell if that fails.
-	if err := errors.Join(a.Close(), out.save(report)); err != nil {
-		report.OK, report.ExitCode = false, max(report.ExitCode, ExitError)
-		report.Err = strings.TrimPrefix(report.Err+"; "+err.Error(), "; ")
-	}
+	addFailure(&report, a.Close())
+	addFailure(&report, out.save(report))
 	if err := out.finish(report, time.Since(began)); err != nil {
 		out.note("cannot write the result: %v", err)
 		return ExitError
 	}
 	return report.ExitCode
+}
+
+func addFailure(report *app.Report, err error) {
+	if err != nil {
+		report.OK, report.ExitCode = false, max(report.ExitCode, ExitError)
+		report.Err = strings.TrimPrefix(report.Err+"; "+err.Error(), "; ")
+	}
 }
 
 func converse(ctx context.Context, a *app.App, streams Streams) error {

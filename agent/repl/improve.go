@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"unicode"
 
 	"nullray/agent/app"
 	"nullray/agent/model"
@@ -47,7 +48,8 @@ func (r *repl) improve(ctx context.Context, draft string) error {
 
 // offer puts the model's words in the draft, where they are never taken for a command.
 func (r *repl) offer(text string) {
-	if text = strings.TrimLeft(text, "/! "); !r.draft.Restore(text) {
+	text = strings.TrimLeftFunc(text, func(c rune) bool { return c == '/' || c == '!' || unicode.IsSpace(c) })
+	if !r.draft.Restore(text) {
 		r.out.Output(text)
 	}
 	r.setHint("rewritten: edit it, or press Enter; your own draft is in the history")

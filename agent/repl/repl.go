@@ -91,6 +91,7 @@ func Run(ctx context.Context, a *app.App) (status int, err error) {
 		return 0, err
 	}
 	r.splash()
+	go r.showWarnings(ctx)
 	r.draft = editor.Editor{Screen: r.screen, History: r.openHistory()}
 	if prompt := strings.Join(a.Settings().Args, " "); prompt != "" {
 		r.later = append(r.later, editor.Plain(prompt))
@@ -167,6 +168,16 @@ func (r *repl) Show(event agent.Event) {
 	if started, ok := event.(agent.CallStarted); ok && started.Call.Tool.Brokered {
 		// The supervisor is about to ask, and what led up to that belongs above its prompt.
 		_ = r.call(func() error { r.draw(); return nil })
+	}
+}
+
+func (r *repl) showWarnings(ctx context.Context) {
+	for {
+		line, err := host.Warning.Call(ctx, r.app.Supervisor, wire.None{})
+		if err != nil {
+			return
+		}
+		r.post(func() { r.out.Notice(line) })
 	}
 }
 

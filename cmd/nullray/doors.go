@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"nullray/agent/doors"
+	"nullray/agent/repl/host"
 	"nullray/elevate"
 	"nullray/jail/audit"
 	"nullray/jail/egress"
@@ -19,6 +21,8 @@ import (
 type doorkeeper struct {
 	*launch
 	log *audit.Log
+	// warning holds the audit log's one complaint, until the REPL shows it.
+	warning chan string
 	// interactive is set when the user can be asked.
 	interactive bool
 	project     egress.Project
@@ -36,10 +40,11 @@ type doorkeeper struct {
 func (l *launch) newDoorkeeper() (*doorkeeper, error) {
 	settings := l.settings()
 	d := &doorkeeper{
-		launch: l, log: openAudit(settings, l.workspace),
+		launch: l, warning: make(chan string, 1),
 		project: egress.ProjectOf(settings.Dirs, l.workspace), tickets: elevate.NewStore(settings.Dirs),
 		published: map[uint16]uint16{},
 	}
+	d.log = audit.Open(settings, l.workspace, d.warn)
 	l.onClose = append(l.onClose, d.close)
 	chosen, err := profiles.OpsProfiles(settings)
 	if err != nil {
@@ -61,6 +66,29 @@ func (d *doorkeeper) close() {
 	d.widening.Lock()
 	defer d.widening.Unlock()
 	_ = d.log.Flush()
+	select {
+	case line := <-d.warning:
+		notice(line)
+	default:
+	}
+}
+
+// warn leaves the terminal to the REPL, while there is one.
+func (d *doorkeeper) warn(err error) {
+	if d.interactive {
+		d.warning <- err.Error()
+	} else {
+		notice(err.Error())
+	}
+}
+
+func (d *doorkeeper) awaitWarning(ctx context.Context, _ wire.None) (string, error) {
+	select {
+	case line := <-d.warning:
+		return line, nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
 }
 
 func openAudit(settings *profiles.Settings, workspace string) *audit.Log {
@@ -85,6 +113,7 @@ func (l *launch) openDoors(mux wire.Mux) error {
 	}
 	d.broker = d.newBroker()
 	d.log.Serve(mux)
+	host.Warning.Handle(mux, d.awaitWarning)
 	doors.Elevate.Handle(mux, d.elevate)
 	doors.EndCommand.Handle(mux, d.endCommand)
 	doors.Bell.HandleFiles(mux, d.giveBell)

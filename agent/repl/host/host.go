@@ -15,6 +15,8 @@ const (
 	Suspend = wire.Method[wire.None, wire.None]("terminal.suspend")
 	// Notify shows a desktop notification.
 	Notify = wire.Method[News, wire.None]("terminal.notify")
+	// Warning waits for a line that the supervisor would otherwise print over the live rows.
+	Warning = wire.Method[wire.None, string]("terminal.warning")
 	// Doctor gives the report of --doctor.
 	Doctor = wire.Method[wire.None, string]("terminal.doctor")
 )

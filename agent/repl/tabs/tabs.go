@@ -108,7 +108,7 @@ func (t *Tabs) saved() (layout, error) {
 // conversation must not be what a first message here continues.
 func (t *Tabs) reopen(context.Context) error {
 	s := t.app.Settings()
-	if !t.live.Saved() || t.app.Headless || s.Has(profiles.Session.Entry) || len(s.Args) > 0 {
+	if !t.live.Saved() || s.Dirs.Config == "" || t.app.Headless || s.Has(profiles.Session.Entry) || len(s.Args) > 0 {
 		return nil
 	}
 	l, err := t.saved()
@@ -135,6 +135,9 @@ func (t *Tabs) switchTo(l layout) error {
 func (t *Tabs) run(_ context.Context, args string) (err error) {
 	if !t.live.Saved() {
 		return errors.New("tabs are saved sessions, and this run saves none; start without --ephemeral")
+	}
+	if t.app.Settings().Dirs.Config == "" {
+		return errors.New("tabs have no folder; set HOME or XDG_CONFIG_HOME")
 	}
 	l := t.get()
 	if len(l.names) == 0 {

@@ -36,7 +36,7 @@ func subject(call agent.Call) string {
 
 func (t *Transcript) showCall(e agent.CallEnded) {
 	t.EndReply()
-	mark, name, text := t.Theme.Good, e.Call.Tool.Name, strings.TrimRight(e.Result.Text, "\n")
+	mark, name, text := t.Theme.Good, strings.TrimSpace(e.Call.Tool.Name), strings.TrimRight(e.Result.Text, "\n")
 	block := Block{Title: strings.TrimSpace(name + " " + subject(e.Call)), Text: text, rows: render.Lines(t.Theme.Dim, text)}
 	keep := fold{2, 4}
 	var notes render.Line
@@ -59,7 +59,7 @@ func (t *Transcript) showCall(e agent.CallEnded) {
 	if e.Took >= time.Second {
 		notes = notes.Add(t.Theme.Dim, "  "+Elapsed(e.Took))
 	}
-	title := render.Text(mark, t.bullet()).Add(t.Theme.Bold, name).Add("", block.Title[len(name):])
+	title := render.Text(mark, t.bullet()).Add(t.Theme.Bold, name).Add("", strings.TrimPrefix(block.Title, name))
 	t.showBlock(t.shorten(title).Join(notes), block, keep)
 }
 
