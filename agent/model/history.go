@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -157,7 +158,7 @@ func (q query) newExchange(h *history, messages []Message, withMedia bool) (x ex
 	if len(h.done) > 0 {
 		x.reply, messages = messages[0], messages[1:]
 	}
-	isOwn := x.reply.Origin == q.ref.String() && !q.isStale(x.reply)
+	isOwn := x.reply.Origin == q.ref.String() && !q.isStale(x.reply) && hasSoundOpaque(x.reply)
 	if !isOwn {
 		x.reply.Opaque = nil
 	}
@@ -185,6 +186,13 @@ func (q query) newExchange(h *history, messages []Message, withMedia bool) (x ex
 		return x.inWords(q.offered)
 	}
 	return x
+}
+
+// hasSoundOpaque is for imported transcripts. The pieces go into a request as they are,
+// where one that closes its brackets early could add fields of its own.
+func hasSoundOpaque(m Message) bool {
+	return !slices.ContainsFunc(m.Opaque, func(piece string) bool { return !isObject(piece) || piece != strings.TrimSpace(piece) }) &&
+		!slices.ContainsFunc(m.ToolCalls, func(call ToolCall) bool { return call.Opaque != "" && !json.Valid([]byte("["+call.Opaque+"]")) })
 }
 
 // wireID keeps a call's id if the provider takes it and no other call has it.
