@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // Decode reads a call's arguments, with an error that a model can act on.
@@ -18,6 +20,41 @@ func Decode[Args any](raw json.RawMessage) (args Args, err error) {
 		return args, fmt.Errorf("the argument %s cannot be a JSON %s", strings.ToLower(mismatch.Field), mismatch.Value)
 	}
 	return args, errors.New("the arguments must be one JSON object")
+}
+
+// checkNames refuses arguments that two readers could take differently. Decode ignores
+// letter case and merges repeats; a hook's jq, or a user at a prompt, does neither.
+func checkNames(args, schema gjson.Result) (err error) {
+	if args.Type != gjson.JSON || !schema.IsObject() {
+		return nil
+	}
+	if args.IsArray() {
+		items := schema.Get("items")
+		args.ForEach(func(_, item gjson.Result) bool { err = checkNames(item, items); return err == nil })
+		return err
+	}
+	declared, seen := schema.Get("properties").Map(), map[string]bool{}
+	args.ForEach(func(key, value gjson.Result) bool {
+		if seen[key.Str] {
+			err = fmt.Errorf("the argument %s is given twice", key.Str)
+		} else if property, known := declared[key.Str]; known {
+			err = checkNames(value, property)
+		} else {
+			err = misspelt(key.Str, declared)
+		}
+		seen[key.Str] = true
+		return err == nil
+	})
+	return err
+}
+
+func misspelt(given string, declared map[string]gjson.Result) error {
+	for name := range declared {
+		if strings.EqualFold(given, name) {
+			return fmt.Errorf("write the argument %q as %s", given, name)
+		}
+	}
+	return nil
 }
 
 // Typed makes a Runner of a function that takes decoded arguments and gives text.

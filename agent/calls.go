@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
 	"nullray/agent/model"
@@ -35,6 +36,9 @@ func (l Loop) answer(ctx context.Context, wanted []model.ToolCall, early []*earl
 }
 
 func (l Loop) runTogether(ctx context.Context, calls []Call) []Result {
+	if len(calls) == 1 {
+		return []Result{l.run(ctx, calls[0])}
+	}
 	results := make([]Result, len(calls))
 	var group errgroup.Group
 	group.SetLimit(maxParallel)
@@ -89,7 +93,10 @@ func Resolve(want model.ToolCall, find func(name string) (*Tool, error)) (call C
 	case !json.Valid(call.Args):
 		return call, errors.New("the arguments are not valid JSON, so the call did not run; send it again")
 	}
-	if call.Tool, err = find(want.Name); err != nil || call.Tool.Forward == nil {
+	if call.Tool, err = find(want.Name); err != nil {
+		return call, err
+	}
+	if err := checkNames(gjson.ParseBytes(call.Args), gjson.Parse(call.Tool.Schema)); err != nil || call.Tool.Forward == nil {
 		return call, err
 	}
 	inner := model.ToolCall{ID: want.ID}

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"nullray/sandbox/excerpt"
 )
 
 // ErrCancelled means that the user gave no password.
@@ -31,8 +33,8 @@ func askHelper(ctx context.Context, helper, prompt string, writable Writable) ([
 	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
 		return !filepath.IsAbs(dir) || writable.Reaches(dir)
 	})
-	var printed excerpt
-	defer func() { clear(printed.head) }()
+	var printed excerpt.Writer
+	defer func() { clear(printed.Head()) }()
 	command := exec.CommandContext(ctx, program, prompt)
 	command.Env = append(os.Environ(), "PATH="+strings.Join(append(path, systemPath), ":"))
 	command.Dir, command.Stdout, command.WaitDelay = "/", &printed, time.Second
@@ -42,6 +44,6 @@ func askHelper(ctx context.Context, helper, prompt string, writable Writable) ([
 	} else if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return nil, fmt.Errorf("the askpass helper did not run: %w", err)
 	}
-	line, _, _ := bytes.Cut(printed.head, []byte("\n"))
+	line, _, _ := bytes.Cut(printed.Head(), []byte("\n"))
 	return bytes.Clone(bytes.TrimSuffix(line, []byte("\r"))), nil
 }

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -93,7 +95,7 @@ func cleanCommand(ctx context.Context, dir string, argv ...string) *exec.Cmd {
 func (l launch) run(ctx context.Context, c Command, password func(context.Context) ([]byte, error)) (Result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("it ran for %s", timeLimit))
 	defer cancel()
-	var output excerpt
+	var output excerpt.Writer
 	// The context is not the command's: a root process cannot simply be killed.
 	command := cleanCommand(context.Background(), c.Dir, l.argv...)
 	command.Stdout, command.Stderr, command.WaitDelay = &output, &output, windUp
@@ -129,7 +131,7 @@ func (l launch) run(ctx context.Context, c Command, password func(context.Contex
 	if result.Stopped != "" && !stop(command.Process, terminal, ended) {
 		result.Stopped += fmt.Sprintf("; process %d ignored the request to stop and still runs", command.Process.Pid)
 	}
-	result.Output = output.String()
+	result.Output = output.Take()
 	if l.asks != nil && result.Status == 1 && saysWrongPassword(result.Output) {
 		return result, errWrongPassword
 	}

@@ -4,7 +4,6 @@
 package statedir
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/guard"
 )
 
 const (
@@ -136,19 +137,7 @@ func (d Dir) Replace(name string, write func(io.Writer) error) error {
 	if err := lock(dir); err != nil {
 		return err
 	}
-	temporary := ".new-" + rand.Text()
-	file, err := d.openIn(dir, temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
-	if err != nil {
-		return err
-	}
-	fd := int(dir.Fd())
-	if err = errors.Join(write(file), file.Sync(), file.Close()); err == nil {
-		err = unix.Renameat(fd, temporary, fd, name)
-	}
-	if err != nil {
-		_ = unix.Unlinkat(fd, temporary, 0)
-	}
-	return err
+	return guard.Replace(int(dir.Fd()), name, 0o600, func(file *os.File) error { return errors.Join(write(file), file.Sync()) })
 }
 
 // lock gives up in the end, since a command can hold the lock too.

@@ -125,14 +125,26 @@ func (s *server) change(_ context.Context, request changeRequest) (reply changeR
 	for _, d := range byEdit {
 		reply.Contents = append(reply.Contents, sha256.Sum256(d.after))
 	}
+	reply.Summary, reply.Diff = describeAll(drafts, request.Preview)
+	return reply, nil
+}
+
+// describeAll gives a preview's diff whole or not at all: the user must see all of what
+// they approve, and without a diff they are shown the call's arguments.
+func describeAll(drafts []*draft, isPreview bool) (summary, diff string) {
+	var summaries, diffs strings.Builder
 	for _, d := range drafts {
 		summary, diff := d.describe()
-		reply.Summary, reply.Diff = Clip(reply.Summary+summary), reply.Diff+diff
+		if isPreview && diff == "" && !bytes.Equal(d.before, d.after) {
+			return "", ""
+		}
+		summaries.WriteString(summary)
+		diffs.WriteString(diff)
 	}
-	if !request.Preview { // the user must see all of what they approve
-		reply.Diff = Clip(reply.Diff)
+	if isPreview {
+		return "", diffs.String()
 	}
-	return reply, nil
+	return Clip(summaries.String()), Clip(diffs.String())
 }
 
 // draftFor finds or starts the draft of e's file, whichever of its names e uses.

@@ -114,7 +114,7 @@ func grepFile(ctx context.Context, m *matcher, file io.Reader, size int64, path 
 		m.each(text[:whole], &buffers.lowered, func(line []byte, start, column int) bool {
 			number += bytes.Count(text[counted:start], []byte("\n"))
 			counted = start
-			matches = append(matches, fmt.Sprintf("%s:%d:%s", safetext.Line(path), number, excerpt(line, column, matchWidth)))
+			matches = append(matches, fmt.Sprintf("%s:%d:%s", safetext.Line(path), number, around(line, column, matchWidth)))
 			return len(matches) <= maxMatches
 		})
 		if last {

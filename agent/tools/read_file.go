@@ -25,7 +25,7 @@ const (
 
 type readArgs struct {
 	Path          string
-	Offset, Limit number
+	Offset, Limit agent.Number
 }
 
 type readRequest struct {
@@ -120,7 +120,7 @@ func numberLines(ctx context.Context, text *bufio.Reader, request readRequest) (
 		case err != nil:
 			return "", err
 		case number < request.First:
-		case out.lines == request.Lines || !out.add(fmt.Sprintf("%d\t%s", number, excerpt(line, 0, maxLine))):
+		case out.lines == request.Lines || !out.add(fmt.Sprintf("%d\t%s", number, around(line, 0, maxLine))):
 			return fmt.Sprintf("%s[more follows; use offset %d]", out.String(), number), nil
 		}
 	}

@@ -22,8 +22,8 @@ const (
 
 type shellArgs struct {
 	Command          string
-	Timeout          number `json:"timeout_ms"`
-	Task             taskID `json:"task_id"`
+	Timeout          agent.Number `json:"timeout_ms"`
+	Task             taskID       `json:"task_id"`
 	Background, Stop flag
 }
 

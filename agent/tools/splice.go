@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 const byteOrderMark = "\ufeff"
@@ -117,6 +120,11 @@ func nearMiss(content []byte, old string) string {
 // conform gives the text that replaces a whole file the old one's BOM, line
 // endings and encoding.
 func conform(old []byte, text string) []byte {
+	if wide := utf16Of(old); wide != nil {
+		narrow, _ := wide.NewDecoder().Bytes(old) // what is not valid becomes U+FFFD
+		encoded, _ := wide.NewEncoder().Bytes(conform(narrow, text))
+		return encoded
+	}
 	if crlf := bytes.Count(old, []byte("\r\n")); 2*crlf > bytes.Count(old, []byte("\n")) {
 		text = toCRLF(toLF(text))
 	}
@@ -127,6 +135,17 @@ func conform(old []byte, text string) []byte {
 		text = toLatin1(text)
 	}
 	return []byte(text)
+}
+
+// utf16Of is the encoding that a file's BOM names, or nil. It passes the BOM on as text.
+func utf16Of(content []byte) encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(content, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case bytes.HasPrefix(content, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	return nil
 }
 
 func toLF(text string) string   { return strings.ReplaceAll(text, "\r\n", "\n") }

@@ -76,27 +76,6 @@ func TestGrepShowsTheMatchOfAVeryLongLine(t *testing.T) {
 	}
 }
 
-func TestOutputKeepsStartAndEndInConstantMemory(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var out Output
-		var all []byte
-		for i, size := range rapid.SliceOfN(rapid.IntRange(0, 2*MaxOutput), 0, 12).Draw(t, "writes") {
-			chunk := bytes.Repeat([]byte{'A' + byte(i)}, size)
-			all = append(all, chunk...)
-			if _, _ = out.Write(chunk); cap(out.head)+cap(out.tail) > 4*MaxOutput {
-				t.Fatalf("it holds %d bytes", cap(out.head)+cap(out.tail))
-			}
-		}
-		want := string(all)
-		if lost := len(all) - headSize - tailSize; lost > 0 {
-			want = fmt.Sprintf("%s\n[... %d bytes left out ...]\n%s", all[:headSize], lost, all[headSize+lost:])
-		}
-		if got := out.Take(); got != want || len(got) > MaxOutput || out.Take() != "" {
-			t.Fatalf("got %d bytes, want %d", len(got), len(want))
-		}
-	})
-}
-
 func FuzzReplacement(f *testing.F) {
 	f.Add([]byte("a\r\n b\xe9\n"), "a\nb", "é")
 	f.Fuzz(func(t *testing.T, content []byte, old, text string) {

@@ -59,9 +59,13 @@ func Install(a *app.App) error {
 // tidy results only: the cell decides what a path may reach.
 func (k *kit) shorten(path string) string {
 	if relative, err := filepath.Rel(k.workspace, path); err == nil && filepath.IsLocal(relative) {
-		return relative
+		path = "./" + relative
 	}
-	return filepath.Clean(path)
+	clean := filepath.Clean(path)
+	if strings.HasPrefix(clean, "~/") && !strings.HasPrefix(path, "~/") {
+		return "./" + clean // a folder of that name, which the cell must not take for the home
+	}
+	return clean
 }
 
 // suggest names the file that the model likely meant, when it has put made-up folders before it.
@@ -111,12 +115,8 @@ type arguments interface {
 // define completes a tool with the decoding of its arguments.
 func define[Args arguments](k *kit, tool agent.Tool, run func(context.Context, Args, agent.Call) (agent.Result, error)) agent.Tool {
 	decode := func(raw json.RawMessage) (args Args, action agent.Action, err error) {
-		if err = json.Unmarshal(raw, &args); err == nil {
+		if args, err = agent.Decode[Args](raw); err == nil {
 			action, err = args.action(k)
-		} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-			err = fmt.Errorf("the argument %s cannot be a JSON %s", strings.ToLower(mismatch.Field), mismatch.Value)
-		} else {
-			err = errors.New("the arguments must be one JSON object")
 		}
 		return args, action, err
 	}
@@ -142,20 +142,8 @@ func define[Args arguments](k *kit, tool agent.Tool, run func(context.Context, A
 
 func missing(name string) error { return fmt.Errorf("the argument %s is missing", name) }
 
-// number and flag also take the quoted forms that small models write.
-type (
-	number int
-	flag   bool
-)
-
-func (n *number) UnmarshalJSON(data []byte) error {
-	value, err := strconv.ParseFloat(unquoted(data, "0"), 64)
-	if err != nil || !(value > -1e12 && value < 1e12) {
-		return &json.UnmarshalTypeError{Value: "value " + string(data) + "; give a whole number"}
-	}
-	*n = number(value)
-	return nil
-}
+// flag also takes the quoted form that small models write.
+type flag bool
 
 func (f *flag) UnmarshalJSON(data []byte) error {
 	value, err := strconv.ParseBool(unquoted(data, "false"))

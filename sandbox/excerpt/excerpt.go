@@ -1,0 +1,65 @@
+// Package excerpt keeps the start and the end of output that may be of any length.
+package excerpt
+
+import (
+	"bytes"
+	"fmt"
+	"sync"
+)
+
+// The end gets more room than the start, since errors come last.
+const (
+	headSize = 8 << 10
+	tailSize = 23 << 10
+	// A cut moves this far, at most, to the end of a line.
+	longestLine = 2000
+)
+
+// Writer takes a stream in constant memory. The zero value is ready, and it is safe
+// for concurrent use.
+type Writer struct {
+	mu         sync.Mutex
+	head, tail []byte
+	total      int64
+}
+
+func (w *Writer) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.total += int64(len(p))
+	room := min(headSize-len(w.head), len(p))
+	w.head = append(w.head, p[:room]...)
+	rest := lastBytes(p[room:], tailSize)
+	if len(w.tail)+len(rest) > 2*tailSize {
+		w.tail = append(w.tail[:0], lastBytes(w.tail, tailSize-len(rest))...)
+	}
+	w.tail = append(w.tail, rest...)
+	return len(p), nil
+}
+
+// Take returns what was written since the last Take, in under 32 KiB.
+func (w *Writer) Take() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	head, tail, total := w.head, lastBytes(w.tail, tailSize), w.total
+	w.head, w.tail, w.total = nil, nil, 0
+	if int64(len(head)+len(tail)) == total {
+		return string(head) + string(tail)
+	}
+	if at := bytes.LastIndexByte(head, '\n'); at >= len(head)-longestLine {
+		head = head[:at]
+	}
+	if at := bytes.IndexByte(tail, '\n'); at >= 0 && at < longestLine {
+		tail = tail[at+1:]
+	}
+	return fmt.Sprintf("%s\n[... %d bytes left out ...]\n%s", head, total-int64(len(head)+len(tail)), tail)
+}
+
+// Head is the start of the stream itself, not a copy, so that a secret in it can be wiped.
+func (w *Writer) Head() []byte {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.head
+}
+
+func lastBytes(p []byte, n int) []byte { return p[max(0, len(p)-n):] }
