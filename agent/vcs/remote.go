@@ -173,7 +173,9 @@ func rebase(ctx context.Context, repo git.Repo, onto string) (string, error) {
 	if err == nil {
 		return "rebased on " + strings.TrimPrefix(onto, "refs/remotes/"), nil
 	}
-	if repo.Run(context.WithoutCancel(ctx), nil, nil, "rebase", "--abort") == nil {
+	// With HEAD still on its branch this one never began, and --abort would end an older one of the user's.
+	ctx = context.WithoutCancel(ctx)
+	if _, detached := currentBranch(ctx, repo); detached != nil && repo.Run(ctx, nil, nil, "rebase", "--abort") == nil {
 		return "", errors.New(said + "\nthe rebase was undone; to resolve the conflicts, rebase in run_shell")
 	}
 	return "", err
