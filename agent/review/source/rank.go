@@ -45,13 +45,43 @@ func rate(ctx context.Context, files *cell.Files, paths []string) ([]File, error
 	return rated, ctx.Err()
 }
 
-// textScore counts each sign once, and stops at a cap so that code stays ahead of prose about it.
-func textScore(text []byte) (score int) {
-	text = bytes.ToLower(text)
+// sign is one word of signs.
+type sign struct {
+	word   []byte
+	weight int
+	next   uint8 // another that begins alike
+}
+
+// signTable finds all the signs in one pass over a text, by their first three letters.
+type signTable struct {
+	signs []sign // from 1
+	first [1 << 15]uint8
+}
+
+// slide adds a byte to the last three. Five bits of each are the same in either case.
+func slide(window uint, b byte) uint { return (window<<5 | uint(b&31)) & (1<<15 - 1) }
+
+var allSigns = sync.OnceValue(func() *signTable {
+	table := &signTable{signs: make([]sign, 1)}
 	for _, group := range signs {
 		for word := range strings.FieldsSeq(group.words) {
-			if bytes.Contains(text, []byte(word)) {
-				score += group.weight
+			start := &table.first[slide(slide(slide(0, word[0]), word[1]), word[2])]
+			table.signs = append(table.signs, sign{[]byte(word), group.weight, *start})
+			*start = uint8(len(table.signs) - 1)
+		}
+	}
+	return table
+})
+
+// textScore counts each sign once, and stops at a cap so that code stays ahead of prose about it.
+func textScore(text []byte) (score int) {
+	table, window := allSigns(), uint(0)
+	var counted [256]bool
+	for at, b := range text {
+		window = slide(window, b)
+		for i := table.first[window]; i != 0 && at >= 2; i = table.signs[i].next {
+			if s, rest := &table.signs[i], text[at-2:]; !counted[i] && len(rest) >= len(s.word) && bytes.EqualFold(rest[:len(s.word)], s.word) {
+				score, counted[i] = score+s.weight, true
 			}
 		}
 	}

@@ -153,11 +153,11 @@ func content(files *cell.Files, path string, size, limit int64) (Kind, []byte) {
 	case size > MaxSize:
 		return Unreadable, nil
 	}
-	text, err := io.ReadAll(io.LimitReader(reader, limit))
-	if err != nil {
+	text := bytes.NewBuffer(make([]byte, 0, min(size, limit)+bytes.MinRead))
+	if _, err := text.ReadFrom(io.LimitReader(reader, limit)); err != nil {
 		return Unreadable, nil
 	}
-	return Text, Decode(text)
+	return Text, Decode(text.Bytes())
 }
 
 // Decode turns UTF-16 that has a byte order mark into UTF-8.
