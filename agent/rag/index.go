@@ -97,25 +97,21 @@ func (x *index) hashWords(text string) (words []uint32) {
 	return slices.Clone(words)
 }
 
-func (x *index) refresh(ctx context.Context, where tools.Sources) (current map[string]*document, err error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var size atomic.Int64
-	current = map[string]*document{}
-	err = where.Walk(ctx, x.files, func(source *tools.Source) {
-		doc, now := x.byPath[source.Path], stamp{source.Stat.Ino, source.Stat.Size, source.Stat.Ctim}
-		if doc == nil || doc.stamp != now {
-			doc = x.read(source, now)
-		}
-		if len(doc.passages) > 0 && size.Add(now.size) > maxIndexed {
-			stop(errTooLarge)
-		}
-		x.mu.Lock()
-		defer x.mu.Unlock()
-		current[source.Path] = doc
-	})
+func (x *index) refresh(ctx context.Context, where tools.Sources) (map[string]*document, error) {
+	current, stale, err := x.measure(ctx, where)
+	if err == nil && stale {
+		unchanged := maps.Clone(current)
+		err = where.Walk(ctx, x.files, func(source *tools.Source) {
+			if unchanged[source.Path] == nil {
+				doc := x.read(source)
+				x.mu.Lock()
+				defer x.mu.Unlock()
+				current[source.Path] = doc
+			}
+		})
+	}
 	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
+		return nil, err
 	}
 	if where.Path == "." {
 		clear(x.byPath)
@@ -124,10 +120,35 @@ func (x *index) refresh(ctx context.Context, where tools.Sources) (current map[s
 	return current, nil
 }
 
-func (x *index) read(source *tools.Source, now stamp) *document {
+// measure refuses too much text before any is indexed, which takes thirty times as long.
+func (x *index) measure(ctx context.Context, where tools.Sources) (unchanged map[string]*document, stale bool, err error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var size atomic.Int64
+	unchanged = map[string]*document{}
+	err = where.Walk(ctx, x.files, func(source *tools.Source) {
+		doc := x.byPath[source.Path]
+		known := doc != nil && doc.stamp == stampOf(source)
+		if isText := known && len(doc.passages) > 0 || !known && source.Text() != ""; isText && size.Add(source.Stat.Size) > maxIndexed {
+			stop(errTooLarge)
+		}
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		if stale = stale || !known; known {
+			unchanged[source.Path] = doc
+		}
+	})
+	return unchanged, stale, cmp.Or(context.Cause(ctx), err)
+}
+
+func stampOf(source *tools.Source) stamp {
+	return stamp{source.Stat.Ino, source.Stat.Size, source.Stat.Ctim}
+}
+
+func (x *index) read(source *tools.Source) *document {
 	// A file can change again within one tick of the file system's clock.
 	const tick = 50 * time.Millisecond
-	doc := &document{}
+	doc, now := &document{}, stampOf(source)
 	if time.Since(time.Unix(now.changed.Unix())) > tick {
 		doc.stamp = now
 	}

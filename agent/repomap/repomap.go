@@ -17,6 +17,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/phrase"
 	"nullray/agent/tools"
 	"nullray/jail/cell"
 	"nullray/jail/wire"
@@ -29,6 +30,9 @@ const (
 	fullSize, leanSize = 8 << 10, 3 << 10
 	perFile            = 8
 	maxDefinitions     = 500_000
+	// maxCode is what is outlined in a second or two. Of a larger tree, the upper levels are.
+	maxCode = 64 << 20
+	slots   = 1 << 18
 )
 
 type mapRequest struct {
@@ -56,22 +60,30 @@ func Install(a *app.App) error {
 // Serve answers the tool's calls in a cell.
 func Serve(mux wire.Mux, files *cell.Files) {
 	mapMethod.Handle(mux, func(ctx context.Context, request mapRequest) (string, error) {
-		s := &survey{top: request.Sources.Path, seed: maphash.MakeSeed(), uses: make([]atomic.Int32, 1<<18), folders: map[string]int{}}
-		if err := request.Sources.Walk(ctx, files, s.visit); err != nil {
+		s := &survey{top: request.Sources.Path, seed: maphash.MakeSeed(), uses: make([]atomic.Int32, slots), folders: map[string]int{}, code: map[int]int64{}}
+		if err := request.Sources.Walk(ctx, files, s.count); err != nil {
 			return "", err
 		}
-		folders := s.describeFolders(request.Size / 4)
+		folders, all := s.describeFolders(request.Size/4), false
+		if s.depth, all = s.reach(); !all {
+			folders += fmt.Sprintf("[too much code to read: files over %s down are left out; give a path for those]\n", phrase.Count(s.depth, "folder"))
+		}
+		if err := request.Sources.Walk(ctx, files, s.read); err != nil {
+			return "", err
+		}
 		return folders + s.describeFiles(request.Size-len(folders)), nil
 	})
 }
 
 type survey struct {
-	top  string
-	seed maphash.Seed
-	uses []atomic.Int32 // the files that hold each identifier, by its hash, so memory stays level
+	top   string
+	depth int // of the deepest files to read
+	seed  maphash.Seed
+	uses  []atomic.Int32 // the files that hold each identifier, by its hash, so memory stays level
 
 	mu          sync.Mutex
 	folders     map[string]int // files in each, two levels down
+	code        map[int]int64  // bytes at each depth
 	files       []outlined
 	definitions int
 }
@@ -82,27 +94,53 @@ type outlined struct {
 	weight      float64
 }
 
-func (s *survey) usesOf(name string) *atomic.Int32 {
-	return &s.uses[maphash.String(s.seed, name)%uint64(len(s.uses))]
+func (s *survey) slotOf(name string) uint64 { return maphash.String(s.seed, name) % slots }
+
+// foldersTo lists the folders between the top and a file.
+func (s *survey) foldersTo(file string) []string {
+	parts := strings.Split(strings.TrimPrefix(file, s.top+"/"), "/")
+	return parts[:len(parts)-1]
 }
 
-func (s *survey) visit(source *tools.Source) {
-	var found []definition
-	if pattern := patternFor(source.Path); pattern != nil {
-		text := source.Text()
-		own := map[string]bool{}
-		for word := range strings.FieldsFuncSeq(text, isSeparator) {
-			own[word] = true
-		}
-		for word := range own {
-			s.usesOf(word).Add(1)
-		}
-		found = outline(pattern, text)
-	}
-	parts := strings.SplitN(path.Dir(strings.TrimPrefix(source.Path, s.top+"/")), "/", 3)
+// count reads no file.
+func (s *survey) count(source *tools.Source) {
+	folders := s.foldersTo(source.Path)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.folders[path.Join(s.top, path.Join(parts[:min(2, len(parts))]...))]++
+	s.folders[path.Join(s.top, path.Join(folders[:min(2, len(folders))]...))]++
+	if patternFor(source.Path) != nil {
+		s.code[len(folders)] += source.Stat.Size
+	}
+}
+
+// reach is how many folders down the code can be read within maxCode.
+func (s *survey) reach() (depth int, all bool) {
+	room := int64(maxCode)
+	for _, level := range slices.Sorted(maps.Keys(s.code)) {
+		if room -= s.code[level]; room < 0 && level > 0 {
+			return depth, false
+		}
+		depth = level
+	}
+	return depth, true
+}
+
+func (s *survey) read(source *tools.Source) {
+	pattern := patternFor(source.Path)
+	if pattern == nil || len(s.foldersTo(source.Path)) > s.depth {
+		return
+	}
+	text := source.Text()
+	var counted [slots / 64]uint64
+	for word := range strings.FieldsFuncSeq(text, isSeparator) {
+		if slot := s.slotOf(word); counted[slot/64]&(1<<(slot%64)) == 0 {
+			counted[slot/64] |= 1 << (slot % 64)
+			s.uses[slot].Add(1)
+		}
+	}
+	found := outline(pattern, text)
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.definitions += len(found); len(found) > 0 && s.definitions <= maxDefinitions {
 		s.files = append(s.files, outlined{path: source.Path, definitions: found})
 	}
@@ -137,7 +175,7 @@ func (s *survey) weigh() {
 		file := &s.files[i]
 		for j := range file.definitions {
 			d := &file.definitions[j]
-			d.weight = math.Log(float64(max(1, s.usesOf(d.name).Load()))) / float64(definers[d.name])
+			d.weight = math.Log(float64(max(1, s.uses[s.slotOf(d.name)].Load()))) / float64(definers[d.name])
 			if d.name == strings.ToLower(d.name) && !strings.Contains(d.name, "_") {
 				d.weight /= 4
 			}
