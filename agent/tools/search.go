@@ -86,7 +86,7 @@ func (s *search) open() (*tree.Dir, error) {
 func (s *search) walk(ctx context.Context, dir *tree.Dir) {
 	defer dir.Close()
 	var subfolders sync.WaitGroup
-	defer subfolders.Wait()
+	defer s.workers.Wait(&subfolders)
 	for _, entry := range dir.Entries {
 		if ctx.Err() != nil {
 			return

@@ -2,7 +2,6 @@ package tree
 
 import (
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -21,6 +20,7 @@ type ignoreFile struct {
 type rule struct {
 	pattern    string // for doublestar
 	needs      string // text that every match holds; most names fail on it, cheaply
+	letters    uint64 // of needs, which is cheaper still
 	anchored   bool   // matched against the path, not the name
 	folderOnly bool
 	negated    bool
@@ -29,10 +29,11 @@ type rule struct {
 // Ignores says whether git would ignore an untracked entry of d, given that it
 // does not ignore d.
 func (d *Dir) Ignores(e Entry) bool {
-	var path string
+	path, letters := "", lettersOf(e.Name)
 	for file := d.rules; file != nil; file = file.parent {
-		for _, r := range slices.Backward(file.rules) {
-			if r.folderOnly && e.Kind != Folder || !strings.Contains(e.Name, r.needs) {
+		for i := len(file.rules) - 1; i >= 0; i-- {
+			r := &file.rules[i]
+			if r.letters&^letters != 0 || r.folderOnly && e.Kind != Folder || !strings.Contains(e.Name, r.needs) {
 				continue
 			}
 			subject := e.Name
@@ -48,6 +49,14 @@ func (d *Dir) Ignores(e Entry) bool {
 		}
 	}
 	return false
+}
+
+// lettersOf has a bit for each byte of text, which it shares with three others.
+func lettersOf(text string) (set uint64) {
+	for i := range len(text) {
+		set |= 1 << (text[i] % 64)
+	}
+	return set
 }
 
 func (d *Dir) addOwnRules() {
@@ -88,6 +97,7 @@ func parseRule(line string) (r rule, ok bool) {
 		line += "/*" // for git, a/** is what a holds and not a itself
 	}
 	r.pattern, r.needs = toDoublestar(line), longestLiteral(line[strings.LastIndexByte(line, '/')+1:])
+	r.letters = lettersOf(r.needs)
 	return r, line != "" && doublestar.ValidatePattern(r.pattern)
 }
 
