@@ -74,12 +74,12 @@ func create(parent int, name string, c Change) error {
 	if c.New.kind == folder {
 		return makeFolder(parent, name, c.New)
 	}
-	to := ownerFor(parent, name)
 	if c.New.kind != symlink {
+		to := ownerFor(parent, name)
 		return guard.Replace(parent, name, 0o600, func(file *os.File) error { return fill(file, c.New, to) })
 	}
 	temporary := ".nullray-" + rand.Text()
-	err := writeSymlink(parent, temporary, c.New, to)
+	err := writeSymlink(parent, temporary, c.New)
 	if err == nil {
 		err = unix.Renameat(parent, temporary, parent, name)
 	}
@@ -122,22 +122,13 @@ func makeFolder(parent int, name string, v Version) error {
 	return unix.Fchmod(dir, uint32(v.mode)|stat.Mode&(unix.S_ISGID|unix.S_ISVTX))
 }
 
-func writeFile(parent int, name string, v Version, to owner) error {
-	fd, err := unix.Openat(parent, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
-	if err != nil {
-		return err
-	}
-	file := os.NewFile(uintptr(fd), name)
-	return errors.Join(fill(file, v, to), file.Close())
-}
-
 func fill(file *os.File, v Version, to owner) error {
 	to.give(int(file.Fd()))
 	return errors.Join(v.pack.copyTo(file, v.content), file.Chmod(os.FileMode(v.mode)))
 }
 
 // writeSymlink cannot give the link away: the jail changes owners only through descriptors.
-func writeSymlink(parent int, name string, v Version, _ owner) error {
+func writeSymlink(parent int, name string, v Version) error {
 	target, err := v.pack.read(v.content)
 	if err != nil {
 		return err

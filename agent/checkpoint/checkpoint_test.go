@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
@@ -188,6 +189,44 @@ func TestGitAppliesThePatchOfAnyChanges(t *testing.T) {
 		b.sh("find . -mindepth 1 -type d -empty -delete; git apply --allow-empty ../patch")
 		b.expect(want, true)
 	})
+}
+
+func TestAnUnpackedCopyIsTheSnapshotWhateverHasChangedSince(t *testing.T) {
+	parent := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		b, copied := newBed(t, parent), newBed(t, parent)
+		defer b.close()
+		defer copied.close()
+		b.mutate(t)
+		base, want := b.take(), b.state(false)
+		b.mutate(t)
+		_, err := b.store.Unpack(context.Background(), base, b.top, copied.top)
+		b.must(err)
+		copied.expect(want, false)
+	})
+}
+
+func TestACopyIsReadAgainOnlyWhereItHasChanged(t *testing.T) {
+	b, copied := start(t), start(t)
+	b.sh("mkdir d; for f in d/same d/edited d/stale; do echo 1 >$f; done; touch -d yesterday d/*")
+	time.Sleep(60 * time.Millisecond) // so that the stamps are settled
+	base := b.take()
+	b.sh("echo 2 >d/stale")
+	first, err := b.store.Unpack(t.Context(), base, b.top, copied.top)
+	b.must(err)
+	copied.sh("echo 3 >d/edited")
+	now, err := b.store.Follow(t.Context(), copied.top, first)
+	b.must(err)
+	if changes, _ := b.store.Changes(base, now); paths(changes) != "d/edited" || copied.sh("cat d/*") != "3\n1\n1\n" {
+		t.Errorf("changed: %s", paths(changes))
+	}
+	root, err := b.store.root(first)
+	b.must(err)
+	var stat unix.Stat_t
+	b.must(unix.Stat(filepath.Join(copied.dir, "d/same"), &stat))
+	if same, _ := (finder{root, map[string]listing{}}).find("d/same"); same.stamp != stampOf(&stat) {
+		t.Error("the copy's snapshot does not know an untouched file by its stat")
+	}
 }
 
 func TestManyScatteredChangesMakeASmallPatch(t *testing.T) {

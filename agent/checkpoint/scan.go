@@ -62,7 +62,7 @@ func (s *scan) folder(dir *tree.Dir, last entry, above status) ref {
 			now[i] = s.leaf(dir, found.Name, last, is.secret)
 		}
 	}
-	subfolders.Wait()
+	s.workers.Wait(&subfolders)
 	now = slices.DeleteFunc(now, func(e entry) bool { return e.kind == absent })
 	return s.check(s.out.put(now.encode(), s.reusable(last)))
 }
@@ -226,17 +226,21 @@ func (s *scan) check(r ref, err error) ref {
 	return r
 }
 
-// settledStamp is zero for a file so fresh that it could change again within the
-// same tick of the file system's clock, and keep its stat.
+// settledStamp is zero for a file so fresh that it could change again, and keep its stat.
 func (s *scan) settledStamp(stat *unix.Stat_t) uint64 {
-	tick := 50 * time.Millisecond
-	if stat.Ctim.Nsec == 0 {
-		tick = 2 * time.Second
-	}
-	if time.Unix(stat.Ctim.Unix()).Add(tick).After(s.began) {
+	if !isSettled(stat.Ctim, s.began) {
 		return 0
 	}
 	return stampOf(stat)
+}
+
+// isSettled holds if the file system's clock had ticked past a file's time by now.
+func isSettled(at unix.Timespec, now time.Time) bool {
+	tick := 50 * time.Millisecond
+	if at.Nsec == 0 {
+		tick = 2 * time.Second
+	}
+	return !time.Unix(at.Unix()).Add(tick).After(now)
 }
 
 func stampOf(stat *unix.Stat_t) (stamp uint64) {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +24,9 @@ import (
 
 // ErrExpired is returned for a snapshot that the quota has pushed out.
 var ErrExpired = errors.New("its checkpoint is no longer stored; NULLRAY_CHECKPOINT_QUOTA says how much is kept")
+
+// ErrTooLarge is returned for a tree that no pack can hold.
+var ErrTooLarge = errors.New("the files that git does not ignore are over half of the quota")
 
 // Snapshot names a tree's state in a Store. Transcripts hold it. The zero value is none.
 type Snapshot string
@@ -39,7 +43,10 @@ type Store struct {
 
 	taking sync.Mutex // guards index, and is held while a pack grows
 	index  indexCache
-	saving sync.WaitGroup
+
+	unsaved atomic.Pointer[Snapshot] // the head, until the disk has it; no Take waits for that
+	saving  sync.WaitGroup
+	syncing sync.Mutex
 
 	mu    sync.Mutex
 	packs map[string]*pack
@@ -64,11 +71,15 @@ func (s *Store) Close() (err error) {
 func (s *Store) Take(ctx context.Context, top *os.File) (Snapshot, error) {
 	s.taking.Lock()
 	defer s.taking.Unlock()
-	s.saving.Wait()
-	head, _ := os.ReadFile(s.headPath())
-	snapshot, err := s.take(ctx, top, Snapshot(head), false)
-	if err == nil && snapshot != Snapshot(head) {
-		s.saving.Go(func() { s.saveHead(snapshot) })
+	base := s.unsaved.Load()
+	if base == nil {
+		head, _ := os.ReadFile(s.headPath())
+		base = new(Snapshot(head))
+	}
+	snapshot, err := s.take(ctx, top, *base, false)
+	if err == nil && snapshot != *base {
+		s.unsaved.Store(&snapshot)
+		s.saving.Go(s.saveHead)
 	}
 	return snapshot, err
 }
@@ -100,7 +111,7 @@ func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bo
 		_ = os.Remove(fresh.file.Name())
 	}
 	if errors.Is(err, errFull) {
-		err = fmt.Errorf("the files that git does not ignore are over %d MiB; ignore some, or raise NULLRAY_CHECKPOINT_QUOTA", s.quota/2>>20)
+		err = fmt.Errorf("%w (%d MiB); ignore some, or raise NULLRAY_CHECKPOINT_QUOTA", ErrTooLarge, s.quota/2>>20)
 	}
 	return snapshot, err
 }
@@ -126,7 +137,11 @@ func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Versio
 	if out.end > out.start {
 		s.prune(p.name)
 	}
-	return Snapshot(fmt.Sprintf("%s %d %d %x", p.name, root.offset, root.size, root.sum)), nil
+	return p.snapshotAt(root), nil
+}
+
+func (p *pack) snapshotAt(root ref) Snapshot {
+	return Snapshot(fmt.Sprintf("%s %d %d %x", p.name, root.offset, root.size, root.sum))
 }
 
 // root is the top folder of a snapshot.
@@ -187,10 +202,17 @@ func (s *Store) headPath() string { return filepath.Join(s.dir, s.project+".head
 
 // saveHead lets later snapshots build on this one, once a power cut can no longer
 // take its contents. A head that is lost or torn costs only time.
-func (s *Store) saveHead(snapshot Snapshot) {
-	if root, err := s.root(snapshot); err == nil && root.pack.file.Sync() == nil {
-		_ = os.WriteFile(s.headPath(), []byte(snapshot), 0o600)
+func (s *Store) saveHead() {
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	snapshot := s.unsaved.Load()
+	if snapshot == nil {
+		return
 	}
+	if root, err := s.root(*snapshot); err == nil && root.pack.file.Sync() == nil {
+		_ = os.WriteFile(s.headPath(), []byte(*snapshot), 0o600)
+	}
+	s.unsaved.CompareAndSwap(snapshot, nil)
 }
 
 // prune removes the packs that have been idle longest, of any project, down to the quota.

@@ -102,7 +102,11 @@ func (c *crew) agentsCommand(_ context.Context, number string) error {
 			return fmt.Errorf("there is no subagent %s; use 1 to %d", number, len(members))
 		}
 		m := members[n-1]
-		c.app.UI.Print(fmt.Sprintf("%s on %s: %s\n%s\n\n%s", m.label, m.modelName, m.task, m.activity, m.report))
+		var text string
+		m.locked(func() {
+			text = fmt.Sprintf("%s on %s: %s\n%s\n\n%s", m.label, m.modelName, m.task, m.activity, m.report)
+		})
+		c.app.UI.Print(text)
 		return nil
 	}
 	var rows []string

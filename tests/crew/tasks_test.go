@@ -33,6 +33,17 @@ func TestBatchStartsFromTheUsersFilesAndMergesThreeWays(t *testing.T) {
 	})
 }
 
+func TestGitInAWorktreeTrustsTheUsersIndex(t *testing.T) {
+	in(t, both, func(t *testing.T, setup setups.Setup) {
+		// diff-files goes by the stat alone. The edit keeps the size.
+		p := newProject(t, setup, script{"main": {tasks("edit", "a")}, "a": {shell(`echo new >old.txt; echo "[$(git diff-files --name-only)]"`)}})
+		p.Do("touch -d yesterday *.txt; git update-index --refresh; sleep 0.1")
+		p.print(orchestrate, 0)
+		p.told("a", "[old.txt]")
+		p.holds("old.txt", "new\n")
+	})
+}
+
 // clash has two tasks change one line and one binary file. Either may get the conflict.
 func clash(resolution ...scripted.Reply) script {
 	work := func(word string) replies {

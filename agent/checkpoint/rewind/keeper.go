@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -30,7 +31,8 @@ type Keeper struct {
 	patch   *os.File // for --patch-out
 	pauses  pauses
 	warm    sync.Once
-	warming sync.WaitGroup
+	warmed  chan struct{} // nil before the warm-up, and closed after it
+	tooMuch error         // what the warm-up found, once it has ended
 	life    context.Context
 	end     context.CancelFunc
 
@@ -111,8 +113,33 @@ func (k *Keeper) aroundTurn(next app.TurnFunc) app.TurnFunc {
 // checkpoint only a walk to do.
 func (k *Keeper) warmUp() {
 	if k.off == nil {
-		k.warming.Go(func() { _, _ = k.take(k.life, "") })
+		k.warmed = make(chan struct{})
+		go func() {
+			defer close(k.warmed)
+			if _, err := k.take(k.life, ""); errors.Is(err, checkpoint.ErrTooLarge) {
+				k.tooMuch = err
+			}
+		}()
 	}
+}
+
+// takeAfterWarmUp lets an interrupt end the wait, which is long in a large project's first run.
+func (k *Keeper) takeAfterWarmUp(ctx context.Context) (checkpoint.Snapshot, error) {
+	if k.warmed != nil {
+		slow := time.AfterFunc(3*time.Second, func() {
+			k.app.Notice("copying the workspace for /undo; later checkpoints copy only what has changed")
+		})
+		defer slow.Stop()
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-k.warmed:
+		}
+	}
+	if k.tooMuch != nil {
+		return "", k.tooMuch
+	}
+	return k.take(ctx, "")
 }
 
 func (k *Keeper) aroundCall(next agent.Runner) agent.Runner {
@@ -137,7 +164,7 @@ func (k *Keeper) mark(ctx context.Context) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.before == "" && k.off == nil {
-		snapshot, err := k.take(ctx, "")
+		snapshot, err := k.takeAfterWarmUp(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -232,6 +259,8 @@ func (k *Keeper) isOwnOutput(c checkpoint.Change) bool {
 func (k *Keeper) close() error {
 	k.finishTurn()
 	k.end()
-	k.warming.Wait()
+	if k.warmed != nil {
+		<-k.warmed
+	}
 	return errors.Join(k.writePatch(), k.Store.Close())
 }

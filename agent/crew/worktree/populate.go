@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/agent/checkpoint"
 	"nullray/agent/tree"
-	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
@@ -56,15 +56,20 @@ func isLendable(workspace, relative string) bool {
 	return (name == "node_modules" || strings.Contains(name, "venv")) && profiles.MayLend(workspace, relative)
 }
 
-// populate fills an empty worktree.
-func (s *site) populate(ctx context.Context, request populateRequest) (wire.None, error) {
+// populate fills an empty worktree, and gives its first snapshot.
+func (s *site) populate(ctx context.Context, request populateRequest) (first checkpoint.Snapshot, err error) {
+	workspace, err := os.Open(s.files.Root())
+	if err != nil {
+		return "", err
+	}
+	defer workspace.Close()
 	root, err := openRoot(s.files.Root(), request.At.Tree)
 	if err != nil {
-		return wire.None{}, err
+		return "", err
 	}
 	defer root.Close()
 	if err = s.makeGitDir(root, request.Repository, request.Origin); err == nil {
-		err = s.store.Unpack(ctx, request.Origin.Base, s.top)
+		first, err = s.store.Unpack(ctx, request.Origin.Base, workspace, s.top)
 	}
 	for _, lent := range request.Origin.Lent {
 		err = cmp.Or(err, s.lend(root, lent))
@@ -74,7 +79,7 @@ func (s *site) populate(ctx context.Context, request populateRequest) (wire.None
 			err = cmp.Or(err, s.copyFolder(ctx, root, from, copied))
 		}
 	}
-	return wire.None{}, err
+	return first, err
 }
 
 // makeGitDir gives the worktree the user's HEAD, branches and index, so that git
@@ -106,7 +111,9 @@ func ownConfig(user string) string {
 	config, _ := gitconfig.Parse(user)
 	kept := []string{"core.repositoryformatversion", "extensions.objectformat", "core.filemode", "core.symlinks", "core.ignorecase",
 		"core.autocrlf", "core.eol", "user.name", "user.email"}
-	return slices.DeleteFunc(config, func(e gitconfig.Entry) bool { return !slices.Contains(kept, e.Key()) }).String()
+	config = slices.DeleteFunc(config, func(e gitconfig.Entry) bool { return !slices.Contains(kept, e.Key()) })
+	// The copies have the mtimes that the user's index knows, so git need not read them all again.
+	return append(config, gitconfig.Entry{Section: "core", Name: "checkstat", Value: "minimal"}, gitconfig.Entry{Section: "core", Name: "trustctime", Value: "false"}).String()
 }
 
 func (s *site) readText(dir, name string) string {
@@ -136,6 +143,8 @@ func (s *site) copyIfPresent(root *os.Root, from, to string) error {
 		return err
 	}
 	_, err = io.Copy(target, source)
+	// By its index's mtime, git knows which files are too new to be judged by theirs.
+	_ = tree.SetModified(int(target.Fd()), unix.NsecToTimespec(info.ModTime().UnixNano()))
 	return errors.Join(err, target.Close())
 }
 

@@ -97,7 +97,7 @@ type (
 
 const (
 	beginMethod    = wire.Method[place, origin]("worktree.begin")
-	populateMethod = wire.Method[populateRequest, wire.None]("worktree.populate")
+	populateMethod = wire.Method[populateRequest, checkpoint.Snapshot]("worktree.populate")
 	collectMethod  = wire.Method[spanRequest, Work]("worktree.collect")
 	patchMethod    = wire.Method[spanRequest, wire.None]("worktree.patch")
 	rebaseMethod   = wire.Method[rebaseRequest, rebaseReply]("worktree.rebase")

@@ -17,6 +17,7 @@ import (
 
 	"nullray/agent/git"
 	"nullray/agent/statedir"
+	"nullray/agent/tree"
 	"nullray/jail/cell"
 	"nullray/jail/wire"
 	"nullray/profiles"
@@ -127,8 +128,8 @@ func (w Workspace) lockRun(number int) *Run {
 	return nil
 }
 
-func (r *Run) at(tree string) place {
-	return place{Run: runPath(r.number), Tree: tree, Excluded: slices.Concat(r.workspace.Excluded, r.origin.Lent, r.origin.Copied)}
+func (r *Run) at(folder string) place {
+	return place{Run: runPath(r.number), Tree: folder, Excluded: slices.Concat(r.workspace.Excluded, r.origin.Lent, r.origin.Copied)}
 }
 
 // Land applies work to the workspace in place of undo, which may be zero. Once
@@ -174,6 +175,13 @@ func (r *Run) Close() (err error) {
 
 // remove copes with read-only folders, and with processes that have not died yet.
 func (r *Run) remove(name string) (err error) {
+	if top, err := openFolder(r.workspace.Dir, profiles.Worktrees+"/"+name); err == nil {
+		if dir, err := tree.Open(top); err == nil {
+			dir.Clear(tree.NewWorkers())
+			dir.Close()
+		}
+		_ = top.Close()
+	}
 	for range 10 {
 		if err = r.folders.RemoveAll(name); err == nil {
 			break

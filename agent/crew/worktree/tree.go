@@ -32,11 +32,11 @@ type Tree struct {
 
 // Add makes the run's worktree of that number, from 1.
 func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
-	t := &Tree{Span: Span{r.origin.Base, r.origin.Base}, run: r,
+	t := &Tree{Span: Span{From: r.origin.Base}, run: r,
 		where: profiles.Worktree{Run: r.number, Number: number, Lent: r.origin.Lent}}
 	err := r.folders.Mkdir(t.name(), 0o700)
 	if err == nil {
-		_, err = populateMethod.Call(ctx, r.workspace.Cell, populateRequest{t.at(), r.origin, r.repository})
+		t.Span.To, err = populateMethod.Call(ctx, r.workspace.Cell, populateRequest{t.at(), r.origin, r.repository})
 	}
 	if err == nil {
 		err = t.saveRecord()

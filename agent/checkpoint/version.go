@@ -1,58 +1,5 @@
 package checkpoint
 
-import (
-	"cmp"
-	"context"
-	"fmt"
-	"os"
-
-	"golang.org/x/sys/unix"
-
-	"nullray/agent/tree"
-)
-
-// Unpack fills an empty folder with a snapshot. Unlike Apply, it spends nothing on being atomic.
-func (s *Store) Unpack(ctx context.Context, snapshot Snapshot, top *os.File) error {
-	root, err := s.root(snapshot)
-	if err != nil {
-		return err
-	}
-	return unpack(ctx, int(top.Fd()), root)
-}
-
-func unpack(ctx context.Context, dir int, from Version) error {
-	entries, err := from.listing()
-	if err = cmp.Or(err, ctx.Err()); err != nil {
-		return err
-	}
-	for _, e := range entries {
-		switch v := (Version{from.pack, e}); e.kind {
-		case regular:
-			err = writeFile(dir, e.name, v, owner{-1, -1})
-		case symlink:
-			err = writeSymlink(dir, e.name, v, owner{-1, -1})
-		case folder:
-			err = unpackFolder(ctx, dir, v)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", e.name, err)
-		}
-	}
-	return nil
-}
-
-func unpackFolder(ctx context.Context, parent int, v Version) error {
-	if err := unix.Mkdirat(parent, v.name, 0o700); err != nil {
-		return err
-	}
-	dir, err := tree.OpenBeneath(parent, v.name)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(dir)
-	return cmp.Or(unpack(ctx, dir, v), unix.Fchmod(dir, uint32(v.mode)))
-}
-
 // All lists a snapshot as the changes that make it out of an empty folder.
 func (s *Store) All(snapshot Snapshot) (changes []Change, err error) {
 	root, err := s.root(snapshot)
