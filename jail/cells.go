@@ -76,11 +76,12 @@ const shutdownGrace = 5 * time.Second
 // Close ends the cell and waits until it has gone.
 func (c *Cell) Close() {
 	if c.ready.Load() {
-		_ = c.process.Signal(unix.SIGTERM)
-		_ = c.process.Signal(unix.SIGCONT)
+		grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+		defer cancel()
+		_, _ = cell.End.Call(grace, c.control, wire.None{})
 		select {
 		case <-c.done:
-		case <-time.After(shutdownGrace):
+		case <-grace.Done():
 		}
 	}
 	_ = c.process.Kill()

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -79,8 +80,16 @@ func (s *scratch) remove() {
 
 // sweepScratch removes the folders of runs that were killed.
 func sweepScratch() {
-	stale, _ := fs.Glob(os.DirFS(os.TempDir()), scratchPrefix()+"*")
-	for _, name := range stale {
-		lockScratch(filepath.Join(os.TempDir(), name)).remove()
+	dir, err := os.Open(os.TempDir())
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(-1)
+	prefix := scratchPrefix()
+	for _, name := range names {
+		if strings.HasPrefix(name, prefix) {
+			lockScratch(filepath.Join(dir.Name(), name)).remove()
+		}
 	}
 }

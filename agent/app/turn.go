@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"nullray/agent"
 	"nullray/agent/model"
@@ -57,7 +58,8 @@ func (a *App) Call(ctx context.Context, call agent.Call) agent.Result {
 }
 
 func (a *App) request(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
-	a.Cell().Warm() // while the model thinks
+	// The cell is built while the model thinks, but the request goes out first.
+	defer time.AfterFunc(5*time.Millisecond, a.Cell().Warm).Stop()
 	reply, err := a.Model.Complete(ctx, request, onDelta)
 	if err == nil {
 		a.AddUsage(reply.Usage)

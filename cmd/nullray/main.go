@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"nullray/jail"
 	"nullray/jail/selftest"
@@ -20,14 +19,7 @@ const (
 	exitExecFailure = 125
 )
 
-// Threads that are given rights of their own must never be the process's first.
-func init() { runtime.LockOSThread() }
-
-func main() {
-	done := make(chan int)
-	go func() { done <- report(runRole()) }()
-	os.Exit(<-done)
-}
+func main() { os.Exit(report(runRole())) }
 
 func runRole() (int, error) {
 	switch filepath.Base(os.Args[0]) {

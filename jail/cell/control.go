@@ -20,6 +20,8 @@ const (
 	ReachPort = wire.Method[uint16, wire.None]("reach")
 	// DialPort connects to a command's server. The reply carries the socket.
 	DialPort = wire.Method[uint16, wire.None]("dial")
+	// End has the server end its processes, sweep and exit.
+	End = wire.Method[wire.None, wire.None]("end")
 	// Hold stops, or with false restarts, the clocks of the commands' timeouts.
 	Hold = wire.Method[bool, wire.None]("hold")
 )

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"strconv"
 	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -26,19 +27,22 @@ type server struct {
 	handlers func(wire.Mux, *Files)
 	runner   atomic.Pointer[runner]
 	group    atomic.Pointer[caps.Meter]
-	// abandoned is closed when the agent has let go of the cell.
-	abandoned chan struct{}
+	// end is called when the agent has let go of the cell, or the supervisor ends it.
+	end func()
 }
 
 // Serve is the cell role. handlers adds the calls that the agent's tools make. It
 // returns when the supervisor or the agent has gone, and leaves no process behind.
 func Serve(handlers func(wire.Mux, *Files)) error {
-	s := &server{handlers: handlers, abandoned: make(chan struct{})}
+	life, end := context.WithCancel(context.Background())
+	defer end()
+	s := &server{handlers: handlers, end: end}
 	mux := wire.Mux{}
 	Greet.HandleFiles(mux, s.greet)
 	Setup.HandleFiles(mux, s.setup)
 	ReachPort.HandleFiles(mux, s.reachPort)
 	DialPort.HandleFiles(mux, s.dialPort)
+	End.Handle(mux, func(context.Context, wire.None) (wire.None, error) { end(); return wire.None{}, nil })
 	Hold.Handle(mux, func(_ context.Context, held bool) (wire.None, error) {
 		s.runner.Load().clock.hold(held)
 		return wire.None{}, nil
@@ -47,13 +51,10 @@ func Serve(handlers func(wire.Mux, *Files)) error {
 	if err != nil {
 		return fmt.Errorf("the cell role is for nullray's own use: %w", err)
 	}
-	// Whoever signals every nullray process at once must not skip the clean-up.
-	signals := make(chan os.Signal, 1)
-	go signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGABRT)
 	select {
 	case <-control.Done():
-	case <-s.abandoned:
-	case <-signals:
+	case <-life.Done():
+	case <-surviveSignals():
 	}
 	if r := s.runner.Load(); r != nil {
 		if _, err := LastWords.Call(context.Background(), control, r.shutdown()); err != nil {
@@ -62,6 +63,22 @@ func Serve(handlers func(wire.Mux, *Files)) error {
 	} else if group := s.group.Load(); group != nil {
 		group.Leave()
 		group.Remove()
+	}
+	return nil
+}
+
+// surviveSignals keeps whoever signals every nullray process at once from skipping the clean-up.
+func surviveSignals() <-chan os.Signal {
+	ending := []os.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGABRT}
+	if os.Getpid() != 1 {
+		caught := make(chan os.Signal, 1)
+		go signal.Notify(caught, ending...)
+		return caught
+	}
+	// The kernel drops a signal that a namespace's first process does not handle. Catching costs two threads.
+	var byDefault [4]uint64 // a struct sigaction
+	for _, each := range ending {
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(each.(unix.Signal)), uintptr(unsafe.Pointer(&byDefault)), 0, 8, 0, 0)
 	}
 	return nil
 }
@@ -103,7 +120,7 @@ func (s *server) setup(_ context.Context, setup confine.Setup, files wire.Files)
 	}
 	go func() {
 		<-agent.Done()
-		close(s.abandoned)
+		s.end()
 	}()
 	return jail.Needs(), proxy, nil
 }

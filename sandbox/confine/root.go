@@ -22,6 +22,9 @@ const (
 	device = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_RDONLY
 )
 
+// stagingPoint is where the root is built. It is on every host, and no mount's source lies in it.
+const stagingPoint = "/proc/fs"
+
 // root is a cell's private root, which holds only what is granted.
 type root struct {
 	// stage is one tmpfs that backs all the cell's own folders and stand-ins. Commands
@@ -47,7 +50,7 @@ func (c *Cell) buildRoot() error {
 	// The sources are found in the host's tree, which stays the root until the pivot.
 	stage, err := newMount("tmpfs", writable, "mode=0755", "size="+strconv.FormatInt(c.Policy.Limits.Memory, 10))
 	if err == nil {
-		err = unix.MoveMount(stage, "", unix.AT_FDCWD, "/", unix.MOVE_MOUNT_F_EMPTY_PATH)
+		err = unix.MoveMount(stage, "", unix.AT_FDCWD, stagingPoint, unix.MOVE_MOUNT_F_EMPTY_PATH)
 	}
 	var stat unix.Stat_t
 	if err = errors.Join(err, unix.Fstat(stage, &stat), unix.Mkdirat(stage, "root", 0o755)); err != nil {
@@ -61,23 +64,24 @@ func (c *Cell) buildRoot() error {
 	}
 	defer unix.Close(top)
 	for _, link := range slices.Concat(c.Policy.Links, deviceLinks()) {
-		if parent, err := mountPoint(top, filepath.Dir(link.Path), true); err == nil {
+		if parent, err := openFolder(top, filepath.Dir(link.Path)); err == nil {
 			_ = unix.Symlinkat(link.Target, parent, filepath.Base(link.Path))
 			_ = unix.Close(parent)
 		}
 	}
+	err = r.mountProc(top)
 	for _, fd := range sealed {
 		err = errors.Join(err, unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: readOnly}), unix.Close(fd))
 	}
-	if err = errors.Join(err, r.mountProc(top)); err != nil {
+	if err != nil {
 		return err
 	}
 	_ = unix.Close(stage)
 	if err := errors.Join(unix.Fchdir(top), unix.PivotRoot(".", ".")); err != nil {
 		return fmt.Errorf("pivot_root: %w; set NULLRAY_SANDBOX_NAMESPACES=0", err)
 	}
-	// Two mounts lie over the new root now: the old root, and the stage on top of that.
-	return errors.Join(unix.Unmount(".", unix.MNT_DETACH), unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
+	// The old root lies over the new one now.
+	return errors.Join(unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
 }
 
 func deviceLinks() []sandbox.Link {
@@ -94,7 +98,7 @@ func (c *Cell) mounts() []mount {
 	bind := func(path string, attributes uint64) mount {
 		return mount{path: path, source: func() (int, error) { return clonePath(path, attributes) }}
 	}
-	all := []mount{own("/", 0o755, true), own("/dev", 0o755, true), own("/proc", 0o755, false), own(ownMount, 0o755, false),
+	all := []mount{own("/", 0o755, true), own("/dev", 0o755, true), own(ownMount, 0o755, false),
 		own("/tmp", 0o1777, false), own("/var/tmp", 0o1777, false), own("/dev/shm", 0o1777, false),
 		{path: "/dev/pts", source: func() (int, error) {
 			return newMount("devpts", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC, "ptmxmode=0666", "mode=0600")
@@ -141,6 +145,9 @@ func (c *Cell) mounts() []mount {
 
 func (r *root) mountAll(mounts []mount) (top int, sealed []int, err error) {
 	top = -1
+	// Sorted entries come folder by folder, so the last one's folder is kept open.
+	folder, folderPath := -1, ""
+	defer func() { _ = unix.Close(folder) }()
 	for _, m := range mounts {
 		source, err := m.source()
 		if errors.Is(err, unix.ENOENT) || errors.Is(err, errNoOverlay) {
@@ -150,7 +157,14 @@ func (r *root) mountAll(mounts []mount) (top int, sealed []int, err error) {
 			err = unix.MoveMount(source, "", r.stage, "root", unix.MOVE_MOUNT_F_EMPTY_PATH)
 			top, _ = unix.FcntlInt(uintptr(source), unix.F_DUPFD_CLOEXEC, 0)
 		} else if err == nil {
-			err = attachAt(source, top, m.path)
+			if dir := filepath.Dir(m.path); dir != folderPath {
+				_ = unix.Close(folder)
+				folder, err = openFolder(top, dir)
+				folderPath = dir
+			}
+			if err == nil {
+				err = attachAt(source, folder, filepath.Base(m.path))
+			}
 		}
 		if err != nil {
 			return -1, nil, fmt.Errorf("mount %s: %w", m.path, err)
@@ -168,7 +182,7 @@ func (r *root) mountAll(mounts []mount) (top int, sealed []int, err error) {
 func (r *root) mountProc(top int) error {
 	hidden, err := unix.OpenTree(r.stage, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)
 	if err == nil {
-		err = attachAt(hidden, top, "/proc")
+		err = attachAt(hidden, top, "proc")
 	}
 	if err != nil {
 		return fmt.Errorf("mount the stage: %w", err)
@@ -178,7 +192,7 @@ func (r *root) mountProc(top int) error {
 	proc, err := newMount("proc", readOnly|unix.MOUNT_ATTR_NOEXEC)
 	if err == nil {
 		defer unix.Close(proc)
-		err = attachAt(proc, top, "/proc")
+		err = attachAt(proc, top, "proc")
 	}
 	if err != nil {
 		return fmt.Errorf("mount /proc: %w", err)
@@ -267,38 +281,34 @@ func attach(source, target int) error {
 	return unix.MoveMount(source, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 }
 
-func attachAt(source, top int, path string) error {
+// attachAt mounts on a name in a folder, which is made if it is missing and not followed if it is a symlink.
+func attachAt(source, folder int, name string) error {
 	var stat unix.Stat_t
-	if err := unix.Fstat(source, &stat); err != nil {
+	err := unix.Fstat(source, &stat)
+	if err == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+		err = unix.Mkdirat(folder, name, 0o755)
+	} else if err == nil {
+		err = unix.Mknodat(folder, name, unix.S_IFREG|0o644, 0)
+	}
+	if err != nil && !errors.Is(err, unix.EEXIST) {
 		return err
 	}
-	target, err := mountPoint(top, path, stat.Mode&unix.S_IFMT == unix.S_IFDIR)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(target)
-	return attach(source, target)
+	return unix.MoveMount(source, "", folder, name, unix.MOVE_MOUNT_F_EMPTY_PATH)
 }
 
-// mountPoint opens a path below top, and makes it if it is missing.
-func mountPoint(top int, path string, isDir bool) (int, error) {
+// openFolder opens a path below top, and makes it if it is missing.
+func openFolder(top int, path string) (int, error) {
 	fd, err := openExact(top, "./"+path)
 	if !errors.Is(err, unix.ENOENT) {
 		return fd, err
 	}
-	parent, err := mountPoint(top, filepath.Dir(path), true)
+	parent, err := openFolder(top, filepath.Dir(path))
 	if err != nil {
 		return -1, err
 	}
 	defer unix.Close(parent)
-	name := filepath.Base(path)
-	if isDir {
-		err = unix.Mkdirat(parent, name, 0o755)
-	} else {
-		err = unix.Mknodat(parent, name, unix.S_IFREG|0o644, 0)
-	}
-	if err != nil {
+	if err := unix.Mkdirat(parent, filepath.Base(path), 0o755); err != nil {
 		return -1, err
 	}
-	return openExact(parent, name)
+	return openExact(parent, filepath.Base(path))
 }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/procs"
 )
 
 // Process is a command to start.
@@ -36,12 +38,11 @@ type thread chan func()
 
 func newThread() thread {
 	t := make(thread)
-	go func() {
-		runtime.LockOSThread() // never unlocked, so no other goroutine ever runs here
+	procs.OnOwnThread(func() {
 		for work := range t {
 			work()
 		}
-	}()
+	})
 	return t
 }
 

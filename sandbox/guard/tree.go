@@ -5,8 +5,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -87,24 +90,50 @@ func (t *tree) refresh(all bool) (changed bool, err error) {
 
 // read reads folders, and those below them that are new, shallowest first.
 func (t *tree) read(queue []string) (changed bool, err error) {
-	for ; len(queue) > 0; queue = queue[1:] {
-		path := queue[0]
-		old := t.folders[path]
-		f, below := t.readFolder(path)
-		changed = changed || old.matters() || f.matters()
-		if f == nil {
-			delete(t.folders, path)
-			continue
-		}
-		if t.folders[path] = f; old == nil && len(t.near) < nearFolders {
-			t.near = append(t.near, path)
+	for len(queue) > 0 {
+		batch := queue[:min(len(queue), 4096)]
+		queue = queue[len(batch):]
+		for i, found := range t.readFolders(batch) {
+			path, f := batch[i], found.folder
+			old := t.folders[path]
+			changed = changed || old.matters() || f.matters()
+			if f == nil {
+				delete(t.folders, path)
+				continue
+			}
+			if t.folders[path] = f; old == nil && len(t.near) < nearFolders {
+				t.near = append(t.near, path)
+			}
+			queue = append(queue, slices.DeleteFunc(found.below, func(sub string) bool { return t.folders[sub] != nil })...)
 		}
 		if len(t.folders) > maxFolders {
 			return false, fmt.Errorf("the workspace has more than %d folders to search for secrets; choose a smaller one", maxFolders)
 		}
-		queue = append(queue, slices.DeleteFunc(below, func(sub string) bool { return t.folders[sub] != nil })...)
 	}
 	return changed, nil
+}
+
+type reading struct {
+	folder *folder
+	below  []string
+}
+
+// readFolders shares the work among threads until the lock-down, after which their rights differ.
+func (t *tree) readFolders(paths []string) []reading {
+	found := make([]reading, len(paths))
+	var next atomic.Int64
+	work := func() {
+		for i := next.Add(1) - 1; i < int64(len(paths)); i = next.Add(1) - 1 {
+			found[i].folder, found[i].below = t.readFolder(paths[i])
+		}
+	}
+	var helpers sync.WaitGroup
+	for n := 1; t.checkedAt.IsZero() && n < min(runtime.GOMAXPROCS(0), 8, len(paths)/16); n++ {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+	return found
 }
 
 func (f *folder) matters() bool {

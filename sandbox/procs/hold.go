@@ -1,7 +1,6 @@
 package procs
 
 import (
-	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,8 +12,7 @@ import (
 // death. list is called until it gives nothing new.
 func Hold(list func() []int) (release func()) {
 	held, released, gone := make(chan struct{}), make(chan struct{}), make(chan struct{})
-	go func() {
-		runtime.LockOSThread() // the thread is the tracer; it ends with this goroutine
+	OnOwnThread(func() { // the tracer
 		defer close(gone)
 		stopped, seized := stopAll(list)
 		close(held)
@@ -23,7 +21,7 @@ func Hold(list func() []int) (release func()) {
 			_ = unix.PtraceDetach(thread)
 		}
 		Signal(stopped, unix.SIGCONT)
-	}()
+	})
 	<-held
 	return func() { close(released); <-gone }
 }

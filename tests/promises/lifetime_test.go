@@ -64,7 +64,7 @@ func TestS12CgroupsHoldTheCaps(t *testing.T) {
 		h.Set("NULLRAY_SANDBOX_MEMORY=100M", "NULLRAY_SANDBOX_CPUS=0.5")
 		_, all := startDaemons(h)
 		var limits []byte
-		for _, dir := range cgroupsOf(all[len(all)-1]) {
+		for _, dir := range cgroupsOf(all[1]) { // the command, after its server
 			for _, name := range []string{"memory.max", "memory.limit_in_bytes", "cpu.max", "cpu.cfs_quota_us"} {
 				text, _ := os.ReadFile(filepath.Join(dir, name))
 				limits = append(limits, text...)
@@ -79,7 +79,7 @@ func startDaemons(h *host) (*exec.Cmd, []int) {
 	h.T.Helper()
 	h.Do("mkdir -p ~/tmp; rm -f started")
 	h.Set("TMPDIR=" + h.Path("tmp"))
-	cmd := h.Shell(`mktemp; (setsid bash -c 'trap "" TERM HUP; (sleep 100 &); touch started; exec sleep 100' &); read line`)
+	cmd := h.Shell(`mktemp; (setsid bash -c 'trap "" TERM HUP; (sleep 100 &); : >started; exec sleep 100' &); read line`)
 	input, _ := cmd.StdinPipe()
 	if err := cmd.Start(); err != nil {
 		h.T.Fatal(err)
