@@ -106,9 +106,9 @@ func (c *commands) provider(ctx context.Context, args string) error {
 		c.UI.Print("ready: " + strings.Join(c.usable(ctx), ", "))
 		return nil
 	case "next":
-		return c.cycle(ctx, 1)
+		return c.cycle(ctx, false)
 	case "prev":
-		return c.cycle(ctx, -1)
+		return c.cycle(ctx, true)
 	}
 	ref := profiles.ParseModelRef(args)
 	if ref.Provider == "" {
@@ -118,13 +118,21 @@ func (c *commands) provider(ctx context.Context, args string) error {
 	return c.use(ctx, ref)
 }
 
-func (c *commands) cycle(ctx context.Context, step int) error {
+// cycle goes to the first provider after the current one that has a model to use.
+func (c *commands) cycle(ctx context.Context, backwards bool) error {
 	usable := c.usable(ctx)
-	at := slices.Index(usable, c.Client.Ref().Provider)
-	if len(usable) == 0 || len(usable) == 1 && at == 0 {
-		return errors.New("no other provider is ready; add one with /setup")
+	if backwards {
+		slices.Reverse(usable)
 	}
-	return c.use(ctx, profiles.ModelRef{Provider: usable[(at+step+len(usable))%len(usable)]})
+	at := slices.Index(usable, c.Client.Ref().Provider)
+	for _, id := range slices.Concat(usable[at+1:], usable[:max(at, 0)]) {
+		err := c.use(ctx, profiles.ModelRef{Provider: id})
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		c.Notice("passed over: %v", err)
+	}
+	return errors.New("no other provider is ready; add one with /setup")
 }
 
 // usable lists the providers that have a key, and the local servers that answer.
