@@ -1,6 +1,8 @@
 package profiles_test
 
 import (
+	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,6 +67,30 @@ func FuzzParseHost(f *testing.F) {
 			if again, err := profiles.ParseHost(host.String()); err != nil || again != host {
 				t.Fatalf("%q is %v, which reads back as %v, %v", text, host, again, err)
 			}
+		}
+	})
+}
+
+// However the two are spelt, a grant covers its own port alone, and no name but its own or one below its wildcard.
+func FuzzCovers(f *testing.F) {
+	for _, seed := range [][2]string{{"*.a.b", "C.a.b.:443"}, {"*.a.b", "ca.b:1"}, {"a.b:80", "a.b:443"}, {"192.0.2.0/24", "[::ffff:192.0.2.7]:80"}, {"localhost", "[::1]:80"}} {
+		f.Add(seed[0], seed[1])
+	}
+	f.Fuzz(func(t *testing.T, granted, asked string) {
+		grant, badGrant := profiles.ParseHost(granted)
+		to, badHost := profiles.ParseHost(asked)
+		if badGrant != nil || badHost != nil {
+			return
+		}
+		address, _ := netip.ParseAddr(to.Name)
+		want := grant.Name == to.Name
+		if prefix, err := netip.ParsePrefix(grant.Name); err == nil {
+			want = prefix.Contains(address)
+		} else if labels, domain := strings.Split(to.Name, "."), strings.Split(grant.Name, "."); domain[0] == "*" {
+			want = !address.IsValid() && len(labels) >= len(domain) && slices.Equal(labels[len(labels)-len(domain)+1:], domain[1:])
+		}
+		if want = want && (grant.Port == 0 || grant.Port == to.Port); grant.Covers(to) != want {
+			t.Fatalf("%v covers %v: want %v", grant, to, want)
 		}
 	})
 }
