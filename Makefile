@@ -11,7 +11,7 @@ INLINED = runtime internal/... sync/... bytes strings strconv unicode/... regexp
 	nullray/agent/tools nullray/agent/tree nullray/agent/checkpoint github.com/vmihailenco/...
 BUILD = go build -tags nethttpomithttp2 -gcflags=all=-l $(INLINED:%=-gcflags=%=) -ldflags '-s -w -funcalign=16 -X main.version=$(VERSION)'
 
-.PHONY: all test lint generate bench bench-peers test-live test-mcp test-kernels test-dist test-faults install uninstall dist clean
+.PHONY: all test lint generate bench bench-peers test-live test-mcp test-kernels test-dist test-faults test-settings fuzz install uninstall dist clean
 
 all:
 	$(BUILD) -o bin/nullray ./cmd/nullray
@@ -72,6 +72,16 @@ test-dist: dist
 
 test-faults: all
 	TEST_BINARY=$(CURDIR)/bin/nullray TEST_KILLS=200 go test -count 1 ./tests/faults
+
+# ONLY=NULLRAY_GATE narrows it, as a pattern. It needs root.
+test-settings:
+	go test -count 1 -timeout 0 -tags mutants -v -run 'TestMutants/$(ONLY)' ./tests/settings | grep -av '^=== [RP]'
+
+FUZZTIME ?= 10s
+fuzz:
+	grep -rHo --include='*_test.go' '^func Fuzz\w*' . | sed 's|/[^/]*:func||' | sort | while read -r package target; do \
+		echo "$$target"; go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$$package" | sed '/^fuzz: /d' || exit; \
+	done
 
 clean:
 	rm -rf bin dist

@@ -37,6 +37,13 @@ func TestPartsOfAReviewCanTakeTurns(t *testing.T) {
 	}
 }
 
+// press sends keys, and waits until text is shown once more.
+func press(term *terminal.Terminal, keys, text string) {
+	seen := strings.Count(term.Text(), text)
+	term.Send(keys)
+	term.Until(text, func() bool { return strings.Count(term.Text(), text) > seen })
+}
+
 func TestImproveAndTheKeysThatClear(t *testing.T) {
 	t.Parallel()
 	const f2, f4, f9 = "\x1bOQ", "\x1bOS", "\x1b[20~"
@@ -52,13 +59,47 @@ func TestImproveAndTheKeysThatClear(t *testing.T) {
 		if step[0] != terminal.Enter && !strings.HasPrefix(step[0], f9) { // those two meet a draft
 			term.Idle()
 		}
-		seen := strings.Count(term.Text(), step[1])
-		term.Send(step[0])
-		term.Until(step[1], func() bool { return strings.Count(term.Text(), step[1]) > seen })
+		press(term, step[0], step[1])
 	}
 	for i, want := range []string{"rough", "a better one", "vague", "my own"} {
 		if got := strings.TrimSpace(model.Requests()[i].History()); got != want {
 			t.Errorf("request %d held %q, want %q", i+1, got, want)
 		}
+	}
+}
+
+func TestVariablesOfTheREPL(t *testing.T) {
+	t.Parallel()
+	paid := scripted.Reply{Header: map[string]string{"Content-Type": "application/json"}, Status: 200,
+		Raw: `{"choices":[{"message":{"content":"paid"},"finish_reason":"stop"}],"usage":{"prompt_tokens":9,"completion_tokens":1,"cost":0.25}}`}
+	home, model := harness.NewHome(t), scripted.New(t, paid)
+	home.Env = append(append(home.Env, model.Env(scripted.Chat)...), "NULLRAY_SPLASH=0", "NULLRAY_HIDE_SENSITIVE=1", "NULLRAY_KEYS=neovim")
+	term := terminal.Start(t, home.Command())
+	for _, step := range [][2]string{{"hi", "paid"}, {"/usage", "tokens"}} {
+		term.Idle()
+		term.Line(step[0])
+		term.Expect(step[1])
+	}
+	term.Idle()
+	if text := term.Text(); strings.Contains(text, "nullray in") || strings.Contains(text, "0.25") {
+		t.Errorf("the banner or the cost is shown:\n%s", text)
+	}
+	term.Send("draft" + terminal.Escape)
+	term.Expect("NORMAL")
+
+	term = terminal.Start(t, home.Command("--splash"))
+	if term.Idle(); !strings.Contains(term.Text(), "nullray in") {
+		t.Errorf("--splash shows no banner:\n%s", term.Text())
+	}
+}
+
+// Without a terminal, every run is in print mode.
+func TestPrintAnswersAndExitsOnATerminalToo(t *testing.T) {
+	t.Parallel()
+	home := harness.NewHome(t)
+	home.Env = append(home.Env, scripted.New(t, scripted.Say("the answer")).Env(scripted.Chat)...)
+	term := terminal.Start(t, home.Command("--print", "hello"))
+	if term.Expect("the answer"); term.Wait() != 0 {
+		t.Error(term.Text())
 	}
 }

@@ -32,15 +32,15 @@ const token = "forge-token-7f3a"
 type forge struct {
 	dir string // $HOME/forge; comments.json and reviews.json there are served as they are
 
-	mu      sync.Mutex
-	branch  string
-	started map[string]bool
+	mu     sync.Mutex
+	branch string
+	looks  map[string]int
 }
 
 // startForge is the script's "forge". It sets $FORGE to HOST:PORT and $BARE to the
 // repository, and trusts the certificate.
 func startForge(ts *testscript.TestScript, _ bool, _ []string) {
-	f := &forge{dir: filepath.Join(ts.Getenv("HOME"), "forge"), started: map[string]bool{}}
+	f := &forge{dir: filepath.Join(ts.Getenv("HOME"), "forge"), looks: map[string]int{}}
 	ts.Check(ts.Exec("git", "init", "-q", "--bare", f.bare()))
 	server := httptest.NewTLSServer(f.handler())
 	ts.Defer(server.Close)
@@ -123,8 +123,9 @@ func (f *forge) pull() string {
 
 func (f *forge) checkRuns(commit string) string {
 	state := `"status":"completed","conclusion":"success"`
-	if _, err := f.git("cat-file", "-e", commit+":fixed"); !f.started[commit] {
-		state, f.started[commit] = `"status":"in_progress","conclusion":null`, true
+	if _, err := f.git("cat-file", "-e", commit+":fixed"); f.looks[commit] < 2 {
+		state = `"status":"in_progress","conclusion":null`
+		f.looks[commit]++
 	} else if err != nil {
 		state = `"status":"completed","conclusion":"failure","output":{"title":"1 test failed","annotations_count":1}`
 	}
