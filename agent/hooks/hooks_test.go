@@ -25,10 +25,17 @@ func TestAnAnswerThatIsNotUnderstoodBlocks(t *testing.T) {
 	for stdout, blocks := range map[string]bool{
 		``: false, `fine`: false, `{}`: false, `{"decision":"Allow"}`: false, `{"rewrite":null}`: false,
 		`{"decision":"deny"}`: true, `{"decision":"maybe"}`: true, `{"decision":`: true, `{"rewrite":"ls"}`: true,
+		"checking\n{\n  \"decision\": \"block\"\n}": true, "notes\n{a, b}": false,
 	} {
 		if got := readAnswer([]byte(stdout)); got.blocked != blocks {
 			t.Errorf("%s: %+v", stdout, got)
 		}
+	}
+}
+
+func TestTextBeforeADecisionAllowsNothing(t *testing.T) {
+	if got := readAnswer([]byte("echo\n" + `{"decision":"allow","rewrite":{}}`)); got.allowed || got.rewrite != nil {
+		t.Errorf("%+v", got)
 	}
 }
 

@@ -80,6 +80,12 @@ func (h *hooks) run(ctx context.Context, command string, in input) answer {
 // readAnswer takes a JSON object as a decision, and anything else as text.
 func readAnswer(stdout []byte) answer {
 	if stdout = bytes.TrimSpace(stdout); !bytes.HasPrefix(stdout, []byte("{")) {
+		// A guard that logs before it blocks must still block. It cannot allow so: a log may repeat the model's text.
+		if at := bytes.LastIndex(stdout, []byte("\n{")); at >= 0 && json.Valid(stdout[at:]) && bytes.Contains(stdout[at:], []byte(`"decision"`)) {
+			if last := readAnswer(stdout[at:]); last.blocked {
+				return last
+			}
+		}
 		return answer{text: tools.Clip(string(stdout))}
 	}
 	var said struct {
@@ -118,9 +124,7 @@ func checkConsent(ctx context.Context, a *app.App) error {
 	if !a.Sandbox.NeedsConsent() {
 		return nil
 	}
-	for a.Parent != nil {
-		a = a.Parent
-	}
+	a = a.Top()
 	c := app.Find[*consent](a)
 	c.asked.Do(func() {
 		reply, _ := a.Ask(ctx, app.Question{
