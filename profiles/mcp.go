@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/tailscale/hujson"
 )
 
 // MCPServer is an entry of mcp.json. It may hold keys, so it stays in the supervisor.
@@ -31,10 +33,11 @@ type MCPServer struct {
 
 	// Project is set for an entry of the project's file.
 	Project bool `json:"-"`
+	// Unused has a line for each key that only other programs know.
+	Unused []string `json:"-"`
 }
 
-// ParseMCP reads both shapes of mcp.json, and gives the servers by name. Keys that
-// only other programs know are passed over.
+// ParseMCP reads both shapes of mcp.json, and gives the servers by name.
 func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
 	file, err := DecodeJSON[struct {
 		MCPServers map[string]MCPServer
@@ -47,11 +50,16 @@ func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
 	if file.MCPServers == nil && file.Servers == nil {
 		return nil, checkNoStrayServers(name, text)
 	}
-	servers := file.Servers
+	tree, _ := hujson.Parse([]byte(text + "\n"))
+	servers, entries := file.Servers, elementsOf(memberOf(tree, "servers"), len(file.Servers))
+	named := map[string]hujson.Value{}
+	for _, member := range membersOf(memberOf(tree, "mcpServers")) {
+		named[keyOf(member)] = member.Value
+	}
 	for _, key := range slices.Sorted(maps.Keys(file.MCPServers)) {
 		server := file.MCPServers[key]
 		server.ID = key
-		servers = append(servers, server)
+		servers, entries = append(servers, server), append(entries, named[key])
 	}
 	for i := range servers {
 		server := &servers[i]
@@ -59,7 +67,11 @@ func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
 		server.Name, server.Project = ToolName(strings.TrimSpace(given)), project
 		server.URL, server.Type = strings.TrimSpace(server.URL), strings.TrimSpace(server.Type)
 		server.Disabled = server.Disabled || server.Enabled != nil && !*server.Enabled
-		err := server.check()
+		var err error
+		if server.Unused, err = checkServerKeys(name, text, given, entries[i]); err != nil && !server.Disabled {
+			return nil, err
+		}
+		err = server.check()
 		if slices.ContainsFunc(servers[:i], func(other MCPServer) bool { return other.Name == server.Name }) {
 			err = errors.New("another has the same name; rename one")
 		}

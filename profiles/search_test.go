@@ -74,6 +74,24 @@ func TestAnOpenSearchDescriptionCannotChooseTheHost(t *testing.T) {
 	}
 }
 
+func TestAServersUnknownKeys(t *testing.T) {
+	for entry, want := range map[string]string{
+		`"sandbx": {}`:                 `"sandbx" is no key of a server; did you mean sandbox?`,
+		`"disable": true`:              `did you mean disabled?`,
+		`"rw": ["."]`:                  `"rw" belongs under "sandbox"`,
+		`"Sandbox": {"network": true}`: `"network" is no key of "sandbox"; use ro, rw or hosts`,
+		`"SANDBOX": {"RO": []}, "autoApprove": [], "disabledTools": [], "auth": {}`: "",
+		`"disabled": true, "sandbx": {}`:                                            "",
+	} {
+		for _, shape := range []string{`{"mcpServers": {"a": {"command": "x",@}}}`, `{"servers": [{"id": "a", "command": "x",@}]}`} {
+			_, err := ParseMCP("file", strings.Replace(shape, "@", "\n"+entry, 1), false)
+			if (err == nil) != (want == "") || err != nil && !(strings.HasPrefix(err.Error(), "file: line 2: ") && strings.HasSuffix(err.Error(), want)) {
+				t.Errorf("%s: %v, want %s", entry, err, want)
+			}
+		}
+	}
+}
+
 func FuzzExtensionFiles(f *testing.F) {
 	f.Add(builtinBackends)
 	f.Add(`{"mcpServers": {"a": {"command": "x y", "env": {"A": "${B:-c}"}}}, "servers": [{"id": "b", "url": "${"}, {"id": "c", "command": []}]}`)

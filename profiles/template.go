@@ -11,7 +11,7 @@ import (
 // LineError names a JSON file, and the line on which a string first stands in it.
 func LineError(name, text, near string, cause error) error {
 	at := max(0, strings.Index(text, strconv.Quote(near)))
-	return fmt.Errorf("%s: line %d: %w", name, 1+strings.Count(text[:at], "\n"), cause)
+	return fmt.Errorf("%s: line %d: %w", name, lineAt(text, at), cause)
 }
 
 // variable is a ${NAME} or ${NAME:-default}.

@@ -68,7 +68,11 @@ func DecodeJSON[T any](name, text string, strict bool) (value T, err error) {
 	} else if field, ok := strings.CutPrefix(cause, "unknown field "); ok {
 		offset = max(0, bytes.Index(data, []byte(field)))
 	}
-	return value, fmt.Errorf("%s: line %d: %s", name, 1+bytes.Count(data[:min(offset, len(data))], []byte("\n")), cause)
+	return value, fmt.Errorf("%s: line %d: %s", name, lineAt(text, offset), cause)
+}
+
+func lineAt(text string, offset int) int {
+	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
 }
 
 // checkKeys refuses a key that encoding/json would let replace an earlier one.
@@ -76,16 +80,11 @@ func DecodeJSON[T any](name, text string, strict bool) (value T, err error) {
 func checkKeys(name, text string, fold func(string) string) error {
 	tree, _ := hujson.Parse([]byte(text + "\n"))
 	for value := range tree.All() {
-		object, ok := value.Value.(*hujson.Object)
-		if !ok {
-			continue
-		}
 		seen := map[string]bool{}
-		for _, member := range object.Members {
-			literal, _ := member.Name.Value.(hujson.Literal)
-			key := literal.String()
+		for _, member := range membersOf(*value) {
+			key := keyOf(member)
 			if seen[fold(key)] {
-				return fmt.Errorf("%s: line %d: %q is given twice; merge the two", name, 1+strings.Count(text[:member.Name.StartOffset], "\n"), key)
+				return fmt.Errorf("%s: line %d: %q is given twice; merge the two", name, lineAt(text, member.Name.StartOffset), key)
 			}
 			seen[fold(key)] = true
 		}

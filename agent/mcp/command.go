@@ -109,17 +109,18 @@ func (h *hub) overview(ctx context.Context) string {
 }
 
 func (s *server) state() string {
-	pinned, changed := s.lists()
 	switch l := s.current(); {
 	case l == nil && s.app.Sandbox.NeedsConsent():
 		return "not started, as this host cannot confine it; /mcp restart " + s.Name + " starts it all the same"
 	case l == nil:
 		return "not started; it is when a mode can call its tools"
+	case !l.isReady() && l.ctx.Err() == nil:
+		return "starting, for " + time.Since(l.began).Round(time.Second).String()
 	case l.ctx.Err() != nil:
 		return "failed: " + context.Cause(l.ctx).Error()
-	case !l.isReady():
-		return "starting, for " + time.Since(l.began).Round(time.Second).String()
-	case changed != nil:
+	}
+	pinned, changed := s.lists() // only now: a server that is ready has a pin
+	if changed != nil {
 		return "its tools have changed; review that with /mcp accept " + s.Name
 	}
 	return fmt.Sprintf("ready, %d tools", len(pinned.Tools))

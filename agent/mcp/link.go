@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"strings"
@@ -62,7 +63,7 @@ func (l *link) isReady() bool {
 func (l *link) transport(a *app.App, entry Entry) sdk.Transport {
 	if entry.HTTP {
 		return &sdk.StreamableClientTransport{Endpoint: "http://" + entry.Name, MaxRetries: 2, HTTPClient: &http.Client{
-			Transport: gateway.Transport{Supervisor: a.Supervisor, Backend: Route + ":" + entry.Name},
+			Transport: bounded{gateway.Transport{Supervisor: a.Supervisor, Backend: Route + ":" + entry.Name}},
 			CheckRedirect: func(next *http.Request, _ []*http.Request) error {
 				return fmt.Errorf("it redirects to %s; give that URL in mcp.json", next.Response.Header.Get("Location"))
 			},
@@ -80,6 +81,20 @@ func (l *link) transport(a *app.App, entry Entry) sdk.Transport {
 		l.end(cmp.Or(err, l.describeExit(result)))
 	}()
 	return &sdk.IOTransport{Reader: &messages{lines: bufio.NewReader(replies), Closer: replies, others: &l.log}, Writer: requests}
+}
+
+// bounded holds a body to the limit that the SDK sets only for lines and events.
+type bounded struct{ next http.RoundTripper }
+
+func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := b.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind != "text/event-stream" || response.StatusCode != http.StatusOK {
+		response.Body = http.MaxBytesReader(nil, response.Body, sdk.DefaultMaxEventSize)
+	}
+	return response, nil
 }
 
 // hasCell reports whether a stdio server is running.

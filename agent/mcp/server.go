@@ -119,10 +119,13 @@ func (s *server) refresh(ctx context.Context, l *link) error {
 	} else if changes < l.listed.Load() {
 		return nil
 	}
-	l.listed.Store(changes)
-	if s.live = live; s.pinned == nil {
-		return s.pin(live)
+	if s.pinned == nil {
+		if err := s.pin(live); err != nil {
+			return err
+		}
 	}
+	l.listed.Store(changes)
+	s.live = live
 	return nil
 }
 

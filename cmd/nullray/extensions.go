@@ -75,6 +75,7 @@ func (l *launch) listServers(context.Context, wire.None) (list mcp.Listing, _ er
 	servers, notes := l.servers()
 	for _, server := range servers {
 		list.Servers = append(list.Servers, mcp.Entry{Name: server.Name, HTTP: server.URL != "", Project: server.Project})
+		notes = append(notes, server.Unused...)
 	}
 	list.Notes = notes
 	return list, nil

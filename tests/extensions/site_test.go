@@ -62,6 +62,10 @@ func newSite() *site {
 			_, err = w.Write(bytes.Repeat([]byte("more and more\n"), 4096))
 		}
 	})
+	mux.HandleFunc("/huge", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(bytes.Repeat([]byte(" "), 17<<20))
+	})
 	mux.HandleFunc("/go", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.FormValue("to"), http.StatusFound) })
 	mux.HandleFunc("/loop", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/loop", http.StatusFound) })
 	mux.HandleFunc("/guarded", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "humans only", http.StatusForbidden) })
