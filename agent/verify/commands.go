@@ -30,17 +30,20 @@ func CommandIn(section markdown.Doc) string { return chain(commandsIn(section)) 
 
 // commandsIn gives each code block whole, and each command in the text around them.
 func commandsIn(section markdown.Doc) (commands []string) {
-	language := ""
+	isShell, continued := false, false
 	for _, line := range section {
 		switch {
 		case line.Fence:
-			language = strings.ToLower(strings.Trim(line.Text, "`~ \t"))
+			language := strings.ToLower(strings.Trim(line.Text, "`~ \t"))
+			isShell, continued = language == "" || isOneOf(language, "sh bash shell zsh"), false
 			commands = append(commands, "")
 		case line.Code && len(commands) > 0:
 			typed, prompted := strings.CutPrefix(strings.TrimSpace(line.Text), "$ ")
-			if prompted {
+			if prompted || continued {
+				// In a block with prompts, the other lines are what the commands print.
+				isShell, continued = false, strings.HasSuffix(typed, `\`)
 				commands[len(commands)-1] += typed + "\n"
-			} else if language == "" || isOneOf(language, "sh bash shell zsh") {
+			} else if isShell {
 				commands[len(commands)-1] += line.Text + "\n"
 			}
 		case line.Level == 0:

@@ -102,8 +102,10 @@ func (r *reader) read(at int) {
 	for _, place := range compiled().places {
 		if match := place.FindStringSubmatch(line); match != nil {
 			if file := r.locate(match[1], at); file != "" {
-				number, _ := strconv.Atoi(match[2])
-				r.add(Finding{file, number, r.message(strings.Join(match[3:], ""), at)})
+				// A message can take a search, and a log may name one place a million times.
+				if number, _ := strconv.Atoi(match[2]); number > 0 && !names(r.errors, file, number) {
+					r.add(Finding{file, number, r.message(strings.Join(match[3:], ""), at)})
+				}
 				return
 			}
 		}
@@ -134,10 +136,13 @@ func (r *reader) add(finding Finding) {
 	if strings.HasPrefix(finding.Message, "warning") || strings.HasPrefix(finding.Message, "note:") {
 		list = &r.warnings
 	}
-	seen := slices.ContainsFunc(*list, func(other Finding) bool { return other.Path == finding.Path && other.Line == finding.Line })
-	if !seen && finding.Line > 0 && len(*list) < maxFindings {
+	if !names(*list, finding.Path, finding.Line) && len(*list) < maxFindings {
 		*list = append(*list, finding)
 	}
+}
+
+func names(findings []Finding, path string, line int) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Path == path && f.Line == line })
 }
 
 // locate gives the workspace's own file that the log means, or "".

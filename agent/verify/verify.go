@@ -4,6 +4,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -146,7 +147,7 @@ func (v *Verifier) command(ctx context.Context, args string) error {
 	if strings.EqualFold(args, "now") {
 		result := v.Run(ctx, v.Resolve())
 		if v.app.UI.Print(v.Describe(result)); result.Verdict != Passed && v.app.Headless {
-			return fmt.Errorf("%s", result.Summary())
+			return errors.New(result.Summary())
 		}
 		return ctx.Err()
 	}

@@ -19,6 +19,8 @@ func TestCommandsAreToldFromProse(t *testing.T) {
 		"`mycheck --all`":                                       "mycheck --all",
 		"```\ncd web\nnpm test # all\n```":                      "cd web && npm test",
 		"```console\n$ pytest -q\n3 passed\n```":                "pytest -q",
+		"```sh\n$ pytest -q\n3 passed\n```":                     "pytest -q",
+		"```console\n$ make \\\n  test\nok\n```":                "make \\\n\ttest",
 		"```go\nfoo()\n```":                                     "",
 		"make sure the page loads":                              "",
 		"Open the page and look. Never run `make clean` there.": "",
