@@ -10,6 +10,8 @@ import (
 // Line is a line of a document.
 type Line struct {
 	Text string
+	// Number counts from 1.
+	Number int
 	// Level is that of a heading, and otherwise 0.
 	Level int
 	// Fence is set on the lines that open and close a code block, and Code on those between.
@@ -21,11 +23,11 @@ type Line struct {
 // Doc is a document, or a part of one.
 type Doc []Line
 
-// Parse splits text whose lines end in LF.
+// Parse splits text whose lines end in LF. An underlined heading becomes one with #.
 func Parse(text string) (doc Doc) {
 	fence, commented := "", false
 	for text := range strings.SplitSeq(text, "\n") {
-		line, bare := Line{Text: text}, strings.TrimSpace(text)
+		line, bare := Line{Text: text, Number: len(doc) + 1}, strings.TrimSpace(text)
 		switch run := fenceOf(bare); {
 		case commented || fence == "" && strings.HasPrefix(bare, "<!--"):
 			line.Comment, commented = true, !strings.Contains(bare, "-->")
@@ -42,7 +44,42 @@ func Parse(text string) (doc Doc) {
 		}
 		doc = append(doc, line)
 	}
-	return doc
+	return doc.withoutUnderlines()
+}
+
+func (d Doc) withoutUnderlines() (plain Doc) {
+	headings := 0
+	for _, line := range d {
+		headings += min(line.Level, 1)
+	}
+	for _, line := range d {
+		last, level := len(plain)-1, line.underlines()
+		// Among headings with #, a bare --- is meant as a rule, even with no blank line before it.
+		isRule := headings > 1 && strings.TrimSpace(line.Text) == "---"
+		if level == 0 || isRule || last < 0 || !plain[last].isProse() {
+			plain = append(plain, line)
+			continue
+		}
+		plain[last].Level, plain[last].Text = level, "##"[:level]+" "+strings.TrimSpace(plain[last].Text)
+	}
+	return plain
+}
+
+// underlines gives the level of the heading that a line of = or - would make, or 0.
+func (l Line) underlines() int {
+	switch marks := strings.TrimSpace(l.Text); {
+	case len(marks) < 2 || !l.isProse():
+	case strings.Trim(marks, "=") == "":
+		return 1
+	case strings.Trim(marks, "-") == "":
+		return 2
+	}
+	return 0
+}
+
+func (l Line) isProse() bool {
+	text, isItem, _ := l.Item()
+	return text != "" && !isItem && l.Level == 0 && !l.Fence && !l.Code && !l.Comment && !strings.HasPrefix(l.Text, "    ")
 }
 
 func fenceOf(line string) string {

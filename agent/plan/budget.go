@@ -44,10 +44,23 @@ var limitPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(amount + `[ -]?` + filler + unit + `\b|(?:\b|_)` + unit + `\W*?[:=|][^\w\n]*(?:(?:max|at most|up to) )?` + amount + `\b|\$ ?` + amount + `\b`)
 })
 
+// hoursAndMinutes is one span, as in "1h30m" or "2 hours and 15 minutes".
+var hoursAndMinutes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|[^\d.])(\d{1,6}) ?(?:h|hrs?|hours?),? ?(?:and )?(\d\d?) ?(?:m|mins?|minutes?)\b`)
+})
+
+func inMinutes(span string) string {
+	m := hoursAndMinutes().FindStringSubmatch(span)
+	hours, _ := strconv.Atoi(m[2])
+	minutes, _ := strconv.Atoi(m[3])
+	return fmt.Sprintf("%s%d minutes", m[1], 60*hours+minutes)
+}
+
 // parseBudget reads the limits in a Budget section. Where it gives one twice, as for
 // each phase and for the whole, the larger counts.
 func parseBudget(text string) (b Budget) {
 	text = strings.NewReplacer("*", "", "`", "").Replace(strings.ToLower(text))
+	text = hoursAndMinutes().ReplaceAllStringFunc(text, inMinutes)
 	for _, m := range limitPattern().FindAllStringSubmatch(text, -1) {
 		amount, _ := strconv.ParseFloat(strings.NewReplacer(",", "", "_", "").Replace(m[1]+m[5]+m[7]), 64)
 		amount = min(amount*map[string]float64{"": 1, "k": 1e3, "m": 1e6, "million": 1e6}[m[2]+m[6]+m[8]], 1e12)

@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"nullray/agent/markdown"
+	"nullray/agent/phrase"
 	"nullray/agent/todo"
 	"nullray/agent/verify"
+	"nullray/profiles"
 )
 
 // Contract is a complete plan.
@@ -22,10 +24,15 @@ type Contract struct {
 }
 
 // IncompleteError names the sections that a plan lacks or leaves empty.
-type IncompleteError struct{ Missing []string }
+type IncompleteError struct {
+	Missing []string
+	// Causes name the lines that are likely to blame.
+	Causes []string
+}
 
 func (e *IncompleteError) Error() string {
-	return fmt.Sprintf("the plan is incomplete: it needs ## %s, with text under it", strings.Join(e.Missing, ", ## "))
+	needs := fmt.Sprintf("the plan is incomplete: it needs ## %s, with text under it", strings.Join(e.Missing, ", ## "))
+	return strings.Join(append([]string{needs}, e.Causes...), "; ")
 }
 
 const requiredSections = 4
@@ -33,16 +40,19 @@ const requiredSections = 4
 // Parse checks a plan for its four sections, in any case and order. Without a
 // checklist of its own it gets one from its steps.
 func Parse(text string) (Contract, error) {
-	doc := unwrap(markdown.Parse(strings.ReplaceAll(text, "\r\n", "\n")))
+	doc := markdown.Parse(unwrap(strings.ReplaceAll(text, "\r\n", "\n")))
+	doc = doc[max(0, slices.IndexFunc(doc, func(line markdown.Line) bool { return line.Fence || hasText(line) })):]
+	whole := doc
 	var checklist markdown.Doc
 	if start, end := doc.Section("to-dos", "todos", "to-do", "todo", "to dos", "to do"); start >= 0 {
 		checklist, doc = doc[start+1:end], slices.Concat(doc[:start], doc[end:])
 	}
-	var missing []string
+	var missing, causes []string
 	section := func(name string, aliases ...string) markdown.Doc {
-		body, _ := doc.Under(append(aliases, strings.ToLower(name))...)
-		if !slices.ContainsFunc(body, func(line markdown.Line) bool { return !line.Fence && strings.TrimSpace(line.Text) != "" }) {
-			missing = append(missing, name)
+		names := append(aliases, strings.ToLower(name))
+		body, _ := doc.Under(names...)
+		if !slices.ContainsFunc(body, hasText) {
+			missing, causes = append(missing, name), append(causes, whyMissing(whole, name, names)...)
 		}
 		return body
 	}
@@ -50,7 +60,7 @@ func Parse(text string) (Contract, error) {
 	section("Success", "success criteria")
 	budget := section("Budget")
 	if missing != nil {
-		return Contract{}, &IncompleteError{missing}
+		return Contract{}, &IncompleteError{missing, causes}
 	}
 	c := Contract{Verify: verify.CommandIn(check), Budget: parseBudget(budget.String()), Todos: tasksIn(checklist.Shown())}
 	if c.Todos == nil {
@@ -63,15 +73,43 @@ func Parse(text string) (Contract, error) {
 	return c, nil
 }
 
-// unwrap takes a plan out of the code block that some models put all of it in.
-func unwrap(doc markdown.Doc) markdown.Doc {
-	doc = markdown.Parse(doc.String())
-	if last := len(doc) - 1; last > 1 && doc[0].Fence && strings.Trim(doc[last].Text, "`~ ") == "" {
-		if language := strings.Trim(doc[0].Text, "`~ "); language == "" || language == "markdown" || language == "md" {
-			return markdown.Parse(doc[1:last].String())
+func hasText(line markdown.Line) bool { return !line.Fence && strings.TrimSpace(line.Text) != "" }
+
+// whyMissing finds the line that was meant to begin a section, and says what is wrong with it.
+func whyMissing(doc markdown.Doc, name string, spellings []string) []string {
+	opened := 0 // where the latest code block or comment began
+	for i, line := range doc {
+		if line.Fence || line.Comment && (i == 0 || !doc[i-1].Comment) {
+			opened = line.Number
 		}
+		title, _ := line.Title()
+		var cause string
+		switch named := slices.Contains(spellings, title); {
+		case named && (line.Code || line.Comment):
+			cause = fmt.Sprintf("is inside the code block or comment that line %d opens", opened)
+		case named && line.Level > 0:
+			cause = "has no text under it, or stands under the to-dos"
+		case named && strings.HasPrefix(strings.ToLower(strings.TrimLeft(line.Text, "#*_ \t")), title):
+			cause = "is no heading"
+		case line.Level > 0 && title != "" && profiles.DidYouMean(title, spellings[len(spellings)-1:]) != "":
+			cause = "is not spelt " + name
+		default:
+			continue
+		}
+		return []string{fmt.Sprintf("line %d: %q %s", line.Number, phrase.Headline(line.Text, 40), cause)}
 	}
-	return doc
+	return nil
+}
+
+// unwrap takes a plan out of the code block that some models put all of it in.
+func unwrap(text string) string {
+	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	end := strings.LastIndexByte(rest, '\n')
+	language := strings.Trim(first, "`~ ")
+	if end < 0 || !markdown.Parse(first)[0].Fence || strings.Trim(rest[end+1:], "`~ ") != "" || language != "" && language != "markdown" && language != "md" {
+		return text
+	}
+	return text[:strings.Index(text, first)] + "\n" + rest[:end] // each line keeps its number
 }
 
 // checklistText keeps a checklist as it was written, with whatever stands between its items.

@@ -24,6 +24,8 @@ func TestBudgets(t *testing.T) {
 		"1,500,000 tokens or 3 USD":               {Tokens: 1_500_000, CostUSD: 3},
 		"2M tokens in 10m":                        {Tokens: 2_000_000, Time: 10 * time.Minute},
 		"5 steps a phase, 25 steps in all, 90s":   {Steps: 25, Time: 90 * time.Second},
+		"1h30m":                                   {Time: 90 * time.Minute},
+		"9 steps, 2 hours and 15 minutes":         {Steps: 9, Time: 135 * time.Minute},
 		"small: 3 files, 2 modules, 4 small ones": {},
 		"Use at most 2 sed calls on sha256 sums":  {},
 	} {
@@ -38,7 +40,7 @@ func TestSectionsInAnyCaseOrderAndWrapping(t *testing.T) {
 		bodies := map[string]string{"Steps": "1. one\n   - detail\n2. two", "Verify": "```sh\n# Budget\nmake test\n```", "Success": "done", "Budget": "9 steps"}
 		names := rapid.Permutation([]string{"Steps", "Verify", "Success", "Budget"}).Draw(t, "order")
 		dropped := rapid.SampledFrom(append(slices.Clone(names), "")).Draw(t, "dropped")
-		form := rapid.SampledFrom([]string{"## _", "### _:", "## **_**", "##  2. _ ##"}).Draw(t, "form")
+		form := rapid.SampledFrom([]string{"## _", "### _:", "## **_**", "##  2. _ ##", "_\n---", "_\n-------", "**_**\n====="}).Draw(t, "form")
 		text := "# Title\n"
 		for _, name := range names {
 			spelt := rapid.SampledFrom([]string{name, strings.ToUpper(name), strings.ToLower(name)}).Draw(t, "case")
@@ -64,6 +66,29 @@ func TestSectionsInAnyCaseOrderAndWrapping(t *testing.T) {
 			t.Fatalf("saved and read again, it is %+v", again)
 		}
 	})
+}
+
+func TestARuleUnderATextIsNoHeading(t *testing.T) {
+	contract, err := Parse("## Steps\na\n---\n## Verify\nmake test\n---\n## Success\nb\n## Budget\n9 steps\n---")
+	if err != nil || contract.Verify != "make test" || contract.Budget.Steps != 9 {
+		t.Errorf("%+v, %v", contract, err)
+	}
+}
+
+func TestAnIncompletePlanNamesTheLineToBlame(t *testing.T) {
+	const start = "\n\nTitle\n=====\n## Steps\na\n## Verify\nb\n## Budget\nc\n"
+	for text, want := range map[string]string{
+		start + "## Success\n\n":                 `line 11: "## Success" has no text under it`,
+		start + "## Sucess\nd":                   `line 11: "## Sucess" is not spelt Success`,
+		start + "**Success**\nd":                 `line 11: "**Success**" is no heading`,
+		start + "```\n## Success\nd":             `line 12: "## Success" is inside the code block or comment that line 11 opens`,
+		start + "<!-- x\n\n## Success\nd":        `line 13: "## Success" is inside the code block or comment that line 11 opens`,
+		"\n```md" + start[1:] + "##Success\n```": `line 11: "##Success" is no heading`,
+	} {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v, want %s", text, err, want)
+		}
+	}
 }
 
 func TestTheChecklistGoesLastAndTakesNothingWithIt(t *testing.T) {

@@ -37,13 +37,14 @@ type Planner struct {
 	approved atomic.Pointer[Contract]
 	meter    atomic.Pointer[meter]
 
+	out   outFile
 	saved saved
 	fault error // why the last turn is incomplete
 }
 
 // Install adds plan mode, /plan and /approve, and approves the plan of --plan-in.
 func Install(a *app.App) error {
-	p := &Planner{app: a}
+	p := &Planner{app: a, out: outFile{File: a.Files[profiles.PlanOut.Key()]}}
 	app.Provide(a, p)
 	a.Modes = append(a.Modes, app.Mode{Name: profiles.ModePlan, Help: "writes a plan for you to approve; changes nothing", ReadOnly: true, Prompt: Prompt})
 	a.Prompt = append(a.Prompt, p.promptSection)

@@ -9,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"nullray/agent/guarded"
@@ -25,12 +27,44 @@ type saved struct {
 	path  string
 	// replaceable is set while a revision may take the file's place.
 	replaceable bool
+	inOutFile   bool
+}
+
+// outFile is the file of --plan-out.
+type outFile struct {
+	*os.File
+	location string      // its absolute path
+	written  fs.FileInfo // as the latest plan left it
+}
+
+// edited also holds once an editor has put another file in its place.
+func (f *outFile) edited() bool {
+	if f.written == nil {
+		return false
+	}
+	now, err := f.Stat()
+	changeTime := func(info fs.FileInfo) syscall.Timespec { return info.Sys().(*syscall.Stat_t).Ctim }
+	return err != nil || now.Size() != f.written.Size() || changeTime(now) != changeTime(f.written)
+}
+
+// rewrite leaves the file open for the next revision.
+func (f *outFile) rewrite(text string) (err error) {
+	if info, err := f.Stat(); err == nil && !info.Mode().IsRegular() {
+		_, err = f.WriteString(text)
+		return err
+	}
+	if _, err = f.WriteAt([]byte(text), 0); err == nil {
+		err = f.Truncate(int64(len(text)))
+	}
+	f.location, _ = os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.Fd())))
+	f.written, _ = f.Stat()
+	return err
 }
 
 func (p *Planner) save(reply string, contract Contract) (err error) {
 	next := saved{reply: reply, text: contract.Text, path: profiles.PlanOut.In(p.app.Settings())}
-	if file := p.app.Files[profiles.PlanOut.Key()]; file != nil {
-		err = rewrite(file, contract.Text)
+	if next.inOutFile = p.out.File != nil && !p.out.edited(); next.inOutFile {
+		err = p.out.rewrite(contract.Text)
 	} else {
 		next.path, err = p.saveInWorkspace(contract)
 		next.replaceable = true
@@ -39,18 +73,6 @@ func (p *Planner) save(reply string, contract Contract) (err error) {
 		p.saved = next
 	}
 	return err
-}
-
-// rewrite leaves the file open for the next revision.
-func rewrite(file *os.File, text string) error {
-	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
-		_, err = file.WriteString(text)
-		return err
-	}
-	if _, err := file.WriteAt([]byte(text), 0); err != nil {
-		return err
-	}
-	return file.Truncate(int64(len(text)))
 }
 
 func plansIn(workspace string) statedir.Dir { return statedir.In(workspace, "plans") }
@@ -129,13 +151,25 @@ func (p *Planner) latest() (Contract, error) {
 		if message.Content != p.saved.reply {
 			return contract, nil
 		}
-		if text, err := p.read(p.saved.path); err == nil && text != p.saved.text {
+		if path, edited := p.editedFile(); edited {
 			p.app.Notice("%s has been edited, and counts as it is now", p.saved.path)
-			return Parse(text)
+			return p.load(path)
 		}
 		return contract, nil
 	}
 	return Contract{}, errors.New("there is no complete plan yet; ask for one with /plan TASK, or name a saved one")
+}
+
+// editedFile reports whether the user has changed the latest plan's file. One that they removed has no say.
+func (p *Planner) editedFile() (path string, edited bool) {
+	path = p.saved.path
+	if p.saved.inOutFile {
+		if path = p.out.location; !p.out.edited() {
+			return path, false
+		}
+	}
+	text, err := p.read(path)
+	return path, text != p.saved.text && !errors.Is(err, fs.ErrNotExist)
 }
 
 func inBuild(messages []model.Message) bool {

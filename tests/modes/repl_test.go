@@ -79,6 +79,25 @@ func TestRefineThenApprove(t *testing.T) {
 	}
 }
 
+func TestEditsToThePlanOutFileCountAndAreKept(t *testing.T) {
+	t.Parallel()
+	home, model := harness.NewHome(t), scripted.New(t, planFor("a.txt"), planFor("b.txt"))
+	home.Env = append(home.Env, model.Env(scripted.Chat)...)
+	out, mine := filepath.Join(harness.TempDir(t), "plan.md"), planFor("mine.txt").Text
+	term := terminal.Start(t, home.Command("--plan-out", out))
+	term.Idle()
+	say(term, "greet", "/approve")
+	home.Write(out, mine)
+	say(term, "/approve edit", "outside the workspace; use --plan-in")
+	say(term, "again", ".nullray/plans/")
+	if _, text := onlyPlan(t, home); !strings.Contains(text, "b.txt") {
+		t.Errorf("the revision is:\n%s", text)
+	}
+	if text, _ := os.ReadFile(out); string(text) != mine {
+		t.Errorf("the edited plan became:\n%s", text)
+	}
+}
+
 func TestPlanModeHasAReadOnlyCell(t *testing.T) {
 	home, _, term := start(t)
 	say(term, "/plan", "mode plan")
