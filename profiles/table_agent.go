@@ -92,7 +92,7 @@ var (
 	PrintStream = Switch(Entry{Name: "NULLRAY_PRINT_STREAM", Flag: "stream", Group: GroupPrint,
 		Help: "write text as it arrives"})
 	Trace = Switch(Entry{Name: "NULLRAY_TRACE", Flag: "trace", Group: GroupPrint,
-		Help: "a line on stderr for each tool call"})
+		Help: "a line on stderr for each tool call, and a record under .nullray/traces"})
 	PrintUsage = Switch(Entry{Name: "NULLRAY_PRINT_USAGE", Flag: "usage", Group: GroupPrint,
 		Help: "tokens and cost on stderr"})
 	PrintStats = Switch(Entry{Name: "NULLRAY_PRINT_STATS", Default: "1", Group: GroupPrint,

@@ -72,18 +72,18 @@ func (s *Store) On() bool { return profiles.Artifacts.In(s.app.Settings()) }
 func (s *Store) threshold() int { return profiles.ArtifactChars.In(s.app.Settings()) }
 func (s *Store) quota() int64   { return profiles.ArtifactQuota.In(s.app.Settings()) }
 
-// mayShare is false when the workspace must not change, and when output could hold
-// what the commands of a later run, with fewer grants, must not read.
-func (s *Store) mayShare() bool {
-	settings := s.app.Settings()
+// MayShare reports whether output may be kept in the workspace. It is false when that must not
+// change, and when output could hold what the commands of a later run, with fewer grants, must not read.
+func MayShare(a *app.App) bool {
+	settings := a.Settings()
 	widened := len(profiles.SecretsAllow.In(settings))+len(profiles.Ops.In(settings))+
 		len(profiles.ExtraRO.In(settings))+len(profiles.ExtraRW.In(settings))+len(profiles.SandboxEnv.In(settings)) > 0
-	return !widened && !s.app.ReadOnly() && !profiles.Ephemeral.In(settings) && s.app.Sandbox.Keeps("S3") && !s.shared.Exposed()
+	return !widened && !a.ReadOnly() && !profiles.Ephemeral.In(settings) && a.Sandbox.Keeps("S3")
 }
 
 func (s *Store) create(private bool) (file *os.File, at stored, err error) {
 	dirs := []shelf{s.shared, s.private}
-	if private || !s.mayShare() {
+	if private || !MayShare(s.app) || s.shared.Exposed() {
 		dirs = dirs[1:]
 	}
 	for _, dir := range dirs {

@@ -3,11 +3,13 @@ package tools
 import (
 	"context"
 	"fmt"
+	"io"
 	"strconv"
 	"sync"
 	"time"
 
 	"nullray/agent"
+	"nullray/agent/app"
 	"nullray/jail/cell"
 )
 
@@ -25,8 +27,13 @@ func (id *taskID) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// TaskLog opens a log for a background command, or gives nil. A feature may provide it.
+type TaskLog func() (log io.WriteCloser, path string)
+
 // tasks are the commands that run in the background.
 type tasks struct {
+	app *app.App
+
 	mu      sync.Mutex
 	started int
 	byID    map[taskID]*task
@@ -57,11 +64,27 @@ func (ts *tasks) start(ctx context.Context, client *cell.Client, args shellArgs)
 		stop()
 		return agent.Result{}, err
 	}
-	go func() {
-		defer close(t.done)
-		t.result, t.err = client.Capture(life, shellCommand(args.Command, args.timeout(0)), nil, &t.output, &t.output)
-	}()
-	return t.poll(ctx, id, startGrace), nil
+	var log io.WriteCloser
+	var path string
+	if open := app.Find[TaskLog](ts.app); open != nil {
+		log, path = open()
+	}
+	go t.run(life, client, shellCommand(args.Command, args.timeout(0)), log)
+	result := t.poll(ctx, id, startGrace)
+	if log != nil {
+		result.Text = annotate(result.Text, "its output is logged in "+path)
+	}
+	return result, nil
+}
+
+func (t *task) run(ctx context.Context, client *cell.Client, command cell.Command, log io.WriteCloser) {
+	defer close(t.done)
+	var sink io.Writer = &t.output
+	if log != nil {
+		defer log.Close()
+		sink = io.MultiWriter(sink, log)
+	}
+	t.result, t.err = client.Capture(ctx, command, nil, sink, sink)
 }
 
 // add files t under the name that the model chose, or the next number.

@@ -48,7 +48,7 @@ type kit struct {
 
 // Install gives an App the tools.
 func Install(a *app.App) error {
-	k := &kit{workspace: a.Workspace, root: a.Root, cell: a.Cell, seen: map[string]digest{}}
+	k := &kit{workspace: a.Workspace, root: a.Root, cell: a.Cell, tasks: tasks{app: a}, seen: map[string]digest{}}
 	a.Tools = append(a.Tools, k.readFile(), k.listDir(), k.grepFiles(), k.globFiles(), k.writeFile(), k.editFile(), k.applyEdits(), k.runShell())
 	a.Observers = append(a.Observers, k.forgetReads)
 	a.OnClose = append(a.OnClose, k.tasks.stopAll)

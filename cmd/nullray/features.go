@@ -20,6 +20,7 @@ import (
 	"nullray/agent/rag"
 	"nullray/agent/repomap"
 	"nullray/agent/review"
+	"nullray/agent/runlog"
 	"nullray/agent/session"
 	"nullray/agent/skills"
 	"nullray/agent/todo"
@@ -42,6 +43,7 @@ func features(start jail.Start) []app.Feature {
 	return []app.Feature{
 		tools.Install,
 		artifact.Install,
+		runlog.Install,
 		compact.Install, // outermost of the requests' wrappers, which then see the new history
 		hooks.Install,   // the rest see a call as the hooks leave it
 		session.Install,
