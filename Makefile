@@ -40,8 +40,8 @@ test-live: all
 test-mcp: all
 	TEST_BINARY=$(CURDIR)/bin/nullray go test -tags published -count=1 -run Published -v ./tests/extensions
 
-test-kernels: all
-	tests/kernels/run
+test-kernels:
+	tests/kernels/run $(BUILD)
 
 # A file of its own, so that "make && sudo make install" needs no Go as root.
 bin/nullray: go.mod go.sum $(shell find cmd sandbox jail agent elevate profiles -type f -name '*.*' ! -path '*/testdata/*')
