@@ -49,6 +49,24 @@ func (b *bench) everydayWaits(name string) {
 		beside(label, median(times), "git status", status)
 	}
 	beside("that edit in a project's very first turn", visits[0][1], "git status", status)
+
+	beside("repo_map", b.converse([]scripted.Reply{scripted.Use("repo_map", "{}")}).expect("Files by folder").steps[0], "git status", status)
+	checkouts := run(b.command("sh", "-ec", `for n in 1 2; do git checkout-index -a --prefix="$1/$n/"; done; rm -r "$1"`, "sh", filepath.Join(b.home, "checkouts")))
+	beside("two candidates, from start to exit", b.twoCandidates(), "two checkouts, made and removed", checkouts)
+}
+
+func (b *bench) twoCandidates() time.Duration {
+	model := scripted.Start(func(request *scripted.Request) scripted.Reply {
+		return []scripted.Reply{editNote("one", "two"), scripted.Say("edited")}[request.Steps()]
+	})
+	defer model.Close()
+	took := run(with(b.nullray(model, "--print", "--print-strict", "--perms", "allow", "--samples", "2", "go"), "NULLRAY_VERIFY=0"))
+	b.expectNote("two\n")
+	return took
+}
+
+func editNote(from, to string) scripted.Reply {
+	return scripted.Use("edit_file", fmt.Sprintf(`{"path":%q,"old_string":%q,"new_string":%q}`, note, from, to))
 }
 
 // idle is the prompt with its cursor back, as after a turn.
@@ -60,10 +78,7 @@ var visitLabels = [...]string{"REPL, to the first prompt", "a turn's first edit,
 // visit has the model edit the note twice in the REPL, undoes that, and resumes the session.
 // It gives a time for each of visitLabels.
 func (b *bench) visit(session string) (times []time.Duration) {
-	edit := func(from, to string) scripted.Reply {
-		return scripted.Use("edit_file", fmt.Sprintf(`{"path":%q,"old_string":%q,"new_string":%q}`, note, from, to))
-	}
-	replies := []scripted.Reply{edit("one", "two"), edit("two", "three"), scripted.Say("edited")}
+	replies := []scripted.Reply{editNote("one", "two"), editNote("two", "three"), scripted.Say("edited")}
 	var asked [3]atomic.Int64
 	model := scripted.Start(func(request *scripted.Request) scripted.Reply {
 		asked[request.Number-1].Store(time.Now().UnixNano())
