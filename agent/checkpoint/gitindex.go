@@ -46,8 +46,8 @@ type indexCache struct {
 }
 
 // load gives nothing where there is no index that it can read.
-func (c *indexCache) load(top int) tracked {
-	git, err := tree.OpenBeneath(top, ".git")
+func (c *indexCache) load(top int, gitDir string) tracked {
+	git, err := unix.Openat(top, gitDir, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}

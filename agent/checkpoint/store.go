@@ -4,6 +4,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -37,6 +38,8 @@ type Store struct {
 	Excluded []string
 	// Hidden, if set, says which files are secrets, in place of their names.
 	Hidden func(path string, stat *unix.Stat_t) bool
+	// GitDir, if set, holds the index, in place of the tree's own .git folder.
+	GitDir string
 
 	dir, project string
 	quota        int64
@@ -127,7 +130,7 @@ func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Versio
 		return "", err
 	}
 	walk := scan{out: out, base: last.pack, follow: follow, excluded: s.Excluded, hidden: s.Hidden, began: time.Now(), workers: tree.NewWorkers()}
-	walk.tracked = sync.OnceValue(func() tracked { return s.index.load(dir.FD()) })
+	walk.tracked = sync.OnceValue(func() tracked { return s.index.load(dir.FD(), cmp.Or(s.GitDir, ".git")) })
 	walk.ctx, walk.fail = context.WithCancelCause(ctx)
 	defer walk.fail(nil)
 	root := walk.folder(dir, last.entry, status{})

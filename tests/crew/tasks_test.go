@@ -44,6 +44,15 @@ func TestGitInAWorktreeTrustsTheUsersIndex(t *testing.T) {
 	})
 }
 
+func TestTrackedFilesThatAreIgnoredComeFromALinkedWorktreeToo(t *testing.T) {
+	in(t, both, func(t *testing.T, setup setups.Setup) {
+		p := newProject(t, setup, script{"main": {tasks("edit", "a")}, "a": {shell(`echo more >>old.txt`)}})
+		p.Do("echo old.txt >.gitignore; git add .gitignore; git commit -qm ignore; git worktree add -q ../linked")
+		p.print(orchestrate+" --workspace ../linked", 0)
+		p.holds("../linked/old.txt", "old\nmore\n")
+	})
+}
+
 // clash has two tasks change one line and one binary file. Either may get the conflict.
 func clash(resolution ...scripted.Reply) script {
 	work := func(word string) replies {

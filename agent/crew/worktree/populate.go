@@ -25,7 +25,8 @@ import (
 var copiedFolders = [...]string{"vendor", "deps", "bower_components", "Pods", ".bundle"}
 
 // begin takes the snapshot that all of a run's worktrees start from.
-func (s *site) begin(ctx context.Context, at place) (o origin, err error) {
+func (s *site) begin(ctx context.Context, request beginRequest) (o origin, err error) {
+	s.store.GitDir = request.GitDir // a linked worktree's lies elsewhere
 	if o.Base, err = s.store.Follow(ctx, s.top, ""); err != nil {
 		return o, err
 	}
@@ -44,7 +45,7 @@ func (s *site) begin(ctx context.Context, at place) (o origin, err error) {
 		}
 	}
 	if len(o.Lent)+len(o.Copied) > 0 {
-		s.store.Excluded = slices.Concat(at.Excluded, o.Lent, o.Copied)
+		s.store.Excluded = slices.Concat(request.At.Excluded, o.Lent, o.Copied)
 		o.Base, err = s.store.Follow(ctx, s.top, o.Base)
 	}
 	return o, err

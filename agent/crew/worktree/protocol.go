@@ -66,6 +66,10 @@ type repository struct {
 }
 
 type (
+	beginRequest struct {
+		At     place
+		GitDir string
+	}
 	populateRequest struct {
 		At         place
 		Origin     origin
@@ -96,7 +100,7 @@ type (
 )
 
 const (
-	beginMethod    = wire.Method[place, origin]("worktree.begin")
+	beginMethod    = wire.Method[beginRequest, origin]("worktree.begin")
 	populateMethod = wire.Method[populateRequest, checkpoint.Snapshot]("worktree.populate")
 	collectMethod  = wire.Method[spanRequest, Work]("worktree.collect")
 	patchMethod    = wire.Method[spanRequest, wire.None]("worktree.patch")

@@ -57,7 +57,7 @@ func (w Workspace) Begin(ctx context.Context) (*Run, error) {
 		return nil, fmt.Errorf("%s: %w", profiles.Worktrees, err)
 	}
 	r.repository = user
-	if r.origin, err = beginMethod.Call(ctx, w.Cell, r.at(".")); err != nil {
+	if r.origin, err = beginMethod.Call(ctx, w.Cell, beginRequest{r.at("."), user.GitDir}); err != nil {
 		return nil, errors.Join(fmt.Errorf("copy the workspace: %w", err), r.Close())
 	}
 	return r, nil

@@ -44,7 +44,7 @@ func Serve(mux wire.Mux, files *cell.Files) {
 
 type placed interface{ at() place }
 
-func (p place) at() place           { return p }
+func (r beginRequest) at() place    { return r.At }
 func (r populateRequest) at() place { return r.At }
 func (r spanRequest) at() place     { return r.At }
 func (r rebaseRequest) at() place   { return r.At }

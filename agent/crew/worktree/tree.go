@@ -42,6 +42,7 @@ func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
 		err = t.saveRecord()
 	}
 	if err != nil {
+		_ = t.Remove() // while the run still has its lock, by which a sweep would find it
 		return nil, fmt.Errorf("make a worktree: %w", err)
 	}
 	return t, nil

@@ -33,16 +33,20 @@ func copyAll(ctx context.Context, files *cell.Files, request CopyRequest) error 
 		return err
 	}
 	defer to.Close()
-	room := int64(maxCopy)
-	for _, path := range request.Paths {
-		info, err := lstat(files, path)
-		if err != nil || ctx.Err() != nil {
+	found, room := make([]os.FileInfo, len(request.Paths)), int64(maxCopy)
+	for i, path := range request.Paths {
+		if found[i], _ = lstat(files, path); found[i] != nil {
+			room -= found[i].Size()
+		}
+	}
+	if room < 0 {
+		return errTooLarge
+	}
+	for i, path := range request.Paths {
+		if found[i] == nil || ctx.Err() != nil {
 			continue // git lists deleted files too
 		}
-		if room -= info.Size(); room < 0 {
-			return errTooLarge
-		}
-		if err := copyOne(files, to, filepath.Clean(path), info.Mode()); err != nil && !errors.Is(err, os.ErrPermission) {
+		if err := copyOne(files, to, filepath.Clean(path), found[i].Mode()); err != nil && !errors.Is(err, os.ErrPermission) {
 			return fmt.Errorf("copy %s: %w", path, err)
 		}
 	}
