@@ -12,12 +12,7 @@ type repl struct{ *terminal.Terminal }
 
 func (u user) sitDown(args ...string) repl { return repl{terminal.Start(u.T, u.Command(args...))} }
 
-// enter types a line at the prompt and waits for its result.
-func (r repl) enter(line, result string) {
-	r.Idle()
-	r.Line(line)
-	r.Expect(result)
-}
+func (r repl) enter(line, result string) { r.Prompt(line, result) }
 
 func TestOnceAlwaysAndNo(t *testing.T) {
 	u := newUser(t, shell("echo 1 >> once"), shell("touch refused # \x1b[2K"), shell("touch always"), shell("touch always"), say("finished"))

@@ -23,9 +23,8 @@ type user struct {
 
 func newUser(t *testing.T, replies ...scripted.Reply) user {
 	t.Parallel()
-	u := user{harness.NewHome(t), scripted.New(t, replies...)}
-	u.Env = slices.Concat(u.Env, u.model.Env(scripted.Chat), []string{"NULLRAY_SANDBOX=soft"})
-	return u
+	model := scripted.New(t, replies...)
+	return user{model.NewHome(t, "NULLRAY_SANDBOX=soft"), model}
 }
 
 type ran struct {
@@ -121,21 +120,7 @@ func (r ran) report() (report app.Report) {
 	return report
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text, part string) {
-	t.Helper()
-	if strings.Contains(text, part) {
-		t.Errorf("%q is in:\n%s", part, text)
-	}
-}
+var contains, lacks = harness.Contains, harness.Lacks
 
 var (
 	say   = scripted.Say

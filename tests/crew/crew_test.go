@@ -3,7 +3,6 @@ package crew
 
 import (
 	"encoding/json"
-	"log"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,15 +16,7 @@ import (
 
 var tools setups.Tools
 
-func TestMain(m *testing.M) {
-	var remove func()
-	var err error
-	if tools, remove, err = setups.Build(); err != nil {
-		log.Fatal(err)
-	}
-	defer remove()
-	m.Run()
-}
+func TestMain(m *testing.M) { tools.Main(m) }
 
 type replies = []scripted.Reply
 
@@ -63,12 +54,10 @@ func plain(t *testing.T, s script) *project { return newProject(t, setups.UserDo
 
 func in(t *testing.T, kinds []setups.Setup, test func(t *testing.T, setup setups.Setup)) {
 	t.Parallel()
-	for _, setup := range kinds {
-		t.Run(setup.Name, func(t *testing.T) { test(t, setup) })
-	}
+	setups.Each(t, kinds, test)
 }
 
-var both = []setups.Setup{setups.UserNamespaces, setups.UserDocker}
+var both = setups.Both
 
 func (p *project) config(name, text string) {
 	p.Write(p.Path(".config/nullray/"+name), text)

@@ -15,16 +15,7 @@ func (p *project) open(args ...string) *terminal.Terminal {
 	return term
 }
 
-// enter types a line and any answers, and waits for the text to show once more.
-func enter(term *terminal.Terminal, line, want string, answers ...string) {
-	seen := strings.Count(term.Text(), want)
-	term.Line(line)
-	for _, answer := range answers {
-		term.Answer(answer)
-	}
-	term.Until(want, func() bool { return strings.Count(term.Text(), want) > seen })
-	term.Idle()
-}
+var enter = (*terminal.Terminal).Complete
 
 func TestPickAnotherAndUndo(t *testing.T) {
 	p := plain(t, candidates())

@@ -10,6 +10,7 @@ import (
 
 	"nullray/tests/harness"
 	"nullray/tests/scripted"
+	"nullray/tests/setups"
 	"nullray/tests/terminal"
 )
 
@@ -29,16 +30,12 @@ func newSite(t *testing.T) *site {
 	return &site{Home: harness.NewHome(t), t: t, binary: harness.Binary(t)}
 }
 
-// inBothSetUps runs a test with namespaces and without.
 func inBothSetUps(t *testing.T, test func(*testing.T, *site)) {
-	t.Parallel()
-	for name, value := range map[string]string{"namespaces": "1", "mediator": "0"} {
-		t.Run(name, func(t *testing.T) {
-			s := newSite(t)
-			s.set("NULLRAY_SANDBOX_NAMESPACES=" + value)
-			test(t, s)
-		})
-	}
+	harness.InBothSetUps(t, func(t *testing.T, setUp string) {
+		s := newSite(t)
+		s.set(setUp)
+		test(t, s)
+	})
 }
 
 func (s *site) set(variables ...string) { s.Env = append(s.Env, variables...) }
@@ -175,15 +172,7 @@ func (s *session) quit() {
 	}
 }
 
-// expect checks that text holds each part, and none of those that begin with "!".
-func expect(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if wanted, negated := strings.CutPrefix(part, "!"); strings.Contains(text, wanted) == negated {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
-	}
-}
+var expect = setups.Contains
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -67,14 +67,12 @@ func npmMirror(dir string) http.HandlerFunc {
 }
 
 func inBothSetUps(t *testing.T, servers string, test func(user)) {
-	for _, namespaces := range []string{"1", "0"} {
-		t.Run("namespaces="+namespaces, func(t *testing.T) {
-			u := newUser(t)
-			u.Env = append(u.Env, "NULLRAY_SANDBOX_NAMESPACES="+namespaces, "NULLRAY_MCP_WAIT=300", "NULLRAY_MCP_TIMEOUT=300", "NULLRAY_LID=0")
-			u.listServers(servers)
-			test(u)
-		})
-	}
+	harness.InBothSetUps(t, func(t *testing.T, setUp string) {
+		u := newUser(t)
+		u.Env = append(u.Env, setUp, "NULLRAY_MCP_WAIT=300", "NULLRAY_MCP_TIMEOUT=300", "NULLRAY_LID=0")
+		u.listServers(servers)
+		test(u)
+	})
 }
 
 func (u user) print(prompt string) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,9 +19,8 @@ type user struct {
 
 func newUser(t *testing.T, replies ...scripted.Reply) user {
 	t.Parallel()
-	u := user{harness.NewHome(t), scripted.New(t, replies...)}
-	u.Env = slices.Concat(u.Env, u.model.Env(scripted.Chat), []string{"NULLRAY_MCP_WAIT=60"})
-	return u
+	model := scripted.New(t, replies...)
+	return user{model.NewHome(t, "NULLRAY_MCP_WAIT=60"), model}
 }
 
 func (u user) listServers(text string) {
@@ -32,11 +30,7 @@ func (u user) listServers(text string) {
 // wasTold checks what request n, from 1, has after the model's last turn.
 func (u user) wasTold(n int, parts ...string) {
 	u.T.Helper()
-	for _, part := range parts {
-		if told := u.model.Requests()[n-1].News(); !strings.Contains(told, part) {
-			u.T.Errorf("no %q in request %d:\n%s", part, n, told)
-		}
-	}
+	harness.Contains(u.T, u.model.Requests()[n-1].News(), parts...)
 }
 
 func oneServer() string {
@@ -44,11 +38,7 @@ func oneServer() string {
 	return fmt.Sprintf(`{"mcpServers": {"s": {"command": %q, "args": ["serve"], "sandbox": {"ro": [%[1]q]}}}}`, server)
 }
 
-func enter(term *terminal.Terminal, line, result string) {
-	term.Idle()
-	term.Line(line)
-	term.Expect(result)
-}
+var enter = (*terminal.Terminal).Prompt
 
 var echo = scripted.Use("mcp__s__echo", `{"text":"hi"}`)
 

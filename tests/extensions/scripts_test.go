@@ -11,6 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"nullray/tests/harness"
 	"nullray/tests/scripted"
 )
 
@@ -20,22 +21,21 @@ import (
 //	edit [ARG...]               run a turn in edit mode with --perms allow
 //	[!] asked SITE [N] REGEXP   match the requests that SITE or OTHER has had, N times
 func TestScripts(t *testing.T) {
-	for name, namespaces := range map[string]string{"namespaces": "1", "mediator": "0"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			scripted.RunScripts(t, commands(namespaces))
-		})
-	}
+	harness.InBothSetUps(t, func(t *testing.T, setUp string) {
+		t.Parallel()
+		scripted.RunScripts(t, commands(setUp))
+	})
 }
 
-func commands(namespaces string) map[string]scripted.Command {
+func commands(setUp string) map[string]scripted.Command {
 	var sites sync.Map
 	return map[string]scripted.Command{
 		"setup": func(ts *testscript.TestScript, _ bool, files []string) {
 			server, err := os.Executable()
 			ts.Check(err)
 			ts.Setenv("SERVER", server)
-			ts.Setenv("NULLRAY_SANDBOX_NAMESPACES", namespaces)
+			variable, value, _ := strings.Cut(setUp, "=")
+			ts.Setenv(variable, value)
 			for _, name := range []string{"SITE", "OTHER"} {
 				s := newSite()
 				ts.Defer(s.Close)

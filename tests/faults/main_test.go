@@ -26,13 +26,7 @@ func TestMain(m *testing.M) {
 	if os.Args[0] == keeperRole {
 		os.Exit(keep(os.Args[1:]))
 	}
-	var remove func()
-	var err error
-	if tools, remove, err = setups.Build(); err != nil {
-		log.Fatal(err)
-	}
-	defer remove()
-	m.Run()
+	tools.Main(m)
 }
 
 // keep stands where the user's shell would. It adopts every orphan of the program and
@@ -55,15 +49,9 @@ func keep(argv []string) (exit int) {
 	return exit
 }
 
-// inBoth runs a test as an ordinary user, with and without namespaces.
 func inBoth(t *testing.T, test func(t *testing.T, h *setups.Host)) {
 	t.Parallel()
-	for _, setup := range []setups.Setup{setups.UserNamespaces, setups.UserDocker} {
-		t.Run(setup.Name, func(t *testing.T) {
-			t.Parallel()
-			test(t, tools.New(t, setup))
-		})
-	}
+	tools.On(t, setups.Both, test)
 }
 
 // nullray runs under a keeper, and may edit and run commands without asking.

@@ -175,3 +175,11 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 		}
 	}
 }
+
+// InBothSetUps runs a test with namespaces and without. It is given the NAME=value that chooses.
+func InBothSetUps(t *testing.T, test func(t *testing.T, variable string)) {
+	t.Parallel()
+	for name, value := range map[string]string{"namespaces": "1", "mediator": "0"} {
+		t.Run(name, func(t *testing.T) { test(t, "NULLRAY_SANDBOX_NAMESPACES="+value) })
+	}
+}

@@ -5,7 +5,6 @@ package longrun
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -32,9 +31,8 @@ type user struct {
 
 func newUser(t *testing.T, answer func(*request) reply, env ...string) *user {
 	t.Parallel()
-	u := &user{harness.NewHome(t), scripted.NewFunc(t, answer)}
-	u.Env = slices.Concat(u.Env, u.model.Env(scripted.Chat), env)
-	return u
+	model := scripted.NewFunc(t, answer)
+	return &user{model.NewHome(t, env...), model}
 }
 
 // inTurn is a model that gives the replies, and then says "done".
@@ -72,21 +70,7 @@ func (u *user) last() *request {
 	return all[len(all)-1]
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%.6000s", part, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text, part string) {
-	t.Helper()
-	if strings.Contains(text, part) {
-		t.Errorf("%q is in:\n%.6000s", part, text)
-	}
-}
+var contains, lacks = harness.Contains, harness.Lacks
 
 var artifactID = regexp.MustCompile(`artifact ([a-z2-7]{6})\b`)
 

@@ -18,18 +18,14 @@ func planFor(file string) scripted.Reply {
 func start(t *testing.T, replies ...scripted.Reply) (*harness.Home, *scripted.Server, *terminal.Terminal) {
 	t.Helper()
 	t.Parallel()
-	home, model := harness.NewHome(t), scripted.New(t, replies...)
-	home.Env = append(home.Env, model.Env(scripted.Chat)...)
+	model := scripted.New(t, replies...)
+	home := model.NewHome(t)
 	term := terminal.Start(t, home.Command())
 	term.Idle()
 	return home, model, term
 }
 
-func say(term *terminal.Terminal, line, text string) {
-	term.Line(line)
-	term.Expect(text)
-	term.Idle()
-}
+var say = (*terminal.Terminal).Say
 
 func onlyPlan(t *testing.T, home *harness.Home) (path, text string) {
 	t.Helper()

@@ -3,11 +3,9 @@ package promises
 
 import (
 	"io"
-	"log"
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -17,30 +15,12 @@ import (
 
 var tools setups.Tools
 
-func TestMain(m *testing.M) {
-	var remove func()
-	var err error
-	if tools, remove, err = setups.Build(); err != nil {
-		log.Fatal(err)
-	}
-	defer remove()
-	m.Run()
-}
+func TestMain(m *testing.M) { tools.Main(m) }
 
 type host = setups.Host
 
 func in(t *testing.T, kinds []setups.Setup, test func(t *testing.T, h *host)) {
-	t.Helper()
-	for _, setup := range kinds {
-		// An emulated kernel is slow, so tests/kernels may name a few.
-		if only := os.Getenv("SETUPS"); only != "" && !strings.Contains(only, setup.Name) {
-			continue
-		}
-		t.Run(setup.Name, func(t *testing.T) {
-			t.Parallel()
-			test(t, tools.New(t, setup))
-		})
-	}
+	tools.On(t, kinds, test)
 }
 
 func everywhere(t *testing.T, test func(t *testing.T, h *host)) {

@@ -137,15 +137,14 @@ func TestW2PytestAndMake(t *testing.T) {
 
 // The machine's own pyenv and rustup, with their shims, if it has them.
 func TestW6VersionManagers(t *testing.T) {
-	t.Parallel()
 	harness.Need(t, "python3", "cargo")
-	for _, namespaces := range []string{"1", "0"} {
+	harness.InBothSetUps(t, func(t *testing.T, setUp string) {
 		h := harness.NewHome(t)
-		h.Env = append(h.Env, "NULLRAY_SANDBOX_NAMESPACES="+namespaces)
+		h.Env = append(h.Env, setUp)
 		out, _ := setups.Run(t, h.Command("exec", "--", "sh", "-c", "python3 -c 'import ssl, sys; print(sys.prefix)'; cargo --version"))
 		setups.Contains(t, out, output(t, "python3", "-c", "import sys; print(sys.prefix)"), output(t, "cargo", "--version"))
 		if _, err := os.Stat(filepath.Join(h.Dir, ".cargo")); err == nil {
 			t.Error("cargo wrote to the real home")
 		}
-	}
+	})
 }

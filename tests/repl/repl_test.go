@@ -21,9 +21,8 @@ type user struct {
 func newUser(t *testing.T, replies ...scripted.Reply) *user {
 	t.Helper()
 	t.Parallel()
-	u := &user{harness.NewHome(t), scripted.New(t, replies...)}
-	u.Env = append(u.Env, u.model.Env(scripted.Chat)...)
-	return u
+	model := scripted.New(t, replies...)
+	return &user{model.NewHome(t), model}
 }
 
 // start runs nullray until its first prompt. Words with an = are variables.
@@ -56,12 +55,7 @@ func (u *user) heard(n int) string {
 	return strings.TrimSpace(u.model.Requests()[n-1].News())
 }
 
-// say sends a line, and waits for text and then the prompt.
-func say(term *terminal.Terminal, line, text string) {
-	term.Line(line)
-	term.Expect(text)
-	term.Idle()
-}
+var say = (*terminal.Terminal).Say
 
 // send types keys and Enter, waits for the model's "ok" and the prompt, and gives what the model heard.
 func (u *user) send(term *terminal.Terminal, keys string) string {
@@ -80,23 +74,7 @@ func equal[T comparable](t *testing.T, got, want T) {
 	}
 }
 
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("found %q in:\n%q", part, text)
-		}
-	}
-}
+var has, lacks = harness.Contains, harness.Lacks
 
 func oks(n int) (replies []scripted.Reply) {
 	for range n {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -31,18 +30,11 @@ type user struct {
 
 func newUser(t *testing.T, model answer) *user {
 	t.Parallel()
-	u := &user{harness.NewHome(t), scripted.NewFunc(t, model)}
-	u.Env = slices.Concat(u.Env, u.model.Env(scripted.Chat), []string{"NULLRAY_SANDBOX=soft", "USER=test", "NULLRAY_HTTP_RETRIES=0"})
-	return u
+	server := scripted.NewFunc(t, model)
+	return &user{server.NewHome(t, "NULLRAY_SANDBOX=soft", "USER=test", "NULLRAY_HTTP_RETRIES=0"), server}
 }
 
-// inBothSetups runs a test with and without namespaces.
-func inBothSetups(t *testing.T, test func(t *testing.T, setup string)) {
-	t.Parallel()
-	for _, setup := range []string{"NULLRAY_SANDBOX_NAMESPACES=1", "NULLRAY_SANDBOX_NAMESPACES=0"} {
-		t.Run(setup, func(t *testing.T) { test(t, setup) })
-	}
-}
+var inBothSetups = harness.InBothSetUps
 
 // sh runs a script in the workspace, outside any jail.
 func (u *user) sh(script string) string {
@@ -122,23 +114,7 @@ func (u *user) exists(path string) bool {
 	return err == nil
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%.3000s", part, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if at := strings.Index(text, part); at >= 0 {
-			t.Errorf("%q is in:\n%.1000s", part, text[max(0, at-500):])
-		}
-	}
-}
+var contains, lacks = harness.Contains, harness.Lacks
 
 func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"nullray/tests/harness"
 )
 
 // The key that the server wants, and the models that it lists.
@@ -128,6 +130,14 @@ func (s *Server) Close() {
 // Env is the variables that point nullray at the server.
 func (s *Server) Env(wire Wire) []string {
 	return []string{"NULLRAY_PROVIDER=" + string(wire), "NULLRAY_BASE_URL=" + s.URL, "NULLRAY_API_KEY=" + Key, "NULLRAY_MODEL=" + Model}
+}
+
+// NewHome is a home whose nullray talks to the server, with any further NAME=value pairs.
+func (s *Server) NewHome(t testing.TB, env ...string) *harness.Home {
+	t.Helper()
+	home := harness.NewHome(t)
+	home.Env = slices.Concat(home.Env, s.Env(Chat), env)
+	return home
 }
 
 // Queue adds replies.

@@ -23,25 +23,12 @@ type user struct {
 
 func newUser(t *testing.T) *user {
 	t.Parallel()
-	u := &user{t: t, home: harness.NewHome(t), model: scripted.New(t)}
-	u.home.Env = append(u.home.Env, u.model.Env(scripted.Chat)...)
-	return u
+	model := scripted.New(t)
+	return &user{t: t, home: model.NewHome(t), model: model}
 }
 
 func (u *user) open(args ...string) {
 	u.Terminal = terminal.Start(u.t, u.home.Command(append([]string{"--perms", "yolo"}, args...)...))
-	u.Idle()
-}
-
-// enter types a line and any answers, and waits for the text to show once more.
-func (u *user) enter(line, want string, answers ...string) {
-	u.t.Helper()
-	seen := strings.Count(u.Text(), want)
-	u.Line(line)
-	for _, answer := range answers {
-		u.Answer(answer)
-	}
-	u.Until(want, func() bool { return strings.Count(u.Text(), want) > seen })
 	u.Idle()
 }
 
@@ -51,7 +38,7 @@ func (u *user) turn(prompt string, commands ...string) {
 		u.model.Queue(scripted.Shell(command))
 	}
 	u.model.Queue(scripted.Say("Finished."))
-	u.enter(prompt, "Finished.")
+	u.Complete(prompt, "Finished.")
 }
 
 // remembers checks which prompts the model is sent with the next one.
@@ -90,23 +77,23 @@ func TestRewindTakesBackFilesAndConversation(t *testing.T) {
 	u.turn("one", "echo 1 > a; echo 1 > b")
 	u.turn("two", "mv b c; rm a")
 	u.turn("three", "mkdir d")
-	u.enter("/diff", "+++ b/c")
-	u.enter("/undo", `back to before "three"`, "y")
+	u.Complete("/diff", "+++ b/c")
+	u.Complete("/undo", `back to before "three"`, "y")
 	u.has("c=1")
-	u.enter("/rewind", `"two"`)
-	u.enter("/rewind 3", "from 1 to 2")
-	u.enter("/rewind 1", "delete  c", "n")
+	u.Complete("/rewind", `"two"`)
+	u.Complete("/rewind 3", "from 1 to 2")
+	u.Complete("/rewind 1", "delete  c", "n")
 	u.has("c=1")
-	u.enter("/rewind 1", `back to before "one"`, "y")
+	u.Complete("/rewind 1", `back to before "one"`, "y")
 	u.has("a=0")
-	u.enter("/diff", "this run has changed nothing")
+	u.Complete("/diff", "this run has changed nothing")
 	u.Line("/quit")
 	u.Wait()
 
 	u.open("--session", "s")
-	u.enter("/rewind undo", "back to before the last rewind", "y")
+	u.Complete("/rewind undo", "back to before the last rewind", "y")
 	u.has("c=1")
-	u.enter("/undo", `back to before "two"`, "y")
+	u.Complete("/undo", `back to before "two"`, "y")
 	u.has("a=1 b=1")
 	u.remembers("one")
 }
@@ -117,12 +104,12 @@ func TestRewindKeepsTheUsersEditsUnlessTold(t *testing.T) {
 	u.turn("one", "echo model > both; echo model > theirs")
 	u.home.Write("both", "user")
 	u.home.Write("mine", "user")
-	u.enter("/undo", "may have changed since", "y")
+	u.Complete("/undo", "may have changed since", "y")
 	u.has("both=user mine=user")
-	u.enter("/rewind undo", "back to before the last", "y")
-	u.enter("/undo", `back to before "one"`, "all")
+	u.Complete("/rewind undo", "back to before the last", "y")
+	u.Complete("/undo", `back to before "one"`, "all")
 	u.has("mine=user")
-	u.enter("/rewind undo", "back to before the last", "y")
+	u.Complete("/rewind undo", "back to before the last", "y")
 	u.has("both=user mine=user theirs=model")
 }
 
@@ -141,7 +128,7 @@ func TestRewindKeepsWhatTheUserSavedWhileTheModelThought(t *testing.T) {
 	})
 	close(hold)
 	u.Idle()
-	u.enter("/undo", "may have changed since", "y")
+	u.Complete("/undo", "may have changed since", "y")
 	u.has("mine=user")
 }
 
@@ -154,7 +141,7 @@ func TestRewindSparesAFileThatWasMovedOutOfAnIgnoredPlace(t *testing.T) {
 	u.open()
 	harness.Eventually(t, "the files are clearly older than the turn", func() bool { return time.Since(written) > 50*time.Millisecond })
 	u.turn("one", "mv only.db kept; mv old new; rm gone.db; echo made > made; touch -d 2001-01-01 made")
-	u.enter("/undo", "gone.db: git ignores it", "y")
+	u.Complete("/undo", "gone.db: git ignores it", "y")
 	u.has(".gitignore=*.db kept=data old=covered")
 }
 
@@ -174,7 +161,7 @@ func TestRootRewindsAnotherUsersCheckout(t *testing.T) {
 	}
 	u.open()
 	u.turn("one", "echo 1 > changed; rm -r folder")
-	u.enter("/undo", `back to before "one"`, "y")
+	u.Complete("/undo", `back to before "one"`, "y")
 	u.has("changed=0 folder=")
 	for _, path := range paths {
 		var stat syscall.Stat_t
@@ -190,7 +177,7 @@ func TestAFileReadInOneSessionIsUnreadInTheNext(t *testing.T) {
 	u.open()
 	u.model.Queue(scripted.Use("read_file", `{"path":"a"}`))
 	u.turn("read")
-	u.enter("/new", "started ")
+	u.Complete("/new", "started ")
 	u.model.Queue(scripted.Use("write_file", `{"path":"a","content":"lost"}`))
 	u.turn("write")
 	u.has("a=mine")
@@ -200,20 +187,20 @@ func TestSessionCommands(t *testing.T) {
 	u := newUser(t)
 	u.open()
 	u.turn("apples")
-	u.enter("/name fruit", "this session is fruit")
-	u.enter("/fork more", "forked fruit into more")
+	u.Complete("/name fruit", "this session is fruit")
+	u.Complete("/fork more", "forked fruit into more")
 	u.turn("pears")
-	u.enter("/new", "started ")
+	u.Complete("/new", "started ")
 	u.remembers()
-	u.enter("/search PEARS", "4 messages")
-	u.enter("/resume fruit", "resumed fruit, 2 messages")
+	u.Complete("/search PEARS", "4 messages")
+	u.Complete("/resume fruit", "resumed fruit, 2 messages")
 	u.remembers("apples")
-	u.enter("/name more", "exists already")
-	u.enter("/sessions", "fruit *")
-	u.enter("/delete more", "deleted more", "y")
-	u.enter("/resume more", `no session "more"`)
-	u.enter("/delete", "deleted fruit", "y")
-	u.enter("/resume", "resumed 2")
+	u.Complete("/name more", "exists already")
+	u.Complete("/sessions", "fruit *")
+	u.Complete("/delete more", "deleted more", "y")
+	u.Complete("/resume more", `no session "more"`)
+	u.Complete("/delete", "deleted fruit", "y")
+	u.Complete("/resume", "resumed 2")
 	u.remembers("recall")
 }
 
@@ -239,6 +226,6 @@ func TestASessionHasOneWriterAndSurvivesItsDeath(t *testing.T) {
 	u.open("--session", "t")
 	u.remembers("work")
 	u.has("ran=once")
-	u.enter("/rewind 1", `back to before "work"`, "all")
+	u.Complete("/rewind 1", `back to before "work"`, "all")
 	u.has("")
 }

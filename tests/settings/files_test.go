@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"nullray/tests/harness"
 	"nullray/tests/scripted"
 )
 
@@ -77,8 +76,7 @@ func (f userFile) run(t *testing.T, text string, save func(string) string) strin
 		_, _ = io.WriteString(w, `{"items": [{"name": "Found", "link": "https://example.com/found"}]}`)
 	}))
 	defer site.Close()
-	home := harness.NewHome(t)
-	home.Env = append(home.Env, model.Env(scripted.Chat)...)
+	home := model.NewHome(t)
 	home.Write(home.Dir+"/.config/nullray/"+f.name, save(strings.ReplaceAll(text, "@SITE@", site.URL)))
 	args := []string{"--print", f.args}
 	if f.args[0] != '/' {

@@ -63,9 +63,9 @@ func TestKeysStepThroughTheProviders(t *testing.T) {
 	term := terminal.Start(t, home.Command())
 	for _, step := range [][3]string{{f5, "anthropic/", "/first/"}, {f6, "openai/", "/second/"}, {f6, "anthropic/", "/first/"}} {
 		term.Idle()
-		press(term, step[0], step[1])
+		term.Press(step[0], step[1])
 		term.Idle()
-		press(term, "hello"+terminal.Enter, "asked at "+step[2])
+		term.Press("hello"+terminal.Enter, "asked at "+step[2])
 	}
 	term.Expect("azure has no default model")
 }

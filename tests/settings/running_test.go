@@ -23,8 +23,7 @@ func TestPartsOfAReviewCanTakeTurns(t *testing.T) {
 		time.Sleep(50 * time.Millisecond) // room for a second part to arrive, if one may
 		return scripted.Say("SUMMARY: Fine.\nFINDINGS: 0")
 	})
-	home := harness.NewHome(t)
-	home.Env = append(append(home.Env, model.Env(scripted.Chat)...), "NULLRAY_REVIEW_PARALLEL=1")
+	home := model.NewHome(t, "NULLRAY_REVIEW_PARALLEL=1")
 	prepare := exec.Command("bash", "-ec", "git init -q; git commit -qm first --allow-empty; seq 20000 >big; git add -A")
 	prepare.Dir, prepare.Env = home.Workspace, home.Env
 	for _, cmd := range []*exec.Cmd{prepare, home.Command("--review")} {
@@ -37,19 +36,11 @@ func TestPartsOfAReviewCanTakeTurns(t *testing.T) {
 	}
 }
 
-// press sends keys, and waits until text is shown once more.
-func press(term *terminal.Terminal, keys, text string) {
-	seen := strings.Count(term.Text(), text)
-	term.Send(keys)
-	term.Until(text, func() bool { return strings.Count(term.Text(), text) > seen })
-}
-
 func TestImproveAndTheKeysThatClear(t *testing.T) {
 	t.Parallel()
 	const f2, f4, f9 = "\x1bOQ", "\x1bOS", "\x1b[20~"
-	home := harness.NewHome(t)
 	model := scripted.New(t, scripted.Say("a better one"), scripted.Say("first reply"), scripted.Say("a finer one"), scripted.Say("second reply"))
-	home.Env = append(home.Env, model.Env(scripted.Chat)...)
+	home := model.NewHome(t)
 	home.Write(home.Dir+"/.config/nullray/keys.ini", "clear_input=f9\n")
 	term := terminal.Start(t, home.Command())
 	for _, step := range [][2]string{
@@ -59,7 +50,7 @@ func TestImproveAndTheKeysThatClear(t *testing.T) {
 		if step[0] != terminal.Enter && !strings.HasPrefix(step[0], f9) { // those two meet a draft
 			term.Idle()
 		}
-		press(term, step[0], step[1])
+		term.Press(step[0], step[1])
 	}
 	for i, want := range []string{"rough", "a better one", "vague", "my own"} {
 		if got := strings.TrimSpace(model.Requests()[i].History()); got != want {
@@ -72,32 +63,24 @@ func TestVariablesOfTheREPL(t *testing.T) {
 	t.Parallel()
 	paid := scripted.Reply{Header: map[string]string{"Content-Type": "application/json"}, Status: 200,
 		Raw: `{"choices":[{"message":{"content":"paid"},"finish_reason":"stop"}],"usage":{"prompt_tokens":9,"completion_tokens":1,"cost":0.25}}`}
-	home, model := harness.NewHome(t), scripted.New(t, paid)
-	home.Env = append(append(home.Env, model.Env(scripted.Chat)...), "NULLRAY_SPLASH=0", "NULLRAY_HIDE_SENSITIVE=1", "NULLRAY_KEYS=neovim")
+	home := scripted.New(t, paid).NewHome(t, "NULLRAY_SPLASH=0", "NULLRAY_HIDE_SENSITIVE=1", "NULLRAY_KEYS=neovim")
 	term := terminal.Start(t, home.Command())
-	for _, step := range [][2]string{{"hi", "paid"}, {"/usage", "tokens"}} {
-		term.Idle()
-		term.Line(step[0])
-		term.Expect(step[1])
-	}
+	term.Prompt("hi", "paid")
+	term.Prompt("/usage", "tokens")
 	term.Idle()
-	if text := term.Text(); strings.Contains(text, "nullray in") || strings.Contains(text, "0.25") {
-		t.Errorf("the banner or the cost is shown:\n%s", text)
-	}
+	harness.Lacks(t, term.Text(), "nullray in", "0.25")
 	term.Send("draft" + terminal.Escape)
 	term.Expect("NORMAL")
 
 	term = terminal.Start(t, home.Command("--splash"))
-	if term.Idle(); !strings.Contains(term.Text(), "nullray in") {
-		t.Errorf("--splash shows no banner:\n%s", term.Text())
-	}
+	term.Idle()
+	harness.Contains(t, term.Text(), "nullray in")
 }
 
 // Without a terminal, every run is in print mode.
 func TestPrintAnswersAndExitsOnATerminalToo(t *testing.T) {
 	t.Parallel()
-	home := harness.NewHome(t)
-	home.Env = append(home.Env, scripted.New(t, scripted.Say("the answer")).Env(scripted.Chat)...)
+	home := scripted.New(t, scripted.Say("the answer")).NewHome(t)
 	term := terminal.Start(t, home.Command("--print", "hello"))
 	if term.Expect("the answer"); term.Wait() != 0 {
 		t.Error(term.Text())

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,6 +39,8 @@ var (
 	UserNoMounts   = Setup{"user-no-mounts", false, sandbox.Mediator, []string{"-refuse", mounting}}
 
 	All = []Setup{RootNamespaces, UserNamespaces, RootDocker, UserDocker, RootNoMounts, UserNoMounts}
+	// Both has an ordinary user with namespaces and without.
+	Both = []Setup{UserNamespaces, UserDocker}
 )
 
 // Those in which some do not.
@@ -71,6 +74,34 @@ func Build() (tools Tools, remove func(), err error) {
 	build.Dir, build.Env = harness.RepositoryRoot(), append(os.Environ(), "CGO_ENABLED=1")
 	_ = build.Run()
 	return tools, remove, err
+}
+
+// Main is a TestMain that builds the tools first.
+func (tools *Tools) Main(m *testing.M) {
+	built, remove, err := Build()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer remove()
+	*tools = built
+	m.Run()
+}
+
+// Each runs a test once for each of the set-ups. An emulated kernel is slow, so $SETUPS may name a few.
+func Each(t *testing.T, kinds []Setup, test func(*testing.T, Setup)) {
+	for _, setup := range kinds {
+		if only := os.Getenv("SETUPS"); only == "" || strings.Contains(only, setup.Name) {
+			t.Run(setup.Name, func(t *testing.T) { test(t, setup) })
+		}
+	}
+}
+
+// On runs a test on a host of each kind, side by side.
+func (tools Tools) On(t *testing.T, kinds []Setup, test func(*testing.T, *Host)) {
+	Each(t, kinds, func(t *testing.T, setup Setup) {
+		t.Parallel()
+		test(t, tools.New(t, setup))
+	})
 }
 
 // Host is a home and a workspace on one kind of host.
@@ -210,8 +241,10 @@ func Run(t testing.TB, cmd *exec.Cmd) (output string, status int) {
 func Contains(t testing.TB, output string, texts ...string) {
 	t.Helper()
 	for _, text := range texts {
-		if plain, negated := strings.CutPrefix(text, "!"); strings.Contains(output, plain) == negated {
-			t.Errorf("want %q in:\n%s", text, output)
+		if plain, negated := strings.CutPrefix(text, "!"); negated {
+			harness.Lacks(t, output, plain)
+		} else {
+			harness.Contains(t, output, text)
 		}
 	}
 }

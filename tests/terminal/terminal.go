@@ -156,6 +156,40 @@ func (term *Terminal) Expect(text string) {
 	term.Until("the text "+text, func() bool { return strings.Contains(term.Text(), text) })
 }
 
+// Press sends keys, gives any answers, and waits for text to show once more.
+func (term *Terminal) Press(keys, text string, answers ...string) {
+	term.t.Helper()
+	seen := strings.Count(term.Text(), text)
+	term.Send(keys)
+	for _, answer := range answers {
+		term.Answer(answer)
+	}
+	term.Until("the text "+text, func() bool { return strings.Count(term.Text(), text) > seen })
+}
+
+// Complete is Press for a line, after which the prompt returns.
+func (term *Terminal) Complete(line, text string, answers ...string) {
+	term.t.Helper()
+	term.Press(line+Enter, text, answers...)
+	term.Idle()
+}
+
+// Say types a line, and waits for text anywhere and then for the prompt.
+func (term *Terminal) Say(line, text string) {
+	term.t.Helper()
+	term.Line(line)
+	term.Expect(text)
+	term.Idle()
+}
+
+// Prompt waits for the prompt, types a line, and waits for text anywhere.
+func (term *Terminal) Prompt(line, text string) {
+	term.t.Helper()
+	term.Idle()
+	term.Line(line)
+	term.Expect(text)
+}
+
 // Until waits for a condition, and fails with the screen if it does not come.
 func (term *Terminal) Until(what string, holds func() bool) {
 	term.t.Helper()
