@@ -11,6 +11,9 @@ type Workers struct{ room *atomic.Int32 }
 
 // NewWorkers makes room for more goroutines than processors, since some wait for the disk.
 func NewWorkers() Workers {
+	if runtime.GOMAXPROCS(0) == 1 { // as print mode sets it
+		runtime.SetDefaultGOMAXPROCS()
+	}
 	w := Workers{new(atomic.Int32)}
 	w.room.Store(int32(min(2*runtime.GOMAXPROCS(0), 16)))
 	return w

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/term"
@@ -37,6 +38,9 @@ func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
 		status, err := repl.Run(context.Background(), a)
 		return status, errors.Join(err, a.Close())
 	}
+	// A step only passes from one goroutine to the next, and a second processor would be
+	// woken each time. The first walk of a tree takes them all back: see tree.NewWorkers.
+	runtime.GOMAXPROCS(1)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	return oneshot.Run(ctx, a, oneshot.Streams{
