@@ -1,7 +1,6 @@
 package app
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,14 +19,15 @@ const (
 
 // AllTools lists the installed tools, then the late ones.
 func (a *App) AllTools() (tools []*agent.Tool) {
-	sets := [][]agent.Tool{a.Tools}
-	for _, late := range a.LateTools {
-		sets = append(sets, late())
-	}
-	for _, set := range sets {
+	tools = make([]*agent.Tool, 0, len(a.Tools)+len(a.LateTools))
+	add := func(set []agent.Tool) {
 		for i := range set {
 			tools = append(tools, &set[i])
 		}
+	}
+	add(a.Tools)
+	for _, late := range a.LateTools {
+		add(late())
 	}
 	return tools
 }
@@ -53,6 +53,7 @@ func (a *App) Catalog() (declared, listed []*agent.Tool) {
 	offered, lean := a.Offered(), a.Lean()
 	isDoor := func(tool *agent.Tool) bool { return tool.Name == SearchTools || tool.Name == CallTool }
 	doors := 0
+	declared, listed = make([]*agent.Tool, 0, len(offered)), make([]*agent.Tool, 0, len(offered))
 	for _, tool := range offered {
 		if isDoor(tool) {
 			doors++
@@ -71,10 +72,10 @@ func (a *App) Catalog() (declared, listed []*agent.Tool) {
 
 func specOf(tool *agent.Tool, lean bool) model.ToolSpec {
 	if !lean || tool.Brief == nil {
-		return model.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: json.RawMessage(tool.Schema)}
+		return model.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema}
 	}
 	names := tool.Brief.Arguments
-	schema := fmt.Appendf(nil, `{"type":"object","properties":{"%s":{"type":"string"}},"required":["%s"]}`,
+	schema := fmt.Sprintf(`{"type":"object","properties":{"%s":{"type":"string"}},"required":["%s"]}`,
 		strings.Join(names, `":{"type":"string"},"`), strings.Join(names, `","`))
 	return model.ToolSpec{Name: tool.Name, Description: tool.Brief.Description, Schema: schema}
 }

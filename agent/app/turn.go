@@ -81,6 +81,7 @@ func (a *App) Frame() (request model.Request) {
 	request.System = strings.Join(sections, "\n\n")
 	declared, _ := a.Catalog()
 	lean := a.Lean()
+	request.Tools = make([]model.ToolSpec, 0, len(declared))
 	for _, tool := range declared {
 		request.Tools = append(request.Tools, specOf(tool, lean))
 	}

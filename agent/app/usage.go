@@ -39,6 +39,7 @@ func (a *App) noteContext(event agent.Event) {
 		a.usage.Last = event.Reply.Usage
 	case agent.Replaced:
 		a.usage.Last = model.Usage{}
+		a.Client.DropConversations()
 	}
 }
 

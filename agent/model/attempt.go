@@ -30,14 +30,6 @@ type protocol interface {
 	finish(d *draft)
 }
 
-type frame struct {
-	path string
-	// fixed and tuning are names and pieces in turn. A model may turn down any of tuning.
-	fixed, tuning []string
-	// list names the conversation, and first is an item that goes before it.
-	list, first string
-}
-
 // query is a request with the settings applied.
 type query struct {
 	Request
@@ -111,22 +103,9 @@ func (t *target) complete(ctx context.Context, request Request, settings *profil
 	return reply, err
 }
 
-// frame keeps the tuning that is set, and that the model has not turned down.
-func (q query) frame() frame {
-	f := q.protocol.frame(q)
-	var tuning []string
-	for pair := range slices.Chunk(f.tuning, 2) {
-		if pair[1] != "" && !q.refuses(pair[0]) {
-			tuning = append(tuning, pair...)
-		}
-	}
-	f.tuning = tuning
-	return f
-}
-
 // refusedField is the tuning field that an error names. Models come out faster
 // than a table of what each accepts could follow.
-func refusedField(err error, f frame) string {
+func refusedField(err error, f *frame) string {
 	failed, ok := errors.AsType[*Error](err)
 	if !ok || failed.overflow || failed.Status != http.StatusBadRequest && failed.Status != http.StatusUnprocessableEntity {
 		return ""
@@ -172,7 +151,7 @@ func retry(ctx context.Context, settings *profiles.Settings, reached *atomic.Boo
 	}
 }
 
-func (q query) attempt(ctx context.Context, f frame, onDelta func(Delta)) (Reply, error) {
+func (q query) attempt(ctx context.Context, f *frame, onDelta func(Delta)) (Reply, error) {
 	request := gateway.Request{Method: http.MethodPost, Path: f.path, Body: q.encode(f)}
 	d := &draft{emit: onDelta}
 	partial := func() Reply { return Reply{Message: Message{Role: Assistant, Content: d.text.String()}} }
@@ -195,17 +174,17 @@ func (q query) attempt(ctx context.Context, f frame, onDelta func(Delta)) (Reply
 			reply.Message.ToolCalls = withoutGuesses(reply.Message.ToolCalls)
 		}
 	}
-	if notice := q.cutNotice(request.Body, reply.Usage); notice != "" {
+	if notice := q.cutNotice(len(request.Body), reply.Usage); notice != "" {
 		onDelta(Delta{Kind: DeltaNotice, Text: notice})
 	}
 	return reply, nil
 }
 
 // cutNotice tells, once, when a local server has read far less than it was sent.
-func (q query) cutNotice(sent []byte, usage Usage) string {
+func (q query) cutNotice(sent int, usage Usage) string {
 	// Text has some four bytes to a token, and hardly ever eight.
 	const bytesPerToken, farBelow, smallestContext = 4, 2, 2048
-	ours := len(sent) / bytesPerToken
+	ours := sent / bytesPerToken
 	if !q.provider.Local || usage.Prompt == 0 || ours < smallestContext || usage.Prompt*farBelow > ours || hasMedia(q.Messages[q.mediaStart():]) {
 		return ""
 	}

@@ -62,7 +62,7 @@ func isOpenAIReasoner(model string) bool {
 }
 
 func (t ToolSpec) schema() string {
-	return cmp.Or(string(t.Schema), `{"type":"object","properties":{}}`)
+	return cmp.Or(t.Schema, `{"type":"object","properties":{}}`)
 }
 
 func functionTool(t ToolSpec) string {

@@ -116,6 +116,15 @@ func (c *Client) Forget() {
 	clear(c.targets)
 }
 
+// DropConversations frees the encoded conversations, when one will never be sent again.
+func (c *Client) DropConversations() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range c.targets {
+		t.locked(func() { t.histories = nil })
+	}
+}
+
 func sleep(ctx context.Context, span time.Duration) error {
 	select {
 	case <-time.After(span):

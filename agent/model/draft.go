@@ -111,14 +111,15 @@ func (d *draft) announce() {
 	}
 }
 
+// reply is kept for as long as the conversation, so it holds no builder's slack and no part of an event.
 func (d *draft) reply() Reply {
-	m := Message{Role: Assistant, Content: d.text.String(), Reasoning: d.reasoning.String()}
+	m := Message{Role: Assistant, Content: strings.Clone(d.text.String()), Reasoning: strings.Clone(d.reasoning.String())}
 	for i, call := range d.calls {
 		if given := strings.TrimSpace(call.arguments.String()); given == "" || given == "null" {
 			call.arguments.Reset()
 			call.arguments.WriteString("{}")
 		}
-		call.Name, call.Arguments = cmp.Or(call.Name, "unnamed"), call.arguments.String()
+		call.ID, call.Name, call.Arguments = strings.Clone(call.ID), strings.Clone(cmp.Or(call.Name, "unnamed")), strings.Clone(call.arguments.String())
 		switch {
 		// Valid JSON proves nothing here: some servers close what the cap has cut.
 		case d.stop == StopLength && i == len(d.calls)-1:

@@ -93,6 +93,9 @@ func (s server) statusError(status int, header http.Header, body string) error {
 
 // eventError is the error that a server reports after it has said 200, or nil.
 func (s server) eventError(event gjson.Result) error {
+	if !strings.Contains(event.Raw, `"error"`) {
+		return nil
+	}
 	for _, path := range []string{"error", "response.error", "choices.0.error", "0.error"} {
 		if problem := event.Get(path); problem.IsObject() || problem.Str != "" {
 			return s.reportedError(problem)

@@ -46,7 +46,7 @@ func paragraphs(first, second string) string {
 
 // history is a conversation already encoded, so that a step costs what it adds.
 type history struct {
-	messages []Message
+	messages []Message // the caller's own, not a copy
 	done     []encoded
 	text     []byte
 	// firstUse maps a call's id to the exchange that has it.
@@ -63,7 +63,7 @@ type encoded struct {
 
 // encode gives a request's body. The conversation goes last, so that each request
 // starts with the bytes of the one before.
-func (q query) encode(f frame) []byte {
+func (q query) encode(f *frame) []byte {
 	h := q.takeHistory()
 	defer q.keepHistory(h)
 	mediaFrom := q.mediaStart()
@@ -82,12 +82,12 @@ func (q query) encode(f frame) []byte {
 		for _, call := range x.reply.ToolCalls {
 			h.firstUse[call.ID] = len(h.done)
 		}
-		h.messages = append(h.messages, q.Messages[start:end]...)
+		h.messages = q.Messages[:end]
 		h.done = append(h.done, encoded{end, len(h.text), hasMedia(q.Messages[start:end]), end > mediaFrom})
 		start = end
 	}
-	head := strings.TrimSuffix(object(slices.Concat(f.fixed, f.tuning)...), "}") + `,"` + f.list + `":[` + when(f.first != "", f.first+",")
-	return slices.Concat([]byte(head), h.text, []byte(last), []byte("]}"))
+	body := make([]byte, 0, len(f.head)+len(h.text)+len(last)+len("]}"))
+	return append(append(append(append(body, f.head...), h.text...), last...), "]}"...)
 }
 
 func startsExchange(m *Message) bool {
@@ -108,6 +108,9 @@ func exchangeEnd(messages []Message, start int, isFirst bool) int {
 // keepCommon drops the exchanges from the first one that is no longer as it was.
 func (h *history) keepCommon(messages []Message, mediaFrom int) {
 	same := 0
+	if len(messages) > 0 && len(h.messages) > 0 && &messages[0] == &h.messages[0] {
+		same = min(len(messages), len(h.messages))
+	}
 	for same < min(len(messages), len(h.messages)) && isSame(&messages[same], &h.messages[same]) {
 		same++
 	}

@@ -2,7 +2,6 @@ package model
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 )
 
@@ -20,14 +19,13 @@ var ErrContextOverflow = errors.New("the conversation is too long for the model'
 type ToolSpec struct {
 	Name        string
 	Description string
-	Schema      json.RawMessage // of the arguments, an object
+	Schema      string // of the arguments, as a JSON object
 }
 
 // Request is one question to a model. Zero fields take the user's settings.
 type Request struct {
 	System string
-	// Messages are encoded once and remembered, so replace a message's slices
-	// rather than writing into them.
+	// Messages are encoded once and remembered, so never write into them afterwards.
 	Messages []Message
 	// Tail is text that changes from step to step, such as the task list. It goes
 	// last, where it spoils no prompt cache, and is no part of the history.

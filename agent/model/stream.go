@@ -156,7 +156,7 @@ var errWebPage = errors.New("a web page")
 // and label neither reliably.
 func events(body io.Reader) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		buffered := bufio.NewReader(body)
+		buffered := bufio.NewReaderSize(body, 16) // larger reads pass it by
 		first, err := firstByte(buffered)
 		switch {
 		case errors.Is(err, io.EOF):

@@ -36,6 +36,7 @@ type target struct {
 	state        sync.Mutex
 	refused      []string // optional fields that the model has turned down
 	histories    []*history
+	lastFrame    *frame
 	stale        map[string]bool // signed reasoning that the model no longer takes back
 	warned       bool
 	parkedUntil  time.Time

@@ -104,7 +104,7 @@ func parseTaggedCall(text string, tools []ToolSpec) (calls []ToolCall, rest stri
 			return nil, ""
 		}
 		value = strings.TrimSuffix(strings.TrimPrefix(value, "\n"), "\n")
-		if kind := gjson.GetBytes(tool.Schema, "properties."+gjson.Escape(key)+".type").Str; kind == "string" || !json.Valid([]byte(value)) {
+		if kind := gjson.Get(tool.Schema, "properties."+gjson.Escape(key)+".type").Str; kind == "string" || !json.Valid([]byte(value)) {
 			value = quote(value)
 		}
 		members = append(members, quote(key)+":"+value)

@@ -10,6 +10,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/model"
 	"nullray/agent/phrase"
 	"nullray/profiles"
 )
@@ -27,6 +28,7 @@ type Live struct {
 	transcript Transcript
 	log        *log // nil until there is something to save
 	unwritten  []record
+	onDisk     int // how many turns have their Messages in the log alone
 	failing    bool
 }
 
@@ -62,11 +64,36 @@ func (l *Live) Saved() bool { return l.saved }
 // Watch has changed called when a session is renamed, or deleted, with renamed empty.
 func (l *Live) Watch(changed func(old, renamed string)) { l.watchers = append(l.watchers, changed) }
 
-// Turns lists the points that the session can go back to.
+// Turns lists the points that the session can go back to. For their Messages, use Before.
 func (l *Live) Turns() []Turn {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.transcript.Turns)
+}
+
+// Before gives the conversation as Turns()[place] found it.
+func (l *Live) Before(place int) ([]model.Message, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if place >= l.onDisk {
+		return l.transcript.Turns[place].Messages, nil
+	}
+	_, d, err := load(l.log.file)
+	if err == nil && len(d.Turns) < l.onDisk {
+		err = fmt.Errorf("%s has lost turns since it was written", l.log.file.Name())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.Turns[place].Messages, nil
+}
+
+// leaveTurnsToDisk keeps a long session's memory to the size of its present conversation.
+// The turns so far would hold on to all that compactions and rewinds have replaced.
+func (l *Live) leaveTurnsToDisk() {
+	for ; l.log != nil && l.onDisk < len(l.transcript.Turns); l.onDisk++ {
+		l.transcript.Turns[l.onDisk].Messages = nil
+	}
 }
 
 // BeginRewind opens a turn that undoes those from Turns()[place] on.
@@ -105,7 +132,9 @@ func (l *Live) record(r record) {
 	}
 	l.take(r)
 	err, failed := l.save(), l.failing
-	l.failing = err != nil
+	if l.failing = err != nil; r.Replace != nil && !l.failing {
+		l.leaveTurnsToDisk()
+	}
 	l.mu.Unlock()
 	if err != nil && !failed {
 		l.app.Notice("the session is not being saved: %v; nullray keeps it in memory and tries again", err)
@@ -172,7 +201,8 @@ func (l *Live) Switch(name string) (err error) {
 
 func (l *Live) become(name string, t Transcript, next *log) {
 	l.mu.Lock()
-	l.name, l.transcript, l.log, l.unwritten, l.failing = name, t, next, nil, false
+	l.name, l.transcript, l.log, l.unwritten, l.failing, l.onDisk = name, t, next, nil, false, 0
+	l.leaveTurnsToDisk()
 	l.mu.Unlock()
 	l.app.History.Replace(t.Messages)
 }

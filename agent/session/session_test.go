@@ -12,6 +12,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 	"pgregory.net/rapid"
 
+	"nullray/agent/app"
 	"nullray/agent/model"
 )
 
@@ -168,4 +169,20 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("got %+v", d)
 		}
 	})
+}
+
+func TestEarlierTurnsAreLeftToTheDisk(t *testing.T) {
+	l := &Live{Store: Store{t.TempDir()}, app: &app.App{Host: app.Host{Workspace: "/project"}}, name: "s", saved: true}
+	defer l.close()
+	for _, r := range []record{said("one"), {Turn: &turnStart{}}, said("two"), {Replace: &replacement{Messages: []model.Message{*said("notes").Message}}}, {Turn: &turnStart{}}} {
+		l.record(r)
+	}
+	if held := l.Turns()[0].Messages; held != nil {
+		t.Errorf("a compacted turn still holds %v", held)
+	}
+	for place, want := range []string{"one", "notes"} {
+		if got, err := l.Before(place); err != nil || !slices.Equal(contents(Transcript{Messages: got}), []string{want}) {
+			t.Errorf("turn %d began with %v, %v", place, got, err)
+		}
+	}
 }

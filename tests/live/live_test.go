@@ -3,7 +3,6 @@
 package live
 
 import (
-	"encoding/json"
 	"os"
 	"os/exec"
 	"slices"
@@ -36,7 +35,7 @@ func TestLlamaServer(t *testing.T) {
 // converse holds two turns with a tool on offer.
 func converse(t *testing.T, client *model.Client) {
 	request := model.Request{System: "Answer briefly.", Tools: []model.ToolSpec{{Name: "weather", Description: "Get a city's weather.",
-		Schema: json.RawMessage(`{"type":"object","properties":{"city":{"type":"string"}},"required":["city"]}`)}}}
+		Schema: `{"type":"object","properties":{"city":{"type":"string"}},"required":["city"]}`}}}
 	ask := func(m model.Message) model.Reply {
 		request.Messages = append(request.Messages, m)
 		reply, err := client.Complete(t.Context(), request, nil)

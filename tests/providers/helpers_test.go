@@ -1,7 +1,6 @@
 package providers
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -20,7 +19,7 @@ type talk struct {
 
 func newTalk(t *testing.T, provider scripted.Wire, env ...string) *talk {
 	server := scripted.New(t)
-	tools := []model.ToolSpec{{Name: "read", Schema: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},"limit":{"type":"integer"}}}`)}}
+	tools := []model.ToolSpec{{Name: "read", Schema: `{"type":"object","properties":{"path":{"type":"string"},"limit":{"type":"integer"}}}`}}
 	return &talk{T: t, server: server, client: NewClient(t, append(server.Env(provider), env...)...),
 		request: model.Request{System: "Be brief.", Tools: tools, Messages: []model.Message{user("hello")}}}
 }

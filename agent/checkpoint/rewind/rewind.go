@@ -77,6 +77,10 @@ func label(turn session.Turn) string {
 func (k *Keeper) goBack(ctx context.Context, place int) error {
 	k.finishTurn()
 	turns := k.session.Turns()[place:]
+	earlier, err := k.session.Before(place)
+	if err != nil {
+		return err
+	}
 	plan, _, fault := k.plan(ctx, turns)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -103,7 +107,7 @@ func (k *Keeper) goBack(ctx context.Context, place int) error {
 	}
 	k.session.BeginRewind(place)
 	err = k.restore(now, changes)
-	k.app.History.Replace(turns[0].Messages)
+	k.app.History.Replace(earlier)
 	if err == nil {
 		k.app.UI.Print(fmt.Sprintf("back to before %s; /rewind undo reverses this", label(turns[0])))
 	}

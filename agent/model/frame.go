@@ -1,0 +1,52 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"nullray/profiles"
+)
+
+// frame is all of a request but the conversation.
+type frame struct {
+	path string
+	// fixed and tuning are names and pieces in turn. A model may turn down any of tuning.
+	fixed, tuning []string
+	// list names the conversation, and first is an item that goes before it.
+	list, first string
+
+	// head is the body up to the conversation, as made from basis and tools.
+	head  string
+	basis frameBasis
+	tools []ToolSpec
+}
+
+// frameBasis is what a frame depends on, besides its target and its tools.
+type frameBasis struct {
+	settings                  *profiles.Settings
+	system, temperature, topP string
+	effort                    Effort
+	maxTokens, refusals       int
+}
+
+// frame keeps the tuning that is set, and that the model has not turned down. From one
+// step to the next it is nearly always the same, and is then not encoded again.
+func (q query) frame() *frame {
+	basis := frameBasis{q.settings, q.System, number(q.Temperature), number(q.TopP), q.Effort, q.MaxTokens, 0}
+	var last *frame
+	q.locked(func() { last, basis.refusals = q.lastFrame, len(q.refused) })
+	if last != nil && last.basis == basis && slices.Equal(last.tools, q.Tools) {
+		return last
+	}
+	f := q.protocol.frame(q)
+	var tuning []string
+	for pair := range slices.Chunk(f.tuning, 2) {
+		if pair[1] != "" && !q.refuses(pair[0]) {
+			tuning = append(tuning, pair...)
+		}
+	}
+	f.tuning, f.basis, f.tools = tuning, basis, slices.Clone(q.Tools)
+	f.head = strings.TrimSuffix(object(slices.Concat(f.fixed, f.tuning)...), "}") + `,"` + f.list + `":[` + when(f.first != "", f.first+",")
+	q.locked(func() { q.lastFrame = &f })
+	return &f
+}
