@@ -98,7 +98,8 @@ func (s Store) Revoke(id string) (revoked Ticket, err error) {
 		if at < 0 {
 			return fmt.Errorf("there is no ticket %s; see nullray ticket list", quote(id))
 		}
-		revoked, l.Tickets = l.Tickets[at], slices.Delete(l.Tickets, at, at+1)
+		revoked = l.Tickets[at]
+		l.Tickets = slices.Delete(l.Tickets, at, at+1)
 		return nil
 	})
 	return revoked, err

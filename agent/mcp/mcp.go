@@ -95,7 +95,8 @@ func (h *hub) load(ctx context.Context) error {
 	var servers []*server
 	for _, entry := range list.Servers {
 		if at := slices.IndexFunc(old, func(s *server) bool { return s.Entry == entry && !s.Project }); at >= 0 {
-			servers, old = append(servers, old[at]), slices.Delete(old, at, at+1)
+			servers = append(servers, old[at])
+			old = slices.Delete(old, at, at+1)
 		} else {
 			servers = append(servers, newServer(h.app, entry))
 		}
