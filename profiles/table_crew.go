@@ -62,3 +62,6 @@ func ApplyCrew(s *Settings) error {
 
 // ErrNoSubagents is for a way of working that needs them.
 var ErrNoSubagents = errors.New("orchestrate, peak, --samples and --architect need subagents; leave out --no-subagents, or raise NULLRAY_SUBAGENTS")
+
+// CrewVerifies reports whether orchestrate and peak check their work. They do unless the user has turned verify off.
+func CrewVerifies(s *Settings) bool { return !s.Has(Verify.Entry) || Verify.In(s).On }

@@ -16,7 +16,7 @@ func (c *crew) orchestrate(ctx context.Context, next app.TurnFunc, prompt string
 	outcome := next(ctx, prompt)
 	allowed := profiles.VerifyMaxFails.In(c.app.Settings())
 	verifier := app.Find[*verify.Verifier](c.app)
-	for attempt := 1; outcome.Stopped == agent.Done && c.merged && c.verifies(); attempt++ {
+	for attempt := 1; outcome.Stopped == agent.Done && c.merged && profiles.CrewVerifies(c.app.Settings()); attempt++ {
 		result, err := c.verifyWhole(ctx, verifier)
 		if err != nil || ctx.Err() != nil {
 			return outcome.Stop(ctx, err)
@@ -31,11 +31,6 @@ func (c *crew) orchestrate(ctx context.Context, next app.TurnFunc, prompt string
 		}
 	}
 	return outcome
-}
-
-// verifies is true unless the user has turned verify off themselves.
-func (c *crew) verifies() bool {
-	return !c.app.Settings().Has(profiles.Verify.Entry) || profiles.Verify.In(c.app.Settings()).On
 }
 
 // verifyWhole leaves the coordinator's read-only mode for the check alone, as tests must be able to write.

@@ -49,7 +49,7 @@ func (c *crew) peak(ctx context.Context, prompt string, r role) (outcome agent.O
 			c.brief(m, earlier, media)
 			m.err = cmp.Or(m.turn(ctx, prompt), m.collect(ctx))
 		}
-		if m.err == nil && k.run != nil && c.verifies() {
+		if m.err == nil && k.run != nil && profiles.CrewVerifies(c.app.Settings()) {
 			m.verify(ctx, check)
 		}
 		m.doing("waiting for the others")

@@ -141,8 +141,10 @@ func (p *Planner) question(contract Contract) app.Question {
 
 // terms says what will be held to.
 func (p *Planner) terms(contract Contract, separator string) string {
-	check := cmp.Or(profiles.Verify.In(p.app.Settings()).Command, contract.Verify, "the project's own tests")
-	if !profiles.Verify.In(p.app.Settings()).On {
+	settings, mode := p.app.Settings(), p.app.Mode().Name
+	check := cmp.Or(profiles.Verify.In(settings).Command, contract.Verify, "the project's own tests")
+	byCrew := (mode == profiles.ModeOrchestrate || mode == profiles.ModePeak) && profiles.CrewVerifies(settings)
+	if !profiles.Verify.In(settings).On && !byCrew {
 		check += " (left to the model, since verify is off)"
 	}
 	return "budget: " + cmp.Or(contract.Budget.String(), "it names no steps, calls, tokens, time or cost, so the usual step limit") + separator + "verify: " + check
