@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"nullray/agent/model"
+	"nullray/tests/harness"
 	"nullray/tests/scripted"
 )
 
@@ -118,14 +119,7 @@ func equal[T comparable](t testing.TB, got, want T) {
 	}
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from %q", part, text)
-		}
-	}
-}
+var contains = harness.Contains
 
 func failsWith(t testing.TB, err error, parts ...string) {
 	t.Helper()
