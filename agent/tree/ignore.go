@@ -2,6 +2,7 @@ package tree
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -31,7 +32,7 @@ type rule struct {
 func (d *Dir) Ignores(e Entry) bool {
 	path, letters := "", lettersOf(e.Name)
 	for file := d.rules; file != nil; file = file.parent {
-		for i := len(file.rules) - 1; i >= 0; i-- {
+		for i := range slices.Backward(file.rules) {
 			r := &file.rules[i]
 			if r.letters&^letters != 0 || r.folderOnly && e.Kind != Folder || !strings.Contains(e.Name, r.needs) {
 				continue

@@ -3,6 +3,7 @@
 //
 //	make bench                     every section
 //	make bench SECTIONS="step exec"
+//	make bench SECTIONS=repos BENCH_REPOSITORY=path/to/checkout
 package main
 
 import (

@@ -1,6 +1,7 @@
 package crew
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,6 +41,18 @@ func TestPickAnotherAndUndo(t *testing.T) {
 	term.Line("/quit")
 	term.Wait()
 	p.cleared()
+}
+
+func TestTheFirstCheckpointIsTakenWhileTheCoordinatorThinks(t *testing.T) {
+	p := plain(t, script{"main": {stall()}})
+	term := p.open("--mode", "orchestrate")
+	term.Line("think")
+	term.Until("a checkpoint", func() bool {
+		heads, _ := filepath.Glob(p.Path(".local/state/nullray/agent/checkpoints/*.head"))
+		return len(heads) > 0
+	})
+	term.Send("\x03")
+	term.Idle()
 }
 
 func TestPromptsComeOneAtATimeWithALabel(t *testing.T) {

@@ -51,7 +51,7 @@ func TestTheReviewRoleChoosesTheModel(t *testing.T) {
 		requests := u.model.Requests()
 		equal(t, "the model of "+c.args, requests[len(requests)-1].Model, c.want)
 	}
-	u.Write(filepath.Join(u.Dir, ".config/nullray/models.json"), `{"roles": {"reveiw": "reader"}}`)
+	u.Write(filepath.Join(u.Dir, ".config/nullray/models.json"), `{"roles": {"critic": "reader"}}`)
 	u.run("--review").exits(2, "models.json: line 1")
 }
 

@@ -145,6 +145,32 @@ func TestRewindSparesAFileThatWasMovedOutOfAnIgnoredPlace(t *testing.T) {
 	u.has(".gitignore=*.db kept=data old=covered")
 }
 
+func TestALongCheckpointIsExplainedAndCanBeInterrupted(t *testing.T) {
+	u := newUser(t)
+	u.open()
+	u.turn("first", "echo 1 >a")
+	u.Line("/quit")
+	u.Wait()
+	// With the pack's lock held, the next run's checkpoint lasts as long as the test likes.
+	packs, _ := filepath.Glob(filepath.Join(u.home.Dir, ".local/state/nullray/agent/checkpoints/*.pack"))
+	pack, err := os.Open(packs[0])
+	if err != nil || syscall.Flock(int(pack.Fd()), syscall.LOCK_EX) != nil {
+		t.Fatal("cannot lock the pack:", err)
+	}
+	defer pack.Close()
+	u.open()
+	u.model.Queue(scripted.Shell("echo 2 >a"))
+	u.Line("second")
+	u.Expect("copying the workspace for /undo")
+	u.Send("\x03")
+	u.Idle()
+	u.has("a=1")
+	_ = pack.Close()
+	u.turn("third", "echo 3 >a")
+	u.Complete("/undo", "back to before", "y")
+	u.has("a=1")
+}
+
 func TestRootRewindsAnotherUsersCheckout(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("this is about running as root")

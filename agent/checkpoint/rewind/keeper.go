@@ -101,7 +101,8 @@ func OwnState(workspace string, dirs profiles.Dirs) (paths []string) {
 
 func (k *Keeper) aroundTurn(next app.TurnFunc) app.TurnFunc {
 	return func(ctx context.Context, prompt string) agent.Outcome {
-		if !k.app.ReadOnly() {
+		// Orchestrate and peak only read themselves, but their subagents' work lands here.
+		if !profiles.IsReadOnlyMode(k.app.Mode().Name) && k.app.Gate() > agent.GateRead {
 			k.warm.Do(k.warmUp)
 		}
 		defer k.finishTurn()
