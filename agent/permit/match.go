@@ -129,10 +129,9 @@ func (p Policy) suggest(r request) []Rule {
 }
 
 func (p Policy) pathRules(r request) (texts []string) {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`, "}", `\}`)
 	for _, name := range r.Paths {
 		if relative, ok := p.inside(p.absolute(name)); ok {
-			texts = append(texts, string(r.Family)+"(./"+escape.Replace(relative)+")")
+			texts = append(texts, string(r.Family)+"(./"+escapeGlob(relative)+")")
 		}
 	}
 	return slices.Compact(texts)

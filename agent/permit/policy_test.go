@@ -141,6 +141,7 @@ func TestADenyRuleFindsItsCommandAnywhere(t *testing.T) {
 func TestPathRules(t *testing.T) {
 	p := newPolicy(profiles.PermsStandard)
 	p.Workspace, _ = filepath.EvalSymlinks(t.TempDir())
+	p.Workspace += "/[old]"
 	for _, folder := range []string{"src", "private/deep"} {
 		if err := os.MkdirAll(filepath.Join(p.Workspace, folder), 0o755); err != nil {
 			t.Fatal(err)
@@ -166,7 +167,7 @@ func TestPathRules(t *testing.T) {
 		t.Errorf("a path through /proc: %v", got.Effect)
 	}
 	p.Perms = profiles.PermsAllow
-	expect(t, p, Deny, "cat private/a", "cat < private/a", "cat pri*", "grep -r x private", "grep -ex private", "cd src && cat ../private/a", "echo > go.lock", "sed -i s/a/b/ go.lock", "cp a go.lock")
+	expect(t, p, Deny, "cat private/a", "cat < private/a", "cat pri*", "cat [!s]rivate", "grep -r x private", "grep -ex private", "cd src && cat ../private/a", "echo > go.lock", "sed -i s/a/b/ go.lock", "cp a go.lock")
 	expect(t, p, Run, "cat go.lock", "cp go.lock a", "echo private", "grep -r private src")
 	if got := p.Unreadable(); !slices.Contains(got, "**/private/**") || !slices.Contains(got, "/no/such/home/notes") {
 		t.Errorf("searches skip %q", got)

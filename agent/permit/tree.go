@@ -90,7 +90,7 @@ func (t Tree) patterns(r Rule) []string {
 	patterns := slices.Clone(r.globs)
 	for i, glob := range patterns {
 		if glob == "~" || strings.HasPrefix(glob, "~/") {
-			patterns[i] = t.Home + glob[1:]
+			patterns[i] = escapeGlob(t.Home) + glob[1:]
 		}
 		if rest, ok := strings.CutPrefix(patterns[i], t.Original+"/"); ok && t.Original != "" {
 			patterns = append(patterns, rest)
@@ -127,11 +127,21 @@ func (t Tree) places(s *script, w word) (names []string) {
 	}
 	if w.kind == pattern {
 		for _, name := range names {
-			found, _ := filepath.Glob(t.absolute(name))
-			names = append(names, found...)
+			names = append(names, t.expand(name)...)
 		}
 	}
 	return names
+}
+
+// expand matches a pattern as bash would. A [ in the workspace's own name is no wildcard.
+func (t Tree) expand(pattern string) []string {
+	escaped := Tree{Workspace: escapeGlob(t.Workspace), Home: escapeGlob(t.Home)}
+	found, _ := filepath.Glob(escaped.absolute(strings.ReplaceAll(pattern, "[!", "[^")))
+	return found
+}
+
+func escapeGlob(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`, "}", `\}`).Replace(path)
 }
 
 // noteFolder follows a cd.

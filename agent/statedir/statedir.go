@@ -137,7 +137,11 @@ func (d Dir) Replace(name string, write func(io.Writer) error) error {
 	if err := lock(dir); err != nil {
 		return err
 	}
-	return guard.Replace(int(dir.Fd()), name, 0o600, func(file *os.File) error { return errors.Join(write(file), file.Sync()) })
+	err = guard.Replace(int(dir.Fd()), name, 0o600, func(file *os.File) error { return errors.Join(write(file), file.Sync()) })
+	if errno, bare := err.(unix.Errno); bare { //nolint:errorlint // one that is wrapped names its file
+		return fmt.Errorf("%s: %w", d.Path(name), errno)
+	}
+	return err
 }
 
 // lock gives up in the end, since a command can hold the lock too.
