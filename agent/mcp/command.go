@@ -54,6 +54,7 @@ func (h *hub) run(ctx context.Context, args string) (err error) {
 		text, err = s.use(ctx, s.show)
 	case verb == "restart" && len(rest) == 0:
 		s.stop()
+		s.begin(false)
 		_, _ = s.await(ctx)
 		text = s.Name + ": " + s.state()
 	case verb == "accept" && len(rest) == 0:

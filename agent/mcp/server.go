@@ -173,6 +173,9 @@ func (s *server) offered() []agent.Tool {
 
 // await gives a server that runs, starting it again if it has ended.
 func (s *server) await(ctx context.Context) (*link, error) {
+	if s.current() == nil && s.app.Sandbox.NeedsConsent() {
+		return nil, errors.New(s.state())
+	}
 	l := s.begin(true)
 	select {
 	case <-l.ready:
