@@ -14,6 +14,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/model"
 	"nullray/agent/phrase"
+	"nullray/agent/runlog"
 	"nullray/profiles"
 )
 
@@ -26,6 +27,7 @@ type progress struct {
 	activity     string // once it has ended, how
 	report       string
 	modelName    string
+	log          string
 	usage        func() app.Usage
 	spent        model.Usage
 	steps        int
@@ -42,7 +44,8 @@ func (p *progress) begin()                { p.locked(func() { p.began = time.Now
 func (p *progress) doing(activity string) { p.locked(func() { p.activity = activity }) }
 
 func (p *progress) watch(a *app.App) {
-	p.locked(func() { p.modelName, p.usage = a.Client.Name(), a.Usage })
+	log := runlog.Path(a)
+	p.locked(func() { p.modelName, p.usage, p.log = a.Client.Name(), a.Usage, log })
 }
 
 func (p *progress) end(state, report string) {
@@ -105,6 +108,9 @@ func (c *crew) agentsCommand(_ context.Context, number string) error {
 		var text string
 		m.locked(func() {
 			text = fmt.Sprintf("%s on %s: %s\n%s\n\n%s", m.label, m.modelName, m.task, m.activity, m.report)
+			if m.log != "" {
+				text = phrase.WithNote(text, "its log is "+m.log)
+			}
 		})
 		c.app.UI.Print(text)
 		return nil

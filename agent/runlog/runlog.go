@@ -23,15 +23,23 @@ type logs struct {
 	warned        sync.Once
 }
 
+// Path is a subagent's log, relative to its parent's workspace. It is empty if none is kept.
+func Path(a *app.App) string {
+	if r := app.Find[*recorder](a); r != nil && r.open() != nil {
+		return r.file.path
+	}
+	return ""
+}
+
 // Install logs an App's background commands, and its events if it is a subagent or is traced.
 func Install(a *app.App) error {
 	if a.Parent != nil {
 		l := app.Find[*logs](a.Top())
 		app.Provide(a, tools.TaskLog(l.openTask))
-		r := l.record(a, l.tasks, "agent.jsonl")
+		app.Provide(a, l.record(a, l.tasks, "agent.jsonl"))
 		a.OnStart = append(a.OnStart, func(context.Context) error {
-			if f := r.open(); f != nil && l.trace != nil {
-				l.trace.write(entry{Type: "subagent", Path: f.path})
+			if path := Path(a); path != "" && l.trace != nil {
+				l.trace.write(entry{Type: "subagent", Path: path})
 			}
 			return nil
 		})
