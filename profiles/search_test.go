@@ -85,7 +85,7 @@ func TestAServersUnknownKeys(t *testing.T) {
 	} {
 		for _, shape := range []string{`{"mcpServers": {"a": {"command": "x",@}}}`, `{"servers": [{"id": "a", "command": "x",@}]}`} {
 			_, err := ParseMCP("file", strings.Replace(shape, "@", "\n"+entry, 1), false)
-			if (err == nil) != (want == "") || err != nil && !(strings.HasPrefix(err.Error(), "file: line 2: ") && strings.HasSuffix(err.Error(), want)) {
+			if (err == nil) != (want == "") || err != nil && (!strings.HasPrefix(err.Error(), "file: line 2: ") || !strings.HasSuffix(err.Error(), want)) {
 				t.Errorf("%s: %v, want %s", entry, err, want)
 			}
 		}

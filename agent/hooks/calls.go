@@ -1,14 +1,10 @@
 package hooks
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"nullray/agent"
 	"nullray/agent/permit"
@@ -30,11 +26,6 @@ type permissionPayload struct {
 // aroundCall lies outside the permissions, so they judge a rewritten call as they would the model's.
 func (h *hooks) aroundCall(next agent.Runner) agent.Runner {
 	return func(ctx context.Context, call agent.Call) agent.Result {
-		if len(slices.Concat(h.table.rows())) > 0 {
-			if key := ambiguousKey(gjson.ParseBytes(call.Args), !strings.HasPrefix(call.Tool.Name, "mcp__"), maxDepth); key != "" {
-				return agent.Failure("give the argument %.100q once, spelt as in the tool's schema", key)
-			}
-		}
 		said := fire(ctx, h, preToolUse, call.Tool.Name, call.Args)
 		rewritten := said.rewrite != nil
 		if rewritten {
@@ -58,27 +49,6 @@ func (h *hooks) aroundCall(next agent.Runner) agent.Runner {
 		}
 		return result
 	}
-}
-
-// maxDepth is deeper than any built-in tool's arguments go. Each level reads the text again.
-const maxDepth = 16
-
-// ambiguousKey finds a key that a hook and the tool could read differently: one that is
-// repeated, or, since the built-in tools ignore case, is not in lower case.
-func ambiguousKey(value gjson.Result, ignoresCase bool, depth int) (found string) {
-	if depth == 0 || !value.IsObject() && !value.IsArray() {
-		return ""
-	}
-	seen := map[string]bool{}
-	value.ForEach(func(key, member gjson.Result) bool {
-		if value.IsObject() && (seen[key.Str] || ignoresCase && key.Str != strings.ToLower(strings.ToUpper(key.Str))) {
-			found = cmp.Or(key.Str, `""`)
-		} else {
-			seen[key.Str], found = true, ambiguousKey(member, ignoresCase, depth-1)
-		}
-		return found == ""
-	})
-	return found
 }
 
 func (h *hooks) refuse(ctx context.Context, call agent.Call, reason string) agent.Result {

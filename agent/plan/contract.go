@@ -49,7 +49,7 @@ func Parse(text string) (Contract, error) {
 	}
 	var missing, causes []string
 	section := func(name string, aliases ...string) markdown.Doc {
-		names := append(aliases, strings.ToLower(name))
+		names := append([]string{strings.ToLower(name)}, aliases...)
 		body, _ := doc.Under(names...)
 		if !slices.ContainsFunc(body, hasText) {
 			missing, causes = append(missing, name), append(causes, whyMissing(whole, name, names)...)
@@ -91,7 +91,7 @@ func whyMissing(doc markdown.Doc, name string, spellings []string) []string {
 			cause = "has no text under it, or stands under the to-dos"
 		case named && strings.HasPrefix(strings.ToLower(strings.TrimLeft(line.Text, "#*_ \t")), title):
 			cause = "is no heading"
-		case line.Level > 0 && title != "" && profiles.DidYouMean(title, spellings[len(spellings)-1:]) != "":
+		case line.Level > 0 && title != "" && profiles.DidYouMean(title, spellings[:1]) != "":
 			cause = "is not spelt " + name
 		default:
 			continue
@@ -109,7 +109,8 @@ func unwrap(text string) string {
 	if end < 0 || !markdown.Parse(first)[0].Fence || strings.Trim(rest[end+1:], "`~ ") != "" || language != "" && language != "markdown" && language != "md" {
 		return text
 	}
-	return text[:strings.Index(text, first)] + "\n" + rest[:end] // each line keeps its number
+	before, _, _ := strings.Cut(text, first)
+	return before + "\n" + rest[:end] // each line keeps its number
 }
 
 // checklistText keeps a checklist as it was written, with whatever stands between its items.

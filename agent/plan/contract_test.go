@@ -79,7 +79,7 @@ func TestAnIncompletePlanNamesTheLineToBlame(t *testing.T) {
 	const start = "\n\nTitle\n=====\n## Steps\na\n## Verify\nb\n## Budget\nc\n"
 	for text, want := range map[string]string{
 		start + "## Success\n\n":                 `line 11: "## Success" has no text under it`,
-		start + "## Sucess\nd":                   `line 11: "## Sucess" is not spelt Success`,
+		start + "## Sukcess\nd":                  `line 11: "## Sukcess" is not spelt Success`,
 		start + "**Success**\nd":                 `line 11: "**Success**" is no heading`,
 		start + "```\n## Success\nd":             `line 12: "## Success" is inside the code block or comment that line 11 opens`,
 		start + "<!-- x\n\n## Success\nd":        `line 13: "## Success" is inside the code block or comment that line 11 opens`,
