@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"nullray/jail/wire"
+	"nullray/sandbox/procs"
 )
 
 // The roles, as the program's name in argv[0].
@@ -30,6 +31,7 @@ func startRole(role string, env []string, stdio [3]*os.File, attributes *syscall
 	defer far.Close()
 	// A role ends when its socket does. It must be running to notice, even if it was paused.
 	attributes.Pdeathsig = syscall.SIGCONT
+	defer procs.RelaxTimers()()
 	started, err := os.StartProcess("/proc/self/exe", []string{role},
 		&os.ProcAttr{Dir: "/", Env: append([]string{}, env...), Files: append(stdio[:], far), Sys: attributes})
 	if err != nil {

@@ -16,6 +16,9 @@ import (
 // lock-down, since earlier commands may have left anything in the home.
 func (c *Cell) furnish() error {
 	c.Setenv(c.Policy.Env...)
+	if c.Getenv("SHELL") == "" {
+		c.Setenv("SHELL=/bin/sh") // or each bash would look the user up
+	}
 	if c.Method == sandbox.Unconfined {
 		c.Setenv("HOME=" + c.Policy.UserHome)
 		return nil

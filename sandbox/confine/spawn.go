@@ -74,6 +74,7 @@ func (c *Cell) Spawn(p Process) (pid int, err error) {
 		attributes.Files = append(attributes.Files, file.Fd())
 	}
 	err = c.onSpawner(func() (err error) {
+		procs.ExactTimers()
 		if pid, err = syscall.ForkExec(program, p.Argv, attributes); errors.Is(err, unix.ENOEXEC) {
 			pid, err = syscall.ForkExec("/bin/sh", slices.Concat([]string{"sh", program}, p.Argv[1:]), attributes)
 		}

@@ -216,7 +216,8 @@ func (r *repository) disarmNew() (notes []string) {
 			notes = r.setAside(link)
 		}
 	}
-	for _, dir := range r.findDirs() {
+	found := r.findDirs()
+	for _, dir := range found {
 		if slices.Contains(r.dirs, dir) {
 			continue
 		}
@@ -229,7 +230,9 @@ func (r *repository) disarmNew() (notes []string) {
 		}
 		notes = slices.Concat(notes, r.setAside(filepath.Join(dir, "commondir")), r.setAside(filepath.Join(dir, "config.worktree")), r.disarmConfig(dir))
 	}
-	r.dirs = r.findDirs()
+	if !slices.Equal(r.dirs, found) {
+		r.dirs = r.findDirs()
+	}
 	return notes
 }
 

@@ -2,6 +2,7 @@ package procs
 
 import (
 	"runtime"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,3 +22,14 @@ func OnOwnThread(work func()) {
 		<-moved
 	}()
 }
+
+// RelaxTimers lets the timers of a process that is started before undo fire late. Go's
+// monitor thread wakes every 20 µs in a busy program, which took a tenth of each step.
+func RelaxTimers() (undo func()) {
+	runtime.LockOSThread()
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(300*time.Microsecond), 0, 0, 0)
+	return func() { ExactTimers(); runtime.UnlockOSThread() }
+}
+
+// ExactTimers gives the calling thread, and what it starts, the kernel's usual slack.
+func ExactTimers() { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(50*time.Microsecond), 0, 0, 0) }

@@ -93,6 +93,7 @@ func TestS13NothingOutlivesNullray(t *testing.T) {
 	for name, end := range map[string]func(supervisor, server int){
 		"SIGTERM":          func(supervisor, _ int) { _ = unix.Kill(supervisor, unix.SIGTERM) },
 		"SIGKILL":          func(supervisor, _ int) { _ = unix.Kill(supervisor, unix.SIGKILL) },
+		"SIGTERM to both":  func(supervisor, server int) { procs.Signal([]int{server, supervisor}, unix.SIGTERM) },
 		"the cell killed":  func(_, server int) { _ = unix.Kill(server, unix.SIGKILL) },
 		"the cell stopped": func(_, server int) { _ = unix.Kill(server, unix.SIGSTOP) },
 	} {

@@ -118,12 +118,12 @@ mkfifo pipe; echo through a fifo > pipe & cat pipe; timeout 0.05 cat pipe || tru
 (umask 077; touch private); (umask 0; mkdir open; touch shared); stat -c %a private open shared
 ln c/f hard; ln -s c/f soft; touch -h -d 2001-02-03 soft; chmod 751 soft; cp -a c copy; tar cf - c | tar xf - -C open; stat -c '%a %h' hard; date -r copy/f >/dev/null
 ln -s "$PWD" "$TMPDIR/link"; echo by a link > "$TMPDIR/link/linked"; cat linked; echo t > "$TMPDIR/t"; mv "$TMPDIR/t" .; truncate -s 1 t
-ln -s target dangling; echo made > dangling; cat target; rm -r copy open; ! mkdir c; ! rmdir c; head -1 /proc/self/status`
+ln -s target dangling; echo made > dangling; cat target; rm -r copy open; ! mkdir c; ! rmdir c; head -1 /proc/self/status; cat /proc/self/timerslack_ns`
 	for name, before := range map[string]string{"plain": "mkdir config", "with a secret": "mkdir config; touch config/.env"} {
 		t.Run(name, func(t *testing.T) {
 			everywhere(t, func(_ *testing.T, h *host) {
 				h.Do(before)
-				h.Must(script, "/dev/pts/", "on a tty", "to stdout\nsubstituted\npiped\n70000 in a here-document\nmoved\nthrough a fifo\n600\n777\n666\n751 2\nby a link\nmade\n", "Name:\thead")
+				h.Must(script, "/dev/pts/", "on a tty", "to stdout\nsubstituted\npiped\n70000 in a here-document\nmoved\nthrough a fifo\n600\n777\n666\n751 2\nby a link\nmade\n", "Name:\thead\n50000\n")
 			})
 		})
 	}
