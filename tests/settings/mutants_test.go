@@ -142,7 +142,7 @@ func TestMutants(t *testing.T) {
 
 // complaint is what a failed script or test said first, for a reader to judge.
 func complaint(output string) string {
-	for _, mark := range []string{"FAIL: testdata/", ".go:"} {
+	for _, mark := range []string{"FAIL: testdata/", "_test.go:", "server.go:"} {
 		if _, rest, found := strings.Cut(output, mark); found {
 			return fmt.Sprintf("%.200q", rest)
 		}
