@@ -59,7 +59,9 @@ var agentVariables = []string{"TERM", "COLORTERM", "NO_COLOR", "TMUX", "TERM_PRO
 // StartAgent starts the agent, which waits for Run. Called early, it starts while
 // the supervisor gets on with the rest.
 func (s *Supervisor) StartAgent() (*Agent, error) {
-	var env []string
+	// A step only passes from one goroutine to the next, and a second processor would be
+	// woken each time. The REPL takes them all back, and so does the first walk of a tree.
+	env := []string{"GOMAXPROCS=1"}
 	for _, name := range agentVariables {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)

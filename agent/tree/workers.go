@@ -11,7 +11,7 @@ type Workers struct{ room *atomic.Int32 }
 
 // NewWorkers makes room for more goroutines than processors, since some wait for the disk.
 func NewWorkers() Workers {
-	if runtime.GOMAXPROCS(0) == 1 { // as print mode sets it
+	if runtime.GOMAXPROCS(0) == 1 { // as the agent starts
 		runtime.SetDefaultGOMAXPROCS()
 	}
 	w := Workers{new(atomic.Int32)}

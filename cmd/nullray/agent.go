@@ -24,6 +24,9 @@ import (
 // runAgent is the agent role, once it is locked down.
 func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
 	watchCrashes(start)
+	if !profiles.Print.In(start.Settings) {
+		runtime.SetDefaultGOMAXPROCS() // see StartAgent; keys must be read while a turn works
+	}
 	if profiles.ManagesSessions(start.Settings) {
 		return 0, session.Manage(start.Settings, os.Stdout)
 	}
@@ -38,9 +41,6 @@ func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
 		status, err := repl.Run(context.Background(), a)
 		return status, errors.Join(err, a.Close())
 	}
-	// A step only passes from one goroutine to the next, and a second processor would be
-	// woken each time. The first walk of a tree takes them all back: see tree.NewWorkers.
-	runtime.GOMAXPROCS(1)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	return oneshot.Run(ctx, a, oneshot.Streams{

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -130,15 +129,15 @@ func (l *launch) close() {
 
 // runAgent starts the agent and the first cell's server side by side.
 func (l *launch) runAgent() (int, error) {
-	startAgent := sync.OnceValues(l.jail.StartAgent)
-	go func() { _, _ = startAgent() }()
-	first := firstCell(l.settings())
-	plan, planErr := l.jail.Plan(context.Background(), first)
-	agent, err := startAgent()
-	if err = cmp.Or(planErr, err); err != nil {
+	l.jail.Probe()
+	agent, err := l.jail.StartAgent()
+	if err != nil {
 		return exitError, err
 	}
-	l.plan = plan
+	first := firstCell(l.settings())
+	if l.plan, err = l.jail.Plan(context.Background(), first); err != nil {
+		return exitError, err
+	}
 	// These are all the requests that the agent can make.
 	requests := wire.Mux{}
 	l.jail.Serve(requests)
