@@ -24,6 +24,11 @@ type (
 	Replied struct{ Reply model.Reply }
 	// Appended reports a message that has joined the history.
 	Appended struct{ Message model.Message }
+	// Steered reports a message, typed during a turn, that has left the queue.
+	Steered struct {
+		Text    string
+		Refusal error // why the model does not get it
+	}
 	// Replaced reports a new history, as after a resume or a rewind.
 	Replaced struct {
 		Messages []model.Message
@@ -57,6 +62,7 @@ func (Reasoning) event()   {}
 func (Retrying) event()    {}
 func (Replied) event()     {}
 func (Appended) event()    {}
+func (Steered) event()     {}
 func (Replaced) event()    {}
 func (CallStarted) event() {}
 func (Decided) event()     {}

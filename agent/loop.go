@@ -28,7 +28,7 @@ type Loop struct {
 	Speculation int
 	MayRunEarly func(Call) bool
 	// Steering takes the user's messages that have queued up since it was last called.
-	Steering func() []string
+	Steering func(context.Context) []string
 	// Emit is called from several goroutines.
 	Emit func(Event)
 }
@@ -46,10 +46,11 @@ func (l Loop) Run(ctx context.Context) (outcome Outcome) {
 			return outcome.Stop(ctx, err)
 		}
 		l.answer(ctx, reply.Message.ToolCalls, ahead.early)
+		steered := ctx.Err() == nil && l.steer(ctx)
 		if ctx.Err() != nil {
 			return outcome.Stop(ctx, nil)
 		}
-		if steered := l.steer(); !steered && len(reply.Message.ToolCalls) == 0 {
+		if !steered && len(reply.Message.ToolCalls) == 0 {
 			outcome.Stopped, outcome.Partial = Done, l.reportPartial(reply)
 			return outcome
 		}
@@ -99,8 +100,8 @@ func (l Loop) ask(ctx context.Context, step int, ahead *speculation) (model.Repl
 
 func hasText(message model.Message) bool { return strings.TrimSpace(message.Content) != "" }
 
-func (l Loop) steer() bool {
-	queued := l.Steering()
+func (l Loop) steer(ctx context.Context) bool {
+	queued := l.Steering(ctx)
 	for _, text := range queued {
 		l.History.Append(model.Message{Role: model.User, Content: text})
 	}

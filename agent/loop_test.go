@@ -28,7 +28,7 @@ func newLoop(tools []Tool, replies ...model.Reply) Loop {
 	return Loop{
 		History: NewHistory(ignore), MaxSteps: 10, Emit: ignore,
 		Frame:    func() model.Request { return model.Request{} },
-		Steering: func() []string { return nil },
+		Steering: func(context.Context) []string { return nil },
 		Call:     func(ctx context.Context, call Call) Result { return call.Tool.Run(ctx, call) },
 		Request: func(context.Context, model.Request, func(model.Delta)) (reply model.Reply, _ error) {
 			reply, replies = replies[0], replies[1:]
@@ -102,7 +102,7 @@ func TestBrokenCallsAreAnsweredAndNeverRun(t *testing.T) {
 func TestSteeringKeepsTheTurnGoing(t *testing.T) {
 	l := newLoop(nil, saying("first"), saying("second"))
 	queue := []string{"and also"}
-	l.Steering = func() (taken []string) { taken, queue = queue, nil; return taken }
+	l.Steering = func(context.Context) (taken []string) { taken, queue = queue, nil; return taken }
 	if got := l.Run(t.Context()); got.Text != "second" || l.History.Messages()[1].Content != "and also" {
 		t.Errorf("%+v, with %+v", got, l.History.Messages())
 	}

@@ -60,6 +60,8 @@ type Tables struct {
 	// AroundCall wraps each call. Permissions are innermost, so they judge what really runs.
 	AroundCall []func(next agent.Runner) agent.Runner
 
+	// OnSteer may add to a message that was typed during a turn, or refuse it.
+	OnSteer []func(ctx context.Context, text string) (string, error)
 	// OnPermission may settle a call that the user would be asked about.
 	OnPermission []func(context.Context, agent.Call, permit.Verdict) permit.Verdict
 

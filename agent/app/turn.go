@@ -43,7 +43,7 @@ func (a *App) runLoop(ctx context.Context, prompt string) agent.Outcome {
 		Request:  wrap[agent.Requester](a.request, a.AroundRequest),
 		Find:     a.FindTool,
 		Call:     a.Call,
-		Steering: a.TakeSteering,
+		Steering: a.admitSteering,
 		Emit:     a.Emit,
 	}
 	if profiles.Speculate.In(a.Settings()) {
@@ -100,6 +100,25 @@ func (a *App) Steer(text string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.steering = append(a.steering, text)
+}
+
+// admitSteering gives the queued messages that OnSteer lets through.
+func (a *App) admitSteering(ctx context.Context) (admitted []string) {
+	for _, typed := range a.TakeSteering() {
+		text, refusal := typed, error(nil)
+		for _, admit := range a.OnSteer {
+			if refusal == nil {
+				text, refusal = admit(ctx, text)
+			}
+		}
+		if ctx.Err() != nil {
+			break // the UI still has what was not reported
+		}
+		if a.Emit(agent.Steered{Text: typed, Refusal: refusal}); refusal == nil {
+			admitted = append(admitted, text)
+		}
+	}
+	return admitted
 }
 
 // TakeSteering empties the queue. After a turn it gives what came too late.

@@ -49,6 +49,7 @@ func Install(a *app.App) (err error) {
 	if a.Parent == nil {
 		a.Prompt = append(a.Prompt, func() string { return h.context })
 		a.OnStart = append(a.OnStart, h.start)
+		a.OnSteer = append(a.OnSteer, func(ctx context.Context, text string) (string, error) { return h.submit(ctx, userPromptSubmit, text) })
 	}
 	a.OnClose = append(a.OnClose, h.end)
 	return nil
@@ -159,15 +160,24 @@ func (h *hooks) aroundTurn(next app.TurnFunc) app.TurnFunc {
 			_ = h.app.Set(profiles.Speculate.Entry, "0")
 		}
 		if prompt != "" {
-			said := fire(ctx, h, first, "", promptPayload{prompt})
-			if said.blocked {
-				return agent.Outcome{}.Stop(ctx, errors.New(said.reason))
-			} else if said.text != "" {
-				prompt += "\n\n" + said.text
+			var err error
+			if prompt, err = h.submit(ctx, first, prompt); err != nil {
+				return agent.Outcome{}.Stop(ctx, err)
 			}
 		}
 		return h.finish(ctx, last, next, next(ctx, prompt))
 	}
+}
+
+// submit gives the prompt with what the hooks printed, or else why they block it.
+func (h *hooks) submit(ctx context.Context, e event, prompt string) (string, error) {
+	said := fire(ctx, h, e, "", promptPayload{prompt})
+	if said.blocked {
+		return "", errors.New(said.reason)
+	} else if said.text != "" {
+		prompt += "\n\n" + said.text
+	}
+	return prompt, nil
 }
 
 // finish lets the hooks send the model back to work that it calls done.

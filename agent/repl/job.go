@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/agent/model"
 	"nullray/agent/repl/editor"
 	"nullray/agent/repl/host"
 )
@@ -139,14 +139,17 @@ func (r *repl) steer(message editor.Message) {
 	}()
 }
 
-// takenUp shows a queued message at the point where the model got it.
-func (r *repl) takenUp(message model.Message) {
+// takenUp shows a queued message at the point where the model got it, or where it was dropped.
+func (r *repl) takenUp(steered agent.Steered) {
 	at := slices.IndexFunc(r.steering, func(queued editor.Message) bool {
-		return message.Content == queued.Text || strings.HasPrefix(message.Content, queued.Text+attachmentStart)
+		return steered.Text == queued.Text || strings.HasPrefix(steered.Text, queued.Text+attachmentStart)
 	})
-	if at >= 0 && message.Role == model.User {
+	if at >= 0 {
 		r.out.Message(r.steering[at].Typed)
 		r.steering = slices.Delete(r.steering, at, at+1)
+	}
+	if steered.Refusal != nil {
+		r.out.Notice("not sent: " + steered.Refusal.Error())
 	}
 }
 

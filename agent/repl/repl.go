@@ -91,7 +91,7 @@ func Run(ctx context.Context, a *app.App) (status int, err error) {
 		return 0, err
 	}
 	r.splash()
-	go r.showWarnings(ctx)
+	go r.showNotices(ctx)
 	r.draft = editor.Editor{Screen: r.screen, History: r.openHistory()}
 	if prompt := strings.Join(a.Settings().Args, " "); prompt != "" {
 		r.later = append(r.later, editor.Plain(prompt))
@@ -171,13 +171,27 @@ func (r *repl) Show(event agent.Event) {
 	}
 }
 
-func (r *repl) showWarnings(ctx context.Context) {
-	for {
-		line, err := host.Warning.Call(ctx, r.app.Supervisor, wire.None{})
+// showNotices asks for more lines only once the last are on the screen, since asking tells the supervisor to forget them.
+func (r *repl) showNotices(ctx context.Context) {
+	for shown := 0; ; {
+		lines, err := host.Notices.Call(ctx, r.app.Supervisor, shown)
 		if err != nil {
 			return
 		}
-		r.post(func() { r.out.Notice(line) })
+		var covering *pager
+		if r.call(func() error {
+			for _, line := range lines {
+				r.out.Notice(line)
+			}
+			r.draw()
+			covering = r.pager
+			return nil
+		}) != nil {
+			return
+		}
+		if shown = len(lines); covering != nil {
+			<-covering.closed
+		}
 	}
 }
 
@@ -187,8 +201,8 @@ func (r *repl) Print(text string) { r.post(func() { r.out.Output(text) }) }
 func (r *repl) show(event agent.Event) {
 	r.out.Show(event)
 	switch e := event.(type) {
-	case agent.Appended:
-		r.takenUp(e.Message)
+	case agent.Steered:
+		r.takenUp(e)
 	case agent.TurnStarted:
 		if r.job != nil {
 			r.job.turns++

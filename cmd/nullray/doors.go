@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"sync"
@@ -9,7 +8,6 @@ import (
 	"golang.org/x/term"
 
 	"nullray/agent/doors"
-	"nullray/agent/repl/host"
 	"nullray/elevate"
 	"nullray/jail/audit"
 	"nullray/jail/egress"
@@ -21,8 +19,6 @@ import (
 type doorkeeper struct {
 	*launch
 	log *audit.Log
-	// warning holds the audit log's one complaint, until the REPL shows it.
-	warning chan string
 	// interactive is set when the user can be asked.
 	interactive bool
 	project     egress.Project
@@ -40,11 +36,11 @@ type doorkeeper struct {
 func (l *launch) newDoorkeeper() (*doorkeeper, error) {
 	settings := l.settings()
 	d := &doorkeeper{
-		launch: l, warning: make(chan string, 1),
+		launch:  l,
 		project: egress.ProjectOf(settings.Dirs, l.workspace), tickets: elevate.NewStore(settings.Dirs),
 		published: map[uint16]uint16{},
 	}
-	d.log = audit.Open(settings, l.workspace, d.warn)
+	d.log = audit.Open(settings, l.workspace, func(err error) { l.notices.add(err.Error()) })
 	l.onClose = append(l.onClose, d.close)
 	chosen, err := profiles.OpsProfiles(settings)
 	if err != nil {
@@ -66,29 +62,6 @@ func (d *doorkeeper) close() {
 	d.widening.Lock()
 	defer d.widening.Unlock()
 	_ = d.log.Flush()
-	select {
-	case line := <-d.warning:
-		notice(line)
-	default:
-	}
-}
-
-// warn leaves the terminal to the REPL, while there is one.
-func (d *doorkeeper) warn(err error) {
-	if d.interactive {
-		d.warning <- err.Error()
-	} else {
-		notice(err.Error())
-	}
-}
-
-func (d *doorkeeper) awaitWarning(ctx context.Context, _ wire.None) (string, error) {
-	select {
-	case line := <-d.warning:
-		return line, nil
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
 }
 
 func openAudit(settings *profiles.Settings, workspace string) *audit.Log {
@@ -113,7 +86,6 @@ func (l *launch) openDoors(mux wire.Mux) error {
 	}
 	d.broker = d.newBroker()
 	d.log.Serve(mux)
-	host.Warning.Handle(mux, d.awaitWarning)
 	doors.Elevate.Handle(mux, d.elevate)
 	doors.EndCommand.Handle(mux, d.endCommand)
 	doors.Bell.HandleFiles(mux, d.giveBell)

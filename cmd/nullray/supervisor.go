@@ -24,6 +24,7 @@ type launch struct {
 	gateway   *gateway.Gateway
 	providers *gateway.Providers
 	gate      *egress.Gate // of the cells that run the user's commands
+	notices   notices
 	// start is what the agent will be told; a hook may add files to it.
 	start jail.Start
 	// policies has an entry for each kind of cell that the agent may ask for.
@@ -89,7 +90,7 @@ func newLaunch(settings *profiles.Settings) (*launch, error) {
 	l.policies = map[cell.Kind]func(*profiles.Settings, cell.Spec) (sandbox.Policy, error){cell.ReadOnly: forWorkspace, cell.Edit: forWorkspace}
 	l.jail, err = jail.New(jail.Options{
 		Level: profiles.Sandbox.In(settings), Namespaces: profiles.UseNamespaces.In(settings), Limits: profiles.Limits(settings),
-		Debug: profiles.Debug.In(settings), Policy: l.policy, Notice: notice,
+		Debug: profiles.Debug.In(settings), Policy: l.policy, Notice: l.notices.add,
 	})
 	return l, err
 }
@@ -153,6 +154,7 @@ func (l *launch) runAgent() (int, error) {
 	if err := l.prepareStart(first); err != nil {
 		return exitError, err
 	}
+	defer l.holdNotices()()
 	status, err := agent.Run(l.start, requests)
 	for _, hook := range slices.Backward(l.afterAgent) {
 		hook(status)

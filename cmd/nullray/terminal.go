@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"nullray/agent/repl/host"
 	"nullray/agent/repl/screen"
@@ -28,11 +29,20 @@ func (l *launch) serveTerminal(mux wire.Mux) error {
 	if !profiles.Print.In(l.settings()) {
 		l.createTabsFile()
 		host.Suspend.Handle(mux, l.suspend)
+		host.Notices.Handle(mux, l.notices.await)
 		host.Notify.Handle(mux, l.notifyDesktop)
 		host.Doctor.Handle(mux, func(context.Context, wire.None) (string, error) { return l.doctorReport(), nil })
 		l.keepTerminalModes(mux)
 	}
 	return nil
+}
+
+// holdNotices leaves the terminal to the REPL, if there is to be one on it.
+func (l *launch) holdNotices() (release func()) {
+	if profiles.Print.In(l.settings()) || !term.IsTerminal(syscall.Stdout) || !term.IsTerminal(syscall.Stderr) {
+		return func() {}
+	}
+	return l.notices.hold()
 }
 
 // keepTerminalModes undoes the REPL's modes for the supervisor's prompts, and when the agent dies in them.

@@ -40,6 +40,18 @@ func TestTheAuditLogsWarningHasARowOfItsOwn(t *testing.T) {
 	equal(t, strings.Count(term.Raw(), "cannot write the audit log"), 1)
 }
 
+func TestTheJailsNoticesHaveRowsOfTheirOwn(t *testing.T) {
+	u := newUser(t, scripted.Shell("true"), scripted.Say("ok"))
+	term := u.start("--debug", "--perms", "allow")
+	u.send(term, "go")
+	term.Expect("(edit) is ready")
+	for line := range strings.Lines(term.Text()) {
+		if strings.Contains(line, "(edit) is ready") {
+			lacks(t, line, "nullray:", "working", "perms")
+		}
+	}
+}
+
 func TestTabsNeedAConfigFolder(t *testing.T) {
 	u := newUser(t)
 	term := u.start("HOME=")

@@ -60,6 +60,29 @@ func TestStoppingATurn(t *testing.T) {
 	equal(t, term.Wait(), 0)
 }
 
+func TestThePromptHookJudgesWhatIsTypedDuringATurn(t *testing.T) {
+	release := make(chan struct{})
+	first := scripted.Use("list_dir", `{"path":"."}`)
+	first.Text, first.Hold = "looking", release
+	u := newUser(t, first, scripted.Say("finished"), scripted.Say("ok"))
+	u.Write(u.config("hooks.json"), `{"UserPromptSubmit": ["if grep -q hunter2; then echo no passwords >&2; exit 2; fi; echo checked"]}`)
+	term := u.start()
+	term.Line("go")
+	term.Expect("looking")
+	term.Line("log in with hunter2")
+	term.Expect("queued: log in")
+	term.Line("be brief")
+	term.Expect("queued: be brief")
+	close(release)
+	term.Expect("finished")
+	term.Idle()
+	has(t, u.heard(2), "be brief\n\nchecked")
+	equal(t, u.send(term, "next"), "next\n\nchecked")
+	lacks(t, string(u.model.Requests()[2].Body), "hunter2")
+	has(t, term.Text(), "not sent: the UserPromptSubmit hook", "> be brief")
+	equal(t, strings.Count(term.Text(), "objects:"), 1)
+}
+
 func TestTypingSteersTheTurn(t *testing.T) {
 	release := make(chan struct{})
 	first := scripted.Use("list_dir", `{"path":"."}`)

@@ -15,8 +15,9 @@ const (
 	Suspend = wire.Method[wire.None, wire.None]("terminal.suspend")
 	// Notify shows a desktop notification.
 	Notify = wire.Method[News, wire.None]("terminal.notify")
-	// Warning waits for a line that the supervisor would otherwise print over the live rows.
-	Warning = wire.Method[wire.None, string]("terminal.warning")
+	// Notices waits for lines that the supervisor would otherwise print over the live rows.
+	// It says how many were shown since the last call; the rest are printed if the agent goes.
+	Notices = wire.Method[int, []string]("terminal.notices")
 	// Doctor gives the report of --doctor.
 	Doctor = wire.Method[wire.None, string]("terminal.doctor")
 )
