@@ -21,6 +21,7 @@ func (b *builder) addGit(access sandbox.Access) {
 		gitDir = b.GitDirs[len(b.GitDirs)-1]
 		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git"})
 	}
+	b.showWorktrees(gitDir)
 	s := b.settings
 	xdg := cmp.Or(s.Var("XDG_CONFIG_HOME"), s.expandHome("~/.config"))
 	user := b.userGitConfig(gitDir)
@@ -44,6 +45,27 @@ func (b *builder) addGit(access sandbox.Access) {
 		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "gpgsign", Value: signs})
 	}
 	b.GitConfig = carried.String()
+}
+
+// showWorktrees grants the one-line .git file of each other worktree. Where git cannot see that
+// file it takes the worktree for deleted, and prune and gc remove its index and HEAD.
+func (b *builder) showWorktrees(gitDir string) {
+	if len(b.GitDirs) > 0 {
+		gitDir = b.GitDirs[0]
+	}
+	records := filepath.Join(gitDir, "worktrees")
+	entries, _ := os.ReadDir(records)
+	for _, entry := range entries {
+		record := filepath.Join(records, entry.Name())
+		link := realPathFrom(record, readRegular(filepath.Join(record, "gitdir")))
+		if filepath.Base(link) != ".git" || b.mayChange(link) {
+			continue
+		}
+		// Commands can write a record, so the file must name it in return.
+		if named, isLink := strings.CutPrefix(readRegular(link), "gitdir:"); isLink && realPathFrom(filepath.Dir(link), named) == record {
+			b.Grants = append(b.Grants, sandbox.Grant{Path: link, Access: sandbox.Read, Origin: "git"})
+		}
+	}
 }
 
 // carriesOver picks what shapes a commit. Credentials, signing and helpers stay behind.
