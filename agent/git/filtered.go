@@ -6,6 +6,11 @@ import (
 	"strings"
 )
 
+// HasFilters reports whether the configuration defines any.
+func (r Repo) HasFilters() bool {
+	return slices.ContainsFunc(r.programs, func(key string) bool { return strings.HasPrefix(key, "filter.") })
+}
+
 // Filtered names one of the paths that a filter such as LFS or git-crypt applies to, and that
 // filter. With filters off, git would store or check out that file in the wrong form.
 func (r Repo) Filtered(ctx context.Context, paths []string) (path, filter string, err error) {

@@ -24,6 +24,8 @@ type Repo struct {
 	cell Cell
 	dir  string
 	env  []string
+	// programs are the configuration keys that env switches off.
+	programs []string
 }
 
 // Error is a git command that ended with a status other than 0.
@@ -52,12 +54,17 @@ func Status(err error) int {
 // for each job. dir is absolute or relative to the workspace, and need not be a repository.
 func Open(ctx context.Context, in Cell, dir string) (Repo, error) {
 	repo := Repo{cell: in, dir: dir, env: environment(nil)}
-	keys, err := repo.Output(ctx, "config", "-z", "--name-only", "--get-regexp", `^(filter|merge|hook)\..*\.`)
+	keys, err := repo.programKeys(ctx)
+	repo.programs, repo.env = keys, environment(keys)
+	return repo, err
+}
+
+func (r Repo) programKeys(ctx context.Context) ([]string, error) {
+	keys, err := r.Output(ctx, "config", "-z", "--name-only", "--get-regexp", `^(filter|merge|hook)\..*\.`)
 	if Status(err) == 1 { // no key matches
 		err = nil
 	}
-	repo.env = environment(Fields(keys))
-	return repo, err
+	return Fields(keys), err
 }
 
 // With adds NAME=value pairs, such as GIT_INDEX_FILE, to git's environment.

@@ -53,6 +53,8 @@ func (k kit) commit() agent.Tool {
 	})
 }
 
+const commitInstead = "use git add and git commit in run_shell, which apply it, or give paths that leave such files out"
+
 func stage(ctx context.Context, repo git.Repo, paths []string) error {
 	// git add would take a file with conflict markers for resolved.
 	if unmerged, err := repo.Output(ctx, "diff", "--name-only", "--diff-filter=U"); err != nil || unmerged != "" {
@@ -60,13 +62,13 @@ func stage(ctx context.Context, repo git.Repo, paths []string) error {
 	}
 	changes := append([]string{"ls-files", "-z", "--modified", "--others", "--exclude-standard"}, paths...)
 	if len(paths) == 1 {
-		if err := refuseFiltered(ctx, repo, changes...); err != nil {
+		if err := refuseFiltered(ctx, repo, commitInstead, changes...); err != nil {
 			return err
 		}
 		return repo.Run(ctx, nil, nil, "add", "--all")
 	}
 	// A commit of some paths reads every file under them anew, changed or not.
-	if err := refuseFiltered(ctx, repo, append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard"}, paths...)...); err != nil {
+	if err := refuseFiltered(ctx, repo, commitInstead, append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard"}, paths...)...); err != nil {
 		return err
 	}
 	// Only what has changed is named, since git add refuses a path whose removal is staged.

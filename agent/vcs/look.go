@@ -10,14 +10,30 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/git"
+	"nullray/agent/phrase"
 )
 
 func (k kit) status() agent.Tool {
 	return define(k, agent.Tool{
 		Name: "vcs_status", Description: "Show the git branch and the changed files.", Schema: `{"type":"object","properties":{}}`, Parallel: true,
 	}, func(ctx context.Context, repo git.Repo, _ struct{}, _ agent.Call) (string, error) {
-		return show(ctx, repo, "status", "--short", "--branch")
+		text, err := show(ctx, repo, "status", "--short", "--branch")
+		return k.withCaveats(ctx, repo, text), err
 	})
+}
+
+// withCaveats says where git, with the repository's programs off, misjudges the working tree.
+func (k kit) withCaveats(ctx context.Context, repo git.Repo, text string) string {
+	if _, err := k.Root.Lstat(".gitmodules"); err == nil {
+		text = phrase.WithNote(text, "uncommitted edits inside submodules are not shown; use git in run_shell")
+	}
+	if repo.HasFilters() {
+		modified, _ := repo.Output(ctx, "ls-files", "-z", "--modified")
+		if _, filter, _ := repo.Filtered(ctx, git.Fields(modified)); filter != "" {
+			text = phrase.WithNote(text, "the "+filter+" filter was not run, so its files may show changes that they do not have; use git in run_shell")
+		}
+	}
+	return text
 }
 
 type lookArgs struct {
@@ -82,7 +98,7 @@ func (k kit) diff() agent.Tool {
 			return "", err
 		}
 		text, err := show(ctx, repo, slices.Concat(command, selection)...)
-		return cmp.Or(text, "no differences"), err
+		return k.withCaveats(ctx, repo, cmp.Or(text, "no differences")), err
 	})
 }
 

@@ -51,6 +51,9 @@ func define[Args any](k kit, tool agent.Tool, run func(context.Context, git.Repo
 	tool.Rare = true
 	tool.Run = agent.Typed(func(ctx context.Context, args Args, call agent.Call) (string, error) {
 		repo, err := git.Open(ctx, k.Cell(), "")
+		if err == nil && tool.Gate >= agent.GateWrite {
+			repo, err = repo.InertBelow(ctx)
+		}
 		var text string
 		if err == nil {
 			text, err = run(ctx, repo, args, call)
@@ -96,14 +99,14 @@ func commitOf(ctx context.Context, repo git.Repo, revision string) string {
 
 // refuseFiltered stops a command that would store or check out a file without its filter.
 // args are a git command that lists, with -z, the files in question.
-func refuseFiltered(ctx context.Context, repo git.Repo, args ...string) error {
+func refuseFiltered(ctx context.Context, repo git.Repo, instead string, args ...string) error {
 	listed, err := repo.Output(ctx, args...)
 	if err != nil {
 		return err
 	}
 	path, filter, err := repo.Filtered(ctx, git.Fields(listed))
 	if path != "" {
-		return fmt.Errorf("%s needs the %s filter, and this tool runs none of the repository's programs; use git in run_shell", path, filter)
+		return fmt.Errorf("%s needs the %s filter, and this tool runs none of the repository's programs; %s", path, filter, instead)
 	}
 	return err
 }
@@ -113,7 +116,7 @@ func refuseFilteredUpTo(ctx context.Context, repo git.Repo, commit string) error
 	if commitOf(ctx, repo, "HEAD") == "" {
 		return errors.New("this branch has no commit yet; use git in run_shell")
 	}
-	return errors.Join(refuseFiltered(ctx, repo, "diff", "-z", "--name-only", "--no-renames", "HEAD", commit, "--"), refuseNewFilters(ctx, repo, commit))
+	return errors.Join(refuseFiltered(ctx, repo, "use git in run_shell", "diff", "-z", "--name-only", "--no-renames", "HEAD", commit, "--"), refuseNewFilters(ctx, repo, commit))
 }
 
 // refuseNewFilters covers the attributes that come with the commit itself.
