@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -66,7 +67,7 @@ func (c *Client) Explain(ctx context.Context, result *Result, output string) {
 		return
 	}
 	notes, _ := explain.Call(ctx, c, output)
-	result.Notes = append(result.Notes, notes...)
+	result.Notes = append(result.Notes, slices.DeleteFunc(notes, func(note string) bool { return slices.Contains(result.Notes, note) })...)
 }
 
 // pipe makes a pipe whose near end is non-blocking. The command's end stays

@@ -65,13 +65,20 @@ func explainDenials(jail *confine.Cell, output string) (notes []string) {
 
 // pathsIn picks the words of an error message that may be paths, less the program's name.
 func pathsIn(jail *confine.Cell, line string) (paths []string) {
-	words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n:'\"`‘’(),", r) })
+	const breaks, whole = " \t\r\n:'\"`‘’(),", "\x00"
+	// The workspace's own path may hold such breaks.
+	workspace := jail.Policy.Workspace
+	words := strings.FieldsFunc(strings.ReplaceAll(line, workspace, whole), func(r rune) bool { return strings.ContainsRune(breaks, r) })
 	for _, word := range words[min(1, len(words)):] {
+		word = strings.ReplaceAll(word, whole, workspace)
+		if rest, starts := strings.CutPrefix(workspace, word); starts && strings.IndexAny(rest, breaks) == 0 {
+			continue // the command left it unquoted
+		}
 		path := word
 		if rest, ok := strings.CutPrefix(word, jail.Getenv("HOME")+"/"); ok && jail.Policy.UserHome != "" {
 			path = filepath.Join(jail.Policy.UserHome, rest)
 		} else if !filepath.IsAbs(word) {
-			path = filepath.Join(jail.Policy.Workspace, word)
+			path = filepath.Join(workspace, word)
 		}
 		if _, err := os.Lstat(path); err == nil || strings.ContainsAny(word, "/.") && !strings.HasPrefix(word, "//") {
 			paths = append(paths, realPath(path))
