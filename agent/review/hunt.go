@@ -68,7 +68,7 @@ func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findi
 	findings.Covered, findings.Unreached = without(s.chosen, result.unreached), slices.Concat(result.unreached, s.left)
 	findings.Summary = fmt.Sprintf("Hunted in %d of %s. %s", len(findings.Covered), phrase.Count(len(s.chosen)+len(s.left), "source file"), findings.Summary)
 	if len(findings.Unreached) > 0 && err == nil {
-		j.parent.Notice("hunt: did not reach %s; raise %s or --timeout, or split the work with --shard", phrase.Count(len(findings.Unreached), "file"), profiles.HuntBudget.Name)
+		j.parent.Notice("hunt: did not reach %s; for those that can be read, raise %s or --timeout, or split the work with --shard", phrase.Count(len(findings.Unreached), "file"), profiles.HuntBudget.Name)
 	}
 	return findings, err
 }

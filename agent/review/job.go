@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -62,6 +63,9 @@ func (j *job) useReviewRole() error {
 // show gives a file's name on one line.
 func (j *job) show(file string) string {
 	name := safetext.Line(file)
+	if strings.Trim(name, " `") != name { // a finding's path is read without these
+		name = strconv.Quote(name)
+	}
 	if name != file {
 		j.shown.Store(name, file)
 	}

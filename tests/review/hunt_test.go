@@ -223,3 +223,16 @@ func TestHuntingREPLCannotBeOpenedUp(t *testing.T) {
 	equal(t, "the temperature", u.model.Requests()[0].Get("temperature").Float(), 0.85)
 	equal(t, "the workspace", u.sh("git status --porcelain --ignored -uall"), "?? .nullray/settings.json\n")
 }
+
+func TestANameWithPaddingHidesNoLead(t *testing.T) {
+	u := newUser(t, func(r *scripted.Request) scripted.Reply {
+		_, listing, _ := strings.Cut(r.Messages[0].Text, "=== ")
+		name, _, _ := strings.Cut(listing, "\n")
+		return scripted.Say("SUMMARY: Injection.\nmajor|" + name + ":1|eval of the argument\nFINDINGS: 1")
+	})
+	u.Write(" run.sh", "eval $1\n")
+	findings := u.run("--hunt", "balanced", "--output-format", "json").exits(0).findings()
+	if len(findings.Items) != 1 || findings.Items[0].Path != " run.sh" {
+		t.Errorf("findings: %+v", findings)
+	}
+}

@@ -28,7 +28,7 @@ type Verdict struct {
 }
 
 var patterns = sync.OnceValue(func() (p struct{ item, place, label *regexp.Regexp }) {
-	p.item = regexp.MustCompile("(?i)^(?:[-*+] |\\d+[.)] |\\|)?[ *`]*(" + strings.Join(Severities[:], "|") + ")[ *`]*\\|(.*)$")
+	p.item = regexp.MustCompile("(?i)^(?:[-*+] |\\d+[.)] |\\|)?[ *`]*(" + strings.Join(Severities[:], "|") + "|high|medium|low)[ *`]*\\|(.*)$")
 	p.place = regexp.MustCompile("^[ `]*(.*?):L?(\\d{1,9})(?:[-–:,] ?L?\\d+)*[ `]*\\|(.*)$")
 	p.label = regexp.MustCompile("(?i)^[#* `]*(summary|findings|proof)[* ]*:[* ]*(.*?)[*` ]*$")
 	return p
@@ -90,7 +90,7 @@ func parseItem(line string) (app.Finding, bool) {
 	if item == nil {
 		return app.Finding{}, false
 	}
-	finding := app.Finding{Severity: strings.ToLower(item[1])}
+	finding := app.Finding{Severity: severityOf(strings.ToLower(item[1]))}
 	if place := patterns().place.FindStringSubmatch(item[2]); place != nil {
 		finding.Path, finding.Reason = place[1], place[3]
 		finding.Line, _ = strconv.Atoi(place[2])
@@ -99,6 +99,14 @@ func parseItem(line string) (app.Finding, bool) {
 	}
 	finding.Path, finding.Reason = strings.Trim(finding.Path, " `"), strings.Trim(finding.Reason, " |")
 	return finding, finding.Reason != "" && slices.Contains(Severities[:], finding.Severity)
+}
+
+// severityOf also takes the scale of security reports, which models slip into.
+func severityOf(word string) string {
+	if at := slices.Index([]string{"critical", "high", "medium", "low"}, word); at >= 0 {
+		return Severities[at]
+	}
+	return word
 }
 
 // Merge joins verdicts, gravest finding first. It is given only if each of them was.
