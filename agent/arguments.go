@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -17,9 +18,20 @@ func Decode[Args any](raw json.RawMessage) (args Args, err error) {
 		return args, nil
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return args, fmt.Errorf("the argument %s cannot be a JSON %s", strings.ToLower(mismatch.Field), mismatch.Value)
+		return args, fmt.Errorf("the argument %s cannot be a JSON %s%s", strings.ToLower(mismatch.Field), mismatch.Value, wanted(mismatch.Type))
 	}
 	return args, errors.New("the arguments must be one JSON object")
+}
+
+// wanted tells a model what to write instead.
+func wanted(t reflect.Type) string {
+	if t == nil {
+		return ""
+	}
+	return map[reflect.Kind]string{
+		reflect.Bool: "; give true or false, without quotes", reflect.String: "; give a string",
+		reflect.Slice: "; give an array, without quotes around it", reflect.Struct: "; give an object, without quotes around it",
+	}[t.Kind()]
 }
 
 // checkNames refuses arguments that two readers could take differently. Decode ignores

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"nullray/agent/textdiff"
+	"nullray/sandbox/safetext"
 )
 
 // Audience is whom a patch is for.
@@ -120,14 +121,15 @@ func writeFilePatch(out *bufio.Writer, path string, old, current side, audience 
 	}
 }
 
-// quote writes a name as a C string where git would, and where it has a space.
+// quote writes a name as a C string where git would, and where it has a space. Letters outside ASCII stay legible.
 func quote(name string) string {
 	var out strings.Builder
+	readable := safetext.Line(name) == name
 	for _, b := range []byte(name) {
 		switch {
 		case b == '"' || b == '\\':
 			out.Write([]byte{'\\', b})
-		case b < ' ' || b > '~':
+		case b < ' ' || b > '~' && !readable:
 			fmt.Fprintf(&out, `\%03o`, b)
 		default:
 			out.WriteByte(b)

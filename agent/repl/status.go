@@ -61,7 +61,10 @@ func (r *repl) jailStatus() (style.Style, string) {
 func (r *repl) contextStatus() (style.Style, string) {
 	const nearlyFull = 80
 	used := r.app.Usage().Last.Total()
-	if used == 0 || r.window == 0 {
+	if used == 0 { // not known until the provider has counted this history
+		return "", ""
+	}
+	if r.window == 0 {
 		return r.out.Theme.Dim, "context " + tokens(used)
 	}
 	percent, how := used*100/r.window, r.out.Theme.Dim

@@ -127,7 +127,7 @@ func (d dialogue) askProvider() (profiles.Provider, error) {
 func (d dialogue) askEndpoint(e *profiles.Endpoint) (err error) {
 	p := e.Provider
 	if p.Base == "" || p.Local {
-		e.Base, err = d.read("Endpoint", cmp.Or(d.settings.Var(p.BaseVar), p.Base))
+		err = d.askBase(e)
 	} else if e.Base = d.settings.Var(p.BaseVar); e.Base != "" {
 		d.say("The key will go to the endpoint in %s.", p.BaseVar)
 	}
@@ -141,6 +141,20 @@ func (d dialogue) askEndpoint(e *profiles.Endpoint) (err error) {
 	e.Key, err = d.screen.ReadPassword(question)
 	e.Key = strings.TrimSpace(e.Key)
 	return unlessPasted(err)
+}
+
+// askBase insists on a URL, so that a slip does not cost typing the key again.
+func (d dialogue) askBase(e *profiles.Endpoint) (err error) {
+	for {
+		if e.Base, err = d.read("Endpoint", cmp.Or(d.settings.Var(e.Provider.BaseVar), e.Provider.Base)); err != nil {
+			return err
+		}
+		if _, problem := e.URL(); problem == nil {
+			return nil
+		} else if e.Base != "" {
+			d.say("That did not work: %v.", problem)
+		}
+	}
 }
 
 // askModel also checks the answers. A problem is the provider's, and err the terminal's.

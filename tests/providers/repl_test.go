@@ -20,6 +20,8 @@ func TestFirstRunWalksThroughSetUp(t *testing.T) {
 	answer := func(question, text string) { term.Expect(question); term.Line(text) }
 
 	answer("Provider:", "openai-compat")
+	answer("Endpoint:", "no address")
+	term.Expect("is not a URL")
 	answer("Endpoint:", server.URL)
 	answer("API key", "sk-mistyped")
 	term.Expect("401 Unauthorized")

@@ -255,3 +255,14 @@ func TestASessionHasOneWriterAndSurvivesItsDeath(t *testing.T) {
 	u.Complete("/rewind 1", `back to before "work"`, "all")
 	u.has("")
 }
+
+func TestAResumedSessionLooksAsItDid(t *testing.T) {
+	u := newUser(t)
+	u.open("--session", "kept")
+	u.turn("go", `echo "a b"`)
+	u.Line("/quit")
+	u.Wait()
+	u.open("--session", "kept")
+	u.Expect(`run_shell echo "a b"`)
+	harness.Lacks(t, u.Screen(), "context 0")
+}

@@ -1,7 +1,10 @@
 package transcript
 
 import (
+	"cmp"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"nullray/agent/model"
 	"nullray/agent/phrase"
@@ -33,8 +36,14 @@ func (t *Transcript) Replay(messages []model.Message) {
 				t.EndReply()
 			}
 			for _, call := range m.ToolCalls {
-				t.print(brief, render.Text(t.Theme.Dim, t.bullet()+call.Name+" "+call.Arguments).Fit(t.width()))
+				t.print(brief, render.Text(t.Theme.Dim, t.bullet()+call.Name+" "+gist(call.Arguments)).Fit(t.width()))
 			}
 		}
 	}
+}
+
+// gist stands in for subject, since a stored call's tool may be gone.
+func gist(arguments string) string {
+	args := gjson.Parse(arguments)
+	return cmp.Or(args.Get("pattern").Str, args.Get("command").Str, args.Get("path").Str, args.Get("@values.0").Str)
 }
