@@ -31,6 +31,7 @@ type Cell struct {
 	scratch *scratch
 	proxy   net.Listener
 	needs   sandbox.Needs
+	used    atomic.Bool // it has been sent its setup, and so may have started something
 	ready   atomic.Bool
 	done    chan struct{}
 }
@@ -97,7 +98,7 @@ func (s *Supervisor) reap(c *Cell) {
 	if s.spare == c {
 		s.spare = nil
 	}
-	if err != nil || !state.Success() {
+	if c.used.Load() && (err != nil || !state.Success()) {
 		s.killOrphans()
 		if hit := cell.Cap(c.group.Breach()); hit != "" {
 			s.ended[c.id] = cell.Result{Status: 128 + int(unix.SIGKILL), Signal: unix.SIGKILL, Cap: hit, Notes: []string{cell.CapNote(hit, s.Limits, 0)}}

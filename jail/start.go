@@ -162,6 +162,7 @@ func (s *Supervisor) build(ctx context.Context, setup confine.Setup) (c *Cell, s
 			return nil, nil, errors.Join(err, socket.Close())
 		}
 	}
+	c.used.Store(true)
 	var listeners wire.Files
 	c.needs, listeners, err = cell.Setup.CallFiles(ctx, c.control, setup, files)
 	if c.proxy, err = asListener(listeners, err); err != nil {
