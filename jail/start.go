@@ -111,7 +111,8 @@ func (s *Supervisor) StartCell(ctx context.Context, spec cell.Spec) (*Cell, *os.
 	}
 	policy.Limits = s.Limits
 	s.trace("the policy is made")
-	c, socket, err := s.build(ctx, confine.Setup{Policy: policy, Method: s.plan.Method, ABI: s.plan.Host.LandlockABI})
+	method := s.Method()
+	c, socket, err := s.build(ctx, confine.Setup{Policy: policy, Method: method, ABI: s.plan.Host.LandlockABI})
 	if err != nil {
 		return nil, nil, fmt.Errorf("build the cell: %w", err)
 	}

@@ -17,7 +17,6 @@ import (
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/caps"
-	"nullray/sandbox/confine"
 )
 
 // Options are what a Supervisor is handed.
@@ -43,6 +42,7 @@ type Supervisor struct {
 	null     *os.File
 	plan     sandbox.Plan
 	probed   func(context.Context) error // says why namespaces are of no use
+	settle   func()                      // finishes a lazy plan
 	running  sync.WaitGroup
 
 	console sync.Mutex // held for a prompt
@@ -84,74 +84,10 @@ func New(options Options) (*Supervisor, error) {
 	return s, nil
 }
 
-// Plan finds out by trying what this host allows. It refuses what the level refuses,
-// and warns of what the level warns of. The process that it tries becomes the first cell.
-func (s *Supervisor) Plan(ctx context.Context, first cell.Spec) (sandbox.Plan, error) {
-	plan, err := s.Survey(ctx, first)
-	if gaps := plan.Unsafe(); err == nil && len(gaps) > 0 && s.Level == sandbox.Strict {
-		err = &Refusal{gaps}
-	}
-	switch {
-	case err != nil:
-	case s.Level == sandbox.Off:
-		s.Notice("the sandbox is off: nothing is confined")
-	case s.Level == sandbox.Warn && len(plan.Gaps) > 0:
-		s.Notice("this host cannot keep " + sandbox.Describe(plan.Gaps) + "; see nullray --doctor")
-	}
-	return plan, err
-}
-
-// Probe begins what Plan will wait for, so that the caller can do other work meanwhile.
-func (s *Supervisor) Probe() {
-	if s.probed != nil {
-		return
-	}
-	host := confine.ProbeHost()
-	if !s.Namespaces {
-		host.NoNamespaces = "NULLRAY_SANDBOX_NAMESPACES is off"
-	}
-	s.plan, s.probed = sandbox.MakePlan(s.Level, host, sandbox.Needs{}), func(context.Context) error { return nil }
-	if s.plan.Method == sandbox.Namespaces {
-		s.probed = s.tryNamespaces()
-	}
-}
-
-// Survey is Plan without its verdict.
-func (s *Supervisor) Survey(ctx context.Context, first cell.Spec) (sandbox.Plan, error) {
-	s.Probe()
-	host := s.plan.Host
-	if err := s.probed(ctx); err != nil {
-		host.NoNamespaces = err.Error()
-	}
-	if host.NoNamespaces != "" && s.Level != sandbox.Off {
-		host.NoListener = confine.ProbeListener()
-		s.plan = sandbox.MakePlan(s.Level, host, sandbox.Needs{})
-	}
-	if s.plan.Method == sandbox.Static {
-		// What the static filter misses depends on what the workspace holds.
-		c, socket, err := s.StartCell(ctx, first)
-		if err != nil {
-			return s.plan, err
-		}
-		_ = socket.Close()
-		c.Close()
-		s.plan = sandbox.MakePlan(s.Level, host, c.needs)
-	}
-	s.trace(fmt.Sprintf("method %s, Landlock %d", s.plan.Method, host.LandlockABI))
-	return s.plan, nil
-}
-
 func (s *Supervisor) trace(line string) {
 	if s.Debug {
 		s.Notice(fmt.Sprintf("%6.1f ms: %s", time.Since(s.began).Seconds()*1000, line))
 	}
-}
-
-// Refusal is a strict sandbox declining to start.
-type Refusal struct{ Gaps []sandbox.Gap }
-
-func (r *Refusal) Error() string {
-	return "the sandbox is strict, and this host cannot keep " + sandbox.Describe(r.Gaps) + "; see nullray --doctor, or set NULLRAY_SANDBOX=warn"
 }
 
 // OnCell has attach called for each new cell, before its first command.

@@ -72,7 +72,7 @@ func (d *doorkeeper) attach(c *jail.Cell) {
 	if listener == nil {
 		return
 	}
-	if d.plan.Method != sandbox.Namespaces {
+	if d.jail.Method() != sandbox.Namespaces {
 		listener = egress.OnlyFor(os.Geteuid(), listener)
 	}
 	life, end := context.WithCancel(context.Background())
@@ -142,7 +142,7 @@ func (d *doorkeeper) openPorts(c *cellDoor) {
 func (d *doorkeeper) isOwnPort(port uint16) bool {
 	d.state.Lock()
 	defer d.state.Unlock()
-	if d.plan.Method == sandbox.Namespaces {
+	if d.jail.Method() == sandbox.Namespaces {
 		return slices.Contains(slices.Collect(maps.Values(d.published)), port)
 	}
 	return slices.ContainsFunc(d.cells, func(c *cellDoor) bool { return egress.PortOf(c.Proxy().Addr()) == port })

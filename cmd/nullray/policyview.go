@@ -44,7 +44,7 @@ func describePolicy(policy sandbox.Policy, hosts []profiles.HostGrant) (lines []
 }
 
 func (d *doorkeeper) summary(net profiles.NetMode) string {
-	return fmt.Sprintf("sandbox %s (%s), network %s, elevation %s", d.plan.Level, d.plan.Method, net, profiles.Elevate.In(d.settings()))
+	return fmt.Sprintf("sandbox %s (%s), network %s, elevation %s", d.plan.Level, d.jail.Method(), net, profiles.Elevate.In(d.settings()))
 }
 
 func (d *doorkeeper) recordPolicy(c *jail.Cell, gate *egress.Gate) {

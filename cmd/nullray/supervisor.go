@@ -128,15 +128,25 @@ func (l *launch) close() {
 	}
 }
 
-// runAgent starts the agent and the first cell's server side by side.
-func (l *launch) runAgent() (int, error) {
-	l.jail.Probe()
-	agent, err := l.jail.StartAgent()
-	if err != nil {
-		return exitError, err
+// startAgent makes the plan while the agent starts.
+func (l *launch) startAgent(first cell.Spec) (*jail.Agent, error) {
+	plan := l.jail.PlanLazily
+	// The REPL and the reports name the method.
+	if !profiles.Print.In(l.settings()) || profiles.OutputFormat.In(l.settings()) != profiles.FormatText {
+		l.jail.Probe()
+		plan = l.jail.Plan
 	}
+	agent, err := l.jail.StartAgent()
+	if err == nil {
+		l.plan, err = plan(context.Background(), first)
+	}
+	return agent, err
+}
+
+func (l *launch) runAgent() (int, error) {
 	first := firstCell(l.settings())
-	if l.plan, err = l.jail.Plan(context.Background(), first); err != nil {
+	agent, err := l.startAgent(first)
+	if err != nil {
 		return exitError, err
 	}
 	// These are all the requests that the agent can make.

@@ -114,7 +114,7 @@ func (d *doorkeeper) publishPort(ctx context.Context, text string) (doors.Shown,
 		return doors.Shown{}, errors.New("usage: /grant publish PORT, from 1 to 65535")
 	}
 	port := uint16(number)
-	if d.plan.Method != sandbox.Namespaces {
+	if d.jail.Method() != sandbox.Namespaces {
 		return doors.Shown{Text: fmt.Sprintf("Here commands share this machine's loopback, so just open http://localhost:%d/", port)}, nil
 	}
 	question := fmt.Sprintf("Programs on this machine will be able to reach port %d in the jail.", port)

@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -25,6 +26,7 @@ type relay struct {
 // Run runs the command to its end.
 func Run(ctx context.Context, client *cell.Client, command cell.Command) (cell.Result, error) {
 	client.Warm()
+	runtime.Gosched() // so that the cell is being built while the signals are set up
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2)
 	r := &relay{stdio: cell.Stdio{Signals: signals}}

@@ -28,7 +28,7 @@ func repeat(count int, format string) string {
 func coldGoBuild(b *bench) {
 	write(filepath.Join(b.workspace, "go.mod"), "module m\n\ngo 1.22\n")
 	write(filepath.Join(b.workspace, "main.go"), "package main\n\nimport \"fmt\"\n\nfunc main() { fmt.Println(6 * 7) }\n")
-	b.insideAndOutside("go", 3, true, `GOCACHE=$PWD/out/cache CGO_ENABLED=0 go build -o out/m . && out/m`, "42")
+	b.insideAndOutside("go", 5, true, `GOCACHE=$PWD/out/cache CGO_ENABLED=0 go build -o out/m . && out/m`, "42")
 }
 
 func coldCargoBuild(b *bench) {
@@ -41,7 +41,7 @@ func coldCargoBuild(b *bench) {
 	}
 	write(filepath.Join(b.workspace, "Cargo.toml"), fmt.Sprintf(manifest, "m")+repeat(crates, "part%[1]d = { path = \"part%[1]d\" }\n"))
 	write(filepath.Join(b.workspace, "src/main.rs"), "fn main() { println!(\"{:?}\", part0::Item42::default()) }\n")
-	b.insideAndOutside("cargo", 3, true, `cargo build --offline --target-dir out && out/debug/m`, "Item42")
+	b.insideAndOutside("cargo", 9, true, `cargo build --offline --target-dir out && out/debug/m`, "Item42")
 }
 
 func pytestRun(b *bench) {
@@ -49,7 +49,7 @@ func pytestRun(b *bench) {
 		write(filepath.Join(b.workspace, fmt.Sprintf("test_part%d.py", i)), "import json\n"+repeat(10,
 			"def test_%[1]d(tmp_path):\n    (tmp_path / 'f').write_text(json.dumps(%[1]d))\n    assert json.loads((tmp_path / 'f').read_text()) == %[1]d\n"))
 	}
-	b.insideAndOutside("pytest", 5, true, `mkdir out && pytest -q --basetemp out/tmp -o cache_dir=out/cache`, "500 passed")
+	b.insideAndOutside("pytest", 11, true, `mkdir out && pytest -q --basetemp out/tmp -o cache_dir=out/cache`, "500 passed")
 }
 
 func recursiveGrep(b *bench) {
@@ -60,31 +60,37 @@ func recursiveGrep(b *bench) {
 }
 
 // insideAndOutside times a script, which must print want, in each kind of cell and in none.
-// The cell's own start is included. What the script leaves in out/ is removed between runs.
+// The script times itself, since a run builds its cell once; what that adds is shown beside it.
 func (b *bench) insideAndOutside(program string, rounds int, targeted bool, script, want string) {
 	if !installed(program) {
 		return
 	}
-	secret := filepath.Join(b.workspace, ".env")
-	job := func(cmd func() *exec.Cmd) func() time.Duration {
-		return func() time.Duration {
-			run(b.command("rm", "-rf", "out", secret))
-			return run(cmd())
-		}
-	}
-	script = fmt.Sprintf(`said=$(%s) && [[ $said == *"%s"* ]] || { echo "$said"; exit 1; }`, script, want)
+	script = fmt.Sprintf(`began=$EPOCHREALTIME; said=$(%s) && [[ $said == *"%s"* ]] || { echo "$said"; exit 1; }
+		echo $((${EPOCHREALTIME//[.,]} - ${began//[.,]}))`, script, want)
 	cell := func(namespaces, script string) *exec.Cmd {
 		return with(nullrayExec(b, "bash", "-c", script), "NULLRAY_SANDBOX=strict", "NULLRAY_SANDBOX_NAMESPACES="+namespaces)
 	}
-	jobs := []func() time.Duration{
+	secret := filepath.Join(b.workspace, ".env")
+	commands := []func() *exec.Cmd{
 		// In a session of its own, as a cell is: a busy kernel shares its time out by session.
-		job(func() *exec.Cmd { return b.command("setsid", "--wait", "bash", "-c", script) }),
-		job(func() *exec.Cmd { return cell("1", script) }),
-		job(func() *exec.Cmd { return cell("0", script) }),
-		job(func() *exec.Cmd {
+		func() *exec.Cmd { return b.command("setsid", "--wait", "bash", "-c", script) },
+		func() *exec.Cmd { return cell("1", script) },
+		func() *exec.Cmd { return cell("0", script) },
+		func() *exec.Cmd {
 			write(secret, "TOKEN=visible\n")
 			return cell("0", `[[ $(<.env) != *visible* ]] || exit 1; `+script)
-		}),
+		},
+	}
+	var jobs []func() time.Duration
+	around := make([][]time.Duration, len(commands))
+	for i, command := range commands {
+		jobs = append(jobs, func() time.Duration {
+			// Moved, not removed: ext4 is slow to make files where many have just been deleted.
+			run(b.command("sh", "-c", `rm -f .env; [ ! -e out ] || mv out "$(mktemp -d -p "$0")"`, b.home))
+			own, whole := timedByItself(command())
+			around[i] = append(around[i], whole-own)
+			return own
+		})
 	}
 	outside, err := os.Readlink("/proc/self/ns/mnt")
 	must(err)
@@ -93,7 +99,7 @@ func (b *bench) insideAndOutside(program string, rounds int, targeted bool, scri
 	row("outside", ms(times[0]), "")
 	for i, label := range []string{"with namespaces", "without", "without, while a secret is hidden"} {
 		ratio, limit := float64(times[i+1])/float64(times[0]), []float64{1.03, 1.15, 1.4}[i]
-		remark := fmt.Sprintf("%.2f x outside", ratio)
+		remark := fmt.Sprintf("and %s for the cell; %.2f x outside", ms(median(around[i+1])-median(around[0])), ratio)
 		if i == 0 && (err != nil || strings.TrimSpace(string(inside)) == outside) {
 			remark += ", but this host has none"
 		} else if targeted {
@@ -101,4 +107,17 @@ func (b *bench) insideAndOutside(program string, rounds int, targeted bool, scri
 		}
 		row(label, ms(times[i+1]), remark)
 	}
+}
+
+// timedByItself runs a command that prints its own time in microseconds.
+func timedByItself(cmd *exec.Cmd) (own, whole time.Duration) {
+	began := time.Now()
+	out, err := cmd.Output()
+	if whole = time.Since(began); err == nil {
+		own, err = time.ParseDuration(strings.TrimSpace(string(out)) + "us")
+	}
+	if err != nil {
+		must(fmt.Errorf("%s: %w\n%.2000s", cmd, err, out))
+	}
+	return own, whole
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"nullray/tests/harness"
+	"nullray/tests/scripted"
 	"nullray/tests/setups"
 )
 
@@ -80,5 +81,17 @@ func TestSelfTest(t *testing.T) {
 		if setups.Contains(t, out, "every promise that is claimed held", "!FAILED", "!not kept"); status != 0 {
 			t.Errorf("status %d", status)
 		}
+	})
+}
+
+// A run that prints text tries namespaces only once it needs a cell, and must still get the strongest method.
+func TestAPrintRunFindsItsMethod(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *host) {
+		_, told := converse(h, scripted.Shell(`[ $PPID = 1 ] && echo "by "namespaces || echo "by "mediator`))
+		setups.Contains(t, told[0], "by "+string(h.Setup.Method))
+		cmd := h.Command("--print", "--output-format", "json", "hi")
+		cmd.Env = append(cmd.Env, scripted.New(t, scripted.Say("hello")).Env(scripted.Chat)...)
+		out, _ := setups.Run(t, cmd)
+		setups.Contains(t, out, `"method":"`+string(h.Setup.Method)+`"`)
 	})
 }
