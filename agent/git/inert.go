@@ -14,6 +14,8 @@ func inertFlags(verb string) []string {
 		return []string{"--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty"}
 	case "status":
 		return []string{"--ignore-submodules=dirty"}
+	case "switch":
+		return []string{"--quiet"} // or it lists the changes, in the new branch's submodules too
 	case "blame":
 		return []string{"--no-textconv"}
 	}

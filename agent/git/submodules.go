@@ -11,8 +11,8 @@ import (
 // maxNested bounds the search, since nested repositories can lead round in a circle.
 const maxNested = 2000
 
-// InertBelow also switches off what submodules and nested repositories name. add, commit and
-// switch run git status in those, and have no flag against it. It reads every index.
+// InertBelow also switches off what submodules and nested repositories name. add and commit
+// run git status in those, and have no flag against it. It reads every index.
 // Call it before With.
 func (r Repo) InertBelow(ctx context.Context) (Repo, error) {
 	keys := slices.Clone(r.programs)
