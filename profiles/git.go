@@ -11,6 +11,7 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
+	"nullray/sandbox/guard"
 )
 
 // addGit gives the cell's git the user's identity and ignore rules, and the git
@@ -21,16 +22,16 @@ func (b *builder) addGit(access sandbox.Access) {
 		gitDir = b.GitDirs[len(b.GitDirs)-1]
 		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git"})
 	}
-	b.showWorktrees(gitDir)
+	dirs := append([]string{gitDir}, b.GitDirs[:max(0, len(b.GitDirs)-1)]...)
+	for i := 0; i < len(dirs); i++ {
+		b.showWorktrees(dirs[i])
+		dirs = append(dirs, guard.SubmodulesIn(filepath.Join(dirs[i], "modules"))...)
+	}
 	s := b.settings
 	xdg := cmp.Or(s.Var("XDG_CONFIG_HOME"), s.expandHome("~/.config"))
 	user := b.userGitConfig(gitDir)
-	// The cell gets this file's text, so the workspace must have no say in which file it is.
-	if ignore := s.expandHome(cmp.Or(user.Get("core.excludesfile"), filepath.Join(xdg, "git/ignore"))); filepath.IsAbs(ignore) {
-		if resolved, planted := b.follow(ignore); !planted {
-			b.GitIgnore = readRegular(resolved)
-		}
-	}
+	b.GitIgnore = b.userGitFile(cmp.Or(user.Get("core.excludesfile"), filepath.Join(xdg, "git/ignore")))
+	b.GitAttributes = b.userGitFile(cmp.Or(user.Get("core.attributesfile"), filepath.Join(xdg, "git/attributes")))
 	b.GitHooksPath = user.Get("core.hookspath")
 	signs := user.Get("commit.gpgsign")
 	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) })
@@ -47,12 +48,20 @@ func (b *builder) addGit(access sandbox.Access) {
 	b.GitConfig = carried.String()
 }
 
+// userGitFile gives text that the cell will get, so the workspace must have no say in which file it is.
+func (b *builder) userGitFile(path string) string {
+	if path = b.settings.expandHome(path); !filepath.IsAbs(path) {
+		return ""
+	}
+	if resolved, planted := b.follow(path); !planted {
+		return readRegular(resolved)
+	}
+	return ""
+}
+
 // showWorktrees grants the one-line .git file of each other worktree. Where git cannot see that
 // file it takes the worktree for deleted, and prune and gc remove its index and HEAD.
 func (b *builder) showWorktrees(gitDir string) {
-	if len(b.GitDirs) > 0 {
-		gitDir = b.GitDirs[0]
-	}
 	records := filepath.Join(gitDir, "worktrees")
 	entries, _ := os.ReadDir(records)
 	for _, entry := range entries {
@@ -68,14 +77,15 @@ func (b *builder) showWorktrees(gitDir string) {
 	}
 }
 
-// carriesOver picks what shapes a commit. Credentials, signing and helpers stay behind.
+// carriesOver picks what shapes a commit, and what gc keeps. Credentials, signing and helpers stay behind.
 func carriesOver(e gitconfig.Entry) bool {
 	switch e.Key() {
 	case "user.name", "user.email", "author.name", "author.email", "committer.name", "committer.email",
-		"init.defaultbranch", "core.autocrlf", "core.eol", "core.quotepath", "pull.rebase", "pull.ff", "merge.ff", "merge.conflictstyle":
+		"init.defaultbranch", "core.autocrlf", "core.eol", "core.quotepath", "pull.rebase", "pull.ff", "merge.ff", "merge.conflictstyle",
+		"core.safecrlf", "core.sharedrepository", "core.commentchar", "commit.cleanup", "rebase.autostash", "rebase.autosquash":
 		return true
 	}
-	return e.Section == "filter"
+	return e.Section == "filter" || e.Section == "gc"
 }
 
 // readGitConfig reads a file and those that it includes. A repository's can include
@@ -98,7 +108,7 @@ func (b *builder) readGitConfig(path, gitDir string) (all gitconfig.File) {
 					included = filepath.Join(filepath.Dir(path), included)
 				}
 				read(included)
-			case e.Key() != "core.excludesfile":
+			case e.Key() != "core.excludesfile" && e.Key() != "core.attributesfile":
 				all = append(all, e)
 			default:
 				if resolved, planted := b.follow(path); !planted && !b.mayChange(resolved) {

@@ -94,9 +94,10 @@ type Policy struct {
 	Caches   []Cache
 	// GitDirs are the workspace's git folders that lie outside it.
 	GitDirs []string
-	// GitConfig and GitIgnore are the text of the cell's global git files.
-	GitConfig string
-	GitIgnore string
+	// GitConfig, GitIgnore and GitAttributes are the text of the cell's global git files.
+	GitConfig     string
+	GitIgnore     string
+	GitAttributes string
 	// GitHooksPath is the user's global core.hooksPath.
 	GitHooksPath string
 	Limits       Limits

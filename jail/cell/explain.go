@@ -9,16 +9,20 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
+	"nullray/sandbox/guard"
 )
 
 // The kernel tells a command only an errno. These words in its output are a reason
 // to say what the jail has to do with it; they never decide what is allowed.
 var (
-	writeSigns   = []string{"read-only file system", "permission denied", "operation not permitted", "resource busy"}
-	readSigns    = []string{"no such file or directory", "directory nonexistent"}
+	writeSigns   = []string{"read-only file system", "permission denied", "operation not permitted", "resource busy", "replaced while being copied"}
+	mountSigns   = []string{"read-only file system", "resource busy"}
+	readSigns    = []string{"no such file or directory", "directory nonexistent", "alternate object path", "objects/info/alternates"}
+	ipcSigns     = []string{"shmget", "semget", "msgget"}
 	networkSigns = []string{"network is unreachable", "could not resolve host", "name resolution", "name or service not known", "eai_again"}
 	portSigns    = []string{"connection refused", "econnrefused", "couldn't connect to server"}
 	rootSigns    = []string{"no new privileges", "sudo:", "doas:"}
+	ignoredSigns = []string{"ignored by one of your .gitignore"}
 	configSigns  = []string{"could not write config file", "could not lock config file"}
 )
 
@@ -27,8 +31,11 @@ func mentions(lower string, signs []string) bool {
 }
 
 func looksDenied(output string) bool {
-	return mentions(strings.ToLower(output), slices.Concat(writeSigns, readSigns, networkSigns, portSigns, rootSigns, configSigns))
+	return mentions(strings.ToLower(output), slices.Concat(writeSigns, readSigns, networkSigns, portSigns, rootSigns, ignoredSigns, configSigns))
 }
+
+// HitAMount reports whether output shows a guard at work. Git goes on past one, and ends with status 0.
+func HitAMount(output string) bool { return mentions(strings.ToLower(output), mountSigns) }
 
 const maxNotes = 4
 
@@ -41,15 +48,20 @@ func explainDenials(jail *confine.Cell, output string) (notes []string) {
 			notes = append(notes, note)
 		}
 	}
+	listsIgnored := mentions(output, ignoredSigns)
 	for line := range strings.Lines(output) {
 		lower := strings.ToLower(line)
 		switch {
+		case listsIgnored && jail.Guards().Hiding(guard.Object{Path: filepath.Join(jail.Policy.Workspace, strings.TrimSpace(line))}) != nil:
+			add(strings.TrimSpace(line) + " is a secret, and git add -f would store its stand-in and not its content; NULLRAY_SECRETS_ALLOW opens it")
 		case mentions(lower, rootSigns):
 			add("nothing gains privileges in the jail; root is had only through the run_elevated tool, as NULLRAY_ELEVATE allows")
 		case mentions(lower, networkSigns):
 			add("the jail reaches no network directly; NULLRAY_SANDBOX_HOSTS grants hosts through its proxy")
 		case mentions(lower, portSigns):
-			add("the host's own services are shut to the jail; NULLRAY_SANDBOX_HOSTS=localhost:PORT grants one")
+			add("if that server runs outside the jail, it is shut out; NULLRAY_SANDBOX_HOSTS=localhost:PORT grants one")
+		case mentions(lower, ipcSigns) && jail.Method != sandbox.Namespaces:
+			add("System V IPC, which PostgreSQL needs, is shut in a jail without namespaces; start the server outside, and grant it with NULLRAY_SANDBOX_HOSTS=localhost:PORT")
 		case mentions(lower, writeSigns):
 			for _, path := range pathsIn(jail, line) {
 				add(explainPath(jail, path, sandbox.Write))
@@ -59,6 +71,10 @@ func explainDenials(jail *confine.Cell, output string) (notes []string) {
 				add(explainPath(jail, path, sandbox.Read))
 			}
 		}
+	}
+	// An editor such as sed -i names only its temporary file.
+	if len(notes) == 0 && jail.Method == sandbox.Namespaces && strings.Contains(output, "resource busy") {
+		add("the jail keeps secret files and git's config and hooks from being replaced; NULLRAY_SECRETS_ALLOW opens a secret")
 	}
 	return notes
 }
@@ -95,6 +111,8 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 		return ""
 	case !policy.Allows(path, sandbox.Read) && slices.ContainsFunc(policy.Denials, func(d sandbox.Denial) bool { return sandbox.Within(path, d.Path) }):
 		return path + " is shut to the jail whatever is granted"
+	case !policy.Allows(path, sandbox.Read) && jail.Method != sandbox.Namespaces && access == sandbox.Write && filepath.Dir(path) == "/tmp":
+		return "/tmp is shut in a jail without namespaces, so use $TMPDIR; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it"
 	case !policy.Allows(path, sandbox.Read):
 		return fmt.Sprintf("%s is outside the jail's grants; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it", path)
 	case access == sandbox.Read:

@@ -41,7 +41,7 @@ func Run(ctx context.Context, client *cell.Client, command cell.Command) (cell.R
 	for _, undo := range r.undo {
 		undo()
 	}
-	if err == nil && result.Status != 0 && len(r.drains) > 0 {
+	if err == nil && len(r.drains) > 0 && (result.Status != 0 || cell.HitAMount(r.drains[0].Tail())) {
 		client.Explain(ctx, &result, r.drains[0].Tail())
 	}
 	return result, err

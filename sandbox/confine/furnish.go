@@ -52,6 +52,15 @@ func (c *Cell) furnish() error {
 		{Section: "safe", Name: "directory", Value: "*"},
 		// Work left running in the background would be killed with the cell, holding locks.
 		{Section: "gc", Name: "autodetach", Value: "false"},
+		// A worktree outside the grants looks deleted.
+		{Section: "gc", Name: "worktreepruneexpire", Value: "never"},
+	}
+	if c.Policy.GitAttributes != "" {
+		path := filepath.Join(c.OwnDir(), "gitattributes")
+		if err := layer.WriteFile(path, []byte(c.Policy.GitAttributes)); err != nil {
+			return err
+		}
+		own = append(own, gitconfig.Entry{Section: "core", Name: "attributesfile", Value: path})
 	}
 	system := gitconfig.File{{Section: "include", Name: "path", Value: "/etc/gitconfig"}}
 	if _, err := os.ReadFile(system[0].Value); err != nil {

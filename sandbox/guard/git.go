@@ -19,6 +19,8 @@ type repository struct {
 	worktrees []string
 	// looseHead is whether the workspace had a file named HEAD at start.
 	looseHead bool
+	// unseen has a note for each ignore file that the config names outside the grants.
+	unseen []string
 }
 
 const maxConfig = 4 << 20
@@ -42,16 +44,16 @@ func (r *repository) findDirs() (dirs []string) {
 		dirs = []string{resolved}
 	}
 	if len(dirs) > 0 && len(r.policy.GitDirs) > 1 {
-		dirs = append(dirs, submodulesIn(filepath.Join(r.policy.GitDirs[1], "modules"))...)
+		dirs = append(dirs, SubmodulesIn(filepath.Join(r.policy.GitDirs[1], "modules"))...)
 	}
 	for i := 0; i < len(dirs); i++ {
-		dirs = append(dirs, submodulesIn(filepath.Join(dirs[i], "modules"))...)
+		dirs = append(dirs, SubmodulesIn(filepath.Join(dirs[i], "modules"))...)
 	}
 	return dirs
 }
 
-// submodulesIn finds git folders below dir. A submodule's name may hold slashes.
-func submodulesIn(dir string) (found []string) {
+// SubmodulesIn finds git folders below dir. A submodule's name may hold slashes.
+func SubmodulesIn(dir string) (found []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		switch sub := filepath.Join(dir, entry.Name()); {
@@ -59,7 +61,7 @@ func submodulesIn(dir string) (found []string) {
 		case exists(filepath.Join(sub, "HEAD")) || exists(filepath.Join(sub, "config")):
 			found = append(found, sub)
 		default:
-			found = append(found, submodulesIn(sub)...)
+			found = append(found, SubmodulesIn(sub)...)
 		}
 	}
 	return found
@@ -94,7 +96,7 @@ func (r *repository) start() {
 }
 
 // addRules guards all that decides what git runs.
-func (r *repository) addRules(rules *ruleList, t *tree) {
+func (r *repository) addRules(rules *ruleList, t *tree, first bool) {
 	if link := filepath.Join(r.policy.Workspace, ".git"); exists(link) && !isDir(link) {
 		rules.freeze(link)
 	} else if exists(link) {
@@ -103,6 +105,8 @@ func (r *repository) addRules(rules *ruleList, t *tree) {
 	for path, f := range t.folders {
 		if link := filepath.Join(path, ".git"); f.repository && slices.Contains(r.dirs, linkTarget(link)) {
 			rules.freeze(link)
+		} else if f.repository && path != t.root {
+			addUnseenWorktrees(rules, link)
 		}
 	}
 	for _, dir := range r.worktrees {
@@ -117,9 +121,13 @@ func (r *repository) addRules(rules *ruleList, t *tree) {
 		rules.forbid(filepath.Join(dir, "commondir"))
 		config := append(r.addConfig(rules, filepath.Join(dir, "config"), 0), r.addConfig(rules, filepath.Join(dir, "config.worktree"), 0)...)
 		addHooks(rules, filepath.Join(dir, "hooks"))
+		addUnseenWorktrees(rules, dir)
 		top := r.policy.Workspace
 		if worktree := config.Get("core.worktree"); worktree != "" {
 			top = absoluteFrom(dir, worktree)
+		}
+		if ignore := r.expandHome(config.Get("core.excludesfile")); first && filepath.IsAbs(ignore) && ignore != os.DevNull && !r.policy.Allows(ignore, sandbox.Read) {
+			r.unseen = append(r.unseen, "git cannot read the repository's core.excludesFile in the jail, so add and clean take the files that it ignores; name "+ignore+" in NULLRAY_SANDBOX_EXTRA_RO")
 		}
 		for _, hooks := range [...]string{config.Get("core.hookspath"), r.policy.GitHooksPath} {
 			if path := absoluteFrom(top, r.expandHome(hooks)); hooks != "" && path != top {

@@ -35,6 +35,8 @@ type Rule struct {
 	StandIn string // for Hidden
 	// Secret tells a secret from one of git's control files.
 	Secret bool
+	// Worktree is the .git file, out of the cell's sight, of the worktree that Path records.
+	Worktree string
 	// Absent means that nothing is there, and nothing may be put there.
 	Absent bool
 	ID     ID
@@ -180,6 +182,8 @@ type Refusal struct{ Rule *Rule }
 
 func (r *Refusal) Error() string {
 	switch {
+	case r.Rule.Worktree != "":
+		return r.Rule.Path + " is read-only, since git in the jail would take that worktree for deleted; name " + r.Rule.Worktree + " in NULLRAY_SANDBOX_EXTRA_RO"
 	case r.Rule.Secret && r.Rule.Kind == Pinned:
 		return r.Rule.Path + " holds a secret file, so it cannot be moved or removed; NULLRAY_SECRETS_ALLOW opens it"
 	case r.Rule.Secret:

@@ -27,8 +27,9 @@ type secrets struct {
 	tree   *tree
 	git    Git
 	// hidden files stay hidden for the cell's life, whatever git is told meanwhile.
-	hidden  map[string]stamp
-	tracked map[string]bool
+	hidden map[string]stamp
+	// tracked files are judged again once they change: another branch may lack the name.
+	tracked map[string]stamp
 	// harmless files are no secret for as long as they do not change: a certificate,
 	// or what the model itself wrote.
 	harmless map[string]stamp
@@ -36,6 +37,8 @@ type secrets struct {
 	// for these the index must show that git had the real content.
 	earlier map[string]stamp
 	record  *os.File
+	// fresh is what was hidden since the last news.
+	fresh []string
 }
 
 func (s *secrets) loadRecord() {
@@ -80,7 +83,9 @@ func (s *secrets) stale() bool {
 
 // update judges the candidates that are new.
 func (s *secrets) update() error {
-	maps.DeleteFunc(s.harmless, func(path string, was stamp) bool { return stampOf(path) != was })
+	changed := func(path string, was stamp) bool { return stampOf(path) != was }
+	maps.DeleteFunc(s.harmless, changed)
+	maps.DeleteFunc(s.tracked, changed)
 	candidates := slices.Collect(maps.Keys(s.earlier))
 	for _, f := range s.tree.folders {
 		candidates = append(candidates, f.candidates...)
@@ -96,9 +101,10 @@ func (s *secrets) update() error {
 		index := s.index(repository, paths)
 		for _, path := range paths {
 			if blob, listed := index[path]; listed && (!s.hiddenEarlier(path) || isBlobOf(blob, path)) {
-				s.tracked[path] = true
+				s.tracked[path] = stampOf(path)
 			} else {
 				s.hide(path)
+				s.fresh = append(s.fresh, path[len(s.tree.root)+1:])
 			}
 		}
 	}
@@ -142,7 +148,8 @@ func (s *secrets) undecided(path string) string {
 func (s *secrets) decided(path string) bool {
 	_, hidden := s.hidden[path]
 	_, harmless := s.harmless[path]
-	return hidden || harmless || s.tracked[path] ||
+	_, tracked := s.tracked[path]
+	return hidden || harmless || tracked ||
 		slices.ContainsFunc(s.policy.SecretsAllow, func(allowed string) bool { return sandbox.Within(path, allowed) })
 }
 
@@ -193,6 +200,19 @@ func readRegular(path string, limit int64) ([]byte, error) {
 		return nil, unix.EINVAL
 	}
 	return io.ReadAll(io.LimitReader(file, limit))
+}
+
+// news names the files that were hidden lately, which a commit would otherwise lack in silence.
+func (s *secrets) news() []string {
+	const maxNamed = 5
+	names := slices.Compact(slices.Sorted(slices.Values(s.fresh)))
+	if s.fresh = nil; len(names) == 0 {
+		return nil
+	}
+	if len(names) > maxNamed {
+		names = append(names[:maxNamed], fmt.Sprint("and ", len(names)-maxNamed, " more"))
+	}
+	return []string{"these new files may be secrets, so they are hidden and git ignores them until NULLRAY_SECRETS_ALLOW names them: " + strings.Join(names, ", ")}
 }
 
 // ignoreRules keep the stand-ins out of git's sight.

@@ -39,7 +39,7 @@ func NewWatcher(policy *sandbox.Policy, git Git, record *os.File) *Watcher {
 		w.tree.markers = append(w.tree.markers, cache.Markers...)
 	}
 	w.secrets = secrets{policy: policy, tree: &w.tree, git: git, record: record,
-		hidden: map[string]stamp{}, tracked: map[string]bool{}, harmless: map[string]stamp{}, earlier: map[string]stamp{}}
+		hidden: map[string]stamp{}, tracked: map[string]stamp{}, harmless: map[string]stamp{}, earlier: map[string]stamp{}}
 	return w
 }
 
@@ -75,6 +75,9 @@ func (w *Watcher) Refresh() (*Set, error) {
 		if err := w.secrets.update(); err != nil {
 			return nil, err
 		}
+	}
+	if w.rules == nil {
+		w.secrets.fresh = nil // those that were there at the start are no news
 	}
 	if !w.treeChanged && !w.replaced() {
 		return nil, nil
@@ -139,7 +142,8 @@ func (w *Watcher) Sweep(ended bool) []string {
 			forbidden = append(forbidden, rule.Path)
 		}
 	}
-	notes := w.git.sweep(forbidden)
+	notes := slices.Concat(w.git.sweep(forbidden), w.secrets.news(), w.git.unseen)
+	w.git.unseen = nil
 	if ended {
 		known := len(w.git.dirs)
 		notes = append(notes, w.git.disarmNew()...)
@@ -165,7 +169,7 @@ func (w *Watcher) build(mayReturn bool) *Set {
 			list.add(Rule{Path: path, Kind: Hidden, StandIn: sandbox.StandIn, Secret: true})
 		}
 	}
-	w.git.addRules(list, &w.tree)
+	w.git.addRules(list, &w.tree, w.rules == nil)
 	w.addSockets(list)
 	for _, denial := range w.policy.Denials {
 		// nullray's settings may be linked from a workspace, and be saved anew there.

@@ -59,7 +59,7 @@ func TestS3SavedAnewAndNew(t *testing.T) {
 		}, scripted.Shell("cat tls.pem"), scripted.Shell("cat .env"), scripted.Shell(read), scripted.Shell("git config a.b; echo '#raced' >> .git/config"),
 			use("write_file", `{"path":".env.local","content":"the model's own\n"}`), use("read_file", `{"path":".env.local"}`))
 		setups.Contains(t, strings.Join(told, "\n"), "BEGIN CERTIFICATE", "!"+canary)
-		setups.Contains(t, told[2], strings.Repeat(sandbox.StandIn, 3)+"a.txt", "!.key")
+		setups.Contains(t, told[2], strings.Repeat(sandbox.StandIn, 3)+"a.txt", "!\na/b/new.key")
 		setups.Contains(t, told[3]+h.Read("project/.git/config"), "d\n", "!#raced")
 	})
 }
