@@ -212,7 +212,7 @@ func (r *repl) show(event agent.Event) {
 			r.job.failed = e.Outcome.Stopped == agent.Failed
 		}
 	case agent.Replaced:
-		if r.job != nil && r.job.turns == 0 { // within a turn it is a compaction
+		if r.job != nil && r.job.turns == 0 && !e.Compacted {
 			r.out.Replay(e.Messages)
 		}
 	}

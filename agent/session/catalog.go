@@ -75,8 +75,8 @@ func (s Store) List() (all []Summary) {
 func (s Store) Search(text string) (found []Summary) {
 	text = strings.ToLower(text)
 	for _, summary := range s.List() {
-		t, _ := s.Read(summary.Name)
-		if line, ok := firstMention(t.Messages, text); ok {
+		t, _ := s.archive(summary.Name)
+		if line, ok := firstMention(t.said, text); ok {
 			summary.Title = line
 		} else if !strings.Contains(strings.ToLower(summary.Name), text) {
 			continue

@@ -56,7 +56,14 @@ type decoded struct {
 	damaged int // records among those that fail their checksum
 }
 
-func decodeNative(data []byte) (d decoded, err error) {
+func (d *decoded) take(r record, readers []func(record)) {
+	d.apply(r)
+	for _, read := range readers {
+		read(r)
+	}
+}
+
+func decodeNative(data []byte, readers []func(record)) (d decoded, err error) {
 	if len(data) < len(preamble) {
 		return d, nil
 	}
@@ -78,7 +85,7 @@ func decodeNative(data []byte) (d decoded, err error) {
 		} else if err := decoder.Decode(&r); err != nil {
 			return d, fmt.Errorf("the record at byte %d cannot be read (%w); if a newer nullray wrote it, upgrade", d.whole, err)
 		}
-		d.apply(r)
+		d.take(r, readers)
 		d.whole += frameSize + len(body)
 	}
 }
@@ -97,15 +104,15 @@ func nextRecord(data []byte) (body []byte, intact bool) {
 	return body, crc32.ChecksumIEEE(body) == binary.BigEndian.Uint32(data[2:])
 }
 
-// decode reads a transcript in any of the forms.
-func decode(data []byte) (decoded, error) {
+// decode reads a transcript in any of the forms. readers are given each record too.
+func decode(data []byte, readers ...func(record)) (decoded, error) {
 	if isNative(data) {
-		return decodeNative(data)
+		return decodeNative(data, readers)
 	}
 	messages, err := decodePlain(data)
 	var d decoded
 	for _, r := range recordsOf(messages, "") {
-		d.apply(r)
+		d.take(r, readers)
 	}
 	return d, err
 }

@@ -72,14 +72,14 @@ func (s Store) inspect(name string) (string, error) {
 		}
 		name = all[0].Name
 	}
-	t, err := s.Read(name)
+	t, err := s.archive(name)
 	if err != nil {
 		return "", err
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "session:   %s\ncreated:   %s\nworkspace: %s\nmodel:     %s\nmessages:  %d\n", name,
-		t.Created.Format(time.DateTime), safetext.Line(t.Workspace), safetext.Line(summarise(t, 0).Model), len(t.Messages))
-	for _, message := range t.Messages {
+		t.Created.Format(time.DateTime), safetext.Line(t.Workspace), safetext.Line(summarise(t.Transcript, 0).Model), len(t.said))
+	for _, message := range t.said {
 		fmt.Fprintf(&out, "\n[%s]\n", safetext.Line(strings.TrimSpace(string(message.Role)+" "+message.Name)))
 		// Indented, a message's text cannot pose as the start of another.
 		for line := range strings.Lines(message.Content) {
@@ -92,19 +92,19 @@ func (s Store) inspect(name string) (string, error) {
 	return out.String(), nil
 }
 
-// export writes the conversation as it stands, without what was rewound: once to be
+// export writes the whole conversation, without what was rewound: once to be
 // imported with every byte, and once as JSON lines for other tools.
 func (s Store) export(name, dir string) (string, error) {
 	if dir == "" {
 		return "", errors.New("--export-session needs a folder: add --out DIR")
 	}
-	t, err := s.Read(name)
+	t, err := s.archive(name)
 	if err != nil {
 		return "", err
 	}
-	native, err := encode(recordsOf(t.Messages, t.Workspace))
+	native, err := t.bare()
 	var lines bytes.Buffer
-	if err := errors.Join(err, writeLines(&lines, t.Messages)); err != nil {
+	if err := errors.Join(err, writeLines(&lines, t.said)); err != nil {
 		return "", err
 	}
 	// The folder may be a stranger's, with a symlink waiting under the session's name.
@@ -130,7 +130,7 @@ func (s Store) importFile(path, name string) (string, error) {
 		}
 		path, _, _ = from.locate(names[0])
 	}
-	t, err := readFile(path)
+	t, err := readArchive(path)
 	if err != nil {
 		return "", err
 	}
@@ -141,7 +141,7 @@ func (s Store) importFile(path, name string) (string, error) {
 	if err := s.checkFree(name); err != nil {
 		return "", fmt.Errorf("%w (--as NAME)", err)
 	}
-	data, err := encode(recordsOf(t.Messages, t.Workspace))
+	data, err := t.bare()
 	if err != nil {
 		return "", err
 	}

@@ -113,17 +113,17 @@ func (s Store) Read(name string) (Transcript, error) {
 	return readFile(path)
 }
 
-func readFile(path string) (Transcript, error) {
+func readFile(path string, readers ...func(record)) (Transcript, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return Transcript{}, err
 	}
 	defer file.Close()
-	_, d, err := load(file)
+	_, d, err := load(file, readers...)
 	return d.Transcript, err
 }
 
-func load(file *os.File) (data []byte, d decoded, err error) {
+func load(file *os.File, readers ...func(record)) (data []byte, d decoded, err error) {
 	info, err := file.Stat()
 	switch {
 	case err != nil:
@@ -136,7 +136,7 @@ func load(file *os.File) (data []byte, d decoded, err error) {
 	data = make([]byte, info.Size())
 	n, err := file.ReadAt(data, 0)
 	if err == nil || errors.Is(err, io.EOF) {
-		d, err = decode(data[:n])
+		d, err = decode(data[:n], readers...)
 	}
 	if err != nil {
 		return nil, d, fmt.Errorf("%s: %w", file.Name(), err)

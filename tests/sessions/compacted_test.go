@@ -1,6 +1,7 @@
 package sessions
 
 import (
+	"strings"
 	"testing"
 
 	"nullray/tests/scripted"
@@ -16,6 +17,9 @@ func TestRewindToBeforeACompaction(t *testing.T) {
 			}
 			u.model.Queue(scripted.Say("notes"))
 			u.Complete("/compact", "compacted the conversation")
+			if strings.Contains(u.Text(), "Notes on the earlier") {
+				t.Error("the notes are shown as if the user had typed them")
+			}
 			u.Complete("/rewind 4", `back to before "four"`, "y")
 			u.remembers("one", "two", "three")
 		})
