@@ -63,7 +63,7 @@ func (l *link) isReady() bool {
 func (l *link) transport(a *app.App, entry Entry) sdk.Transport {
 	if entry.HTTP {
 		return &sdk.StreamableClientTransport{Endpoint: "http://" + entry.Name, MaxRetries: 2, HTTPClient: &http.Client{
-			Transport: bounded{gateway.Transport{Supervisor: a.Supervisor, Backend: Route + ":" + entry.Name}},
+			Transport: bounded{gateway.Transport{Supervisor: a.Supervisor, Backend: Route + ":" + entry.Name}, l.end},
 			CheckRedirect: func(next *http.Request, _ []*http.Request) error {
 				return fmt.Errorf("it redirects to %s; give that URL in mcp.json", next.Response.Header.Get("Location"))
 			},
@@ -80,11 +80,14 @@ func (l *link) transport(a *app.App, entry Entry) sdk.Transport {
 		result, err := l.cell.Capture(l.ctx, command, stdin, stdout, &l.log)
 		l.end(cmp.Or(err, l.describeExit(result)))
 	}()
-	return &sdk.IOTransport{Reader: &messages{lines: bufio.NewReader(replies), Closer: replies, others: &l.log}, Writer: requests}
+	return &sdk.IOTransport{Reader: &messages{lines: bufio.NewReader(replies), Closer: replies, others: &l.log, fail: l.end}, Writer: requests}
 }
 
 // bounded holds a body to the limit that the SDK sets only for lines and events.
-type bounded struct{ next http.RoundTripper }
+type bounded struct {
+	next http.RoundTripper
+	fail func(error)
+}
 
 func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := b.next.RoundTrip(request)
@@ -92,9 +95,22 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind != "text/event-stream" || response.StatusCode != http.StatusOK {
-		response.Body = http.MaxBytesReader(nil, response.Body, sdk.DefaultMaxEventSize)
+		response.Body = boundedBody{http.MaxBytesReader(nil, response.Body, maxMessage), b.fail}
 	}
 	return response, nil
+}
+
+type boundedBody struct {
+	io.ReadCloser
+	fail func(error)
+}
+
+func (b boundedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		b.fail(errTooLarge())
+	}
+	return n, err
 }
 
 // hasCell reports whether a stdio server is running.
@@ -129,6 +145,9 @@ func (l *link) explain(err error) error {
 		case <-time.After(grace):
 		}
 	}
+	if errors.Is(err, sdk.ErrSessionMissing) {
+		l.end(errors.New("it has ended the session, as on a restart; the next call opens a new one"))
+	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err // without the URL, which is a stand-in
 	}
@@ -152,34 +171,4 @@ func (l *link) stop() {
 		}
 	}
 	l.end(errStopped)
-}
-
-// messages passes on the lines that are JSON. Many servers also print a banner there.
-type messages struct {
-	lines *bufio.Reader
-	io.Closer
-	others  io.Writer
-	pending []byte
-	inLine  bool
-	keep    bool
-}
-
-func (m *messages) Read(p []byte) (int, error) {
-	for len(m.pending) == 0 {
-		piece, err := m.lines.ReadSlice('\n')
-		if len(piece) == 0 {
-			return 0, err
-		}
-		if !m.inLine {
-			m.keep = piece[0] == '{'
-		}
-		if m.inLine = piece[len(piece)-1] != '\n'; m.keep {
-			m.pending = piece
-		} else {
-			_, _ = m.others.Write(piece)
-		}
-	}
-	n := copy(p, m.pending)
-	m.pending = m.pending[n:]
-	return n, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -64,7 +65,7 @@ func (s *server) run(l *link) {
 	close(l.ready)
 	// A process tells its own end, with its status.
 	if err := l.session.Wait(); !l.stopping.Load() {
-		l.end(l.explain(errors.Join(sdk.ErrConnectionClosed, err)))
+		l.end(l.explain(fmt.Errorf("%w: %w", sdk.ErrConnectionClosed, cmp.Or(err, io.EOF))))
 	}
 	s.reportEnd(l)
 }

@@ -1,0 +1,69 @@
+package mcp
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+)
+
+const maxMessage = sdk.DefaultMaxLineLength
+
+func errTooLarge() error {
+	return fmt.Errorf("it sent a message that is too large, over %d MiB; ask for less at a time", maxMessage>>20)
+}
+
+// messages passes on the lines that are JSON-RPC. Many servers also print a banner or their log there.
+type messages struct {
+	lines *bufio.Reader
+	io.Closer
+	others io.Writer
+	// fail is told first, since a server that is hung up on then gives a cause of its own.
+	fail    func(error)
+	pending []byte
+}
+
+func (m *messages) Read(p []byte) (n int, err error) {
+	for len(m.pending) == 0 {
+		if m.pending, err = m.next(); err != nil {
+			return 0, err
+		}
+	}
+	n = copy(p, m.pending)
+	m.pending = m.pending[n:]
+	return n, nil
+}
+
+// next reads a line, and gives it if it is a message.
+func (m *messages) next() (line []byte, err error) {
+	first, err := m.lines.Peek(1)
+	if err != nil {
+		return nil, err
+	}
+	isObject := first[0] == '{'
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+		var piece []byte
+		if piece, err = m.lines.ReadSlice('\n'); !isObject {
+			_, _ = m.others.Write(piece)
+		} else if line = append(line, piece...); len(line) > maxMessage {
+			return nil, m.refuse(errTooLarge())
+		}
+	}
+	switch {
+	case !gjson.GetBytes(line, "jsonrpc").Exists():
+		_, _ = m.others.Write(line)
+		return nil, nil
+	case err == nil && !json.Valid(line):
+		return nil, m.refuse(fmt.Errorf("it sent a message that is not valid JSON: %s", cut(string(line[:len(line)-1]), 200)))
+	}
+	return line, nil
+}
+
+func (m *messages) refuse(err error) error {
+	m.fail(err)
+	return err
+}
