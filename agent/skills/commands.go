@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -94,16 +95,22 @@ func (c *custom) run(ctx context.Context, name, body, args string) error {
 
 // expand fills $ARGUMENTS and $1 to $9, in one pass. Where there is none, the arguments follow the text.
 func expand(body, args string) string {
-	pairs, words := []string{"$ARGUMENTS", args}, SplitWords(args)
-	used := strings.Contains(body, pairs[0])
-	for i, word := range append(words, make([]string, 9)...)[:9] {
-		place := fmt.Sprintf("$%d", i+1)
-		pairs, used = append(pairs, place, word), used || strings.Contains(body, place)
-	}
+	words, used := append(SplitWords(args), make([]string, 9)...), false
+	body = regexp.MustCompile(`\$(ARGUMENTS|[1-9](\.?[0-9]+)?)`).ReplaceAllStringFunc(body, func(place string) string {
+		switch {
+		case place == "$ARGUMENTS":
+			used = true
+			return args
+		case len(place) == len("$1"):
+			used = true
+			return words[place[1]-'1']
+		}
+		return place // an amount, such as $10 or $1.50
+	})
 	if !used {
-		return strings.TrimSpace(body + "\n\n" + args)
+		body += "\n\n" + args
 	}
-	return strings.TrimSpace(strings.NewReplacer(pairs...).Replace(body))
+	return strings.TrimSpace(body)
 }
 
 // SplitWords splits arguments at spaces, but not inside quotes that open a word.

@@ -71,7 +71,8 @@ func (p page) decode() (string, error) {
 func fromHTML(text, address string) (string, error) {
 	document, err := html.Parse(strings.NewReader(text))
 	if err != nil {
-		return "", err
+		// Tags that are never closed nest deeper than the parser goes.
+		return strings.Join(strings.Fields(stripMarkup(text)), " "), nil //nolint:nilerr // the text is still of use
 	}
 	title := prepare(document, address)
 	c := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),

@@ -65,6 +65,13 @@ func TestAPageCannotSwellWithoutBound(t *testing.T) {
 	}
 }
 
+func TestAPageWithUnclosedTagsKeepsItsText(t *testing.T) {
+	text, err := page{ContentType: "text/html", Body: []byte(strings.Repeat("<div>row", 600) + "<p>last")}.markdown()
+	if err != nil || !strings.HasSuffix(text, "row row last") {
+		t.Errorf("got %.40q, %v", text, err)
+	}
+}
+
 func FuzzAnswers(f *testing.F) {
 	f.Add(`[{"title":"a\nb","url":"https://example.com/a\u0020b"},{"url":"javascript:x"}]`)
 	f.Add(`<feed><entry><link href="http://a/"/></entry></feed>`)
