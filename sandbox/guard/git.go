@@ -46,14 +46,26 @@ func (r *repository) findDirs() (dirs []string) {
 	if len(dirs) > 0 && len(r.policy.GitDirs) > 1 {
 		dirs = append(dirs, SubmodulesIn(filepath.Join(r.policy.GitDirs[1], "modules"))...)
 	}
+	// A link is followed as git would, but only once: it may lead round in a circle.
+	searched := map[string]bool{}
 	for i := 0; i < len(dirs); i++ {
-		dirs = append(dirs, SubmodulesIn(filepath.Join(dirs[i], "modules"))...)
+		modules := filepath.Join(dirs[i], "modules")
+		if !exists(modules) {
+			continue
+		}
+		if modules, _ = filepath.EvalSymlinks(modules); modules != "" && !searched[modules] {
+			searched[modules] = true
+			dirs = append(dirs, SubmodulesIn(modules)...)
+		}
 	}
 	return dirs
 }
 
-// SubmodulesIn finds git folders below dir. A submodule's name may hold slashes.
+// SubmodulesIn finds git folders below dir, through no symlink. A submodule's name may hold slashes.
 func SubmodulesIn(dir string) (found []string) {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return nil
+	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		switch sub := filepath.Join(dir, entry.Name()); {

@@ -71,15 +71,8 @@ func (s *secrets) hiddenEarlier(path string) bool {
 	return recorded && was == now
 }
 
-// stale reports whether a harmless file has changed.
-func (s *secrets) stale() bool {
-	for path, was := range s.harmless {
-		if stampOf(path) != was {
-			return true
-		}
-	}
-	return false
-}
+// stale reports whether a file that was left readable has changed.
+func (s *secrets) stale() bool { return anyChanged(s.harmless) || anyChanged(s.tracked) }
 
 // update judges the candidates that are new.
 func (s *secrets) update() error {

@@ -31,6 +31,15 @@ func stampOf(path string) stamp {
 	return stamp{IDOf(&stat), stat.Ctim.Nano()}
 }
 
+func anyChanged(stamps map[string]stamp) bool {
+	for path, was := range stamps {
+		if stampOf(path) != was {
+			return true
+		}
+	}
+	return false
+}
+
 // settled is false while a further change could still get the same timestamp.
 func (s stamp) settled() bool { return time.Now().UnixNano()-s.Changed > int64(20*time.Millisecond) }
 

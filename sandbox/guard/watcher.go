@@ -79,7 +79,7 @@ func (w *Watcher) Refresh() (*Set, error) {
 	if w.rules == nil {
 		w.secrets.fresh = nil // those that were there at the start are no news
 	}
-	if !w.treeChanged && !w.replaced() {
+	if !w.treeChanged && !anyChanged(w.stamps) {
 		return nil, nil
 	}
 	w.treeChanged, w.git.dirs = false, w.git.findDirs()
@@ -89,19 +89,10 @@ func (w *Watcher) Refresh() (*Set, error) {
 // Recheck is Refresh for the files that are guarded already. It runs while commands
 // do, and must not hide a key that a running test has just made.
 func (w *Watcher) Recheck() *Set {
-	if !w.replaced() {
+	if !anyChanged(w.stamps) {
 		return nil
 	}
 	return w.build(true)
-}
-
-func (w *Watcher) replaced() bool {
-	for path, was := range w.stamps {
-		if stampOf(path) != was {
-			return true
-		}
-	}
-	return false
 }
 
 // Enforced is called once new rules are in force: a mount changes what a path shows.

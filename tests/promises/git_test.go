@@ -96,3 +96,22 @@ func TestW11IndirectDenialsNameTheirFix(t *testing.T) {
 		}
 	})
 }
+
+func TestS3AFileThatTheUserUntracksAndFills(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + "mkdir app; echo open > app/.env; git add .; git commit -qm template; sleep 0.05")
+		_, told := converseWith(h, func(step int) {
+			if step == 1 {
+				h.Do("git rm -q --cached app/.env; echo " + canary + " > app/.env")
+			}
+		}, scripted.Shell("cat app/.env"), scripted.Shell("cat app/.env"))
+		setups.Contains(t, told[0]+told[1], "open", "hidden by nullray", "!"+canary)
+	})
+}
+
+func TestSubmodulesThatLeadRoundInACircle(t *testing.T) {
+	bothMethods(t, func(_ *testing.T, h *host) {
+		h.Do(repository + "mkdir a b; touch a/HEAD b/HEAD; for dir in .git a b; do ln -s .. $dir/modules; done")
+		h.Must("echo it starts", "it starts")
+	})
+}
