@@ -87,7 +87,7 @@ func (d *doorkeeper) forgetHost(text string) (doors.Shown, error) {
 	}
 	var kept []string
 	for _, other := range profiles.Hosts.In(d.settings()) {
-		if other != host {
+		if other != host && !host.Covers(other) {
 			kept = append(kept, other.String())
 		}
 	}
@@ -96,7 +96,11 @@ func (d *doorkeeper) forgetHost(text string) (doors.Shown, error) {
 	if err := errors.Join(d.project.Set(host, false), d.set(profiles.Hosts.Entry, shown.Value), d.loadHosts()); err != nil {
 		return doors.Shown{}, err
 	}
+	left := d.stillGranted(host)
 	if !d.gate.Forget(host) && len(d.standingHosts()) == before {
+		if left != "" {
+			return doors.Shown{}, fmt.Errorf("nothing was forgotten: commands can reach %s", left)
+		}
 		return doors.Shown{}, fmt.Errorf("%s is not a host that you granted; /sandbox lists them", host)
 	}
 	d.log.Record(audit.Event{Kind: audit.Grant, Outcome: audit.Revoked, Subject: host.String(), By: audit.ByUser})
@@ -105,7 +109,25 @@ func (d *doorkeeper) forgetHost(text string) (doors.Shown, error) {
 		d.jail.Retire()
 		shown.Text += " Background commands were ended."
 	}
+	if left != "" {
+		shown.Text += " Commands can still reach " + left + "."
+	}
 	return shown, nil
+}
+
+// stillGranted names the grants that open a host, or a part of it, with their origins.
+func (d *doorkeeper) stillGranted(host profiles.Host) string {
+	var left []string
+	for _, grant := range d.standingHosts() {
+		everyPort := profiles.Host{Name: grant.Name}
+		if grant.Host == host || grant.Covers(host) || host.Covers(grant.Host) || host.Port == 0 && everyPort.Covers(host) {
+			left = append(left, fmt.Sprintf("%s (%s)", grant.Host, grant.Origin))
+		}
+	}
+	if mode := d.gate.Net; mode == profiles.NetFull || mode == profiles.NetLocal && host.Name == profiles.Localhost {
+		left = append(left, fmt.Sprintf("%s (%s=%s)", host, profiles.Net.Name, mode))
+	}
+	return strings.Join(left, ", ")
 }
 
 func (d *doorkeeper) publishPort(ctx context.Context, text string) (doors.Shown, error) {

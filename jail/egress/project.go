@@ -31,10 +31,13 @@ func (p Project) Grants() (grants []profiles.HostGrant, err error) {
 	return grants, nil
 }
 
-// Set adds a host or removes it.
+// Set adds a host, or removes it and all that it covers.
 func (p Project) Set(host profiles.Host, allowed bool) error {
 	return p.file.Update(func(texts *[]string) error {
-		*texts = slices.DeleteFunc(*texts, func(text string) bool { return text == host.String() })
+		*texts = slices.DeleteFunc(*texts, func(text string) bool {
+			stored, err := profiles.ParseHost(text)
+			return text == host.String() || !allowed && err == nil && host.Covers(stored)
+		})
 		if allowed {
 			*texts = append(*texts, host.String())
 		}

@@ -167,12 +167,15 @@ func TestANewHostPrompts(t *testing.T) {
 
 		expect(t, s.shell("curl -s http://kept.example/ http://once.example/"), "fetched", "denied once.example", "!denied kept")
 		expect(t, s.run("exec", "--workspace", harness.TempDir(t), "--", "curl", "-s", "http://kept.example/"), "denied kept.example")
-		repl.Line("/grant forget kept.example:80")
+		repl.Line("/grant forget once.example:80")
+		repl.await("still reach once.example (NULLRAY_SANDBOX_HOSTS)")
+		repl.Idle()
+		repl.Line("/grant forget kept.example")
 		repl.await("Forgot")
 		repl.Idle()
 		expect(t, fetchTwice("kept.example", "n"), "!fetched")
 		repl.quit()
-		expect(t, s.run("log"), "host      allowed  once.example:80  [user]", "host      denied   once.example:80  [user]", "grant     revoked  kept.example:80")
+		expect(t, s.run("log"), "host      allowed  once.example:80  [user]", "host      denied   once.example:80  [user]", "grant     revoked  kept.example")
 	})
 }
 
