@@ -104,6 +104,13 @@ func (c *Client) Complete(ctx context.Context, request Request, onDelta func(Del
 	return reply, failures
 }
 
+// Unpark has the next request try the model itself, though it has just failed.
+func (c *Client) Unpark() {
+	if t := c.known(c.Ref()); t != nil {
+		t.locked(func() { t.parkedUntil = time.Time{} })
+	}
+}
+
 // isRequestsFault tells errors that another provider would not cure.
 func isRequestsFault(err error) bool {
 	return errors.Is(err, ErrContextOverflow) || errors.Is(err, errMediaOff)

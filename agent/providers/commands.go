@@ -86,6 +86,7 @@ func (c *commands) use(ctx context.Context, ref profiles.ModelRef) error {
 	if err := errors.Join(c.Set(profiles.ProviderID.Entry, ref.Provider), c.Set(profiles.Model.Entry, next.Ref().Model)); err != nil {
 		return err
 	}
+	c.Client.Unpark()
 	return c.show(ctx)
 }
 

@@ -64,6 +64,20 @@ func TestLeavingSetUpStoresNothing(t *testing.T) {
 	equal(t, os.IsNotExist(err), true)
 }
 
+func TestChoosingAProviderEndsItsFallback(t *testing.T) {
+	t.Parallel()
+	first, second := scripted.New(t, scripted.Fail(529, "overloaded"), scripted.Say("from the first")), scripted.New(t, scripted.Say("from the second"))
+	second.Keyless()
+	cmd := harness.NewHome(t).Command()
+	cmd.Env = append(cmd.Env, "NULLRAY_PROVIDER=openai-compat", "NULLRAY_BASE_URL="+first.URL, "NULLRAY_API_KEY="+scripted.Key,
+		"NULLRAY_HTTP_RETRIES=0", "NULLRAY_PROVIDER_FALLBACKS=lmstudio", "LM_STUDIO_HOST="+second.URL)
+	term := terminal.Start(t, cmd)
+	term.Idle()
+	term.Complete("one", "from the second")
+	term.Complete("/provider openai-compat", "model: openai-compat")
+	term.Complete("two", "from the first")
+}
+
 func TestSwitchingInMidRun(t *testing.T) {
 	t.Parallel()
 	home := harness.NewHome(t)
