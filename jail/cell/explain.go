@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -122,5 +123,19 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 	case !policy.Writable(path):
 		return path + " is read-only in the jail; NULLRAY_SANDBOX_EXTRA_RW lets commands change a path"
 	}
-	return jail.Guards().Explain(path)
+	return cmp.Or(jail.Guards().Explain(path), explainSplit(jail, path))
+}
+
+// explainSplit covers a granted folder with a shut path in it: Landlock alone can grant only its other entries.
+func explainSplit(jail *confine.Cell, path string) string {
+	if _, err := os.Lstat(path); err != nil {
+		path = filepath.Dir(path)
+	}
+	for _, denial := range jail.Policy.Denials {
+		splits := func(g sandbox.Grant) bool { return denial.Cuts(g) && sandbox.Within(path, g.Path) }
+		if jail.Method != sandbox.Namespaces && sandbox.Within(denial.Path, path) && slices.ContainsFunc(jail.Policy.Grants, splits) {
+			return path + " holds a path that is shut, so a jail without namespaces can use only the entries that it had at the start; make the new one outside the jail, and start nullray again"
+		}
+	}
+	return ""
 }

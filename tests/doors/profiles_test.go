@@ -5,7 +5,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"nullray/tests/scripted"
 )
 
 // daemon answers on a Unix socket of the test's own.
@@ -40,6 +43,9 @@ func TestDesktop(t *testing.T) {
 		expect(t, s.read(config+"/sway/config"), "changed")
 		expect(t, s.read(config+"/gh/hosts.yml")+s.read(config+"/git/config")+s.read(config+"/nullray/env")+s.read(s.Dir+"/.bashrc"), "forge-credential", "own-settings", "!changed")
 		expect(t, s.shell("cat ~/.config/sway/config"), "window-rules")
+		if said := s.headless(scripted.Shell("mkdir ~/.config/fresh && echo made"))[0]; !strings.Contains(said, "made") {
+			expect(t, said, config+" holds a path that is shut")
+		}
 	})
 }
 
