@@ -45,7 +45,7 @@ func sizesByKind(messages []model.Message) map[string]int {
 	for _, m := range messages {
 		kind := "your messages"
 		switch {
-		case isNotes(m):
+		case IsNotes(m):
 			kind = "notes from compaction"
 		case m.Role == model.Assistant:
 			kind = "replies and calls"

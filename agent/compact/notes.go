@@ -72,7 +72,8 @@ func fit(messages []model.Message, room int) []model.Message {
 	return messages
 }
 
-func isNotes(m model.Message) bool {
+// IsNotes tells the notes of a compaction from what the user wrote.
+func IsNotes(m model.Message) bool {
 	return m.Role == model.User && strings.HasPrefix(m.Content, heading)
 }
 
@@ -81,10 +82,10 @@ func (k *keeper) pinned(old []model.Message, room int) (pins []model.Message) {
 	var prompts []int
 	plan, tasks, opener := -1, -1, -1
 	for at, m := range old {
-		if m.Role == model.User && !isNotes(m) {
+		if m.Role == model.User && !IsNotes(m) {
 			prompts = append(prompts, at)
 		}
-		if m.Role != model.Tool && !isNotes(m) && strings.Contains(strings.ToLower(m.Content), "## steps") {
+		if m.Role != model.Tool && !IsNotes(m) && strings.Contains(strings.ToLower(m.Content), "## steps") {
 			plan = at
 		}
 		if m.Role == model.User && m.Content == k.prompt {
@@ -137,7 +138,7 @@ func (k *keeper) writeNotes(ctx context.Context, request model.Request, old []mo
 	room = max(room, 1000)
 	var files touched
 	var earlier string
-	if isNotes(old[0]) {
+	if IsNotes(old[0]) {
 		files, earlier = parseNotes(old[0].Content)
 	}
 	k.noteFiles(&files, old)
@@ -184,7 +185,7 @@ func listSteps(old []model.Message, room int) string {
 	var prompts, steps []string
 	for _, m := range old {
 		switch {
-		case m.Role == model.User && !isNotes(m):
+		case m.Role == model.User && !IsNotes(m):
 			prompts = append(prompts, "- the user said: "+oneLine(m.Content, 400))
 		case m.Role == model.Tool && m.IsError:
 			steps = append(steps, "- "+m.Name+" failed")

@@ -31,6 +31,9 @@ func TestWhatWasCompactedIsStillFoundAndExported(t *testing.T) {
 	must(t, err)
 	store, out := Store{t.TempDir()}, t.TempDir()
 	must(t, os.WriteFile(store.path("s", nativeSuffix), data, 0o600))
+	if _, err = store.export("s", store.dir); err == nil {
+		t.Error("an export replaced the transcript")
+	}
 	_, err = store.export("s", out)
 	must(t, err)
 	for name, want := range map[string][]string{"s.msgpack": {"notes", "later", "kept"}, "s.jsonl": {"first", "zebra", "later", "kept"}} {

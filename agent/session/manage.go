@@ -98,6 +98,10 @@ func (s Store) export(name, dir string) (string, error) {
 	if dir == "" {
 		return "", errors.New("--export-session needs a folder: add --out DIR")
 	}
+	own, _ := os.Stat(s.dir)
+	if to, _ := os.Stat(dir); os.SameFile(own, to) {
+		return "", fmt.Errorf("%s holds the sessions themselves, which an export would replace; give --out another folder", dir)
+	}
 	t, err := s.archive(name)
 	if err != nil {
 		return "", err

@@ -17,6 +17,8 @@ func TestRewindToBeforeACompaction(t *testing.T) {
 			}
 			u.model.Queue(scripted.Say("notes"))
 			u.Complete("/compact", "compacted the conversation")
+			u.turn("five")
+			u.Complete("/undo", `back to before "five"`, "y")
 			if strings.Contains(u.Text(), "Notes on the earlier") {
 				t.Error("the notes are shown as if the user had typed them")
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"nullray/agent/compact"
 	"nullray/agent/model"
 	"nullray/agent/phrase"
 	"nullray/agent/repl/render"
@@ -23,14 +24,16 @@ func (t *Transcript) Replay(messages []model.Message) {
 		messages = messages[earlier:]
 	}
 	for _, m := range messages {
-		switch m.Role {
-		case model.User:
+		switch {
+		case compact.IsNotes(m):
+			t.Hint("... notes on earlier messages, which were compacted")
+		case m.Role == model.User:
 			lines := strings.SplitN(m.Content, "\n", replayedLines+1)
 			if len(lines) > replayedLines {
 				lines[replayedLines] = "..."
 			}
 			t.Message(strings.Join(lines, "\n"))
-		case model.Assistant:
+		case m.Role == model.Assistant:
 			if m.Content != "" {
 				t.write(m.Content)
 				t.EndReply()
