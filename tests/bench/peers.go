@@ -118,7 +118,7 @@ func (b *bench) measureReplies(agents []*entrant) {
 
 // measureSteps gives (50 steps - 0 steps) / 50. The start is the same in both, and only noise, so it is left out.
 func (b *bench) measureSteps(agents []*entrant) {
-	times := race(3, agents, func(e *entrant) time.Duration {
+	times := race(7, agents, func(e *entrant) time.Duration {
 		var atEnd func()
 		if e.memory == 0 { // in the round that warms up, and is not timed
 			atEnd = func() { e.memory = largestDescendant() }
