@@ -3,10 +3,10 @@
 package guard
 
 import (
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -52,11 +52,33 @@ func (r *Rule) OpenStandIn() (int, error) {
 	if _, err := unix.Write(fd, []byte(r.StandIn)); err != nil {
 		return -1, err
 	}
-	return unix.Open(FDPath(fd), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return Reopen(fd, unix.O_RDONLY)
 }
 
 // FDPath names one of this process's descriptors.
 func FDPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// ownFDs stays open, since the mediator looks there once or twice for each call.
+var ownFDs = sync.OnceValues(func() (int, error) { return unix.Open("/proc/self/fd", unix.O_PATH|unix.O_CLOEXEC, 0) })
+
+// Reopen opens the very object that a descriptor names.
+func Reopen(fd, flags int) (int, error) {
+	dir, err := ownFDs()
+	if err != nil {
+		return -1, err
+	}
+	return unix.Openat(dir, strconv.Itoa(fd), flags|unix.O_CLOEXEC, 0)
+}
+
+func pathOf(fd int) (string, error) {
+	dir, err := ownFDs()
+	if err != nil {
+		return "", err
+	}
+	var path [unix.PathMax]byte // the kernel refuses a longer one
+	n, err := unix.Readlinkat(dir, strconv.Itoa(fd), path[:])
+	return string(path[:max(n, 0)]), err
+}
 
 // Object is a file as the kernel knows it, not as someone named it.
 type Object struct {
@@ -75,7 +97,7 @@ func Identify(fd int) (o Object, err error) {
 	if err = unix.Fstat(fd, &o.Stat); err != nil {
 		return o, err
 	}
-	if o.Path, err = os.Readlink(FDPath(fd)); o.Stat.Nlink == 0 {
+	if o.Path, err = pathOf(fd); o.Stat.Nlink == 0 {
 		o.Path = strings.TrimSuffix(o.Path, " (deleted)")
 	}
 	return o, err
@@ -83,7 +105,7 @@ func Identify(fd int) (o Object, err error) {
 
 // IdentifyEntry describes a name in an open folder, which need not exist.
 func IdentifyEntry(dir int, name string) (o Object, err error) {
-	if o.Path, err = os.Readlink(FDPath(dir)); err == nil {
+	if o.Path, err = pathOf(dir); err == nil {
 		o.Path = filepath.Join(o.Path, name)
 		_ = unix.Fstatat(dir, name, &o.Stat, unix.AT_SYMLINK_NOFOLLOW)
 	}

@@ -22,6 +22,7 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/procs"
 )
 
 // Config is what the mediator judges by.
@@ -47,6 +48,7 @@ type Mediator struct {
 
 	// One call is handled at a time, so nothing is renamed between a check and its act.
 	mu        sync.Mutex
+	status    procs.Status
 	held      map[uint64]heldSocket
 	own       map[uint64]bool
 	hostPorts map[uint16]bool

@@ -103,7 +103,7 @@ func (c *call) giveCreated(dir int, name string, o opening) error {
 
 // masked applies the caller's umask. The kernel then applies the server's, which is undone.
 func (c *call) masked(mode uint32) uint32 {
-	mask, err := strconv.ParseUint(procs.Field(int(c.thread), "status", "Umask"), 8, 32)
+	mask, err := strconv.ParseUint(c.m.status.Field(int(c.thread), "Umask"), 8, 32)
 	if err != nil {
 		mask = 0o77
 	}
@@ -148,7 +148,7 @@ func (c *call) openExisting(fd int, o opening) error {
 
 // reopen opens the very object that was judged. Landlock has its say here.
 func reopen(fd int, o opening) (int, error) {
-	return unix.Open(guard.FDPath(fd), o.flags&^unix.O_NOFOLLOW|unix.O_CLOEXEC|unix.O_NOCTTY, 0)
+	return guard.Reopen(fd, o.flags&^unix.O_NOFOLLOW|unix.O_NOCTTY)
 }
 
 func (c *call) giveReopened(fd int, o opening) error {

@@ -40,19 +40,42 @@ func Stat(pid int) (Process, error) {
 
 // Field gives the first word after "name:" in a file such as status or fdinfo/N.
 func Field(pid int, file, name string) string {
-	// The mediator asks on each new file, and os.ReadFile takes four times the calls.
 	fd, err := unix.Open(Path(pid, file), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return ""
 	}
 	defer unix.Close(fd)
-	var text [8 << 10]byte
-	n, _ := unix.Read(fd, text[:])
-	_, rest, _ := strings.Cut("\n"+string(text[:max(n, 0)]), "\n"+name+":")
-	for word := range strings.FieldsSeq(rest) {
-		return word
+	return fieldIn(fd, name)
+}
+
+func fieldIn(fd int, name string) string {
+	text := [8 << 10]byte{'\n'}
+	n, _ := unix.Pread(fd, text[1:], 0)
+	_, rest, _ := bytes.Cut(text[:1+max(n, 0)], []byte("\n"+name+":"))
+	for word := range bytes.FieldsSeq(rest) {
+		return string(word)
 	}
 	return ""
+}
+
+// Status reads status files, and keeps the last one open: the mediator asks on each new file.
+type Status struct {
+	pid, fd int
+}
+
+// Field is the package's Field for the status file. A kept file fails once its thread has gone.
+func (s *Status) Field(pid int, name string) string {
+	if s.pid == pid {
+		if value := fieldIn(s.fd, name); value != "" {
+			return value
+		}
+	}
+	if s.pid != 0 {
+		_ = unix.Close(s.fd)
+	}
+	s.pid = pid
+	s.fd, _ = unix.Open(Path(pid, "status"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return fieldIn(s.fd, name)
 }
 
 // Numbered lists the entries of a folder under /proc/PID, such as task or fd.
