@@ -10,12 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
 	"nullray/profiles"
 	"nullray/sandbox"
+	"nullray/sandbox/guard"
 )
 
 // Read gives a file's text, if check passes the path of what was really opened. name is for errors.
@@ -25,7 +25,7 @@ func Read(path, name string, check func(actual string) error) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	actual, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(file.Fd())))
+	actual, err := os.Readlink(guard.FDPath(int(file.Fd())))
 	if err == nil {
 		err = check(actual)
 	}

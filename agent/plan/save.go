@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"nullray/agent/model"
 	"nullray/agent/statedir"
 	"nullray/profiles"
+	"nullray/sandbox/guard"
 )
 
 // saved is the latest plan of this run.
@@ -56,7 +56,7 @@ func (f *outFile) rewrite(text string) (err error) {
 	if _, err = f.WriteAt([]byte(text), 0); err == nil {
 		err = f.Truncate(int64(len(text)))
 	}
-	f.location, _ = os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.Fd())))
+	f.location, _ = os.Readlink(guard.FDPath(int(f.Fd())))
 	f.written, _ = f.Stat()
 	return err
 }
