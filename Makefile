@@ -6,10 +6,7 @@ export RAPID_SEED ?= 1
 
 VERSION ?= 0.1.0
 PREFIX ?= /usr/local
-# Inlining costs a tenth of the binary's size, so it is kept for the code that searches, hashes and decodes.
-INLINED = runtime internal/... sync/... bytes strings strconv unicode/... regexp/... encoding/json syscall \
-	nullray/agent/tools nullray/agent/tree nullray/agent/checkpoint github.com/vmihailenco/...
-BUILD = go build -tags nethttpomithttp2 -gcflags=all=-l $(INLINED:%=-gcflags=%=) -ldflags '-s -w -funcalign=16 -X main.version=$(VERSION)'
+BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 
 .PHONY: all test lint generate bench bench-peers test-live test-mcp test-kernels test-dist test-faults test-settings fuzz install uninstall dist clean
 

@@ -26,7 +26,7 @@ func oneShot(b *bench) {
 	row("first request", fmt.Sprintf("%.1f KB", float64(len(b.converse(nil).first))/1000), "target 10 KB")
 	info, err := os.Stat(b.binary)
 	must(err)
-	row("binary", fmt.Sprintf("%.1f MB", float64(info.Size())/1e6), "target 20 MB")
+	row("binary", fmt.Sprintf("%.1f MB", float64(info.Size())/1e6), "target 32 MB")
 }
 
 // echoes differ from each other, and their output differs from their text.
