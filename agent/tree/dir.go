@@ -53,12 +53,18 @@ func Open(top *os.File) (*Dir, error) {
 	if err := d.open(int(top.Fd()), "."); err != nil {
 		return nil, err
 	}
+	d.StartRepository()
+	return d, nil
+}
+
+// StartRepository makes d the top of a repository, where the ignore rules from above end.
+func (d *Dir) StartRepository() {
+	d.rules = nil
 	if info, err := OpenBeneath(d.fd, ".git/info"); err == nil {
 		d.addRules(info, "exclude")
 		_ = unix.Close(info)
 	}
 	d.addOwnRules()
-	return d, nil
 }
 
 // Sub lists a folder in d.
