@@ -20,7 +20,7 @@ func (b *builder) addGit(access sandbox.Access) {
 	gitDir := filepath.Join(b.Workspace, ".git")
 	if b.GitDirs = b.linkedGitDirs(); len(b.GitDirs) > 0 {
 		gitDir = b.GitDirs[len(b.GitDirs)-1]
-		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git"})
+		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git", Search: sandbox.SearchNone})
 	}
 	dirs := append([]string{gitDir}, b.GitDirs[:max(0, len(b.GitDirs)-1)]...)
 	for i := 0; i < len(dirs); i++ {
@@ -72,7 +72,7 @@ func (b *builder) showWorktrees(gitDir string) {
 		}
 		// Commands can write a record, so the file must name it in return.
 		if named, isLink := strings.CutPrefix(readRegular(link), "gitdir:"); isLink && realPathFrom(filepath.Dir(link), named) == record {
-			b.Grants = append(b.Grants, sandbox.Grant{Path: link, Access: sandbox.Read, Origin: "git"})
+			b.Grants = append(b.Grants, sandbox.Grant{Path: link, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
 		}
 	}
 }

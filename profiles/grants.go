@@ -107,11 +107,41 @@ func (b *builder) locate(path string) (string, error) {
 }
 
 func (b *builder) grant(path string, access sandbox.Access, origin string) (string, error) {
-	resolved, err := b.locate(path)
-	if err == nil && !b.Allows(resolved, access) {
-		b.Grants = append(b.Grants, sandbox.Grant{Path: resolved, Access: access, Origin: origin})
+	return b.add(sandbox.Grant{Path: path, Access: access, Origin: origin, Search: searchFor(origin)})
+}
+
+// add makes a grant, unless the policy opens and searches its path already.
+func (b *builder) add(grant sandbox.Grant) (resolved string, err error) {
+	if grant.Path, err = b.locate(grant.Path); err != nil {
+		return "", err
 	}
-	return resolved, err
+	searched := grant.Search == sandbox.SearchNone || slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool {
+		return g.Search == sandbox.SearchAll && sandbox.Within(grant.Path, g.Path) || g.Search <= grant.Search && g.Path == grant.Path
+	})
+	if !b.Allows(grant.Path, grant.Access) || !searched {
+		b.Grants = append(b.Grants, grant)
+	}
+	return grant.Path, nil
+}
+
+// The origins of grants that the user did not ask for.
+const (
+	fromSystem     = "system"
+	fromToolchains = "toolchains"
+	fromDocs       = "docs"
+	fromPath       = "PATH"
+	fromCache      = "cache"
+)
+
+// searchFor spares each start a walk of what was installed rather than written by the user.
+func searchFor(origin string) sandbox.Search {
+	switch origin {
+	case fromSystem, fromDocs, fromCache, SecretsAllow.Name:
+		return sandbox.SearchNone
+	case fromToolchains, fromPath:
+		return sandbox.SearchTop
+	}
+	return sandbox.SearchAll
 }
 
 // grantAll grants a profile's entries. A variable such as GOROOT that points at
@@ -150,12 +180,11 @@ func (b *builder) grantNamed(setting Setting[[]string], access sandbox.Access) {
 
 // grantPath grants the folders on PATH, each with the rest of its toolchain.
 func (b *builder) grantPath() {
-	const origin = "PATH"
 	for _, dir := range b.settings.Expand("$PATH") {
 		if b.Allows(dir, sandbox.Read) || b.holdsHome(dir) {
 			continue
 		}
-		resolved, err := b.grant(dir, sandbox.Read, origin)
+		resolved, err := b.add(sandbox.Grant{Path: dir, Access: sandbox.Read, Origin: fromPath})
 		prefix := filepath.Dir(resolved)
 		if err != nil || filepath.Base(resolved) != "bin" || b.Allows(prefix, sandbox.Read) || b.holdsHome(prefix) {
 			continue
@@ -167,7 +196,7 @@ func (b *builder) grantPath() {
 			parts = []string{"."}
 		}
 		for _, part := range parts {
-			_, _ = b.grant(filepath.Join(prefix, part), sandbox.Read, origin)
+			_, _ = b.grant(filepath.Join(prefix, part), sandbox.Read, fromPath)
 		}
 	}
 }
@@ -187,7 +216,7 @@ func (b *builder) addCache(cache profileCache) {
 		if b.holdsHome(paths[0]) {
 			return
 		}
-		if host, err := b.grant(paths[0], access, "cache"); err == nil {
+		if host, err := b.grant(paths[0], access, fromCache); err == nil {
 			named := host
 			if cache.Parent {
 				named = filepath.Dir(host)

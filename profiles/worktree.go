@@ -87,11 +87,11 @@ func WorktreePolicy(s *Settings, workspace, name string) (sandbox.Policy, error)
 	p.Workspace, p.GitDirs = dir, nil
 	p.Grants = append(p.Grants, sandbox.Grant{Path: dir, Access: sandbox.Write, Origin: "workspace"})
 	if isPlainFolder(objects) {
-		p.Grants = append(p.Grants, sandbox.Grant{Path: objects, Access: sandbox.Read, Origin: "git"})
+		p.Grants = append(p.Grants, sandbox.Grant{Path: objects, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
 	}
 	for _, lent := range w.Lent {
 		if MayLend(workspace, lent) {
-			p.Grants = append(p.Grants, sandbox.Grant{Path: filepath.Join(workspace, lent), Access: sandbox.Read, Origin: "dependencies"})
+			p.Grants = append(p.Grants, sandbox.Grant{Path: filepath.Join(workspace, lent), Access: sandbox.Read, Origin: "dependencies", Search: sandbox.SearchTop})
 		}
 	}
 	if p.Layer != "" {

@@ -35,7 +35,18 @@ type Grant struct {
 	Path   string // absolute, with no symlink in it
 	Access Access
 	Origin string // the profile or setting that asked for it
+	Search Search
 }
+
+// Search is how much of a grant is searched for secrets and repositories.
+type Search int
+
+// The extents of a search, widest first. The user's own grants are searched wholly.
+const (
+	SearchAll  Search = iota
+	SearchTop         // the folder's own entries: a toolchain
+	SearchNone        // the system's folders, caches, and a secret that the user has named
+)
 
 // Link is a symlink on the way to a grant, which a private root must have too.
 type Link struct{ Path, Target string }
@@ -78,6 +89,13 @@ type Policy struct {
 	Grants    []Grant
 	Links     []Link
 	Denials   []Denial
+	// Controls are read as settings, or run, outside the jail, so no grant makes them writable.
+	// A path may lead through symlinks and need not exist. A folder counts with all that is in it.
+	Controls []string
+	// Listed are run outside the jail too, but may change: the user is told when they have.
+	Listed []string
+	// Stores are credential stores in a project, hidden like its secret files. Those elsewhere are Denials.
+	Stores []string
 	// SecretsAllow are secret files, or folders of them, that stay readable.
 	SecretsAllow []string
 	// Hosts are what the egress proxy lets through without asking.

@@ -41,15 +41,18 @@ func isAutomatic(parent, name string) bool {
 func (w *Watcher) automaticFiles() map[string]stamp {
 	stamps := map[string]stamp{}
 	add := func(path string) {
-		if s := stampOf(path); s != (stamp{}) {
+		if s := stampOf(path); s != (stamp{}) && w.policy.Writable(path) {
 			stamps[path] = s
 		}
+	}
+	for _, path := range w.policy.Listed {
+		add(path)
 	}
 	for path, f := range w.tree.folders {
 		for _, file := range f.automatic {
 			add(file)
 		}
-		if !f.repository || path == w.tree.root {
+		if !f.repository || path == w.policy.Workspace {
 			continue
 		}
 		gitDir := filepath.Join(path, ".git")
@@ -80,7 +83,7 @@ func (w *Watcher) Changes() (changed []string, err error) {
 	now := w.automaticFiles()
 	for _, path := range slices.Sorted(maps.Keys(now)) {
 		if now[path] != w.automatic[path] {
-			changed = append(changed, strings.TrimPrefix(path, w.tree.root+"/"))
+			changed = append(changed, w.tree.short(path))
 		}
 	}
 	w.automatic = now

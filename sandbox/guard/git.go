@@ -117,7 +117,7 @@ func (r *repository) addRules(rules *ruleList, t *tree, first bool) {
 	for path, f := range t.folders {
 		if link := filepath.Join(path, ".git"); f.repository && slices.Contains(r.dirs, linkTarget(link)) {
 			rules.freeze(link)
-		} else if f.repository && path != t.root {
+		} else if f.repository && path != r.policy.Workspace {
 			addUnseenWorktrees(rules, link)
 		}
 	}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
@@ -49,7 +50,7 @@ func (s *secrets) loadRecord() {
 	for line := range strings.Lines(string(text)) {
 		var path string
 		var was stamp
-		if _, err := fmt.Sscanf(line, "%d %d %q", &was.Inode, &was.Changed, &path); err == nil && sandbox.Within(path, s.tree.root) {
+		if _, err := fmt.Sscanf(line, "%d %d %q", &was.Inode, &was.Changed, &path); err == nil && s.policy.Allows(path, sandbox.Read) {
 			s.earlier[path] = was
 		}
 	}
@@ -79,7 +80,7 @@ func (s *secrets) update() error {
 	changed := func(path string, was stamp) bool { return stampOf(path) != was }
 	maps.DeleteFunc(s.harmless, changed)
 	maps.DeleteFunc(s.tracked, changed)
-	candidates := slices.Collect(maps.Keys(s.earlier))
+	candidates := slices.AppendSeq(slices.Clone(s.policy.Stores), maps.Keys(s.earlier))
 	for _, f := range s.tree.folders {
 		candidates = append(candidates, f.candidates...)
 	}
@@ -93,16 +94,18 @@ func (s *secrets) update() error {
 	for repository, paths := range byRepository {
 		index := s.index(repository, paths)
 		for _, path := range paths {
-			if blob, listed := index[path]; listed && (!s.hiddenEarlier(path) || isBlobOf(blob, path)) {
+			// A store may be tracked as a template, and hold a key only in the work tree.
+			needsProof := s.hiddenEarlier(path) || s.tree.inStore(path)
+			if blob, listed := index[path]; listed && (!needsProof || isBlobOf(blob, path)) {
 				s.tracked[path] = stampOf(path)
 			} else {
 				s.hide(path)
-				s.fresh = append(s.fresh, path[len(s.tree.root)+1:])
+				s.fresh = append(s.fresh, s.tree.short(path))
 			}
 		}
 	}
 	if len(s.hidden) > maxSecrets {
-		return fmt.Errorf("the workspace has more than %d untracked secret files; name their folder in NULLRAY_SECRETS_ALLOW, or move it out", maxSecrets)
+		return fmt.Errorf("the workspace and the grants have more than %d untracked secret files; name their folder in NULLRAY_SECRETS_ALLOW, or move it out", maxSecrets)
 	}
 	return nil
 }
@@ -121,14 +124,14 @@ func (s *secrets) undecided(path string) string {
 		return ""
 	}
 	named := path
-	if path, err = filepath.EvalSymlinks(path); err != nil || !sandbox.Within(path, s.tree.root) || s.decided(path) {
+	if path, err = filepath.EvalSymlinks(path); err != nil || s.tree.rootOf(path) == "" || !s.policy.Allows(path, sandbox.Read) || s.decided(path) {
 		return ""
 	}
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
 	_, recorded := s.earlier[path]
-	if !recorded && !sandbox.IsSecret(named[len(s.tree.root):]) {
+	if !recorded && !s.tree.isSecret(named) {
 		before := stampOf(path)
 		if content, err := readRegular(path, 1<<20); err == nil && !sandbox.HoldsPrivateKey(content) {
 			s.harmless[path] = before
@@ -213,12 +216,12 @@ func (s *secrets) ignoreRules() string {
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	var rules strings.Builder
 	for _, path := range slices.Sorted(maps.Keys(s.hidden)) {
-		// A repository may be made later, in the workspace's own folder.
-		base := s.tree.repositoryOf(path)
-		if base == "" {
-			base = s.tree.root
+		// A repository may be made later, in the grant's own folder.
+		base := cmp.Or(s.tree.repositoryOf(path), s.tree.rootOf(path))
+		// A rule holds in every repository, so none is made for one that commands cannot commit to.
+		if sandbox.Within(path, s.policy.Workspace) || s.policy.Writable(path) {
+			rules.WriteString(escape.Replace(path[len(base):]) + "\n")
 		}
-		rules.WriteString(escape.Replace(path[len(base):]) + "\n")
 	}
 	return rules.String()
 }

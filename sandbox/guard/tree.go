@@ -3,6 +3,7 @@ package guard
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -43,7 +44,7 @@ func anyChanged(stamps map[string]stamp) bool {
 // settled is false while a further change could still get the same timestamp.
 func (s stamp) settled() bool { return time.Now().UnixNano()-s.Changed > int64(20*time.Millisecond) }
 
-// folder is what matters in one folder of the workspace.
+// folder is what matters in one folder of a grant.
 type folder struct {
 	stamp       stamp
 	candidates  []string // files that are secrets unless git tracks them
@@ -51,14 +52,18 @@ type folder struct {
 	automatic   []string // files that host tools run unasked
 	markers     []string
 	temporaries []string
-	repository  bool
+	repository  bool // it has a .git
+	bare        bool // it is a git folder itself
 }
 
-// tree is the workspace's folders. After the first walk, only those that changed are read.
+// tree is the folders of the grants. After the first walk, only those that changed are read.
 type tree struct {
-	root    string
-	markers []string
-	folders map[string]*folder
+	policy *sandbox.Policy
+	roots  map[string]sandbox.Search
+	// unsearched are folders under a root that are shut, or hold only what was downloaded.
+	unsearched map[string]bool
+	markers    []string
+	folders    map[string]*folder
 	// near are the first few folders, which every refresh checks.
 	near      []string
 	checkedAt time.Time
@@ -76,7 +81,7 @@ func (t *tree) refresh(all bool) (changed bool, err error) {
 	if t.folders == nil {
 		t.folders = map[string]*folder{}
 		defer func() { t.checkedAt, t.cost = time.Now(), time.Duration(len(t.folders))*2*time.Microsecond }()
-		return t.read([]string{t.root})
+		return true, t.walk()
 	}
 	var stale []string
 	check := func(path string) {
@@ -95,6 +100,24 @@ func (t *tree) refresh(all bool) (changed bool, err error) {
 		}
 	}
 	return t.read(stale)
+}
+
+// walk reads the workspace first, so that its folders are the near ones.
+func (t *tree) walk() error {
+	if _, isRoot := t.roots[t.policy.Workspace]; isRoot {
+		if _, err := t.read([]string{t.policy.Workspace}); err != nil {
+			return err
+		}
+	}
+	for _, root := range slices.Sorted(maps.Keys(t.roots)) {
+		if t.folders[root] != nil {
+			continue
+		}
+		if _, err := t.read([]string{root}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // read reads folders, and those below them that are new, shallowest first.
@@ -116,7 +139,7 @@ func (t *tree) read(queue []string) (changed bool, err error) {
 			queue = append(queue, slices.DeleteFunc(found.below, func(sub string) bool { return t.folders[sub] != nil })...)
 		}
 		if len(t.folders) > maxFolders {
-			return false, fmt.Errorf("the workspace has more than %d folders to search for secrets; choose a smaller one", maxFolders)
+			return false, fmt.Errorf("the workspace and the grants have more than %d folders to search for secrets; choose smaller ones", maxFolders)
 		}
 	}
 	return changed, nil
@@ -146,7 +169,7 @@ func (t *tree) readFolders(paths []string) []reading {
 }
 
 func (f *folder) matters() bool {
-	return f != nil && (len(f.candidates)+len(f.sockets)+len(f.markers) > 0 || f.repository)
+	return f != nil && (len(f.candidates)+len(f.sockets)+len(f.markers) > 0 || f.repository || f.bare)
 }
 
 func (t *tree) readFolder(path string) (f *folder, below []string) {
@@ -167,12 +190,17 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 	holds := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
-	if isEnvironment := holds("pyvenv.cfg") && holds("bin") || holds("conda-meta") && holds("bin"); isEnvironment && path != t.root {
+	root := t.rootOf(path)
+	isEnvironment := holds("bin") && (holds("pyvenv.cfg") || holds("conda-meta")) && !holds(".git")
+	if isEnvironment && path != root {
 		return f, nil
 	}
-	relative := strings.TrimPrefix(path[len(t.root):]+"/", "/")
-	inSecrets, inAutomatic := sandbox.IsSecret(relative), isAutomaticFolder(relative)
-	if holds("HEAD") && (holds("objects") && holds("refs") || holds("commondir")) {
+	descends := t.searchOf(path) == sandbox.SearchAll && (!isEnvironment || path == t.policy.Workspace)
+	relative := strings.TrimPrefix(path[len(root):]+"/", "/")
+	inSecrets, inAutomatic := sandbox.IsSecret(relative) || t.inStore(path), isAutomaticFolder(relative)
+	inWorkspace := sandbox.Within(path, t.policy.Workspace)
+	f.bare = holds("HEAD") && (holds("objects") && holds("refs") || holds("commondir"))
+	if f.bare {
 		f.automatic = append(f.automatic, filepath.Join(path, "HEAD"), filepath.Join(path, "config"))
 	}
 	for _, entry := range entries {
@@ -186,7 +214,9 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 			f.repository = true
 		case entry.IsDir():
 			// A subagent's worktree is a copy that was made without the secrets.
-			if name != "node_modules" && (name != "worktrees" || relative != ".nullray/") {
+			isCopies := name == "worktrees" && relative == ".nullray/"
+			isObjects := name == "objects" && f.bare
+			if descends && name != "node_modules" && !isCopies && !isObjects && !t.unsearched[full()] {
 				below = append(below, full())
 			}
 		case entry.Type()&fs.ModeSocket != 0:
@@ -195,22 +225,9 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 			f.candidates = append(f.candidates, full())
 		case inAutomatic || isAutomatic(filepath.Base(path), name):
 			f.automatic = append(f.automatic, full())
-		case slices.Contains(t.markers, name):
+		case inWorkspace && slices.Contains(t.markers, name):
 			f.markers = append(f.markers, name)
 		}
 	}
 	return f, below
-}
-
-// repositoryOf gives the nearest folder above path that has a .git, or "".
-func (t *tree) repositoryOf(path string) string {
-	for dir := filepath.Dir(path); sandbox.Within(dir, t.root); dir = filepath.Dir(dir) {
-		if f := t.folders[dir]; f != nil && f.repository {
-			return dir
-		}
-		if dir == "/" {
-			break
-		}
-	}
-	return ""
 }

@@ -1,0 +1,99 @@
+package guard
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+)
+
+// build keeps a secret that has gone if it mayReturn: an editor moves the old file away first.
+func (w *Watcher) build(mayReturn bool) *Set {
+	list := &ruleList{policy: w.policy, rules: map[string]*Rule{}}
+	for path, was := range w.secrets.hidden {
+		info, err := os.Lstat(path)
+		if err == nil && stampOf(path) != was {
+			w.secrets.hide(path) // it was saved anew
+		}
+		switch {
+		case err == nil && info.Mode().IsRegular() || errors.Is(err, unix.EACCES):
+			list.hide(path, sandbox.StandIn, true)
+		case err == nil || !mayReturn:
+			delete(w.secrets.hidden, path)
+		default:
+			list.add(Rule{Path: path, Kind: Hidden, StandIn: sandbox.StandIn, Secret: true})
+		}
+	}
+	w.git.addRules(list, &w.tree, w.rules == nil)
+	w.addSockets(list)
+	for _, path := range w.policy.Controls {
+		list.freeze(path)
+	}
+	for _, denial := range w.policy.Denials {
+		// nullray's settings may be linked from a workspace, and be saved anew there.
+		if info, err := os.Lstat(denial.Path); err == nil && info.Mode().IsRegular() && sandbox.Within(denial.Path, w.policy.Workspace) {
+			list.hide(denial.Path, "", true)
+		}
+		list.pin(denial.Path, false)
+	}
+	w.rules = NewSet(slices.SortedFunc(maps.Values(list.rules), func(a, b *Rule) int { return strings.Compare(a.Path, b.Path) }))
+	return w.rules
+}
+
+// ruleList gathers rules, the strongest for each path.
+type ruleList struct {
+	policy *sandbox.Policy
+	rules  map[string]*Rule
+}
+
+func (l *ruleList) has(path string) bool { return l.rules[path] != nil && l.rules[path].Kind > Pinned }
+
+func (l *ruleList) add(rule Rule) {
+	if old := l.rules[rule.Path]; old != nil && old.Kind >= rule.Kind || rule.Kind != Hidden && !l.policy.Writable(rule.Path) && !l.policy.Writable(filepath.Dir(rule.Path)) {
+		return
+	}
+	var stat unix.Stat_t
+	if rule.Absent = rule.Absent || unix.Lstat(rule.Path, &stat) != nil; !rule.Absent {
+		rule.ID, rule.Dir = IDOf(&stat), stat.Mode&unix.S_IFMT == unix.S_IFDIR
+	}
+	l.rules[rule.Path] = &rule
+	if !rule.Absent || !rule.Secret {
+		l.pin(filepath.Dir(rule.Path), rule.Secret)
+	}
+}
+
+// pin keeps a path, and the folders above it, from being swapped for another.
+func (l *ruleList) pin(path string, secret bool) {
+	if parent := filepath.Dir(path); parent != path && l.policy.Writable(parent) {
+		if exists(path) {
+			l.add(Rule{Path: path, Kind: Pinned, Secret: secret})
+		} else {
+			// A symlink in its place would lead git elsewhere.
+			l.pin(parent, secret)
+		}
+	}
+}
+
+// freeze guards what a path leads to, and the symlinks on the way.
+func (l *ruleList) freeze(path string) { l.add(Rule{Path: l.pinLinks(path), Kind: ReadOnly}) }
+
+// forbid keeps a name free.
+func (l *ruleList) forbid(path string) { l.add(Rule{Path: path, Kind: ReadOnly, Absent: true}) }
+
+func (l *ruleList) hide(path, standIn string, secret bool) {
+	l.add(Rule{Path: l.pinLinks(path), Kind: Hidden, StandIn: standIn, Secret: secret})
+}
+
+func (l *ruleList) pinLinks(path string) string {
+	resolved, links, _ := sandbox.Resolve(path)
+	for _, link := range links {
+		l.pin(link.Path, false)
+	}
+	return resolved
+}
