@@ -20,7 +20,7 @@ const (
 var (
 	Net = Choice(Entry{
 		Name: "NULLRAY_SANDBOX_NET", Arg: "MODE", Default: string(NetAsk), Group: GroupSandbox,
-		Help: "commands' network: ask per host (denied headless), off, local (also the host's loopback) or full",
+		Help: "commands' network: ask per host (denied headless), off (no search, HTTP MCP server or push either), local (also the host's loopback) or full",
 	}, Named(NetAsk), Named(NetOff, "none", "0"), Named(NetLocal), Named(NetFull))
 	Hosts = List(Entry{
 		Name: "NULLRAY_SANDBOX_HOSTS", Arg: "HOSTS", Group: GroupSandbox,
@@ -31,6 +31,14 @@ var (
 		Help: "profiles that open more: desktop, docker, kube, full, or your own in profiles/NAME.toml",
 	}, profileName)
 )
+
+// CheckOnline fails while the network is off. Every way out but the model's asks it.
+func CheckOnline(s *Settings) error {
+	if Net.In(s) == NetOff {
+		return errors.New("the network is off (" + Net.Name + "=off)")
+	}
+	return nil
+}
 
 func profileName(text string) (string, error) {
 	if text[0] == '.' || strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {

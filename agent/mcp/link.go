@@ -33,6 +33,8 @@ type link struct {
 	ctx   context.Context
 	end   context.CancelCauseFunc
 	began time.Time
+	// readOnly is set if it began in a read-only mode.
+	readOnly bool
 	// ready is closed once the server has listed its tools, or failed to.
 	ready   chan struct{}
 	session *sdk.ClientSession
@@ -45,8 +47,8 @@ type link struct {
 	log    tools.Output
 }
 
-func newLink() *link {
-	l := &link{began: time.Now(), ready: make(chan struct{})}
+func newLink(readOnly bool) *link {
+	l := &link{began: time.Now(), readOnly: readOnly, ready: make(chan struct{})}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
 	return l
 }
@@ -71,7 +73,11 @@ func (l *link) transport(a *app.App, entry Entry) sdk.Transport {
 	}
 	stdin, requests := io.Pipe()
 	replies, stdout := io.Pipe()
-	l.cell, l.exited = cell.NewClient(a.Supervisor, cell.Spec{Kind: Cell, Name: entry.Name}), make(chan struct{})
+	spec := cell.Spec{Kind: Cell, Name: entry.Name}
+	if l.readOnly {
+		spec.Kind = ReadOnlyCell
+	}
+	l.cell, l.exited = cell.NewClient(a.Supervisor, spec), make(chan struct{})
 	context.AfterFunc(l.ctx, func() { _, _ = stdin.Close(), replies.Close() })
 	go func() {
 		defer close(l.exited)

@@ -19,6 +19,8 @@ const (
 	List = wire.Method[wire.None, Listing]("mcp.servers")
 	// Cell is the kind of a stdio server's cell.
 	Cell cell.Kind = "mcp"
+	// ReadOnlyCell is that of one which the user starts in a read-only mode.
+	ReadOnlyCell cell.Kind = "read-only mcp"
 	// Route is the gateway's way to the HTTP servers.
 	Route = "mcp"
 )
@@ -138,9 +140,7 @@ func (h *hub) aroundTurn(next app.TurnFunc) app.TurnFunc {
 		case <-h.listed:
 		case <-ctx.Done():
 		}
-		if h.app.ReadOnly() {
-			stopAll(h.all())
-		}
+		stopAll(slices.DeleteFunc(h.all(), func(s *server) bool { return !h.app.ReadOnly() && s.fitsMode() }))
 		h.wake()
 		for _, s := range h.all() {
 			patience := profiles.MCPWait.In(h.app.Settings())

@@ -44,7 +44,7 @@ func (s *server) begin(again bool) *link {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.link == nil || again && s.link.ctx.Err() != nil {
-		s.link, s.live = newLink(), nil
+		s.link, s.live = newLink(s.app.ReadOnly()), nil
 		if err := s.readPin(); err != nil {
 			s.link.end(err)
 		}
@@ -136,6 +136,12 @@ func (s *server) current() *link {
 	return s.link
 }
 
+// fitsMode is false for a server that runs with the grants of an earlier mode.
+func (s *server) fitsMode() bool {
+	l := s.current()
+	return l == nil || l.readOnly == s.app.ReadOnly()
+}
+
 func (s *server) stop() {
 	s.mu.Lock()
 	l := s.link
@@ -176,6 +182,9 @@ func (s *server) offered() []agent.Tool {
 func (s *server) await(ctx context.Context) (*link, error) {
 	if s.current() == nil && s.app.Sandbox.NeedsConsent() {
 		return nil, errors.New(s.state())
+	}
+	if !s.fitsMode() {
+		s.stop()
 	}
 	l := s.begin(true)
 	select {

@@ -22,6 +22,7 @@ type doorkeeper struct {
 	// interactive is set when the user can be asked.
 	interactive bool
 	project     egress.Project
+	readGate    *egress.Gate // of the read-only cell
 	broker      *elevate.Broker
 	tickets     elevate.Store
 
@@ -53,6 +54,7 @@ func (l *launch) newDoorkeeper() (*doorkeeper, error) {
 		notice(profiles.Hosts.Name + " grants nothing while " + profiles.Net.Name + " is off")
 	}
 	d.gate = d.newGate(profiles.Net.In(settings), d.standingHosts)
+	d.readGate = d.newGate(d.gate.Net, d.readOnlyHosts)
 	l.jail.OnCell(d.attach)
 	return d, d.loadHosts()
 }
@@ -79,11 +81,12 @@ func (l *launch) openDoors(mux wire.Mux) error {
 		return err
 	}
 	if d.interactive = !profiles.Print.In(l.settings()) && term.IsTerminal(int(os.Stdin.Fd())); d.interactive {
-		d.gate.Ask = d.askAboutHost
+		d.gate.Ask, d.readGate.Ask = d.askAboutHost, d.askAboutHost
 	}
 	if d.gate.Bell, err = egress.NewBell(); err != nil {
 		return err
 	}
+	d.readGate.Bell = d.gate.Bell
 	d.broker = d.newBroker()
 	d.log.Serve(mux)
 	doors.Elevate.Handle(mux, d.elevate)
@@ -104,6 +107,7 @@ func (l *launch) openDoorsForExec(argv []string) error {
 		return err
 	}
 	d.gate.Denied = func(denial egress.Denial) { notice("denied " + denial.Host + ": " + denial.Why) }
+	d.readGate.Denied = d.gate.Denied
 	d.log.Record(audit.Event{Kind: audit.Command, Outcome: audit.Allowed, Subject: elevate.ShellLine(argv), By: "nullray exec"})
 	return nil
 }

@@ -25,7 +25,7 @@ import (
 // keys, and are read at each use, so a project's counts only while it is trusted.
 func (l *launch) serveExtensions(mux wire.Mux) error {
 	mcp.List.Handle(mux, l.listServers)
-	l.policies[mcp.Cell] = l.serverPolicy
+	l.policies[mcp.Cell], l.policies[mcp.ReadOnlyCell] = l.serverPolicy, l.serverPolicy
 	l.gateway.Add(mcp.Route, l.routeToServer)
 	l.serveWeb(mux)
 	return l.locateSkills()
@@ -96,10 +96,13 @@ func (l *launch) serverPolicy(settings *profiles.Settings, spec cell.Spec) (sand
 	if err != nil {
 		return sandbox.Policy{}, err
 	}
-	return server.Policy(settings, l.workspace, agentWrites(settings))
+	return server.Policy(settings, l.workspace, spec.Kind == mcp.Cell && agentWrites(settings))
 }
 
 func (l *launch) routeToServer(name string, request gateway.Request) (*http.Request, []string, error) {
+	if err := profiles.CheckOnline(l.settings()); err != nil {
+		return nil, nil, err
+	}
 	server, err := l.server(name, true)
 	if err != nil {
 		return nil, nil, err

@@ -26,12 +26,6 @@ import (
 // rescan is how often the host's listeners are looked up while all of them are granted.
 const rescan = time.Second
 
-// runsUserCommands tells the cells that share the user's grants and prompts from
-// those, such as an MCP server's, that have the hosts of their own policy alone.
-func runsUserCommands(c *jail.Cell) bool {
-	return c.Spec.Kind == cell.Edit || c.Spec.Kind == cell.ReadOnly || c.Spec.Kind == worktree.Kind
-}
-
 func (d *doorkeeper) newGate(net profiles.NetMode, standing func() []profiles.HostGrant) *egress.Gate {
 	return &egress.Gate{Net: net, Standing: standing, Record: d.log.Record, Upstream: egress.UserProxy(d.settings().Var), Reserved: d.isOwnPort}
 }
@@ -51,10 +45,21 @@ func (d *doorkeeper) standingHosts() []profiles.HostGrant {
 	return d.hosts
 }
 
+// readOnlyHosts leaves out the profiles' hosts: a container daemon, a cluster or a database is there to be changed.
+func (d *doorkeeper) readOnlyHosts() []profiles.HostGrant {
+	return slices.DeleteFunc(slices.Clone(d.standingHosts()), func(grant profiles.HostGrant) bool {
+		return grant.Origin != profiles.Hosts.Name && grant.Origin != egress.ProjectOrigin
+	})
+}
+
 func (d *doorkeeper) gateFor(c *jail.Cell) *egress.Gate {
-	if runsUserCommands(c) {
+	switch c.Spec.Kind {
+	case cell.Edit, worktree.Kind:
 		return d.gate
+	case cell.ReadOnly:
+		return d.readGate
 	}
+	// Any other cell, such as an MCP server's, has the hosts of its own policy alone.
 	own, _ := profiles.ParseHostGrants(c.Policy.Hosts, "policy of the "+string(c.Spec.Kind)+" cell") // a bad list grants nothing
 	mode := profiles.NetAsk
 	if d.gate.Net == profiles.NetOff {
@@ -155,7 +160,7 @@ func (d *doorkeeper) giveBell(_ context.Context, _ wire.None, given wire.Files) 
 }
 
 func (d *doorkeeper) endCommand(context.Context, wire.None) ([]egress.Denial, error) {
-	return d.gate.EndCommand(), nil
+	return slices.Concat(d.gate.EndCommand(), d.readGate.EndCommand()), nil
 }
 
 const (

@@ -67,7 +67,7 @@ func (d *doorkeeper) showSandbox(_ context.Context, args string) (doors.Shown, e
 		lines = foldBuiltIn(lines)
 	}
 	remembered, err := d.project.Grants()
-	for _, host := range d.gate.Answered() {
+	for _, host := range slices.Concat(d.gate.Answered(), d.readGate.Answered()) {
 		remembered = append(remembered, profiles.HostGrant{Host: host, Origin: "your answer, for this run"})
 	}
 	lines = append(lines, describePolicy(sandbox.Policy{}, remembered)...)

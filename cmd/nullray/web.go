@@ -60,11 +60,17 @@ func (l *launch) listBackends(context.Context, wire.None) (list web.Listing, err
 			notes = append(notes, fmt.Sprintf("the search backend %s is not used: %v", id, fault))
 		}
 	}
+	if profiles.CheckOnline(l.settings()) != nil {
+		list.Ready = nil
+	}
 	list.Notes = notes
 	return list, err
 }
 
 func (l *launch) routeToBackend(id string, request gateway.Request) (*http.Request, []string, error) {
+	if err := profiles.CheckOnline(l.settings()); err != nil {
+		return nil, nil, err
+	}
 	all, _, err := l.backends()
 	backend, known := all[id]
 	if err != nil || !known {

@@ -59,8 +59,8 @@ func (d *doorkeeper) grantHost(ctx context.Context, text string) (doors.Shown, e
 	if err != nil {
 		return doors.Shown{}, err
 	}
-	if d.gate.Net == profiles.NetOff {
-		return doors.Shown{}, errors.New("the network is off; start nullray without " + profiles.Net.Name + "=off")
+	if err := profiles.CheckOnline(d.settings()); err != nil {
+		return doors.Shown{}, fmt.Errorf("%w; start nullray without that", err)
 	}
 	answer, err := d.confirm(ctx, "Commands will be able to connect to "+host.String()+".",
 		option{answerYes, "for this run"}, option{answerAlways, "always in this project"})
@@ -97,7 +97,8 @@ func (d *doorkeeper) forgetHost(text string) (doors.Shown, error) {
 		return doors.Shown{}, err
 	}
 	left := d.stillGranted(host)
-	if !d.gate.Forget(host) && len(d.standingHosts()) == before {
+	answered, answeredReadOnly := d.gate.Forget(host), d.readGate.Forget(host)
+	if !answered && !answeredReadOnly && len(d.standingHosts()) == before {
 		if left != "" {
 			return doors.Shown{}, fmt.Errorf("nothing was forgotten: commands can reach %s", left)
 		}
@@ -138,6 +139,9 @@ func (d *doorkeeper) publishPort(ctx context.Context, text string) (doors.Shown,
 	port := uint16(number)
 	if d.jail.Method() != sandbox.Namespaces {
 		return doors.Shown{Text: fmt.Sprintf("Here commands share this machine's loopback, so just open http://localhost:%d/", port)}, nil
+	}
+	if err := profiles.CheckOnline(d.settings()); err != nil {
+		return doors.Shown{}, fmt.Errorf("%w; start nullray without that", err)
 	}
 	question := fmt.Sprintf("Programs on this machine will be able to reach port %d in the jail.", port)
 	if _, err := d.confirm(ctx, question, option{answerYes, "for this run"}); err != nil {

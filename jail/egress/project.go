@@ -8,6 +8,9 @@ import (
 	"nullray/profiles"
 )
 
+// ProjectOrigin is the origin of a Project's grants.
+const ProjectOrigin = "always in this project"
+
 // Project keeps the hosts that the user has allowed for good in one workspace.
 // They are kept outside it, so a repository cannot grant itself any.
 type Project struct {
@@ -25,7 +28,7 @@ func (p Project) Grants() (grants []profiles.HostGrant, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if grants, err = profiles.ParseHostGrants(texts, "always in this project"); err != nil {
+	if grants, err = profiles.ParseHostGrants(texts, ProjectOrigin); err != nil {
 		return nil, fmt.Errorf("%s: %w", p.file.Path(), err)
 	}
 	return grants, nil

@@ -105,8 +105,8 @@ func (s *Server) newJob(remote string, pushing bool) (j *job, err error) {
 	if j.to, err = s.address(remote, pushing); err != nil {
 		return nil, err
 	}
-	if profiles.Net.In(j.settings) == profiles.NetOff {
-		return nil, errors.New("the network is off (" + profiles.Net.Name + "=off)")
+	if err := profiles.CheckOnline(j.settings); err != nil {
+		return nil, err
 	}
 	j.path, err = profiles.TrustedPath(j.settings, s.workspace, "git", "gh", "ssh", "bash", "cat", "tee", "mktemp", "rm")
 	return j, err
