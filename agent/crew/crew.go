@@ -32,6 +32,7 @@ type crew struct {
 
 	landing sync.Mutex
 	merged  bool // work has landed since the last check
+	landed  worktree.Landed
 
 	contest *contest // the last, for /pick
 	picked  *member  // what the next turn applies
@@ -73,7 +74,7 @@ func (c *crew) mayWrite() bool {
 
 func (c *crew) workspace() worktree.Workspace {
 	a := c.app
-	return worktree.Workspace{Dir: a.Workspace, Cell: a.EditCell, Excluded: rewind.OwnState(a.Workspace, a.Settings().Dirs)}
+	return worktree.Workspace{Dir: a.Workspace, Cell: a.EditCell, Excluded: rewind.OwnState(a.Workspace, a.Settings().Dirs), Landed: &c.landed}
 }
 
 func (c *crew) start(ctx context.Context) error {
@@ -94,6 +95,7 @@ func (c *crew) aroundTurn(next app.TurnFunc) app.TurnFunc {
 	return func(ctx context.Context, prompt string) agent.Outcome {
 		settings := c.app.Settings()
 		c.failure = ""
+		c.landed.Forget()
 		switch mode := profiles.ModeIn(settings); {
 		case c.picked != nil:
 			return c.applyPicked(ctx, prompt)

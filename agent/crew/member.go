@@ -30,8 +30,10 @@ type member struct {
 	app     *app.App
 	tree    *worktree.Tree // nil for a reader
 	outcome agent.Outcome
-	err     error         // why its work does not count
-	work    worktree.Work // its own, before any merge
+	err     error           // why its work does not count
+	work    worktree.Work   // its own, before any merge
+	spared  []worktree.Work // each collection that had to put the user's files back
+	partial bool            // some of its work did not land with the rest
 	check   verify.Result
 	notes   []string // what became of its work
 	patch   string   // where a candidate is saved
@@ -110,7 +112,13 @@ func (m *member) instruct(a *app.App) error {
 			if call.Tool.Brokered {
 				return agent.Failure("a subagent cannot use %s, which acts outside its cell; say in your report what is needed", call.Tool.Name)
 			}
-			return next(ctx, call)
+			result := next(ctx, call)
+			if action, _ := call.Action(); action.Family == agent.Edit && m.tree != nil && !result.Failed {
+				for _, path := range action.Paths {
+					m.tree.Edited(path)
+				}
+			}
+			return result
 		}
 	})
 	return nil
@@ -146,21 +154,12 @@ var errInterrupted = errors.New("it was interrupted")
 func (m *member) collect(ctx context.Context) (err error) {
 	if m.tree != nil && m.role.merges {
 		m.work, err = m.tree.Collect(context.WithoutCancel(ctx))
+		m.noteSpared(m.work)
 	}
 	return err
 }
 
 func (m *member) changed() bool { return len(m.work.Paths)+len(m.work.Left) > 0 }
-
-// keep saves work that has not reached the workspace, and tells the user where.
-func (m *member) keep(ctx context.Context) {
-	if m.tree == nil || !m.role.merges || m.work.To != "" && !m.changed() {
-		return
-	}
-	where := m.tree.Keep(context.WithoutCancel(ctx), m.work)
-	m.notes = append(m.notes, "Its work is kept in "+where+".")
-	m.crew.app.Notice("the work of %s is kept in %s", m.label, where)
-}
 
 // close ends the member's cell and removes its worktree.
 func (m *member) close(state string) {

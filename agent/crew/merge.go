@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"nullray/agent/app"
@@ -31,31 +30,31 @@ func (c *crew) integrate(ctx context.Context, run *worktree.Run, members []*memb
 	if len(merged) == 0 {
 		return
 	}
-	refused, err := c.land(ctx, run, merged[len(merged)-1])
+	landing, err := c.land(ctx, run, merged[len(merged)-1])
 	for _, m := range merged {
 		if m.err = err; err == nil {
-			m.landed(ctx, refused)
+			m.landed(landing)
 		}
 	}
 }
 
 // land applies a worktree's work, after merging in what the user has changed meanwhile.
-func (c *crew) land(ctx context.Context, run *worktree.Run, m *member) (refused []worktree.Refusal, err error) {
+func (c *crew) land(ctx context.Context, run *worktree.Run, m *member) (worktree.Landing, error) {
 	const attempts = 3
 	for range attempts {
 		landing, err := c.apply(ctx, run, worktree.Span{}, m.tree.Span)
 		if err != nil || len(landing.Conflicts) == 0 {
-			return landing.Refused, err
+			return landing, err
 		}
 		conflicts, err := m.tree.Rebase(ctx, landing.Now)
 		if err == nil {
 			err = m.resolve(ctx, conflicts, "What the user has changed meanwhile")
 		}
 		if err != nil {
-			return nil, err
+			return worktree.Landing{}, err
 		}
 	}
-	return nil, errors.New("the same files keep changing in the workspace")
+	return worktree.Landing{}, errors.New("the same files keep changing in the workspace")
 }
 
 // apply changes the workspace inside the turn's checkpoint.
@@ -72,35 +71,6 @@ func (c *crew) apply(ctx context.Context, run *worktree.Run, undo, work worktree
 	defer c.landing.Unlock()
 	c.merged = true
 	return run.Land(ctx, undo, work)
-}
-
-// landed notes what reached the workspace, and keeps the work if some did not.
-func (m *member) landed(ctx context.Context, refused []worktree.Refusal) {
-	const shown = 40
-	paths, missing := slices.Clone(m.work.Paths), slices.Clone(m.work.Left)
-	for _, refusal := range refused {
-		if at := slices.IndexFunc(paths, func(line string) bool { return strings.HasSuffix(line, "  "+refusal.Path) }); at >= 0 {
-			paths, missing = slices.Delete(paths, at, at+1), append(missing, refusal.Why)
-		} else if refusal.Path == "" { // it may be any member's
-			missing = append(missing, refusal.Why)
-		}
-	}
-	if len(paths) > shown {
-		paths = append(paths[:shown], fmt.Sprintf("and %d more", len(paths)-shown))
-	}
-	if len(paths) > 0 {
-		m.notes = append(m.notes, "Applied to the workspace:\n  "+strings.Join(paths, "\n  "))
-	}
-	for _, why := range missing {
-		m.notes = append(m.notes, "Not applied: "+why+".")
-		m.crew.app.Refused("merge", m.label, why)
-		if !m.crew.app.Headless {
-			m.Print("not applied: " + why)
-		}
-	}
-	if len(missing) > 0 {
-		m.keep(ctx)
-	}
 }
 
 // resolve hands conflicts to the subagent in whose worktree they stand. It knows what its side is for.
@@ -128,7 +98,10 @@ func (m *member) resolve(ctx context.Context, conflicts []worktree.Conflict, oth
 		}
 		if len(paths) == 0 {
 			resolved, err := m.tree.Collect(ctx)
-			m.work.Left = resolved.Left
+			if err == nil {
+				m.work.Left, m.work.Unversioned, m.work.Products = resolved.Left, resolved.Unversioned, resolved.Products
+				m.noteSpared(resolved)
+			}
 			return err
 		}
 		prompt = "These conflicts are still open: " + strings.Join(paths, ", ") + ". Resolve them as asked."

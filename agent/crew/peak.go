@@ -128,13 +128,14 @@ func (c *crew) decide(ctx context.Context, k *contest) error {
 	}
 	winner := c.judge(ctx, best)
 	if winner.changed() {
-		refused, err := c.land(ctx, k.run, winner)
+		landing, err := c.land(ctx, k.run, winner)
 		if err != nil {
 			return fmt.Errorf("%s was not applied: %w", winner.label, err)
 		}
 		k.applied = winner.tree.Span
-		winner.landed(ctx, refused)
+		winner.landed(landing)
 	}
+	winner.account(ctx, k.run, true)
 	if ctx.Err() == nil && winner.role.merges {
 		app.Find[*todo.List](c.app).Set(app.Find[*todo.List](winner.app).Items())
 	}
@@ -150,7 +151,7 @@ func (c *crew) closeContest(ctx context.Context, k *contest, failure error) {
 	}
 	k.each(func(m *member) {
 		if failure != nil {
-			m.keep(ctx)
+			m.account(ctx, k.run, false)
 		} else if m.changed() {
 			m.patch, _ = k.run.SavePatch(context.WithoutCancel(ctx), patchPrefix+strconv.Itoa(m.place), m.work.Span)
 		}
@@ -254,14 +255,15 @@ func (c *crew) applyPicked(ctx context.Context, prompt string) (outcome agent.Ou
 	c.picked = nil
 	landing, err := c.apply(ctx, k.run, k.applied, m.work.Span)
 	if err == nil && len(landing.Conflicts) > 0 {
-		err = fmt.Errorf("nothing was changed, as that would overwrite later changes to %s; /undo those first, or apply %s yourself",
-			strings.Join(landing.Conflicts, ", "), cmp.Or(m.patch, "the change"))
+		err = fmt.Errorf("nothing was changed, as that would overwrite later changes to %s; /undo those first",
+			worktree.List(landing.Conflicts))
 	}
 	if err != nil {
 		return outcome.Stop(ctx, err)
 	}
 	k.winner, k.applied, m.notes = m, m.work.Span, nil
-	m.landed(ctx, landing.Refused)
+	m.landed(landing)
+	m.account(ctx, k.run, true)
 	c.app.History.Append(model.Message{Role: model.User, Content: prompt})
 	return c.announce(k, outcome)
 }

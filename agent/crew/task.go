@@ -150,9 +150,9 @@ func (c *crew) settle(ctx context.Context, run *worktree.Run, members []*member)
 	var closing sync.WaitGroup
 	for _, m := range members {
 		state := "done"
+		m.account(ctx, run, m.err == nil)
 		switch {
 		case m.err != nil:
-			m.keep(ctx)
 		case m.changed():
 			state = "merged"
 		case m.role.merges:

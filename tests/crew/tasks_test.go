@@ -71,11 +71,13 @@ func TestConflictGoesToASubagent(t *testing.T) {
 
 func TestUnresolvedConflictKeepsBothSides(t *testing.T) {
 	p := plain(t, clash())
-	p.print(orchestrate, 0, "is kept in .nullray/worktrees/unmerged-")
+	out := p.print(orchestrate, 0, "is kept in .nullray/worktrees/unmerged-", "leaves conflicts to resolve in image, numbers.txt")
 	p.told("main", "it left conflicts in image, numbers.txt", "not in the workspace")
-	setups.Contains(t, p.Read("project/numbers.txt")+p.kept(), "left", "right", "!<<<<")
+	setups.Contains(t, p.Read("project/numbers.txt"), "!<<<<")
 	p.status(" M numbers.txt\n?? image\n")
-	p.Do("git stash -qu && git apply .nullray/worktrees/unmerged-*.patch")
+	p.applyKept(out)
+	setups.Contains(t, p.Read("project/numbers.txt"), "<<<<", "left", "right")
+	setups.Contains(t, p.Do("cat image image.other-side"), "left", "right")
 }
 
 func TestWhatTheUserChangesMeanwhileStays(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"nullray/agent/checkpoint"
 	"nullray/agent/textdiff"
+	"nullray/profiles"
 )
 
 // otherSide is added to a name, for the version that cannot be merged by lines.
@@ -30,10 +31,7 @@ func (s *site) rebase(ctx context.Context, request rebaseRequest) (reply rebaseR
 	if len(plan.Skipped) > 0 {
 		return reply, fmt.Errorf("%s cannot be merged: %s", plan.Skipped[0].Path, plan.Skipped[0].Skipped())
 	}
-	before := make(map[string]checkpoint.Version, len(theirs))
-	for _, c := range theirs {
-		before[c.Path] = c.Old
-	}
+	before := versionsBefore(theirs)
 	for _, c := range plan.Conflicts {
 		changes, how, err := s.reconcile(before[c.Path], c)
 		if err != nil {
@@ -46,8 +44,19 @@ func (s *site) rebase(ctx context.Context, request rebaseRequest) (reply rebaseR
 	if err := cmp.Or(checkpoint.Apply(s.top, plan.Clean)...); err != nil {
 		return reply, err
 	}
-	reply.Result, err = s.store.Follow(ctx, s.top, request.Onto)
+	ours, err := s.changes(request.Own)
+	if err == nil {
+		reply.Result, err = s.follow(ctx, slices.Concat(ours, theirs), request.Onto, request.Own.To)
+	}
 	return reply, err
+}
+
+func versionsBefore(changes []checkpoint.Change) map[string]checkpoint.Version {
+	before := make(map[string]checkpoint.Version, len(changes))
+	for _, c := range changes {
+		before[c.Path] = c.Old
+	}
+	return before
 }
 
 // reconcile takes a path that is ours in c.Old and theirs in c.New. how is empty if nothing is left to decide.
@@ -129,6 +138,10 @@ func (s *site) land(ctx context.Context, request landRequest) (landing Landing, 
 		}
 		return refusal != nil
 	})
+	if landing.Saved, landing.SavedIn, err = s.saveOverwritten(allowed, request.Overwrites); err != nil {
+		return landing, fmt.Errorf("save the uncommitted files that it overwrites: %w", err)
+	}
+	landing.Applied = touches(allowed)
 	for _, fault := range checkpoint.Apply(s.top, allowed) {
 		landing.Refused = append(landing.Refused, Refusal{Why: fault.Error()})
 	}
@@ -136,6 +149,18 @@ func (s *site) land(ctx context.Context, request landRequest) (landing Landing, 
 		s.files.Changed(s.files.Abs(c.Path))
 	}
 	return landing, nil
+}
+
+// saveOverwritten copies the present versions of those sorted paths that the changes touch.
+func (s *site) saveOverwritten(changes []checkpoint.Change, paths []string) (saved []string, where string, err error) {
+	var copies []checkpoint.Change
+	where = profiles.Worktrees + "/" + datedName("overwritten")
+	for _, c := range changes {
+		if _, found := slices.BinarySearch(paths, c.Path); found && isFile(c.Old) {
+			saved, copies = append(saved, c.Path), append(copies, checkpoint.Change{Path: where + "/" + c.Path, New: c.Old})
+		}
+	}
+	return saved, where, cmp.Or(checkpoint.Apply(s.top, copies)...)
 }
 
 // planLanding first takes back what is still there of the work to undo.

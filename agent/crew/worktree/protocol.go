@@ -26,6 +26,31 @@ type Work struct {
 	Cut            bool
 	// Left names what changed but is in no snapshot, each with the reason.
 	Left []string
+	// Unversioned are the paths that git ignores, and the .git of new repositories. They
+	// never land. Products are those that a build makes again.
+	Unversioned, Products []string
+	// Spared names the changes that were taken out of the work to save the user's
+	// uncommitted files, each with the reason. Withheld is those changes.
+	Spared   []string
+	Withheld Span
+	// Overwrites are the files in which the work replaces something uncommitted.
+	Overwrites []string
+	// Stashed is set if the subagent has left something in git's stash.
+	Stashed bool
+}
+
+// touch is a file or link that some work changes.
+type touch struct {
+	Path    string
+	Created bool
+}
+
+// uncommitted is a file of the user's that is not as in HEAD, and that some work changes.
+type uncommitted struct {
+	Path    string
+	Earlier []string // its content in the index and in HEAD
+	Reset   bool     // the subagent has had git put one of those in its place, or stash it
+	Edited  bool     // the subagent has changed it with a file tool
 }
 
 // Conflict is a path that two sides changed in ways that do not go together.
@@ -41,6 +66,10 @@ type Landing struct {
 	Conflicts []string
 	Now       checkpoint.Snapshot
 	Refused   []Refusal
+	// Saved are the overwritten files, of which the user's versions are now in the folder SavedIn.
+	Saved   []string
+	SavedIn string
+	Applied []touch
 }
 
 // Refusal is a change that the guards or the file system kept out.
@@ -80,6 +109,15 @@ type (
 		At   place
 		Span Span
 	}
+	collectReply struct {
+		Work    Work
+		Touched []touch
+	}
+	spareRequest struct {
+		At    place
+		Span  Span
+		Files []uncommitted
+	}
 	rebaseRequest struct {
 		At   place
 		Own  Span
@@ -96,14 +134,17 @@ type (
 	landRequest struct {
 		At         place
 		Undo, Span Span
+		Overwrites []string
 	}
 )
 
 const (
 	beginMethod    = wire.Method[beginRequest, origin]("worktree.begin")
 	populateMethod = wire.Method[populateRequest, checkpoint.Snapshot]("worktree.populate")
-	collectMethod  = wire.Method[spanRequest, Work]("worktree.collect")
-	patchMethod    = wire.Method[spanRequest, wire.None]("worktree.patch")
+	collectMethod  = wire.Method[spanRequest, collectReply]("worktree.collect")
+	spareMethod    = wire.Method[spareRequest, Work]("worktree.spare")
+	adaptMethod    = patcher("worktree.adapt")
+	patchMethod    = patcher("worktree.patch")
 	rebaseMethod   = wire.Method[rebaseRequest, rebaseReply]("worktree.rebase")
 	openMethod     = wire.Method[openRequest, []string]("worktree.open")
 	landMethod     = wire.Method[landRequest, Landing]("worktree.land")

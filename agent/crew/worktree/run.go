@@ -19,7 +19,6 @@ import (
 	"nullray/agent/statedir"
 	"nullray/agent/tree"
 	"nullray/jail/cell"
-	"nullray/jail/wire"
 	"nullray/profiles"
 )
 
@@ -29,6 +28,7 @@ type Workspace struct {
 	Cell *cell.Client // the main edit cell
 	// Excluded are the paths that hold nullray's own state.
 	Excluded []string
+	Landed   *Landed
 }
 
 // Run is a set of worktrees that start from one state of the workspace. Its folder
@@ -40,6 +40,8 @@ type Run struct {
 	lock       *os.File
 	origin     origin
 	repository repository
+	user       status
+	overwrites pathSet // of all work so far
 	// stranded is set when some work could not be saved, so the folder must stay.
 	stranded atomic.Bool
 }
@@ -59,6 +61,9 @@ func (w Workspace) Begin(ctx context.Context) (*Run, error) {
 	r.repository = user
 	if r.origin, err = beginMethod.Call(ctx, w.Cell, beginRequest{r.at("."), user.GitDir}); err != nil {
 		return nil, errors.Join(fmt.Errorf("copy the workspace: %w", err), r.Close())
+	}
+	if r.user, err = w.readStatus(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("find the uncommitted files: %w", err), r.Close())
 	}
 	return r, nil
 }
@@ -138,31 +143,21 @@ func (r *Run) Land(ctx context.Context, undo, work Span) (Landing, error) {
 	if ctx.Err() != nil {
 		return Landing{}, ctx.Err()
 	}
-	return landMethod.Call(context.WithoutCancel(ctx), r.workspace.Cell, landRequest{r.at("."), undo, work})
-}
-
-// SavePatch writes work for git apply, and gives the file's path.
-func (r *Run) SavePatch(ctx context.Context, name string, work Span) (string, error) {
-	saved := statedir.Under(r.workspace.Dir, profiles.Worktrees)
-	file, err := saved.Create(name + ".patch")
-	if err != nil {
-		return "", err
-	}
-	_, _, err = patchMethod.CallFiles(ctx, r.workspace.Cell, spanRequest{r.at("."), work}, wire.Files{file})
-	if err = errors.Join(err, file.Close()); err != nil {
-		_ = saved.Remove(name + ".patch")
-	}
-	return saved.Path(name + ".patch"), err
-}
-
-// RemovePatches deletes those whose names start with prefix.
-func (w Workspace) RemovePatches(prefix string) {
-	saved := statedir.Under(w.Dir, profiles.Worktrees)
-	for _, file := range saved.List() {
-		if strings.HasPrefix(file.Name, prefix) && strings.HasSuffix(file.Name, ".patch") {
-			_ = saved.Remove(file.Name)
+	overwrites := r.overwrites.sorted()
+	if len(overwrites) > 0 {
+		if err := r.hideSaved(); err != nil {
+			return Landing{}, err
 		}
 	}
+	request := landRequest{r.at("."), undo, work, overwrites}
+	landing, err := landMethod.Call(context.WithoutCancel(ctx), r.workspace.Cell, request)
+	for _, c := range landing.Applied {
+		// Work that was rebased may hold what the user has changed meanwhile.
+		if c.Created || work.From == r.origin.Base && (r.user.committed[c.Path] || r.user.landed[c.Path]) {
+			r.workspace.Landed.note(r.workspace.Dir, c.Path)
+		}
+	}
+	return landing, err
 }
 
 // Close removes the run with its snapshots.

@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -27,19 +25,9 @@ func Serve(mux wire.Mux, files *cell.Files) {
 	handle(mux, files, rebaseMethod, (*site).rebase)
 	handle(mux, files, openMethod, (*site).stillOpen)
 	handle(mux, files, landMethod, (*site).land)
-	patchMethod.HandleFiles(mux, func(_ context.Context, request spanRequest, given wire.Files) (wire.None, wire.Files, error) {
-		defer given.Close()
-		s, err := openSite(files, request.At)
-		if err != nil {
-			return wire.None{}, nil, err
-		}
-		defer s.close()
-		changes, err := s.changes(request.Span)
-		if err == nil && len(given) == 1 {
-			err = checkpoint.WritePatch(given[0], changes, checkpoint.ForGit)
-		}
-		return wire.None{}, nil, err
-	})
+	handle(mux, files, spareMethod, (*site).spare)
+	handlePatch(mux, files, patchMethod, (*site).patch)
+	handlePatch(mux, files, adaptMethod, (*site).adaptedPatch)
 }
 
 type placed interface{ at() place }
@@ -47,6 +35,7 @@ type placed interface{ at() place }
 func (r beginRequest) at() place    { return r.At }
 func (r populateRequest) at() place { return r.At }
 func (r spanRequest) at() place     { return r.At }
+func (r spareRequest) at() place    { return r.At }
 func (r rebaseRequest) at() place   { return r.At }
 func (r openRequest) at() place     { return r.At }
 func (r landRequest) at() place     { return r.At }
@@ -122,58 +111,4 @@ func (s *site) changes(span Span) ([]checkpoint.Change, error) {
 	return slices.DeleteFunc(changes, func(c checkpoint.Change) bool {
 		return c.New.Incidental() || c.Old.Omitted() && (!c.New.Exists() || c.Old.Incidental() && c.New.IsFolder())
 	}), err
-}
-
-func (s *site) collect(ctx context.Context, request spanRequest) (work Work, err error) {
-	work.From = request.Span.From
-	if work.To, err = s.store.Follow(ctx, s.top, request.Span.To); err != nil {
-		return work, err
-	}
-	changes, err := s.changes(work.Span)
-	if err != nil {
-		return work, err
-	}
-	for _, c := range changes {
-		if why := c.Skipped(); why != "" {
-			work.Left = append(work.Left, c.Path+": "+why)
-		} else if !isFolderOnly(c) {
-			work.Paths = append(work.Paths, c.String())
-		}
-	}
-	tally := diffTally{Work: &work}
-	err = checkpoint.WritePatch(&tally, changes, checkpoint.ForPeople)
-	work.Diff = tally.text.String()
-	return work, err
-}
-
-func isFolderOnly(c checkpoint.Change) bool {
-	return (c.Old.IsFolder() || !c.Old.Exists()) && (c.New.IsFolder() || !c.New.Exists())
-}
-
-const maxDiff = 64 << 10
-
-// diffTally counts a patch's lines, and keeps its start.
-type diffTally struct {
-	*Work
-	text            strings.Builder
-	midLine, inHunk bool
-}
-
-func (t *diffTally) Write(chunk []byte) (int, error) {
-	room := maxDiff - t.text.Len()
-	t.Cut = t.Cut || len(chunk) > room
-	t.text.Write(chunk[:min(len(chunk), room)])
-	for line := range bytes.Lines(chunk) {
-		switch first := line[0]; {
-		case t.midLine:
-		case first == '@' || first == 'd':
-			t.inHunk = first == '@'
-		case t.inHunk && first == '+':
-			t.Added++
-		case t.inHunk && first == '-':
-			t.Removed++
-		}
-		t.midLine = line[len(line)-1] != '\n'
-	}
-	return len(chunk), nil
 }

@@ -49,13 +49,28 @@ func (r *Run) salvage(ctx context.Context) (notes []string) {
 		case ctx.Err() != nil:
 			r.stranded.Store(true)
 			return notes
-		case errors.Is(err, errUnused), err == nil && len(work.Paths)+len(work.Left) == 0:
+		case errors.Is(err, errUnused):
 		case err != nil:
 			notes = append(notes, fmt.Sprintf("a run that was killed left a worktree that cannot be read (%v); it is kept in %s", err, t.setAside()))
 		default:
-			notes = append(notes, "a run that was killed left unmerged work; it is kept in "+t.Keep(ctx, work))
+			notes = append(notes, t.salvage(ctx, work)...)
 		}
 		_ = t.Remove() // what stays goes with the run
+	}
+	return notes
+}
+
+func (t *Tree) salvage(ctx context.Context, work Work) (notes []string) {
+	if where := t.KeepUnversioned(work); where != "" {
+		notes = append(notes, "a run that was killed left files that git ignores; they are kept in "+where)
+	}
+	if len(work.Spared) > 0 {
+		if where, err := t.run.KeepWithheld(ctx, work); err == nil {
+			notes = append(notes, "a run that was killed left changes that would delete or revert uncommitted files; they are kept in "+where)
+		}
+	}
+	if len(work.Paths)+len(work.Left) > 0 {
+		notes = append(notes, "a run that was killed left unmerged work; it is kept in "+t.Keep(ctx, work))
 	}
 	return notes
 }
@@ -77,5 +92,8 @@ func (t *Tree) recollect(ctx context.Context) (Work, error) {
 		return Work{}, fmt.Errorf("%s is damaged, or of a newer nullray", file.Name())
 	}
 	t.Span, t.run.workspace.Excluded = Span{saved.Base, saved.Base}, saved.Excluded
+	if t.user, err = t.run.workspace.readStatus(ctx); err != nil {
+		return Work{}, err
+	}
 	return t.Collect(ctx)
 }

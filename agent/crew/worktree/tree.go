@@ -1,18 +1,14 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"nullray/agent/checkpoint"
 	"nullray/agent/statedir"
@@ -28,11 +24,13 @@ type Tree struct {
 	run      *Run
 	where    profiles.Worktree
 	stranded bool
+	user     status // as of Span.From
+	edited   pathSet
 }
 
 // Add makes the run's worktree of that number, from 1.
 func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
-	t := &Tree{Span: Span{From: r.origin.Base}, run: r,
+	t := &Tree{Span: Span{From: r.origin.Base}, run: r, user: r.user,
 		where: profiles.Worktree{Run: r.number, Number: number, Lent: r.origin.Lent}}
 	err := r.folders.Mkdir(t.name(), 0o700)
 	if err == nil {
@@ -60,13 +58,23 @@ func (t *Tree) Open() (*os.Root, error) { return openRoot(t.run.workspace.Dir, t
 // Spec names its cell.
 func (t *Tree) Spec() cell.Spec { return cell.Spec{Kind: Kind, Name: t.where.Name()} }
 
-// Collect takes a snapshot, and describes the work in it.
+// Collect takes a snapshot, and describes the work in it. First it puts back the
+// user's uncommitted files, where the work would delete or revert them.
 func (t *Tree) Collect(ctx context.Context) (Work, error) {
-	work, err := collectMethod.Call(ctx, t.run.workspace.Cell, spanRequest{t.at(), t.Span})
+	reply, err := collectMethod.Call(ctx, t.run.workspace.Cell, spanRequest{t.at(), t.Span})
 	if err != nil {
 		return Work{}, fmt.Errorf("read the worktree: %w", err)
 	}
-	t.Span = work.Span
+	work := reply.Work
+	files, err := t.atStake(ctx, reply.Touched)
+	if len(files) > 0 {
+		work, err = spareMethod.Call(ctx, t.run.workspace.Cell, spareRequest{t.at(), work.Span, files})
+	}
+	if err != nil {
+		return Work{}, fmt.Errorf("set the work apart from the user's uncommitted files: %w", err)
+	}
+	t.run.overwrites.add(work.Overwrites...)
+	t.Span, work.Stashed = work.Span, t.hasStash()
 	return work, nil
 }
 
@@ -86,47 +94,15 @@ func (t *Tree) Rebase(ctx context.Context, now checkpoint.Snapshot) ([]Conflict,
 		return nil, err
 	}
 	t.Span.From = now
+	if err := t.refreshStatus(ctx); err != nil {
+		return nil, err
+	}
 	return conflicts, t.saveRecord()
 }
 
 // Unresolved lists the conflicts that still show in the files.
 func (t *Tree) Unresolved(ctx context.Context, conflicts []Conflict) ([]string, error) {
 	return openMethod.Call(ctx, t.run.workspace.Cell, openRequest{t.at(), conflicts})
-}
-
-// Keep saves work that has not reached the workspace, and says where it is: in a
-// patch, or in the worktree itself if a patch cannot hold all of it. If it cannot be
-// saved now, or was never collected, the worktree stays for the next start's Sweep.
-func (t *Tree) Keep(ctx context.Context, work Work) (where string) {
-	switch {
-	case len(work.Left) > 0:
-		return t.setAside()
-	case work.To != "":
-		if path, err := t.run.SavePatch(ctx, unmergedName(), work.Span); err == nil {
-			return path + " (git apply takes it)"
-		}
-	}
-	return t.strand()
-}
-
-func unmergedName() string {
-	return "unmerged-" + time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
-}
-
-func (t *Tree) strand() (where string) {
-	t.stranded = true
-	t.run.stranded.Store(true)
-	return t.where.Path()
-}
-
-// setAside moves the worktree out of its run, for good.
-func (t *Tree) setAside() (where string) {
-	name, saved := unmergedName(), statedir.Under(t.run.workspace.Dir, profiles.Worktrees)
-	// A first file there hides the folder from git.
-	if cmp.Or(saved.Replace(name, func(io.Writer) error { return nil }), saved.Remove(name)) != nil || t.run.folders.Rename(t.name(), name) != nil {
-		return t.strand()
-	}
-	return saved.Path(name)
 }
 
 // Remove deletes the worktree, unless Keep has left work in it. Its snapshots stay.
