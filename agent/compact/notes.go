@@ -174,6 +174,9 @@ func (k *keeper) askModel(ctx context.Context, request model.Request, room int, 
 		return "", err
 	}
 	k.app.AddUsage(reply.Usage)
+	if reply.Stop == model.StopRefusal {
+		return "", errors.New("the provider refused to finish its reply")
+	}
 	if text := strings.TrimSpace(reply.Message.Content); text != "" && len(reply.Message.ToolCalls) == 0 {
 		return text, nil
 	}

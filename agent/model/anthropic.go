@@ -109,7 +109,7 @@ func (anthropic) read(d *draft, event gjson.Result) {
 		endBlock(d)
 	case "message_delta":
 		readAnthropicUsage(d, event.Get("usage"))
-		d.stop = cmp.Or(stopFor(event.Get("delta.stop_reason").Str), d.stop)
+		d.end(event.Get("delta.stop_reason").String())
 	case "message_stop":
 		d.closed = true
 	default:
@@ -121,7 +121,8 @@ func (anthropic) read(d *draft, event gjson.Result) {
 			endBlock(d)
 		}
 		readAnthropicUsage(d, event.Get("usage"))
-		d.stop, d.closed = stopFor(event.Get("stop_reason").Str), true
+		d.end(event.Get("stop_reason").String())
+		d.closed = true
 	}
 }
 

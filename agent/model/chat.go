@@ -143,7 +143,7 @@ func (chat) read(d *draft, event gjson.Result) {
 	}
 	readChatReasoning(d, delta)
 	readChatContent(d, delta.Get("content"))
-	d.addText(delta.Get("refusal").Str)
+	d.addRefusal(delta.Get("refusal").Str)
 	for i, piece := range delta.Get("tool_calls").Array() {
 		call := d.chatCall(piece, whole || i > 0 && !piece.Get("index").Exists())
 		call.Name = cmp.Or(call.Name, piece.Get("function.name").Str)
@@ -154,8 +154,9 @@ func (chat) read(d *draft, event gjson.Result) {
 			d.announce()
 		}
 	}
-	if reason := choice.Get("finish_reason").Str; reason != "" || whole {
-		d.stop = cmp.Or(stopFor(reason), StopDone)
+	d.end(choice.Get("finish_reason").String())
+	if whole {
+		d.stop = cmp.Or(d.stop, StopDone)
 	}
 }
 

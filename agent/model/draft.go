@@ -34,6 +34,10 @@ type draft struct {
 	// stop is set by the finish frame, and closed when nothing more will come.
 	stop   Stop
 	closed bool
+	// failure is the server's word for an ending that leaves the reply broken.
+	failure string
+	// refused is set by text that the model marked as a refusal.
+	refused bool
 }
 
 type openCall struct {
@@ -58,6 +62,11 @@ func (d *draft) addText(text string) {
 	d.emit(Delta{Kind: DeltaText, Text: text})
 }
 
+func (d *draft) addRefusal(text string) {
+	d.refused = d.refused || text != ""
+	d.addText(text)
+}
+
 func (d *draft) addReasoning(text string) {
 	if text != "" {
 		d.reasoning.WriteString(text)
@@ -66,6 +75,9 @@ func (d *draft) addReasoning(text string) {
 }
 
 func (d *draft) startCall(index int64, id, name string) *openCall {
+	if len(d.calls) > maxCalls {
+		return &openCall{} // the reply is refused once this event has been read
+	}
 	d.announce()
 	call := &openCall{ToolCall: ToolCall{ID: id, Name: name, Opaque: join(d.pending...)}, index: index, given: id}
 	if id == "" || slices.ContainsFunc(d.calls, func(other *openCall) bool { return other.ID == id }) {
@@ -114,6 +126,10 @@ func (d *draft) announce() {
 // reply is kept for as long as the conversation, so it holds no builder's slack and no part of an event.
 func (d *draft) reply() Reply {
 	m := Message{Role: Assistant, Content: strings.Clone(d.text.String()), Reasoning: strings.Clone(d.reasoning.String())}
+	if d.refused || d.stop == StopRefusal {
+		// A filter may have cut a call anywhere, or stopped the reply because of it.
+		d.stop, d.calls = StopRefusal, nil
+	}
 	for i, call := range d.calls {
 		if given := strings.TrimSpace(call.arguments.String()); given == "" || given == "null" {
 			call.arguments.Reset()
@@ -132,18 +148,6 @@ func (d *draft) reply() Reply {
 	d.announce()
 	m.Opaque = d.opaque
 	return Reply{Message: m, Usage: d.usage, Stop: cmp.Or(d.stop, StopDone)}
-}
-
-func stopFor(reason string) Stop {
-	switch reason {
-	case "":
-		return ""
-	case "length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded":
-		return StopLength
-	case "content_filter", "refusal":
-		return StopRefusal
-	}
-	return StopDone
 }
 
 func intAt(value gjson.Result, path string) int { return int(value.Get(path).Int()) }

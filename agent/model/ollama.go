@@ -61,7 +61,8 @@ func (ollama) read(d *draft, event gjson.Result) {
 	}
 	if event.Get("done").Bool() {
 		d.usage = Usage{Prompt: intAt(event, "prompt_eval_count"), Completion: intAt(event, "eval_count")}
-		d.stop, d.closed = stopFor(event.Get("done_reason").Str), true
+		d.end(event.Get("done_reason").String())
+		d.closed = true
 	}
 }
 

@@ -65,18 +65,21 @@ func (responses) exchange(_ *target, x exchange) string {
 }
 
 func (responses) read(d *draft, event gjson.Result) {
-	switch event.Get("type").Str {
-	case "response.output_text.delta", "response.refusal.delta":
+	kind := event.Get("type").Str
+	switch kind {
+	case "response.output_text.delta":
 		d.addText(event.Get("delta").Str)
+	case "response.refusal.delta":
+		d.addRefusal(event.Get("delta").Str)
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
 		d.addReasoning(event.Get("delta").Str)
 	case "response.output_item.done":
 		readItem(d, event.Get("item"))
-	case "response.completed", "response.incomplete":
-		readResponse(d, event.Get("response"))
+	case "response.completed", "response.incomplete", "response.failed":
+		readResponse(d, event.Get("response"), strings.TrimPrefix(kind, "response."))
 	case "":
 		if event.Get("output").IsArray() {
-			readResponse(d, event)
+			readResponse(d, event, "completed")
 		}
 	}
 }
@@ -96,7 +99,8 @@ func readItem(d *draft, item gjson.Result) {
 	case "message":
 		if d.text.Len() == d.settled.text {
 			for _, part := range item.Get("content").Array() {
-				d.addText(cmp.Or(part.Get("text").Str, part.Get("refusal").Str))
+				d.addText(part.Get("text").Str)
+				d.addRefusal(part.Get("refusal").Str)
 			}
 		}
 		d.phase = item.Get("phase").Str
@@ -107,7 +111,8 @@ func readItem(d *draft, item gjson.Result) {
 	d.settled.items, d.settled.text, d.settled.reasoning = d.settled.items+1, d.text.Len(), d.reasoning.Len()
 }
 
-func readResponse(d *draft, response gjson.Result) {
+// readResponse takes the last event. implied is the status that its type stands for.
+func readResponse(d *draft, response gjson.Result, implied string) {
 	output := response.Get("output").Array()
 	for _, item := range output[min(d.settled.items, len(output)):] {
 		readItem(d, item)
@@ -117,7 +122,8 @@ func readResponse(d *draft, response gjson.Result) {
 		Prompt: intAt(usage, "input_tokens"), Completion: intAt(usage, "output_tokens"),
 		Reasoning: intAt(usage, "output_tokens_details.reasoning_tokens"), Cached: intAt(usage, "input_tokens_details.cached_tokens"),
 	}
-	d.stop, d.closed = stopFor(response.Get("incomplete_details.reason").Str), true
+	d.end(cmp.Or(response.Get("incomplete_details.reason").Str, response.Get("status").Str, implied))
+	d.closed = true
 }
 
 func (responses) finish(d *draft) {

@@ -1,20 +1,16 @@
 package model
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
-	"github.com/tmaxmax/go-sse"
 
 	"nullray/jail/gateway"
 )
@@ -23,7 +19,9 @@ import (
 const (
 	maxEvent = 32 << 20
 	maxReply = 256 << 20
-	maxError = 64 << 10
+	// maxEvents ends a stream of tiny events long before maxReply would.
+	maxEvents = 2_000_000
+	maxError  = 64 << 10
 	// maxContent is some ten times the longest reply that any model gives.
 	maxContent = 8 << 20
 )
@@ -107,9 +105,9 @@ func (s server) fetch(ctx context.Context, request gateway.Request, patience tim
 
 // receive reads a reply up to its finish frame.
 func (t *target) receive(body io.Reader, d *draft) error {
-	understood := false
+	understood := 0
 	for data, err := range events(body) {
-		if data == "[DONE]" && understood || err != nil && d.stop != "" {
+		if data == "[DONE]" && understood > 0 || err != nil && d.stop != "" {
 			return nil
 		}
 		if err != nil {
@@ -125,14 +123,18 @@ func (t *target) receive(body io.Reader, d *draft) error {
 		if err := t.eventError(event); err != nil {
 			return err
 		}
-		understood = true
-		if t.protocol.read(d, event); len(d.calls) > maxCalls {
+		understood++
+		t.protocol.read(d, event)
+		switch {
+		case d.failure != "":
+			return t.brokenError(fmt.Sprintf("broke off its reply, with the reason %q", excerpt(d.failure)))
+		case len(d.calls) > maxCalls:
 			return &Error{Provider: t.provider.ID, what: fmt.Sprintf("sent more than %d tool calls in one reply", maxCalls)}
-		}
-		if contentSize(d) > maxContent {
+		case understood > maxEvents:
+			return &Error{Provider: t.provider.ID, what: fmt.Sprintf("sent more than %d events in one reply", maxEvents)}
+		case contentSize(d) > maxContent:
 			return &Error{Provider: t.provider.ID, what: fmt.Sprintf("sent a reply past the limit of %d MiB", maxContent>>20), fix: "check that the model is not stuck in a loop"}
-		}
-		if d.closed {
+		case d.closed:
 			return nil
 		}
 	}
@@ -148,70 +150,4 @@ func contentSize(d *draft) int {
 		size += call.arguments.Len()
 	}
 	return size
-}
-
-var errWebPage = errors.New("a web page")
-
-// events goes by the first byte, since servers send plain JSON when asked to stream,
-// and label neither reliably.
-func events(body io.Reader) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		buffered := bufio.NewReaderSize(body, 16) // larger reads pass it by
-		first, err := firstByte(buffered)
-		switch {
-		case errors.Is(err, io.EOF):
-		case err != nil:
-			yield("", err)
-		case first == '<':
-			yield("", errWebPage)
-		case first == '{' || first == '[':
-			jsonValues(buffered, yield)
-		default:
-			serverSentEvents(buffered, yield)
-		}
-	}
-}
-
-func firstByte(r *bufio.Reader) (byte, error) {
-	for {
-		next, err := r.Peek(1)
-		if err != nil {
-			return 0, err
-		}
-		if strings.IndexByte(" \t\r\n\uFEFF", next[0]) < 0 {
-			return next[0], nil
-		}
-		_, _ = r.Discard(1)
-	}
-}
-
-func jsonValues(r io.Reader, yield func(string, error) bool) {
-	limited := &io.LimitedReader{R: r}
-	for decoder := json.NewDecoder(limited); ; {
-		var value json.RawMessage
-		limited.N = maxEvent
-		err := decoder.Decode(&value)
-		if err != nil && limited.N == 0 {
-			err = errEventTooLong
-		}
-		if errors.Is(err, io.EOF) || !yield(string(value), err) || err != nil {
-			return
-		}
-	}
-}
-
-func serverSentEvents(r io.Reader, yield func(string, error) bool) {
-	// Some servers leave out the blank line after the last event.
-	for event, err := range sse.Read(io.MultiReader(r, strings.NewReader("\n\n")), &sse.ReadConfig{MaxEventSize: maxEvent}) {
-		if errors.Is(err, bufio.ErrTooLong) {
-			err = errEventTooLong
-		}
-		data := strings.TrimSpace(event.Data)
-		if event.Type == "error" && !gjson.Get(data, "error").Exists() {
-			data = object("error", cmp.Or(when(json.Valid([]byte(data)), data), quote(data)))
-		}
-		if (data != "" && event.Type != "ping" || err != nil) && !yield(data, err) {
-			return
-		}
-	}
 }
