@@ -6,20 +6,20 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
 
 	"nullray/agent"
-	"nullray/agent/textdiff"
+	"nullray/agent/tools/charset"
 	"nullray/jail/wire"
 )
 
 const (
 	changeMethod = wire.Method[changeRequest, changeReply]("tools.change")
 	maxEditable  = 32 << 20
+	maxPreview   = 1 << 20
 )
 
 var errTooLarge = errors.New("files over 32 MiB cannot be edited; use run_shell")
@@ -97,6 +97,7 @@ func (k *kit) change(ctx context.Context, request changeRequest) (changeReply, e
 type draft struct {
 	path          string
 	info          fs.FileInfo // nil for a new file
+	charset       charset.Charset
 	before, after []byte
 }
 
@@ -105,9 +106,10 @@ func (s *server) change(_ context.Context, request changeRequest) (reply changeR
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	var drafts []*draft
+	declared := s.declarations()
 	byEdit := make([]*draft, len(request.Edits))
 	for i, e := range request.Edits {
-		if byEdit[i], err = s.draftFor(e, &drafts); err == nil {
+		if byEdit[i], err = s.draftFor(e, &drafts, declared); err == nil {
 			err = byEdit[i].apply(e)
 		}
 		if err != nil && len(request.Edits) > 1 {
@@ -122,8 +124,12 @@ func (s *server) change(_ context.Context, request changeRequest) (reply changeR
 			return reply, err
 		}
 	}
+	sums := map[*draft]digest{}
+	for _, d := range drafts {
+		sums[d] = sha256.Sum256(d.after)
+	}
 	for _, d := range byEdit {
-		reply.Contents = append(reply.Contents, sha256.Sum256(d.after))
+		reply.Contents = append(reply.Contents, sums[d])
 	}
 	reply.Summary, reply.Diff = describeAll(drafts, request.Preview)
 	return reply, nil
@@ -132,26 +138,32 @@ func (s *server) change(_ context.Context, request changeRequest) (reply changeR
 // describeAll gives a preview's diff whole or not at all: the user must see all of what
 // they approve, and without a diff they are shown the call's arguments.
 func describeAll(drafts []*draft, isPreview bool) (summary, diff string) {
-	var summaries, diffs strings.Builder
+	var summaries, clipped Output
+	var whole strings.Builder
 	for _, d := range drafts {
 		summary, diff := d.describe()
-		if isPreview && diff == "" && !bytes.Equal(d.before, d.after) {
+		if !isPreview {
+			_, _ = summaries.Write([]byte(summary))
+			_, _ = clipped.Write([]byte(diff))
+			continue
+		}
+		whole.WriteString(diff)
+		if diff == "" && !bytes.Equal(d.before, d.after) || whole.Len() > maxPreview {
 			return "", ""
 		}
-		summaries.WriteString(summary)
-		diffs.WriteString(diff)
 	}
 	if isPreview {
-		return "", diffs.String()
+		return "", whole.String()
 	}
-	return Clip(summaries.String()), Clip(diffs.String())
+	return summaries.Take(), clipped.Take()
 }
 
 // draftFor finds or starts the draft of e's file, whichever of its names e uses.
-func (s *server) draftFor(e edit, drafts *[]*draft) (*draft, error) {
+func (s *server) draftFor(e edit, drafts *[]*draft, declared *charset.Declarations) (*draft, error) {
 	d := &draft{path: e.Path}
 	file, info, err := s.openRegular(e.Path)
 	if errors.Is(err, fs.ErrNotExist) && e.Content != nil {
+		d.charset = s.charsetOf(declared, e.Path, bytes.NewReader(nil), 0)
 		*drafts = append(*drafts, d)
 		return d, nil
 	} else if err != nil {
@@ -164,29 +176,38 @@ func (s *server) draftFor(e edit, drafts *[]*draft) (*draft, error) {
 	if info.Size() > maxEditable {
 		return nil, fmt.Errorf("%s: %w", e.Path, errTooLarge)
 	}
-	if d.before, err = io.ReadAll(file); err != nil {
+	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if _, err := content.ReadFrom(file); err != nil {
 		return nil, err
 	}
+	d.info, d.before, d.after = info, content.Bytes(), content.Bytes()
+	d.charset = s.charsetOf(declared, e.Path, bytes.NewReader(d.before), int64(len(d.before)))
 	if e.Seen != (digest{}) && e.Seen != sha256.Sum256(d.before) {
 		return nil, fmt.Errorf("%s has changed since you read it; read it again first", e.Path)
 	}
-	if e.Seen == (digest{}) && e.Content != nil && len(d.before) > 0 && !bytes.Equal(d.before, conform(d.before, *e.Content)) {
+	if e.Seen == (digest{}) && e.Content != nil && len(d.before) > 0 && !d.holds(*e.Content) {
 		return nil, fmt.Errorf("%s exists and you have not read it; read it first, or use edit_file", e.Path)
 	}
-	d.info, d.after = info, d.before
 	*drafts = append(*drafts, d)
 	return d, nil
 }
 
+func (d *draft) holds(text string) bool {
+	content, err := newDocument(d.before, d.charset).rewrite(text)
+	return err == nil && bytes.Equal(content, d.before)
+}
+
 func (d *draft) apply(e edit) (err error) {
-	if e.Content != nil {
-		d.after = conform(d.before, *e.Content)
-		return nil
+	current := newDocument(d.after, d.charset)
+	switch {
+	case charset.IsBinary(current.decoded):
+		err = errors.New("it is binary, so use run_shell; if it is text in UTF-16, " + charset.HowToName)
+	case e.Content != nil:
+		d.after, err = current.rewrite(*e.Content)
+	default:
+		d.after, err = e.Replace.apply(current)
 	}
-	if isBinary(d.after) {
-		return fmt.Errorf("%s is binary or UTF-16; use run_shell or write_file", d.path)
-	}
-	if d.after, err = e.Replace.apply(d.after); err != nil {
+	if err != nil {
 		return fmt.Errorf("%s: %w", d.path, err)
 	}
 	return nil
@@ -220,10 +241,12 @@ func (d *draft) describe() (summary, diff string) {
 	case bytes.Equal(d.before, d.after):
 		return d.path + " already holds that text\n", ""
 	}
-	if isBinary(d.before) || isBinary(d.after) {
+	if after := d.charset.Decode(d.after); !charset.IsBinary(after) {
+		diff = boundedDiff(from, "b/"+d.path, d.charset.Decode(d.before), after)
+	}
+	if diff == "" {
 		return fmt.Sprintf("%s %s (%d bytes)\n", verb, d.path, len(d.after)), ""
 	}
-	diff = textdiff.Unified(from, "b/"+d.path, []byte(readable(d.before)), []byte(readable(d.after)))
 	_, hunks, _ := strings.Cut(diff, "\n@@")
 	return fmt.Sprintf("%s %s (+%d -%d)\n", verb, d.path, strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")), diff
 }

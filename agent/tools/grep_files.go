@@ -1,15 +1,18 @@
 package tools
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"sync"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
 	"nullray/agent"
+	"nullray/agent/tools/charset"
 	"nullray/agent/tree"
 	"nullray/jail/wire"
 	"nullray/sandbox/safetext"
@@ -62,10 +65,11 @@ func (s *server) grep(ctx context.Context, request grepRequest) (string, error) 
 		return "", err
 	}
 	walk := s.newSearch(request.Scope, maxMatches)
+	declared := s.declarations()
 	if file, _, err := s.openRegular(walk.Path); err == nil {
 		defer file.Close()
 		if !walk.forbids(walk.Path) {
-			walk.add(walk.Path, grepFile(ctx, m, file, -1, walk.Path))
+			walk.add(walk.Path, s.grepDecoded(ctx, m, declared, walk.Path))
 		}
 		return walk.report(), ctx.Err()
 	}
@@ -82,17 +86,39 @@ func (s *server) grep(ctx context.Context, request grepRequest) (string, error) 
 		if s.files.Conceals(&stat) {
 			return nil
 		}
-		return grepFile(ctx, m, file, stat.Size, path)
+		if matches, isText := grepFile(ctx, m, file, stat.Size, path); isText {
+			return matches
+		}
+		return s.grepDecoded(ctx, m, declared, path)
 	}
 	return walk.run(ctx)
 }
+
+// grepDecoded searches the text that read_file shows. Only files that are not plain UTF-8 pay for that.
+func (s *server) grepDecoded(ctx context.Context, m *matcher, declared *charset.Declarations, path string) []string {
+	file, info, err := s.openRegular(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	text := bufio.NewReaderSize(decoding(file, s.charsetOf(declared, path, file, info.Size())), 8<<10)
+	if start, _ := text.Peek(text.Size()); charset.IsBinary(start) {
+		return nil
+	}
+	matches, _ := grepFile(ctx, m, text, decodedSize, path)
+	return matches
+}
+
+// decodedSize stands for the size of text that is known to be UTF-8.
+const decodedSize = -1
 
 type grepBuffers struct{ text, lowered []byte }
 
 var grepPool = sync.Pool{New: func() any { return &grepBuffers{text: make([]byte, 64<<10)} }}
 
-// grepFile gives a text file's matches. Knowing its size saves the read that finds its end.
-func grepFile(ctx context.Context, m *matcher, file io.Reader, size int64, path string) (matches []string) {
+// grepFile gives a file's matches, unless it turns out not to be UTF-8 text. Knowing its
+// size saves the read that finds its end.
+func grepFile(ctx context.Context, m *matcher, file io.Reader, size int64, path string) (matches []string, isText bool) {
 	buffers := grepPool.Get().(*grepBuffers)
 	defer grepPool.Put(buffers)
 	held, number := 0, 1
@@ -100,15 +126,24 @@ func grepFile(ctx context.Context, m *matcher, file io.Reader, size int64, path 
 		n, err := file.Read(buffers.text[held:])
 		text := buffers.text[:held+n]
 		if read == 0 {
-			if isBinary(text) {
-				return nil
+			if charset.IsBinary(text) {
+				return nil, false
 			}
 			text = bytes.TrimPrefix(text, []byte(byteOrderMark))
 		}
 		read += int64(n)
 		last, whole := err != nil || read == size, len(text)
-		if newline := bytes.LastIndexByte(text, '\n'); !last && (newline >= 0 || whole < maxSearchedLine) {
-			whole = newline + 1
+		// What was held has no newline, so a long line is looked through once.
+		fresh := max(0, len(text)-n)
+		switch newline := bytes.LastIndexByte(text[fresh:], '\n'); {
+		case last:
+		case newline >= 0:
+			whole = fresh + newline + 1
+		case whole < maxSearchedLine:
+			whole = 0
+		}
+		if size != decodedSize && !utf8.Valid(text[:whole]) {
+			return nil, false
 		}
 		counted := 0
 		m.each(text[:whole], &buffers.lowered, func(line []byte, start, column int) bool {
@@ -125,5 +160,5 @@ func grepFile(ctx context.Context, m *matcher, file io.Reader, size int64, path 
 			buffers.text = append(buffers.text, make([]byte, held)...)
 		}
 	}
-	return matches
+	return matches, true
 }

@@ -14,6 +14,7 @@ const (
 	MaxOutput = 32 << 10
 	maxLine   = 2000
 	noteRoom  = 1 << 10
+	lineCut   = "[... line cut]"
 )
 
 // Output holds a stream to the policy.
@@ -48,16 +49,16 @@ func (p *page) add(line string) (fits bool) {
 // around is at most width bytes of a line, near the byte at focus.
 func around(line []byte, focus, width int) string {
 	if len(line) <= width {
-		return readable(line)
+		return string(line)
 	}
 	start := runeStart(line, max(0, min(focus-width/4, len(line)-width)))
 	end := runeStart(line, start+width)
-	text := readable(line[start:end])
+	text := string(line[start:end])
 	if start > 0 {
 		text = "[...]" + text
 	}
 	if end < len(line) {
-		text += "[... line cut]"
+		text += lineCut
 	}
 	return text
 }

@@ -11,11 +11,12 @@ import (
 	"io/fs"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"nullray/agent"
+	"nullray/agent/tools/charset"
 	"nullray/jail/wire"
+	"nullray/sandbox"
 )
 
 const (
@@ -75,8 +76,8 @@ func (s *server) read(ctx context.Context, request readRequest) (reply readReply
 	defer file.Close()
 	sum := sha256.New()
 	raw := io.TeeReader(file, sum)
-	text := bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), 16<<10)
-	if start, _ := text.Peek(8000); isBinary(start) {
+	text := bufio.NewReaderSize(decoding(raw, s.charsetOf(s.declarations(), request.Path, file, info.Size())), 16<<10)
+	if start, _ := text.Peek(8000); charset.IsBinary(start) {
 		reply.Text = fmt.Sprintf("[a binary file of %d bytes]", info.Size())
 	} else if reply.Text, err = numberLines(ctx, text, request); err != nil {
 		return reply, err
@@ -86,6 +87,22 @@ func (s *server) read(ctx context.Context, request readRequest) (reply readReply
 		sum.Sum(reply.Content[:0])
 	}
 	return reply, err
+}
+
+func (s *server) declarations() *charset.Declarations {
+	return &charset.Declarations{Open: s.files.Open}
+}
+
+// charsetOf goes by the name of the file itself, not that of a link to it.
+func (s *server) charsetOf(declared *charset.Declarations, path string, content io.ReaderAt, size int64) charset.Charset {
+	target, _, _ := sandbox.Resolve(s.files.Abs(path))
+	return declared.Of(target, io.NewSectionReader(content, 0, min(size, maxEditable)))
+}
+
+// decoding reads a file's text from its start.
+func decoding(file io.Reader, c charset.Charset) io.Reader {
+	_, _ = io.ReadFull(file, make([]byte, len(c.BOM))) // a fault comes again with the text
+	return transform.NewReader(file, c.Decoder())
 }
 
 func (s *server) openRegular(path string) (*os.File, fs.FileInfo, error) {

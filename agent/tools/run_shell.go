@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"nullray/agent"
+	"nullray/agent/tools/charset"
 	"nullray/jail/cell"
 )
 
@@ -98,13 +99,13 @@ func report(output string, result cell.Result, err error) agent.Result {
 
 // NotesAfter gives what follows a command's clipped output in its result.
 func NotesAfter(result, output string) (notes string, found bool) {
-	notes, found = strings.CutPrefix(result, readable([]byte(output)))
+	notes, found = strings.CutPrefix(result, charset.Readable([]byte(output)))
 	return strings.TrimPrefix(notes, "\n"), found
 }
 
 // annotate puts each note on a line of its own after a command's output.
 func annotate(output string, notes ...string) string {
-	text := readable([]byte(output))
+	text := charset.Readable([]byte(output))
 	for _, note := range notes {
 		if text != "" && !strings.HasSuffix(text, "\n") {
 			text += "\n"

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/agent"
+	"nullray/agent/tools/charset"
 	"nullray/agent/tree"
 	"nullray/jail/cell"
 	"nullray/sandbox"
@@ -40,10 +41,10 @@ type Source struct {
 // Text reads the file. It is empty for a binary one, or one with a private key in it.
 func (s *Source) Text() string {
 	data := make([]byte, s.Stat.Size)
-	if _, err := io.ReadFull(s.file, data); err != nil || isBinary(data) || bytes.Contains(data, []byte("PRIVATE KEY-----")) {
+	if _, err := io.ReadFull(s.file, data); err != nil || charset.IsBinary(data) || bytes.Contains(data, []byte("PRIVATE KEY-----")) {
 		return ""
 	}
-	return readable(bytes.TrimPrefix(data, []byte(byteOrderMark)))
+	return charset.Readable(bytes.TrimPrefix(data, []byte(byteOrderMark)))
 }
 
 // Walk visits the sources in a cell, from several goroutines. It skips what git
