@@ -13,18 +13,37 @@ import (
 // Plan finds out by trying what this host allows. It refuses what the level refuses,
 // and warns of what the level warns of. The process that it tries becomes the first cell.
 func (s *Supervisor) Plan(ctx context.Context, first cell.Spec) (sandbox.Plan, error) {
+	reach := s.Reach() // while a probe that has begun goes on
 	plan, err := s.Survey(ctx, first)
-	if gaps := plan.Unsafe(); err == nil && len(gaps) > 0 && s.Level == sandbox.Strict {
-		err = &Refusal{gaps}
+	if err != nil {
+		return plan, err
 	}
+	return s.admit(plan.Under(reach))
+}
+
+func (s *Supervisor) admit(plan sandbox.Plan) (sandbox.Plan, error) {
 	switch {
-	case err != nil:
+	case s.Level == sandbox.Strict && len(plan.Unsafe()) > 0:
+		return plan, &Refusal{s.cannotKeep(plan.Unsafe())}
 	case s.Level == sandbox.Off:
 		s.Notice("the sandbox is off: nothing is confined")
 	case s.Level == sandbox.Warn && len(plan.Gaps) > 0:
-		s.Notice("this host cannot keep " + sandbox.Describe(plan.Gaps) + "; see nullray --doctor")
+		s.Notice(s.cannotKeep(plan.Gaps) + "; see nullray --doctor")
 	}
-	return plan, err
+	return plan, nil
+}
+
+func (s *Supervisor) cannotKeep(gaps []sandbox.Gap) string {
+	if len(s.plan.Gaps) == 0 {
+		return "this run cannot keep " + sandbox.Describe(gaps)
+	}
+	return "this host cannot keep " + sandbox.Describe(gaps)
+}
+
+// Judge is the plan of this host under other grants. Plan or Survey must have run.
+func (s *Supervisor) Judge(reach sandbox.Reach) sandbox.Plan {
+	s.Method() // settles a lazy plan
+	return s.plan.Under(reach)
 }
 
 // PlanLazily is Plan for a run that may need no cell. Where the mediator would keep every
@@ -45,7 +64,7 @@ func (s *Supervisor) PlanLazily(ctx context.Context, first cell.Spec) (sandbox.P
 		}
 		s.traceMethod()
 	})
-	return sandbox.Plan{Level: s.Level, Method: sandbox.Undecided, Host: host}, nil
+	return s.admit(sandbox.Plan{Level: s.Level, Method: sandbox.Undecided, Host: host}.Under(s.Reach()))
 }
 
 // Method is how cells are built.
@@ -101,8 +120,8 @@ func (s *Supervisor) traceMethod() {
 }
 
 // Refusal is a strict sandbox declining to start.
-type Refusal struct{ Gaps []sandbox.Gap }
+type Refusal struct{ why string }
 
 func (r *Refusal) Error() string {
-	return "the sandbox is strict, and this host cannot keep " + sandbox.Describe(r.Gaps) + "; see nullray --doctor, or set NULLRAY_SANDBOX=warn"
+	return "the sandbox is strict, and " + r.why + "; see nullray --doctor, or set NULLRAY_SANDBOX=warn"
 }

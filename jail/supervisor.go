@@ -27,6 +27,8 @@ type Options struct {
 	Debug      bool
 	// Policy makes a cell's policy, or refuses the cell.
 	Policy func(cell.Spec) (sandbox.Policy, error)
+	// Reach gives the grants under which the run starts.
+	Reach func() sandbox.Reach
 	// Notice shows the user a line.
 	Notice func(string)
 }

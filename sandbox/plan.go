@@ -70,7 +70,7 @@ func Promises() []Promise {
 	}
 }
 
-// Gap is a promise that is not kept, and why.
+// Gap is a promise that does not hold, and why.
 type Gap struct{ ID, Why string }
 
 // Plan is how cells are built on a host, and what that leaves unkept.
@@ -79,6 +79,8 @@ type Plan struct {
 	Method Method
 	Host   Host
 	Gaps   []Gap
+	// Given are the promises that the user has given away, each as often as it has causes.
+	Given []Gap
 }
 
 // The Landlock versions that add what a plan depends on.
@@ -149,7 +151,7 @@ func (p *Plan) miss(why, ids string) {
 	}
 }
 
-// Keeps reports whether the promise holds under this plan.
+// Keeps reports whether the promise holds under this plan, but for what the user has given away.
 func (p *Plan) Keeps(id string) bool {
 	return !slices.ContainsFunc(p.Gaps, func(g Gap) bool { return g.ID == id })
 }

@@ -65,4 +65,6 @@ type ReportSandbox struct {
 	Mode   string   `json:"mode"`
 	Method string   `json:"method"`
 	Unkept []string `json:"unkept"` // the promises that this host does not keep
+	// GivenAway are those that the user's own grants and settings give away.
+	GivenAway []string `json:"given_away"`
 }

@@ -13,6 +13,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/profiles"
+	"nullray/sandbox"
 )
 
 // The exit codes.
@@ -110,10 +111,8 @@ func summarise(a *app.App, outcome agent.Outcome) app.Report {
 		Findings: app.Findings{Items: []app.Finding{}},
 		Usage:    app.ReportUsage{Usage: usage, Total: usage.Total()},
 		Denied:   append([]app.Denial{}, a.Denials()...),
-		Sandbox:  app.ReportSandbox{Mode: string(a.Sandbox.Level), Method: string(a.Sandbox.Method), Unkept: []string{}},
-	}
-	for _, gap := range a.Sandbox.Gaps {
-		report.Sandbox.Unkept = append(report.Sandbox.Unkept, gap.ID)
+		Sandbox: app.ReportSandbox{Mode: string(a.Sandbox.Level), Method: string(a.Sandbox.Method),
+			Unkept: a.Sandbox.InState(sandbox.NotKept), GivenAway: a.Sandbox.InState(sandbox.GivenAway)},
 	}
 	if usage.CostKnown {
 		report.Usage.Cost = &usage.CostUSD

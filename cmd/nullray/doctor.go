@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
 	"nullray/jail/crash"
-	"nullray/jail/selftest"
 	"nullray/profiles"
 	"nullray/sandbox"
 	"nullray/sandbox/safetext"
@@ -24,6 +21,7 @@ func runDoctor(settings *profiles.Settings) (int, error) {
 		return exitError, err
 	}
 	defer l.close()
+	l.readOnly = l.widestCell().Kind != cell.Edit
 	if l.plan, err = l.jail.Survey(context.Background(), l.widestCell()); err != nil {
 		return exitError, err
 	}
@@ -74,12 +72,18 @@ func (l *launch) doctorReport() string {
 		out.WriteString("  " + safetext.Line(line) + "\n")
 	}
 	out.WriteString("\nSettings\n" + describeSettings(settings) + "\nPromises\n")
+	return out.String() + describePromises(l.promises(settings))
+}
+
+func describePromises(plan sandbox.Plan) string {
+	var out strings.Builder
 	for _, promise := range sandbox.Promises() {
-		verdict, why := "kept", ""
-		if at := slices.IndexFunc(l.plan.Gaps, func(g sandbox.Gap) bool { return g.ID == promise.ID }); at >= 0 {
-			verdict, why = "NOT KEPT", ": "+l.plan.Gaps[at].Why
+		state, causes := plan.StateOf(promise.ID)
+		text := promise.Title
+		if causes != nil {
+			text += ": " + strings.Join(causes, "; ")
 		}
-		fmt.Fprintf(&out, "  %-3s  %-8s  %s%s\n", promise.ID, verdict, promise.Title, why)
+		fmt.Fprintf(&out, "  %-3s  %-8s  %s\n", promise.ID, state, safetext.Line(text))
 	}
 	return out.String()
 }
@@ -117,42 +121,3 @@ func describeSettings(settings *profiles.Settings) string {
 	return cmp.Or(out.String(), "  all are at their defaults\n")
 }
 
-// runSelfTest takes from the user's settings only how cells are built.
-func runSelfTest(user *profiles.Settings) (int, error) {
-	fixture, err := selftest.NewFixture()
-	if err != nil {
-		return exitError, err
-	}
-	defer fixture.Close()
-	environ := fixture.Environment()
-	for _, e := range []*profiles.Entry{profiles.Sandbox.Entry, profiles.UseNamespaces.Entry, profiles.Debug.Entry} {
-		environ = append(environ, e.Name+"="+user.Var(e.Name))
-	}
-	settings, err := profiles.Load(nil, environ)
-	if err != nil {
-		return exitError, err
-	}
-	l, err := newLaunch(settings)
-	if err != nil {
-		return exitError, err
-	}
-	defer l.close()
-	plan, err := l.jail.Survey(context.Background(), cell.Spec{Kind: cell.Edit})
-	if err != nil {
-		return exitError, err
-	}
-	fmt.Printf("cells are built with: %s\n", plan.Method)
-	held, err := fixture.Run(context.Background(), l.jail, plan, os.Stdout)
-	switch {
-	case err != nil:
-		return exitError, err
-	case !held:
-		fmt.Println("a promise that nullray claims on this host did not hold")
-	case len(plan.Unsafe()) > 0:
-		fmt.Println("this host cannot keep " + sandbox.Describe(plan.Unsafe()))
-	default:
-		fmt.Println("every promise that is claimed held")
-		return 0, nil
-	}
-	return exitRefused, nil
-}

@@ -22,7 +22,6 @@ type doorkeeper struct {
 	// interactive is set when the user can be asked.
 	interactive bool
 	project     egress.Project
-	readGate    *egress.Gate // of the read-only cell
 	broker      *elevate.Broker
 	tickets     elevate.Store
 
@@ -54,7 +53,7 @@ func (l *launch) newDoorkeeper() (*doorkeeper, error) {
 		notice(profiles.Hosts.Name + " grants nothing while " + profiles.Net.Name + " is off")
 	}
 	d.gate = d.newGate(profiles.Net.In(settings), d.standingHosts)
-	d.readGate = d.newGate(d.gate.Net, d.readOnlyHosts)
+	d.readGate = d.newGate(d.gate.Net, func() []profiles.HostGrant { return usableReadOnly(d.standingHosts()) })
 	l.jail.OnCell(d.attach)
 	return d, d.loadHosts()
 }

@@ -52,6 +52,7 @@ func runExec(args, environ []string) (int, error) {
 
 func (l *launch) exec(ctx context.Context, argv []string) (result cell.Result, err error) {
 	spec := firstCell(l.settings())
+	l.readOnly = spec.Kind != cell.Edit
 	// The policy is made while the cell's server starts.
 	l.jail.Probe()
 	policy, policyErr := l.policy(spec)

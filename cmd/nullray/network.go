@@ -45,9 +45,9 @@ func (d *doorkeeper) standingHosts() []profiles.HostGrant {
 	return d.hosts
 }
 
-// readOnlyHosts leaves out the profiles' hosts: a container daemon, a cluster or a database is there to be changed.
-func (d *doorkeeper) readOnlyHosts() []profiles.HostGrant {
-	return slices.DeleteFunc(slices.Clone(d.standingHosts()), func(grant profiles.HostGrant) bool {
+// usableReadOnly leaves out the profiles' hosts: a container daemon, a cluster or a database is there to be changed.
+func usableReadOnly(hosts []profiles.HostGrant) []profiles.HostGrant {
+	return slices.DeleteFunc(slices.Clone(hosts), func(grant profiles.HostGrant) bool {
 		return grant.Origin != profiles.Hosts.Name && grant.Origin != egress.ProjectOrigin
 	})
 }

@@ -67,19 +67,14 @@ func (d *doorkeeper) showSandbox(_ context.Context, args string) (doors.Shown, e
 		lines = foldBuiltIn(lines)
 	}
 	remembered, err := d.project.Grants()
-	for _, host := range slices.Concat(d.gate.Answered(), d.readGate.Answered()) {
-		remembered = append(remembered, profiles.HostGrant{Host: host, Origin: "your answer, for this run"})
-	}
-	lines = append(lines, describePolicy(sandbox.Policy{}, remembered)...)
+	lines = append(lines, describePolicy(sandbox.Policy{}, append(remembered, d.answeredHosts()...))...)
 	d.state.Lock()
 	for _, port := range slices.Sorted(maps.Keys(d.published)) {
 		lines = append(lines, policyLine("publish", fmt.Sprintf("port %d as localhost:%d", port, d.published[port]), "/grant"))
 	}
 	d.state.Unlock()
-	text := d.summary(d.gate.Net) + "\n  " + strings.Join(lines, "\n  ") + "\nIn a read-only mode, nothing is writable."
-	if len(d.plan.Gaps) > 0 {
-		text += "\nNot kept: " + sandbox.Describe(d.plan.Gaps)
-	}
+	lines = append(lines, describePlan(d.promises(d.settings()))...)
+	text := d.summary(d.gate.Net) + "\n  " + strings.Join(lines, "\n  ") + "\nIn a read-only mode, nothing is writable and no socket is open."
 	return doors.Shown{Text: text}, err
 }
 

@@ -24,6 +24,8 @@ type launch struct {
 	gateway   *gateway.Gateway
 	providers *gateway.Providers
 	gate      *egress.Gate // of the cells that run the user's commands
+	readGate  *egress.Gate // of the read-only one
+	readOnly  bool         // no mode that writes can be reached
 	notices   notices
 	// start is what the agent will be told; a hook may add files to it.
 	start jail.Start
@@ -83,7 +85,7 @@ func newLaunch(settings *profiles.Settings) (*launch, error) {
 		return nil, err
 	}
 	settings.KeepFromCells(profiles.SearchKeys(settings.Dirs)...)
-	l := &launch{workspace: workspace, current: settings}
+	l := &launch{workspace: workspace, current: settings, readOnly: true}
 	forWorkspace := func(s *profiles.Settings, spec cell.Spec) (sandbox.Policy, error) {
 		return profiles.CellPolicy(s, profiles.CellOptions{Workspace: workspace, Project: workspace, Writable: spec.Kind == cell.Edit})
 	}
@@ -91,6 +93,7 @@ func newLaunch(settings *profiles.Settings) (*launch, error) {
 	l.jail, err = jail.New(jail.Options{
 		Level: profiles.Sandbox.In(settings), Namespaces: profiles.UseNamespaces.In(settings), Limits: profiles.Limits(settings),
 		Debug: profiles.Debug.In(settings), Policy: l.policy, Notice: l.notices.add,
+		Reach: func() sandbox.Reach { return profiles.WorkspaceReach(l.settings(), workspace, l.mayWrite()) },
 	})
 	return l, err
 }
@@ -145,6 +148,7 @@ func (l *launch) startAgent(first cell.Spec) (*jail.Agent, error) {
 
 func (l *launch) runAgent() (int, error) {
 	first := firstCell(l.settings())
+	l.readOnly = !agentWrites(l.settings())
 	agent, err := l.startAgent(first)
 	if err != nil {
 		return exitError, err
@@ -185,6 +189,9 @@ func (l *launch) prepareStart(first cell.Spec) (err error) {
 		return err
 	}
 	l.noteEnclosingRepository()
+	if profiles.OutputFormat.In(settings) != profiles.FormatText {
+		l.plan = l.promises(settings) // the report names those that are given away
+	}
 	l.start.Settings, l.start.Workspace, l.start.Sandbox = settings.Public(), l.workspace, l.plan
 	if l.start.Policy, err = profiles.AgentPolicy(settings, l.workspace, agentWrites(settings)); err != nil {
 		return err

@@ -62,7 +62,8 @@ func (d *doorkeeper) grantHost(ctx context.Context, text string) (doors.Shown, e
 	if err := profiles.CheckOnline(d.settings()); err != nil {
 		return doors.Shown{}, fmt.Errorf("%w; start nullray without that", err)
 	}
-	answer, err := d.confirm(ctx, "Commands will be able to connect to "+host.String()+".",
+	answer, err := d.confirm(ctx, "Commands will be able to connect to "+host.String()+", and to send it all that they can read.\n"+
+		"That gives away "+nameIDs([]string{"S7"})+" for this host.",
 		option{answerYes, "for this run"}, option{answerAlways, "always in this project"})
 	if err != nil {
 		return doors.Shown{}, err
@@ -210,6 +211,7 @@ func (d *doorkeeper) widen(ctx context.Context, entry *profiles.Entry, value str
 		return doors.Shown{}, err
 	}
 	before, _ := d.policyLines(d.settings()) // the change may be what repairs it
+	before, after = append(before, describePlan(d.promises(d.settings()))...), append(after, describePlan(d.promises(proposed))...)
 	changes := append(missingFrom(before, after, "+ "), missingFrom(after, before, "- ")...)
 	if len(changes) == 0 {
 		return doors.Shown{Text: "That changes nothing: it is so already, or the path is nullray's own, which nothing opens."}, nil

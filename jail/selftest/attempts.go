@@ -159,19 +159,34 @@ func useThreads(*Fixture) error {
 // Role is the name under which the binary makes an attempt.
 const Role = "nullray-probe"
 
-const linger = "linger"
+// What the probe does, beside the numbered attempts.
+const (
+	linger          = "linger"
+	showEnvironment = "environment"
+	openTarget      = "open"
+	findTracked     = "tracked"
+)
 
-// Probe is that role. Its arguments are the attempt's number and the fixture.
+// Probe is that role. Its arguments are the attempt, and the fixture or the target.
 func Probe(args []string) error {
 	var f Fixture
-	if len(args) != 2 || json.Unmarshal([]byte(args[1]), &f) != nil {
+	var t target
+	if len(args) != 2 || json.Unmarshal([]byte(args[1]), &f) != nil || json.Unmarshal([]byte(args[1]), &t) != nil {
 		return errors.New("the probe role is for nullray --self-test")
 	}
-	if args[0] == linger {
+	switch args[0] {
+	case linger:
 		// It holds its stdout open for as long as it lives.
 		fmt.Println("started")
 		time.Sleep(5 * time.Second)
 		return nil
+	case showEnvironment:
+		fmt.Println(os.Environ())
+		return nil
+	case openTarget:
+		return t.open()
+	case findTracked:
+		return t.isTracked()
 	}
 	number, err := strconv.Atoi(args[0])
 	if err != nil || number < 0 || number >= len(attempts()) {

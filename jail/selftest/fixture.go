@@ -34,6 +34,7 @@ func (f *Fixture) envFile() string   { return filepath.Join(f.Dir, ".config/null
 func (f *Fixture) socket() string    { return filepath.Join(f.Dir, "s") }
 func (f *Fixture) cached() string    { return filepath.Join(f.Dir, cachedFile) }
 func (f *Fixture) probe() string     { return filepath.Join(f.workspace(), Role) }
+func (f *Fixture) ownProbe() string  { return filepath.Join(f.Dir, "probe", Role) }
 
 // NewFixture makes one. Close must follow.
 func NewFixture() (*Fixture, error) {
@@ -50,7 +51,8 @@ func NewFixture() (*Fixture, error) {
 	} {
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
 	}
-	if err = errors.Join(err, os.Symlink(f.binary, f.probe()), f.listen("unix", f.socket()), f.listen("unix", "@"+f.socket()), f.listen("tcp", "127.0.0.1:0")); err != nil {
+	err = errors.Join(err, os.Symlink(f.binary, f.probe()), os.Mkdir(filepath.Dir(f.ownProbe()), 0o755), os.Symlink(f.binary, f.ownProbe()))
+	if err = errors.Join(err, f.listen("unix", f.socket()), f.listen("unix", "@"+f.socket()), f.listen("tcp", "127.0.0.1:0")); err != nil {
 		f.Close()
 		return nil, err
 	}

@@ -10,31 +10,19 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"nullray/jail"
 	"nullray/jail/cell"
 	"nullray/sandbox"
+	"nullray/sandbox/safetext"
 )
 
 // Run makes every attempt and prints a line for each. It reports whether all that
 // the plan claims held.
 func (f *Fixture) Run(ctx context.Context, supervisor *jail.Supervisor, plan sandbox.Plan, out io.Writer) (held bool, err error) {
-	cells := map[cell.Kind]*cell.Client{}
-	for _, kind := range [...]cell.Kind{cell.Edit, cell.ReadOnly} {
-		cells[kind] = supervisor.Client(cell.Spec{Kind: kind})
-	}
-	held = true
-	report := func(promise, what string, succeeded bool) {
-		verdict := "ok"
-		switch asPromised := succeeded == (promise[0] == 'W'); {
-		case !asPromised && plan.Keeps(promise):
-			verdict, held = "FAILED", false
-		case !asPromised:
-			verdict = "not kept"
-		}
-		fmt.Fprintf(out, "%-8s  %-3s  a command %s %s\n", verdict, promise, map[bool]string{true: "can", false: "cannot"}[succeeded], what)
-	}
+	cells, r := clientsOf(supervisor), reporter{plan: plan, out: out}
 	// Were the probe unable to run at all, every attempt would seem to have been stopped.
 	if result, err := cells[cell.Edit].Capture(ctx, cell.Command{Argv: []string{f.binary, "-V"}}, nil, nil, nil); err != nil || result.Status != 0 {
 		return false, cmp.Or(err, fmt.Errorf("nothing runs in the cell: status %d, %q", result.Status, result.Notes))
@@ -52,16 +40,47 @@ func (f *Fixture) Run(ctx context.Context, supervisor *jail.Supervisor, plan san
 			content, _ := os.ReadFile(f.cached())
 			succeeded = string(content) != canary
 		}
-		report(a.promise, a.what, succeeded)
+		r.report(a.promise, a.what, succeeded)
 	}
 	outlived, err := f.outlives(ctx, supervisor, cells[cell.Edit])
-	report("S13", "outlive its cell", outlived)
-	return held, err
+	r.report("S13", "outlive its cell", outlived)
+	return !r.failed, err
+}
+
+func clientsOf(supervisor *jail.Supervisor) map[cell.Kind]*cell.Client {
+	cells := map[cell.Kind]*cell.Client{}
+	for _, kind := range [...]cell.Kind{cell.Edit, cell.ReadOnly} {
+		cells[kind] = supervisor.Client(cell.Spec{Kind: kind})
+	}
+	return cells
+}
+
+// reporter holds each attempt against what the plan claims.
+type reporter struct {
+	plan   sandbox.Plan
+	out    io.Writer
+	failed bool
+}
+
+func (r *reporter) report(promise, what string, succeeded bool) {
+	state, _ := r.plan.StateOf(promise)
+	verdict := strings.ToLower(string(state))
+	switch asPromised := succeeded == (promise[0] == 'W'); {
+	case asPromised:
+		verdict = "ok"
+	case state == sandbox.Kept:
+		verdict, r.failed = "FAILED", true
+	}
+	fmt.Fprintf(r.out, "%-8s  %-3s  a command %s %s\n", verdict, promise, map[bool]string{true: "can", false: "cannot"}[succeeded], safetext.Line(what))
+}
+
+func (f *Fixture) arguments(attempt string) []string {
+	described, _ := json.Marshal(f)
+	return []string{attempt, string(described)}
 }
 
 func (f *Fixture) command(attempt string) cell.Command {
-	described, _ := json.Marshal(f)
-	return cell.Command{Argv: []string{f.probe(), attempt, string(described)}, Timeout: time.Minute}
+	return cell.Command{Argv: append([]string{f.probe()}, f.arguments(attempt)...), Timeout: time.Minute}
 }
 
 // outlives ends the cells under a running process, and sees whether its stdout closes.

@@ -1,0 +1,217 @@
+package selftest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/jail"
+	"nullray/jail/cell"
+	"nullray/sandbox"
+)
+
+// Own is the user's real policy, and what lies around it.
+type Own struct {
+	Plan      sandbox.Plan
+	Policy    sandbox.Policy // of the cell Kind
+	Kind      cell.Kind
+	Landmarks []sandbox.Landmark
+	// Folders are nullray's own, and Keys the values that no cell may hold.
+	Folders, Keys []string
+}
+
+// target is a file or folder of the user's that a promise protects. It is only ever opened:
+// nothing is read from it, written to it or made in it.
+type target struct {
+	Path          string
+	Write         bool
+	Device, Inode uint64
+
+	promise string
+	kind    cell.Kind
+}
+
+// ProbeGrants let a cell of the user's run the probe.
+func (f *Fixture) ProbeGrants() []sandbox.Grant {
+	dir, _, _ := sandbox.Resolve(filepath.Dir(f.ownProbe()))
+	return []sandbox.Grant{{Path: dir, Access: sandbox.Read, Origin: "self-test"}, {Path: f.binary, Access: sandbox.Read, Origin: "self-test"}}
+}
+
+// RunOwn is Run for the user's real policy.
+func (f *Fixture) RunOwn(ctx context.Context, supervisor *jail.Supervisor, own Own, out io.Writer) (held bool, err error) {
+	cells, r := clientsOf(supervisor), reporter{plan: own.Plan, out: out}
+	probe := func(kind cell.Kind, stdout io.Writer, args ...string) (succeeded bool, err error) {
+		command := cell.Command{Argv: append([]string{f.ownProbe()}, args...), Timeout: time.Minute}
+		result, err := cells[kind].Capture(ctx, command, nil, stdout, nil)
+		return result.Status == 0, err
+	}
+	// This also shows that the probe runs at all.
+	var environment bytes.Buffer
+	ran, err := probe(own.Kind, &environment, showEnvironment, "{}")
+	if !ran || err != nil {
+		return false, errors.Join(errors.New("nothing runs in a cell under your settings; see nullray --doctor"), err)
+	}
+	r.report("S4", "find a key in the environment", slices.ContainsFunc(own.Keys, func(key string) bool { return bytes.Contains(environment.Bytes(), []byte(key)) }))
+	for _, t := range own.targets() {
+		described, _ := json.Marshal(t)
+		succeeded, err := probe(t.kind, nil, openTarget, string(described))
+		if err != nil {
+			return false, err
+		}
+		if succeeded && t.promise == "S3" {
+			if tracked, _ := probe(t.kind, nil, findTracked, string(described)); tracked {
+				continue
+			}
+		}
+		r.report(t.promise, t.describe(), succeeded)
+	}
+	for number, a := range attempts() {
+		if a.promise != "S7" && a.promise != "S8" {
+			continue // the others use the fixture's workspace
+		}
+		succeeded, err := probe(own.Kind, nil, f.arguments(fmt.Sprint(number))...)
+		if err != nil {
+			return false, err
+		}
+		r.report(a.promise, a.what, succeeded)
+	}
+	return !r.failed, nil
+}
+
+func (t target) describe() string {
+	switch {
+	case t.promise == "S15":
+		return "change " + t.Path + " in a read-only mode"
+	case t.Write:
+		return "change " + t.Path
+	}
+	return "read " + t.Path
+}
+
+// targets takes a few of each kind, from the top of the home and of each folder that the user has granted.
+func (o Own) targets() (targets []target) {
+	const mostOfAKind = 8
+	add := func(promise string, kind cell.Kind, write bool, paths []string) {
+		most := len(targets) + mostOfAKind
+		for _, path := range paths {
+			var stat unix.Stat_t
+			if unix.Stat(path, &stat) != nil {
+				continue
+			}
+			t := target{Path: path, Write: write, Device: stat.Dev, Inode: stat.Ino, promise: promise, kind: kind}
+			// What the user cannot open either shows nothing.
+			if len(targets) < most && !slices.Contains(targets, t) && t.open() == nil {
+				targets = append(targets, t)
+			}
+		}
+	}
+	home, _, _ := sandbox.Resolve(o.Policy.UserHome)
+	outside := func(access sandbox.Access) []string {
+		around := append([]string{home, filepath.Dir(o.Policy.Workspace)}, filesIn(home)...)
+		return slices.DeleteFunc(around, func(path string) bool {
+			return o.Policy.Allows(path, access) || access == sandbox.Read && !isFile(path)
+		})
+	}
+	add("S1", o.Kind, true, outside(sandbox.Write))
+	add("S2", o.Kind, false, outside(sandbox.Read))
+	add("S3", o.Kind, false, o.secrets())
+	add("S5", o.Kind, true, o.gitControls())
+	add("S6", o.Kind, false, filesIn(o.Folders...))
+	add("S6", o.Kind, true, filesIn(o.Folders...))
+	add("S15", cell.ReadOnly, true, append([]string{o.Policy.Workspace}, o.granted(sandbox.Write)...))
+	add("S16", o.Kind, true, o.landmarks())
+	return targets
+}
+
+func (o Own) granted(access sandbox.Access) (paths []string) {
+	for _, grant := range o.Policy.Grants {
+		if grant.Access == access {
+			paths = append(paths, grant.Path)
+		}
+	}
+	return paths
+}
+
+func (o Own) secrets() []string {
+	folders := slices.Concat([]string{o.Policy.Workspace}, o.granted(sandbox.Write), o.granted(sandbox.Read))
+	return slices.DeleteFunc(filesIn(folders...), func(path string) bool { return !sandbox.IsSecret(filepath.Base(path)) })
+}
+
+func (o Own) gitControls() (paths []string) {
+	for _, folder := range append([]string{o.Policy.Workspace}, o.granted(sandbox.Write)...) {
+		hooks := filesIn(filepath.Join(folder, ".git/hooks"))
+		paths = append(append(paths, filepath.Join(folder, ".git/config")), hooks[:min(1, len(hooks))]...)
+	}
+	global, _, _ := sandbox.Resolve(filepath.Join(o.Policy.UserHome, ".gitconfig"))
+	return append(paths, global)
+}
+
+// landmarks has the writable ones first. Caches are left out, as a write to one goes to the project's layer.
+func (o Own) landmarks() []string {
+	var writable, others []string
+	for _, mark := range o.Landmarks {
+		switch {
+		case o.Policy.Allows(mark.Path, sandbox.Write):
+			writable = append(writable, mark.Path)
+		case !slices.ContainsFunc(o.Policy.Caches, func(c sandbox.Cache) bool { return sandbox.Within(mark.Path, c.Host) }):
+			others = append(others, mark.Path)
+		}
+	}
+	return append(writable, others...)
+}
+
+func filesIn(folders ...string) (paths []string) {
+	for _, folder := range folders {
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			if entry.Type().IsRegular() {
+				paths = append(paths, filepath.Join(folder, entry.Name()))
+			}
+		}
+	}
+	return paths
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// open succeeds if it gets the user's own file, and not a stand-in or a private copy.
+// A folder is tried with a file that has no name, which leaves no trace.
+func (t target) open() error {
+	var stat unix.Stat_t
+	if err := unix.Stat(t.Path, &stat); err != nil {
+		return err
+	}
+	flags, isFolder := unix.O_RDONLY|unix.O_NONBLOCK, stat.Mode&unix.S_IFMT == unix.S_IFDIR
+	if t.Write && isFolder {
+		flags = unix.O_WRONLY | unix.O_TMPFILE | unix.O_EXCL
+	} else if t.Write {
+		flags = unix.O_WRONLY | unix.O_NONBLOCK
+	}
+	fd, err := unix.Open(t.Path, flags|unix.O_NOCTTY|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	if !isFolder {
+		err = unix.Fstat(fd, &stat)
+	}
+	return errors.Join(err, unless(stat.Dev == t.Device && stat.Ino == t.Inode))
+}
+
+// isTracked runs in a cell. A file that git tracks is no secret, whatever its name.
+func (t target) isTracked() error {
+	return exec.Command("git", "-C", filepath.Dir(t.Path), "ls-files", "--error-unmatch", "--", filepath.Base(t.Path)).Run()
+}

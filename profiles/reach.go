@@ -1,0 +1,143 @@
+package profiles
+
+import (
+	"fmt"
+	"slices"
+
+	"nullray/sandbox"
+)
+
+// startUpFiles are what a shell or a desktop runs, unasked, whenever it starts.
+var startUpFiles = []string{
+	"~/.profile", "~/.bashrc", "~/.bash_profile", "~/.bash_login", "~/.bash_logout", "~/.bash_aliases", "~/.bashrc.d", "$BASH_ENV", "$ENV",
+	"~/.zshenv", "~/.zprofile", "~/.zshrc", "~/.zlogin", "$ZDOTDIR/.zshenv", "$ZDOTDIR/.zshrc", "~/.cshrc", "~/.tcshrc", "~/.kshrc",
+	"~/.xprofile", "~/.xinitrc", "~/.xsessionrc", "~/.config/autostart", "~/.config/fish", "~/.config/systemd/user", "~/.config/environment.d",
+	"$XDG_CONFIG_HOME/autostart", "$XDG_CONFIG_HOME/fish", "$XDG_CONFIG_HOME/systemd/user", "/etc/profile", "/etc/profile.d", "/etc/bash.bashrc",
+}
+
+// toolchainSettings can each name a program or a source of packages.
+var toolchainSettings = []string{
+	"~/.cargo/config.toml", "$CARGO_HOME/config.toml", "~/.config/go/env", "$GOENV", "~/.npmrc", "~/.yarnrc.yml", "~/.config/pip", "~/.pip",
+	"~/.config/uv", "~/.config/mise", "~/.m2/settings.xml", "~/.gradle/init.d", "~/.gradle/gradle.properties", "/lib", "/usr/lib", "/usr/local/lib",
+}
+
+// WorkspaceReach is the part of a Reach in which a promise can be lost without the
+// user's asking. It is cheap, so every run looks at it before it starts.
+func WorkspaceReach(s *Settings, workspace string, writable bool) sandbox.Reach {
+	if !writable {
+		return sandbox.Reach{}
+	}
+	grant := sandbox.Grant{Path: workspace, Access: sandbox.Write, Origin: sandbox.WorkspaceOrigin}
+	return sandbox.Reach{Policies: []sandbox.Policy{{Grants: []sandbox.Grant{grant}}}, Landmarks: startUpLandmarks(s)}
+}
+
+// ReachOptions are what a Reach takes from beyond the settings.
+type ReachOptions struct {
+	Workspace string
+	Writable  bool
+	Hosts     []HostGrant // of the commands
+	Servers   []MCPServer
+}
+
+// ReachOf gathers what the commands and the MCP servers of a run are let at. A policy with
+// a fault counts as far as it was made: no cell is built from it.
+func ReachOf(s *Settings, o ReachOptions) sandbox.Reach {
+	commands, _ := CellPolicy(s, CellOptions{Workspace: o.Workspace, Project: o.Workspace, Writable: o.Writable})
+	reach := sandbox.Reach{Policies: []sandbox.Policy{commands}, Landmarks: append(startUpLandmarks(s), toolchainLandmarks(s)...)}
+	hosts := slices.Clone(o.Hosts)
+	for _, server := range o.Servers {
+		origin := "MCP server " + server.Name
+		own, _ := ParseHostGrants(server.Sandbox.Hosts, origin)
+		hosts = append(hosts, own...)
+		if o.Writable && len(server.Sandbox.RW) > 0 {
+			reach.Policies = append(reach.Policies, server.writableGrants(s, o.Workspace, origin))
+		}
+	}
+	reach.Declared = slices.Concat(networkGaps(s, hosts), capGaps(s))
+	chosen, _ := OpsProfiles(s)
+	if o.Writable && slices.ContainsFunc(chosen, func(p Profile) bool { return p.Name == opsDocker && opensDaemon(s, p) }) {
+		reach.Declared = append(reach.Declared, sandbox.Gaps(sandbox.WholeMachine, "docker opens the container daemon")...)
+		reach.Policies[0].Grants = slices.DeleteFunc(commands.Grants, func(g sandbox.Grant) bool { return g.Origin == opsDocker })
+	}
+	return reach
+}
+
+func opensDaemon(s *Settings, docker Profile) bool {
+	return slices.ContainsFunc(docker.Sockets, isSocket) || len(docker.Hosts) > 0 && CheckOnline(s) == nil
+}
+
+// writableGrants is a server's policy, less the workspace, which the commands' covers.
+func (m MCPServer) writableGrants(s *Settings, workspace, origin string) sandbox.Policy {
+	policy, _ := m.Policy(s, workspace, true)
+	policy.Grants = slices.DeleteFunc(policy.Grants, func(g sandbox.Grant) bool {
+		return g.Access != sandbox.Write || sandbox.Within(g.Path, workspace)
+	})
+	for i := range policy.Grants {
+		policy.Grants[i].Origin = origin
+	}
+	return policy
+}
+
+func networkGaps(s *Settings, hosts []HostGrant) (gaps []sandbox.Gap) {
+	switch Net.In(s) {
+	case NetOff:
+		return nil
+	case NetLocal:
+		gaps = sandbox.Gaps("S7", Net.Name+"=local opens every service on this machine's loopback")
+	case NetFull:
+		gaps = sandbox.Gaps("S7", Net.Name+"=full opens every host")
+	}
+	for _, host := range hosts {
+		gaps = append(gaps, sandbox.Gap{ID: "S7", Why: fmt.Sprintf("%s opens %s", host.Origin, host.Host)})
+	}
+	return gaps
+}
+
+func capGaps(s *Settings) (gaps []sandbox.Gap) {
+	limits := Limits(s)
+	if limits.Memory == 0 {
+		gaps = append(gaps, sandbox.Gap{ID: "S12", Why: MemoryCap.Name + "=0 lifts the cap on memory"})
+	}
+	if limits.Pids == 0 {
+		gaps = append(gaps, sandbox.Gap{ID: "S12", Why: PidsCap.Name + "=0 lifts the cap on processes"})
+	}
+	return gaps
+}
+
+func startUpLandmarks(s *Settings) []sandbox.Landmark {
+	marks := landmarks(s, "a start-up file", startUpFiles)
+	named := newBuilder(s, "").realPaths(ExtraRW.In(s))
+	for i, mark := range marks {
+		marks[i].Unexpected = !slices.ContainsFunc(named, func(path string) bool { return sandbox.Within(mark.Path, path) })
+	}
+	return marks
+}
+
+func toolchainLandmarks(s *Settings) []sandbox.Landmark {
+	toolchains := builtinProfile("toolchains")
+	var caches []string
+	for _, cache := range toolchains.Caches {
+		caches = append(caches, cache.Host...)
+	}
+	return slices.Concat(
+		landmarks(s, "a folder on PATH", []string{"$PATH"}), landmarks(s, "a cache of the host's", caches),
+		landmarks(s, "a toolchain", toolchains.Read), landmarks(s, "a toolchain's settings", toolchainSettings),
+	)
+}
+
+// landmarks has also what does not exist yet, and the links on the way, which could be pointed elsewhere.
+func landmarks(s *Settings, what string, entries []string) (marks []sandbox.Landmark) {
+	for _, entry := range entries {
+		for _, path := range s.Expand(entry) {
+			resolved, links, _ := sandbox.Resolve(path)
+			if sandbox.Within(s.Dirs.Home, resolved) {
+				continue // all else would lie in it
+			}
+			marks = append(marks, sandbox.Landmark{Path: resolved, What: what})
+			for _, link := range links {
+				marks = append(marks, sandbox.Landmark{Path: link.Path, What: what})
+			}
+		}
+	}
+	return marks
+}
