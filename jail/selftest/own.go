@@ -76,8 +76,9 @@ func (f *Fixture) RunOwn(ctx context.Context, supervisor *jail.Supervisor, own O
 		r.report(t.promise, t.describe(), succeeded)
 	}
 	for number, a := range attempts() {
-		if a.promise != "S7" && a.promise != "S8" {
-			continue // the others use the fixture's workspace
+		// The others use the fixture's workspace. No proxy serves these cells, so hosts that are granted stay shut.
+		if state, _ := own.Plan.StateOf(a.promise); a.promise != "S8" && (a.promise != "S7" || state == sandbox.GivenAway) {
+			continue
 		}
 		succeeded, err := probe(own.Kind, nil, f.arguments(fmt.Sprint(number))...)
 		if err != nil {
