@@ -3,7 +3,6 @@ package jail
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -11,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/layer"
 )
 
 // scratch is a cell's temporary folder where it has no private /tmp. Its lock tells
@@ -62,20 +63,7 @@ func (s *scratch) remove() {
 		return
 	}
 	defer s.lock.Close()
-	if os.RemoveAll(s.path()) == nil {
-		return
-	}
-	// Go's module cache, for one, makes its folders read-only.
-	if root, err := os.OpenRoot(s.path()); err == nil {
-		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.IsDir() {
-				_ = root.Chmod(path, 0o700)
-			}
-			return nil
-		})
-		_ = root.Close()
-	}
-	_ = os.RemoveAll(s.path())
+	layer.Remove(s.path())
 }
 
 // sweepScratch removes the folders of runs that were killed.

@@ -136,6 +136,7 @@ func (s *Supervisor) build(ctx context.Context, setup confine.Setup) (c *Cell, s
 		}
 		setup.Scratch = temporary.path()
 	}
+	s.Layers.Use(setup.Policy.Record, setup.Policy.Layer)
 	record, err := setup.Prepare()
 	var far *os.File
 	if err == nil {

@@ -17,6 +17,7 @@ import (
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/caps"
+	"nullray/sandbox/layer"
 )
 
 // Options are what a Supervisor is handed.
@@ -29,6 +30,8 @@ type Options struct {
 	Policy func(cell.Spec) (sandbox.Policy, error)
 	// Reach gives the grants under which the run starts.
 	Reach func() sandbox.Reach
+	// Layers, if set, holds the cells' layers. The supervisor closes it.
+	Layers *layer.Store
 	// Notice shows the user a line.
 	Notice func(string)
 }
@@ -168,4 +171,5 @@ func (s *Supervisor) Close() {
 	s.running.Wait()
 	caps.Restore()
 	s.terminal.restore()
+	s.Layers.Close()
 }

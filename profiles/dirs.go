@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"path/filepath"
+
+	"nullray/sandbox/layer"
 )
 
 // Dirs are nullray's own folders. One is empty when neither its XDG variable nor
@@ -34,6 +36,16 @@ func findDirs(s *Settings) Dirs {
 
 // EnvFile is the path of the user's settings.
 func (d Dirs) EnvFile() string { return filepath.Join(d.Config, "env") }
+
+func (d Dirs) layers() string { return filepath.Join(d.Cache, "projects") }
+
+// OpenLayers gives the store of the projects' layers, or nil if there is no cache folder.
+func OpenLayers(s *Settings, workspace string) *layer.Store {
+	if s.Dirs.Cache == "" {
+		return nil
+	}
+	return layer.Open(s.Dirs.layers(), workspace, LayerQuota.In(s))
+}
 
 // ProjectID names a workspace in nullray's own folders.
 func ProjectID(workspace string) string {

@@ -119,7 +119,7 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 
 // projectLayer is the folder that a workspace's cells keep from run to run.
 func projectLayer(s *Settings, workspace string) string {
-	layer, _, _ := sandbox.Resolve(filepath.Join(s.Dirs.Cache, "projects", ProjectID(workspace)))
+	layer, _, _ := sandbox.Resolve(filepath.Join(s.Dirs.layers(), ProjectID(workspace)))
 	return layer
 }
 

@@ -33,6 +33,8 @@ var (
 		Help: "further variables that commands may see; NAME_* takes a prefix"}, variableName)
 	Toolchain = Define(Entry{Name: "NULLRAY_TOOLCHAIN", Group: GroupSandbox,
 		Help: "unset: the host's caches are read, and writes stay in a layer for the project; 1: they are written too; 0: no caches"}, cacheUse)
+	LayerQuota = Size(Entry{Name: "NULLRAY_LAYER_QUOTA", Arg: "SIZE", Default: "10G", Group: GroupSandbox,
+		Help: "room for the caches in other projects' layers; past it, those unused for longest are dropped"})
 	Docs = Switch(Entry{Name: "NULLRAY_DOCS", Default: "on", Group: GroupSandbox,
 		Help: "let commands read the tldr and rustup documentation caches"})
 	UseNamespaces = Switch(Entry{Name: "NULLRAY_SANDBOX_NAMESPACES", Default: "on", Group: GroupSandbox,

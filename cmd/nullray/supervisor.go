@@ -93,7 +93,8 @@ func newLaunch(settings *profiles.Settings) (*launch, error) {
 	l.jail, err = jail.New(jail.Options{
 		Level: profiles.Sandbox.In(settings), Namespaces: profiles.UseNamespaces.In(settings), Limits: profiles.Limits(settings),
 		Debug: profiles.Debug.In(settings), Policy: l.policy, Notice: l.notices.add,
-		Reach: func() sandbox.Reach { return profiles.WorkspaceReach(l.settings(), workspace, l.mayWrite()) },
+		Reach:  func() sandbox.Reach { return profiles.WorkspaceReach(l.settings(), workspace, l.mayWrite()) },
+		Layers: profiles.OpenLayers(settings, workspace),
 	})
 	return l, err
 }

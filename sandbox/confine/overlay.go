@@ -4,12 +4,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/layer"
 )
 
 // errNoOverlay leaves a cache read-only, to be linked into the home instead.
@@ -50,13 +50,17 @@ func (c *Cell) overlays() (mounts []mount) {
 
 // takeSlot locks, for this process's life, a folder of upper layers: two overlays
 // must not share one. Read-only cells leave the first, and warmest, to those that build.
-func takeSlot(layer string, builds bool) string {
+func takeSlot(project string, builds bool) string {
 	const slots = 64
 	for n := range slots {
 		if !builds {
 			n = slots - 1 - n
 		}
-		dir := filepath.Join(layer, "upper-"+strconv.Itoa(n))
+		name, err := layer.SlotName(n)
+		if err != nil {
+			break
+		}
+		dir := filepath.Join(project, name)
 		_ = os.Mkdir(dir, 0o700)
 		fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 		if err != nil {
@@ -73,18 +77,24 @@ func takeSlot(layer string, builds bool) string {
 func overlay(cache sandbox.Cache, dir string) (int, error) {
 	upper, work := filepath.Join(dir, "files"), filepath.Join(dir, "work")
 	// "volatile" spares a sync of the whole disk at each exit, and leaves this marker.
+	// It may be removed while the host has not crashed, which the slot's name vouches for.
 	if err := errors.Join(os.MkdirAll(upper, 0o755), os.MkdirAll(work, 0o700), os.RemoveAll(filepath.Join(work, "work/incompat"))); err != nil {
 		return -1, err
 	}
 	options := []string{"userxattr", "volatile"}
-	for _, layer := range [...][2]string{{"lowerdir", cache.Host}, {"upperdir", upper}, {"workdir", work}} {
+	for _, part := range [...][2]string{{"lowerdir", cache.Host}, {"upperdir", upper}, {"workdir", work}} {
 		// By descriptor, since commas and colons mean something in these options.
-		fd, err := openExact(unix.AT_FDCWD, layer[1])
+		fd, err := openExact(unix.AT_FDCWD, part[1])
 		if err != nil {
 			return -1, err
 		}
 		defer unix.Close(fd)
-		options = append(options, layer[0]+"="+guard.FDPath(fd))
+		options = append(options, part[0]+"="+guard.FDPath(fd))
 	}
-	return newMount("overlay", writable, options...)
+	fd, err := newMount("overlay", writable, options...)
+	// The kernel gives these no permissions, which would defeat the user's rm -rf.
+	for _, folder := range [...]string{"work", "work/incompat", "work/incompat/volatile"} {
+		_ = os.Chmod(filepath.Join(work, folder), 0o700)
+	}
+	return fd, err
 }

@@ -1,5 +1,6 @@
-// Package layer keeps a project's view of a host cache where no overlay can be
-// mounted: real folders, whose files are links to the host's.
+// Package layer keeps what each project's cells leave for the next run: their homes, and
+// their writes to the host's caches. Where no overlay can be mounted, a cache is shown as
+// real folders whose files are links to the host's.
 package layer
 
 import (
