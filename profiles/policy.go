@@ -179,7 +179,10 @@ func (b *builder) allowSecrets() {
 
 // Limits gives each cell's caps.
 func Limits(s *Settings) sandbox.Limits {
-	l := sandbox.Limits{Memory: MemoryCap.In(s), Pids: PidsCap.In(s), CPUs: CPUsCap.In(s)}
+	l := sandbox.Limits{Memory: MemoryCap.In(s), Pids: PidsCap.In(s), CPUs: CPUsCap.In(s), MinFree: sandbox.UsualMinFree}
+	if s.Has(MinFree.Entry) {
+		l.MinFree = MinFree.In(s)
+	}
 	var info unix.Sysinfo_t
 	if !s.Has(MemoryCap.Entry) && unix.Sysinfo(&info) == nil {
 		l.Memory = (int64(info.Totalram) * int64(info.Unit) / 4 * 3) &^ (1<<20 - 1)

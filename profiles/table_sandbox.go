@@ -45,6 +45,8 @@ var (
 		Help: "cap on each cell's processes and threads; none if 0"}, 0, 1<<22)
 	CPUsCap = Float(Entry{Name: "NULLRAY_SANDBOX_CPUS", Arg: "N", Group: GroupSandbox,
 		Help: "processors that each cell may keep busy; all if unset or 0"}, 0, 4096)
+	MinFree = Size(Entry{Name: "NULLRAY_SANDBOX_MIN_FREE", Arg: "SIZE", Group: GroupSandbox,
+		Help: "free space that commands must leave on each disk; 1G or a tenth of a smaller disk if unset, none if 0"})
 )
 
 func absolutePath(text string) (string, error) {

@@ -80,7 +80,12 @@ type Limits struct {
 	Memory int64
 	Pids   int
 	CPUs   float64
+	// MinFree is the space that commands must leave on each disk, or UsualMinFree.
+	MinFree int64
 }
+
+// UsualMinFree stands for 1 GiB, or a tenth of a disk that has less than 10.
+const UsualMinFree = -1
 
 // Policy is everything that one jail may reach.
 type Policy struct {

@@ -44,6 +44,7 @@ type Cap string
 const (
 	MemoryCap Cap = "memory"
 	PidsCap   Cap = "process"
+	DiskCap   Cap = "disk"
 	TimeCap   Cap = "time"
 	OutputCap Cap = "output"
 )

@@ -33,6 +33,9 @@ type runner struct {
 	closed   bool
 }
 
+// ownCommand is the id of those that the cell runs for itself.
+const ownCommand = 0
+
 type job struct {
 	id     uint64
 	pid    int
@@ -60,6 +63,7 @@ func (r *runner) serve(mux wire.Mux) {
 	explain.Handle(mux, func(_ context.Context, output string) ([]string, error) { return explainDenials(r.jail, output), nil })
 	changes.Handle(mux, func(context.Context, wire.None) ([]string, error) { return r.jail.Changes() })
 	go r.watch()
+	go r.glance()
 }
 
 func (r *runner) run(ctx context.Context, request runRequest, files wire.Files) (Result, error) {
@@ -101,6 +105,12 @@ func (r *runner) start(id uint64, process confine.Process) (*job, error) {
 	defer r.mu.Unlock()
 	if r.closed {
 		return nil, wire.ErrClosed
+	}
+	if id != ownCommand {
+		r.jail.MindLinks()
+	}
+	if !procs.HasChildren() {
+		r.jail.Meter.Settle()
 	}
 	pid, err := r.jail.Spawn(process)
 	if err != nil {
@@ -212,7 +222,7 @@ func (r *runner) output(process confine.Process) ([]byte, error) {
 		return nil, err
 	}
 	process.Stdio = [3]*os.File{nil, drain.End}
-	j, err := r.start(0, process)
+	j, err := r.start(ownCommand, process)
 	if err == nil {
 		if result := r.await(context.Background(), j, 30*time.Second); result.Status != 0 {
 			err = fmt.Errorf("%s ended with status %d", process.Argv[0], result.Status)

@@ -14,16 +14,31 @@ const watchInterval = 25 * time.Millisecond
 // watch enforces the caps and renews the guards while the cell holds a process.
 func (r *runner) watch() {
 	for pause := watchInterval; ; {
-		r.mu.Lock()
-		for !r.occupied {
-			r.changed.Wait()
-		}
-		r.mu.Unlock()
+		r.awaitOccupied()
 		time.Sleep(pause)
 		began := time.Now()
 		r.jail.Watch()
+		r.mu.Lock()
+		r.jail.MindLinks()
+		r.mu.Unlock()
 		// Measuring many processes takes long; it gets a twentieth of a processor at most.
 		pause = min(max(watchInterval, 20*time.Since(began)), time.Second)
+	}
+}
+
+// glance keeps the floor of free space, at a pace that no slower look may hold up.
+func (r *runner) glance() {
+	for {
+		r.awaitOccupied()
+		time.Sleep(r.jail.Meter.Glance())
+	}
+}
+
+func (r *runner) awaitOccupied() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for !r.occupied {
+		r.changed.Wait()
 	}
 }
 
@@ -34,6 +49,12 @@ func CapNote(hit Cap, limits sandbox.Limits, timeout time.Duration) string {
 		return fmt.Sprintf("a process was killed at the memory cap of %d MiB; NULLRAY_SANDBOX_MEMORY raises it", limits.Memory>>20)
 	case PidsCap:
 		return fmt.Sprintf("the cell's processes were killed at the process cap of %d; NULLRAY_SANDBOX_PIDS raises it", limits.Pids)
+	case DiskCap:
+		floor := fmt.Sprintf("%d MiB", limits.MinFree>>20)
+		if limits.MinFree == sandbox.UsualMinFree {
+			floor = "1 GiB, or a tenth of a smaller disk"
+		}
+		return "the cell's processes were killed at the disk cap, a floor of free space (" + floor + "); remove what they wrote, or lower NULLRAY_SANDBOX_MIN_FREE"
 	case OutputCap:
 		return fmt.Sprintf("killed at the output cap of %d GiB; send the output to a file or filter it", MaxOutput>>30)
 	default:

@@ -26,6 +26,8 @@ const (
 	cpuPeriod  = 100_000
 	// serverThreads is the share of a version 2 group's pids that the cell's server takes.
 	serverThreads = 24
+	// spawners is the share of a version 1 group's: the threads that start commands.
+	spawners = 2
 )
 
 // Group is a cell's cgroup as the supervisor holds it. The nil Group is none.
@@ -49,7 +51,7 @@ type Layout struct {
 // group takes the whole server, which attributes are set to start in it: moving a
 // process later costs milliseconds. In version 1 the thread that starts commands joins.
 func NewGroup(limits sandbox.Limits, attributes *syscall.SysProcAttr) *Group {
-	if limits == (sandbox.Limits{}) {
+	if limits.Memory == 0 && limits.Pids == 0 && limits.CPUs == 0 {
 		return nil
 	}
 	g := &Group{layout: Layout{Name: namePrefix + rand.Text()[:10]}}
@@ -113,7 +115,7 @@ func (g *Group) createV1(limits sandbox.Limits) error {
 			return unix.EACCES
 		}
 		group := filepath.Join(own, g.layout.Name)
-		if err := errors.Join(c.Create(group, resources(limits, 1)), g.hold(c.Path(group))); err != nil {
+		if err := errors.Join(c.Create(group, resources(limits, spawners)), g.hold(c.Path(group))); err != nil {
 			return err
 		}
 		hierarchies = append(hierarchies, c.Path(own), filepath.Join(c.Path(group), "tasks"), filepath.Join(c.Path(own), "tasks"))

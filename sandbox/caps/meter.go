@@ -1,5 +1,6 @@
 // Package caps limits a cell's memory, processes and processor time: by a cgroup
-// where one can be made, and otherwise by rlimits and a watchdog.
+// where one can be made, and otherwise by rlimits and a watchdog. The watchdog also
+// keeps a floor of free space.
 package caps
 
 import (
@@ -25,13 +26,16 @@ type Breach string
 const (
 	Memory Breach = "memory"
 	Pids   Breach = "process"
+	Disk   Breach = "disk"
 )
 
 // Counts is how often each cap has been hit.
-type Counts struct{ memory, pids int }
+type Counts struct{ memory, pids, disk int }
 
 func (c Counts) since(before Counts) Breach {
 	switch {
+	case c.disk > before.disk:
+		return Disk
 	case c.pids > before.pids:
 		return Pids
 	case c.memory > before.memory:
@@ -51,7 +55,7 @@ func readEvents(files []*os.File) Counts {
 		}
 		return 0
 	}
-	return Counts{counter(files[0], "oom_kill"), counter(files[1], "max")}
+	return Counts{memory: counter(files[0], "oom_kill"), pids: counter(files[1], "max")}
 }
 
 // Meter applies the caps from inside a cell's server.
@@ -63,6 +67,14 @@ type Meter struct {
 	mu      sync.Mutex
 	counted Counts // by the watchdog
 	handled int    // refused forks that have been acted on
+
+	// processors is the affinity mask that stands in for a cgroup's cap; empty if none does.
+	processors unix.CPUSet
+
+	space       sync.Mutex
+	disks       []*disk
+	filled      Counts // breaches of the floor
+	hostThreads int
 }
 
 // Handover is what a cell's server is told of its caps.
@@ -73,7 +85,16 @@ type Handover struct {
 
 // NewMeter takes over a Group's files, if there are any.
 func NewMeter(h Handover, files []*os.File) *Meter {
-	return &Meter{limits: h.Limits, layout: h.Layout, files: files}
+	m := &Meter{limits: h.Limits, layout: h.Layout, files: files}
+	if h.Limits.CPUs > 0 && !h.Layout.CPU {
+		m.processors = firstProcessors(int(math.Ceil(h.Limits.CPUs)))
+	}
+	return m
+}
+
+// Processors gives the mask that commands must stay within, if the processor cap is one.
+func (m *Meter) Processors() (mask unix.CPUSet, capped bool) {
+	return m.processors, m.processors.Count() > 0
 }
 
 func (m *Meter) inCgroup() bool { return len(m.files) > 0 }
@@ -84,8 +105,8 @@ func (m *Meter) Join() (err error) {
 		_, writeErr := m.files[i].WriteString("0")
 		err = errors.Join(err, writeErr)
 	}
-	if m.limits.CPUs > 0 && !m.layout.CPU {
-		err = errors.Join(err, keepProcessors(int(math.Ceil(m.limits.CPUs))))
+	if mask, capped := m.Processors(); capped {
+		err = errors.Join(err, unix.SchedSetaffinity(0, &mask))
 	}
 	if m.limits.Pids > 0 && !m.inCgroup() {
 		err = errors.Join(err, limitForks(m.limits.Pids))
@@ -93,17 +114,17 @@ func (m *Meter) Join() (err error) {
 	return err
 }
 
-func keepProcessors(count int) error {
-	var allowed, kept unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
-		return err
+func firstProcessors(count int) (kept unix.CPUSet) {
+	var allowed unix.CPUSet
+	if unix.SchedGetaffinity(0, &allowed) != nil {
+		allowed.Fill()
 	}
 	for cpu := 0; kept.Count() < min(count, allowed.Count()); cpu++ {
 		if allowed.IsSet(cpu) {
 			kept.Set(cpu)
 		}
 	}
-	return unix.SchedSetaffinity(0, &kept)
+	return kept
 }
 
 // limitForks holds a fork bomb until the watchdog looks. The rlimit counts all the
@@ -135,12 +156,16 @@ func (m *Meter) Remove() {
 
 // Count is taken before a command, for Since.
 func (m *Meter) Count() Counts {
-	if m.inCgroup() {
-		return readEvents(m.files)
-	}
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.counted
+	counts := m.counted
+	m.mu.Unlock()
+	if m.inCgroup() {
+		counts = readEvents(m.files)
+	}
+	m.space.Lock()
+	defer m.space.Unlock()
+	counts.memory, counts.disk = counts.memory+m.filled.memory, m.filled.disk
+	return counts
 }
 
 // Since names a cap that has been hit since before was taken.

@@ -10,6 +10,7 @@ import (
 	"nullray/sandbox/caps"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/layer"
+	"nullray/sandbox/links"
 	"nullray/sandbox/mediator"
 	"nullray/sandbox/procs"
 )
@@ -35,9 +36,13 @@ type Cell struct {
 	unseeded []sandbox.Cache
 	seeding  sync.RWMutex // read-locked by each cache that is being linked
 
-	spawning      sync.Mutex
-	spawner       thread
-	readsMediated bool
+	spawning sync.Mutex
+	spawner  *spawner
+	// The rest is for a cell with namespaces. Its mediator judges only what mounts cannot.
+	otherSpawner    *spawner
+	mountedMediator *mediator.Mediator
+	census          *links.Census
+	noListener      bool
 
 	mu    sync.Mutex
 	env   []string
@@ -75,22 +80,6 @@ func (c *Cell) note(lines ...string) {
 			c.notes = append(c.notes, line)
 		}
 	}
-}
-
-func (c *Cell) onSpawner(work func() error) error {
-	c.spawning.Lock()
-	defer c.spawning.Unlock()
-	if c.spawner == nil {
-		t := newThread()
-		if c.Method != sandbox.Unconfined {
-			if err := t.do(c.confineSpawner); err != nil {
-				close(t)
-				return err
-			}
-		}
-		c.spawner = t
-	}
-	return c.spawner.do(work)
 }
 
 // Guards are the rules in force.
@@ -160,21 +149,6 @@ func (c *Cell) enforce(rules *guard.Set) (err error) {
 	return err
 }
 
-// mediateReads retires a spawner whose filter lets reads pass, now that there is a
-// file to hide. A filter cannot be changed, so its commands end too.
-func (c *Cell) mediateReads() {
-	c.spawning.Lock()
-	defer c.spawning.Unlock()
-	if c.mediator == nil || c.spawner == nil || c.readsMediated || !c.Guards().Hides() {
-		return
-	}
-	close(c.spawner)
-	c.spawner = nil
-	if procs.Kill(os.Getpid(), procs.Any) > 0 {
-		c.note("a secret file appeared in the workspace, so the processes that could still read it were ended; start them again")
-	}
-}
-
 // Watch is one look at a cell that holds processes: at its caps, and at guarded
 // files that the user has replaced meanwhile.
 func (c *Cell) Watch() {
@@ -210,11 +184,12 @@ func (c *Cell) Sweep() (notes []string) {
 func (c *Cell) Abandon() {
 	c.spawning.Lock()
 	defer c.spawning.Unlock()
-	if c.spawner != nil {
-		_ = c.spawner.do(func() error { c.Meter.Leave(); return nil })
-	} else {
-		c.Meter.Leave()
+	for _, s := range [...]*spawner{c.spawner, c.otherSpawner} {
+		if s != nil {
+			_ = s.do(func() error { c.Meter.Leave(); return nil })
+		}
 	}
+	c.Meter.Leave()
 	_ = c.guarded(func() error { c.Meter.Remove(); return nil })
 	if c.Scratch != "" {
 		_ = os.RemoveAll(c.Scratch)

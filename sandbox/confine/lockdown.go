@@ -78,14 +78,22 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 	if c.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
 		return err
 	}
-	return inOrder(c.furnish, c.Refresh)
+	if err := inOrder(c.furnish, c.Refresh); err != nil || c.Method == sandbox.Unconfined {
+		return err
+	}
+	c.watchDisks()
+	if c.census != nil {
+		go c.census.Look() // while the first command is on its way
+	}
+	return nil
 }
 
 func (c *Cell) confineServer() error {
 	if c.Method == sandbox.Mediator {
 		policy := c.withOwnGrants()
 		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.private(), SharedMemory: c.sharedMemory(),
-			UnixDatagrams: c.ABI >= sandbox.ABIUnixSockets, Guards: c.Guards, Denied: func(note string) { c.note(note) }})
+			UnixDatagrams: c.ABI >= sandbox.ABIUnixSockets, Guards: c.Guards, Denied: func(note string) { c.note(note) },
+			Links: c.newCensus(append(c.writableRoots(), c.private()...)), Caps: c.Meter, On: func(work func()) { work() }})
 	}
 	steps := []func() error{func() error { return filter.OnProcess(filter.Server) }}
 	if c.Method == sandbox.Namespaces {
@@ -99,55 +107,42 @@ func (c *Cell) confineServer() error {
 // mounting for good, yet a guard must be mounted again when the user's editor replaces
 // a file. So one thread, the keeper, stays out of Landlock and keeps its capabilities,
 // which count for nothing outside these namespaces. It runs only the guards' code.
+// The mediator's thread stays out too, or it could not read the commands' memory. It has
+// the commands' capabilities and mounts, and changes only what the policy lets them change.
 func (c *Cell) namespaceSteps() []func() error {
-	c.keeper, c.spawner = newThread(), newThread()
+	c.keeper = newThread()
+	c.spawner, c.otherSpawner = &spawner{thread: newThread(), writes: true}, &spawner{thread: newThread()}
+	mediating := newThread()
+	exempt := func() error { return filter.OnThread(filter.Exempt) }
+	bound := func() error { dropBounding(); return nil }
 	return []func() error{
 		func() error { return c.keeper.do(c.buildRoot) },
 		// Every thread must have this filter before any has one of its own.
 		func() error { return filter.OnProcess(filter.Server) },
 		// A call on all threads must succeed on each, so on the keeper these two do nothing.
-		func() error { return c.keeper.do(func() error { return filter.OnThread(filter.Exempt) }) },
-		func() error { return c.spawner.do(func() error { dropBounding(); return nil }) },
+		func() error { return c.keeper.do(exempt) },
+		func() error { return mediating.do(func() error { return inOrder(dropOnThread, exempt) }) },
+		func() error { return errors.Join(c.spawner.do(bound), c.otherSpawner.do(bound)) },
 		func() error {
 			policy := c.withOwnGrants()
+			policy.Grants = append(policy.Grants, sandbox.Grant{Path: c.OwnDir(), Access: sandbox.Write})
+			for _, cache := range c.overlaid {
+				policy.Grants = append(policy.Grants, sandbox.Grant{Path: cache.Named, Access: sandbox.Write})
+			}
+			c.mediateOn(mediating, &policy)
 			rules := newRuleset(c.ABI, everything, 0, 0)
 			rules.allowAll(policy.Grants) // the denials are covered by mounts
-			rules.allow(c.OwnDir(), writeRights)
-			for _, cache := range c.overlaid {
-				rules.allow(cache.Named, writeRights)
-			}
 			return rules.onProcess()
 		},
 		dropOnProcess,
-		func() error { return c.spawner.do(c.confineSpawner) },
 	}
 }
 
-// confineSpawner puts the calling thread, and so every command, one layer further in than the server.
-func (c *Cell) confineSpawner() error {
-	if c.Method == sandbox.Namespaces {
-		// Every layer refuses renames across folders unless it grants them.
-		rules := newRuleset(c.ABI, ll.AccessFSRefer, 0, ll.ScopeSignal)
-		rules.allow("/", ll.AccessFSRefer)
-		return inOrder(c.Meter.Join, rules.onThread, func() error { return filter.OnThread(filter.Namespaced) })
-	}
-	// Sockets are left to the outer layer, in whose domain the mediator makes them.
-	rules := newRuleset(c.ABI, everything&^ll.AccessFSResolveUnix, everything, ll.ScopeSignal)
-	for _, grant := range c.withOwnGrants().Grants {
-		rights := rightsFor(grant.Access)
-		if c.mediator != nil && grant.Access == sandbox.Write && grant.Origin != ownOrigin {
-			// Where a guard may be, only the mediator writes. A call that slips past it is refused.
-			rights = readRights | ll.AccessFSMakeSock
-		}
-		rules.allow(grant.Path, rights)
-	}
-	if err := inOrder(c.Meter.Join, rules.onThread); err != nil || c.mediator == nil {
-		return errors.Join(err, filter.OnThread(filter.Static))
-	}
-	c.readsMediated = c.Guards().Hides()
-	listener, err := filter.Listen(filter.Mediated(c.readsMediated, c.ABI < sandbox.ABIScopes))
-	if err == nil {
-		go c.mediator.Serve(listener)
-	}
-	return err
+// mediateOn makes the mediator of a cell with namespaces, where the guards are mounts.
+func (c *Cell) mediateOn(t thread, policy *sandbox.Policy) {
+	policy.Caches = nil // none is a tree of links
+	c.census = c.newCensus(c.writableRoots())
+	c.mountedMediator = mediator.New(mediator.Config{Policy: policy, SharedMemory: c.sharedMemory(),
+		Guards: func() *guard.Set { return nil }, Denied: func(note string) { c.note(note) }, Links: c.census, Caps: c.Meter,
+		On: func(work func()) { _ = t.do(func() error { work(); return nil }) }})
 }

@@ -25,7 +25,13 @@ const (
 	Agent      Name = "agent"
 	Server     Name = "server"
 	Namespaced Name = "namespaced"
-	Static     Name = "static"
+	// NamespacedWrites also sends the mediator each call that could change a file with two names.
+	NamespacedWrites Name = "namespaced-writes"
+	// NamespacedAlone and Static are for hosts that allow no listener.
+	NamespacedAlone Name = "namespaced-alone"
+	Static          Name = "static"
+	// Pinned keeps a thread on its processors.
+	Pinned Name = "pinned"
 	// Exempt makes a thread's calls to Landlock and capset succeed and do nothing.
 	Exempt Name = "exempt"
 )
@@ -98,7 +104,7 @@ func OnThread(name Name) error {
 	return err
 }
 
-// Listen is OnThread for a Mediated filter, and gives its listener. A call that has
+// Listen is OnThread for a filter that notifies, and gives its listener. A call that has
 // been received cannot be interrupted, so it is never carried out twice.
 func Listen(name Name) (int, error) {
 	return install(name, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)

@@ -78,6 +78,18 @@ func (c *call) handle() error {
 	case unix.SYS_CONNECT:
 		return c.connect()
 
+	case unix.SYS_FALLOCATE:
+		return c.allocate()
+	case unix.SYS_SCHED_SETAFFINITY:
+		return c.setAffinity()
+	case unix.SYS_SETPRIORITY:
+		return c.setPriority(unix.PRIO_PROCESS)
+	case unix.SYS_IOPRIO_SET:
+		const ioprioWhoProcess = 1
+		return c.setPriority(ioprioWhoProcess)
+	case unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETATTR, unix.SYS_PRLIMIT64:
+		return c.signal(c.int(0))
+
 	case unix.SYS_KILL:
 		return c.kill()
 	case unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO:

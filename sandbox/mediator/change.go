@@ -101,6 +101,9 @@ func (c *call) link(from, to at, flags int) error {
 	if err := c.m.Guards().CheckMove(object); err != nil {
 		return err
 	}
+	if err := c.m.mayArrive(object, e.Path); err != nil {
+		return err
+	}
 	return unix.Linkat(unix.AT_FDCWD, guard.FDPath(fd), e.dir, e.name, unix.AT_SYMLINK_FOLLOW)
 }
 
@@ -139,6 +142,12 @@ func (c *call) rename(from, to at, flags uint) error {
 	if err == nil {
 		err = c.mayMove(destination)
 	}
+	if err == nil {
+		err = c.m.mayArrive(source.Object, destination.Path)
+	}
+	if err == nil && flags&unix.RENAME_EXCHANGE != 0 {
+		err = c.m.mayArrive(destination.Object, source.Path)
+	}
 	if err != nil {
 		return err
 	}
@@ -150,6 +159,9 @@ func (c *call) change(t target, act func(path string) error) error {
 	fd, object, err := c.object(t)
 	if err == nil {
 		err = c.mayWrite(object)
+	}
+	if err == nil {
+		fd, err = c.unshared(fd, object, false)
 	}
 	if err != nil {
 		return err

@@ -21,7 +21,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/caps"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/links"
 	"nullray/sandbox/procs"
 )
 
@@ -38,6 +40,10 @@ type Config struct {
 	Guards        func() *guard.Set
 	// Denied is told why a call was refused.
 	Denied func(note string)
+	Links  *links.Census
+	Caps   *caps.Meter
+	// On runs work on a thread that may read the commands' memory.
+	On func(work func())
 }
 
 // Mediator answers the calls of one cell.
@@ -75,7 +81,7 @@ type (
 	}
 	response struct {
 		id    uint64
-		_     int64
+		value int64
 		errno int32
 		flags uint32
 	}
@@ -92,13 +98,18 @@ var (
 )
 
 func ioctl[T any](fd int, request uintptr, argument *T) error {
+	_, err := ioctlResult(fd, request, argument)
+	return err
+}
+
+func ioctlResult[T any](fd int, request uintptr, argument *T) (int, error) {
 	for {
-		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(argument)))
+		result, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(argument)))
 		if errno == 0 {
-			return nil
+			return int(result), nil
 		}
 		if errno != unix.EINTR {
-			return errno
+			return 0, errno
 		}
 	}
 }
@@ -118,12 +129,14 @@ func (m *Mediator) Serve(listener int) {
 			continue
 		}
 		m.mu.Lock()
-		err := c.handle()
+		var err error
+		m.On(func() { err = c.handle() })
 		m.mu.Unlock()
-		c.answer(err)
+		// Closed first: a file that the mediator still held could not be run, and would keep its locks.
 		for _, fd := range c.opened {
 			_ = unix.Close(fd)
 		}
+		c.answer(err)
 	}
 }
 
@@ -134,6 +147,7 @@ type call struct {
 	listener int
 	opened   []int
 	tries    int
+	result   int
 	// redirected is set if a path was changed, so that the kernel must not see the original.
 	redirected bool
 }
@@ -149,7 +163,7 @@ func (c *call) keep(fd int, err error) (int, error) {
 func (c *call) int(n int) int { return int(int32(c.args[n])) }
 
 func (c *call) answer(err error) {
-	reply := response{id: c.id}
+	reply := response{id: c.id, value: int64(c.result)}
 	switch {
 	case errors.Is(err, errAnswered):
 		return
@@ -178,6 +192,16 @@ func (c *call) give(fd int, closeOnExec bool) error {
 		return err
 	}
 	return errAnswered
+}
+
+// giveWritable is give for a file that is open for writing. The answer waits until the mediator has closed its own.
+func (c *call) giveWritable(fd int, closeOnExec bool) (err error) {
+	request := addFD{id: c.id, source: uint32(fd)}
+	if closeOnExec {
+		request.fdFlags = unix.O_CLOEXEC
+	}
+	c.result, err = ioctlResult(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &request)
+	return err
 }
 
 // giveUninterrupted blocks signals: one that arrives while the kernel adds the

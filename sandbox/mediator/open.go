@@ -59,7 +59,7 @@ func (c *call) open(arg at, flags int, mode uint32) error {
 	}
 	// The mediator creates exclusively, and something outside the cell may have been quicker.
 	madeMeanwhile := found.fd < 0 && !exclusive && errors.Is(err, unix.EEXIST)
-	if c.tries++; c.tries < maxTries && (madeMeanwhile || errors.Is(err, errInCache) && c.unshare(base, path)) {
+	if c.tries++; c.tries < maxTries && (madeMeanwhile || errors.Is(err, errInCache) && c.copyFromCache(base, path)) {
 		return c.open(arg, flags, mode)
 	}
 	return err
@@ -98,7 +98,7 @@ func (c *call) giveCreated(dir int, name string, o opening) error {
 	if mode&c.m.umask != 0 {
 		_ = unix.Fchmod(fd, mode)
 	}
-	return c.give(fd, o.has(unix.O_CLOEXEC))
+	return c.giveWritable(fd, o.has(unix.O_CLOEXEC))
 }
 
 // masked applies the caller's umask. The kernel then applies the server's, which is undone.
@@ -119,7 +119,7 @@ func (c *call) openExisting(fd int, o opening) error {
 		return unix.ELOOP
 	case object.Is(unix.S_IFCHR):
 		return c.openDevice(fd, object, o)
-	case c.direct(object.Path, o):
+	case c.direct(object.Path, o) && object.Stat.Nlink <= 1:
 		return errLetThrough
 	case unix.Major(object.Stat.Dev) == 0 && onProc(fd):
 		err = refuseOwn(object.Path)
@@ -143,6 +143,21 @@ func (c *call) openExisting(fd int, o opening) error {
 	if object.Is(unix.S_IFIFO) && !o.has(unix.O_NONBLOCK) && strings.HasPrefix(object.Path, "/") {
 		return c.openFIFO(fd, o)
 	}
+	if o.changes() && object.Is(unix.S_IFREG) {
+		// An open that will fail anyway must leave the file as it is.
+		if object.Stat.Nlink > 1 {
+			err = unix.Faccessat(unix.AT_FDCWD, guard.FDPath(fd), unix.W_OK, 0)
+		}
+		if err == nil && o.has(unix.O_DIRECTORY) {
+			err = unix.ENOTDIR
+		}
+		if err == nil {
+			fd, err = c.unshared(fd, object, o.has(unix.O_TRUNC))
+		}
+		if err != nil {
+			return err
+		}
+	}
 	return c.giveReopened(fd, o)
 }
 
@@ -155,6 +170,9 @@ func (c *call) giveReopened(fd int, o opening) error {
 	opened, err := c.keep(reopen(fd, o))
 	if err != nil {
 		return err
+	}
+	if o.forWriting() {
+		return c.giveWritable(opened, o.has(unix.O_CLOEXEC))
 	}
 	return c.give(opened, o.has(unix.O_CLOEXEC))
 }
@@ -244,8 +262,8 @@ func (m *Mediator) holdsMaster(index uint32) bool {
 // errInCache is a write to a host cache, perhaps through a link in the project's layer.
 var errInCache = errors.New("the host's caches are read-only")
 
-// unshare replaces a link from the project's layer to a host cache with a copy.
-func (c *call) unshare(base int, path string) bool {
+// copyFromCache replaces a link from the project's layer to a host cache with a copy.
+func (c *call) copyFromCache(base int, path string) bool {
 	link, err := c.entryAt(base, path)
 	if err != nil || !link.Is(unix.S_IFLNK) || !c.m.isDirect(link.Path) {
 		return false

@@ -6,8 +6,9 @@ import (
 	"nullray/sandbox/procs"
 )
 
-// Before Landlock 6 signals are judged here. Their targets are in registers, which
-// no other thread can change, so the kernel may carry them out.
+// Changes to a process's scheduling and limits are judged here, and so are signals before
+// Landlock 6. Their targets are in registers, which no other thread can change, so the
+// kernel may carry them out.
 
 func (c *call) kill() error {
 	if c.int(0) != -1 {

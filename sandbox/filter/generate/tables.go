@@ -13,15 +13,18 @@ import (
 
 func tables() map[filter.Name]table {
 	all := map[filter.Name]table{
-		filter.Agent:      {fail(unix.ENOSYS), agent()},
-		filter.Server:     {fail(unix.ENOSYS), server()},
-		filter.Namespaced: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes())},
-		filter.Static:     {seccomp.ActAllow, slices.Concat(command(), sharedHost(), noSetuidFiles(), static())},
-		filter.Exempt:     {seccomp.ActAllow, []rule{answer(0, "landlock_restrict_self capset")}},
+		filter.Agent:            {fail(unix.ENOSYS), agent()},
+		filter.Server:           {fail(unix.ENOSYS), server()},
+		filter.Namespaced:       {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped())},
+		filter.NamespacedWrites: {seccomp.ActAllow, slices.Concat(command(), noFileIoctls(), capped(), linkedWrites())},
+		filter.NamespacedAlone:  {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), noAllocation())},
+		filter.Static:           {seccomp.ActAllow, slices.Concat(command(), sharedHost(), noSetuidFiles(), noAllocation(), static())},
+		filter.Pinned:           {seccomp.ActAllow, []rule{answer(unix.EPERM, "sched_setaffinity")}},
+		filter.Exempt:           {seccomp.ActAllow, []rule{answer(0, "landlock_restrict_self capset")}},
 	}
 	for _, reads := range []bool{false, true} {
 		for _, signals := range []bool{false, true} {
-			all[filter.Mediated(reads, signals)] = table{seccomp.ActAllow, slices.Concat(command(), sharedHost(), mediated(reads, signals))}
+			all[filter.Mediated(reads, signals)] = table{seccomp.ActAllow, slices.Concat(command(), sharedHost(), capped(), mediated(reads, signals))}
 		}
 	}
 	return all
@@ -58,6 +61,7 @@ const (
 	sharedIPC = `shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl
 		mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr`
 	signalling = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
+	scheduling = "sched_setparam sched_setscheduler sched_setattr"
 	// guarding is what a cell's server needs and its commands do not get.
 	guarding = "open_tree move_mount mount_setattr"
 )
@@ -131,16 +135,62 @@ func noSetuidModes() []rule {
 	return []rule{answer(unix.EPERM, "chmod fchmod", has(1, unix.S_ISUID)), answer(unix.EPERM, "fchmodat", has(2, unix.S_ISUID))}
 }
 
+// capped are the calls that could undo a cap, or slow down the watchdog or a process outside.
+func capped() []rule {
+	return []rule{
+		notify("fallocate sched_setaffinity"),
+		notify("setpriority ioprio_set"),
+		notify(scheduling, nonZero(0)),
+		notify("prlimit64", nonZero(0), nonZero(2)),
+		// A newer listener would be asked first.
+		answer(unix.EBUSY, "seccomp", has(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
+	}
+}
+
+// noAllocation makes programs write instead, at a pace that the watchdog can follow.
+func noAllocation() []rule {
+	return []rule{answer(unix.EOPNOTSUPP, "fallocate", masked(1, unix.FALLOC_FL_PUNCH_HOLE, 0))}
+}
+
+// noFileIoctls refuses the families of ioctl that change a file through a descriptor opened for reading.
+func noFileIoctls() []rule {
+	const ioctlWrites, ioctlType = 0x40000000, 0xff00
+	return each([]uint64{'f' << 8, 'X' << 8, 'v' << 8, 0x94 << 8, 0xf5 << 8}, func(family uint64) rule {
+		return answer(unix.EOPNOTSUPP, "ioctl", masked(1, ioctlWrites|ioctlType, ioctlWrites|family))
+	})
+}
+
+// linkedWrites are the calls that change a file which exists, and those that change its
+// names, which must hold still while the mediator counts them.
+func linkedWrites() []rule {
+	const create, exclusive = unix.O_CREAT, unix.O_EXCL
+	rules := []rule{
+		notify(metadata + " fchmod creat link linkat rename renameat renameat2 unlink"),
+		notify("unlinkat", masked(2, unix.AT_REMOVEDIR, 0)),
+		answer(unix.EPERM, "mknod", has(1, unix.S_ISUID)),
+		answer(unix.EPERM, "mknodat", has(2, unix.S_ISUID)),
+		stayReadable(),
+	}
+	for i, call := range []string{"open", "openat"} {
+		at := uint(i + 1) // of the flags
+		for _, change := range []uint64{unix.O_WRONLY, unix.O_RDWR, unix.O_TRUNC} {
+			// With both O_CREAT and O_EXCL the file is a new one.
+			rules = append(rules, notify(call, masked(at, unix.O_PATH|change|create, change)), notify(call, masked(at, unix.O_PATH|change|exclusive, change)))
+		}
+		// The mediator refuses setuid files.
+		rules = append(rules, notify(call, masked(at, unix.O_PATH|create, create), has(at+1, unix.S_ISUID)))
+	}
+	return rules
+}
+
+// stayReadable keeps a command's memory open to the mediator.
+func stayReadable() rule { return answer(0, "prctl", is(0, unix.PR_SET_DUMPABLE)) }
+
 // sharedHost closes what namespaces would have made private, and Landlock does not see.
 func sharedHost() []rule {
-	const fSetSig, ioctlWrites, ioctlType = 10, 0x40000000, 0xff00
-	// These families of ioctl change a file through a descriptor opened for reading.
-	fileIoctls := []uint64{'f' << 8, 'X' << 8, 'v' << 8, 0x94 << 8, 0xf5 << 8}
-	return append(each(fileIoctls, func(family uint64) rule {
-		return answer(unix.EOPNOTSUPP, "ioctl", masked(1, ioctlWrites|ioctlType, ioctlWrites|family))
-	}),
+	const fSetSig = 10
+	return append(noFileIoctls(),
 		answer(unix.EPERM, sharedIPC),
-		answer(unix.EPERM, "prlimit64", nonZero(0), nonZero(2)),
 		answer(unix.EINVAL, "fcntl", is(1, fSetSig)),
 		// Fast Open connects without connect.
 		answer(unix.EOPNOTSUPP, "sendto sendmmsg", has(3, unix.MSG_FASTOPEN)),
@@ -155,9 +205,16 @@ var datagrams = []uint64{unix.SOCK_DGRAM, unix.SOCK_RAW}
 
 // static refuses all that the mediator would have judged.
 func static() []rule {
+	const ioprioWhoUser = 3
 	return append(each(datagrams, func(kind uint64) rule { return answer(unix.EACCES, "socketpair", masked(1, socketType, kind)) }),
 		answer(unix.EPERM, metadata+" fchmod"),
 		answer(unix.EACCES, "socket"),
+		// A command may schedule and limit only itself, as process 0.
+		answer(unix.EPERM, scheduling+" sched_setaffinity", nonZero(0)),
+		answer(unix.EPERM, "prlimit64", nonZero(0), nonZero(2)),
+		answer(unix.EPERM, "setpriority ioprio_set", nonZero(1)),
+		answer(unix.EPERM, "setpriority", is(0, unix.PRIO_USER)),
+		answer(unix.EPERM, "ioprio_set", is(0, ioprioWhoUser)),
 		// Before Landlock 3, truncating needs no right of its own.
 		answer(unix.EACCES, "open", masked(1, unix.O_ACCMODE|unix.O_TRUNC, unix.O_TRUNC)),
 		answer(unix.EACCES, "open", masked(1, unix.O_ACCMODE, unix.O_ACCMODE)),
@@ -170,9 +227,7 @@ func mediated(reads, signals bool) []rule {
 		notify(metadata+" fchmod"),
 		notify("creat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink symlinkat mknod mknodat"),
 		notify("socket connect bind listen"),
-		// A newer listener would be asked first, and the mediator must be able to read its callers.
-		answer(unix.EBUSY, "seccomp", has(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
-		answer(0, "prctl", is(0, unix.PR_SET_DUMPABLE)))
+		stayReadable())
 	// An O_PATH descriptor gives nothing that is not judged when it is used.
 	flags := []uint64{unix.O_WRONLY, unix.O_RDWR, unix.O_CREAT, unix.O_TRUNC}
 	if reads {

@@ -1,0 +1,139 @@
+package confine
+
+import (
+	"errors"
+	"os"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+	"nullray/sandbox/filter"
+	"nullray/sandbox/guard"
+	"nullray/sandbox/links"
+	"nullray/sandbox/mediator"
+	"nullray/sandbox/procs"
+)
+
+// spawner is a thread that starts commands. They inherit its Landlock layer and its
+// filter, neither of which can be changed afterwards.
+type spawner struct {
+	thread
+	confined bool
+	// reads is set if its filter sends reads to the mediator, and writes if it sends changes to files.
+	reads, writes bool
+}
+
+func (c *Cell) onSpawner(work func() error) error {
+	c.spawning.Lock()
+	defer c.spawning.Unlock()
+	if c.spawner == nil {
+		c.spawner = &spawner{thread: newThread()}
+	}
+	if !c.spawner.confined && c.Method != sandbox.Unconfined {
+		if err := c.spawner.do(c.confineSpawner); err != nil {
+			return err
+		}
+	}
+	c.spawner.confined = true
+	return c.spawner.do(work)
+}
+
+// confineSpawner puts the calling thread, and so every command, one layer further in than the server.
+func (c *Cell) confineSpawner() error {
+	if c.Method == sandbox.Namespaces {
+		// Every layer refuses renames across folders unless it grants them.
+		rules := newRuleset(c.ABI, ll.AccessFSRefer, 0, ll.ScopeSignal)
+		rules.allow("/", ll.AccessFSRefer)
+		return inOrder(c.Meter.Join, rules.onThread, c.filterInNamespaces)
+	}
+	// Sockets are left to the outer layer, in whose domain the mediator makes them.
+	rules := newRuleset(c.ABI, everything&^ll.AccessFSResolveUnix, everything, ll.ScopeSignal)
+	for _, grant := range c.withOwnGrants().Grants {
+		rights := rightsFor(grant.Access)
+		if c.mediator != nil && grant.Access == sandbox.Write && grant.Origin != ownOrigin {
+			// Where a guard may be, only the mediator writes. A call that slips past it is refused.
+			rights = readRights | ll.AccessFSMakeSock
+		}
+		rules.allow(grant.Path, rights)
+	}
+	if err := inOrder(c.Meter.Join, rules.onThread); err != nil || c.mediator == nil {
+		return errors.Join(err, c.filterWithoutListener(filter.Static))
+	}
+	c.spawner.reads = c.Guards().Hides()
+	listener, err := filter.Listen(filter.Mediated(c.spawner.reads, c.ABI < sandbox.ABIScopes))
+	if err == nil {
+		go c.mediator.Serve(listener)
+	}
+	return err
+}
+
+func (c *Cell) filterInNamespaces() error {
+	name := filter.Namespaced
+	if c.spawner.writes {
+		name = filter.NamespacedWrites
+	}
+	err := mediator.Probe()
+	if err == nil {
+		var listener int
+		if listener, err = filter.Listen(name); err == nil {
+			go c.mountedMediator.Serve(listener)
+			return nil
+		}
+	}
+	c.noListener = true
+	return c.filterWithoutListener(filter.NamespacedAlone)
+}
+
+func (c *Cell) filterWithoutListener(name filter.Name) error {
+	if _, capped := c.Meter.Processors(); capped {
+		return errors.Join(filter.OnThread(name), filter.OnThread(filter.Pinned))
+	}
+	return filter.OnThread(name)
+}
+
+// mediateReads retires a spawner whose filter lets reads pass, now that there is a
+// file to hide. A filter cannot be changed, so its commands end too.
+func (c *Cell) mediateReads() {
+	c.spawning.Lock()
+	defer c.spawning.Unlock()
+	if c.mediator == nil || c.spawner == nil || c.spawner.reads || !c.Guards().Hides() {
+		return
+	}
+	close(c.spawner.thread)
+	c.spawner = nil
+	if procs.Kill(os.Getpid(), procs.Any) > 0 {
+		c.note("a secret file appeared in the workspace, so the processes that could still read it were ended; start them again")
+	}
+}
+
+func (c *Cell) newCensus(roots []string) *links.Census {
+	policy := c.withOwnGrants()
+	return links.NewCensus(roots, func(o guard.Object) bool {
+		return (!o.Is(unix.S_IFDIR) || policy.Writable(o.Path)) && c.Guards().CheckWrite(o) == nil
+	})
+}
+
+// MindLinks chooses, in a cell with namespaces, whether commands write through the
+// mediator. They need not if no file has a hard link outside. Commands of the two
+// spawners could not signal each other, so they change places only in a cell that is
+// empty, or is emptied for it. No command may start meanwhile.
+func (c *Cell) MindLinks() {
+	if c.census == nil {
+		return
+	}
+	isEmpty := !procs.HasChildren()
+	finding := c.census.Look()
+	c.spawning.Lock()
+	defer c.spawning.Unlock()
+	switch {
+	case c.noListener && finding == links.SomeShared:
+		c.note("files in the workspace have hard links outside it, and with no seccomp listener on this host a write to one changes both; see nullray --doctor")
+	case c.noListener || c.spawner.writes == (finding != links.NoneShared):
+	case isEmpty || finding == links.SomeShared:
+		c.spawner, c.otherSpawner = c.otherSpawner, c.spawner
+		if !isEmpty && procs.Kill(os.Getpid(), procs.Any) > 0 {
+			c.note("a file in the workspace got a hard link outside it, so the processes that could write through that were ended; start them again")
+		}
+	}
+}
