@@ -45,6 +45,10 @@ func (b *builder) addGit(access sandbox.Access) {
 		// Under a name that git ignores, so that the agent can say that its commits are unsigned.
 		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "gpgsign", Value: signs})
 	}
+	if b.GitHooksPath != "" {
+		// Likewise, so that vcs_commit passes over none of the user's hooks.
+		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "hookspath", Value: s.expandHome(b.GitHooksPath)})
+	}
 	b.GitConfig = carried.String()
 }
 

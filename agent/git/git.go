@@ -26,6 +26,8 @@ type Repo struct {
 	env  []string
 	// programs are the configuration keys that env switches off.
 	programs []string
+	// said, if set, takes git's stderr in place of an Error.
+	said io.Writer
 }
 
 // Error is a git command that ended with a status other than 0.
@@ -77,7 +79,7 @@ func (r Repo) With(env ...string) Repo {
 func (r Repo) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	argv := slices.Concat([]string{"git", "--no-pager", args[0]}, inertFlags(args[0]), args[1:])
 	stderr := cell.Buffer{Limit: 8 << 10}
-	result, err := r.cell.Capture(ctx, cell.Command{Argv: argv, Dir: r.dir, Env: r.env}, stdin, stdout, &stderr)
+	result, err := r.cell.Capture(ctx, cell.Command{Argv: argv, Dir: r.dir, Env: r.env}, stdin, stdout, cmp.Or[io.Writer](r.said, &stderr))
 	if err != nil || result.Status == 0 && result.Cap == "" {
 		return err
 	}

@@ -43,8 +43,12 @@ func environment(keys []string) []string {
 		"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "GIT_NO_REPLACE_OBJECTS=1",
 		// A partial clone would fetch what it lacks, through a transport that it names itself.
 		"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none",
-		fmt.Sprint("GIT_CONFIG_COUNT=", len(config)),
 	}
+	return append(env, configEnvironment(config)...)
+}
+
+func configEnvironment(config [][2]string) []string {
+	env := []string{fmt.Sprint("GIT_CONFIG_COUNT=", len(config))}
 	for i, pair := range config {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, pair[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, pair[1]))
 	}

@@ -26,22 +26,23 @@ func (k kit) commit() agent.Tool {
 		Name: "vcs_commit", Gate: agent.GateWrite,
 		Description: "Stage and commit the given paths, or with none every change, new files too.",
 		Schema:      `{"type":"object","properties":{"message":{"type":"string"},"paths":{"type":"array","items":{"type":"string"}}},"required":["message"]}`,
-	}, func(ctx context.Context, repo git.Repo, args commitArgs, _ agent.Call) (string, error) {
+	}, func(ctx context.Context, repo git.Repo, args commitArgs, call agent.Call) (string, error) {
 		message := strings.TrimSpace(args.Message)
 		if message == "" {
 			return "", errors.New("the argument message is missing")
-		}
-		repo, paths := repo.With("GIT_LITERAL_PATHSPECS=1"), append([]string{"--"}, args.Paths...)
-		if err := stage(ctx, repo, paths); err != nil {
-			return "", err
 		}
 		stamp, stamped := k.provenance()
 		if stamped {
 			message = stamp.addTrailers(message)
 		}
-		var said strings.Builder
-		if err := repo.Run(ctx, strings.NewReader(message+"\n"), &said, append([]string{"commit", "--quiet", "--cleanup=whitespace", "--file=-"}, paths...)...); err != nil {
-			return "", fmt.Errorf("%w\n%s", err, strings.TrimSpace(said.String()))
+		fromHooks, err := k.withCommitHooks(ctx, repo, call, func(ctx context.Context, committer git.Repo) error {
+			if err := stage(ctx, repo.With("GIT_LITERAL_PATHSPECS=1"), append([]string{"--"}, args.Paths...)); err != nil {
+				return err
+			}
+			return commitStaged(ctx, committer, message, args.Paths)
+		})
+		if err != nil {
+			return "", fmt.Errorf("%w\n%s", err, fromHooks)
 		}
 		if stamped {
 			note, _ := json.Marshal(stamp)
@@ -49,8 +50,21 @@ func (k kit) commit() agent.Tool {
 				return "", fmt.Errorf("committed, but without the provenance note: %w", err)
 			}
 		}
-		return show(ctx, repo, "show", "--no-notes", "--stat", "--format=committed %h%d %s", "HEAD")
+		summary, err := show(ctx, repo, "show", "--no-notes", "--stat", "--format=committed %h%d %s", "HEAD")
+		return strings.TrimSpace(summary + "\n" + fromHooks), err
 	})
+}
+
+func commitStaged(ctx context.Context, repo git.Repo, message string, paths []string) error {
+	args := []string{"commit", "--quiet", "--cleanup=whitespace", "--file=-", "--"}
+	for _, path := range paths {
+		args = append(args, ":(literal)"+path) // a hook's own git would inherit GIT_LITERAL_PATHSPECS
+	}
+	var said strings.Builder
+	if err := repo.Run(ctx, strings.NewReader(message+"\n"), &said, args...); err != nil {
+		return fmt.Errorf("%w\n%s", err, strings.TrimSpace(said.String()))
+	}
+	return nil
 }
 
 const commitInstead = "use git add and git commit in run_shell, which apply it, or give paths that leave such files out"
@@ -128,7 +142,7 @@ func (k kit) branch() agent.Tool {
 		Name: "vcs_branch", Gate: agent.GateWrite,
 		Description: "Switch to a git branch, making it (at from, or HEAD) if it is new. With no name, list the branches.",
 		Schema:      `{"type":"object","properties":{"name":{"type":"string"},"from":{"type":"string"}}}`,
-	}, func(ctx context.Context, repo git.Repo, args branchArgs, _ agent.Call) (string, error) {
+	}, func(ctx context.Context, repo git.Repo, args branchArgs, call agent.Call) (string, error) {
 		if args.Name == "" {
 			return show(ctx, repo, "branch", "--all", "--verbose")
 		}
@@ -156,6 +170,9 @@ func (k kit) branch() agent.Tool {
 				return "", err
 			}
 		}
-		return "on branch " + args.Name, repo.Run(ctx, nil, nil, command...)
+		if err := repo.Run(ctx, nil, nil, command...); err != nil {
+			return "", err
+		}
+		return "on branch " + args.Name + k.skippedHooks(ctx, repo, call, "post-checkout"), nil
 	})
 }

@@ -66,7 +66,7 @@ func (p *Pulls) push() agent.Tool {
 			}
 			return action, err
 		},
-	}, func(ctx context.Context, repo git.Repo, args remoteArgs, _ agent.Call) (said string, err error) {
+	}, func(ctx context.Context, repo git.Repo, args remoteArgs, call agent.Call) (said string, err error) {
 		if args.Branch == "" {
 			if args.Branch, err = currentBranch(ctx, repo); err != nil {
 				return "", err
@@ -88,7 +88,7 @@ func (p *Pulls) push() agent.Tool {
 		if err := repo.Run(ctx, nil, nil, "update-ref", "-m", "update by push", tracking(request.Remote, args.Branch), request.Commit); err != nil {
 			said += "\n" + err.Error()
 		}
-		return said, nil
+		return said + p.skippedHooks(ctx, repo, call, "pre-push"), nil
 	})
 }
 
@@ -142,7 +142,7 @@ func (k kit) pull() agent.Tool {
 		Name: "vcs_pull", Gate: agent.GateShell,
 		Description: "Fetch a remote branch, by default the current one's, and fast-forward to it; with rebase, replay the local commits on it.",
 		Schema:      `{"type":"object","properties":{"remote":{"type":"string"},"branch":{"type":"string"},"rebase":{"type":"boolean"}}}`,
-	}, func(ctx context.Context, repo git.Repo, args remoteArgs, _ agent.Call) (string, error) {
+	}, func(ctx context.Context, repo git.Repo, args remoteArgs, call agent.Call) (string, error) {
 		current, err := currentBranch(ctx, repo)
 		if err != nil {
 			return "", err
@@ -157,13 +157,17 @@ func (k kit) pull() agent.Tool {
 			return "", fmt.Errorf("%s/%s was fetched, but %w", remote, branch, err)
 		}
 		if args.Rebase {
-			return rebase(ctx, repo, target)
+			said, err := rebase(ctx, repo, target)
+			if err != nil {
+				return "", err
+			}
+			return said + k.skippedHooks(ctx, repo, call, "pre-rebase", "post-checkout", "post-rewrite"), nil
 		}
 		said, err := show(ctx, repo, "merge", "--ff-only", "--no-overwrite-ignore", target)
 		if err != nil {
-			err = fmt.Errorf("%w\nif the branches have diverged, pass rebase, or merge %s/%s in run_shell", err, remote, branch)
+			return "", fmt.Errorf("%w\nif the branches have diverged, pass rebase, or merge %s/%s in run_shell", err, remote, branch)
 		}
-		return said, err
+		return said + k.skippedHooks(ctx, repo, call, "post-merge"), nil
 	})
 }
 

@@ -59,7 +59,7 @@ func define[Args any](k kit, tool agent.Tool, run func(context.Context, git.Repo
 			text, err = run(ctx, repo, args, call)
 		}
 		if err != nil {
-			return "", errors.New(readable(err.Error()))
+			return "", errors.New(readable(strings.TrimSpace(err.Error())))
 		}
 		return readable(text), nil
 	})
