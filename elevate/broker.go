@@ -43,7 +43,8 @@ type Broker struct {
 	Workspace string
 	Store     Store
 	Askpass   string // the helper, if there is one
-	Writable  Writable
+	// Writable is what any running jail can change, or could earlier in its run.
+	Writable Writable
 	// Approved hears who approved a command. If it fails, the command does not run.
 	Approved func(c Command, by, reason string) error
 
@@ -112,21 +113,34 @@ type approval struct {
 }
 
 func (b *Broker) approve(ctx context.Context, c Command, request Request, user User) (approval, error) {
-	ticket, err := b.Store.redeem(b.Workspace, c, request.Dir == "")
-	if err == nil {
-		c.Dir = ticket.Command.Dir
-	} else if !errors.Is(err, errNoTicket) {
-		return approval{}, err
+	writable, refusal := b.Writable, errNoTicket
+	for {
+		ticket, err := b.Store.redeem(b.Workspace, c, request.Dir == "")
+		if errors.Is(err, errNoTicket) {
+			break
+		} else if err != nil {
+			return approval{}, err
+		}
+		path := ticket.spoiltBy(b.Writable)
+		if path == "" {
+			c.Dir = ticket.Command.Dir
+			return approval{c, "ticket " + ticket.ID, ticket.ID, true}, nil
+		}
+		if _, err := b.Store.Revoke(ticket.ID); err != nil {
+			return approval{}, err
+		}
+		writable = writable.With(ticket.Opened)
+		refusal = fmt.Errorf("ticket %s is revoked: the jail can write %s, or could since the ticket was issued; check what is there before you issue another", ticket.ID, quote(path))
 	}
-	// The jail may have been widened since the ticket was issued.
-	exposure := b.Writable.Exposure(c)
-	if err == nil && len(exposure.Code) == 0 {
-		return approval{c, "ticket " + ticket.ID, ticket.ID, true}, nil
-	} else if err == nil {
-		b.Store.refund(ticket.ID)
-	}
-	if b.Mode == profiles.ElevateTicket || user == nil {
+	exposure := writable.Exposure(c)
+	isSpoilt := !errors.Is(refusal, errNoTicket)
+	switch asks := b.Mode != profiles.ElevateTicket && user != nil; {
+	case !asks && isSpoilt:
+		return approval{}, refusal
+	case !asks:
 		return approval{}, noTicket(c, exposure)
+	case isSpoilt:
+		user.Tell("nullray: " + refusal.Error())
 	}
 	answer, err := user.Approve(ctx, describe(c, exposure, request.Reason), !exposure.Any())
 	switch {
@@ -135,7 +149,7 @@ func (b *Broker) approve(ctx context.Context, c Command, request Request, user U
 	case answer == Once:
 		return approval{command: c, by: "user"}, nil
 	case answer == ForAWhile:
-		ticket, err := b.Store.Issue(b.Workspace, c, exposure, PromptTTL, promptUses)
+		ticket, err := b.Store.Issue(b.Workspace, c, b.Writable, PromptTTL, promptUses)
 		b.keepFor(ticket.ID)
 		return approval{c, "user, who issued ticket " + ticket.ID, ticket.ID, false}, err
 	}

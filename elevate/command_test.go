@@ -25,14 +25,16 @@ func fixture(t *testing.T) (workspace, bin string, writable Writable) {
 	workspace, bin = base+"/work", base+"/bin"
 	must(t, os.Mkdir(workspace, 0o755))
 	must(t, os.Mkdir(bin, 0o755))
-	for name := range strings.FieldsSeq("bin/tool bin/python3.11 bin/perl5.36-x86_64-linux-gnu bin/node bin/gawk bin/busybox bin/sha256sum bin/setup.sh work/build.sh") {
+	for name := range strings.FieldsSeq("bin/tool bin/python3.11 bin/perl5.36-x86_64-linux-gnu bin/make bin/dpkg bin/node bin/gawk bin/busybox bin/sha256sum bin/setup.sh work/build.sh") {
 		must(t, os.WriteFile(base+"/"+name, []byte("#!/bin/sh\n"), 0o755))
 	}
 	must(t, os.WriteFile(bin+"/venv-tool", []byte("#! "+workspace+"/build.sh -x\n"), 0o755))
+	must(t, os.WriteFile(bin+"/wrapped", []byte("#!"+bin+"/venv-tool\n"), 0o755))
+	must(t, os.WriteFile(bin+"/by-env", []byte("#!/usr/bin/env -S sh "+workspace+"/build.sh\n"), 0o755))
 	for link, target := range map[string]string{"bin/innocent": "/bin/sh", "bin/ls": "busybox", "bin/inward": "../work/build.sh", "work/outward": "../bin", "bin/roundabout": "../work/outward/tool"} {
 		must(t, os.Symlink(target, base+"/"+link))
 	}
-	return workspace, bin, func(path string) bool { return strings.HasPrefix(path+"/", workspace+"/") }
+	return workspace, bin, Writable{{Path: workspace}}
 }
 
 func TestWhatMayRun(t *testing.T) {
@@ -81,18 +83,27 @@ func TestExposure(t *testing.T) {
 	workspace, bin, writable := fixture(t)
 	places := strings.NewReplacer("BIN", bin, "WORK", workspace)
 	for line, want := range map[string]string{
-		"BIN/tool install /etc/hosts": "",
-		"WORK/build.sh":               "code",
-		"BIN/inward":                  "code",
-		"BIN/roundabout":              "code",
-		"WORK/outward/../bin/tool":    "code",
-		"BIN/venv-tool":               "code",
-		"sh WORK/build.sh":            "code",
-		"BIN/tool WORK/not-yet":       "argument",
-		"BIN/tool --file=BIN/inward":  "argument",
-		"BIN/tool -CWORK":             "argument",
-		"BIN/tool file://WORK/x":      "argument",
-		"BIN/tool .WORK/x":            "argument",
+		"BIN/tool install /etc/hosts":        "",
+		"WORK/build.sh":                      "code",
+		"BIN/inward":                         "code",
+		"BIN/roundabout":                     "code",
+		"WORK/outward/../bin/tool":           "code",
+		"BIN/venv-tool":                      "code",
+		"sh WORK/build.sh":                   "code",
+		"BIN/wrapped":                        "code",
+		"BIN/by-env":                         "code",
+		"BIN/make -C WORK":                   "code",
+		"BIN/make -C BIN/..":                 "code",
+		"BIN/dpkg -i WORK/a.deb":             "code",
+		"BIN/python3.11 -m pip install WORK": "code",
+		"BIN/make -C BIN":                    "",
+		"BIN/tool /":                         "",
+		"BIN/tool BIN/..":                    "argument",
+		"BIN/tool WORK/not-yet":              "argument",
+		"BIN/tool --file=BIN/inward":         "argument",
+		"BIN/tool -CWORK":                    "argument",
+		"BIN/tool file://WORK/x":             "argument",
+		"BIN/tool .WORK/x":                   "argument",
 	} {
 		c, err := Resolve(Request{Argv: strings.Fields(places.Replace(line))}, workspace)
 		must(t, err)

@@ -1,22 +1,26 @@
 package elevate
 
 import (
-	"bytes"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+
+	"nullray/profiles"
 )
 
-// Writable reports whether a jailed process can change the file at a path that has
-// no links above it.
-type Writable func(path string) bool
+// Like the lists of refuse.go, these know the usual programs and are not the boundary.
+const (
+	// A builder runs what it finds in its folder, or in one that it is given.
+	builders = "make gmake ninja cmake meson just task rake gradle mvn ant cargo go npm npx pnpm yarn git composer bundle tox " +
+		"ansible-playbook docker-compose terraform"
+	// An installer runs the scripts of a package, or loads the file, that it is given.
+	installers = "dpkg apt apt-get aptitude rpm dnf yum zypper pacman apk snap flatpak pip pipx uv gem insmod systemctl crontab"
+)
 
 // Exposure lists the parts of a command that the jail can write, and so may have
 // turned into something other than what the user expects.
 type Exposure struct {
-	Code []string // the program, its interpreter or its script
+	Code []string // what would run: the program, its interpreter, its script, a Makefile's folder
 	Dir  bool
 	Args []bool // by index
 }
@@ -26,65 +30,48 @@ func (e Exposure) Any() bool { return len(e.Code) > 0 || e.Dir || slices.Contain
 
 // Exposure judges every path that the command names.
 func (w Writable) Exposure(c Command) Exposure {
-	script, _ := c.script()
-	e := Exposure{Code: w.code(c.Program, script), Dir: w.Reaches(c.Dir)}
+	e := Exposure{Code: w.Code(c.Program), Dir: w.touches(c.Dir)}
+	// The command finds its own tools and their settings there.
+	system := append(filepath.SplitList(systemPath), "/etc")
+	if script, _ := c.script(); script != "" {
+		system = append(system, script)
+	}
+	e.Code = append(e.Code, slices.DeleteFunc(system, func(path string) bool { return !w.Reaches(path) })...)
+
+	name := family(c.Program)
+	builds := among(builders, name) || name == "python" && slices.Contains(c.Args, "-m")
+	if builds && e.Dir {
+		e.Code = append(e.Code, c.Dir)
+	}
 	for _, arg := range c.Args {
-		e.Args = append(e.Args, slices.ContainsFunc(operands([]string{arg}), func(path string) bool {
-			return (filepath.IsAbs(path) || startsAt(c.Dir, path)) && w.Reaches(under(c.Dir, path))
-		}))
+		exposed := slices.DeleteFunc(operands([]string{arg}), func(path string) bool {
+			return !filepath.IsAbs(path) && !startsAt(c.Dir, path) || !w.touches(under(c.Dir, path))
+		})
+		e.Args = append(e.Args, len(exposed) > 0)
+		if len(exposed) > 0 && (builds || among(installers, name) && strings.ContainsAny(arg, "/.")) {
+			e.Code = append(e.Code, under(c.Dir, exposed[0]))
+		}
 	}
 	return e
 }
 
-// code gives those of a program, its interpreter and a script that the jail can write.
-func (w Writable) code(program, script string) []string {
-	return slices.DeleteFunc([]string{program, interpreterOf(program), script}, func(path string) bool {
-		return path == "" || !w.Reaches(path)
-	})
-}
-
-// Reaches judges any absolute path. A link or folder on the way counts, as the jail could swap it.
-func (w Writable) Reaches(path string) bool { return slices.ContainsFunc(trail(path), w) }
-
-// trail is every name that the kernel passes when it resolves an absolute path.
-func trail(path string) (passed []string) {
-	const maxLinks = 40
-	at, rest := "/", strings.Split(path, "/")
-	for links := 0; len(rest) > 0 && links <= maxLinks; {
-		next := filepath.Join(at, rest[0])
-		rest, passed = rest[1:], append(passed, next)
-		target, err := os.Readlink(next)
-		if err != nil {
-			at = next
-			continue
-		}
-		if filepath.IsAbs(target) {
-			at = "/"
-		}
-		links, rest = links+1, append(strings.Split(target, "/"), rest...)
+// firstTouched names a path of the command's that the jail can write, or gives "". A script's
+// folder counts too, since the script may load its neighbours.
+func (w Writable) firstTouched(c Command) string {
+	e := w.Exposure(c)
+	script, _ := c.script()
+	if script == "" && profiles.Interpreters(c.Program) != nil {
+		script = c.Program
 	}
-	return passed
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-// interpreterOf is the path on a script's #! line, if it has one.
-func interpreterOf(program string) string {
-	file, err := os.OpenFile(program, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	start := make([]byte, 256)
-	n, _ := file.Read(start)
-	line, _, _ := bytes.Cut(start[:n], []byte("\n"))
-	if rest, isScript := bytes.CutPrefix(line, []byte("#!")); isScript {
-		if words := bytes.Fields(rest); len(words) > 0 {
-			return string(words[0])
-		}
+	switch at := slices.Index(e.Args, true); {
+	case len(e.Code) > 0:
+		return e.Code[0]
+	case at >= 0:
+		return c.Args[at]
+	case e.Dir:
+		return c.Dir
+	case script != "" && w.touches(filepath.Dir(script)):
+		return filepath.Dir(script)
 	}
 	return ""
 }

@@ -28,6 +28,18 @@ type Ticket struct {
 	Command   Command   `json:"command"`
 	Expires   time.Time `json:"expires"`
 	Uses      int       `json:"uses"` // that are left
+	// Accepted is what its issuer knew to be writable, and Opened what has been since.
+	Accepted Writable `json:"accepted,omitempty"`
+	Opened   Writable `json:"opened,omitempty"`
+}
+
+// spoiltBy names a path by which a jail could have changed what the ticket does, or gives "".
+func (t Ticket) spoiltBy(writable Writable) string {
+	writable = writable.With(t.Opened)
+	if code := writable.Exposure(t.Command).Code; len(code) > 0 {
+		return code[0]
+	}
+	return writable.beyond(t.Accepted.With(Writable{{Path: t.Workspace}})).firstTouched(t.Command)
 }
 
 func (t Ticket) String() string {
@@ -63,17 +75,24 @@ func (s Store) update(change func(*ledger) error) error {
 	})
 }
 
-// Issue stores a ticket, unless the jail could change the code that it would run.
-func (s Store) Issue(workspace string, c Command, e Exposure, ttl time.Duration, uses int) (Ticket, error) {
-	switch {
+// Issue stores a ticket, unless a jail could change the code that it would run. The user
+// accepts that its other paths may lie in accepted.
+func (s Store) Issue(workspace string, c Command, accepted Writable, ttl time.Duration, uses int) (Ticket, error) {
+	running, err := s.Running()
+	if err != nil {
+		return Ticket{}, err
+	}
+	t := Ticket{ID: strings.ToLower(rand.Text()[:8]), Workspace: workspace, Command: c, Expires: s.now().Add(ttl).UTC(), Uses: uses, Accepted: accepted}
+	switch e, spoilt := accepted.Exposure(c), t.spoiltBy(running); {
 	case len(e.Code) > 0:
 		return Ticket{}, exposedCode(e)
+	case spoilt != "":
+		return Ticket{}, fmt.Errorf("another nullray that is running can write %s, so no ticket can name it; end that run first", quote(spoilt))
 	case ttl <= 0 || ttl > MaxTTL:
 		return Ticket{}, fmt.Errorf("a ticket cannot last %s; use a time such as 10m, up to %.0fh", ttl, MaxTTL.Hours())
 	case uses < 1 || uses > MaxUses:
 		return Ticket{}, fmt.Errorf("a ticket cannot have %d uses; use 1 to %d", uses, MaxUses)
 	}
-	t := Ticket{strings.ToLower(rand.Text()[:8]), workspace, c, s.now().Add(ttl).UTC(), uses}
 	return t, s.update(func(l *ledger) error {
 		l.Tickets = append(l.Tickets, t)
 		return nil
@@ -81,7 +100,7 @@ func (s Store) Issue(workspace string, c Command, e Exposure, ttl time.Duration,
 }
 
 func exposedCode(e Exposure) error {
-	return fmt.Errorf("the jail can write %s, so no ticket can name it; install it where the jail cannot", quote(e.Code[0]))
+	return fmt.Errorf("the jail can write %s, and root would run what it finds there, so no ticket can name it; put it where the jail cannot", quote(e.Code[0]))
 }
 
 // List gives the tickets that can still be used, in every workspace.

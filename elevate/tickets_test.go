@@ -79,7 +79,7 @@ func TestAnUnreadableStoreFailsClosed(t *testing.T) {
 	for content, want := range map[string]string{`{"version": 2, "data": 1}`: "newer nullray", `{"version": 1, "data"`: "repair or remove"} {
 		s := version1(t, 1)
 		must(t, os.WriteFile(s.file.Path(), []byte(content), 0o600))
-		_, err := s.Issue("/project", install(), Exposure{}, time.Minute, 1)
+		_, err := s.Issue("/project", install(), nil, time.Minute, 1)
 		if kept, _ := os.ReadFile(s.file.Path()); err == nil || !strings.Contains(err.Error(), want) || string(kept) != content || s.checkLock() == nil {
 			t.Errorf("%s: %v", content, err)
 		}
@@ -88,7 +88,7 @@ func TestAnUnreadableStoreFailsClosed(t *testing.T) {
 
 func TestARefundDoesNotBringBackARevokedTicket(t *testing.T) {
 	store, c := NewStore(profiles.Dirs{State: t.TempDir()}), Command{Program: "/usr/bin/id"}
-	ticket, err := store.Issue("/w", c, Exposure{}, time.Hour, 1)
+	ticket, err := store.Issue("/w", c, nil, time.Hour, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -101,5 +101,50 @@ func TestARefundDoesNotBringBackARevokedTicket(t *testing.T) {
 	store.refund(ticket.ID)
 	if _, err := store.redeem("/w", c, true); err == nil {
 		t.Error("the ticket came back")
+	}
+}
+
+func TestATicketKnowsWhatHasBeenWritableSinceItsIssue(t *testing.T) {
+	workspace, bin, accepted := fixture(t)
+	store, c := NewStore(profiles.Dirs{State: t.TempDir()}), Command{Program: bin + "/tool", Args: []string{workspace + "/a", "/srv/ops"}, Dir: "/"}
+	run := func(path string) *Record {
+		record := store.NewRecord()
+		must(t, record.Add(Writable{{Path: path}}))
+		return record
+	}
+	spoiltBy := func() string {
+		running, err := store.Running()
+		must(t, err)
+		ticket, err := store.redeem(workspace, c, false)
+		must(t, err)
+		return ticket.spoiltBy(running)
+	}
+	earlier := run("/srv")
+	if _, err := store.Issue(workspace, c, accepted, time.Hour, 9); err == nil || !strings.Contains(err.Error(), "another nullray") {
+		t.Errorf("issued beside a run that can write there: %v", err)
+	}
+	must(t, earlier.file.Close()) // as when it is killed
+	_, err := store.Issue(workspace, c, accepted, time.Hour, 9)
+	must(t, err)
+	run(workspace).Close()
+	run("/srv/other").Close()
+	if path := spoiltBy(); path != "" {
+		t.Errorf("spoilt by %s", path)
+	}
+	must(t, run("/srv/ops/Makefile").file.Close())
+	if first, second := spoiltBy(), spoiltBy(); first != "/srv/ops" || second != first {
+		t.Errorf("spoilt by %q, then %q", first, second)
+	}
+	if left, _ := os.ReadDir(store.recordsDir()); len(left) > 0 {
+		t.Errorf("records are left: %v", left)
+	}
+}
+
+func TestATicketOfTheFirstFormatAcceptsItsWorkspace(t *testing.T) {
+	ticket, err := version1(t, 1).redeem("/project", install(), false)
+	must(t, err)
+	ticket.Command = Command{Program: "/bin/cat", Args: []string{"/project/a", "/srv/b"}, Dir: "/"}
+	if own, other := ticket.spoiltBy(Writable{{Path: "/project"}}), ticket.spoiltBy(Writable{{Path: "/srv"}}); own != "" || other != "/srv/b" {
+		t.Errorf("spoilt by %q and %q", own, other)
 	}
 }

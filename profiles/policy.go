@@ -113,6 +113,7 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	}
 	b.denyRootOnly("/etc")
 	b.denyOwnFolders()
+	b.Controls = append(b.Controls, askpassControls(s)...)
 	b.narrow(options)
 	return b.finish()
 }

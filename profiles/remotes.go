@@ -77,25 +77,6 @@ func GitObjects(s *Settings, workspace string) (string, error) {
 	return objects, nil
 }
 
-// TrustedPath is PATH without the folders that commands can write to, or that have
-// one of the programs as a link to such a place.
-func TrustedPath(s *Settings, workspace string, programs ...string) (string, error) {
-	commands, err := CellPolicy(s, CellOptions{Workspace: workspace, Writable: true})
-	isTheirs := func(path string) bool {
-		target, links, _ := sandbox.Resolve(path)
-		return slices.ContainsFunc(append(links, sandbox.Link{Path: target}), func(link sandbox.Link) bool {
-			return commands.Allows(link.Path, sandbox.Write)
-		})
-	}
-	folders := slices.DeleteFunc(s.Expand("$PATH"), func(folder string) bool {
-		return isTheirs(folder) || slices.ContainsFunc(programs, func(program string) bool { return isTheirs(filepath.Join(folder, program)) })
-	})
-	if len(folders) == 0 {
-		return "", errors.New("every folder on PATH is one that commands can write to")
-	}
-	return strings.Join(folders, ":"), err
-}
-
 // RemotePolicy is the cell of a push, a fetch or a call to the forge. Of the workspace it
 // has nothing but what extra names. Its home is fresh, and its working folder empty.
 func RemotePolicy(s *Settings, workspace, path string, extra Profile) (sandbox.Policy, error) {

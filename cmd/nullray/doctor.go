@@ -120,4 +120,3 @@ func describeSettings(settings *profiles.Settings) string {
 	}
 	return cmp.Or(out.String(), "  all are at their defaults\n")
 }
-

@@ -55,6 +55,7 @@ func (l *launch) newDoorkeeper() (*doorkeeper, error) {
 	d.gate = d.newGate(profiles.Net.In(settings), d.standingHosts)
 	d.readGate = d.newGate(d.gate.Net, func() []profiles.HostGrant { return usableReadOnly(d.standingHosts()) })
 	l.jail.OnCell(d.attach)
+	d.recordWritable()
 	return d, d.loadHosts()
 }
 

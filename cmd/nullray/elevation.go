@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"nullray/agent/doors"
 	"nullray/elevate"
+	"nullray/jail"
 	"nullray/jail/audit"
 	"nullray/profiles"
 	"nullray/sandbox"
@@ -19,28 +19,36 @@ import (
 
 func (d *doorkeeper) newBroker() *elevate.Broker {
 	settings := d.settings()
-	helper := cmp.Or(profiles.Askpass.In(settings), settings.Var("SUDO_ASKPASS"))
-	if paths := settings.Expand(helper); len(paths) == 1 {
-		helper = paths[0]
-	}
-	return &elevate.Broker{Mode: profiles.Elevate.In(settings), Workspace: d.workspace, Store: d.tickets, Askpass: helper, Approved: d.recordApproval}
-}
-
-// writableBy goes by the grants, also when the sandbox is off: they are still where the agent works.
-func writableBy(policies ...sandbox.Policy) elevate.Writable {
-	return func(path string) bool {
-		return slices.ContainsFunc(policies, func(p sandbox.Policy) bool { return sandbox.Within(path, p.Layer) || p.Allows(path, sandbox.Write) })
+	return &elevate.Broker{
+		Mode: profiles.Elevate.In(settings), Workspace: d.workspace, Store: d.tickets, Askpass: profiles.AskpassHelper(settings), Approved: d.recordApproval,
 	}
 }
 
-// writable is what the edit cell, or any cell that is running, could change.
+// writable is what this run's edit cell could change, or any cell of any run that has not ended.
+// Nothing that runs outside the jail may come from there.
 func (l *launch) writable() (elevate.Writable, error) {
 	policy, err := editPolicy(l.settings(), l.workspace)
-	policies := []sandbox.Policy{policy}
+	writable := elevate.WritableUnder(policy)
 	for _, c := range l.jail.Cells() {
-		policies = append(policies, c.Policy)
+		writable = writable.With(elevate.WritableUnder(c.Policy))
 	}
-	return writableBy(policies...), err
+	running, unreadable := elevate.NewStore(l.settings().Dirs).Running()
+	return writable.With(running), errors.Join(err, unreadable)
+}
+
+// recordWritable tells the tickets of each cell's grants.
+func (d *doorkeeper) recordWritable() {
+	record := d.tickets.NewRecord()
+	d.onClose = append(d.onClose, record.Close)
+	d.jail.OnCell(func(c *jail.Cell) {
+		err := record.Add(elevate.WritableUnder(c.Policy))
+		if err == nil {
+			return
+		}
+		if tickets, _ := d.tickets.List(); len(tickets) > 0 {
+			d.notices.add("your tickets cannot be told what this run may change, so revoke them: " + err.Error())
+		}
+	})
 }
 
 // editPolicy is the widest policy that the settings give, whatever the mode is now.

@@ -107,7 +107,7 @@ func (l *launch) findOutsideJail(name string) (string, error) {
 		return "", err
 	}
 	writable, err := l.writable()
-	if err != nil || writable.Reaches(found) {
+	if err != nil || len(writable.Code(found)) > 0 {
 		return "", exec.ErrNotFound
 	}
 	return found, nil

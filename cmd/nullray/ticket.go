@@ -97,11 +97,12 @@ func issueTicket(settings *profiles.Settings, store elevate.Store, workspace str
 	if err != nil {
 		return elevate.Ticket{}, err
 	}
-	exposure := writableBy(policy).Exposure(command)
+	writable := elevate.WritableUnder(policy)
+	exposure := writable.Exposure(command)
 	if len(exposure.Code) == 0 && (exposure.Dir || slices.Contains(exposure.Args, true)) {
 		notice("the jail can write this command's folder or a path that it names, so the agent chooses what root finds there")
 	}
-	return store.Issue(workspace, command, exposure, order.ttl, order.uses)
+	return store.Issue(workspace, command, writable, order.ttl, order.uses)
 }
 
 // listTickets lists those of one workspace, or with "" of all.

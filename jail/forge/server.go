@@ -33,6 +33,7 @@ type Server struct {
 	workspace string
 	current   func() *profiles.Settings
 	newCell   func(cell.Spec) *cell.Client
+	safePath  SafePath
 	remotes   []profiles.Remote
 	headers   gitconfig.File
 
@@ -41,9 +42,12 @@ type Server struct {
 	tokens   sync.Map
 }
 
+// SafePath gives a value of PATH on which no command can have changed the programs.
+type SafePath func(programs ...string) (string, error)
+
 // NewServer reads the remotes. Call it before any command has run, so that none can add one.
-func NewServer(settings func() *profiles.Settings, workspace string, newCell func(cell.Spec) *cell.Client) *Server {
-	s := &Server{workspace: workspace, current: settings, newCell: newCell}
+func NewServer(settings func() *profiles.Settings, workspace string, newCell func(cell.Spec) *cell.Client, safePath SafePath) *Server {
+	s := &Server{workspace: workspace, current: settings, newCell: newCell, safePath: safePath}
 	s.remotes, s.headers = profiles.Remotes(settings(), workspace)
 	return s
 }
@@ -108,7 +112,7 @@ func (s *Server) newJob(remote string, pushing bool) (j *job, err error) {
 	if err := profiles.CheckOnline(j.settings); err != nil {
 		return nil, err
 	}
-	j.path, err = profiles.TrustedPath(j.settings, s.workspace, "git", "gh", "ssh", "bash", "cat", "tee", "mktemp", "rm")
+	j.path, err = s.safePath("git", "gh", "ssh", "bash", "cat", "tee", "mktemp", "rm")
 	return j, err
 }
 

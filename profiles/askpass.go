@@ -1,0 +1,50 @@
+package profiles
+
+import (
+	"bytes"
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"nullray/sandbox/safefile"
+)
+
+// AskpassHelper is the program that gives the user's password, or "".
+func AskpassHelper(s *Settings) string {
+	helper := cmp.Or(Askpass.In(s), s.Var("SUDO_ASKPASS"))
+	if paths := s.Expand(helper); len(paths) == 1 {
+		return paths[0]
+	}
+	return helper
+}
+
+// askpassControls are guarded in every cell, since a later run, or the user's own sudo, starts them.
+func askpassControls(s *Settings) (paths []string) {
+	for _, helper := range []string{Askpass.In(s), s.Var("SUDO_ASKPASS")} {
+		for _, path := range s.Expand(helper) {
+			paths = append(append(paths, path), Interpreters(path)...)
+		}
+	}
+	return paths
+}
+
+// Interpreters gives the absolute paths on a script's #! line, and on the lines of those in turn.
+func Interpreters(program string) (paths []string) {
+	const lineLimit, depthLimit = 256, 5 // the kernel's
+	for range depthLimit {
+		start, _ := safefile.ReadStart(program, lineLimit)
+		line, _, _ := bytes.Cut(start, []byte("\n"))
+		rest, isScript := strings.CutPrefix(string(line), "#!")
+		words := strings.Fields(rest)
+		if !isScript || len(words) == 0 {
+			break
+		}
+		for _, word := range words {
+			if filepath.IsAbs(word) {
+				paths = append(paths, word)
+			}
+		}
+		program = words[0]
+	}
+	return paths
+}
