@@ -19,6 +19,14 @@ type Report struct {
 	Usage    ReportUsage   `json:"usage"`
 	Denied   []Denial      `json:"denied"`
 	Sandbox  ReportSandbox `json:"sandbox"`
+	Verify   *ReportVerify `json:"verify,omitempty"`
+}
+
+// ReportVerify is how the last check went. A run in which none was due has none.
+type ReportVerify struct {
+	Status  string `json:"status"` // passed, failed or not_verified
+	Command string `json:"command"`
+	Why     string `json:"why,omitempty"`
 }
 
 // Findings are a review's.

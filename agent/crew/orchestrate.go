@@ -14,12 +14,20 @@ const orchestratePrompt = `You are in orchestrate mode: you coordinate, and cann
 // orchestrate checks the merged whole, and hands a failure back to the coordinator.
 func (c *crew) orchestrate(ctx context.Context, next app.TurnFunc, prompt string) agent.Outcome {
 	outcome := next(ctx, prompt)
-	allowed := profiles.VerifyMaxFails.In(c.app.Settings())
 	verifier := app.Find[*verify.Verifier](c.app)
-	for attempt := 1; outcome.Stopped == agent.Done && c.merged && profiles.CrewVerifies(c.app.Settings()); attempt++ {
+	switch {
+	case !profiles.CrewVerifies(c.app.Settings()):
+		return outcome
+	case !c.merged:
+		verifier.Remind()
+		return outcome
+	}
+	allowed := profiles.VerifyMaxFails.In(c.app.Settings())
+	for attempt := 1; outcome.Stopped == agent.Done && c.merged; attempt++ {
 		result, err := c.verifyWhole(ctx, verifier)
 		if err != nil || ctx.Err() != nil {
-			return outcome.Stop(ctx, err)
+			outcome = outcome.Stop(ctx, err)
+			break
 		}
 		if c.app.Notice("%s", result.Summary()); result.Verdict != verify.Failed {
 			c.merged = false
@@ -29,6 +37,9 @@ func (c *crew) orchestrate(ctx context.Context, next app.TurnFunc, prompt string
 			outcome = c.app.FollowUp(ctx, next, outcome, verifier.Describe(result)+
 				"\n\nThe merged work fails its check. Have the cause fixed; do not weaken the check or the tests. It runs again when you stop.")
 		}
+	}
+	if c.merged {
+		verifier.Skip(verify.Unfinished)
 	}
 	return outcome
 }

@@ -134,6 +134,9 @@ func (c *crew) decide(ctx context.Context, k *contest) error {
 		}
 		k.applied = winner.tree.Span
 		winner.landed(landing)
+		if winner.check.Verdict == verify.Passed && (winner.partial || k.applied != winner.work.Span) {
+			winner.check.Verdict, winner.check.Why = verify.NotRun, "it passed in its worktree, but what was applied differs from that"
+		}
 	}
 	winner.account(ctx, k.run, true)
 	if ctx.Err() == nil && winner.role.merges {
@@ -179,6 +182,9 @@ func (c *crew) dropContest() error {
 func (c *crew) announce(k *contest, outcome agent.Outcome) agent.Outcome {
 	c.showTable(k)
 	winner := k.winner
+	if k.run != nil && profiles.CrewVerifies(c.app.Settings()) {
+		app.Find[*verify.Verifier](c.app).Record(winner.check)
+	}
 	outcome.Stopped, outcome.Text = agent.Done, strings.TrimSpace(strings.Join(append([]string{winner.outcome.Text + "\n"}, winner.notes...), "\n"))
 	if winner.check.Verdict == verify.Failed {
 		outcome.Stopped, c.failure = verify.VerifyFailed, fmt.Sprintf("%s: %s; its work is applied all the same", winner.label, winner.check.Summary())

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"net/url"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,43 +26,70 @@ const (
 	maxFindings = 30
 	maxMessage  = 300
 	maxLine     = 4 << 10
-	// maxLookUps bounds the work on a log that names file after file that does not exist.
-	maxLookUps = 10_000
+	// maxAhead bounds the search for a message that follows its place.
+	maxAhead = 1000
 )
 
-type patterns struct {
-	colour, cause *regexp.Regexp
-	// places capture a path, a line and the message. With no message, the last cause is that.
-	places []*regexp.Regexp
+// place is one tool's way to name a place. Its pattern captures the path, the line and perhaps the message.
+type place struct {
+	pattern *regexp.Regexp
+	// message finds what went wrong, where the line itself does not say.
+	message func(r *reader, at int) string
 }
 
-var compiled = sync.OnceValue(func() (p patterns) {
-	p.colour = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
-	p.cause = regexp.MustCompile(`^(?:E +)?((?:error|warning)(?:\[\w+\])?: .*|[\w.]*(?:Error|Exception)(?: \[\w+\])?(?:: .*)?|panic: .*|assert .*|not ok \d+ - .*|● .*|✖ .*)$`)
-	for _, place := range [...]string{
-		`^--> (.+?):(\d+):\d+()$`,                                      // rustc
-		`^thread .* panicked at (?:'(?:.*)', )?(.+?):(\d+):\d+:?()$`,   // a Rust panic
-		`^(?:E +)?File "(.+)", line (\d+)()`,                           // a Python traceback
-		`^(?:at |test at |location: ')(?:.*\()?(.+?):(\d+)(?::\d+)?()`, // a JavaScript stack
-		`^.* \((.+?):(\d+):\d+\)()$`,                                   // the same in TAP
-		`^(.+?)\((\d+),\d+\): (error.*)$`,                              // tsc
-		`^#\d+ 0x\w+ in \S+ (.+?):(\d+)()`,                             // a sanitizer's stack
-		`^(.+?\.go):(\d+)(?: \+0x\w+)()$`,                              // a Go stack
-		`^(?:[^\s:]+: |# |Error Trace:\s+)?((?:file://)?[^:]+?):(\d+)(?::\d+)?(?::\s*(.*)| - (.*)|)$`, // compilers, go test, pytest, assert
-	} {
-		p.places = append(p.places, regexp.MustCompile(place))
-	}
-	return p
-})
+type patterns struct {
+	colour, causes, boundary, javaFrame *regexp.Regexp
+	places                              []place
+}
 
-// Findings picks the places out of the log of a compiler or a test runner. Only files
-// that tree holds count; workspace is the path by which the log may name it.
-func Findings(log string, tree fs.FS, workspace string) []Finding {
-	r := reader{tree: tree, workspace: workspace, lines: strings.Split(compiled().colour.ReplaceAllString(log, ""), "\n"), known: map[string]string{}}
-	for i := range r.lines {
-		r.lines[i] = strings.TrimSpace(r.lines[i][:min(len(r.lines[i]), maxLine)])
+var compiled = sync.OnceValue(compile)
+
+func compile() patterns {
+	form := func(pattern string, message func(*reader, int) string) place {
+		return place{regexp.MustCompile(pattern), message}
 	}
+	return patterns{
+		colour: regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`),
+		causes: regexp.MustCompile(`^(?:Caused by: |Exception in thread ".*?" |# )?((?:error|warning|note|help|panic|fatal error)(?:\[\w+\])?: .*|` +
+			`[\w.$]*(?:Error|Exception|Failure)(?: \[\w+\])?(?:: .*)?|not ok \d+ - .*|[●✖] .*|WARNING: DATA RACE)$`),
+		// A boundary starts another test, or another exception. No message crosses it.
+		boundary: regexp.MustCompile(`^(?:_+ \S*[^_ ].* _+|={3,}.*|-{3,} .*|(?:FAIL|PASS|ok)\s.*|# Subtest: .*|[✔✓] .*|\d+\) .*|.* <<< (?:FAILURE|ERROR)!.*|` +
+			`The above exception was .*|During handling of the above .*)$`),
+		javaFrame: regexp.MustCompile(`^at (?:\S*/)?((?:\w+\.)*)[\w$]+\.[^.(]+\((\w+\.(?:java|kt)):(\d+)\)$`),
+		places: []place{
+			form(`^--> (.+?):(\d+):\d+$`, (*reader).lastCause),                                     // rustc
+			form(`^thread .* panicked at '.*', (.+?):(\d+):\d+$`, (*reader).nothing),               // an older Rust's panic
+			form(`^thread .* panicked at (.+?):(\d+):\d+:$`, (*reader).nextLineAsCause),            // a Rust panic
+			form(`^E +File "(.+)", line (\d+)`, (*reader).lastCause),                               // a syntax error under pytest
+			form(`^File "(.+)", line (\d+)`, (*reader).endOfTraceback),                             // a Python traceback
+			form(`^([^:]+\.py):(\d+):(?: in \S+)?$`, (*reader).nextPytestError),                    // pytest, an outer frame
+			form(`^([^:]+\.py):(\d+): \w+$`, (*reader).lastCause),                                  // and the last
+			form(`^test at (.+?):(\d+):\d+$`, (*reader).nextLineAsCause),                           // node --test
+			form(`^(?:at |location: ')(?:.*\()?(.+?):(\d+)(?::\d+)?`, (*reader).lastCause),         // a JavaScript or Rust stack
+			form(`^.* \((.+?):(\d+):\d+\)$`, (*reader).lastCause),                                  // the same in TAP
+			form(`^(.+?)\((\d+),\d+\): (error.*)$`, (*reader).nothing),                             // tsc
+			form(`^\[ERROR\] (.+?):\[(\d+),\d+\] (.*)$`, (*reader).nothing),                        // Maven's compiler
+			form(`^#\d+ 0x\w+ in \S+ (.+?):(\d+)`, (*reader).lastCause),                            // a sanitizer's stack
+			form(`^(\S+\.go):(\d+)(?: \+0x\w+)?$`, (*reader).lastCause),                            // a Go stack
+			form(`^(\S+\.go):(\d+):$`, (*reader).nextLine),                                         // go test, with a message of several lines
+			form(`^(?:# )?((?:file://)?[^:]+?):(\d+)(?::\d+)?$`, (*reader).nextCause),              // an uncaught exception in node
+			form(`^(?:[^\s:]+: )?([^:]+?):(\d+)(?::\d+)?(?::\s*(.*)| - (.*))$`, (*reader).nothing), // compilers, go test, assert
+		},
+	}
+}
+
+// Findings picks the places out of the log of a compiler or a test runner. Only files that
+// tree holds count. workspace is the path by which the log may name it, and folders are
+// those, besides its top, in which the tools may have run.
+func Findings(log string, tree fs.FS, workspace string, folders ...string) []Finding {
+	r := reader{patterns: compiled(), raw: strings.Split(compiled().colour.ReplaceAllString(log, ""), "\n")}
+	for _, line := range r.raw {
+		r.lines = append(r.lines, strings.TrimSpace(line[:min(len(line), maxLine)]))
+	}
+	blankChatter(r.lines)
+	r.files = newLocator(tree, workspace, folders, r.lines)
 	for i := 0; i < len(r.lines) && len(r.errors) < maxFindings; i++ {
+		r.follow(i)
 		r.read(i)
 	}
 	if len(r.errors) == 0 {
@@ -74,110 +99,75 @@ func Findings(log string, tree fs.FS, workspace string) []Finding {
 }
 
 type reader struct {
-	tree      fs.FS
-	workspace string
-	lines     []string
-	known     map[string]string // a name in the log, with its package, to its path or ""
+	patterns
+	raw, lines []string // with and without their indents
+	files      *locator
 
-	cause            string // the last line that said what went wrong
-	nextPackage      int    // the next line on which go test names a package
+	cause            string // what went wrong in the failure that is being read
 	errors, warnings []Finding
 }
 
+// follow keeps the cause up to date.
+func (r *reader) follow(at int) {
+	line, before := r.lines[at], r.lines[max(at-1, 0)]
+	endsStack := strings.HasPrefix(before, "at ") && !strings.HasPrefix(line, "at ") && !startsWithDigit(line) // Rust numbers its frames
+	if endsStack || r.boundary.MatchString(line) {
+		r.cause = ""
+	}
+	switch match := r.causes.FindStringSubmatch(line); {
+	case isPytestError(line):
+		if at == 0 || !isPytestError(before) {
+			r.cause = r.pytestError(at)
+		}
+	case line == "error: |-": // TAP's block of text, up to its next field
+		block := r.lines[at+1 : min(at+6, len(r.lines))]
+		if end := slices.IndexFunc(block, func(line string) bool { return strings.HasPrefix(line, "code: ") }); end >= 0 {
+			block = block[:end]
+		}
+		r.cause = strings.Join(strings.Fields(strings.Join(block, " ")), " ")
+	case match != nil:
+		r.cause = match[1]
+	}
+}
+
+func startsWithDigit(line string) bool { return line != "" && '0' <= line[0] && line[0] <= '9' }
+
 func (r *reader) read(at int) {
 	line := r.lines[at]
-	if match := compiled().cause.FindStringSubmatch(line); match != nil {
-		if r.cause = match[1]; r.cause == "error: |-" { // TAP's block of text, up to its next field
-			block := r.lines[at+1 : min(at+6, len(r.lines))]
-			if end := slices.IndexFunc(block, func(line string) bool { return strings.HasPrefix(line, "code: ") }); end >= 0 {
-				block = block[:end]
-			}
-			r.cause = strings.Join(strings.Fields(strings.Join(block, " ")), " ")
+	if !strings.ContainsAny(line, "0123456789") || !strings.ContainsAny(line, `:"`) || strings.HasPrefix(line, "make") || r.causes.MatchString(line) {
+		return
+	}
+	if match := r.javaFrame.FindStringSubmatch(line); match != nil {
+		r.add(r.files.javaSource(match[1], match[2]), match[3], func() string { return r.cause })
+		return
+	}
+	for _, place := range r.places {
+		match := place.pattern.FindStringSubmatch(line)
+		if match == nil {
+			continue
 		}
-		return
-	}
-	if !strings.ContainsAny(line, "0123456789") || !strings.ContainsAny(line, `:"`) || strings.HasPrefix(line, "make") {
-		return
-	}
-	for _, place := range compiled().places {
-		if match := place.FindStringSubmatch(line); match != nil {
-			if file := r.locate(match[1], at); file != "" {
-				// A message can take a search, and a log may name one place a million times.
-				if number, _ := strconv.Atoi(match[2]); number > 0 && !names(r.errors, file, number) {
-					r.add(Finding{file, number, r.message(strings.Join(match[3:], ""), at)})
-				}
-				return
-			}
+		if file := r.files.locate(match[1], at); file != "" {
+			r.add(file, match[2], func() string { return cmp.Or(strings.Join(match[3:], ""), place.message(r, at)) })
+			return
 		}
 	}
 }
 
-// message finds what went wrong, which each tool says in another place.
-func (r *reader) message(own string, at int) string {
-	line, after := r.lines[at], r.lines[at+1:min(at+200, len(r.lines))]
-	switch {
-	case strings.HasPrefix(line, "thread ") && strings.HasSuffix(line, ":"), own == "" && strings.HasSuffix(line, ":") && strings.Contains(line, ".go:"):
-		return strings.Join(after[:min(1, len(after))], "")
-	case strings.Contains(line, `File "`), strings.HasPrefix(own, "in "), own == "" && !strings.ContainsAny(strings.TrimPrefix(line, "# "), " \t") && !strings.Contains(line, ".go:"):
-		for _, later := range after {
-			if match := compiled().cause.FindStringSubmatch(strings.TrimPrefix(later, "# ")); match != nil {
-				return match[1]
-			}
-		}
-	case strings.Contains(line, ".py:") && !strings.Contains(own, " "): // pytest names only the exception here
-		return cmp.Or(r.cause, own)
+// add asks for the message only of a new place: that can take a search, and a log may name one place a million times.
+func (r *reader) add(file, line string, find func() string) {
+	number, _ := strconv.Atoi(line)
+	if file == "" || number < 1 || names(r.errors, file, number) {
+		return
 	}
-	return cmp.Or(own, r.cause)
-}
-
-func (r *reader) add(finding Finding) {
-	finding.Message = strings.ToValidUTF8(finding.Message[:min(len(finding.Message), maxMessage)], "")
-	list := &r.errors
-	if strings.HasPrefix(finding.Message, "warning") || strings.HasPrefix(finding.Message, "note:") {
+	message, list := find(), &r.errors
+	if strings.HasPrefix(message, "warning") || strings.HasPrefix(message, "note:") || strings.HasPrefix(message, "help:") {
 		list = &r.warnings
 	}
-	if !names(*list, finding.Path, finding.Line) && len(*list) < maxFindings {
-		*list = append(*list, finding)
+	if !names(*list, file, number) && len(*list) < maxFindings {
+		*list = append(*list, Finding{file, number, strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")})
 	}
 }
 
 func names(findings []Finding, path string, line int) bool {
 	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Path == path && f.Line == line })
-}
-
-// locate gives the workspace's own file that the log means, or "".
-func (r *reader) locate(name string, at int) string {
-	if escaped, isURL := strings.CutPrefix(name, "file://"); isURL {
-		name, _ = url.PathUnescape(escaped)
-	}
-	name = path.Clean(strings.TrimPrefix(name, r.workspace+"/"))
-	if !fs.ValidPath(name) || strings.Contains(name, "node_modules/") || strings.Contains(name, "site-packages/") {
-		return ""
-	}
-	// go test names a file without its folder, which is the end of the package's path.
-	if strings.HasSuffix(name, ".go") && !strings.Contains(name, "/") {
-		name = path.Join(r.packageAfter(at), name)
-	}
-	file, known := r.known[name]
-	if known || len(r.known) >= maxLookUps {
-		return file
-	}
-	for file = name; file != ""; _, file, _ = strings.Cut(file, "/") {
-		if info, err := fs.Stat(r.tree, file); err == nil && info.Mode().IsRegular() {
-			break
-		} else if !strings.HasSuffix(name, ".go") {
-			file = ""
-		}
-	}
-	r.known[name] = file
-	return file
-}
-
-func (r *reader) packageAfter(at int) string {
-	for r.nextPackage = max(r.nextPackage, at); r.nextPackage < len(r.lines); r.nextPackage++ {
-		if line := r.lines[r.nextPackage]; strings.HasPrefix(line, "FAIL\t") || strings.HasPrefix(line, "ok  \t") {
-			return strings.Fields(line)[1]
-		}
-	}
-	return ""
 }

@@ -51,8 +51,9 @@ func (r Result) Summary() string {
 
 // Run runs a check as a shell call of the model's would be: through the gate, the
 // permissions and the hooks, in the App's cell.
-func (v *Verifier) Run(ctx context.Context, check Check) Result {
-	result := Result{Check: check, Verdict: NotRun}
+func (v *Verifier) Run(ctx context.Context, check Check) (result Result) {
+	defer func() { v.Record(result) }()
+	result = Result{Check: check, Verdict: NotRun}
 	if result.Command == "" {
 		result.Why = "found no way to test this project; name a command with " + profiles.Verify.Name + " or /verify"
 		return result
@@ -76,10 +77,13 @@ func (v *Verifier) Run(ctx context.Context, check Check) Result {
 	v.app.Emit(agent.CallEnded{Call: call, Result: answer, Took: time.Since(began)})
 	switch result.Verdict {
 	case NotRun:
+		if ctx.Err() != nil {
+			answer.Text = "the check was interrupted"
+		}
 		result.Why, _, _ = strings.Cut(answer.Text, "\n")
 		result.Why, _, _ = strings.Cut(result.Why, ". Do not retry") // that part is for a model
 	case Failed:
-		result.Findings = Findings(result.Log, v.app.Root.FS(), v.app.Workspace)
+		result.Findings = Findings(result.Log, v.app.Root.FS(), v.app.Workspace, foldersOf(result.Command)...)
 	}
 	return result
 }

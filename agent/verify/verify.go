@@ -28,7 +28,9 @@ type Verifier struct {
 
 	// unverified is when the edits that await a check began, in nanoseconds; 0 if none do.
 	unverified int64
-	failure    string // of the last check, if it failed
+	last       *Result // what is known of the workspace
+	begun      bool    // a turn has run with verify on
+	inherited  bool    // the conversation had edits before that, of which nothing is known
 }
 
 // Install adds /verify, and the check at the end of a turn. A subagent gets the
@@ -41,11 +43,7 @@ func Install(a *app.App) error {
 	a.AroundTurn = append(a.AroundTurn, v.aroundTurn)
 	a.Commands = append(a.Commands, app.Command{Name: "verify", Usage: "[on | off | now | COMMAND]", Help: "check edits with the project's tests",
 		Complete: func() []string { return []string{"on", "off", "now"} }, Run: v.command})
-	a.OnReport = append(a.OnReport, func(report *app.Report) {
-		if report.Stopped == VerifyFailed {
-			report.Err = v.failure
-		}
-	})
+	a.OnReport = append(a.OnReport, v.report)
 	return nil
 }
 
@@ -77,19 +75,44 @@ func (v *Verifier) aroundTurn(next app.TurnFunc) app.TurnFunc {
 		if !profiles.Verify.In(v.app.Settings()).On || v.app.Mode().ReadOnly {
 			return next(ctx, prompt)
 		}
+		if !v.begun {
+			v.begun, v.inherited = true, v.historyHasEdits()
+		}
 		carriedOver := v.unverified != 0
 		if !carriedOver {
 			v.unverified = fileClock()
 		}
 		outcome := next(ctx, prompt)
-		if outcome.Stopped == agent.Done && (v.plannedCommand() != "" || (carriedOver || outcome.Steps > 1) && changedSince(v.app.Root.FS(), v.unverified)) {
+		mayHaveChanged := carriedOver || outcome.Steps > 1 || outcome.Stopped != agent.Done
+		due := v.inherited || mayHaveChanged && changedSince(v.app.Root.FS(), v.unverified)
+		switch {
+		case outcome.Stopped != agent.Done && due:
+			v.Skip(Unfinished)
+		case outcome.Stopped == agent.Done && (due || v.plannedCommand() != ""):
 			outcome = v.repair(ctx, next, outcome)
+		default:
+			v.Remind()
 		}
 		if outcome.Stopped == agent.Done || outcome.Stopped == VerifyFailed {
-			v.unverified = 0
+			v.unverified, v.inherited = 0, false
 		}
 		return outcome
 	}
+}
+
+// Unfinished is the reason to skip the check of a turn that was stopped.
+const Unfinished = "the turn ended before its check; /continue runs it"
+
+// historyHasEdits holds for a resumed conversation that may have changed files.
+func (v *Verifier) historyHasEdits() bool {
+	for _, message := range v.app.History.Messages() {
+		for _, want := range message.ToolCalls {
+			if call, err := agent.Resolve(want, v.app.FindTool); err == nil && call.Tool.Gate > agent.GateRead {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // repair checks the work and hands failures to the model, a bounded number of times.
@@ -98,6 +121,7 @@ func (v *Verifier) repair(ctx context.Context, next app.TurnFunc, outcome agent.
 	for attempt := 1; outcome.Stopped == agent.Done; attempt++ {
 		result := v.Run(ctx, v.Resolve())
 		if ctx.Err() != nil {
+			v.Skip(Unfinished)
 			return outcome.Stop(ctx, nil)
 		}
 		if result.Verdict != Failed {
@@ -109,11 +133,14 @@ func (v *Verifier) repair(ctx context.Context, next app.TurnFunc, outcome agent.
 			lines = append(lines, "  "+finding.String())
 		}
 		if v.app.Notice("%s", strings.Join(lines, "\n")); attempt >= allowed {
-			outcome.Stopped, v.failure = VerifyFailed, result.Summary()+"; the edits are kept"
+			outcome.Stopped = VerifyFailed
 			break
 		}
 		outcome = v.app.FollowUp(ctx, next, outcome, v.Describe(result)+
 			"\n\nFix the cause; do not weaken the check or the tests. It runs again when you stop.")
+		if outcome.Stopped != agent.Done {
+			v.Skip(Unfinished)
+		}
 	}
 	return outcome
 }

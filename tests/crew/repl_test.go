@@ -112,3 +112,12 @@ func TestApproveBuildsInParallel(t *testing.T) {
 	setups.Contains(t, p.requests("main")[0].System, "approved this plan", "orchestrate")
 	p.status("?? a\n?? b\n")
 }
+
+func TestADeniedCheckOfMergedWorkIsNotForgotten(t *testing.T) {
+	p := plain(t, script{"main": {tasks("edit", "a")}, "a": {shell("touch a")}})
+	p.config("settings.json", `{"permissions": {"allow": ["Bash(touch a)"]}}`)
+	p.Set("NULLRAY_VERIFY=touch ran")
+	term := p.open("--mode", "orchestrate")
+	enter(term, "go", "not verified: denied", "n")
+	enter(term, "/continue", "still not verified")
+}
