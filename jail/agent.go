@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
+	"nullray/jail/foreground"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox"
@@ -94,9 +95,13 @@ func (a *Agent) Run(start Start, mux wire.Mux) (syscall.WaitStatus, error) {
 
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT)
+	foreground.Watch()
 	go func() {
 		for received := range signals {
 			_ = a.Signal(received)
+			if received == unix.SIGTERM || received == unix.SIGHUP {
+				_ = a.Signal(unix.SIGCONT) // it may have stopped itself just too late for the shell's
+			}
 		}
 	}()
 	return a.wait()

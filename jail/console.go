@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
+	"nullray/jail/foreground"
 	"nullray/sandbox/procs"
 )
 
@@ -30,15 +31,9 @@ func saveTerminal() *terminal {
 	return nil
 }
 
-// restore does nothing if nothing changed: a job in the background would be stopped for it.
 func (t *terminal) restore() {
-	if t == nil {
-		return
-	}
-	fd := int(t.file.Fd())
-	now, err := unix.IoctlGetTermios(fd, unix.TCGETS)
-	if foreground, _ := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && *now != *t.modes && (foreground <= 0 || int(int32(foreground)) == unix.Getpgrp()) {
-		_ = unix.IoctlSetTermios(fd, unix.TCSETS, t.modes)
+	if t != nil {
+		foreground.Restore(int(t.file.Fd()), nil, t.modes)
 	}
 }
 
@@ -106,13 +101,15 @@ func (s *Supervisor) Console(ask func(terminal *os.File) error) error {
 			if s.terminal != nil {
 				original = s.terminal.modes
 			}
-			err = unix.IoctlSetTermios(int(fd), unix.TCSETSF, original)
+			err = foreground.Set(int(fd), unix.TCSETSF, original)
 		}
 	})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = raw.Control(func(fd uintptr) { _ = unix.IoctlSetTermios(int(fd), unix.TCSETSF, modes) }) }()
+	defer func() { _ = raw.Control(func(fd uintptr) { _ = foreground.Set(int(fd), unix.TCSETSF, modes) }) }()
+	// The agent, which would end the run, is held until ask returns.
+	defer foreground.AfterEnd(func() { _ = tty.SetReadDeadline(time.Now()) })()
 	if s.BeforeConsole != nil {
 		s.BeforeConsole(tty)
 	}

@@ -24,7 +24,7 @@ import (
 	"nullray/agent/repl/style"
 	"nullray/agent/repl/tabs"
 	"nullray/agent/repl/transcript"
-	"nullray/jail/wire"
+	"nullray/jail/foreground"
 	"nullray/profiles"
 )
 
@@ -86,8 +86,12 @@ func Run(ctx context.Context, a *app.App) (status int, err error) {
 	// This stays in force after Run, so that a second signal cannot cut short the saving that follows.
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH, syscall.SIGCONT)
+	foreground.Watch()
 	defer r.leave()
 	if err := r.enter(); err != nil {
+		if status := endingStatus(signals); status != 0 {
+			return status, nil
+		}
 		return 0, err
 	}
 	r.splash()
@@ -104,6 +108,7 @@ func Run(ctx context.Context, a *app.App) (status int, err error) {
 		return nil
 	})
 	r.loop(ctx, signals)
+	r.status = cmp.Or(r.status, endingStatus(signals))
 	if errors.Is(failure, context.Canceled) {
 		return cmp.Or(r.status, 128+int(syscall.SIGINT)), nil
 	}
@@ -216,58 +221,6 @@ func (r *repl) show(event agent.Event) {
 			r.out.Replay(e.Messages)
 		}
 	}
-}
-
-func (r *repl) signal(sig os.Signal) {
-	const echoWindow = 250 * time.Millisecond
-	switch sig {
-	case syscall.SIGTERM, syscall.SIGHUP:
-		r.status = 128 + int(sig.(syscall.Signal))
-		r.quit()
-	case syscall.SIGWINCH:
-		r.draft.Close()
-	case syscall.SIGCONT:
-		if time.Since(r.resumed) > echoWindow {
-			r.draft.Abandon()
-		}
-		r.resume()
-	case syscall.SIGINT:
-		// It comes from the terminal, and again from the supervisor.
-		if time.Since(r.signalled) > echoWindow {
-			r.signalled, r.prompted = time.Now(), false
-			r.interrupt()
-		}
-	}
-}
-
-func (r *repl) enter() error { return r.screen.Enter(profiles.AltScreen.In(r.app.Settings())) }
-
-// resume takes the terminal back after the shell or the supervisor has had it.
-func (r *repl) resume() {
-	if r.prompted = false; r.pager != nil {
-		r.closePager()
-	}
-	if r.question != nil {
-		r.question.armed, r.question.shown = false, time.Now()
-	}
-	if err := r.enter(); err != nil {
-		r.quit()
-	}
-}
-
-func (r *repl) leave() {
-	r.draft.Close()
-	r.out.EndReply()
-	r.screen.Leave()
-}
-
-func (r *repl) suspend(ctx context.Context) {
-	r.leave()
-	if _, err := host.Suspend.Call(ctx, r.app.Supervisor, wire.None{}); err != nil {
-		r.out.Error(err)
-	}
-	r.resume()
-	r.resumed = time.Now()
 }
 
 func (r *repl) quit() {

@@ -55,7 +55,7 @@ func (d document) rewrite(whole string) ([]byte, error) {
 	if len(d.decoded) > len(d.text) && !bytes.Equal(text, d.text) {
 		text = toLF(text)
 	}
-	if bytes.Contains(text, []byte(lineCut+"\n")) && !bytes.Contains(d.text, []byte(lineCut)) && hasLongLine(d.text) {
+	if bytes.Contains(text, []byte(lineCut)) && !bytes.Contains(d.text, []byte(lineCut)) && hasLongLine(d.text) {
 		return nil, errors.New("the content has a line that read_file cut short, whose rest would be lost; use edit_file")
 	}
 	return d.substitute(d.text, text, slices.Values([]int{0}), 1)

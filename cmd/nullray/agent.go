@@ -17,6 +17,7 @@ import (
 	"nullray/agent/skills"
 	"nullray/jail"
 	"nullray/jail/audit"
+	"nullray/jail/foreground"
 	"nullray/jail/wire"
 	"nullray/profiles"
 )
@@ -43,6 +44,7 @@ func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	foreground.Watch()
 	return oneshot.Run(ctx, a, oneshot.Streams{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Message: a.Files[profiles.MessageFile.Key()], Out: a.Files[profiles.Out.Key()],

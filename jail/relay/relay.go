@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"nullray/jail/cell"
+	"nullray/jail/foreground"
 )
 
 type relay struct {
@@ -29,6 +30,7 @@ func Run(ctx context.Context, client *cell.Client, command cell.Command) (cell.R
 	runtime.Gosched() // so that the cell is being built while the signals are set up
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2)
+	foreground.Watch()
 	r := &relay{stdio: cell.Stdio{Signals: signals}}
 	err := r.connect(ctx, client, &command)
 	var result cell.Result
@@ -125,11 +127,15 @@ func (r *relay) connectTerminal(ctx context.Context, client *cell.Client) error 
 			resize()
 		}
 	}()
-	before, err := term.MakeRaw(own)
-	if err != nil {
+	if err := foreground.Await(own); err != nil {
 		return err
 	}
-	r.undo = append(r.undo, func() { signal.Stop(resized); _ = term.Restore(own, before) })
+	before, _ := unix.IoctlGetTermios(own, unix.TCGETS)
+	if _, err := term.MakeRaw(own); err != nil {
+		return err
+	}
+	raw, _ := unix.IoctlGetTermios(own, unix.TCGETS)
+	r.undo = append(r.undo, func() { signal.Stop(resized); foreground.Restore(own, raw, before) })
 	go func() { _, _ = io.Copy(master, struct{ io.Reader }{os.Stdin}) }()
 	r.drains = append(r.drains, cell.DrainFrom(master, slave, os.Stdout, math.MaxInt64, nil))
 	r.stdio.In, r.stdio.Out, r.stdio.Err = slave, slave, slave

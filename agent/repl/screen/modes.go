@@ -9,6 +9,8 @@ import (
 	"github.com/peterh/liner"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"nullray/jail/foreground"
 )
 
 const (
@@ -66,6 +68,8 @@ type Screen struct {
 
 	out      *os.File
 	original *unix.Termios
+	raw      *unix.Termios
+	lost     bool // the run is ending in the background, so nothing more is drawn
 	modes    Modes
 	live     string // the live rows as last drawn
 	pending  []byte // final rows that the next Draw writes
@@ -104,7 +108,9 @@ func (s *Screen) Enter(alt bool) error {
 	raw.Lflag &^= unix.ECHO | unix.ICANON | unix.IEXTEN | unix.ISIG
 	raw.Cc[unix.VMIN], raw.Cc[unix.VTIME] = 1, 0
 	// This comes first: in the background it stops us, before anything is written.
-	if err := unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, &raw); err != nil {
+	s.raw = &raw
+	if err := foreground.Set(unix.Stdin, unix.TCSETS, s.raw); err != nil {
+		s.lost = true
 		return fmt.Errorf("set up the terminal: %w", err)
 	}
 	s.Send(pick(s.live != "", eraseBelow+showCursor))
@@ -118,10 +124,10 @@ func (s *Screen) Leave() {
 	s.endLine()
 	s.Draw(nil)
 	if s.Smart {
-		s.Send(s.modes.Undo())
+		_, _ = s.out.WriteString(s.modes.Undo()) // even in the background, where no shell would undo them
 		s.modes = Modes{}
 		s.Changed(s.modes)
-		_ = unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, s.original) // fails only once the terminal is gone
+		foreground.Restore(unix.Stdin, s.raw, s.original)
 	}
 }
 
@@ -136,5 +142,7 @@ func (s *Screen) set(modes Modes) {
 
 // Send writes a control sequence of our own.
 func (s *Screen) Send(sequence string) {
-	_, _ = s.out.WriteString(sequence) // a terminal that is gone ends the input too
+	if !s.lost {
+		_, _ = s.out.WriteString(sequence) // a terminal that is gone ends the input too
+	}
 }
