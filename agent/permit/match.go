@@ -90,6 +90,10 @@ func (p Policy) allowing(r request) (used []string) {
 			every(s.commands, func(c command) bool {
 				return covered(func(rule Rule) bool { return rule.allows(c) }) || p.needsNoRule(s, c)
 			}) &&
+			// A rule of exact words does not show what a command is given to read.
+			every(s.fed, func(c command) bool {
+				return covered(func(rule Rule) bool { return rule.prefix && rule.allows(c) }) || p.needsNoRule(s, c)
+			}) &&
 			every(s.reads, func(w word) bool { return p.staysInside(s, w) }) &&
 			every(s.writes, func(w word) bool {
 				return every(p.places(s, w), func(name string) bool { return coveredPath(agent.Edit, name) })
@@ -163,14 +167,20 @@ func (p Policy) commandRules(s *script) (texts []string) {
 
 // harmlessPrefix is how many words name a habit, such as "go test", or else 0.
 func harmlessPrefix(c command) int {
+	switch h, found := habitOf(c); {
+	case !found || h.writes || c[1:].hasFlag(h.unless):
+		return 0
+	case h.subcommands == "":
+		return 1
+	}
+	return 2
+}
+
+func habitOf(c command) (habit, bool) {
 	for _, h := range habits {
-		switch {
-		case !isOneOf(c[0].text, h.programs) || h.writes:
-		case h.subcommands == "":
-			return 1
-		case len(c) > 1 && isOneOf(c[1].text, h.subcommands):
-			return 2
+		if isOneOf(c[0].text, h.programs) && (h.subcommands == "" || len(c) > 1 && isOneOf(c[1].text, h.subcommands)) {
+			return h, true
 		}
 	}
-	return 0
+	return habit{}, false
 }

@@ -22,6 +22,7 @@ type Rule struct {
 	words  command  // with prefix, what a command starts with; else all of it
 	prefix bool
 	line   string // a whole shell line, to be matched as it is
+	saved  bool   // it was agreed to at a prompt, for the sake of one command
 }
 
 func (r Rule) String() string { return r.text }
@@ -141,6 +142,10 @@ func (w word) matches(text string) bool {
 
 // allows is strict: the command has the rule's words, as written and in order.
 func (r Rule) allows(c command) bool {
+	// Who saves "go test:*" has not been shown -exec, which runs any program.
+	if r.saved && r.prefix && r.words != nil && harmlessPrefix(r.words) == len(r.words) && harmlessPrefix(c) == 0 {
+		return false
+	}
 	return r.words != nil && fits(r.words, c, r.prefix, func(int) bool { return false },
 		func(want, got word) bool {
 			return got.kind != dynamic && want.matches(got.text) && (got.kind == literal || want.kind == pattern)

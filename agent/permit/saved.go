@@ -41,6 +41,9 @@ func (s Saved) parse(saved savedRules) (rules Rules, err error) {
 	if err != nil {
 		return rules, fmt.Errorf("%s: %w", s.file.Path(), err)
 	}
+	for i := range rules.Allow {
+		rules.Allow[i].saved = true
+	}
 	return rules, nil
 }
 
@@ -50,6 +53,7 @@ func (s Saved) Update(change func(*Rules)) (rules Rules, err error) {
 		if rules, err = s.parse(*saved); err == nil {
 			change(&rules)
 			*saved = savedRules{Texts(rules.Allow), Texts(rules.Deny)}
+			rules, err = s.parse(*saved)
 		}
 		return err
 	})

@@ -19,6 +19,7 @@ const (
 // script is what a shell line would do, as far as its syntax shows.
 type script struct {
 	commands []command // with those that env, xargs, sh -c and the like would start
+	fed      []command // those of them that may take code from an input that the line gives them
 	writes   []word    // targets of redirections
 	reads    []word
 	folders  []string // where its cd commands lead
@@ -96,8 +97,14 @@ func (s *script) read(line string, depth int) {
 		file = parseBefore(line, err)
 	}
 	if file != nil {
+		input := feeds{piped: map[*syntax.Stmt]bool{}}
 		syntax.Walk(file, func(node syntax.Node) bool {
+			known := len(s.commands)
+			input.step(node)
 			s.visit(node, depth)
+			if input.fed() {
+				s.noteFed(s.commands[known:])
+			}
 			return true
 		})
 	}
