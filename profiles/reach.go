@@ -101,6 +101,9 @@ func capGaps(s *Settings) (gaps []sandbox.Gap) {
 	if limits.Pids == 0 {
 		gaps = append(gaps, sandbox.Gap{ID: "S12", Why: PidsCap.Name + "=0 lifts the cap on processes"})
 	}
+	if limits.MinFree == 0 {
+		gaps = append(gaps, sandbox.Gap{ID: "S12", Why: MinFree.Name + "=0 lets commands fill the disk"})
+	}
 	return gaps
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -99,13 +100,27 @@ func describeCaps(plan sandbox.Plan, limits sandbox.Limits, cgroup int) string {
 	if limits.CPUs > 0 {
 		set = append(set, fmt.Sprintf("%g processors", limits.CPUs))
 	}
-	switch {
-	case plan.Method == sandbox.Unconfined || len(set) == 0:
+	if plan.Method == sandbox.Unconfined {
 		return "none"
-	case cgroup == 0:
-		return strings.Join(set, ", ") + ", by rlimits and a watchdog: no cgroup can be made"
 	}
-	return fmt.Sprintf("%s, by cgroup v%d", strings.Join(set, ", "), cgroup)
+	text := strings.Join(set, ", ")
+	switch {
+	case len(set) == 0:
+		text = "none"
+	case cgroup > 0:
+		text += fmt.Sprintf(", by cgroup v%d", cgroup)
+	case os.Geteuid() == 0: // RLIMIT_NPROC does not bind root
+		text += ", by a watchdog: no cgroup can be made, and nothing holds root's forks between its looks"
+	default:
+		text += ", by rlimits and a watchdog: no cgroup can be made"
+	}
+	switch {
+	case limits.MinFree == sandbox.UsualMinFree:
+		text += "; 1 GiB stays free on each disk, or a tenth of a small one"
+	case limits.MinFree > 0:
+		text += fmt.Sprintf("; %d MiB stays free on each disk", limits.MinFree>>20)
+	}
+	return text
 }
 
 func describeSettings(settings *profiles.Settings) string {
