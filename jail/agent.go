@@ -26,6 +26,8 @@ type Start struct {
 	Sandbox   sandbox.Plan
 	// Policy is the agent's own.
 	Policy sandbox.Policy
+	// Undo is set for "nullray undo".
+	Undo *profiles.UndoRequest
 	// FileKeys say what each of Files is for, such as the flag that named it.
 	FileKeys []string
 	Files    wire.Files `msgpack:"-"`
@@ -51,7 +53,8 @@ const hello = wire.Method[wire.None, Start]("agent.hello")
 // Agent is the agent process as the supervisor sees it.
 type Agent struct {
 	process
-	wait func() (syscall.WaitStatus, error)
+	supervisor *Supervisor
+	wait       func() (syscall.WaitStatus, error)
 }
 
 // agentVariables are all that the agent sees of the environment.
@@ -74,7 +77,7 @@ func (s *Supervisor) StartAgent() (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.agent = &Agent{started, sync.OnceValues(started.awaitExit)}
+	s.agent = &Agent{started, s, sync.OnceValues(started.awaitExit)}
 	return s.agent, nil
 }
 
@@ -92,6 +95,7 @@ func (a *Agent) Run(start Start, mux wire.Mux) (syscall.WaitStatus, error) {
 		return 0, err
 	}
 	defer conn.Close()
+	a.supervisor.toAgent.Store(conn)
 
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT)
@@ -114,9 +118,9 @@ func (a *Agent) close() {
 
 // EnterAgent is the first thing that the agent role does. When it returns the
 // process is locked down. If the supervisor goes, the process gets SIGHUP, and
-// SIGKILL soon after.
-func EnterAgent() (Start, *wire.Conn, error) {
-	conn, err := wire.Open(os.NewFile(cell.ControlFD, "supervisor"), nil)
+// SIGKILL soon after. mux answers the supervisor's calls.
+func EnterAgent(mux wire.Mux) (Start, *wire.Conn, error) {
+	conn, err := wire.Open(os.NewFile(cell.ControlFD, "supervisor"), mux)
 	if err != nil {
 		return Start{}, nil, fmt.Errorf("the agent role is for nullray's own use: %w", err)
 	}

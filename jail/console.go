@@ -84,10 +84,10 @@ func (s *Supervisor) Console(ask func(terminal *os.File) error) error {
 	s.mu.Lock()
 	agent := s.agent
 	s.mu.Unlock()
+	defer s.pauseForUser()()
 	if agent != nil {
 		defer procs.Hold(func() []int { return []int{agent.Pid} })()
 	}
-	defer s.Pause()()
 
 	raw, err := tty.SyscallConn()
 	if err != nil {

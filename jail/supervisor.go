@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -51,6 +52,7 @@ type Supervisor struct {
 	running  sync.WaitGroup
 
 	console sync.Mutex // held for a prompt
+	toAgent atomic.Pointer[wire.Conn]
 
 	pausing sync.Mutex
 	pauses  int

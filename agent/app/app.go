@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"nullray/agent"
 	"nullray/agent/model"
@@ -74,6 +75,17 @@ type Tables struct {
 	OnReport []func(*Report)
 }
 
+// Checkpoints make a turn's changes undoable.
+type Checkpoints interface {
+	// Prepare takes the turn's checkpoint before the user is asked about a change, so that
+	// they hear in time what it cannot cover.
+	Prepare(context.Context)
+	// Mark comes right before each change.
+	Mark(context.Context) error
+	// Held is told that every command has been stopped since a time, and still is.
+	Held(since time.Time)
+}
+
 // App is one conversation and what it works with.
 type App struct {
 	Host
@@ -86,6 +98,8 @@ type App struct {
 	Client *model.Client
 	// ReadCell and EditCell start on first use. Cell picks between them.
 	ReadCell, EditCell *cell.Client
+	// Checkpoints is nil in a subagent, and in a run that never writes.
+	Checkpoints Checkpoints
 
 	settings  atomic.Pointer[profiles.Settings]
 	provided  []any

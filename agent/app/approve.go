@@ -73,8 +73,18 @@ func (a *App) runPermitted(ctx context.Context, call agent.Call) agent.Result {
 		a.overGate.Add(1)
 		defer a.overGate.Add(-1)
 	}
+	if err := a.beforeChange(ctx, call); err != nil {
+		return agent.Failure("%v", err)
+	}
 	call.Unreadable = policy.Unreadable()
 	return call.Tool.Run(ctx, call)
+}
+
+func (a *App) beforeChange(ctx context.Context, call agent.Call) error {
+	if call.Tool.Gate == agent.GateRead || a.Checkpoints == nil {
+		return nil
+	}
+	return a.Checkpoints.Mark(ctx)
 }
 
 // settle turns a verdict into Run or Deny.
@@ -97,6 +107,9 @@ func (a *App) settle(ctx context.Context, call agent.Call, action agent.Action, 
 	if a.Headless {
 		verdict.Effect, verdict.Why = permit.Deny, verdict.Why+", and there is nobody to ask"
 		return verdict
+	}
+	if call.Tool.Gate > agent.GateRead && a.Checkpoints != nil {
+		a.Checkpoints.Prepare(ctx)
 	}
 	return a.askUser(ctx, call, action, verdict)
 }

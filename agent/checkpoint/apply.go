@@ -124,7 +124,7 @@ func makeFolder(parent int, name string, v Version) error {
 
 func fill(file *os.File, v Version, to owner) error {
 	to.give(int(file.Fd()))
-	return errors.Join(v.pack.copyTo(file, v.content), file.Chmod(os.FileMode(v.mode)))
+	return errors.Join(v.copyTo(file), file.Chmod(os.FileMode(v.mode)))
 }
 
 // writeSymlink cannot give the link away: the jail changes owners only through descriptors.

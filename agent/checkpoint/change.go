@@ -13,6 +13,8 @@ type Change struct {
 	Old, New Version
 	// Mixed is set when someone else has changed the path too, as between two steps of Compose.
 	Mixed bool
+	// Theirs is the file as that someone last saved it, if that is stored.
+	Theirs Version
 }
 
 func (c Change) String() string {
@@ -21,15 +23,15 @@ func (c Change) String() string {
 		path += "/"
 	}
 	switch {
-	case c.Old.kind == absent:
-		return "create  " + path
 	case c.New.kind == absent:
 		return "delete  " + path
+	case c.Old.kind == absent:
+		return "create  " + path
 	}
 	return "change  " + path
 }
 
-// Skipped says why the change can be neither applied nor put in a patch, if so.
+// Skipped says why a side of the change is not stored, if so.
 func (c Change) Skipped() string {
 	for _, v := range [...]Version{c.Old, c.New} {
 		if v.kind.omitted() {
@@ -39,8 +41,37 @@ func (c Change) Skipped() string {
 	return ""
 }
 
-// Routine holds for an ignored path that appeared, such as build output. It is not worth a mention.
-func (c Change) Routine() bool { return c.Old.kind == absent && c.New.kind == ignored }
+// Routine holds for what is not worth a mention beside a patch: a repository's own files,
+// and an ignored path that appeared, such as build output.
+func (c Change) Routine() bool {
+	appeared := c.Old.kind == absent && (c.New.kind == ignored || c.New.marks&markIgnored != 0)
+	return appeared || c.New.kind == product || gitFolderOf(c.Path) != ""
+}
+
+// Matters is false for what a turn changes in passing: build output, and git's index.
+func (c Change) Matters() bool {
+	if c.GitFolder() != "" {
+		return isHistory(c.Path) || isObject(c.Path) && c.Old.Exists()
+	}
+	return c.New.kind != product || c.Old.Exists() && c.Old.kind != product
+}
+
+// LostProducts lists the build products and dependency trees that changes remove or empty.
+func LostProducts(changes []Change) (paths []string) {
+	moved := map[int64]bool{}
+	for _, c := range changes {
+		if c.New.kind == product && !c.New.isEmptyFolder() {
+			moved[c.New.identity()] = true
+		}
+	}
+	for _, c := range changes {
+		gone := c.New.kind != product || c.New.isEmptyFolder()
+		if c.Old.kind == product && !c.Old.isEmptyFolder() && gone && !moved[c.Old.identity()] {
+			paths = append(paths, c.Path)
+		}
+	}
+	return paths
+}
 
 // Changes lists what differs, each folder before what it holds.
 func (s *Store) Changes(from, to Snapshot) (changes []Change, err error) {
@@ -57,7 +88,8 @@ func (s *Store) Changes(from, to Snapshot) (changes []Change, err error) {
 }
 
 func compare(parent string, old, current Version, changes *[]Change) error {
-	if old.kind.omitted() || current.kind.omitted() || old.kind == current.kind && old.content.sum == current.content.sum {
+	// What a folder that was left out holds is not known, so it is neither new nor gone.
+	if old.mayHoldMore() || current.kind == ignored || current.kind == product || old.kind == current.kind && old.content.sum == current.content.sum {
 		return nil
 	}
 	before, err := old.listing()
@@ -93,13 +125,27 @@ func Compose(steps ...[]Change) []Change {
 	for _, step := range steps {
 		for _, c := range step {
 			if earlier, seen := byPath[c.Path]; seen {
-				c.Old, c.Mixed = earlier.Old, c.Mixed || earlier.Mixed || !earlier.New.same(c.Old)
+				c = earlier.then(c)
 			}
 			byPath[c.Path] = c
 		}
 	}
 	net := slices.SortedFunc(maps.Values(byPath), func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return slices.DeleteFunc(net, func(c Change) bool { return c.Old.same(c.New) })
+	return slices.DeleteFunc(net, func(c Change) bool { return c.Old.same(c.New) && !c.Theirs.Exists() })
+}
+
+func (c Change) then(next Change) Change {
+	if !c.New.same(next.Old) {
+		c.Mixed, c.Theirs = true, Version{}
+		if next.Old.isStoredLeaf() {
+			c.Theirs = next.Old
+		}
+	}
+	if next.Mixed {
+		c.Mixed, c.Theirs = true, next.Theirs
+	}
+	c.New = next.New
+	return c
 }
 
 // Reverse gives the changes that undo these.
@@ -124,7 +170,7 @@ func (s *Store) Plan(changes []Change, now Snapshot) (plan Plan, err error) {
 	if err != nil {
 		return plan, err
 	}
-	present := finder{root, map[string]listing{}}
+	present := newFinder(root)
 	for _, c := range changes {
 		expected := c.Old
 		if c.Old, err = present.find(c.Path); err != nil {
@@ -141,28 +187,4 @@ func (s *Store) Plan(changes []Change, now Snapshot) (plan Plan, err error) {
 		}
 	}
 	return plan, nil
-}
-
-// finder looks paths up in a snapshot, and reads each listing once.
-type finder struct {
-	root     Version
-	listings map[string]listing
-}
-
-func (f finder) find(path string) (v Version, err error) {
-	v, walked := f.root, 0
-	for name := range strings.SplitSeq(path, "/") {
-		if v.kind.omitted() {
-			break
-		}
-		entries, known := f.listings[path[:walked]]
-		if !known {
-			if entries, err = v.listing(); err != nil {
-				return v, err
-			}
-			f.listings[path[:walked]] = entries
-		}
-		v.entry, walked = entries.find(name), walked+len(name)+1
-	}
-	return v, nil
 }

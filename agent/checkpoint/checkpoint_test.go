@@ -224,7 +224,7 @@ func TestACopyIsReadAgainOnlyWhereItHasChanged(t *testing.T) {
 	b.must(err)
 	var stat unix.Stat_t
 	b.must(unix.Stat(filepath.Join(copied.dir, "d/same"), &stat))
-	if same, _ := (finder{root, map[string]listing{}}).find("d/same"); same.stamp != stampOf(&stat) {
+	if same, _ := newFinder(root).find("d/same"); same.stamp != stampOf(&stat) {
 		t.Error("the copy's snapshot does not know an untouched file by its stat")
 	}
 }
@@ -378,7 +378,7 @@ func TestVersion1StillOpensAndANewerOneIsRefused(t *testing.T) {
 	if got := b.sh("cat link; test -x bin/run"); got != "echo hello\n" {
 		t.Errorf("got %q", got)
 	}
-	b.sh("sed -i '1s/1$/2/' ../store/*.pack")
+	b.sh("sed -i '1s/1$/3/' ../store/*.pack")
 	if _, err := NewStore(b.store.dir, "p", 1<<30).Changes(old, old); err == nil || !strings.Contains(err.Error(), "newer nullray") {
 		t.Errorf("got %v", err)
 	}
@@ -389,7 +389,8 @@ func FuzzStoredData(f *testing.F) {
 	f.Add([]byte("DIRC\x00\x00\x00\x04\x00\x00\x00\x02" + strings.Repeat("\x00", 130)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		parseIndex(bytes.NewReader(data))
-		if l, err := decodeListing(data); err == nil && !slices.Equal(l.encode(), data) {
+		_, _ = decodeListing(data, 1)
+		if l, err := decodeListing(data, packVersion); err == nil && !slices.Equal(l.encode(), data) {
 			t.Errorf("%q does not survive decoding", data)
 		}
 	})

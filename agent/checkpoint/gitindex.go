@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"crypto/sha1"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -39,32 +41,45 @@ func blobName(content []byte) [sha1.Size]byte {
 	return [sha1.Size]byte(hash.Sum(nil))
 }
 
-// indexCache keeps the index from one snapshot to the next.
-type indexCache struct {
-	stamp uint64
-	paths tracked
+// index is what is known of a repository's index.
+type index struct {
+	tracked
+	// opaque is set if there is one that cannot be read: it lies elsewhere, is split, or has SHA-256 names.
+	opaque bool
+	stamp  uint64
 }
 
-// load gives nothing where there is no index that it can read.
-func (c *indexCache) load(top int, gitDir string) tracked {
-	git, err := unix.Openat(top, gitDir, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+// indexCache keeps indexes from one snapshot to the next, by their repository's path.
+type indexCache struct {
+	mu     sync.Mutex
+	loaded map[string]index
+}
+
+func (c *indexCache) load(top *tree.Dir, gitDir string) index {
+	git, err := unix.Openat(top.FD(), gitDir, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil
+		return index{opaque: true}
 	}
 	defer unix.Close(git)
 	var stat unix.Stat_t
 	file, err := tree.OpenFile(git, "index", &stat)
 	if err != nil {
-		return nil
+		return index{opaque: !errors.Is(err, unix.ENOENT)}
 	}
 	defer file.Close()
-	if stamp := stampOf(&stat); stamp != c.stamp {
-		*c = indexCache{stamp, parseIndex(io.LimitReader(file, 256<<20))}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.loaded == nil {
+		c.loaded = map[string]index{}
 	}
-	return c.paths
+	if stamp := stampOf(&stat); stamp != c.loaded[top.Path].stamp {
+		paths := parseIndex(io.LimitReader(file, 256<<20))
+		c.loaded[top.Path] = index{paths, paths == nil, stamp}
+	}
+	return c.loaded[top.Path]
 }
 
-// parseIndex reads versions 2 to 4 of gitformat-index(5), with SHA-1 names.
+// parseIndex reads versions 2 to 4 of gitformat-index(5), with SHA-1 names. Of any other it gives nothing.
 func parseIndex(source io.Reader) (paths tracked) {
 	const blobAt, fixedPart, extended = 40, 62, 0x40
 	in := bufio.NewReaderSize(source, 64<<10)
@@ -88,6 +103,10 @@ func parseIndex(source io.Reader) (paths tracked) {
 			return nil
 		}
 		previous = previous[:shared] + string(rest[:len(rest)-1])
+		const lengthBits = 0xfff
+		if previous == "" || min(len(previous), lengthBits) != int(binary.BigEndian.Uint16(fixed[fixedPart-2:])&lengthBits) {
+			return nil
+		}
 		paths = append(paths, trackedFile{previous, [sha1.Size]byte(fixed[blobAt:])})
 		if !compressed {
 			_, _ = in.Discard(-(size + len(rest)) & 7)

@@ -14,13 +14,14 @@ const (
 	regular
 	folder
 	symlink
-	// Of the rest, only the name is kept. That is how a rewind knows that an ignored
-	// file is not new, even if a command has removed .gitignore since.
+	// Of the rest, only the name and identity are kept. That is how a rewind knows
+	// that such a path is not new, and where it has been moved to.
 	ignored
 	secret
 	oversized
 	unreadable
 	special
+	product
 )
 
 func (k kind) omitted() bool { return k >= ignored }
@@ -32,22 +33,36 @@ func (k kind) reason() string {
 	case secret:
 		return "it is a secret file"
 	case oversized:
-		return "it is over 100 MiB"
+		return "it is too large to be stored"
 	case unreadable:
 		return "it could not be read"
+	case product:
+		return "it is a build product or a dependency"
 	}
 	return "it is not a file, folder or symlink"
 }
 
+// marks say why stored content stays out of patches. The bits are stored.
+type marks uint8
+
+const (
+	markIgnored marks = 1 << iota
+	markSecret
+)
+
 // entry is a name in a folder's listing. Its content is the file's bytes, the
-// symlink's target or the folder's listing.
+// symlink's target or the folder's listing. For an omitted one, see omit.
 type entry struct {
 	name    string
 	kind    kind
+	marks   marks
 	mode    uint16
 	stamp   uint64 // of its stat: while that is the same, so is the content. Zero matches nothing.
 	content ref
 }
+
+// identity tells an omitted file or folder from others, under any name. Zero is unknown.
+func (e entry) identity() int64 { return e.content.offset }
 
 // listing is a folder's entries, by name.
 type listing []entry
@@ -59,31 +74,50 @@ func (l listing) find(name string) entry {
 	return entry{}
 }
 
-// An entry is stored as kind (1), mode (2), stamp (8), offset (8), size (4), sum (16),
-// the name's length (2), and the name.
-const fixedSize = 41
+// An entry is stored as kind (1), mode (2), stamp (8), offset (8), size (4), sum (16) and
+// the name's length (2). Version 2 goes on with the size's upper half (4) and marks (1).
+// The name follows.
+const (
+	fixedSizeV1 = 41
+	fixedSize   = 46
+)
 
 func (l listing) encode() []byte {
 	le := binary.LittleEndian
 	data := make([]byte, 0, len(l)*(fixedSize+16))
 	for _, e := range l {
-		data = le.AppendUint64(le.AppendUint16(append(data, byte(e.kind)), e.mode), e.stamp)
-		data = le.AppendUint32(le.AppendUint64(data, uint64(e.content.offset)), uint32(e.content.size))
-		data = append(le.AppendUint16(append(data, e.content.sum[:]...), uint16(len(e.name))), e.name...)
+		data = append(data, byte(e.kind))
+		data = le.AppendUint16(data, e.mode)
+		data = le.AppendUint64(data, e.stamp)
+		data = le.AppendUint64(data, uint64(e.content.offset))
+		data = le.AppendUint32(data, uint32(e.content.size))
+		data = append(data, e.content.sum[:]...)
+		data = le.AppendUint16(data, uint16(len(e.name)))
+		data = le.AppendUint32(data, uint32(e.content.size>>32))
+		data = append(data, byte(e.marks))
+		data = append(data, e.name...)
 	}
 	return data
 }
 
-func decodeListing(data []byte) (listing, error) {
-	le := binary.LittleEndian
-	l, text := make(listing, 0, len(data)/(fixedSize+4)), string(data)
-	for len(data) >= fixedSize {
-		end := fixedSize + int(le.Uint16(data[39:]))
-		if end > len(data) || !isPlainName(text[fixedSize:end]) {
+func decodeListing(data []byte, version int) (listing, error) {
+	le, fixed := binary.LittleEndian, fixedSize
+	if version == 1 {
+		fixed = fixedSizeV1
+	}
+	l, text := make(listing, 0, len(data)/(fixed+4)), string(data)
+	for len(data) >= fixed {
+		end := fixed + int(le.Uint16(data[39:]))
+		if end > len(data) || !isPlainName(text[fixed:end]) {
 			return nil, errDamaged
 		}
-		content := ref{int64(le.Uint64(data[11:])), int64(le.Uint32(data[19:])), sum(data[23:])}
-		l = append(l, entry{text[fixedSize:end], kind(data[0]), le.Uint16(data[1:]), le.Uint64(data[3:]), content})
+		e := entry{name: text[fixed:end], kind: kind(data[0]), mode: le.Uint16(data[1:]), stamp: le.Uint64(data[3:])}
+		e.content = ref{int64(le.Uint64(data[11:])), int64(le.Uint32(data[19:])), sum(data[23:])}
+		if version > 1 {
+			e.content.size |= int64(le.Uint32(data[41:])) << 32
+			e.marks = marks(data[45])
+		}
+		l = append(l, e)
 		data, text = data[end:], text[end:]
 	}
 	if len(data) > 0 {
@@ -92,30 +126,7 @@ func decodeListing(data []byte) (listing, error) {
 	return l, nil
 }
 
-// isPlainName holds for the names that a snapshot may have. Nothing is ever restored
-// outside the workspace or into a repository's control files.
+// isPlainName holds for the names that a snapshot may have, so that nothing is restored outside its tree.
 func isPlainName(name string) bool {
-	return name != "" && name != "." && name != ".." && !strings.Contains(name, "/") && !strings.EqualFold(name, ".git")
-}
-
-// Version is a path's state in one snapshot. The zero value is a path that does not exist.
-type Version struct {
-	pack *pack
-	entry
-}
-
-func (v Version) listing() (listing, error) {
-	if v.kind != folder {
-		return nil, nil
-	}
-	data, err := v.pack.read(v.content)
-	if err != nil {
-		return nil, err
-	}
-	return decodeListing(data)
-}
-
-// same looks at the path itself, not at what a folder holds.
-func (v Version) same(other Version) bool {
-	return v.kind == other.kind && v.mode == other.mode && (v.kind == folder || v.content.sum == other.content.sum)
+	return name != "" && name != "." && name != ".." && !strings.Contains(name, "/")
 }

@@ -13,11 +13,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A pack starts with this line. Contents and listings follow, with nothing between them.
+// A pack starts with a line of packMagic and its version. Contents and listings follow,
+// with nothing between them.
 const (
-	packMagic  = "nullray checkpoints "
-	packHeader = packMagic + "1\n"
+	packMagic   = "nullray checkpoints "
+	packVersion = 2
 )
+
+// maxListing bounds what a damaged reference can make a reader allocate.
+const maxListing = 1 << 30
+
+func packHeader(version int) string { return fmt.Sprint(packMagic, version, "\n") }
 
 var (
 	errFull    = errors.New("the pack is full")
@@ -40,37 +46,33 @@ type ref struct {
 
 // pack is an append-only file that holds snapshots whole, so it can be dropped whole.
 type pack struct {
-	name string
-	file *os.File
+	name    string
+	file    *os.File
+	version int
 }
 
-func (p *pack) checkHeader() error {
+func (p *pack) readHeader() error {
 	line, _ := bufio.NewReader(io.NewSectionReader(p.file, 0, 64)).ReadString('\n')
-	switch {
-	case line == packHeader:
-		return nil
-	case strings.HasPrefix(line, packMagic):
+	for version := 1; version <= packVersion; version++ {
+		if line == packHeader(version) {
+			p.version = version
+			return nil
+		}
+	}
+	if strings.HasPrefix(line, packMagic) {
 		return fmt.Errorf("%s was written by a newer nullray; upgrade to use it", p.file.Name())
 	}
 	return errDamaged
 }
 
-// copyTo streams what r names, and fails if that is not what was stored.
-func (p *pack) copyTo(w io.Writer, r ref) error {
-	hash := sha256.New()
-	buffer := buffers.Get().(*[smallFile]byte)
-	defer buffers.Put(buffer)
-	if _, err := io.CopyBuffer(io.MultiWriter(w, hash), io.NewSectionReader(p.file, r.offset, r.size), buffer[:]); err != nil {
-		return err
-	}
-	if sum(hash.Sum(nil)) != r.sum {
-		return errDamaged
-	}
-	return nil
+func (p *pack) exists() bool {
+	_, err := os.Stat(p.file.Name())
+	return err == nil
 }
 
+// read gives what lies in one stretch: a listing, or a symlink's target.
 func (p *pack) read(r ref) ([]byte, error) {
-	if r.size < 0 || r.size > MaxFile {
+	if r.size < 0 || r.size > maxListing {
 		return nil, errDamaged
 	}
 	data := make([]byte, r.size)
@@ -88,9 +90,14 @@ type appender struct {
 	mu     sync.Mutex
 	buffer *bufio.Writer
 	end    int64
+	chunks map[uint32]int64 // where the chunk with a checksum lies; nil until a large file needs it
+	base   Version          // whose chunks those are, at first
 }
 
 func (p *pack) beginAppend(limit int64) (*appender, error) {
+	if p.version != packVersion {
+		return nil, errFull
+	}
 	if err := unix.Flock(int(p.file.Fd()), unix.LOCK_EX); err != nil {
 		return nil, err
 	}
@@ -114,30 +121,25 @@ func (a *appender) finish(failure error) error {
 	return errors.Join(failure, a.pack.unlock())
 }
 
-// put stores data, unless known already holds it.
-func (a *appender) put(data []byte, known ref) (ref, error) {
-	r := ref{size: int64(len(data)), sum: sumOf(data)}
+// put stores data in one stretch, unless known already holds it.
+func (a *appender) put(data []byte, known ref) (r ref, err error) {
+	r = ref{size: int64(len(data)), sum: sumOf(data)}
 	if r.sum == known.sum {
 		return known, nil
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if r.offset, a.end = a.end, a.end+r.size; a.end > a.limit {
-		return r, errFull
-	}
-	_, err := a.buffer.Write(data)
+	r.offset, err = a.write(data)
 	return r, err
 }
 
-// putStream stores up to size bytes without holding them in memory.
-func (a *appender) putStream(source io.Reader, size int64) (ref, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.end+size > a.limit {
-		return ref{}, errFull
+// write needs a.mu.
+func (a *appender) write(data []byte) (offset int64, err error) {
+	offset = a.end
+	if offset+int64(len(data)) > a.limit {
+		return 0, errFull
 	}
-	hash := sha256.New()
-	n, err := io.Copy(io.MultiWriter(a.buffer, hash), io.LimitReader(source, size))
-	a.end += n
-	return ref{a.end - n, n, sum(hash.Sum(nil))}, err
+	a.end += int64(len(data))
+	_, err = a.buffer.Write(data)
+	return offset, err
 }

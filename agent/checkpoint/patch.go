@@ -24,15 +24,31 @@ const (
 	ForPeople Audience = false
 )
 
+// NotInPatch says why a patch leaves the change out, if it does.
+func (c Change) NotInPatch() string {
+	marked := c.Old.marks | c.New.marks
+	switch {
+	case c.Skipped() != "":
+		return c.Skipped()
+	case marked&markIgnored != 0:
+		return ignored.reason()
+	case marked&markSecret != 0:
+		return secret.reason()
+	case c.Old.kind == regular && c.Old.content.size > MaxFile, c.New.kind == regular && c.New.content.size > MaxFile:
+		return "it is over 100 MiB"
+	}
+	return ""
+}
+
 // A larger file goes in whole, as a binary one does.
 const maxTextDiff = 8 << 20
 
-// WritePatch writes changes in git's format. It leaves out the skipped ones, and
+// WritePatch writes changes in git's format. It leaves out those that are NotInPatch, and
 // what git does not record: folders, and modes beyond the executable bit.
 func WritePatch(w io.Writer, changes []Change, audience Audience) error {
 	out := bufio.NewWriter(w)
 	for _, c := range changes {
-		if c.Skipped() != "" {
+		if c.NotInPatch() != "" {
 			continue
 		}
 		old, current, err := c.sides()
@@ -72,7 +88,7 @@ func (v Version) side() (s side, err error) {
 	default:
 		s.mode = 0o100644
 	}
-	s.content, err = v.pack.read(v.content)
+	s.content, err = v.bytes()
 	return s, err
 }
 

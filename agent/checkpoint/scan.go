@@ -2,10 +2,7 @@ package checkpoint
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -13,53 +10,58 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/agent/tree"
-	"nullray/sandbox"
 )
 
-const (
-	// MaxFile is the largest file that a snapshot holds.
-	MaxFile = 100 << 20
-	// A larger file is streamed.
-	smallFile = 256 << 10
-)
+// MaxFile is the largest file in a patch, and in a snapshot that is not Whole.
+const MaxFile = 100 << 20
 
 // scan is the taking of one snapshot. It reads the last one's listings as it goes,
 // so its memory does not grow with the tree.
 type scan struct {
-	ctx      context.Context
-	fail     context.CancelCauseFunc
-	out      *appender
-	base     *pack // of the last snapshot
-	follow   bool  // keep what that one holds, even if git ignores it now
-	tracked  func() tracked
-	excluded []string
-	hidden   func(path string, stat *unix.Stat_t) bool
-	began    time.Time
-	workers  tree.Workers
+	store   *Store
+	ctx     context.Context
+	fail    context.CancelCauseFunc
+	out     *appender
+	base    *pack // of the last snapshot
+	follow  bool  // hold and leave out what that one does, whatever the ignore rules say now
+	began   time.Time
+	workers tree.Workers
+	ceiling func() int64 // the highest rank that there is room for
+
+	mu        sync.Mutex
+	uncovered []Uncovered
 }
 
-// status is what an entry's name, or a folder above it, makes of it.
-type status struct{ ignored, secret bool }
+// sighting is an entry that the scan has come to.
+type sighting struct {
+	tree.Entry
+	dir  *tree.Dir
+	at   place
+	last entry // in the last snapshot
+}
+
+func (f sighting) path() string  { return f.dir.Path + f.Name }
+func (f sighting) tracked() bool { return f.at.tracks(f.dir, f.Entry) }
 
 // folder stores a folder's listing.
-func (s *scan) folder(dir *tree.Dir, last entry, above status) ref {
+func (s *scan) folder(dir *tree.Dir, last entry, at place) ref {
+	at = s.store.enter(dir, at)
 	before, _ := Version{s.base, last}.listing() // without it, every file is read again
 	now := make(listing, len(dir.Entries))
 	var subfolders sync.WaitGroup
 	for i, found := range dir.Entries {
-		if !isPlainName(found.Name) || s.excludes(dir.Path, found.Name) || s.ctx.Err() != nil {
+		if s.store.skips(dir, found.Name, at) || s.ctx.Err() != nil {
 			continue
 		}
-		last, is := before.find(found.Name), above
-		is.ignored = is.ignored || dir.Ignores(found)
-		switch {
-		case is.ignored && !s.keeps(dir, found, last):
-			now[i] = ignoredEntry(dir, found)
+		f := sighting{found, dir, at.child(dir, found), before.find(found.Name)}
+		switch why := s.leavesOut(f); {
+		case why != absent:
+			now[i] = omit(f, why)
 		case found.Kind == tree.Folder:
-			is.secret = is.secret || sandbox.IsSecretFolder(found.Name)
-			s.subfolderLater(&subfolders, &now[i], dir, found.Name, last, is)
+			s.subfolderLater(&subfolders, &now[i], f)
 		default:
-			now[i] = s.leaf(dir, found.Name, last, is.secret)
+			now[i] = s.leaf(f)
+			now[i].marks = now[i].marks&markSecret | s.ignoredMark(f)
 		}
 	}
 	s.workers.Wait(&subfolders)
@@ -67,149 +69,150 @@ func (s *scan) folder(dir *tree.Dir, last entry, above status) ref {
 	return s.check(s.out.put(now.encode(), s.reusable(last)))
 }
 
-func (s *scan) excludes(parent, name string) bool {
-	return slices.ContainsFunc(s.excluded, func(path string) bool {
-		return len(path) == len(parent)+len(name) && path == parent+name
-	})
-}
-
-// keeps says whether a path that .gitignore matches is wanted all the same.
-func (s *scan) keeps(dir *tree.Dir, found tree.Entry, last entry) bool {
-	if s.follow && last.kind != absent && last.kind != ignored {
-		return true
+// leavesOut gives the kind of an entry that is listed by name alone, or else absent.
+func (s *scan) leavesOut(f sighting) kind {
+	why, applies := ignored, f.at.ignored
+	if s.store.Whole {
+		why, applies = product, f.at.product || s.follow && f.last.kind == product && f.Kind == tree.Folder
 	}
-	path := dir.Path + found.Name
-	if found.Kind == tree.Folder {
-		path += "/"
+	if !applies || s.mustFollow(f) || f.tracked() {
+		return absent
 	}
-	_, isTracked := s.tracked().find(path)
-	return isTracked
+	return why
 }
 
-func (s *scan) subfolderLater(group *sync.WaitGroup, slot *entry, parent *tree.Dir, name string, last entry, is status) {
-	s.workers.Do(group, func() {
-		dir, err := parent.Sub(name)
-		if err != nil {
-			*slot = failed(name, err)
-			return
-		}
-		defer dir.Close()
-		var stat unix.Stat_t
-		if err := unix.Fstat(dir.FD(), &stat); err != nil {
-			*slot = failed(name, err)
-			return
-		}
-		*slot = entry{name: name, kind: folder, mode: modeOf(&stat), content: s.folder(dir, last, is)}
-	})
+// mustFollow holds for a path that the snapshot which this one follows has covered.
+func (s *scan) mustFollow(f sighting) bool {
+	return s.follow && f.last.kind != absent && f.last.kind != ignored && f.last.kind != product
 }
 
-func (s *scan) leaf(dir *tree.Dir, name string, last entry, inSecretFolder bool) entry {
+func (s *scan) ignoredMark(f sighting) marks {
+	wasInPatches := s.mustFollow(f) && f.last.marks&markIgnored == 0
+	if s.store.Whole && !wasInPatches && (f.at.foreign || f.at.ignored && !f.tracked()) {
+		return markIgnored
+	}
+	return 0
+}
+
+func (s *scan) subfolderLater(group *sync.WaitGroup, slot *entry, f sighting) {
+	s.workers.Do(group, func() { *slot = s.subfolder(f) })
+}
+
+func (s *scan) subfolder(f sighting) entry {
 	var stat unix.Stat_t
-	if err := unix.Fstatat(dir.FD(), name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
-		return failed(name, err)
+	if err := unix.Fstatat(f.dir.FD(), f.Name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return s.failed(f, err)
 	}
-	secretName := inSecretFolder || sandbox.IsSecretFile(name)
+	if f.last.kind == folder && s.isUnchanged(f.last, &stat) {
+		return f.last
+	}
+	dir, err := f.dir.Sub(f.Name)
+	if err != nil {
+		return s.failed(f, err)
+	}
+	defer dir.Close()
+	if s.store.Whole && !f.at.inGit && dir.IsMarkedProduct() {
+		f.at.product = true
+		if s.leavesOut(f) == product {
+			return omit(f, product)
+		}
+	}
+	e := entry{name: f.Name, kind: folder, marks: s.ignoredMark(f), mode: modeOf(&stat), content: s.folder(dir, f.last, f.at)}
+	if f.at.inGit && holdsLooseObjects(dir) {
+		// Git never rewrites one, so the folder's stat stands for them all.
+		e.stamp = s.settledStamp(&stat)
+	}
+	return e
+}
+
+func (s *scan) isUnchanged(last entry, stat *unix.Stat_t) bool {
+	return last.stamp == stampOf(stat) && s.base == s.out.pack
+}
+
+func (s *scan) leaf(f sighting) entry {
+	var stat unix.Stat_t
+	if err := unix.Fstatat(f.dir.FD(), f.Name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return s.failed(f, err)
+	}
 	switch format := stat.Mode & unix.S_IFMT; {
 	case format != unix.S_IFREG && format != unix.S_IFLNK:
-		return entry{name: name, kind: special}
-	case stat.Size > MaxFile:
-		return omit(name, oversized, &stat)
-	case s.hidden != nil && format == unix.S_IFREG && s.hidden(dir.Path+name, &stat):
-		return omit(name, secret, &stat)
-	case s.hidden == nil && format == unix.S_IFREG && (secretName || sandbox.IsPEM(name)):
-		return s.sensitiveFile(dir, name, last, secretName, &stat)
-	case last.stamp == stampOf(&stat) && s.base == s.out.pack:
-		return last
+		return entry{name: f.Name, kind: special}
+	case format == unix.S_IFREG && s.maybeSecret(f, &stat):
+		return s.sensitiveFile(f, &stat)
+	case !f.last.kind.omitted() && s.isUnchanged(f.last, &stat):
+		return f.last
 	case format == unix.S_IFLNK:
-		target, err := tree.Readlink(dir.FD(), name)
-		if err != nil {
-			return failed(name, err)
-		}
-		return entry{name, symlink, 0, s.settledStamp(&stat), s.check(s.out.put([]byte(target), s.reusable(last)))}
+		return s.symlink(f, &stat)
 	}
-	return s.file(dir, name, last)
+	return s.file(f, &stat)
 }
 
-var buffers = sync.Pool{New: func() any { return new([smallFile]byte) }}
-
-func (s *scan) file(dir *tree.Dir, name string, last entry) entry {
-	var stat unix.Stat_t
-	file, err := dir.OpenFile(name, &stat)
+func (s *scan) symlink(f sighting, stat *unix.Stat_t) entry {
+	target, err := tree.Readlink(f.dir.FD(), f.Name)
 	if err != nil {
-		return failed(name, err)
+		return s.failed(f, err)
 	}
-	defer file.Close()
-	e := entry{name: name, kind: regular, mode: modeOf(&stat), stamp: s.settledStamp(&stat)}
-	if stat.Size > smallFile {
-		e.content = s.check(s.largeFile(file, min(stat.Size, MaxFile), s.reusable(last)))
+	return entry{name: f.Name, kind: symlink, stamp: s.settledStamp(stat), content: s.check(s.out.put([]byte(target), s.reusable(f.last)))}
+}
+
+func (s *scan) file(f sighting, stat *unix.Stat_t) entry {
+	if !s.hasRoomFor(f, stat) {
+		e := s.uncover(f, oversized, stat.Size)
+		e.stamp = stampOf(stat)
 		return e
 	}
-	buffer := buffers.Get().(*[smallFile]byte)
-	defer buffers.Put(buffer)
-	n, err := io.ReadFull(file, buffer[:stat.Size])
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return failed(name, err)
-	}
-	e.content = s.check(s.out.put(buffer[:n], s.reusable(last)))
-	return e
-}
-
-func (s *scan) largeFile(file tree.Reader, size int64, known ref) (ref, error) {
-	if known.size == size {
-		hash := sha256.New()
-		if _, err := io.CopyN(hash, file, size); err == nil && sum(hash.Sum(nil)) == known.sum {
-			return known, nil
-		}
-		if _, err := unix.Seek(int(file), 0, io.SeekStart); err != nil {
-			return ref{}, err
-		}
-	}
-	return s.out.putStream(file, size)
-}
-
-// sensitiveFile stores a file that looks like a secret only if it is none: a .pem
-// with no private key, or a file that git tracks. A command can put any name in the
-// index, so the first copy must also be the very content that git has.
-func (s *scan) sensitiveFile(dir *tree.Dir, name string, last entry, secretName bool, stat *unix.Stat_t) entry {
-	inIndex, isTracked := s.tracked().find(dir.Path + name)
-	known := last.kind == regular && (isTracked || s.follow && secretName)
-	if secretName && !isTracked && !known || stat.Size > 4<<20 {
-		return omit(name, secret, stat)
-	}
-	file, err := dir.OpenFile(name, stat)
+	file, err := f.dir.OpenFile(f.Name, stat)
 	if err != nil {
-		return omit(name, secret, stat)
+		return s.failed(f, err)
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, stat.Size))
-	cleared := known || isTracked && inIndex.blob == blobName(content) || !secretName && !sandbox.HoldsPrivateKey(content)
-	if err != nil || !cleared {
-		return omit(name, secret, stat)
+	content, err := s.out.putFile(interruptible{s.ctx, file}, stat.Size, s.reusable(f.last))
+	if _, ofFile := errors.AsType[readFailure](err); ofFile {
+		return s.failed(f, err)
 	}
-	return entry{name: name, kind: regular, mode: modeOf(stat), content: s.check(s.out.put(content, s.reusable(last)))}
+	return entry{name: f.Name, kind: regular, mode: modeOf(stat), stamp: s.settledStamp(stat), content: s.check(content, err)}
 }
 
-func ignoredEntry(dir *tree.Dir, found tree.Entry) entry {
-	var stat unix.Stat_t
-	if found.Kind == tree.File {
-		_ = unix.Fstatat(dir.FD(), found.Name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+// hasRoomFor surveys the tree only for a new pack, or where room has been short before.
+func (s *scan) hasRoomFor(f sighting, stat *unix.Stat_t) bool {
+	switch {
+	case !s.store.Whole:
+		return stat.Size <= MaxFile
+	case stat.Size > s.out.limit, s.follow && f.last.kind == oversized && f.last.stamp == stampOf(stat):
+		return false
+	case s.base != s.out.pack || f.last.kind == oversized:
+		return rank(stat.Size, f.at) <= s.ceiling()
 	}
-	return omit(found.Name, ignored, &stat)
+	return true
 }
 
-// omit notes enough of a file to tell later that it has changed.
-func omit(name string, why kind, stat *unix.Stat_t) entry {
-	e := entry{name: name, kind: why}
-	binary.LittleEndian.PutUint64(e.content.sum[:], uint64(stat.Size))
-	binary.LittleEndian.PutUint64(e.content.sum[8:], uint64(stat.Mtim.Nano()))
-	return e
+// interruptible ends the copy of a large file with the scan.
+type interruptible struct {
+	ctx  context.Context
+	file tree.Reader
 }
 
-func failed(name string, err error) entry {
+func (r interruptible) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.file.Read(p)
+}
+
+func (s *scan) failed(f sighting, err error) entry {
 	if errors.Is(err, unix.ENOENT) {
 		return entry{}
 	}
-	return entry{name: name, kind: unreadable}
+	return s.uncover(f, unreadable, 0)
+}
+
+// uncover omits a path that a snapshot ought to hold.
+func (s *scan) uncover(f sighting, why kind, size int64) entry {
+	e := omit(f, why)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.uncovered = append(s.uncovered, Uncovered{Path: f.path(), Size: size, entry: e})
+	return e
 }
 
 func (s *scan) reusable(last entry) ref {
@@ -233,22 +236,3 @@ func (s *scan) settledStamp(stat *unix.Stat_t) uint64 {
 	}
 	return stampOf(stat)
 }
-
-// isSettled holds if the file system's clock had ticked past a file's time by now.
-func isSettled(at unix.Timespec, now time.Time) bool {
-	tick := 50 * time.Millisecond
-	if at.Nsec == 0 {
-		tick = 2 * time.Second
-	}
-	return !time.Unix(at.Unix()).Add(tick).After(now)
-}
-
-func stampOf(stat *unix.Stat_t) (stamp uint64) {
-	for _, field := range [...]int64{stat.Ctim.Nano(), stat.Mtim.Nano(), stat.Size, int64(stat.Ino), int64(stat.Mode)} {
-		stamp = (stamp ^ uint64(field)) * 0x9e3779b97f4a7c15
-		stamp ^= stamp >> 29
-	}
-	return stamp | 1
-}
-
-func modeOf(stat *unix.Stat_t) uint16 { return uint16(stat.Mode & 0o777) }

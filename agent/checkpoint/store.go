@@ -4,7 +4,6 @@
 package checkpoint
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -12,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,26 +24,32 @@ import (
 // ErrExpired is returned for a snapshot that the quota has pushed out.
 var ErrExpired = errors.New("its checkpoint is no longer stored; NULLRAY_CHECKPOINT_QUOTA says how much is kept")
 
-// ErrTooLarge is returned for a tree that no pack can hold.
-var ErrTooLarge = errors.New("the files that git does not ignore are over half of the quota")
+// ErrTooLarge is returned for a tree of which no pack can hold even the names.
+var ErrTooLarge = errors.New("the workspace has too many files for half of the quota")
 
 // Snapshot names a tree's state in a Store. Transcripts hold it. The zero value is none.
 type Snapshot string
 
 // Store is one project's part of the folder that holds every project's packs.
 type Store struct {
+	// Whole makes snapshots hold all that no tool can make again: ignored files, repositories
+	// and files of any size that the quota has room for. Otherwise they hold what git would.
+	Whole bool
 	// Excluded are paths in the tree that snapshots leave out altogether.
 	Excluded []string
 	// Hidden, if set, says which files are secrets, in place of their names.
 	Hidden func(path string, stat *unix.Stat_t) bool
+	// Exposed, if set, says which secret files commands can change. A Whole snapshot holds those.
+	Exposed func(path string) bool
 	// GitDir, if set, holds the index, in place of the tree's own .git folder.
 	GitDir string
 
 	dir, project string
 	quota        int64
 
-	taking sync.Mutex // guards index, and is held while a pack grows
-	index  indexCache
+	taking    sync.Mutex  // guards uncovered, and is held while a pack grows
+	uncovered []Uncovered // by the last snapshot
+	indexes   indexCache
 
 	unsaved atomic.Pointer[Snapshot] // the head, until the disk has it; no Take waits for that
 	saving  sync.WaitGroup
@@ -70,7 +74,7 @@ func (s *Store) Close() (err error) {
 }
 
 // Take makes a snapshot of the project's own tree. It reads only the files that
-// have changed since the last Take, by this process or another.
+// have changed since the last one, by this process or another.
 func (s *Store) Take(ctx context.Context, top *os.File) (Snapshot, error) {
 	s.taking.Lock()
 	defer s.taking.Unlock()
@@ -81,28 +85,33 @@ func (s *Store) Take(ctx context.Context, top *os.File) (Snapshot, error) {
 	}
 	snapshot, err := s.take(ctx, top, *base, false)
 	if err == nil && snapshot != *base {
-		s.unsaved.Store(&snapshot)
-		s.saving.Go(s.saveHead)
+		s.setHead(snapshot)
 	}
 	return snapshot, err
 }
 
-// Follow makes a snapshot to compare with base. It holds every path that base
-// does, even if git has come to ignore it. top may be a copy of base's tree.
+// Follow makes a snapshot to compare with base. It holds every path that base does, even
+// if git has come to ignore it. Unless the store is Whole, top may be a copy of base's tree.
 func (s *Store) Follow(ctx context.Context, top *os.File, base Snapshot) (Snapshot, error) {
 	s.taking.Lock()
 	defer s.taking.Unlock()
-	return s.take(ctx, top, base, true)
+	snapshot, err := s.take(ctx, top, base, true)
+	if err == nil && snapshot != base && s.Whole {
+		s.setHead(snapshot)
+	}
+	return snapshot, err
 }
+
+// packLimit lets the pack that has filled up stand beside its successor.
+func (s *Store) packLimit() int64 { return s.quota / 2 }
 
 // take adds to the base's pack, and starts another when that one is full or gone.
 func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bool) (Snapshot, error) {
 	last, _ := s.root(base)
-	if last.pack != nil {
-		if _, err := os.Stat(last.pack.file.Name()); err == nil {
-			if snapshot, err := s.scanInto(ctx, last.pack, top, last, follow); !errors.Is(err, errFull) {
-				return snapshot, err
-			}
+	if last.pack != nil && last.pack.exists() {
+		snapshot, err := s.scanInto(ctx, last.pack, top, last, follow)
+		if !errors.Is(err, errFull) {
+			return snapshot, err
 		}
 	}
 	fresh, err := s.newPack()
@@ -114,7 +123,7 @@ func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bo
 		_ = os.Remove(fresh.file.Name())
 	}
 	if errors.Is(err, errFull) {
-		err = fmt.Errorf("%w (%d MiB); ignore some, or raise NULLRAY_CHECKPOINT_QUOTA", ErrTooLarge, s.quota/2>>20)
+		err = fmt.Errorf("%w (%d MiB); raise NULLRAY_CHECKPOINT_QUOTA", ErrTooLarge, s.packLimit()>>20)
 	}
 	return snapshot, err
 }
@@ -125,20 +134,24 @@ func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Versio
 		return "", err
 	}
 	defer dir.Close()
-	out, err := p.beginAppend(s.quota / 2)
+	out, err := p.beginAppend(s.packLimit())
 	if err != nil {
 		return "", err
 	}
-	walk := scan{out: out, base: last.pack, follow: follow, excluded: s.Excluded, hidden: s.Hidden, began: time.Now(), workers: tree.NewWorkers()}
-	walk.tracked = sync.OnceValue(func() tracked { return s.index.load(dir.FD(), cmp.Or(s.GitDir, ".git")) })
+	if last.pack == p {
+		out.base = last
+	}
+	walk := scan{store: s, out: out, base: last.pack, follow: follow, began: time.Now(), workers: tree.NewWorkers()}
 	walk.ctx, walk.fail = context.WithCancelCause(ctx)
 	defer walk.fail(nil)
-	root := walk.folder(dir, last.entry, status{})
+	walk.ceiling = sync.OnceValue(func() int64 { return s.ceiling(walk.ctx, top) })
+	root := walk.folder(dir, last.entry, place{})
 	if err := out.finish(context.Cause(walk.ctx)); err != nil {
 		return "", err
 	}
+	s.uncovered = walk.uncovered
 	if out.end > out.start {
-		s.prune(p.name)
+		s.prune(p, last.pack)
 	}
 	return p.snapshotAt(root), nil
 }
@@ -188,11 +201,11 @@ func (s *Store) openPack(name string, create int) (*pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pack{name, file}
+	p := &pack{name, file, packVersion}
 	if create != 0 {
-		_, err = file.WriteString(packHeader)
+		_, err = file.WriteString(packHeader(packVersion))
 	} else {
-		err = p.checkHeader()
+		err = p.readHeader()
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
@@ -202,6 +215,11 @@ func (s *Store) openPack(name string, create int) (*pack, error) {
 }
 
 func (s *Store) headPath() string { return filepath.Join(s.dir, s.project+".head") }
+
+func (s *Store) setHead(snapshot Snapshot) {
+	s.unsaved.Store(&snapshot)
+	s.saving.Go(s.saveHead)
+}
 
 // saveHead lets later snapshots build on this one, once a power cut can no longer
 // take its contents. A head that is lost or torn costs only time.
@@ -216,22 +234,4 @@ func (s *Store) saveHead() {
 		_ = os.WriteFile(s.headPath(), []byte(*snapshot), 0o600)
 	}
 	s.unsaved.CompareAndSwap(snapshot, nil)
-}
-
-// prune removes the packs that have been idle longest, of any project, down to the quota.
-func (s *Store) prune(keep string) {
-	entries, _ := os.ReadDir(s.dir)
-	var packs []fs.FileInfo
-	var total int64
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil && filepath.Ext(e.Name()) == ".pack" {
-			packs, total = append(packs, info), total+info.Size()
-		}
-	}
-	slices.SortFunc(packs, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
-	for _, info := range packs {
-		if total > s.quota && info.Name() != keep && os.Remove(filepath.Join(s.dir, info.Name())) == nil {
-			total -= info.Size()
-		}
-	}
 }

@@ -24,7 +24,7 @@ func (s *Store) Unpack(ctx context.Context, snapshot Snapshot, original, top *os
 	}
 	s.taking.Lock()
 	defer s.taking.Unlock()
-	out, err := root.pack.beginAppend(s.quota / 2)
+	out, err := root.pack.beginAppend(s.packLimit())
 	if err != nil {
 		return "", err
 	}
@@ -104,7 +104,7 @@ func (u *unpacker) file(at folders, e *entry) (err error) {
 	var stat unix.Stat_t
 	if !copyUnchanged(at.from, *e, fd) || unix.Fstat(fd, &stat) != nil {
 		e.stamp = 0
-		return cmp.Or(file.Truncate(0), u.out.pack.copyTo(file, e.content))
+		return cmp.Or(file.Truncate(0), Version{u.out.pack, *e}.copyTo(file))
 	}
 	// Its ctime is fresh, but a write would change the older mtime.
 	if e.stamp = stampOf(&stat); !isSettled(stat.Mtim, u.began) {

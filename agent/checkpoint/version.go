@@ -1,5 +1,38 @@
 package checkpoint
 
+import "strings"
+
+// Version is a path's state in one snapshot. The zero value is a path that does not exist.
+type Version struct {
+	pack *pack
+	entry
+}
+
+func (v Version) listing() (listing, error) {
+	if v.kind != folder {
+		return nil, nil
+	}
+	data, err := v.pack.read(v.content)
+	if err != nil {
+		return nil, err
+	}
+	return decodeListing(data, v.pack.version)
+}
+
+// same looks at the path itself, not at what a folder holds.
+func (v Version) same(other Version) bool {
+	switch {
+	case v.kind != other.kind:
+		// One snapshot may have had room for a file, and another not.
+		return v.stamp != 0 && v.stamp == other.stamp
+	case v.kind == folder:
+		return v.mode == other.mode
+	case v.kind.omitted() && v.identity() != 0 && other.identity() != 0 && v.identity() != other.identity():
+		return false
+	}
+	return v.mode == other.mode && v.content.sum == other.content.sum
+}
+
 // All lists a snapshot as the changes that make it out of an empty folder.
 func (s *Store) All(snapshot Snapshot) (changes []Change, err error) {
 	root, err := s.root(snapshot)
@@ -18,6 +51,13 @@ func (v Version) IsFolder() bool { return v.kind == folder }
 // Omitted holds for a path of which only the name is stored.
 func (v Version) Omitted() bool { return v.kind.omitted() }
 
+// mayHoldMore holds for an omitted path that may be a folder.
+func (v Version) mayHoldMore() bool {
+	return v.kind == ignored || v.kind == product || v.kind == unreadable
+}
+
+func (v Version) isStoredLeaf() bool { return v.kind == regular || v.kind == symlink }
+
 // Incidental holds for what nobody means to hand in: an ignored path, a socket or a FIFO.
 func (v Version) Incidental() bool { return v.kind == ignored || v.kind == special }
 
@@ -35,13 +75,14 @@ func (v Version) Text() (text string, isText bool, err error) {
 func (s *Store) Merged(base, ours, theirs Version, text string) (Version, error) {
 	s.taking.Lock()
 	defer s.taking.Unlock()
-	out, err := ours.pack.beginAppend(s.quota / 2)
+	out, err := ours.pack.beginAppend(s.packLimit())
 	if err != nil {
 		return Version{}, err
 	}
 	if ours.mode == base.mode {
 		ours.mode = theirs.mode
 	}
-	ours.content, err = out.put([]byte(text), ours.content)
+	ours.content, err = out.putFile(strings.NewReader(text), int64(len(text)), ours.content)
+	ours.stamp = 0
 	return ours, out.finish(err)
 }

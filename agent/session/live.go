@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,6 +72,20 @@ func (l *Live) Turns() []Turn {
 	return slices.Clone(l.transcript.Turns)
 }
 
+// Latest gives the time of the latest turn and, if the session is saved, the start of its prompt.
+func (l *Live) Latest() (began time.Time, prompt string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.transcript.Turns) == 0 {
+		return time.Now(), ""
+	}
+	turn := l.transcript.Turns[len(l.transcript.Turns)-1]
+	if !l.saved {
+		return turn.Began, ""
+	}
+	return turn.Began, turn.Prompt
+}
+
 // Before gives the conversation as Turns()[place] found it.
 func (l *Live) Before(place int) ([]model.Message, error) {
 	l.mu.Lock()
@@ -97,7 +112,9 @@ func (l *Live) leaveTurnsToDisk() {
 }
 
 // BeginRewind opens a turn that undoes those from Turns()[place] on.
-func (l *Live) BeginRewind(place int) { l.record(record{Turn: &turnStart{Rewinds: place + 1}}) }
+func (l *Live) BeginRewind(place int, began time.Time) {
+	l.record(record{Time: began.UnixMilli(), Turn: &turnStart{Rewinds: place + 1}})
+}
 
 // SetBefore notes the workspace as the latest turn found it.
 func (l *Live) SetBefore(snapshot string) { l.record(record{Before: snapshot}) }
@@ -126,7 +143,7 @@ func (l *Live) observe(event agent.Event) {
 // record says once that saving fails, and once that it works again. The conversation goes on.
 func (l *Live) record(r record) {
 	l.mu.Lock()
-	r.Time = time.Now().UnixMilli()
+	r.Time = cmp.Or(r.Time, time.Now().UnixMilli())
 	if l.transcript.Workspace == "" {
 		l.take(record{Time: r.Time, Header: &header{l.app.Workspace}})
 	}

@@ -17,6 +17,8 @@ func subcommand(name string) func(args, environ []string) (int, error) {
 		return runExec
 	case "ticket":
 		return runTicket
+	case "undo":
+		return runUndo
 	case "log":
 		return runLog
 	case "trust":

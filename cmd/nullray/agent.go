@@ -6,11 +6,14 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
 	"nullray/agent/app"
+	"nullray/agent/checkpoint/rewind"
 	"nullray/agent/oneshot"
 	"nullray/agent/repl"
 	"nullray/agent/session"
@@ -22,8 +25,20 @@ import (
 	"nullray/profiles"
 )
 
-// runAgent is the agent role, once it is locked down.
-func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
+// runAgent is the agent role.
+func runAgent() (int, error) {
+	var running atomic.Pointer[app.App]
+	calls := wire.Mux{}
+	jail.Held.Handle(calls, func(_ context.Context, since time.Time) (wire.None, error) {
+		if a := running.Load(); a != nil && a.Checkpoints != nil {
+			a.Checkpoints.Held(since)
+		}
+		return wire.None{}, nil
+	})
+	start, supervisor, err := jail.EnterAgent(calls)
+	if err != nil {
+		return exitError, err
+	}
 	watchCrashes(start)
 	if !profiles.Print.In(start.Settings) {
 		runtime.SetDefaultGOMAXPROCS() // see StartAgent; keys must be read while a turn works
@@ -34,10 +49,14 @@ func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
 	if profiles.ListSkills.In(start.Settings) {
 		return 0, skills.List(start.Settings, start.Workspace, os.Stdout)
 	}
+	if start.Undo != nil {
+		return 0, undoLastTurn(start)
+	}
 	a, err := newApp(start, supervisor)
 	if err != nil {
 		return exitError, err
 	}
+	running.Store(a)
 	if !profiles.Print.In(start.Settings) {
 		status, err := repl.Run(context.Background(), a)
 		return status, errors.Join(err, a.Close())
@@ -49,6 +68,18 @@ func runAgent(start jail.Start, supervisor *wire.Conn) (int, error) {
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Message: a.Files[profiles.MessageFile.Key()], Out: a.Files[profiles.Out.Key()],
 	}), nil
+}
+
+func undoLastTurn(start jail.Start) error {
+	root, err := os.OpenRoot(start.Workspace)
+	if err != nil {
+		return err
+	}
+	undo := rewind.Command{UndoRequest: *start.Undo, Root: root, Settings: start.Settings, Sandbox: start.Sandbox, Out: os.Stdout}
+	if term.IsTerminal(syscall.Stdin) {
+		undo.Answers = os.Stdin
+	}
+	return undo.Run(context.Background())
 }
 
 func newApp(start jail.Start, supervisor *wire.Conn) (*app.App, error) {

@@ -28,11 +28,7 @@ func runRole() (int, error) {
 	case jail.CellRole:
 		return 0, runCell()
 	case jail.AgentRole:
-		start, supervisor, err := jail.EnterAgent()
-		if err != nil {
-			return exitError, err
-		}
-		return runAgent(start, supervisor)
+		return runAgent()
 	}
 	return runSupervisor(os.Args[1:], os.Environ())
 }

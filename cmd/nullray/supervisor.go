@@ -46,6 +46,10 @@ func runSupervisor(args, environ []string) (int, error) {
 			return run(args[1:], environ)
 		}
 	}
+	return runPrompt(args, environ)
+}
+
+func runPrompt(args, environ []string) (int, error) {
 	settings, err := loadSettings(args, environ)
 	if err != nil {
 		return exitError, err

@@ -33,6 +33,8 @@ func (l *launch) serveTerminal(mux wire.Mux) error {
 		host.Notify.Handle(mux, l.notifyDesktop)
 		host.Doctor.Handle(mux, func(context.Context, wire.None) (string, error) { return l.doctorReport(), nil })
 		l.keepTerminalModes(mux)
+	} else {
+		l.jail.StopCommandsWithJob()
 	}
 	return nil
 }

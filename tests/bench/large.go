@@ -73,6 +73,7 @@ func checkpointBesideGit(b *bench) {
 	defer top.Close()
 	take := func() time.Duration {
 		store := checkpoint.NewStore(filepath.Join(b.home, "checkpoints"), "bench", 4<<30)
+		store.Whole = true
 		defer store.Close()
 		began := time.Now()
 		_, err := store.Take(context.Background(), top)
@@ -82,6 +83,13 @@ func checkpointBesideGit(b *bench) {
 	beside("the first checkpoint of 100,000 files", take(), "git add -A", added)
 	times := medians(7, take, func() time.Duration { return run(b.command("git", "status")) })
 	beside("a checkpoint of 100,000 unchanged files", times[0], "git status", times[1])
+
+	for i := range 200_000 {
+		write(filepath.Join(b.workspace, fmt.Sprintf("node_modules/package%d/lib%d/file%d.js", i/100, i/20%5, i)), "")
+	}
+	times = medians(7, take, func() time.Duration { return run(b.command("git", "status")) })
+	beside("the same beside a node_modules of 200,000", times[0], "git status", times[1])
+	must(os.Rename(filepath.Join(b.workspace, "node_modules"), filepath.Join(b.scratch, "node_modules")))
 }
 
 func resume(b *bench) {

@@ -70,6 +70,16 @@ func (u *user) has(want string) {
 	}
 }
 
+// saveNow writes a file with a time that is clearly after this call's.
+func (u *user) saveNow(name, content string) {
+	called := time.Now()
+	harness.Eventually(u.t, "the file system's clock has caught up", func() bool {
+		u.home.Write(name, content)
+		info, err := os.Stat(filepath.Join(u.home.Workspace, name))
+		return err == nil && info.ModTime().After(called)
+	})
+}
+
 func TestRewindTakesBackFilesAndConversation(t *testing.T) {
 	u := newUser(t)
 	u.home.Write("a", "0")
@@ -120,29 +130,42 @@ func TestRewindKeepsWhatTheUserSavedWhileTheModelThought(t *testing.T) {
 	u.model.Queue(scripted.Shell("echo model > theirs"), scripted.Reply{Text: "Thinking.\n", Hold: hold})
 	u.Line("one")
 	u.Expect("Thinking.")
-	thinking := time.Now()
-	harness.Eventually(t, "the file system's clock has caught up", func() bool {
-		u.home.Write("mine", "user")
-		info, err := os.Stat(filepath.Join(u.home.Workspace, "mine"))
-		return err == nil && info.ModTime().After(thinking)
-	})
+	u.saveNow("mine", "user")
 	close(hold)
 	u.Idle()
 	u.Complete("/undo", "may have changed since", "y")
 	u.has("mine=user")
 }
 
-func TestRewindSparesAFileThatWasMovedOutOfAnIgnoredPlace(t *testing.T) {
+func TestRewindGoesBackToWhatTheUserSavedBeforeTheModelOverwroteIt(t *testing.T) {
 	u := newUser(t)
-	for name, content := range map[string]string{".gitignore": "*.db", "only.db": "data", "gone.db": "lost", "old": "covered"} {
+	u.home.Write("f", "first")
+	u.open()
+	hold := make(chan struct{})
+	overwrite := scripted.Shell("echo model > f")
+	overwrite.Text, overwrite.Hold = "Thinking.\n", hold
+	u.model.Queue(scripted.Shell("true"), overwrite, scripted.Say("Finished."))
+	u.Line("one")
+	u.Expect("Thinking.")
+	u.saveNow("f", "user")
+	close(hold)
+	u.Expect("Finished.")
+	u.Idle()
+	u.Complete("/undo", "to what you last saved", "y")
+	u.has("f=user")
+	u.Complete("/rewind undo", "back to before the last", "y")
+	u.has("f=model")
+}
+
+func TestRewindBringsIgnoredFilesBack(t *testing.T) {
+	u := newUser(t)
+	for name, content := range map[string]string{".gitignore": "*.db", "only.db": "data", "gone.db": "rows", "old": "covered"} {
 		u.home.Write(name, content)
 	}
-	written := time.Now()
 	u.open()
-	harness.Eventually(t, "the files are clearly older than the turn", func() bool { return time.Since(written) > 50*time.Millisecond })
-	u.turn("one", "mv only.db kept; mv old new; rm gone.db; echo made > made; touch -d 2001-01-01 made")
-	u.Complete("/undo", "gone.db: git ignores it", "y")
-	u.has(".gitignore=*.db kept=data old=covered")
+	u.turn("one", "mv only.db kept; mv old new; rm gone.db; echo made > made")
+	u.Complete("/undo", "create  gone.db", "y")
+	u.has(".gitignore=*.db gone.db=rows old=covered only.db=data")
 }
 
 func TestALongCheckpointIsExplainedAndCanBeInterrupted(t *testing.T) {

@@ -11,19 +11,17 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/checkpoint"
 	"nullray/profiles"
-	"nullray/sandbox/safetext"
 )
-
-const shownPaths = 30
 
 // runChanges is what this process's turns and rewinds have done to the workspace.
 func (k *Keeper) runChanges() ([]checkpoint.Change, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.off != nil {
-		return nil, fmt.Errorf("there are no checkpoints to compare: %w", k.off)
+	if why := cmp.Or(k.off, k.gap); why != nil {
+		return nil, fmt.Errorf("there are no checkpoints to compare: %w", why)
 	}
-	return k.changes(k.run, "")
+	changes, err := k.changes(k.run, "")
+	return slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return c.Routine() || isKeptState(c.Path) }), err
 }
 
 func (k *Keeper) diff(_ context.Context, path string) error {
@@ -65,35 +63,13 @@ func (k *Keeper) writePatch() error {
 
 // caveats names what a patch of the changes lacks, or holds beyond the run's own work.
 func caveats(changes []checkpoint.Change) string {
-	var skipped, mixed []checkpoint.Change
+	var skipped, mixed []string
 	for _, c := range changes {
-		if c.Routine() {
-			continue
-		}
-		if c.Skipped() != "" {
-			skipped = append(skipped, c)
+		if why := c.NotInPatch(); why != "" {
+			skipped = append(skipped, c.Path+": "+why)
 		} else if c.Mixed {
-			mixed = append(mixed, c)
+			mixed = append(mixed, c.String())
 		}
 	}
-	return describe("changed, but not in the patch:", skipped) + describe("in the patch, but also changed while no tool ran:", mixed)
-}
-
-// describe lists changes under a heading, or gives nothing if there are none.
-func describe(heading string, changes []checkpoint.Change) string {
-	var lines []string
-	for _, c := range changes {
-		if why := c.Skipped(); why != "" {
-			lines = append(lines, fmt.Sprintf("  %s: %s\n", safetext.Line(c.Path), why))
-		} else {
-			lines = append(lines, fmt.Sprintf("  %s\n", safetext.Line(c.String())))
-		}
-	}
-	if len(lines) == 0 {
-		return ""
-	}
-	if len(lines) > shownPaths {
-		lines = append(lines[:shownPaths], fmt.Sprintf("  and %d more\n", len(lines)-shownPaths))
-	}
-	return heading + "\n" + strings.Join(lines, "")
+	return section("changed, but not in the patch:", skipped) + section("in the patch, but also changed while no tool ran:", mixed)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"nullray/agent/app"
 	"nullray/agent/checkpoint"
@@ -81,116 +82,95 @@ func (k *Keeper) goBack(ctx context.Context, place int) error {
 	if err != nil {
 		return err
 	}
-	plan, _, fault := k.plan(ctx, turns)
+	u, fault := k.plan(ctx, turns)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	question := ask(turns[0], plan, fault)
-	answer, err := k.app.UI.Ask(ctx, question)
-	if err != nil || answer.Name == "n" {
+	q := question(fmt.Sprintf("Go back to before %s?", label(turns[0])), u)
+	if fault != nil {
+		q.Detail = "the files cannot be restored: " + fault.Error()
+		q.Choices[0].Label = "take back the conversation alone"
+	}
+	answer, err := k.app.UI.Ask(ctx, q)
+	if err != nil || answer.Name == answerNo {
 		return err
 	}
-	var now checkpoint.Snapshot
-	if fault == nil {
-		// The user may have saved a file while the question stood.
-		shown := plan
-		if plan, now, err = k.plan(ctx, turns); err != nil {
-			return err
-		}
-		if !samePaths(shown.Clean, plan.Clean) || !samePaths(shown.Conflicts, plan.Conflicts) {
-			return errors.New("files changed while you were asked, so nothing was done; try again")
-		}
+	began := time.Now()
+	if u, err = k.restoreFiles(ctx, u, reachOf(answer)); err != nil {
+		return err
 	}
-	changes := plan.Clean
-	if answer.Name == "all" {
-		changes = append(changes, plan.Conflicts...)
-	}
-	k.session.BeginRewind(place)
-	err = k.restore(now, changes)
+	k.session.BeginRewind(place, began)
 	k.app.History.Replace(earlier)
-	if err == nil {
-		k.app.UI.Print(fmt.Sprintf("back to before %s; /rewind undo reverses this", label(turns[0])))
+	if err := k.noteUndo(ctx, u, began); err != nil {
+		return fmt.Errorf("the files are back, but this rewind cannot be reversed: %w", err)
 	}
-	return err
+	k.app.UI.Print(fmt.Sprintf("back to before %s; /rewind undo reverses this", label(turns[0])))
+	return nil
 }
 
-func samePaths(a, b []checkpoint.Change) bool {
-	return slices.EqualFunc(a, b, func(x, y checkpoint.Change) bool { return x.Path == y.Path })
-}
-
-// plan works out how to undo what turns did to the files, and what they are now.
-func (k *Keeper) plan(ctx context.Context, turns []session.Turn) (plan checkpoint.Plan, now checkpoint.Snapshot, err error) {
-	var spans []span
+func (k *Keeper) plan(ctx context.Context, turns []session.Turn) (undoing, error) {
+	if k.off != nil {
+		return undoing{}, k.off
+	}
+	var checkpointed []checkpoint.Turn
 	for _, turn := range turns {
 		if turn.Before != "" {
-			spans = append(spans, span{checkpoint.Snapshot(turn.Before), checkpoint.Snapshot(turn.After), turn.Doubtful})
+			checkpointed = append(checkpointed, k.recordOf(turn))
 		}
 	}
-	if k.off != nil || len(spans) == 0 {
-		return plan, "", k.off
+	if len(checkpointed) == 0 {
+		return undoing{}, k.gap
 	}
-	last := spans[len(spans)-1]
-	if now, err = k.take(ctx, cmp.Or(last.after, last.before)); err != nil {
-		return plan, "", err
-	}
-	changes, err := k.changes(spans, now)
+	u, err := k.planUndo(ctx, checkpointed)
 	if err != nil {
-		return plan, "", err
+		return undoing{}, err
 	}
-	changes = slices.DeleteFunc(changes, checkpoint.Change.Routine)
-	if plan, err = k.Store.Plan(checkpoint.Reverse(changes), now); err != nil {
-		return plan, "", err
-	}
-	if slices.ContainsFunc(spans, func(s span) bool { return s.after == "" }) {
-		// nullray was killed in a turn, so nothing tells its changes from the user's.
-		plan.Clean, plan.Conflicts = nil, append(plan.Conflicts, plan.Clean...)
-	}
-	top, err := k.app.Root.Open(".")
-	if err != nil {
-		return plan, "", err
-	}
-	defer top.Close()
-	plan.SpareMovedIn(top, turns[0].Began.Add(-clockLag))
-	return plan, now, nil
+	return u, nil
 }
 
-func ask(to session.Turn, plan checkpoint.Plan, fault error) app.Question {
-	yes := app.Choice{Names: []string{"y", "yes"}, Label: "go back"}
-	no := app.Choice{Names: []string{"n", "no"}, Label: "stay"}
-	question := app.Question{Title: fmt.Sprintf("Go back to before %s?", label(to)), Choices: []app.Choice{yes, no}}
-	question.Detail = strings.TrimSpace(describe("files:", plan.Clean) +
-		describe("files that you may have changed since, or that have no other copy:", plan.Conflicts) + describe("left as they are:", plan.Skipped))
-	switch {
-	case fault != nil:
-		question.Detail = "the files cannot be restored: " + fault.Error()
-		question.Choices[0].Label = "take back the conversation alone"
-	case len(plan.Conflicts) > 0:
-		yes.Label = "go back, but keep those files"
-		question.Choices = []app.Choice{yes, {Names: []string{"all"}, Label: "go back in those too"}, no}
-	case question.Detail == "":
-		question.Detail = "no file changes"
+// recordOf prefers the store's record, which has the user's saves. The transcript only names them.
+func (k *Keeper) recordOf(turn session.Turn) checkpoint.Turn {
+	before := checkpoint.Snapshot(turn.Before)
+	if stored, err := k.store.Turn(turn.Began.UnixMilli()); err == nil && stored.Before == before {
+		return stored
 	}
-	return question
+	return checkpoint.Turn{Began: turn.Began.UnixMilli(), Before: before, After: checkpoint.Snapshot(turn.After), Saved: []checkpoint.Saved{{Paths: turn.Doubtful}}}
 }
 
-// restore makes the changes as a turn of their own, which starts from now.
-func (k *Keeper) restore(now checkpoint.Snapshot, changes []checkpoint.Change) error {
-	if len(changes) == 0 {
+// restoreFiles gives the undo as it was made.
+func (k *Keeper) restoreFiles(ctx context.Context, shown undoing, chosen reach) (undoing, error) {
+	if len(shown.turns) == 0 {
+		return shown, nil
+	}
+	u, err := k.replan(ctx, shown)
+	if err != nil {
+		return u, err
+	}
+	steps := u.Steps(chosen.conflicts, chosen.history)
+	if slices.ContainsFunc(steps, func(step checkpoint.Step) bool { return step.Path == step.GitFolder() }) {
+		// A standing cell would take a repository that comes back for a command's, and disarm it.
+		k.app.RenewCells()
+	}
+	aside, err := k.restore(u, steps)
+	if err != nil {
+		u = undoing{}
+	}
+	if text := aftermath(u, chosen, aside); text != "" {
+		k.app.UI.Print(strings.TrimSpace(text))
+	}
+	return u, err
+}
+
+// noteUndo gives the rewind that the session has just begun its checkpoints.
+func (k *Keeper) noteUndo(ctx context.Context, u undoing, began time.Time) error {
+	if len(u.turns) == 0 {
 		return nil
 	}
-	top, err := k.app.Root.Open(".")
-	if err != nil {
-		return err
+	turn, err := k.recordUndo(ctx, u, began)
+	k.session.SetBefore(string(turn.Before))
+	if turn.After != "" {
+		k.session.SetAfter(string(turn.After), nil)
+		k.run = append(k.run, turn)
 	}
-	defer top.Close()
-	k.mu.Lock()
-	k.before = now
-	k.mu.Unlock()
-	k.session.SetBefore(string(now))
-	k.pauses.interrupt()
-	defer k.finishTurn()
-	if faults := checkpoint.Apply(top, changes); len(faults) > 0 {
-		return fmt.Errorf("%d of %d paths were not restored:\n%w", len(faults), len(changes), errors.Join(faults[:min(len(faults), shownPaths)]...))
-	}
-	return nil
+	return err
 }

@@ -1,0 +1,136 @@
+package rewind
+
+import (
+	"context"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"nullray/agent"
+	"nullray/agent/checkpoint"
+)
+
+// openTurn is the turn under way. It rests while no tool can change a file: the model
+// thinks, or the user is asked. What is written then is taken for the user's work.
+type openTurn struct {
+	checkpoint.Turn
+	root   *os.Root
+	file   *checkpoint.TurnFile
+	hold   *checkpoint.Hold
+	latest checkpoint.Snapshot
+
+	restSince time.Time // zero while a tool may be at work
+	standing  []string  // the saved paths that were there when the rest began
+}
+
+func (t *openTurn) rest() {
+	t.restSince = t.file.Now()
+	t.standing = slices.DeleteFunc(t.savedPaths(), t.isGone)
+}
+
+func (t *openTurn) isGone(path string) bool {
+	_, err := t.root.Lstat(path)
+	return err != nil
+}
+
+func (t *openTurn) savedPaths() (paths []string) {
+	for _, saved := range t.Saved {
+		paths = append(paths, saved.Paths...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// forgetRemoved drops what the user has saved and then removed, such as an editor's swap file.
+func (t *openTurn) forgetRemoved() {
+	for _, path := range t.standing {
+		if !t.isGone(path) {
+			continue
+		}
+		for i := range t.Saved {
+			t.Saved[i].Paths = slices.DeleteFunc(t.Saved[i].Paths, func(saved string) bool { return saved == path })
+		}
+	}
+	t.standing = nil
+}
+
+// noteSaves records the files in which now differs from the latest snapshot, and that were written after since.
+func (t *openTurn) noteSaves(store *checkpoint.Store, now checkpoint.Snapshot, since time.Time) error {
+	t.forgetRemoved()
+	changes, err := store.Changes(t.latest, now)
+	if err != nil {
+		return err
+	}
+	saved := checkpoint.Saved{Snapshot: now}
+	for _, c := range changes {
+		info, err := t.root.Lstat(c.Path)
+		if err == nil && !info.IsDir() && info.Sys().(*syscall.Stat_t).Ctim.Nano() > since.UnixNano() {
+			saved.Paths = append(saved.Paths, c.Path)
+		}
+	}
+	if len(saved.Paths) > 0 {
+		t.Saved = append(t.Saved, saved)
+	}
+	t.latest = now
+	return t.file.Update(t.Turn)
+}
+
+func (k *Keeper) observe(event agent.Event) {
+	change := 0
+	switch event.(type) {
+	case agent.CallStarted:
+		change = 1
+	case agent.CallEnded:
+		change = -1
+	case agent.Requesting: // a merge is no call
+	default:
+		return
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.calls += change
+	if k.calls == 0 && k.open != nil && k.open.restSince.IsZero() {
+		k.open.rest()
+	}
+}
+
+// endRest needs k.mu.
+func (k *Keeper) endRest(ctx context.Context) {
+	if since := k.open.restSince; !since.IsZero() {
+		k.keepSaves(ctx, since)
+	}
+	if ctx.Err() == nil {
+		k.open.restSince = time.Time{}
+	}
+}
+
+// Held is told that every command has been stopped since a time, and still is.
+func (k *Keeper) Held(since time.Time) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.open != nil && k.open.restSince.IsZero() {
+		k.keepSaves(k.life, since)
+	}
+}
+
+// keepSaves stores what has been written since a time, before a tool can overwrite it.
+func (k *Keeper) keepSaves(ctx context.Context, since time.Time) {
+	top, err := k.root.Open(".")
+	if err != nil {
+		return
+	}
+	defer top.Close()
+	if !k.store.WrittenSince(ctx, top, since) {
+		k.open.forgetRemoved()
+		return
+	}
+	now, err := k.store.Follow(ctx, top, k.open.latest)
+	if err == nil {
+		k.holdUncovered()
+		err = k.open.noteSaves(k.store, now, since)
+	}
+	if err != nil && ctx.Err() == nil {
+		k.app.Notice("what you have just saved has no checkpoint, so /undo may take it for the model's work: %v", err)
+	}
+}

@@ -1,0 +1,76 @@
+package checkpoint
+
+import (
+	"io"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+)
+
+// maxCleared bounds a file that is read to see that it is no secret.
+const maxCleared = 4 << 20
+
+func (f sighting) hasSecretName() bool { return f.at.secret || sandbox.IsSecretFile(f.Name) }
+
+func (s *scan) maybeSecret(f sighting, stat *unix.Stat_t) bool {
+	if s.store.Hidden != nil {
+		return s.store.Hidden(f.path(), stat)
+	}
+	return !f.at.inGit && (f.hasSecretName() || sandbox.IsPEM(f.Name))
+}
+
+// sensitiveFile copies a secret only if commands can change it, and then keeps it out of patches.
+func (s *scan) sensitiveFile(f sighting, stat *unix.Stat_t) entry {
+	if s.store.Hidden != nil {
+		return omit(f, secret)
+	}
+	cleared := s.isCleared(f)
+	if !cleared && !s.isExposed(f) {
+		return omit(f, secret)
+	}
+	e := f.last
+	if e.kind.omitted() || !s.isUnchanged(e, stat) {
+		e = s.file(f, stat)
+	}
+	e.marks = 0
+	if !cleared {
+		e.marks = markSecret
+	}
+	return e
+}
+
+// isCleared holds for a file that only looks like a secret: a .pem with no private key,
+// or one that git tracks. A command can put any name in the index, so the first copy must
+// also be the very content that git has.
+func (s *scan) isCleared(f sighting) bool {
+	inIndex, tracked := f.at.inIndex(f.dir, f.Entry)
+	wasCleared := f.last.kind == regular && f.last.marks&markSecret == 0
+	switch {
+	case wasCleared && (tracked || s.follow && f.hasSecretName()):
+		return true
+	case f.hasSecretName() && !tracked:
+		return false
+	}
+	var stat unix.Stat_t
+	file, err := f.dir.OpenFile(f.Name, &stat)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxCleared))
+	if err != nil || stat.Size > maxCleared {
+		return false
+	}
+	return tracked && inIndex.blob == blobName(content) || !f.hasSecretName() && !sandbox.HoldsPrivateKey(content)
+}
+
+// isExposed holds for a secret that the jail does not hide. Where the index cannot be
+// read, one that git does not ignore is taken to be tracked.
+func (s *scan) isExposed(f sighting) bool {
+	if !s.store.Whole {
+		return false
+	}
+	mayBeTracked := f.at.repo != nil && f.at.repo.index().opaque && !f.at.ignored
+	return mayBeTracked || f.tracked() || s.store.Exposed != nil && s.store.Exposed(f.path())
+}

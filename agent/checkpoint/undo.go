@@ -1,0 +1,227 @@
+package checkpoint
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Step is a change that an undo makes. Old is what the tree has now.
+type Step struct {
+	Change
+	// MovedTo is where New, which no snapshot holds, has been moved in the tree.
+	MovedTo string
+	held    string // or where it was saved on its deletion
+	// ToLastSave is set if New is not the first version, but the last one that the user saved.
+	ToLastSave bool
+	// theirs is set if Old may be the user's work.
+	theirs bool
+}
+
+// SetsAside holds if the step removes or replaces what no snapshot holds.
+func (s Step) SetsAside() bool { return s.Old.Omitted() && s.Old.kind != special }
+
+// Undo is what taking changes back would come to.
+type Undo struct {
+	// Clean are the steps that lose nothing of the user's.
+	Clean []Step
+	// Conflicts are paths that the user has changed too. One may be in Clean as well,
+	// where it goes back only as far as the user's last save.
+	Conflicts []Step
+	// History would take the branches and the index back, in repositories that still work.
+	History []Step
+	// Lost cannot be taken back.
+	Lost []Change
+}
+
+// Steps gives Clean, with those of Conflicts and History if they are wanted.
+func (u Undo) Steps(conflicts, history bool) []Step {
+	var steps []Step
+	if conflicts {
+		steps = append(steps, u.Conflicts...)
+	}
+	if history {
+		steps = append(steps, u.History...)
+	}
+	steps = append(steps, u.Clean...)
+	slices.SortStableFunc(steps, func(a, b Step) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(steps, func(a, b Step) bool { return a.Path == b.Path })
+}
+
+// undoPlanner sorts changes into an Undo.
+type undoPlanner struct {
+	Undo
+	store   *Store
+	present finder
+	// moved has the present path of what no snapshot holds, by its identity.
+	moved map[int64]string
+	// remade are the folders that Clean puts in the place of something else.
+	remade map[string]bool
+}
+
+// PlanUndo sets the reverse of changes against the tree as it is now.
+func (s *Store) PlanUndo(changes []Change, now Snapshot) (Undo, error) {
+	root, err := s.root(now)
+	if err != nil {
+		return Undo{}, err
+	}
+	p := undoPlanner{store: s, present: newFinder(root), moved: map[int64]string{}, remade: map[string]bool{}}
+	var files []proposal
+	byGit := map[string][]proposal{}
+	for _, c := range Reverse(changes) {
+		next, err := p.propose(c)
+		if err != nil {
+			return Undo{}, err
+		}
+		if git := c.GitFolder(); git != "" {
+			byGit[git] = append(byGit[git], next)
+		} else {
+			files = append(files, next)
+		}
+	}
+	for _, next := range files {
+		p.add(next)
+	}
+	for git, proposals := range byGit {
+		if err := p.addRepository(git, proposals); err != nil {
+			return Undo{}, err
+		}
+	}
+	for _, steps := range [][]Step{p.Clean, p.Conflicts, p.History} {
+		slices.SortFunc(steps, func(a, b Step) int { return strings.Compare(a.Path, b.Path) })
+	}
+	return p.Undo, nil
+}
+
+// proposal is a change from the present version, and what the turns had left there.
+type proposal struct {
+	Change
+	expected Version
+}
+
+func (p *undoPlanner) propose(c Change) (next proposal, err error) {
+	next = proposal{c, c.Old}
+	next.Old, err = p.present.find(c.Path)
+	if next.Old.kind == unreadable && next.Old.liesInOmitted() {
+		next.Old = Version{} // the folder above is set aside, and made anew
+	}
+	if next.Old.Omitted() && !next.Old.liesInOmitted() && !next.Old.same(next.New) {
+		p.moved[next.Old.identity()] = c.Path
+	}
+	return next, err
+}
+
+// add is given each folder before what it holds.
+func (p *undoPlanner) add(next proposal) {
+	untouched := next.Old.same(next.expected) && !p.isBlocked(next.Path)
+	savedAsItWas := next.Theirs.Exists() && next.Theirs.same(next.New)
+	if untouched && next.Theirs.Exists() && !savedAsItWas && !next.Theirs.same(next.Old) {
+		p.Clean = append(p.Clean, Step{Change: Change{Path: next.Path, Old: next.Old, New: next.Theirs}, ToLastSave: true})
+	} else if next.Old.same(next.New) {
+		return
+	}
+	step, possible := p.step(next.Change)
+	switch {
+	case !possible:
+	case !untouched || next.Mixed && !savedAsItWas:
+		step.theirs = true
+		p.Conflicts = append(p.Conflicts, step)
+	default:
+		p.remade[step.Path] = step.New.IsFolder()
+		p.Clean = append(p.Clean, step)
+	}
+}
+
+// isBlocked reports whether the user has put something else in the place of a folder above the path.
+func (p *undoPlanner) isBlocked(name string) bool {
+	for above := path.Dir(name); above != "." && !p.remade[above]; above = path.Dir(above) {
+		if present, _ := p.present.find(above); present.Exists() {
+			return !present.IsFolder()
+		}
+	}
+	return false
+}
+
+// step finds where the version to go back to can be had. If it cannot, the change is Lost.
+func (p *undoPlanner) step(c Change) (step Step, possible bool) {
+	step = Step{Change: c}
+	switch {
+	case c.Old.liesInOmitted():
+	case (c.Old.kind == product || c.Old.kind == ignored) && !c.New.Exists():
+		return step, false // new build output stays
+	case !c.New.Omitted():
+		return step, true
+	case c.New.identity() != 0 && p.moved[c.New.identity()] != "" && p.moved[c.New.identity()] != c.Path:
+		step.MovedTo = p.moved[c.New.identity()]
+		return step, true
+	case c.New.kind == oversized && exists(p.store.heldPath(c.New.content)):
+		step.held = p.store.heldPath(c.New.content)
+		return step, true
+	case c.Old.kind == product && !c.Old.isEmptyFolder():
+		return step, false // it was only built again
+	}
+	p.Lost = append(p.Lost, c)
+	return step, false
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// addRepository treats a .git folder as one thing, since half of one is no repository.
+func (p *undoPlanner) addRepository(git string, proposals []proposal) error {
+	present, err := p.present.find(git)
+	if err != nil {
+		return err
+	}
+	if first := proposals[0]; first.Path == git && !first.New.IsFolder() {
+		return p.addNewRepository(proposals)
+	}
+	works := isRepository(present)
+	var control []Step
+	matters := false
+	for _, next := range proposals {
+		if next.Old.same(next.New) || isObject(next.Path) && !next.New.Exists() {
+			continue
+		}
+		step, possible := p.step(next.Change)
+		switch {
+		case !possible:
+		case works && !isObject(next.Path):
+			control = append(control, step)
+			matters = matters || isHistory(next.Path)
+		default:
+			step.theirs = !next.Old.same(next.expected)
+			p.Clean = append(p.Clean, step)
+		}
+	}
+	if matters {
+		p.History = append(p.History, control...)
+	}
+	return nil
+}
+
+// addNewRepository removes one that the turns made or moved there, unless the user has worked in it.
+func (p *undoPlanner) addNewRepository(proposals []proposal) error {
+	git := proposals[0]
+	var since []Change
+	if err := compare(git.Path+"/", git.expected, git.Old, &since); err != nil {
+		return err
+	}
+	// Even git status rewrites the index.
+	used := slices.ContainsFunc(since, func(c Change) bool { return isHistory(c.Path) || isObject(c.Path) }) ||
+		slices.ContainsFunc(proposals, func(next proposal) bool { return next.Mixed && isHistory(next.Path) })
+	for _, next := range proposals {
+		step := Step{Change: Change{Path: next.Path, Old: next.Old, New: next.New}, theirs: used}
+		switch {
+		case next.Old.same(next.New), next.New.Omitted():
+		case used:
+			p.Conflicts = append(p.Conflicts, step)
+		default:
+			p.Clean = append(p.Clean, step)
+		}
+	}
+	return nil
+}
