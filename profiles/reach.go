@@ -53,7 +53,7 @@ func ReachOf(s *Settings, o ReachOptions) sandbox.Reach {
 			reach.Policies = append(reach.Policies, server.writableGrants(s, o.Workspace, origin))
 		}
 	}
-	reach.Declared = slices.Concat(networkGaps(s, hosts), capGaps(s))
+	reach.Declared = slices.Concat(networkGaps(s, hosts), capGaps(s), undoGaps(s))
 	chosen, _ := OpsProfiles(s)
 	if o.Writable && slices.ContainsFunc(chosen, func(p Profile) bool { return p.Name == opsDocker && opensDaemon(s, p) }) {
 		reach.Declared = append(reach.Declared, sandbox.Gaps(sandbox.WholeMachine, "docker opens the container daemon")...)
@@ -91,6 +91,13 @@ func networkGaps(s *Settings, hosts []HostGrant) (gaps []sandbox.Gap) {
 		gaps = append(gaps, sandbox.Gap{ID: "S7", Why: fmt.Sprintf("%s opens %s", host.Origin, host.Host)})
 	}
 	return gaps
+}
+
+func undoGaps(s *Settings) []sandbox.Gap {
+	if CheckpointQuota.In(s) > 0 {
+		return nil
+	}
+	return sandbox.Gaps("S18", CheckpointQuota.Name+"=0 takes no checkpoints")
 }
 
 func capGaps(s *Settings) (gaps []sandbox.Gap) {

@@ -56,6 +56,7 @@ func Promises() []Promise {
 		{"S15", "read-only modes are read-only by the kernel"},
 		{"S16", "the host's toolchains cannot be altered"},
 		{"S17", "only what the kernel enforces is claimed"},
+		{"S18", "what a turn destroys can be had back"},
 		{"W1", "git works"},
 		{"W2", "builds and tests work offline, with warm caches"},
 		{"W3", "a command's own sockets work"},

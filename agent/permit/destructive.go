@@ -9,8 +9,8 @@ import (
 )
 
 // destroys says why a script belongs to gate 3: it drives a container engine, or
-// removes what no checkpoint holds, which is git's own data, ignored files and
-// all that lies outside the workspace.
+// removes what a checkpoint may lack: git's own data and ignored files, which have the
+// last claim to its room, and all that lies outside the workspace.
 func (t Tree) destroys(s *script) (why string) {
 	for _, c := range s.commands {
 		if why = t.commandDestroys(s, c); why != "" {
@@ -73,7 +73,7 @@ func gitDestroys(subcommand string, args command) string {
 		slices.ContainsFunc(args, func(w word) bool { return strings.IndexAny(w.text, "+:") == 0 })):
 		return "it overwrites or deletes history on the remote"
 	case subcommand == "clean" && args.hasFlag("-x -X") && !args.hasFlag("-n --dry-run"):
-		return "it deletes ignored files, which no checkpoint holds"
+		return "it deletes ignored files, which a checkpoint may have no room for"
 	case subcommand == "reset" && args.hasFlag("--hard"),
 		subcommand == "branch" && (args.hasFlag("-D") || args.hasFlag("-d --delete") && args.hasFlag("-f --force")),
 		subcommand == "stash" && isOneOf(action, "drop clear"),
@@ -176,7 +176,7 @@ func (t Tree) lossInside(relative string) (why string, isRebuilt bool) {
 	case slices.ContainsFunc(parts, isBuildProduct):
 		return "", true
 	case t.files.ignores(relative):
-		return "it deletes ignored files, such as " + relative + ", which no checkpoint holds", false
+		return "it deletes ignored files, such as " + relative + ", which a checkpoint may have no room for", false
 	}
 	return "", false
 }

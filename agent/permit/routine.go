@@ -97,7 +97,7 @@ func (t Tree) staysInside(s *script, w word) bool {
 }
 
 // isOrdinaryFile leaves out dot files, which other tools obey, and ignored ones,
-// which no checkpoint holds.
+// which a checkpoint may have no room for.
 func (t Tree) isOrdinaryFile(s *script, w word) bool {
 	return every(t.places(s, w), func(name string) bool {
 		relative, isInside := t.inside(followLinks(t.absolute(name)))

@@ -38,7 +38,7 @@ func TestGates(t *testing.T) {
 		t.Run(c.perms+" "+c.gate, func(t *testing.T) {
 			u := newUser(t, write("written"), shell("touch ran"), shell("rm -r data"), say("ok"))
 			u.Write(".gitignore", "data/\n")
-			u.Write("data/x", "no checkpoint holds this")
+			u.Write("data/x", "ignored data")
 			u.Env = append(u.Env, "NULLRAY_GATE="+c.gate)
 			u.edit(c.perms).exits(0)
 			u.has(c.present, c.absent)

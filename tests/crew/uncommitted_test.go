@@ -115,7 +115,7 @@ func TestWhatNeverLandsIsNamedAndKept(t *testing.T) {
 		p := newProject(t, setup, script{"main": {tasks("edit", "a")},
 			"a": {shell("mkdir data build; echo rows >data/out.csv; touch build/x; git init -q lib; echo code >lib/f; truncate -s 101M huge")}})
 		p.Do(`printf 'data/\nbuild/\n' >.gitignore; mkdir data; echo mine >data/in.csv`)
-		named := []string{"build products: build", ": data, lib/.git; they are kept in", "huge: it is over 100 MiB"}
+		named := []string{"build products: build", ": data, lib/.git; they are kept in", "huge: it is too large to be stored"}
 		p.print(orchestrate, 0, named...)
 		p.told("main", named...)
 		p.holds("data/in.csv", "mine\n", "lib/f", "code\n")

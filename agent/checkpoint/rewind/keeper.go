@@ -215,7 +215,7 @@ func (k *Keeper) close() error {
 	if k.warmed != nil {
 		<-k.warmed
 	}
-	if k.off != nil {
+	if k.workspace == nil {
 		return nil
 	}
 	return errors.Join(k.writePatch(), k.store.Close())

@@ -24,11 +24,12 @@ func section(heading string, lines []string) string {
 	if len(lines) > shownPaths {
 		lines = append(lines[:shownPaths], fmt.Sprintf("and %d more", len(lines)-shownPaths))
 	}
-	text := heading + "\n"
+	var text strings.Builder
+	text.WriteString(heading + "\n")
 	for _, line := range lines {
-		text += "  " + safetext.Line(line) + "\n"
+		text.WriteString("  " + safetext.Line(line) + "\n")
 	}
-	return text
+	return text.String()
 }
 
 func enumerate(names []string) string {
