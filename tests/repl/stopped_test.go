@@ -87,7 +87,8 @@ func TestAStoppedJobCanBeKilled(t *testing.T) {
 			t.Run(name+"/"+signal.String(), func(t *testing.T) {
 				u := newUser(t, scripted.Reply{Calls: []scripted.Call{{Name: "run_shell", Arguments: `{"command":"` + command + `"}`}}})
 				shell := exec.Command("bash", "--norc", "--noediting", "-i")
-				shell.Dir, shell.Env = u.Workspace, append(u.Env, "PS1=shell$ ")
+				u.Env = append(u.Env, "PS1=shell$ ")
+				shell.Dir, shell.Env = u.Workspace, u.Env
 				j := job{u, terminal.Start(t, shell)}
 				j.term.Line(c.before + " " + harness.Binary(t) + " " + c.args)
 				c.stop(j)
