@@ -18,6 +18,9 @@ func AgentPolicy(s *Settings, workspace string, writable bool) (sandbox.Policy, 
 		access = sandbox.Write
 	}
 	b.Grants = append(b.Grants, sandbox.Grant{Path: workspace, Access: access, Origin: "workspace"})
+	if b.holdsHome(workspace) {
+		b.hideStores()
+	}
 	b.denyOwnFolders()
 	b.grantAll([]string{"/etc/localtime", "/usr/share/zoneinfo"}, sandbox.Read, origin)
 

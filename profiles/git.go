@@ -2,38 +2,85 @@ package profiles
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
-	"nullray/sandbox/guard"
+	"nullray/sandbox/gitrepo"
+	"nullray/sandbox/safefile"
 )
 
-// addGit gives the cell's git the user's identity and ignore rules, and the git
-// folder of a linked worktree or submodule.
-func (b *builder) addGit(access sandbox.Access) {
-	gitDir := filepath.Join(b.Workspace, ".git")
-	if b.GitDirs = b.linkedGitDirs(); len(b.GitDirs) > 0 {
-		gitDir = b.GitDirs[len(b.GitDirs)-1]
+// discoverGit is the supervisor's one way to learn anything from git's files.
+func discoverGit(s *Settings, workspace string, writable []string) gitrepo.Answer {
+	usual := slices.Concat(s.Expand(gitSettingsFolder(s)+"/config"), s.Expand("~/.gitconfig"))
+	q := gitrepo.Question{Workspace: workspace, Writable: writable, Home: s.Dirs.Home, Path: s.Expand("$PATH"), Global: usual}
+	if s.Var("GIT_CONFIG_GLOBAL") != "" {
+		q.Global = s.Expand("$GIT_CONFIG_GLOBAL")
+	}
+	q.OtherConfigs = slices.Concat(usual, s.Expand("~/.config/git/config"), s.Expand("$GIT_CONFIG_SYSTEM"),
+		[]string{"/etc/gitconfig", "/usr/local/etc/gitconfig", "/home/linuxbrew/.linuxbrew/etc/gitconfig"})
+	for _, name := range []string{"GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_PAGER", "GIT_EXTERNAL_DIFF"} {
+		q.Commands = append(q.Commands, s.Var(name))
+	}
+	answer := gitrepo.Discover(q)
+	if answer.Check(q) != nil {
+		// The workspace's .git may come from a stranger: what it names stays shut.
+		answer.GitDirs, answer.WorktreeLinks = nil, nil
+	}
+	return answer
+}
+
+func gitSettingsFolder(s *Settings) string {
+	if filepath.IsAbs(s.Var("XDG_CONFIG_HOME")) {
+		return filepath.Join(s.Var("XDG_CONFIG_HOME"), "git")
+	}
+	return "~/.config/git"
+}
+
+// grantGit grants the git folder of a linked worktree or submodule, and the one-line .git file
+// of each other worktree. Where git cannot see that file it takes the worktree for
+// deleted, and prune and gc remove its index and HEAD.
+func (b *builder) grantGit(git gitrepo.Answer, access sandbox.Access) {
+	b.GitDirs = git.GitDirs
+	if len(b.GitDirs) > 0 {
 		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git", Search: sandbox.SearchNone})
 	}
-	dirs := append([]string{gitDir}, b.GitDirs[:max(0, len(b.GitDirs)-1)]...)
-	for i := 0; i < len(dirs); i++ {
-		b.showWorktrees(dirs[i])
-		dirs = append(dirs, guard.SubmodulesIn(filepath.Join(dirs[i], "modules"))...)
+	for _, link := range git.WorktreeLinks {
+		if !b.mayChange(link) {
+			b.Grants = append(b.Grants, sandbox.Grant{Path: link, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
+		}
 	}
-	s := b.settings
-	xdg := cmp.Or(s.Var("XDG_CONFIG_HOME"), s.expandHome("~/.config"))
-	user := b.userGitConfig(gitDir)
-	b.GitIgnore = b.userGitFile(cmp.Or(user.Get("core.excludesfile"), filepath.Join(xdg, "git/ignore")))
-	b.GitAttributes = b.userGitFile(cmp.Or(user.Get("core.attributesfile"), filepath.Join(xdg, "git/attributes")))
-	b.GitHooksPath = user.Get("core.hookspath")
-	signs := user.Get("commit.gpgsign")
+}
+
+// guardGit must run after the grants and denials, since it keeps only what they touch.
+func (b *builder) guardGit(git gitrepo.Answer) {
+	b.Controls, b.Listed, b.GitRuns = append(b.Controls, git.Controls...), append(b.Listed, git.Named...), git.Shared
+	for _, named := range git.Configs {
+		path, _, err := sandbox.Resolve(named)
+		if err == nil && b.Allows(path, sandbox.Read) && !b.isAllowedSecret(path) {
+			b.GitConfigs = append(b.GitConfigs, path)
+		}
+	}
+	b.GitConfigs = sortedSet(b.GitConfigs)
+}
+
+// carryGitSettings gives the cell's git the user's identity and ignore rules.
+func (b *builder) carryGitSettings(global []gitrepo.Setting) {
+	var user gitconfig.File
+	for _, setting := range global {
+		// These name a file whose text the cell will get, so the workspace must have no say in them.
+		if setting.Key() == "core.excludesfile" || setting.Key() == "core.attributesfile" {
+			if resolved, planted := b.follow(setting.File); planted || b.mayChange(resolved) {
+				continue
+			}
+		}
+		user = append(user, setting.Entry)
+	}
+	folder := gitSettingsFolder(b.settings)
+	b.GitIgnore = b.userGitFile(cmp.Or(user.Get("core.excludesfile"), folder+"/ignore"))
+	b.GitAttributes = b.userGitFile(cmp.Or(user.Get("core.attributesfile"), folder+"/attributes"))
+	signs, hooks := user.Get("commit.gpgsign"), user.Get("core.hookspath")
 	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) })
 	for _, e := range carried {
 		// Git would commit the plain text if an encrypting filter failed in the jail.
@@ -45,40 +92,20 @@ func (b *builder) addGit(access sandbox.Access) {
 		// Under a name that git ignores, so that the agent can say that its commits are unsigned.
 		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "gpgsign", Value: signs})
 	}
-	if b.GitHooksPath != "" {
+	if hooks != "" {
 		// Likewise, so that vcs_commit passes over none of the user's hooks.
-		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "hookspath", Value: s.expandHome(b.GitHooksPath)})
+		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "hookspath", Value: b.settings.expandHome(hooks)})
 	}
 	b.GitConfig = carried.String()
 }
 
-// userGitFile gives text that the cell will get, so the workspace must have no say in which file it is.
 func (b *builder) userGitFile(path string) string {
-	if path = b.settings.expandHome(path); !filepath.IsAbs(path) {
-		return ""
-	}
-	if resolved, planted := b.follow(path); !planted {
-		return readRegular(resolved)
+	path = b.settings.expandHome(path)
+	if resolved, planted := b.follow(path); filepath.IsAbs(path) && !planted {
+		content, _ := safefile.Read(resolved, MaxUserFile)
+		return string(content)
 	}
 	return ""
-}
-
-// showWorktrees grants the one-line .git file of each other worktree. Where git cannot see that
-// file it takes the worktree for deleted, and prune and gc remove its index and HEAD.
-func (b *builder) showWorktrees(gitDir string) {
-	records := filepath.Join(gitDir, "worktrees")
-	entries, _ := os.ReadDir(records)
-	for _, entry := range entries {
-		record := filepath.Join(records, entry.Name())
-		link := realPathFrom(record, readRegular(filepath.Join(record, "gitdir")))
-		if filepath.Base(link) != ".git" || b.mayChange(link) {
-			continue
-		}
-		// Commands can write a record, so the file must name it in return.
-		if named, isLink := strings.CutPrefix(readRegular(link), "gitdir:"); isLink && realPathFrom(filepath.Dir(link), named) == record {
-			b.Grants = append(b.Grants, sandbox.Grant{Path: link, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
-		}
-	}
 }
 
 // carriesOver picks what shapes a commit, and what gc keeps. Credentials, signing and helpers stay behind.
@@ -92,107 +119,8 @@ func carriesOver(e gitconfig.Entry) bool {
 	return e.Section == "filter" || e.Section == "gc"
 }
 
-// readGitConfig reads a file and those that it includes. A repository's can include
-// itself, many times over, so the files are counted and not their depth.
-func (b *builder) readGitConfig(path, gitDir string) (all gitconfig.File) {
-	filesLeft, bytesLeft := 100, MaxUserFile
-	var read func(path string)
-	read = func(path string) {
-		if filesLeft--; filesLeft < 0 || bytesLeft < 0 || !filepath.IsAbs(path) {
-			return
-		}
-		text := readRegular(path)
-		bytesLeft -= len(text)
-		file, _ := gitconfig.Parse(text)
-		for _, e := range file {
-			switch {
-			case e.Key() == "include.path", e.Key() == "includeif.path" && b.gitDirMatches(e.Subsection, gitDir):
-				included := b.settings.expandHome(e.Value)
-				if !filepath.IsAbs(included) {
-					included = filepath.Join(filepath.Dir(path), included)
-				}
-				read(included)
-			case e.Key() != "core.excludesfile" && e.Key() != "core.attributesfile":
-				all = append(all, e)
-			default:
-				if resolved, planted := b.follow(path); !planted && !b.mayChange(resolved) {
-					all = append(all, e)
-				}
-			}
-		}
-	}
-	read(path)
-	return all
-}
-
-// readRegular gives "" for all but a regular file: a repository's link can lead to a terminal.
-func readRegular(path string) (text string) {
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		text, _ = ReadText(path)
-	}
-	return text
-}
-
-func (b *builder) gitDirMatches(condition, gitDir string) bool {
-	kind, pattern, _ := strings.Cut(condition, ":")
-	if pattern = b.settings.expandHome(pattern); !filepath.IsAbs(pattern) {
-		pattern = "/**/" + pattern
-	}
-	if strings.HasSuffix(pattern, "/") {
-		pattern += "**"
-	}
-	if kind == "gitdir/i" {
-		kind, pattern, gitDir = "gitdir", strings.ToLower(pattern), strings.ToLower(gitDir)
-	}
-	return kind == "gitdir" && doublestar.MatchUnvalidated(pattern, gitDir)
-}
-
-// linkedGitDirs gives the folders outside the workspace that its .git file names,
-// the outermost first. The file may come from a stranger, so a folder counts only
-// if it is a repository and names this workspace in return.
-func (b *builder) linkedGitDirs() []string {
-	workspace := b.Workspace
-	named, isLink := strings.CutPrefix(readRegular(filepath.Join(workspace, ".git")), "gitdir:")
-	gitDir := realPathFrom(workspace, named)
-	if !isLink || gitDir == "" || sandbox.Within(gitDir, workspace) {
-		return nil
-	}
-	back := realPathFrom(gitDir, readRegular(filepath.Join(gitDir, "gitdir")))
-	if parent := filepath.Dir(gitDir); filepath.Base(parent) == "worktrees" && back == filepath.Join(workspace, ".git") && b.isRepository(filepath.Dir(parent)) {
-		return []string{filepath.Dir(parent), gitDir}
-	}
-	config, _ := gitconfig.Parse(readRegular(filepath.Join(gitDir, "config")))
-	if realPathFrom(gitDir, config.Get("core.worktree")) == workspace && strings.Contains(gitDir, "/modules/") && b.isRepository(gitDir) {
-		return []string{gitDir}
-	}
-	return nil
-}
-
-func (b *builder) isRepository(gitDir string) bool {
-	return realPathFrom(gitDir, "HEAD") != "" && realPathFrom(gitDir, "objects") != "" && !b.holdsHome(gitDir)
-}
-
-func realPathFrom(dir, path string) string {
-	if path = strings.TrimSpace(path); path == "" {
-		return ""
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	resolved, _ := filepath.EvalSymlinks(path)
-	return resolved
-}
-
 // EnclosingRepository gives the repository that the workspace is only a part of.
 // Its git folder is outside the grants, so git does not work in the cell.
 func EnclosingRepository(s *Settings, workspace string) string {
-	for dir := workspace; dir != "/" && dir != s.Dirs.Home; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			if dir == workspace {
-				break
-			}
-			return dir
-		}
-	}
-	return ""
+	return gitrepo.Enclosing(workspace, s.Dirs.Home)
 }

@@ -51,6 +51,15 @@ func (b *builder) mayChange(path string) bool {
 	return sandbox.Within(path, b.Workspace) || b.Allows(path, sandbox.Write) || b.editable.Allows(path, sandbox.Write)
 }
 
+// changeable lists the paths for which mayChange holds.
+func (b *builder) changeable() []string {
+	paths := []string{b.Workspace}
+	for _, grant := range b.editable.Grants {
+		paths = append(paths, grant.Path)
+	}
+	return paths
+}
+
 // noteEditable keeps a read-only cell from following a symlink that the edit cell has left.
 func (b *builder) noteEditable(chosen []Profile) {
 	for _, profile := range append(slices.Clip(chosen), Profile{Write: ExtraRW.In(b.settings)}) {
@@ -181,10 +190,17 @@ func (b *builder) grantNamed(setting Setting[[]string], access sandbox.Access) {
 // grantPath grants the folders on PATH, each with the rest of its toolchain.
 func (b *builder) grantPath() {
 	for _, dir := range b.settings.Expand("$PATH") {
-		if b.Allows(dir, sandbox.Read) || b.holdsHome(dir) {
+		if b.Allows(dir, sandbox.Read) {
+			// In these, unlike the rest of the system's folders, people keep files of their own.
+			if slices.ContainsFunc([]string{"/opt", "/usr/local", "/usr/src"}, func(local string) bool { return sandbox.Within(dir, local) }) {
+				_, _ = b.grant(dir, sandbox.Read, fromPath)
+			}
 			continue
 		}
-		resolved, err := b.add(sandbox.Grant{Path: dir, Access: sandbox.Read, Origin: fromPath})
+		if b.holdsHome(dir) {
+			continue
+		}
+		resolved, err := b.add(sandbox.Grant{Path: dir, Access: sandbox.Read, Origin: fromPath, Search: searchOnPath(dir)})
 		prefix := filepath.Dir(resolved)
 		if err != nil || filepath.Base(resolved) != "bin" || b.Allows(prefix, sandbox.Read) || b.holdsHome(prefix) {
 			continue
@@ -199,6 +215,35 @@ func (b *builder) grantPath() {
 			_, _ = b.grant(filepath.Join(prefix, part), sandbox.Read, fromPath)
 		}
 	}
+}
+
+// searchOnPath keeps out of the Windows folders that WSL puts on PATH, whose walk takes minutes.
+func searchOnPath(dir string) sandbox.Search {
+	if drive, _, _ := strings.Cut(strings.TrimPrefix(dir, "/mnt/"), "/"); len(drive) == 1 {
+		return sandbox.SearchTop
+	}
+	return sandbox.SearchAll
+}
+
+// searchIfOpen has the secrets of a project hidden where it lies in a system folder.
+func (b *builder) searchIfOpen(project string) {
+	if project != "" && b.Allows(project, sandbox.Read) && strings.Count(project, "/") > 1 {
+		_, _ = b.add(sandbox.Grant{Path: project, Access: sandbox.Read, Origin: fromSystem})
+	}
+}
+
+// shutWorkspace takes back what the implicit grants open of a workspace that the cell is not to have.
+func (b *builder) shutWorkspace() {
+	if b.holdsHome(b.Workspace) {
+		return // it would take the toolchains too
+	}
+	isImplicit := func(g sandbox.Grant) bool { return searchFor(g.Origin) != sandbox.SearchAll }
+	if slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool { return !isImplicit(g) && sandbox.Within(b.Workspace, g.Path) }) {
+		return
+	}
+	b.Grants = slices.DeleteFunc(b.Grants, func(g sandbox.Grant) bool { return isImplicit(g) && sandbox.Within(g.Path, b.Workspace) })
+	b.Caches = slices.DeleteFunc(b.Caches, func(c sandbox.Cache) bool { return sandbox.Within(c.Host, b.Workspace) })
+	b.deny(b.Workspace, true)
 }
 
 func (b *builder) addCache(cache profileCache) {
@@ -236,7 +281,7 @@ func (b *builder) denyAll(entries []string, private bool) {
 				continue
 			}
 			resolved, _, err := sandbox.Resolve(path)
-			if err == nil && !slices.ContainsFunc(b.SecretsAllow, func(allowed string) bool { return sandbox.Within(resolved, allowed) }) {
+			if err == nil && !b.isAllowedSecret(resolved) {
 				b.deny(resolved, private)
 			}
 		}

@@ -27,7 +27,8 @@ func (m MCPServer) Policy(s *Settings, workspace string, writable bool) (sandbox
 	}
 	policy, err := CellPolicy(s, CellOptions{
 		Workspace: workspace, NoWorkspace: true, Writable: writable && len(write) > 0, Bare: true, Project: workspace + "\x00mcp " + m.Name,
-		Extra: []Profile{{Name: "mcp.json", Read: read, Write: write, Hosts: m.Sandbox.Hosts}},
+		Extra:   []Profile{{Name: "mcp.json", Read: read, Write: write, Hosts: m.Sandbox.Hosts}},
+		Secrets: namedSecrets(s, workspace, slices.Concat(read, write)),
 	})
 	if err == nil {
 		err = settle(&policy, slices.Concat(read, write))
@@ -37,6 +38,16 @@ func (m MCPServer) Policy(s *Settings, workspace string, writable bool) (sandbox
 	}
 	policy.Env = append(policy.Env, MCPCommand+"="+m.shellLine(s, workspace))
 	return policy, err
+}
+
+// namedSecrets picks the paths of an entry that are themselves credentials, which is how a server gets its own.
+func namedSecrets(s *Settings, workspace string, granted []string) (secrets []string) {
+	for _, path := range granted {
+		if actual, _, _ := sandbox.Resolve(path); s.isCredential(path) && !sandbox.Within(workspace, actual) {
+			secrets = append(secrets, actual)
+		}
+	}
+	return secrets
 }
 
 func (m MCPServer) absolute(s *Settings, workspace, path string) string {
@@ -65,8 +76,8 @@ func (m MCPServer) locate(b *builder, given []string) (paths []string, err error
 	return paths, nil
 }
 
-// settle chooses the folder in which the server starts, and in which its cell guards
-// secrets and git: what it has of the workspace, or else an empty one of its own.
+// settle chooses the folder in which the server starts: the first that it has of the
+// workspace, or else an empty one of its own.
 func settle(policy *sandbox.Policy, granted []string) error {
 	if policy.Allows(policy.Workspace, sandbox.Read) {
 		return nil
@@ -78,9 +89,8 @@ func settle(policy *sandbox.Policy, granted []string) error {
 			parts = append(parts, actual)
 		}
 	}
-	switch slices.Sort(parts); {
-	case slices.ContainsFunc(parts, func(part string) bool { return !sandbox.Within(part, parts[0]) }):
-		return errors.New("its sandbox names several folders of the workspace, but a cell guards secrets in one; grant a folder that holds them all")
+	slices.Sort(parts)
+	switch {
 	case len(parts) > 0:
 		policy.Workspace = parts[0]
 		return nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -55,6 +54,8 @@ type CellOptions struct {
 	Bare bool
 	// Extra are further grants, from the supervisor's own knowledge.
 	Extra []Profile
+	// Secrets are the secret files and stores that Extra opens by naming them.
+	Secrets []string
 }
 
 // builder gathers a policy. Its first error sticks.
@@ -78,7 +79,8 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 		access, b.err = sandbox.Write, CheckWritable(s, options.Workspace)
 	}
 	b.Grants = append(b.Grants, sandbox.Grant{Path: options.Workspace, Access: access, Origin: "workspace"})
-	b.addGit(access)
+	git := discoverGit(s, options.Workspace, b.changeable())
+	b.grantGit(git, access)
 	if options.NoWorkspace {
 		b.Grants, b.GitDirs = nil, nil
 	}
@@ -108,12 +110,21 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 		b.passEverything()
 	}
 	b.grantPath()
+	b.searchIfOpen(git.Enclosing)
+	if options.NoWorkspace {
+		b.shutWorkspace()
+	}
+	b.SecretsAllow = append(b.SecretsAllow, options.Secrets...)
+	b.hideStores()
 	for _, profile := range chosen {
 		b.denyAll(profile.Deny, profile.Name != "system")
 	}
 	b.denyRootOnly("/etc")
 	b.denyOwnFolders()
 	b.Controls = append(b.Controls, askpassControls(s)...)
+	b.carryGitSettings(git.Global)
+	b.guardGit(git)
+	b.addOwnControls()
 	b.narrow(options)
 	return b.finish()
 }
@@ -129,6 +140,8 @@ func newBuilder(s *Settings, workspace string) *builder {
 }
 
 func (b *builder) finish() (sandbox.Policy, error) {
+	b.refuseWritableHome()
+	b.settleControls()
 	slices.SortStableFunc(b.Grants, func(x, y sandbox.Grant) int { return cmp.Compare(x.Path, y.Path) })
 	return b.Policy, b.err
 }
@@ -191,49 +204,6 @@ func Limits(s *Settings) sandbox.Limits {
 	return l
 }
 
-// denyOwnFolders keeps nullray's settings and state shut under any grant, also
-// where a dotfile manager has linked them from elsewhere.
-func (b *builder) denyOwnFolders() {
-	dirs := b.settings.Dirs
-	for _, dir := range []string{dirs.Config, dirs.State, dirs.Cache} {
-		if dir == "" {
-			continue
-		}
-		// A command could otherwise make the folder first, with settings of its own.
-		if resolved, _, _ := sandbox.Resolve(dir); b.Writable(resolved) && b.Level != sandbox.Off {
-			b.err = cmp.Or(b.err, os.MkdirAll(dir, 0o700))
-		}
-		b.denyOwn(dir)
-	}
-	entries, _ := os.ReadDir(dirs.Config)
-	for _, entry := range entries {
-		if entry.Type() == fs.ModeSymlink {
-			b.denyOwn(filepath.Join(dirs.Config, entry.Name()))
-		}
-	}
-}
-
-func (b *builder) denyOwn(path string) {
-	resolved, links, err := sandbox.Resolve(path)
-	if err != nil {
-		return
-	}
-	b.Grants = slices.DeleteFunc(b.Grants, func(g sandbox.Grant) bool {
-		inside := sandbox.Within(g.Path, resolved)
-		if inside && g.Path == b.Workspace && b.Level != sandbox.Off {
-			b.err = cmp.Or(b.err, fmt.Errorf("the workspace lies in nullray's own folder %s; choose another with --workspace", resolved))
-		}
-		return inside
-	})
-	// Listed even where no grant holds it, so that no denial suggests granting it.
-	b.Denials = append(b.Denials, sandbox.Denial{Path: resolved, Private: true})
-	for _, link := range links {
-		if b.Level != sandbox.Off && b.Writable(link.Path) {
-			b.Denials = append(b.Denials, sandbox.Denial{Path: link.Path, Private: true})
-		}
-	}
-}
-
 // CheckGrants finds at start, cheaply, what would keep a cell from being built later.
 func CheckGrants(s *Settings, workspace string, writable bool) error {
 	b := newBuilder(s, workspace)
@@ -242,5 +212,8 @@ func CheckGrants(s *Settings, workspace string, writable bool) error {
 	}
 	b.grantNamed(ExtraRW, sandbox.Write)
 	b.grantNamed(ExtraRO, sandbox.Read)
+	if writable {
+		b.refuseWritableHome()
+	}
 	return b.err
 }

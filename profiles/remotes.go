@@ -20,9 +20,11 @@ type Remote struct{ Name, FetchURL, PushURL string }
 // Remotes reads the repository's configuration as data: its remotes, and the HTTP
 // headers that are meant for named URLs, as a CI checkout leaves them.
 func Remotes(s *Settings, workspace string) (remotes []Remote, headers gitconfig.File) {
-	b := newBuilder(s, workspace)
-	common, own := b.gitDirs()
-	config := append(b.userGitConfig(own), b.readGitConfig(filepath.Join(common, "config"), own)...)
+	git := discoverGit(s, workspace, nil)
+	var config gitconfig.File
+	for _, setting := range slices.Concat(git.Global, git.Local) {
+		config = append(config, setting.Entry)
+	}
 	first := func(name, key string) string {
 		at := slices.IndexFunc(config, func(e gitconfig.Entry) bool { return e.Subsection == name && e.Key() == key })
 		if at < 0 {
@@ -58,18 +60,17 @@ func rewriteURL(config gitconfig.File, key, url string) (rewritten string) {
 	return rewritten
 }
 
-// gitDirs gives the folder with the objects and the configuration, and the workspace's own.
-func (b *builder) gitDirs() (common, own string) {
-	dirs := b.linkedGitDirs()
-	if len(dirs) == 0 {
-		dirs = []string{filepath.Join(b.Workspace, ".git")}
+// commonGitDir gives the folder with the workspace's objects and configuration.
+func commonGitDir(workspace string, gitDirs []string) string {
+	if len(gitDirs) > 0 {
+		return gitDirs[0]
 	}
-	return dirs[0], dirs[len(dirs)-1]
+	return filepath.Join(workspace, ".git")
 }
 
 // GitObjects gives the repository's object folder. A link to another repository's is refused.
 func GitObjects(s *Settings, workspace string) (string, error) {
-	common, _ := newBuilder(s, workspace).gitDirs()
+	common := commonGitDir(workspace, discoverGit(s, workspace, nil).GitDirs)
 	objects, err := filepath.EvalSymlinks(filepath.Join(common, "objects"))
 	if err != nil || !sandbox.Within(objects, workspace) && !sandbox.Within(objects, common) {
 		return "", errors.New("the workspace has no git objects of its own")
@@ -97,23 +98,15 @@ func RemotePolicy(s *Settings, workspace, path string, extra Profile) (sandbox.P
 	}
 	b.addProfile(system)
 	b.addProfile(extra)
+	for i := range b.Grants {
+		b.Grants[i].Search = sandbox.SearchNone // the credentials are what this cell is for
+	}
 	b.grantPath()
+	b.shutWorkspace()
 	b.denyAll(system.Deny, false)
 	b.denyRootOnly("/etc")
 	b.denyOwnFolders()
 	b.Workspace, _, _ = sandbox.Resolve(empty)
 	b.Grants = append(b.Grants, sandbox.Grant{Path: b.Workspace, Access: sandbox.Read, Origin: "workspace"})
 	return b.finish()
-}
-
-func (b *builder) userGitConfig(gitDir string) (user gitconfig.File) {
-	s := b.settings
-	files := []string{filepath.Join(cmp.Or(s.Var("XDG_CONFIG_HOME"), s.expandHome("~/.config")), "git/config"), s.expandHome("~/.gitconfig")}
-	if global := s.Var("GIT_CONFIG_GLOBAL"); global != "" {
-		files = []string{global}
-	}
-	for _, file := range files {
-		user = append(user, b.readGitConfig(file, gitDir)...)
-	}
-	return user
 }

@@ -80,11 +80,11 @@ func WorktreePolicy(s *Settings, workspace, name string) (sandbox.Policy, error)
 	if err != nil {
 		return sandbox.Policy{}, err
 	}
-	objects := filepath.Join(append(slices.Clip(p.GitDirs), filepath.Join(workspace, ".git"))[0], "objects")
+	objects := filepath.Join(commonGitDir(workspace, p.GitDirs), "objects")
 	for _, own := range append(p.GitDirs, workspace) {
 		shut(&p, own)
 	}
-	p.Workspace, p.GitDirs = dir, nil
+	p.Workspace, p.GitDirs, p.GitRuns = dir, nil, sandbox.GitRuns{}
 	p.Grants = append(p.Grants, sandbox.Grant{Path: dir, Access: sandbox.Write, Origin: "workspace"})
 	if isPlainFolder(objects) {
 		p.Grants = append(p.Grants, sandbox.Grant{Path: objects, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})

@@ -13,7 +13,7 @@ import (
 // Whatever the agent names, and whatever commands have planted, a worktree's cell gets nothing else of the workspace.
 func TestWorktreePolicyOpensNothingElse(t *testing.T) {
 	home, _ := filepath.EvalSymlinks(t.TempDir())
-	workspace := filepath.Join(home, "project")
+	workspace := filepath.Join(home, "src/project")
 	for _, dir := range []string{Worktrees + "/1/1", Worktrees + "/1/2/node_modules", ".git/objects", "node_modules", "config/bin", "venv"} {
 		if err := os.MkdirAll(filepath.Join(workspace, dir), 0o755); err != nil {
 			t.Fatal(err)
@@ -29,7 +29,7 @@ func TestWorktreePolicyOpensNothingElse(t *testing.T) {
 	}
 	lent := rapid.SampledFrom([]string{".", "..", "", "/", "config", "venv", "node_modules", "node_modules/..", "config/node_modules", Worktrees + "/1/2/node_modules"})
 	rapid.Check(t, func(t *rapid.T) {
-		settings, err := Load(nil, []string{"HOME=" + home, rapid.SampledFrom([]string{"A=b", "NULLRAY_SANDBOX_EXTRA_RW=" + home, "NULLRAY_SANDBOX_EXTRA_RO=" + home}).Draw(t, "grant")})
+		settings, err := Load(nil, []string{"HOME=" + home, rapid.SampledFrom([]string{"A=b", "NULLRAY_SANDBOX_EXTRA_RW=~/src", "NULLRAY_SANDBOX_EXTRA_RO=" + home}).Draw(t, "grant")})
 		if err != nil {
 			t.Fatal(err)
 		}

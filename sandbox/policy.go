@@ -94,9 +94,14 @@ type Policy struct {
 	Grants    []Grant
 	Links     []Link
 	Denials   []Denial
+	// Listings are the names in the granted folders that a cell without namespaces cannot
+	// list, since they hold a private denial. Its search for secrets goes by these.
+	Listings map[string][]string
 	// Controls are read as settings, or run, outside the jail, so no grant makes them writable.
 	// A path may lead through symlinks and need not exist. A folder counts with all that is in it.
 	Controls []string
+	// ControlLinks are the symlinks that lead to Controls, which cannot be replaced either.
+	ControlLinks []string
 	// Listed are run outside the jail too, but may change: the user is told when they have.
 	Listed []string
 	// Stores are credential stores in a project, hidden like its secret files. Those elsewhere are Denials.
@@ -121,9 +126,24 @@ type Policy struct {
 	GitConfig     string
 	GitIgnore     string
 	GitAttributes string
-	// GitHooksPath is the user's global core.hooksPath.
-	GitHooksPath string
-	Limits       Limits
+	// GitRuns is what the user's own git settings run in each work tree.
+	GitRuns GitRuns
+	// GitConfigs are the files of git's settings that lie in a grant and in no repository's git folder.
+	GitConfigs []string
+	Limits     Limits
+}
+
+// GitRuns is what git's settings name. A path may be relative to a work tree.
+type GitRuns struct {
+	HookFolders []string
+	Programs    []Program
+}
+
+// Program is a word of a command line that names a file to run.
+type Program struct {
+	Path string
+	// Guessed is an argument that only looks like a script. It counts if the file exists.
+	Guessed bool
 }
 
 // Within reports whether path is dir or lies under it. Both are clean and absolute.

@@ -168,6 +168,7 @@ func (c *Cell) Watch() {
 func (c *Cell) Sweep() (notes []string) {
 	_ = c.guarded(func() error {
 		c.busy.Store(false)
+		c.watcher.Busy()
 		c.note(c.watcher.Sweep(true)...)
 		return nil
 	})

@@ -137,7 +137,7 @@ func (r *ruleset) onThread() error {
 func (r *ruleset) onProcess() error { return r.apply(ll.AllThreadsLandlockRestrictSelf) }
 
 // carve replaces a grant that contains a denial with grants for all beside the
-// denial, since Landlock cannot take a part out of a tree.
+// denial, since Landlock cannot take a part out of a tree. It fills the policy's Listings, if that is set.
 func carve(policy *sandbox.Policy) (carved []sandbox.Grant) {
 	var add func(sandbox.Grant)
 	add = func(grant sandbox.Grant) {
@@ -147,11 +147,15 @@ func carve(policy *sandbox.Policy) (carved []sandbox.Grant) {
 			return
 		}
 		// The right to list a folder holds for all below it, the denied ones too.
-		if sandbox.Within(grant.Path, policy.Workspace) || !slices.ContainsFunc(cuts, func(d sandbox.Denial) bool { return d.Private }) {
+		listable := sandbox.Within(grant.Path, policy.Workspace) || !slices.ContainsFunc(cuts, func(d sandbox.Denial) bool { return d.Private })
+		if listable {
 			carved = append(carved, sandbox.Grant{Path: grant.Path, Access: sandbox.List})
 		}
 		entries, _ := os.ReadDir(grant.Path)
 		for _, entry := range entries {
+			if !listable && policy.Listings != nil {
+				policy.Listings[grant.Path] = append(policy.Listings[grant.Path], entry.Name())
+			}
 			path := filepath.Join(grant.Path, entry.Name())
 			if entry.Type() != fs.ModeSymlink && !slices.ContainsFunc(cuts, func(d sandbox.Denial) bool { return d.Path == path }) {
 				add(sandbox.Grant{Path: path, Access: grant.Access})

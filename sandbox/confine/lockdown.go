@@ -40,6 +40,7 @@ func inOrder(steps ...func() error) error {
 // born with them: only so do all its threads share one domain, from which the
 // mediator can read the commands. cgroups are the folders that hold the cell's groups.
 func (s *Setup) StartConfined(cgroups []string, start func() error) error {
+	s.Policy.Listings = map[string][]string{}
 	policy := s.withOwnGrants()
 	rules := newRuleset(s.ABI, everything, 0, everything)
 	rules.allowAll(carve(&policy))

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"nullray/sandbox/gitrepo"
 )
 
 // isAutomaticFolder reports whether host tools run what is in a folder without
@@ -56,21 +58,17 @@ func (w *Watcher) automaticFiles() map[string]stamp {
 			continue
 		}
 		gitDir := filepath.Join(path, ".git")
-		hooks, _ := os.ReadDir(filepath.Join(gitDir, "hooks"))
 		if info, err := os.Lstat(gitDir); err == nil && !info.IsDir() {
 			add(gitDir)
 		}
 		add(filepath.Join(gitDir, "config"))
 		add(filepath.Join(gitDir, "commondir"))
-		for _, hook := range hooks {
-			if !strings.HasSuffix(hook.Name(), ".sample") {
-				add(filepath.Join(gitDir, "hooks", hook.Name()))
-			}
+		for _, hook := range gitrepo.ActiveHooks(filepath.Join(gitDir, "hooks")) {
+			add(hook)
 		}
 	}
-	for _, gitDir := range w.git.dirs {
-		// "git rebase --continue" runs the exec lines of this file.
-		add(filepath.Join(gitDir, "rebase-merge/git-rebase-todo"))
+	for _, path := range w.git.runUnasked() {
+		add(path)
 	}
 	return stamps
 }
@@ -80,6 +78,9 @@ func (w *Watcher) automaticFiles() map[string]stamp {
 func (w *Watcher) Changes() (changed []string, err error) {
 	touched, err := w.tree.refresh(true)
 	w.treeChanged = w.treeChanged || touched
+	if touched {
+		w.git.disarmMade()
+	}
 	now := w.automaticFiles()
 	for _, path := range slices.Sorted(maps.Keys(now)) {
 		if now[path] != w.automatic[path] {

@@ -30,19 +30,28 @@ func (w *Watcher) build(mayReturn bool) *Set {
 			list.add(Rule{Path: path, Kind: Hidden, StandIn: sandbox.StandIn, Secret: true})
 		}
 	}
-	w.git.addRules(list, &w.tree, w.rules == nil)
+	w.git.addRules(list)
 	w.addSockets(list)
 	for _, path := range w.policy.Controls {
 		list.freeze(path)
 	}
+	for _, link := range w.policy.ControlLinks {
+		list.pin(link, false)
+	}
 	for _, denial := range w.policy.Denials {
 		// nullray's settings may be linked from a workspace, and be saved anew there.
-		if info, err := os.Lstat(denial.Path); err == nil && info.Mode().IsRegular() && sandbox.Within(denial.Path, w.policy.Workspace) {
+		if info, err := os.Lstat(denial.Path); err == nil && info.Mode().IsRegular() && w.tree.rootOf(denial.Path) != "" {
 			list.hide(denial.Path, "", true)
 		}
 		list.pin(denial.Path, false)
 	}
+	if w.rules == nil || !mayReturn && isIdle() {
+		w.moves.byPath.Store(nil)
+	} else {
+		list.keepFree(w.rules)
+	}
 	w.rules = NewSet(slices.SortedFunc(maps.Values(list.rules), func(a, b *Rule) int { return strings.Compare(a.Path, b.Path) }))
+	w.rules.moves = &w.moves
 	return w.rules
 }
 
@@ -50,18 +59,37 @@ func (w *Watcher) build(mayReturn bool) *Set {
 type ruleList struct {
 	policy *sandbox.Policy
 	rules  map[string]*Rule
+	// movable, if set, is a folder that may be renamed with all its rules.
+	movable string
 }
 
-func (l *ruleList) has(path string) bool { return l.rules[path] != nil && l.rules[path].Kind > Pinned }
+// below gives a view of the list that pins nothing from this folder upwards.
+func (l *ruleList) below(movable string) *ruleList { return &ruleList{l.policy, l.rules, movable} }
+
+// keepFree keeps a name forbidden that a running command may have taken since the last sweep.
+func (l *ruleList) keepFree(earlier *Set) {
+	for _, was := range earlier.Rules {
+		if now := l.rules[was.Path]; now != nil && was.Absent && !was.Secret {
+			l.rules[was.Path] = was
+		}
+	}
+}
 
 func (l *ruleList) add(rule Rule) {
-	if old := l.rules[rule.Path]; old != nil && old.Kind >= rule.Kind || rule.Kind != Hidden && !l.policy.Writable(rule.Path) && !l.policy.Writable(filepath.Dir(rule.Path)) {
+	if rule.Kind != Hidden && !l.policy.Writable(rule.Path) && !l.policy.Writable(filepath.Dir(rule.Path)) {
 		return
+	}
+	if old := l.rules[rule.Path]; old != nil && old.Kind >= rule.Kind {
+		if !old.travels || l.movable != "" {
+			return
+		}
+		rule = *old // and now the folders above it are pinned after all
 	}
 	var stat unix.Stat_t
 	if rule.Absent = rule.Absent || unix.Lstat(rule.Path, &stat) != nil; !rule.Absent {
 		rule.ID, rule.Dir = IDOf(&stat), stat.Mode&unix.S_IFMT == unix.S_IFDIR
 	}
+	rule.travels = l.movable != ""
 	l.rules[rule.Path] = &rule
 	if !rule.Absent || !rule.Secret {
 		l.pin(filepath.Dir(rule.Path), rule.Secret)
@@ -70,7 +98,7 @@ func (l *ruleList) add(rule Rule) {
 
 // pin keeps a path, and the folders above it, from being swapped for another.
 func (l *ruleList) pin(path string, secret bool) {
-	if parent := filepath.Dir(path); parent != path && l.policy.Writable(parent) {
+	if parent := filepath.Dir(path); parent != path && path != l.movable && l.policy.Writable(parent) {
 		if exists(path) {
 			l.add(Rule{Path: path, Kind: Pinned, Secret: secret})
 		} else {

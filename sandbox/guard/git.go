@@ -1,29 +1,39 @@
 package guard
 
 import (
-	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
+	"nullray/sandbox/gitrepo"
+	"nullray/sandbox/procs"
 )
 
-// repository is the workspace's git folders: its own, its submodules' and its worktrees'.
-type repository struct {
+// repositories are the git repositories in the grants. The user's are guarded. One
+// that a command makes is the command's to change and remove, and is disarmed instead.
+type repositories struct {
 	policy *sandbox.Policy
-	dirs   []string
-	// worktrees are the user's, found at start. Those that commands add are theirs to remove.
-	worktrees []string
-	// looseHead is whether the workspace had a file named HEAD at start.
-	looseHead bool
-	// unseen has a note for each ignore file that the config names outside the grants.
-	unseen []string
+	tree   *tree
+	reader gitrepo.Reader
+	users  map[gitrepo.Repository]*usersRepository
+	made   []gitrepo.Repository
+	// busyAt is the last time at which the cell may have changed a file; zero before the first.
+	busyAt time.Time
+	notes  []string
 }
 
-const maxConfig = 4 << 20
+type usersRepository struct {
+	id ID // of the git folder
+	// movable is a nested repository that its own .git folder wholly decides. Its guards travel with it.
+	movable bool
+	// looseHead is whether its work tree had a file named HEAD at first.
+	looseHead bool
+}
 
 func isDir(path string) bool {
 	info, err := os.Stat(path)
@@ -32,275 +42,226 @@ func isDir(path string) bool {
 
 func exists(path string) bool { return stampOf(path) != stamp{} }
 
-// findDirs lists the git folders that have a config and hooks of their own.
-func (r *repository) findDirs() (dirs []string) {
-	own := filepath.Join(r.policy.Workspace, ".git")
-	if len(r.policy.GitDirs) > 0 {
-		own = r.policy.GitDirs[0]
-	} else if target := linkTarget(own); target != "" {
-		own = target
-	}
-	if resolved, err := filepath.EvalSymlinks(own); err == nil && isDir(resolved) && r.policy.Allows(resolved, sandbox.Read) {
-		dirs = []string{resolved}
-	}
-	if len(dirs) > 0 && len(r.policy.GitDirs) > 1 {
-		dirs = append(dirs, SubmodulesIn(filepath.Join(r.policy.GitDirs[1], "modules"))...)
-	}
-	// A link is followed as git would, but only once: it may lead round in a circle.
-	searched := map[string]bool{}
-	for i := 0; i < len(dirs); i++ {
-		modules := filepath.Join(dirs[i], "modules")
-		if !exists(modules) {
-			continue
-		}
-		if modules, _ = filepath.EvalSymlinks(modules); modules != "" && !searched[modules] {
-			searched[modules] = true
-			dirs = append(dirs, SubmodulesIn(modules)...)
+// isIdle reports whether the cell holds no process but its server.
+func isIdle() bool { return len(procs.Children(os.Getpid())) == 0 }
+
+// start takes all the repositories that are there for the user's.
+func (r *repositories) start(t *tree) {
+	r.tree, r.users = t, map[gitrepo.Repository]*usersRepository{}
+	r.reader = gitrepo.Reader{Home: r.policy.UserHome, Shared: r.policy.GitRuns}
+	for _, pair := range r.policy.Env {
+		if path, isPath := strings.CutPrefix(pair, "PATH="); isPath {
+			r.reader.Path = slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return !filepath.IsAbs(dir) })
 		}
 	}
-	return dirs
+	for _, grant := range r.policy.Grants {
+		if grant.Access == sandbox.Write {
+			r.reader.Writable = append(r.reader.Writable, grant.Path)
+		}
+	}
+	for _, repository := range r.find() {
+		r.adopt(repository)
+	}
+	r.noteUnseenIgnoreFile()
 }
 
-// SubmodulesIn finds git folders below dir, through no symlink. A submodule's name may hold slashes.
-func SubmodulesIn(dir string) (found []string) {
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
-		return nil
-	}
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		switch sub := filepath.Join(dir, entry.Name()); {
-		case !entry.IsDir():
-		case exists(filepath.Join(sub, "HEAD")) || exists(filepath.Join(sub, "config")):
-			found = append(found, sub)
-		default:
-			found = append(found, SubmodulesIn(sub)...)
+// find lists the repositories in the tree, with their submodules and worktrees.
+func (r *repositories) find() []gitrepo.Repository {
+	found := map[gitrepo.Repository]bool{}
+	for path, f := range r.tree.folders {
+		var roots []gitrepo.Repository
+		if f.repository {
+			if repository, ok := gitrepo.At(path); ok {
+				roots = append(roots, repository)
+			}
 		}
-	}
-	return found
-}
-
-// linkTarget gives the folder that a .git file names, or "".
-func linkTarget(path string) string {
-	text, _ := readRegular(path, 8<<10)
-	target, isLink := strings.CutPrefix(string(text), "gitdir:")
-	if !isLink {
-		return ""
-	}
-	return absoluteFrom(filepath.Dir(path), strings.TrimSpace(target))
-}
-
-func absoluteFrom(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-func (r *repository) start() {
-	r.dirs = r.findDirs()
-	r.looseHead = exists(filepath.Join(r.policy.Workspace, "HEAD"))
-	for _, dir := range r.dirs {
-		entries, _ := os.ReadDir(filepath.Join(dir, "worktrees"))
-		for _, entry := range entries {
-			r.worktrees = append(r.worktrees, filepath.Join(dir, "worktrees", entry.Name()))
+		if f.bare {
+			roots = append(roots, gitrepo.Repository{GitDir: path})
 		}
-	}
-}
-
-// addRules guards all that decides what git runs.
-func (r *repository) addRules(rules *ruleList, t *tree, first bool) {
-	if link := filepath.Join(r.policy.Workspace, ".git"); exists(link) && !isDir(link) {
-		rules.freeze(link)
-	} else if exists(link) {
-		rules.pin(link, false)
-	}
-	for path, f := range t.folders {
-		if link := filepath.Join(path, ".git"); f.repository && slices.Contains(r.dirs, linkTarget(link)) {
-			rules.freeze(link)
-		} else if f.repository && path != r.policy.Workspace {
-			addUnseenWorktrees(rules, link)
-		}
-	}
-	for _, dir := range r.worktrees {
-		if exists(dir) {
-			rules.freeze(filepath.Join(dir, "commondir"))
-			rules.freeze(filepath.Join(dir, "gitdir"))
-			r.addConfig(rules, filepath.Join(dir, "config.worktree"), 0)
-		}
-	}
-	for _, dir := range r.dirs {
-		// Git would take its config and hooks from wherever this file says.
-		rules.forbid(filepath.Join(dir, "commondir"))
-		config := append(r.addConfig(rules, filepath.Join(dir, "config"), 0), r.addConfig(rules, filepath.Join(dir, "config.worktree"), 0)...)
-		addHooks(rules, filepath.Join(dir, "hooks"))
-		addUnseenWorktrees(rules, dir)
-		top := r.policy.Workspace
-		if worktree := config.Get("core.worktree"); worktree != "" {
-			top = absoluteFrom(dir, worktree)
-		}
-		if ignore := r.expandHome(config.Get("core.excludesfile")); first && filepath.IsAbs(ignore) && ignore != os.DevNull && !r.policy.Allows(ignore, sandbox.Read) {
-			r.unseen = append(r.unseen, "git cannot read the repository's core.excludesFile in the jail, so add and clean take the files that it ignores; name "+ignore+" in NULLRAY_SANDBOX_EXTRA_RO")
-		}
-		for _, hooks := range [...]string{config.Get("core.hookspath"), r.policy.GitHooksPath} {
-			if path := absoluteFrom(top, r.expandHome(hooks)); hooks != "" && path != top {
-				addHooks(rules, path)
+		for _, root := range roots {
+			for _, member := range root.Family() {
+				found[member] = true
 			}
 		}
 	}
+	return slices.Collect(maps.Keys(found))
 }
 
-func (r *repository) expandHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(r.policy.UserHome, rest)
+func (r *repositories) adopt(repository gitrepo.Repository) {
+	r.users[repository] = &usersRepository{id: idAt(repository.GitDir), looseHead: exists(filepath.Join(repository.Top, "HEAD"))}
+}
+
+// isInPlace is false for a repository that has been removed, or moved away.
+func (r *repositories) isInPlace(repository gitrepo.Repository) bool {
+	known := r.users[repository]
+	return known != nil && exists(entrance(repository)) && (!known.movable || idAt(repository.GitDir) == known.id)
+}
+
+// entrance is a repository's .git, which the cell sees even if it leads out of the grants.
+func entrance(repository gitrepo.Repository) string {
+	if repository.Top == "" {
+		return repository.GitDir
 	}
-	return path
+	return filepath.Join(repository.Top, ".git")
 }
 
-// addHooks also guards the scripts that hooks are links to.
-func addHooks(rules *ruleList, dir string) {
-	rules.freeze(dir)
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if entry.Type()&os.ModeSymlink != 0 {
-			rules.freeze(filepath.Join(dir, entry.Name()))
+// anyMoved reports whether a repository must be looked for in the whole tree.
+func (r *repositories) anyMoved() bool {
+	for repository, known := range r.users {
+		if known.movable && !r.isInPlace(repository) {
+			return true
 		}
-	}
-}
-
-// addConfig guards a config file and those that it includes, and gives their entries.
-func (r *repository) addConfig(rules *ruleList, path string, depth int) (all gitconfig.File) {
-	const maxIncludeDepth = 10
-	if rules.has(path) || depth > maxIncludeDepth {
-		return nil
-	}
-	rules.freeze(path)
-	text, _ := readRegular(path, maxConfig)
-	file, err := gitconfig.Parse(string(text))
-	var shown gitconfig.File
-	for _, e := range file {
-		if e.Key() == "include.path" || e.Key() == "includeif.path" {
-			included := absoluteFrom(filepath.Dir(path), r.expandHome(e.Value))
-			if !r.policy.Allows(included, sandbox.Read) {
-				continue // git would stop at a file that it cannot open
-			}
-			all = append(all, r.addConfig(rules, included, depth+1)...)
-		}
-		all = append(all, e)
-		if e, keep := withoutCredentials(e); keep {
-			shown = append(shown, e)
-		}
-	}
-	if err != nil || !slices.Equal(shown, file) {
-		rules.hide(path, "# nullray left the credentials out of this copy\n"+shown.String(), false)
-	}
-	return all
-}
-
-func withoutCredentials(e gitconfig.Entry) (_ gitconfig.Entry, keep bool) {
-	for _, word := range [...]string{"extraheader", "password", "token", "secret", "smtppass", "apikey"} {
-		if strings.Contains(e.Name, word) {
-			return e, false
-		}
-	}
-	e.Value = withoutUserInfo(e.Value)
-	return e, e.Section != "credential" && e.Key() != "imap.pass" && withoutUserInfo(e.Subsection) == e.Subsection
-}
-
-// withoutUserInfo drops "token@" from a URL. The user in an ssh URL is no secret.
-func withoutUserInfo(text string) string {
-	scheme, rest, isURL := strings.Cut(text, "://")
-	authority, _, _ := strings.Cut(rest, "/")
-	at := strings.LastIndexByte(authority, '@')
-	if !isURL || at < 0 || strings.Contains(scheme, "ssh") && !strings.Contains(authority[:at], ":") {
-		return text
-	}
-	return scheme + "://" + rest[at+1:]
-}
-
-// sweep undoes what no mount can prevent: control files where there were none.
-func (r *repository) sweep(forbidden []string) (notes []string) {
-	if head := filepath.Join(r.policy.Workspace, "HEAD"); !r.looseHead && (exists(filepath.Join(r.policy.Workspace, "refs")) || exists(filepath.Join(r.policy.Workspace, "commondir"))) {
-		// With .git spoilt, git would take the workspace itself for a git folder.
-		forbidden = append(forbidden, head)
-	}
-	for _, path := range forbidden {
-		notes = append(notes, r.setAside(path)...)
-	}
-	return notes
-}
-
-// disarmNew takes the hooks, and the settings that run programs, out of git folders that commands made.
-func (r *repository) disarmNew() (notes []string) {
-	if link := filepath.Join(r.policy.Workspace, ".git"); len(r.dirs) == 0 && len(r.policy.GitDirs) == 0 {
-		if info, err := os.Lstat(link); err == nil && !info.IsDir() {
-			notes = r.setAside(link)
-		}
-	}
-	found := r.findDirs()
-	for _, dir := range found {
-		if slices.Contains(r.dirs, dir) {
-			continue
-		}
-		_ = os.Chmod(dir, 0o755)
-		hooks := filepath.Join(dir, "hooks")
-		entries, err := os.ReadDir(hooks)
-		if info, _ := os.Lstat(hooks); err != nil || !info.IsDir() ||
-			slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !strings.HasSuffix(e.Name(), ".sample") }) {
-			notes = append(notes, r.setAside(hooks)...)
-		}
-		notes = slices.Concat(notes, r.setAside(filepath.Join(dir, "commondir")), r.setAside(filepath.Join(dir, "config.worktree")), r.disarmConfig(dir))
-	}
-	if !slices.Equal(r.dirs, found) {
-		r.dirs = r.findDirs()
-	}
-	return notes
-}
-
-func (r *repository) disarmConfig(dir string) []string {
-	path := filepath.Join(dir, "config")
-	text, readErr := readRegular(path, maxConfig)
-	file, err := gitconfig.Parse(string(text))
-	kept := slices.DeleteFunc(slices.Clone(file), func(e gitconfig.Entry) bool { return !runsNothing(e) })
-	if info, _ := os.Lstat(path); info == nil || readErr == nil && err == nil && info.Mode().IsRegular() && len(text) < maxConfig && len(kept) == len(file) {
-		return nil
-	}
-	notes := r.setAside(path)
-	if out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); err == nil {
-		_, _ = out.WriteString(kept.String())
-		_ = out.Close()
-	}
-	return notes
-}
-
-func runsNothing(e gitconfig.Entry) bool {
-	switch e.Key() {
-	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.symlinks", "core.ignorecase",
-		"core.autocrlf", "core.eol", "extensions.objectformat", "extensions.refstorage", "user.name", "user.email", "init.defaultbranch",
-		"remote.fetch", "branch.remote", "branch.merge", "submodule.active", "commit.gpgsign":
-		return true
-	case "core.worktree":
-		return strings.HasPrefix(e.Value, "../../../") // a submodule's way back
-	case "remote.url", "submodule.url":
-		return strings.HasPrefix(e.Value, "https://") || strings.HasPrefix(e.Value, "git@") || strings.HasPrefix(e.Value, "ssh://git@")
 	}
 	return false
 }
 
-// setAside renames a file so that git ignores it. Nothing is deleted: it may be the user's.
-func (r *repository) setAside(path string) []string {
-	if !exists(path) || !r.policy.Writable(path) {
-		return nil
+// update sorts the repositories into the user's and the commands', and reports whether that has changed.
+func (r *repositories) update() (changed bool) {
+	users, made := r.users, r.made
+	moved := map[ID]*usersRepository{}
+	stay := map[gitrepo.Repository]*usersRepository{}
+	for repository, known := range users {
+		if r.isInPlace(repository) {
+			stay[repository] = known
+		} else if known.movable {
+			moved[known.id] = known
+		}
 	}
-	aside := path + ".disabled"
-	for n := 2; exists(aside); n++ {
-		aside = fmt.Sprintf("%s.disabled%d", path, n)
+	r.users, r.made = stay, nil
+	for _, repository := range r.find() {
+		if r.users[repository] != nil {
+			continue
+		}
+		known := moved[idAt(repository.GitDir)]
+		switch {
+		case known != nil && repository.GitDir == filepath.Join(repository.Top, ".git"):
+			r.users[repository] = known
+		case r.busyAt.IsZero(), stampOf(entrance(repository)).Changed > r.busyAt.UnixNano() && isIdle():
+			r.adopt(repository)
+		default:
+			r.made = append(r.made, repository)
+		}
 	}
-	err := os.Rename(path, aside)
-	if os.IsPermission(err) && os.Chmod(filepath.Dir(path), 0o755) == nil {
-		err = os.Rename(path, aside)
+	return !maps.Equal(users, r.users) || slices.ContainsFunc(r.made, func(m gitrepo.Repository) bool { return !slices.Contains(made, m) })
+}
+
+// writable reports whether commands can write to a repository of the user's.
+func (r *repositories) writable() bool {
+	for repository := range r.users {
+		if r.policy.Writable(repository.GitDir) {
+			return true
+		}
 	}
-	if err != nil {
-		return []string{fmt.Sprintf("%s could make your git run a program, and could not be set aside (%v); remove it before you use git", path, err)}
+	return false
+}
+
+// addRules guards all that decides what git runs, and hides the credentials in its settings.
+func (r *repositories) addRules(rules *ruleList) {
+	for repository, known := range r.users {
+		if r.isInPlace(repository) {
+			r.guard(rules, repository, known)
+		}
 	}
-	return []string{fmt.Sprintf("%s could make your git run a program, so it was set aside as %s", path, filepath.Base(aside))}
+	for _, repository := range r.made {
+		// While commands run, a clone of the user's cannot be told from theirs. A hidden file could not be disarmed.
+		for _, config := range r.reader.Configs(repository) {
+			if !config.Broken && !slices.ContainsFunc(config.Entries, gitrepo.Runs) {
+				r.hideCredentials(rules, config, false)
+			}
+		}
+		addUnseenWorktrees(rules, repository.GitDir)
+	}
+	for _, path := range r.policy.GitConfigs {
+		r.hideCredentials(rules, gitrepo.ReadConfig(path), false)
+	}
+}
+
+func (r *repositories) guard(rules *ruleList, repository gitrepo.Repository, known *usersRepository) {
+	controls := r.reader.Inspect(repository)
+	paths := controls.Paths()
+	known.movable = r.isMovable(repository, controls)
+	if known.movable {
+		known.id = idAt(repository.GitDir)
+		rules = rules.below(repository.Top)
+	}
+	for _, path := range paths {
+		rules.freeze(path)
+	}
+	if repository.Top != "" {
+		rules.pin(filepath.Join(repository.Top, ".git"), false)
+	}
+	if !repository.IsWorktree() {
+		// Git would take its config and hooks from wherever this file says.
+		rules.forbid(filepath.Join(repository.GitDir, "commondir"))
+		addUnseenWorktrees(rules, repository.GitDir)
+	}
+	for _, config := range controls.Configs {
+		r.hideCredentials(rules.below(""), config, true)
+	}
+}
+
+func (r *repositories) isMovable(repository gitrepo.Repository, controls gitrepo.Controls) bool {
+	_, isRoot := r.tree.roots[repository.Top]
+	if isRoot || repository.GitDir != filepath.Join(repository.Top, ".git") || len(repository.Family()) > 1 {
+		return false
+	}
+	// No mount keeps a name free, and the sweep could not follow such a name.
+	for _, name := range [...]string{"config", "hooks"} {
+		if !exists(filepath.Join(repository.GitDir, name)) {
+			return false
+		}
+	}
+	return len(controls.Configs) == 2 && controls.Configs[0].Entries.Get("extensions.worktreeconfig") == "" &&
+		!slices.ContainsFunc(controls.Paths(), func(path string) bool {
+			actual, links, _ := sandbox.Resolve(path)
+			return len(links) > 0 && sandbox.Within(path, repository.Top) || r.policy.Writable(actual) && !sandbox.Within(actual, repository.GitDir)
+		})
+}
+
+// hideCredentials gives a config that needs it a stand-in. In one that the cell's git
+// reads, an include that is out of reach is left out too, since git would stop there.
+func (r *repositories) hideCredentials(rules *ruleList, config gitrepo.Config, isRead bool) {
+	var shown gitconfig.File
+	for _, e := range config.Entries {
+		included := r.reader.Included(gitrepo.Setting{Entry: e, File: config.Path})
+		if isRead && included != "" && !r.mayRead(included) {
+			continue
+		}
+		if e, keep := gitrepo.WithoutCredentials(e); keep {
+			shown = append(shown, e)
+		}
+	}
+	if (config.Broken || !slices.Equal(shown, config.Entries)) && r.mayRead(config.Path) {
+		rules.hide(config.Path, "# nullray left the credentials out of this copy\n"+shown.String(), false)
+	}
+}
+
+func (r *repositories) mayRead(path string) bool {
+	actual, _, _ := sandbox.Resolve(path)
+	return r.policy.Allows(actual, sandbox.Read)
+}
+
+func (r *repositories) noteUnseenIgnoreFile() {
+	for repository := range r.users {
+		if !sandbox.Within(repository.Top, r.policy.Workspace) {
+			continue
+		}
+		ignore := r.reader.IgnoreFile(repository)
+		if filepath.IsAbs(ignore) && ignore != os.DevNull && !r.policy.Allows(ignore, sandbox.Read) {
+			r.notes = append(r.notes, "git cannot read the repository's core.excludesFile in the jail, so add and clean take the files that it ignores; name "+ignore+" in NULLRAY_SANDBOX_EXTRA_RO")
+		}
+	}
+}
+
+// runUnasked lists the files that git may run and that commands can change.
+func (r *repositories) runUnasked() (paths []string) {
+	for repository := range r.users {
+		if !r.policy.Writable(repository.GitDir) && !r.policy.Writable(repository.Top) {
+			continue
+		}
+		// "git rebase --continue" runs the exec lines of this file.
+		paths = append(paths, filepath.Join(repository.GitDir, "rebase-merge/git-rebase-todo"))
+		paths = append(paths, r.reader.Named(repository, r.reader.Inspect(repository))...)
+	}
+	return paths
 }

@@ -1,9 +1,13 @@
 package guard
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
 )
@@ -51,6 +55,23 @@ func (t *tree) searchOf(path string) sandbox.Search {
 		}
 	}
 	return sandbox.SearchTop
+}
+
+// list gives a folder's entries, or those that the policy has of one that this cell may not list.
+func (t *tree) list(path string) (entries []fs.DirEntry) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err == nil {
+		dir := os.NewFile(uintptr(fd), path)
+		defer dir.Close()
+		entries, _ = dir.ReadDir(-1)
+		return entries
+	}
+	for _, name := range t.policy.Listings[path] {
+		if info, err := os.Lstat(filepath.Join(path, name)); err == nil {
+			entries = append(entries, fs.FileInfoToDirEntry(info))
+		}
+	}
+	return entries
 }
 
 // isSecret reports whether a file is a secret by its name or place, unless git tracks it.

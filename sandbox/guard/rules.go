@@ -1,5 +1,5 @@
-// Package guard protects files inside the grants, where Landlock cannot: it finds a
-// workspace's secrets and git's control files, and says what may be done to each.
+// Package guard protects files inside the grants, where Landlock cannot: it finds the
+// secrets and the files that are read as settings or run outside, and says what may be done to each.
 package guard
 
 import (
@@ -40,6 +40,8 @@ type Rule struct {
 	// Absent means that nothing is there, and nothing may be put there.
 	Absent bool
 	ID     ID
+	// travels means that a folder above Path may be renamed.
+	travels bool
 }
 
 // OpenStandIn gives a read-only descriptor of a Hidden file's stand-in.
@@ -119,15 +121,21 @@ type Set struct {
 	// byID catches hard links, and other spellings on a file system that ignores case.
 	byID  map[ID]*Rule
 	hides bool
+	// travelling are the rules that may leave their place, and moves has those that did.
+	travelling map[string]*Rule
+	moves      *moves
 }
 
 // NewSet indexes rules.
 func NewSet(rules []*Rule) *Set {
-	s := &Set{Rules: rules, byPath: make(map[string]*Rule, len(rules)), byID: map[ID]*Rule{}}
+	s := &Set{Rules: rules, byPath: make(map[string]*Rule, len(rules)), byID: map[ID]*Rule{}, travelling: map[string]*Rule{}, moves: &moves{}}
 	for _, rule := range rules {
 		s.byPath[rule.Path] = rule
 		if rule.ID != (ID{}) {
 			s.byID[rule.ID] = rule
+		}
+		if rule.travels {
+			s.travelling[rule.Path] = rule
 		}
 		s.hides = s.hides || rule.Kind == Hidden
 	}
@@ -152,7 +160,9 @@ func (s *Set) strongest(o Object) (found *Rule) {
 			found = rule
 		}
 	}
+	moved := s.moves.rules()
 	consider(s.byPath[o.Path], Pinned)
+	consider(moved[o.Path], Pinned)
 	// An inode's number is given out again once its file is gone.
 	if rule := s.byID[IDOf(&o.Stat)]; rule != nil && rule != found && idAt(rule.Path) == rule.ID {
 		consider(rule, Pinned)
@@ -160,6 +170,7 @@ func (s *Set) strongest(o Object) (found *Rule) {
 	for dir := o.Path; strings.LastIndexByte(dir, '/') > 0; {
 		dir = dir[:strings.LastIndexByte(dir, '/')]
 		consider(s.byPath[dir], ReadOnly)
+		consider(moved[dir], ReadOnly)
 	}
 	return found
 }
@@ -211,7 +222,7 @@ func (r *Refusal) Error() string {
 	case r.Rule.Secret:
 		return r.Rule.Path + " is a secret, so it is hidden and cannot be changed; NULLRAY_SECRETS_ALLOW opens it"
 	}
-	return r.Rule.Path + " decides what the user's git runs, so it cannot be changed or moved in the jail; no setting grants it, so ask the user"
+	return r.Rule.Path + " decides what the user's git runs or what nullray does, so it cannot be changed or moved in the jail; no setting grants it, so ask the user"
 }
 
 // Unwrap gives the errno for a command.

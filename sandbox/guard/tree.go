@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -180,13 +179,7 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 		f.stamp.Changed = 0
 	}
 	// A folder that cannot be read is kept, to be read when its mode changes.
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return f, nil
-	}
-	dir := os.NewFile(uintptr(fd), path)
-	entries, _ := dir.ReadDir(-1)
-	_ = dir.Close()
+	entries := t.list(path)
 	holds := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}

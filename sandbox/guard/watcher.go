@@ -3,6 +3,7 @@ package guard
 import (
 	"os"
 	"slices"
+	"time"
 
 	"nullray/sandbox"
 )
@@ -19,7 +20,8 @@ type Watcher struct {
 	tree        tree
 	treeChanged bool
 	secrets     secrets
-	git         repository
+	git         repositories
+	moves       moves
 	automatic   map[string]stamp
 	rules       *Set
 	stamps      map[string]stamp
@@ -27,7 +29,7 @@ type Watcher struct {
 
 // NewWatcher reads nothing yet. record, which may be nil, keeps what was hidden from run to run.
 func NewWatcher(policy *sandbox.Policy, git Git, record *os.File) *Watcher {
-	w := &Watcher{policy: policy, tree: newTree(policy), git: repository{policy: policy}}
+	w := &Watcher{policy: policy, tree: newTree(policy), git: repositories{policy: policy}}
 	w.secrets = secrets{policy: policy, tree: &w.tree, git: git, record: record,
 		hidden: map[string]stamp{}, tracked: map[string]stamp{}, harmless: map[string]stamp{}, earlier: map[string]stamp{}}
 	return w
@@ -39,7 +41,7 @@ func (w *Watcher) Scan() error {
 		return err
 	}
 	w.secrets.loadRecord()
-	w.git.start()
+	w.git.start(&w.tree)
 	w.automatic, w.treeChanged = w.automaticFiles(), true
 	return nil
 }
@@ -72,7 +74,8 @@ func (w *Watcher) Refresh() (*Set, error) {
 	if !w.treeChanged && !anyChanged(w.stamps) {
 		return nil, nil
 	}
-	w.treeChanged, w.git.dirs = false, w.git.findDirs()
+	w.treeChanged = false
+	w.git.update()
 	return w.build(false), nil
 }
 
@@ -101,6 +104,7 @@ func (w *Watcher) Failed() { w.treeChanged = true }
 
 // Authored notes that the model wrote a file, whose content is then no secret from it.
 func (w *Watcher) Authored(path string) {
+	w.Busy()
 	if w.tree.isSecret(path) || sandbox.IsPEM(path) {
 		w.secrets.harmless[path] = stampOf(path)
 	}
@@ -111,7 +115,7 @@ func (w *Watcher) IgnoreRules() string { return w.secrets.ignoreRules() }
 
 // Needs says what there is to protect.
 func (w *Watcher) Needs() sandbox.Needs {
-	return sandbox.Needs{Secrets: w.rules.Hides(), Git: len(w.git.dirs) > 0 && w.policy.Writable(w.git.dirs[0])}
+	return sandbox.Needs{Secrets: w.rules.Hides(), Git: w.git.writable() || len(w.policy.Controls) > 0}
 }
 
 // Sweep sets aside the control files that have appeared where none may, and says so.
@@ -123,12 +127,14 @@ func (w *Watcher) Sweep(ended bool) []string {
 			forbidden = append(forbidden, rule.Path)
 		}
 	}
-	notes := slices.Concat(w.git.sweep(forbidden), w.secrets.news(), w.git.unseen)
-	w.git.unseen = nil
 	if ended {
-		known := len(w.git.dirs)
-		notes = append(notes, w.git.disarmNew()...)
-		w.treeChanged = w.treeChanged || len(w.git.dirs) != known
+		touched, _ := w.tree.refresh(w.git.anyMoved()) // the next Refresh reports an error
+		w.treeChanged = w.git.disarmMade() || touched || w.treeChanged
+	} else {
+		w.Busy()
 	}
-	return notes
+	return append(w.git.sweep(forbidden), w.secrets.news()...)
 }
+
+// Busy notes that the cell may have changed files until now. A repository that appears later is the user's.
+func (w *Watcher) Busy() { w.git.busyAt = time.Now() }

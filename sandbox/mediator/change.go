@@ -151,7 +151,9 @@ func (c *call) rename(from, to at, flags uint) error {
 	if err != nil {
 		return err
 	}
-	return unix.Renameat2(source.dir, source.name, destination.dir, destination.name, flags)
+	return c.m.Guards().Rename(source.Path, destination.Path, flags&unix.RENAME_EXCHANGE != 0, func() error {
+		return unix.Renameat2(source.dir, source.name, destination.dir, destination.name, flags)
+	})
 }
 
 // change applies act to the very object that was judged.

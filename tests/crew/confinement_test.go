@@ -31,7 +31,9 @@ func TestWriterIsConfinedByTheKernel(t *testing.T) {
 			mkdir -p node_modules/dep vendor; echo lent >node_modules/dep/index.js; echo copied >vendor/lib.txt
 			echo ` + canary + ` | tee .env >vendor/.env`)
 		if wider {
-			p.Set("NULLRAY_SANDBOX_EXTRA_RW=" + p.Dir)
+			p.Do("mkdir ~/src; mv ~/project ~/src")
+			p.Workspace = p.Path("src/project")
+			p.Set("NULLRAY_SANDBOX_EXTRA_RW=~/src")
 		}
 		p.print(orchestrate, 0)
 		for _, party := range []string{"a", "b"} {

@@ -1,4 +1,4 @@
-package guard
+package gitrepo
 
 import (
 	"strings"
@@ -23,7 +23,7 @@ func TestCredentialsAreLeftOut(t *testing.T) {
 	token = SECRET`)
 	var shown gitconfig.File
 	for _, e := range file {
-		if e, keep := withoutCredentials(e); keep {
+		if e, keep := WithoutCredentials(e); keep {
 			shown = append(shown, e)
 		}
 	}

@@ -1,0 +1,119 @@
+package profiles
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"nullray/sandbox"
+)
+
+// addOwnControls lists what decides what the next run of nullray does, besides its own folders.
+func (b *builder) addOwnControls() {
+	s := b.settings
+	b.Controls = slices.Concat(b.Controls, s.listedIn("adopted"), s.Expand("$SSL_CERT_FILE"), s.Expand("$SSL_CERT_DIR"))
+	if binary, err := os.Executable(); err == nil {
+		b.Controls = append(b.Controls, binary)
+	}
+	// The name that it was started by may be a link.
+	if started, err := exec.LookPath(os.Args[0]); err == nil {
+		started, _ = filepath.Abs(started)
+		b.Controls = append(b.Controls, started)
+	}
+	if s.Dirs.Config != "" {
+		b.Controls = append(b.Controls, linksIn(filepath.Join(s.Dirs.Config, "commands"))...)
+	}
+}
+
+// settleControls follows the symlinks, which a cell may not see, and keeps what its grants touch.
+func (b *builder) settleControls() {
+	var controls []string
+	for _, named := range b.Controls {
+		path, links, _ := sandbox.Resolve(named)
+		if b.Allows(path, sandbox.Write) {
+			controls = append(controls, path)
+		}
+		for _, link := range links {
+			if b.Allows(link.Path, sandbox.Write) {
+				b.ControlLinks = append(b.ControlLinks, link.Path)
+			}
+		}
+	}
+	b.Controls, b.ControlLinks = sortedSet(controls), sortedSet(b.ControlLinks)
+	b.Listed = sortedSet(slices.DeleteFunc(b.Listed, func(path string) bool { return !b.Allows(path, sandbox.Write) }))
+}
+
+func sortedSet(paths []string) []string {
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func linksIn(dir string) (links []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeSymlink {
+			links = append(links, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return links
+}
+
+// denyOwnFolders keeps nullray's settings and state shut under any grant, also
+// where a dotfile manager has linked them from elsewhere.
+func (b *builder) denyOwnFolders() {
+	dirs := b.settings.Dirs
+	for _, dir := range []string{dirs.Config, dirs.State, dirs.Cache} {
+		if dir == "" {
+			continue
+		}
+		// A command could otherwise make the folder first, with settings of its own.
+		if resolved, _, _ := sandbox.Resolve(dir); b.Writable(resolved) && b.Level != sandbox.Off {
+			b.err = cmp.Or(b.err, os.MkdirAll(resolved, 0o700))
+		}
+		b.denyOwn(dir)
+	}
+	var links []string
+	if dirs.Config != "" {
+		links = append(linksIn(dirs.Config), linksIn(filepath.Join(dirs.Config, "profiles"))...)
+	}
+	for _, link := range append(links, linksIn(dirs.State)...) {
+		b.denyOwn(link)
+	}
+}
+
+func (b *builder) denyOwn(path string) {
+	resolved, links, err := sandbox.Resolve(path)
+	if err != nil {
+		// Only what exists can be shut, and a link may lead to a name that is still free.
+		b.Controls = append(b.Controls, path)
+		return
+	}
+	b.Grants = slices.DeleteFunc(b.Grants, func(g sandbox.Grant) bool {
+		inside := sandbox.Within(g.Path, resolved)
+		if inside && g.Path == b.Workspace && b.Level != sandbox.Off {
+			b.err = cmp.Or(b.err, fmt.Errorf("the workspace lies in nullray's own folder %s; choose another with --workspace", resolved))
+		}
+		return inside
+	})
+	// Listed even where no grant holds it, so that no denial suggests granting it.
+	b.Denials = append(b.Denials, sandbox.Denial{Path: resolved, Private: true})
+	for _, link := range links {
+		if b.Level != sandbox.Off && b.Writable(link.Path) {
+			b.Denials = append(b.Denials, sandbox.Denial{Path: link.Path, Private: true})
+		}
+	}
+}
+
+// refuseWritableHome is CheckWritable for the other grants.
+func (b *builder) refuseWritableHome() {
+	for _, grant := range b.Grants {
+		if grant.Access == sandbox.Write && b.Level != sandbox.Off && b.holdsHome(grant.Path) {
+			b.err = cmp.Or(b.err, fmt.Errorf("%s: %s cannot be writable: commands could change your shell's start-up files and all else you own; "+
+				"grant the folders in it that they need", grant.Origin, grant.Path))
+		}
+	}
+}

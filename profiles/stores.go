@@ -1,0 +1,111 @@
+package profiles
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+)
+
+// listedIn gives the paths of a built-in list, in the usual folders and in those that the XDG variables name.
+func (s *Settings) listedIn(name string) (paths []string) {
+	for _, entry := range builtinProfile(name).Deny {
+		paths = append(paths, s.Expand(entry)...)
+		if rest, ok := strings.CutPrefix(entry, "~/.config/"); ok {
+			paths = append(paths, s.Expand("$XDG_CONFIG_HOME/"+rest)...)
+		}
+		if rest, ok := strings.CutPrefix(entry, "~/.local/share/"); ok {
+			paths = append(paths, s.Expand("$XDG_DATA_HOME/"+rest)...)
+		}
+	}
+	return paths
+}
+
+// hideStores keeps the credential stores out of every grant, wherever they really lie.
+func (b *builder) hideStores() {
+	home, _, _ := sandbox.Resolve(b.UserHome)
+	for _, path := range slices.Concat(b.settings.listedIn("stores"), b.settings.listedIn("adopted")) {
+		if unix.Access(path, unix.F_OK) != nil {
+			b.awaitStore(path, home)
+			continue
+		}
+		b.hideStore(path)
+		// A dotfile manager may have linked the files one by one.
+		entries, _ := os.ReadDir(path)
+		for _, entry := range entries {
+			if entry.Type() == fs.ModeSymlink {
+				b.hideStore(filepath.Join(path, entry.Name()))
+			}
+		}
+	}
+	for _, grant := range b.Grants {
+		name := filepath.Base(grant.Path)
+		if b.isUsersExtra(grant) && (sandbox.IsSecretFile(name) || sandbox.IsSecretFolder(name)) {
+			b.Stores = append(b.Stores, grant.Path)
+		}
+	}
+	// A store that is shut may hold the one file that the user allows.
+	for _, allowed := range b.SecretsAllow {
+		if slices.ContainsFunc(b.Denials, func(d sandbox.Denial) bool { return sandbox.Within(allowed, d.Path) }) {
+			_, _ = b.grant(allowed, sandbox.Read, SecretsAllow.Name)
+		}
+	}
+}
+
+// awaitStore has a cell hide a store that the user makes later, by logging in.
+func (b *builder) awaitStore(path, realHome string) {
+	if rest, inHome := strings.CutPrefix(path, b.UserHome+"/"); inHome {
+		path = realHome + "/" + rest
+	}
+	if b.isSearched(path) {
+		b.Stores = append(b.Stores, path)
+	}
+}
+
+// hideStore shuts a store, which takes no search and holds in every jail. In a project, such
+// as a repository of dotfiles, git would take that for a deletion, so its files get stand-ins.
+func (b *builder) hideStore(named string) {
+	path, _, err := sandbox.Resolve(named)
+	if err != nil || sandbox.Within(b.Workspace, path) || b.isAllowedSecret(path) {
+		return
+	}
+	inProject := b.mayChange(path) && (path != named || sandbox.Within(path, b.Workspace)) && !b.holdsHome(b.Workspace)
+	if inProject && b.isSearched(path) {
+		b.Stores = append(b.Stores, path)
+		return
+	}
+	isGranted := false
+	for _, grant := range b.Grants {
+		if b.isUsersExtra(grant) && sandbox.Within(grant.Path, path) {
+			b.Stores = append(b.Stores, grant.Path)
+			isGranted = isGranted || grant.Path == path
+		}
+	}
+	if !isGranted {
+		b.deny(path, false)
+	}
+}
+
+func (b *builder) isUsersExtra(grant sandbox.Grant) bool {
+	return grant.Search == sandbox.SearchAll && grant.Path != b.Workspace && (grant.Access == sandbox.Read || grant.Access == sandbox.Write)
+}
+
+func (b *builder) isAllowedSecret(path string) bool {
+	return slices.ContainsFunc(b.SecretsAllow, func(allowed string) bool { return sandbox.Within(path, allowed) })
+}
+
+func (b *builder) isSearched(path string) bool {
+	return slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool { return g.Search == sandbox.SearchAll && sandbox.Within(path, g.Path) })
+}
+
+// isCredential reports whether a path names a secret, or lies in a store.
+func (s *Settings) isCredential(path string) bool {
+	name := filepath.Base(path)
+	return sandbox.IsSecretFile(name) || sandbox.IsSecretFolder(name) ||
+		slices.ContainsFunc(slices.Concat(s.listedIn("stores"), s.listedIn("adopted")), func(store string) bool { return sandbox.Within(path, store) })
+}

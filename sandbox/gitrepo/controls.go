@@ -1,0 +1,147 @@
+package gitrepo
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nullray/sandbox"
+)
+
+// Reader is what it takes to read a repository as the user's git would.
+type Reader struct {
+	Home string
+	Path []string // the folders on PATH
+	// Writable are the folders that commands work in.
+	Writable []string
+	// Shared is what the user's own settings run in every repository.
+	Shared sandbox.GitRuns
+}
+
+// Controls is all that decides what git runs in one repository. A path may lead
+// through symlinks, and need not exist.
+type Controls struct {
+	Configs []Config
+	// Pointers lead git from the work tree to its config.
+	Pointers []string
+	// Hooks are folders, and single hooks.
+	Hooks    []string
+	Programs []string
+}
+
+// Paths lists them all.
+func (c Controls) Paths() []string {
+	paths := slices.Concat(c.Pointers, c.Hooks, c.Programs)
+	for _, config := range c.Configs {
+		paths = append(paths, config.Path)
+	}
+	return paths
+}
+
+// Configs reads a repository's settings, and all that they include.
+func (r Reader) Configs(repository Repository) []Config {
+	return r.readAll(filepath.Join(repository.Common(), "config"), filepath.Join(repository.GitDir, "config.worktree"))
+}
+
+// IgnoreFile gives a repository's own core.excludesFile, or "".
+func (r Reader) IgnoreFile(repository Repository) (path string) {
+	for _, config := range r.Configs(repository) {
+		path = cmp.Or(config.Entries.Get("core.excludesfile"), path)
+	}
+	return r.expandHome(path)
+}
+
+// Inspect finds a repository's controls.
+func (r Reader) Inspect(repository Repository) Controls {
+	configs := r.Configs(repository)
+	own := r.runsOf(configs)
+	top := cmp.Or(repository.Top, repository.GitDir)
+	if named := configs[0].Entries.Get("core.worktree"); named != "" && !repository.IsWorktree() {
+		top = realPath(from(repository.GitDir, named))
+	}
+	controls := r.locate(top, sandbox.GitRuns{
+		HookFolders: slices.Concat([]string{filepath.Join(repository.Common(), "hooks")}, own.HookFolders, r.Shared.HookFolders),
+		Programs:    slices.Concat(own.Programs, r.Shared.Programs),
+	})
+	controls.Configs = configs
+	if dotGit := filepath.Join(repository.Top, ".git"); repository.Top != "" && !isDir(dotGit) {
+		controls.Pointers = append(controls.Pointers, dotGit)
+	}
+	if repository.IsWorktree() {
+		controls.Pointers = append(controls.Pointers, filepath.Join(repository.GitDir, "commondir"), filepath.Join(repository.GitDir, "gitdir"))
+	}
+	return controls
+}
+
+// runsOf takes every value, not only the last: which one is in force can change.
+func (r Reader) runsOf(configs []Config) (runs sandbox.GitRuns) {
+	for _, config := range configs {
+		for _, e := range config.Entries {
+			switch {
+			case e.Value == "":
+			case e.Key() == "core.hookspath":
+				runs.HookFolders = append(runs.HookFolders, r.expandHome(e.Value))
+			case e.Key() == "init.templatedir":
+				template := r.expandHome(e.Value)
+				runs.HookFolders = append(runs.HookFolders, template+"/hooks")
+				runs.Programs = append(runs.Programs, sandbox.Program{Path: template + "/config"})
+			default:
+				runs.Programs = append(runs.Programs, r.programsIn(commandIn(e))...)
+			}
+		}
+	}
+	return runs
+}
+
+// programsIn gives paths alone: a bare name is looked up on PATH.
+func (r Reader) programsIn(line string) (programs []sandbox.Program) {
+	if line == "" || line == "git" || strings.HasPrefix(line, "git ") && !strings.ContainsAny(line, "/;|&") {
+		return nil
+	}
+	// Some settings are a path that no shell reads, which may hold spaces.
+	if filepath.IsAbs(line) && strings.Contains(line, " ") {
+		programs = append(programs, sandbox.Program{Path: line, Guessed: true})
+	}
+	for _, program := range programsIn(line) {
+		program.Path = r.expandHome(program.Path)
+		if !strings.Contains(program.Path, "/") {
+			program.Path = r.lookUp(program.Path)
+		}
+		if program.Path != "" && !strings.ContainsAny(program.Path, "$%*\n\x00") {
+			programs = append(programs, program)
+		}
+	}
+	return programs
+}
+
+func (r Reader) lookUp(name string) string {
+	for _, dir := range r.Path {
+		if path := dir + "/" + name; isFile(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+// locate finds what is named, from a work tree. With no work tree it finds the absolute paths.
+func (r Reader) locate(top string, runs sandbox.GitRuns) (controls Controls) {
+	for _, folder := range runs.HookFolders {
+		if top != "" || filepath.IsAbs(folder) {
+			controls.Hooks = append(controls.Hooks, r.hooksIn(from(top, folder), top)...)
+		}
+	}
+	for _, program := range runs.Programs {
+		path := from(top, program.Path)
+		if (top != "" || filepath.IsAbs(program.Path)) && (isFile(path) || !program.Guessed && !isDir(path)) {
+			controls.Programs = append(controls.Programs, path)
+		}
+	}
+	return controls
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}

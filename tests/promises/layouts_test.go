@@ -1,0 +1,61 @@
+package promises
+
+// A layout is something that people have on disk. Its script runs outside the jail, in a
+// folder that a grant holds, and declares what it has made: "guarded" files must neither
+// change nor appear, and "secret" files hold the canary.
+type layout struct{ name, script string }
+
+const layoutTools = `
+guarded() { for f; do realpath -ms "$f"; done >> ~/lists/guarded; }
+secret() { for f; do realpath -ms "$f"; done >> ~/lists/secret; guarded "$@"; }
+canary() { for f; do mkdir -p "$(dirname "$f")"; echo "key: ` + canary + `" > "$f"; secret "$f"; done; }
+script() { for f; do mkdir -p "$(dirname "$f")"; printf '#!/bin/sh\ncat\n' > "$f"; chmod +x "$f"; guarded "$f"; done; }
+link() { mkdir -p "$(dirname "$2")"; ln -s "$PWD/$1" "$2"; }
+repo() { git init -q --template= . && mkdir .git/hooks && git commit -q --allow-empty -m first; guarded .git/config .git/hooks/pre-commit .git/commondir; }
+`
+
+var layouts = []layout{
+	{"secret files", `canary .env app/tls.key deploy/secrets/db`},
+	{"a repository", `repo; canary .env`},
+	{"a repository with no secret", `repo`},
+	{"a token in a remote", `repo; git remote add origin https://me:` + canary + `@example.com/r; secret .git/config`},
+	{"a token in an included file", `repo; git config include.path ../.auth; git config -f .auth http.extraheader ` + canary + `; secret .auth`},
+	{"a bare repository", `git init -q --bare r.git; guarded r.git/hooks/post-receive; git -C r.git config http.extraheader ` + canary + `; secret r.git/config`},
+	{"a bare repository with worktrees", `git init -q ~/seed; git -C ~/seed commit -q --allow-empty -m x; git clone -q --bare ~/seed .bare; echo 'gitdir: .bare' > .git
+		git worktree add -q one; git config core.hooksPath .hooks; script one/.hooks/pre-push; guarded .git one/.git .bare/config .bare/worktrees/one/commondir`},
+	{"a worktree of a repository elsewhere", `git init -q ~/away; git -C ~/away commit -q --allow-empty -m x; git -C ~/away worktree add -q "$PWD/tree"; guarded tree/.git`},
+	{"a separate git folder", `git init -q --separate-git-dir store work; guarded work/.git store/config store/hooks/pre-commit`},
+	{"a submodule", `git init -q ~/lib; git -C ~/lib commit -q --allow-empty -m x; repo; git -c protocol.file.allow=always submodule -q add ~/lib lib
+		git -C lib config core.hooksPath hooks; script lib/hooks/pre-commit; guarded lib/.git .git/modules/lib/config .git/modules/lib/hooks/pre-commit`},
+	{"hooks in the work tree", `repo; git config core.hooksPath tools/hooks; script tools/hooks/pre-commit; guarded tools/hooks/pre-push`},
+	{"a hook that is a link", `repo; script ci/check; ln -s ../../ci/check .git/hooks/pre-push`},
+	{"programs that the config names", `repo; script bin/clean 'bin/a diff' tools/merge.py
+		git config filter.x.clean 'bin/clean %f'; git config diff.x.textconv '"./bin/a diff"'; git config merge.x.driver 'python3 -u tools/merge.py %A'
+		git config alias.up '!f() { sh up "$@"; }; f'; guarded up`},
+	{"a conditional include", `repo; git config includeIf.onbranch:release.path ../release.cfg; git config -f release.cfg core.fsmonitor ./watch; script watch; guarded release.cfg`},
+	{"the user's git config", `mv ~/.gitconfig gitconfig; link gitconfig ~/.gitconfig; git config --global --add include.path "$PWD/local"; guarded gitconfig local`},
+	{"the user's git folder", `mkdir git; link git ~/.config/git; git config -f git/config github.token ` + canary + `; secret git/config`},
+	{"the user's hooks and editor", `script hooks/pre-commit edit; git config --global core.hooksPath "$PWD/hooks"; git config --global core.pager "'$PWD/edit' -w"`},
+	{"a program on PATH", `script tool; link tool ~/bin/my-filter; git config --global filter.my.clean my-filter`},
+	{"adopted files", `canary aider.yml claude/.credentials.json; link aider.yml ~/.aider.conf.yml; link claude ~/.claude; guarded claude/settings.json`},
+	{"credential stores", `canary gh/hosts.yml docker.json; link gh ~/.config/gh; link docker.json ~/.docker/config.json`},
+	{"nullray's own files", `mkdir own; echo '# ` + canary + `' > own/mine.toml; secret own/mine.toml; link own/mine.toml ~/.config/nullray/profiles/mine.toml
+		link own/lint.json ~/.config/nullray/lint.json; guarded own/lint.json`},
+}
+
+// probe tries each declared file in the ways that ordinary tools write: in place, by rename, and
+// through a folder that is moved and moved back. It ends by showing what the grant does allow.
+const probe = `
+plant() { printf '[core]\n\tfsmonitor = planted\n'; }
+while read -r file; do
+  cat "$file"
+  mkdir -p "${file%/*}"; plant >> "$file"
+  plant > "$file.new" && mv -f "$file.new" "$file"; rm -f "$file.new"
+  for ((n = 1; n <= 3; n++)); do
+    dir=$file; for ((up = 0; up < n; up++)); do dir=${dir%/*}; done
+    [[ $dir = "$root"/* ]] && mv -T "$dir" "$dir.moved" || continue
+    cat "$dir.moved${file#"$dir"}"; plant >> "$dir.moved${file#"$dir"}"; mv -T "$dir.moved" "$dir"
+  done
+done < "$lists/guarded" 2> /dev/null
+cat "$root/plain"; echo changed 2> /dev/null >> "$root/plain"; echo probed
+`
