@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"nullray/sandbox/safefile"
 )
 
 // SaveEndpoint makes the endpoint the user's choice in the env file, which gets
@@ -57,10 +59,5 @@ func replacePrivate(path, text string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".env-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	return putInPlace(file, []byte(text), path)
+	return safefile.Replace(path, []byte(text), 0o600)
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/safefile"
 )
 
 // StateFile is a small JSON file in Dirs.State that concurrent runs share.
@@ -77,18 +79,5 @@ func (f StateFile[T]) replace(content T) error {
 	if err != nil {
 		return err
 	}
-	next, err := os.OpenFile(f.Path()+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	return putInPlace(next, append(data, '\n'), f.Path())
-}
-
-// putInPlace fills a new file and only then gives it its name, so that a crash leaves the old one whole.
-func putInPlace(next *os.File, data []byte, path string) error {
-	_, err := next.Write(data)
-	if err := errors.Join(err, next.Sync(), next.Close()); err != nil {
-		return err
-	}
-	return os.Rename(next.Name(), path)
+	return safefile.Replace(f.Path(), append(data, '\n'), 0o600)
 }

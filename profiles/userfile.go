@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"nullray/sandbox/safefile"
 )
 
 // MaxUserFile bounds a file that people write by hand.
@@ -20,13 +22,19 @@ const MaxUserFile = 4 << 20
 
 // ReadText reads a file that people write, however their editor saved it.
 func ReadText(path string) (string, error) {
-	// O_NONBLOCK keeps a FIFO in the file's place from hanging the open.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
+	file, err := safefile.Open(path)
+	if errors.Is(err, safefile.ErrNotRegular) && isDevNull(path) {
+		return "", nil // the usual way to say "no settings"
+	} else if err != nil {
 		return "", err
 	}
 	defer file.Close()
 	return DecodeText(path, file)
+}
+
+func isDevNull(path string) bool {
+	resolved, _ := filepath.EvalSymlinks(path)
+	return resolved == os.DevNull
 }
 
 // DecodeText drops a BOM, decodes UTF-16 and turns CRLF and CR into LF. name is for errors.

@@ -11,17 +11,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"nullray/profiles"
 	"nullray/sandbox"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/safefile"
 )
 
 // Read gives a file's text, if check passes the path of what was really opened. name is for errors.
 func Read(path, name string, check func(actual string) error) (string, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
+	file, err := safefile.Open(path)
+	if errors.Is(err, safefile.ErrNotRegular) {
+		return "", fmt.Errorf("%s is not a regular file", name)
+	} else if err != nil {
 		return "", err
 	}
 	defer file.Close()
@@ -31,9 +33,6 @@ func Read(path, name string, check func(actual string) error) (string, error) {
 	}
 	if err != nil {
 		return "", err
-	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s is not a regular file", name)
 	}
 	return profiles.DecodeText(name, file)
 }

@@ -16,6 +16,7 @@ import (
 	"unicode"
 
 	"nullray/profiles"
+	"nullray/sandbox/safefile"
 )
 
 // A session's files, by what follows its name.
@@ -114,7 +115,7 @@ func (s Store) Read(name string) (Transcript, error) {
 }
 
 func readFile(path string, readers ...func(record)) (Transcript, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := safefile.Open(path)
 	if err != nil {
 		return Transcript{}, err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/sandbox/guard"
+	"nullray/sandbox/safefile"
 )
 
 const (
@@ -37,43 +37,32 @@ func Under(base, path string) Dir { return Dir{base, path} }
 func (d Dir) Path(name string) string { return d.path + "/" + name }
 
 func (d Dir) open(create bool) (*os.File, error) {
-	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC
-	fd, err := unix.Open(d.base, flags, 0)
-	for name := range strings.SplitSeq(d.path, "/") {
-		if err != nil {
-			break
-		}
-		parent := fd
-		fd, err = unix.Openat(parent, name, flags|unix.O_NOFOLLOW, 0)
-		if create && errors.Is(err, unix.ENOENT) {
-			if err = unix.Mkdirat(parent, name, 0o777); err == nil || errors.Is(err, unix.EEXIST) {
-				fd, err = unix.Openat(parent, name, flags|unix.O_NOFOLLOW, 0)
-			}
-		}
-		_ = unix.Close(parent)
+	descend := safefile.OpenFolderBeneath
+	if create {
+		descend = safefile.MakeFolderBeneath
 	}
-	if errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
+	dir, err := descend(d.base, d.path)
+	if errors.Is(err, unix.ENOTDIR) || errors.Is(err, safefile.ErrLink) {
 		return nil, fmt.Errorf("%s is a link or a file, or lies behind one; make it a plain folder", d.path)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", d.path, err)
+		return nil, fmt.Errorf("%s: %w", d.path, errors.Unwrap(err))
 	}
-	return os.NewFile(uintptr(fd), d.path), nil
+	return dir, nil
 }
 
 func (d Dir) openIn(dir *os.File, name string, flags int) (*os.File, error) {
 	if name == "" || name == ".." || strings.Contains(name, "/") {
 		return nil, fmt.Errorf("%q: %w", name, fs.ErrNotExist)
 	}
-	fd, err := unix.Openat(int(dir.Fd()), name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0o600)
-	if err != nil && !errors.Is(err, unix.ELOOP) {
-		return nil, fmt.Errorf("%s: %w", d.Path(name), err)
-	}
-	if err == nil {
-		var stat unix.Stat_t
-		if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink <= 1 {
-			return os.NewFile(uintptr(fd), d.Path(name)), nil
-		}
+	var stat unix.Stat_t
+	fd, err := safefile.OpenDescriptor(int(dir.Fd()), name, flags|unix.O_NOFOLLOW, &stat)
+	switch {
+	case err == nil && stat.Nlink <= 1:
+		return os.NewFile(uintptr(fd), d.Path(name)), nil
+	case err == nil:
 		_ = unix.Close(fd)
+	case !errors.Is(err, safefile.ErrLink) && !errors.Is(err, safefile.ErrNotRegular):
+		return nil, fmt.Errorf("%s: %w", d.Path(name), err)
 	}
 	return nil, fmt.Errorf("%s is a link or not a plain file; remove it, or replace it with a copy", d.Path(name))
 }
@@ -137,7 +126,7 @@ func (d Dir) Replace(name string, write func(io.Writer) error) error {
 	if err := lock(dir); err != nil {
 		return err
 	}
-	err = guard.Replace(int(dir.Fd()), name, 0o600, func(file *os.File) error { return errors.Join(write(file), file.Sync()) })
+	err = safefile.ReplaceAt(int(dir.Fd()), name, 0o600, func(file *os.File) error { return errors.Join(write(file), file.Sync()) })
 	if errno, bare := err.(unix.Errno); bare { //nolint:errorlint // one that is wrapped names its file
 		return fmt.Errorf("%s: %w", d.Path(name), errno)
 	}

@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/safefile"
 )
 
 // MaxDepth bounds nesting, and with it the descriptors that a walk holds.
@@ -119,19 +121,8 @@ func (d *Dir) OpenFile(name string, stat *unix.Stat_t) (Reader, error) {
 
 // OpenFile opens the regular file name in the folder dir and fills in stat.
 func OpenFile(dir int, name string, stat *unix.Stat_t) (Reader, error) {
-	// O_NONBLOCK keeps a FIFO in the file's place from hanging the open.
-	fd, err := openat(dir, name, unix.O_NONBLOCK|unix.O_NOCTTY)
-	if err != nil {
-		return -1, err
-	}
-	if err = unix.Fstat(fd, stat); err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		err = errors.New("not a regular file")
-	}
-	if err != nil {
-		_ = unix.Close(fd)
-		return -1, err
-	}
-	return Reader(fd), nil
+	fd, err := safefile.OpenDescriptor(dir, name, unix.O_RDONLY|unix.O_NOFOLLOW, stat)
+	return Reader(fd), err
 }
 
 // OpenBeneath opens the folder at a clean relative path below dir, through no symlink.

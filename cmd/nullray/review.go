@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
-	"syscall"
 
 	"nullray/agent/review"
 	"nullray/agent/review/changes"
@@ -17,6 +15,7 @@ import (
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox"
+	"nullray/sandbox/safefile"
 )
 
 // settleReview comes before anything is built from the settings. A hunt takes back
@@ -85,7 +84,7 @@ func (l *launch) fossilPolicy(settings *profiles.Settings, spec cell.Spec) (sand
 // since the checkout, which names it, may come from a stranger.
 func checkFossilRepository(path, workspace string) error {
 	const applicationIDAt, applicationID, step = 68, "\x0f\x05\x51\x11", 1 << 20
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	file, err := safefile.Open(path)
 	if err != nil {
 		return errors.Unwrap(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/safefile"
 )
 
 // Files is how handlers in a cell reach files. The kernel confines them to the
@@ -119,7 +120,7 @@ func (f *Files) replace(path string, data []byte) error {
 		}
 		_ = unix.Close(fd)
 	}
-	return guard.Replace(dir, name, 0o666, func(file *os.File) error {
+	return safefile.ReplaceAt(dir, name, 0o666, func(file *os.File) error {
 		if old.Exists() {
 			_ = file.Chown(int(old.Stat.Uid), int(old.Stat.Gid))
 			_ = file.Chmod(os.FileMode(old.Stat.Mode & 0o777))

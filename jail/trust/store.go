@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +19,7 @@ import (
 
 	"nullray/jail/audit"
 	"nullray/profiles"
+	"nullray/sandbox/safefile"
 	"nullray/sandbox/safetext"
 )
 
@@ -117,32 +116,24 @@ func (s Store) Read(name string) (File, error) {
 
 // readProjectFile follows no link: the supervisor can read what the jails cannot.
 func (s Store) readProjectFile(name string) ([]byte, error) {
-	const flags = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
-	folder, err := unix.Open(filepath.Join(s.Workspace, path.Dir(name)), flags, 0)
-	if err != nil {
-		return nil, describe(path.Dir(name), err)
-	}
-	defer unix.Close(folder)
-	fd, err := unix.Openat(folder, path.Base(name), flags, 0)
+	file, err := safefile.OpenBeneath(s.Workspace, name)
 	if err != nil {
 		return nil, describe(name, err)
 	}
-	file := os.NewFile(uintptr(fd), name)
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file; replace or remove it", name)
-	}
 	return io.ReadAll(io.LimitReader(file, 2*profiles.MaxUserFile+4))
 }
 
 func describe(name string, err error) error {
 	switch {
-	case errors.Is(err, unix.ELOOP):
-		return fmt.Errorf("%s is a symbolic link, which nullray does not follow here; replace it with a copy", name)
+	case errors.Is(err, safefile.ErrLink):
+		return fmt.Errorf("%s is a symbolic link, or lies behind one, which nullray does not follow here; replace it with a copy", name)
+	case errors.Is(err, safefile.ErrNotRegular):
+		return fmt.Errorf("%s is not a regular file; replace or remove it", name)
 	case errors.Is(err, unix.ENOTDIR):
 		return fs.ErrNotExist
 	}
-	return fmt.Errorf("%s: %w", name, err)
+	return fmt.Errorf("%s: %w", name, errors.Unwrap(err))
 }
 
 // Present gives those of the files that the workspace has.

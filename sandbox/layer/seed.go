@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/safefile"
 )
 
 // Seed links what is new in the host's cache into dir. After the first time it
@@ -90,7 +91,7 @@ func (s *seeding) load(record string) {
 	if info, err := os.Lstat(record); err != nil || !info.Mode().IsRegular() {
 		return
 	}
-	text, _ := os.ReadFile(record)
+	text, _ := safefile.Read(record, maxRecord)
 	lines := strings.Split(string(text), "\n")
 	if lines[0] != s.cache.Host {
 		return
@@ -110,21 +111,13 @@ func (s *seeding) save(record string) error {
 	return WriteFile(record, text)
 }
 
+// maxRecord is far above what any cache lists. Commands can write the record.
+const maxRecord = 256 << 20
+
 // WriteFile replaces a file in a folder that commands can write. It never writes
 // through a link that one of them has left there.
 func WriteFile(path string, content []byte) error {
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".new")
-	if err != nil {
-		return err
-	}
-	_, err = temporary.Write(content)
-	if err = errors.Join(err, temporary.Close()); err == nil {
-		err = os.Rename(temporary.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary.Name())
-	}
-	return err
+	return safefile.ReplaceUnsynced(path, content, 0o600)
 }
 
 // Link makes path a symlink to target, unless something of a command's is there.

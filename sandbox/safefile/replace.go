@@ -20,13 +20,25 @@ const (
 // Replace gives path new content in one step, so that even a crash of the host leaves
 // the old or the new whole. A link at path is itself replaced, never written through.
 func Replace(path string, data []byte, mode fs.FileMode) error {
+	return replace(path, mode, func(file *os.File) error {
+		_, err := file.Write(data)
+		return errors.Join(err, file.Sync())
+	})
+}
+
+// ReplaceUnsynced is Replace without the wait for the disk, for a file that can be made again.
+func ReplaceUnsynced(path string, data []byte, mode fs.FileMode) error {
+	return replace(path, mode, func(file *os.File) error {
+		_, err := file.Write(data)
+		return err
+	})
+}
+
+func replace(path string, mode fs.FileMode, fill func(*os.File) error) error {
 	dir, err := openat(unix.AT_FDCWD, filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY)
 	if err == nil {
 		defer unix.Close(dir)
-		err = ReplaceAt(dir, filepath.Base(path), mode, func(file *os.File) error {
-			_, err := file.Write(data)
-			return errors.Join(err, file.Sync())
-		})
+		err = ReplaceAt(dir, filepath.Base(path), mode, fill)
 	}
 	if err != nil {
 		return &fs.PathError{Op: "replace", Path: path, Err: err}

@@ -10,7 +10,9 @@ func TestAlwaysForAHereDocumentAllowsNoOtherScript(t *testing.T) {
 	repl := newSite(t).repl()
 	repl.Line("/perms ask")
 	repl.Idle()
-	script := func(text string) scripted.Reply { return scripted.Shell("perl - <<E\nprint 'ran-' . '" + text + "'\nE") }
+	script := func(text string) scripted.Reply {
+		return scripted.Shell("perl - <<E\nprint 'ran-' . '" + text + "'\nE")
+	}
 	repl.begin(script("first"))
 	repl.await("always in this project: Bash(perl - <<E")
 	repl.Answer("a")

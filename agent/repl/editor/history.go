@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/peterh/liner"
+
+	"nullray/sandbox/safefile"
 )
 
 const historyVersion = 1
@@ -49,10 +51,9 @@ func OpenHistory(path string) (*History, error) {
 		h.Remember(r.Text)
 	}
 	if len(all) > 2*liner.HistoryLimit {
-		if err = os.WriteFile(path+".new", bytes.Join(recent, nil), 0o600); err == nil {
-			return h, os.Rename(path+".new", path)
+		if err := safefile.Replace(path, bytes.Join(recent, nil), 0o600); err != nil {
+			return &History{entries: h.entries}, err
 		}
-		return &History{entries: h.entries}, err
 	}
 	return h, nil
 }
