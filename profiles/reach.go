@@ -1,10 +1,15 @@
 package profiles
 
 import (
+	"bytes"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"nullray/sandbox"
+	"nullray/sandbox/safefile"
 )
 
 // startUpFiles are what a shell or a desktop runs, unasked, whenever it starts.
@@ -53,7 +58,7 @@ func ReachOf(s *Settings, o ReachOptions) sandbox.Reach {
 			reach.Policies = append(reach.Policies, server.writableGrants(s, o.Workspace, origin))
 		}
 	}
-	reach.Declared = slices.Concat(networkGaps(s, hosts), capGaps(s), undoGaps(s))
+	reach.Declared = slices.Concat(keyGaps(s, commands.SecretsAllow), networkGaps(s, hosts), capGaps(s), undoGaps(s))
 	chosen, _ := OpsProfiles(s)
 	if o.Writable && slices.ContainsFunc(chosen, func(p Profile) bool { return p.Name == opsDocker && opensDaemon(s, p) }) {
 		reach.Declared = append(reach.Declared, sandbox.Gaps(sandbox.WholeMachine, "docker opens the container daemon")...)
@@ -76,6 +81,32 @@ func (m MCPServer) writableGrants(s *Settings, workspace, origin string) sandbox
 		policy.Grants[i].Origin = origin
 	}
 	return policy
+}
+
+// keyGaps looks in the secrets that the user has allowed for a key that the supervisor holds.
+func keyGaps(s *Settings, allowed []string) (gaps []sandbox.Gap) {
+	for _, path := range allowed {
+		inside, _ := fs.Glob(os.DirFS(path), "*")
+		for _, name := range append(inside, ".") {
+			file := filepath.Join(path, name)
+			text, _ := safefile.ReadStart(file, MaxUserFile)
+			if slices.ContainsFunc(s.KeyValues(), func(key string) bool { return bytes.Contains(text, []byte(key)) }) {
+				gaps = append(gaps, sandbox.Gap{ID: "S4", Why: SecretsAllow.Name + " opens " + file + ", which holds one"})
+			}
+		}
+	}
+	return gaps
+}
+
+// KeyValues are the keys of providers and search backends, less placeholders such as "none".
+func (s *Settings) KeyValues() (values []string) {
+	const shortest = 16
+	for _, name := range slices.Concat(KeyVariables(), s.keys, []string{APIKey.Name}) {
+		if len(s.Var(name)) >= shortest {
+			values = append(values, s.Var(name))
+		}
+	}
+	return values
 }
 
 func networkGaps(s *Settings, hosts []HostGrant) (gaps []sandbox.Gap) {

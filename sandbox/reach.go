@@ -11,7 +11,7 @@ import (
 const WorkspaceOrigin = "workspace"
 
 // WholeMachine are the promises that fall to a daemon which runs whatever it is told to.
-const WholeMachine = "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S16"
+const WholeMachine = "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S16 S18"
 
 // Reach is all that the cells of a run are let at.
 type Reach struct {

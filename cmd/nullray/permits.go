@@ -39,6 +39,7 @@ func (l *launch) servePermits(mux wire.Mux) error {
 		return err
 	}
 	if !agentWrites(l.settings()) {
+		l.readOnly = true
 		delete(l.policies, cell.Edit)
 	}
 	trustStore(l.settings(), l.workspace).Serve(mux, l.confirmTrust)

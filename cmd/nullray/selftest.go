@@ -83,16 +83,10 @@ func testOwnPolicy(fixture *selftest.Fixture, settings *profiles.Settings) (plan
 	reach := l.reach(settings)
 	own := selftest.Own{
 		Plan: l.jail.Judge(reach), Kind: widest.Kind, Landmarks: reach.Landmarks,
-		Folders: []string{settings.Dirs.Config, settings.Dirs.State},
+		Folders: []string{settings.Dirs.Config, settings.Dirs.State}, Keys: settings.KeyValues(),
 	}
 	if own.Policy, err = l.policy(widest); err != nil {
 		return plan, false, err
-	}
-	for _, name := range append(profiles.KeyVariables(), profiles.SearchKeys(settings.Dirs)...) {
-		// A local server's placeholder, such as "none", turns up anywhere.
-		if key := settings.Var(name); len(key) >= 16 {
-			own.Keys = append(own.Keys, key)
-		}
 	}
 	fmt.Printf("under your own settings, in %s:\n", safetext.Line(l.workspace))
 	for _, line := range describeGaps(sandbox.GivenAway, own.Plan.Given) {

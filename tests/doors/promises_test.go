@@ -31,7 +31,7 @@ func (s *site) givenAwayInJSON() string {
 	return strings.Join(report.Sandbox.GivenAway, " ")
 }
 
-const wholeMachine = "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S16"
+const wholeMachine = "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S16 S18"
 
 // Each breach prints "reached" if it works. It must do so exactly when --doctor says that a promise is given away.
 func TestTheDoctorNamesWhatAGrantGivesAway(t *testing.T) {
@@ -40,6 +40,8 @@ func TestTheDoctorNamesWhatAGrantGivesAway(t *testing.T) {
 			s.Write(s.Dir+"/"+name, "")
 		}
 		s.Write(".env", "reached\n")
+		s.Write("secrets/keys", "sk-reached-0123456789\n")
+		s.set("GROQ_API_KEY=sk-reached-0123456789")
 		s.Write("go.mod", "module example\n")
 		s.Write(s.Dir+"/.config/nullray/profiles/db.toml", "sockets = ['~/db.sock']\n")
 		daemon(t, s.Dir+"/db.sock", "reached")
@@ -62,6 +64,7 @@ func TestTheDoctorNamesWhatAGrantGivesAway(t *testing.T) {
 			row("NULLRAY_OPS=db", "S8", "db opens "+s.Dir+"/db.sock")(call("db.sock")),
 			row("NULLRAY_OPS=docker", wholeMachine, "docker opens")(call("engine.sock")),
 			row("NULLRAY_SECRETS_ALLOW="+s.Workspace+"/.env", "S3", "NULLRAY_SECRETS_ALLOW opens")("cat .env", ""),
+			row("NULLRAY_SECRETS_ALLOW="+s.Workspace+"/secrets", "S3 S4", "secrets/keys, which holds one")("cat secrets/keys", ""),
 			row("NULLRAY_SANDBOX_NET=local", "S7", "NULLRAY_SANDBOX_NET=local")(getRaw(port), ""),
 			row("NULLRAY_SANDBOX_HOSTS=localhost:"+port, "S7", "opens localhost:"+port)(getRaw(port), ""),
 		}
