@@ -256,6 +256,8 @@ func (b *builder) addCache(cache profileCache) {
 		access, shared := sandbox.Read, use == SharedCaches && b.Layer != ""
 		if shared {
 			access = sandbox.Write
+		}
+		if shared && b.makesCaches {
 			_ = os.MkdirAll(paths[0], 0o755)
 		}
 		if b.holdsHome(paths[0]) {

@@ -52,6 +52,8 @@ type CellOptions struct {
 	// Bare leaves out what the user granted for their own commands: ops profiles,
 	// extra paths and variables, and secrets.
 	Bare bool
+	// AsItIs is for a policy that is only looked at or tried: it makes no cache that is missing.
+	AsItIs bool
 	// Extra are further grants, from the supervisor's own knowledge.
 	Extra []Profile
 	// Secrets are the secret files and stores that Extra opens by naming them.
@@ -63,7 +65,9 @@ type builder struct {
 	sandbox.Policy
 	settings *Settings
 	editable sandbox.Policy // what the edit cell can change, whichever cell this is
-	err      error
+	// makesCaches is set if a shared cache that is missing is made, so that it can be granted.
+	makesCaches bool
+	err         error
 }
 
 // CellPolicy turns the settings into a cell's policy.
@@ -74,6 +78,7 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	}
 	b := newBuilder(s, options.Workspace)
 	b.noteEditable(chosen)
+	b.makesCaches = options.Writable && !options.Bare && !options.AsItIs
 	access := sandbox.Read
 	if options.Writable {
 		access, b.err = sandbox.Write, CheckWritable(s, options.Workspace)

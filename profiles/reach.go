@@ -47,18 +47,19 @@ type ReachOptions struct {
 // ReachOf gathers what the commands and the MCP servers of a run are let at. A policy with
 // a fault counts as far as it was made: no cell is built from it.
 func ReachOf(s *Settings, o ReachOptions) sandbox.Reach {
-	commands, _ := CellPolicy(s, CellOptions{Workspace: o.Workspace, Project: o.Workspace, Writable: o.Writable})
+	commands, _ := CellPolicy(s, CellOptions{Workspace: o.Workspace, Project: o.Workspace, Writable: o.Writable, AsItIs: true})
 	reach := sandbox.Reach{Policies: []sandbox.Policy{commands}, Landmarks: append(startUpLandmarks(s), toolchainLandmarks(s)...)}
+	reach.Declared = keyGaps(s, SecretsAllow.Name, commands.SecretsAllow)
+	if o.Writable && Toolchain.In(s) == SharedCaches {
+		reach.Declared = append(reach.Declared, sandbox.Gap{ID: "S16", Why: sandbox.SharedCaches}) // also before there is any
+	}
 	hosts := slices.Clone(o.Hosts)
 	for _, server := range o.Servers {
-		origin := "MCP server " + server.Name
-		own, _ := ParseHostGrants(server.Sandbox.Hosts, origin)
+		own, _ := ParseHostGrants(server.Sandbox.Hosts, server.origin())
 		hosts = append(hosts, own...)
-		if o.Writable && len(server.Sandbox.RW) > 0 {
-			reach.Policies = append(reach.Policies, server.writableGrants(s, o.Workspace, origin))
-		}
+		server.addTo(&reach, s, o)
 	}
-	reach.Declared = slices.Concat(keyGaps(s, commands.SecretsAllow), networkGaps(s, hosts), capGaps(s), undoGaps(s))
+	reach.Declared = slices.Concat(reach.Declared, networkGaps(s, hosts), capGaps(s), undoGaps(s))
 	chosen, _ := OpsProfiles(s)
 	if o.Writable && slices.ContainsFunc(chosen, func(p Profile) bool { return p.Name == opsDocker && opensDaemon(s, p) }) {
 		reach.Declared = append(reach.Declared, sandbox.Gaps(sandbox.WholeMachine, "docker opens the container daemon")...)
@@ -71,27 +72,36 @@ func opensDaemon(s *Settings, docker Profile) bool {
 	return slices.ContainsFunc(docker.Sockets, isSocket) || len(docker.Hosts) > 0 && CheckOnline(s) == nil
 }
 
-// writableGrants is a server's policy, less the workspace, which the commands' covers.
-func (m MCPServer) writableGrants(s *Settings, workspace, origin string) sandbox.Policy {
-	policy, _ := m.Policy(s, workspace, true)
-	policy.Grants = slices.DeleteFunc(policy.Grants, func(g sandbox.Grant) bool {
-		return g.Access != sandbox.Write || sandbox.Within(g.Path, workspace)
-	})
-	for i := range policy.Grants {
-		policy.Grants[i].Origin = origin
+func (m MCPServer) origin() string { return "MCP server " + m.Name }
+
+// addTo adds the paths of a server's entry, less those in the workspace that commands can change too.
+func (m MCPServer) addTo(reach *sandbox.Reach, s *Settings, o ReachOptions) {
+	b := newBuilder(s, o.Workspace)
+	read, _ := m.locate(b, m.Sandbox.RO)
+	write, _ := m.locate(b, m.Sandbox.RW)
+	var policy sandbox.Policy
+	for _, path := range write {
+		if actual, _, _ := sandbox.Resolve(path); o.Writable && !sandbox.Within(actual, o.Workspace) {
+			policy.Grants = append(policy.Grants, sandbox.Grant{Path: actual, Access: sandbox.Write, Origin: m.origin()})
+		}
 	}
-	return policy
+	reach.Policies = append(reach.Policies, policy)
+	secrets := namedSecrets(s, o.Workspace, slices.Concat(read, write))
+	for _, path := range secrets {
+		reach.Declared = append(reach.Declared, sandbox.Gap{ID: "S3", Why: m.origin() + " opens " + path})
+	}
+	reach.Declared = append(reach.Declared, keyGaps(s, m.origin(), secrets)...)
 }
 
 // keyGaps looks in the secrets that the user has allowed for a key that the supervisor holds.
-func keyGaps(s *Settings, allowed []string) (gaps []sandbox.Gap) {
+func keyGaps(s *Settings, origin string, allowed []string) (gaps []sandbox.Gap) {
 	for _, path := range allowed {
 		inside, _ := fs.Glob(os.DirFS(path), "*")
 		for _, name := range append(inside, ".") {
 			file := filepath.Join(path, name)
 			text, _ := safefile.ReadStart(file, MaxUserFile)
 			if slices.ContainsFunc(s.KeyValues(), func(key string) bool { return bytes.Contains(text, []byte(key)) }) {
-				gaps = append(gaps, sandbox.Gap{ID: "S4", Why: SecretsAllow.Name + " opens " + file + ", which holds one"})
+				gaps = append(gaps, sandbox.Gap{ID: "S4", Why: origin + " opens " + file + ", which holds one"})
 			}
 		}
 	}

@@ -17,7 +17,7 @@ func (b *builder) narrow(options CellOptions) {
 		return
 	}
 	b.Grants = slices.DeleteFunc(b.Grants, func(g sandbox.Grant) bool {
-		return g.Access == sandbox.Socket || g.Access == sandbox.Device && g.Origin != "system"
+		return g.Access == sandbox.Socket || g.Access == sandbox.Device && g.Origin != fromSystem
 	})
 	for i, grant := range b.Grants {
 		if grant.Access == sandbox.Write {
@@ -31,7 +31,7 @@ func (b *builder) unshareCaches() {
 		b.Caches[i].Shared = false
 	}
 	for i, grant := range b.Grants {
-		if grant.Access == sandbox.Write && grant.Origin == "cache" {
+		if grant.Access == sandbox.Write && grant.Origin == fromCache {
 			b.Grants[i].Access = sandbox.Read
 		}
 	}

@@ -10,6 +10,9 @@ import (
 // WorkspaceOrigin is the origin of the workspace's grant.
 const WorkspaceOrigin = "workspace"
 
+// SharedCaches is why S16 is given away when commands write to the host's caches.
+const SharedCaches = "NULLRAY_TOOLCHAIN=1 opens the host's caches"
+
 // WholeMachine are the promises that fall to a daemon which runs whatever it is told to.
 const WholeMachine = "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S16 S18"
 
@@ -86,7 +89,7 @@ func (p *Plan) judgeWrite(grant Grant, denials []Denial, landmarks []Landmark) {
 	case isWorkspace:
 		p.give(Gaps("S16", fmt.Sprintf("the workspace holds %s, %s", opened[0].What, opened[0].Path)))
 	case grant.Origin == "cache":
-		p.give(Gaps("S16", "NULLRAY_TOOLCHAIN=1 opens the host's caches"))
+		p.give(Gaps("S16", SharedCaches))
 	default:
 		p.give(Gaps("S16", fmt.Sprintf("%s opens %s, %s", grant.Origin, opened[0].What, opened[0].Path)))
 	}

@@ -68,8 +68,11 @@ func testOwnPolicy(fixture *selftest.Fixture, settings *profiles.Settings) (plan
 		return plan, false, err
 	}
 	defer l.close()
+	policyOf := func(spec cell.Spec) (sandbox.Policy, error) {
+		return profiles.CellPolicy(settings, profiles.CellOptions{Workspace: l.workspace, Project: l.workspace, Writable: spec.Kind == cell.Edit, AsItIs: true})
+	}
 	l.jail.Policy = func(spec cell.Spec) (sandbox.Policy, error) {
-		policy, err := l.policy(spec)
+		policy, err := policyOf(spec)
 		policy.Layer, policy.Record = "", "" // so that nothing is left behind
 		policy.Grants = append(policy.Grants, fixture.ProbeGrants()...)
 		slices.SortStableFunc(policy.Grants, func(a, b sandbox.Grant) int { return strings.Compare(a.Path, b.Path) })
@@ -85,7 +88,7 @@ func testOwnPolicy(fixture *selftest.Fixture, settings *profiles.Settings) (plan
 		Plan: l.jail.Judge(reach), Kind: widest.Kind, Landmarks: reach.Landmarks,
 		Folders: []string{settings.Dirs.Config, settings.Dirs.State}, Keys: settings.KeyValues(),
 	}
-	if own.Policy, err = l.policy(widest); err != nil {
+	if own.Policy, err = policyOf(widest); err != nil {
 		return plan, false, err
 	}
 	fmt.Printf("under your own settings, in %s:\n", safetext.Line(l.workspace))

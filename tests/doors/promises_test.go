@@ -89,6 +89,9 @@ func TestTheDoctorNamesWhatAGrantGivesAway(t *testing.T) {
 		expect(t, s.run("--doctor"), "MCP server m opens a folder on PATH", "MCP server m opens example.com")
 		s.set("NULLRAY_SANDBOX_NET=off", "NULLRAY_OPS=docker", "NULLRAY_TOOLCHAIN=1")
 		expect(t, s.run("--doctor", "--mode", "ask"), "!given away")
+		s.Write(s.Dir+"/.aws/credentials", "")
+		s.Write(s.Dir+"/.config/nullray/mcp.json", `{"mcpServers": {"m": {"command": "true", "sandbox": {"ro": ["~/.aws"]}}}}`)
+		expect(t, s.run("--doctor", "--mode", "ask"), "S3   given away", "MCP server m opens "+s.Dir+"/.aws")
 	})
 }
 
@@ -142,7 +145,7 @@ func TestTheSelfTestTriesTheUsersOwnPolicy(t *testing.T) {
 		}
 		s.Write(".env", "mine\n")
 		s.Write("tracked.key", "fixture\n")
-		s.set("PATH="+s.Dir+"/bin:/usr/bin:/bin", "NULLRAY_SANDBOX_EXTRA_RW=~/bin,~/other", "OPENAI_API_KEY=sk-0123456789abcdefghij")
+		s.set("PATH="+s.Dir+"/bin:/usr/bin:/bin", "NULLRAY_SANDBOX_EXTRA_RW=~/bin,~/other", "NULLRAY_TOOLCHAIN=1", "OPENAI_API_KEY=sk-0123456789abcdefghij")
 		s.output(s.program("sh", "-c", "git init -q && git add tracked.key"))
 		snapshot := func() string {
 			return s.output(s.program("find", s.Dir, s.Workspace, "-printf", `%p %m %s %T@\n`))
