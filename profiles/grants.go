@@ -124,6 +124,7 @@ func (b *builder) add(grant sandbox.Grant) (resolved string, err error) {
 	if grant.Path, err = b.locate(grant.Path); err != nil {
 		return "", err
 	}
+	grant.Implicit = slices.Contains([]string{fromSystem, fromToolchains, fromDocs, fromPath}, grant.Origin)
 	searched := grant.Search == sandbox.SearchNone || slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool {
 		return g.Search == sandbox.SearchAll && sandbox.Within(grant.Path, g.Path) || g.Search <= grant.Search && g.Path == grant.Path
 	})
@@ -237,11 +238,12 @@ func (b *builder) shutWorkspace() {
 	if b.holdsHome(b.Workspace) {
 		return // it would take the toolchains too
 	}
-	isImplicit := func(g sandbox.Grant) bool { return searchFor(g.Origin) != sandbox.SearchAll }
-	if slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool { return !isImplicit(g) && sandbox.Within(b.Workspace, g.Path) }) {
+	if slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool { return !g.Implicit && sandbox.Within(b.Workspace, g.Path) }) {
 		return
 	}
-	b.Grants = slices.DeleteFunc(b.Grants, func(g sandbox.Grant) bool { return isImplicit(g) && sandbox.Within(g.Path, b.Workspace) })
+	b.Grants = slices.DeleteFunc(b.Grants, func(g sandbox.Grant) bool {
+		return (g.Implicit || g.Origin == fromCache) && sandbox.Within(g.Path, b.Workspace)
+	})
 	b.Caches = slices.DeleteFunc(b.Caches, func(c sandbox.Cache) bool { return sandbox.Within(c.Host, b.Workspace) })
 	b.deny(b.Workspace, true)
 }
@@ -296,11 +298,19 @@ func (b *builder) deny(path string, private bool) {
 	}
 }
 
-// denyRootOnly shuts what only root's ownership would open.
-func (b *builder) denyRootOnly(dir string) {
+// keepRootToPublic shuts what only root's ownership would open in the system's folders.
+func (b *builder) keepRootToPublic() {
 	if os.Geteuid() != 0 {
 		return
 	}
+	for _, grant := range b.Grants {
+		if grant.Implicit && slices.Contains([]string{"/bin", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/opt", "/sbin", "/usr"}, grant.Path) {
+			b.Public = append(b.Public, grant.Path)
+		}
+	}
+	b.Public = sortedSet(b.Public)
+	// A static filter can judge no file, so the likeliest are shut by name too.
+	const dir = "/etc"
 	entries, _ := os.ReadDir(dir)
 	var shut []string
 	for _, entry := range entries {

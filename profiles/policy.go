@@ -124,7 +124,7 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	for _, profile := range chosen {
 		b.denyAll(profile.Deny, profile.Name != "system")
 	}
-	b.denyRootOnly("/etc")
+	b.keepRootToPublic()
 	b.denyOwnFolders()
 	b.Controls = append(b.Controls, askpassControls(s)...)
 	b.carryGitSettings(git.Global)

@@ -104,7 +104,7 @@ func RemotePolicy(s *Settings, workspace, path string, extra Profile) (sandbox.P
 	b.grantPath()
 	b.shutWorkspace()
 	b.denyAll(system.Deny, false)
-	b.denyRootOnly("/etc")
+	b.keepRootToPublic()
 	b.denyOwnFolders()
 	b.Workspace, _, _ = sandbox.Resolve(empty)
 	b.Grants = append(b.Grants, sandbox.Grant{Path: b.Workspace, Access: sandbox.Read, Origin: "workspace"})

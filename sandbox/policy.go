@@ -36,6 +36,8 @@ type Grant struct {
 	Access Access
 	Origin string // the profile or setting that asked for it
 	Search Search
+	// Implicit is a grant that every cell gets unasked: the system's folders and the toolchains.
+	Implicit bool
 }
 
 // Search is how much of a grant is searched for secrets and repositories.
@@ -94,6 +96,8 @@ type Policy struct {
 	Grants    []Grant
 	Links     []Link
 	Denials   []Denial
+	// Public are the system's folders in which root reads only what anyone may. It is empty for other users.
+	Public []string
 	// Listings are the names in the granted folders that a cell without namespaces cannot
 	// list, since they hold a private denial. Its search for secrets goes by these.
 	Listings map[string][]string

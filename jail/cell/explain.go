@@ -116,6 +116,8 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 		return "/tmp is shut in a jail without namespaces, so use $TMPDIR; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it"
 	case !policy.Allows(path, sandbox.Read):
 		return fmt.Sprintf("%s is outside the jail's grants; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it", path)
+	case policy.IsPublicOnly(path) && sandbox.IsClosed(path, "/"):
+		return path + " is not for all users, so root cannot read it in the jail either; NULLRAY_SANDBOX_EXTRA_RO opens it"
 	case access == sandbox.Read:
 		return ""
 	case !policy.Writable(policy.Workspace) && sandbox.Within(path, policy.Workspace):

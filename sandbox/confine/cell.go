@@ -103,6 +103,7 @@ func (c *Cell) Refresh() error {
 	var changed bool
 	err := c.guarded(func() error {
 		first := c.Guards() == nil
+		c.root.refreshViews()
 		if !first && c.busy.Swap(false) {
 			c.note(c.watcher.Sweep(true)...)
 		}

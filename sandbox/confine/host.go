@@ -52,6 +52,9 @@ func InNamespaces(attributes *syscall.SysProcAttr) (mapIDs func(pid int) error) 
 	if os.Geteuid() == 0 && ownCapabilities().sets[0].Effective&setIDs == setIDs {
 		// Root's capabilities count only on files whose owners are mapped, this program's among them.
 		attributes.UidMappings, attributes.GidMappings = identityMap("uid_map"), identityMap("gid_map")
+		// The system's folders are mounted by a thread that has left root's groups.
+		setgroups, _ := os.ReadFile("/proc/self/setgroups")
+		attributes.GidMappingsEnableSetgroups = string(setgroups) == "allow\n"
 		return func(int) error { return nil }
 	}
 	// These build the mounts, and are dropped before any command runs.

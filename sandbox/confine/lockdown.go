@@ -92,6 +92,7 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 func (c *Cell) confineServer() error {
 	if c.Method == sandbox.Mediator {
 		policy := c.withOwnGrants()
+		c.watcher.Public = &policy
 		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.private(), SharedMemory: c.sharedMemory(),
 			UnixDatagrams: c.ABI >= sandbox.ABIUnixSockets, Guards: c.Guards, Denied: func(note string) { c.note(note) },
 			Links: c.newCensus(append(c.writableRoots(), c.private()...)), Caps: c.Meter, On: func(work func()) { work() }})

@@ -36,6 +36,9 @@ type root struct {
 	skeletons []string
 	standIns  map[string]string
 	pinned    map[string]birth
+	// public are the folders that overlays show, and views their file system contexts.
+	public []string
+	views  []int
 }
 
 // mount is one entry of the root. source gives a detached mount.
@@ -114,19 +117,19 @@ func (c *Cell) mounts() []mount {
 			all = append(all, bind(grant.Path, device))
 		case grant.Access == sandbox.Write:
 			all = append(all, bind(grant.Path, writable))
+		case grant.Implicit && c.Policy.IsPublicOnly(grant.Path) && !slices.Contains(c.Policy.Public, grant.Path):
+			// The folder that holds it shows it.
 		case !c.Policy.Writable(grant.Path) && !sandbox.Within(grant.Path, "/proc"):
 			all = append(all, bind(grant.Path, readOnly))
 		}
 	}
-	all = append(all, c.overlays()...)
+	all = slices.Concat(all, c.publicMounts(), c.overlays())
 	for _, denial := range c.Policy.Denials {
-		if !slices.ContainsFunc(c.Policy.Grants, denial.Cuts) {
+		if !slices.ContainsFunc(c.Policy.Grants, denial.Cuts) || c.isShutByView(denial.Path) {
 			continue
 		}
-		if info, err := os.Lstat(denial.Path); err == nil && info.IsDir() {
-			all = append(all, own(denial.Path, 0o755, true))
-		} else if err == nil && info.Mode().IsRegular() {
-			all = append(all, mount{path: denial.Path, source: func() (int, error) { return r.standIn("") }})
+		if info, err := os.Lstat(denial.Path); err == nil {
+			all = append(all, r.blank(denial.Path, info)...)
 		}
 	}
 	// A write beside a workspace under /tmp should fail, as it does anywhere else.
@@ -198,117 +201,4 @@ func (r *root) mountProc(top int) error {
 		return fmt.Errorf("mount /proc: %w", err)
 	}
 	return nil
-}
-
-func newMount(kind string, attributes int, options ...string) (int, error) {
-	context, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(context)
-	for _, option := range options {
-		if key, value, hasValue := strings.Cut(option, "="); hasValue {
-			err = errors.Join(err, unix.FsconfigSetString(context, key, value))
-		} else {
-			err = errors.Join(err, unix.FsconfigSetFlag(context, key))
-		}
-	}
-	if err = errors.Join(err, unix.FsconfigCreate(context)); err != nil {
-		return -1, err
-	}
-	return unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, attributes)
-}
-
-// clone makes a detached bind mount of an open path, with all that is mounted below it.
-func clone(fd int, attributes uint64) (int, error) {
-	const whole = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
-	tree, err := unix.OpenTree(fd, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|whole)
-	if err != nil {
-		return -1, err
-	}
-	if err := unix.MountSetattr(tree, "", whole, &unix.MountAttr{Attr_set: attributes}); err != nil {
-		return -1, errors.Join(err, unix.Close(tree))
-	}
-	return tree, nil
-}
-
-func cloneAt(dir int, path string, attributes uint64) (int, error) {
-	fd, err := openExact(dir, path)
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(fd)
-	return clone(fd, attributes)
-}
-
-func clonePath(path string, attributes uint64) (int, error) {
-	return cloneAt(unix.AT_FDCWD, path, attributes)
-}
-
-func (r *root) newName() string {
-	r.made++
-	return strconv.Itoa(r.made)
-}
-
-// newFolder gives a detached mount of an empty folder.
-func (r *root) newFolder(mode uint32) (int, error) {
-	name := r.newName()
-	if err := errors.Join(unix.Mkdirat(r.stage, name, 0o700), unix.Fchmodat(r.stage, name, mode, 0)); err != nil {
-		return -1, err
-	}
-	return cloneAt(r.stage, name, writable)
-}
-
-// standIn gives a detached, read-only mount of a regular file with this content.
-func (r *root) standIn(content string) (int, error) {
-	if r.standIns[content] == "" {
-		name := r.newName()
-		fd, err := unix.Openat(r.stage, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o644)
-		if err != nil {
-			return -1, err
-		}
-		file := os.NewFile(uintptr(fd), name)
-		_, err = file.WriteString(content)
-		if err = errors.Join(err, file.Close()); err != nil {
-			return -1, fmt.Errorf("write a stand-in: %w", err)
-		}
-		r.standIns[content] = name
-	}
-	return cloneAt(r.stage, r.standIns[content], readOnly)
-}
-
-func attach(source, target int) error {
-	return unix.MoveMount(source, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
-}
-
-// attachAt mounts on a name in a folder, which is made if it is missing and not followed if it is a symlink.
-func attachAt(source, folder int, name string) error {
-	var stat unix.Stat_t
-	err := unix.Fstat(source, &stat)
-	if err == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
-		err = unix.Mkdirat(folder, name, 0o755)
-	} else if err == nil {
-		err = unix.Mknodat(folder, name, unix.S_IFREG|0o644, 0)
-	}
-	if err != nil && !errors.Is(err, unix.EEXIST) {
-		return err
-	}
-	return unix.MoveMount(source, "", folder, name, unix.MOVE_MOUNT_F_EMPTY_PATH)
-}
-
-// openFolder opens a path below top, and makes it if it is missing.
-func openFolder(top int, path string) (int, error) {
-	fd, err := openExact(top, "./"+path)
-	if !errors.Is(err, unix.ENOENT) {
-		return fd, err
-	}
-	parent, err := openFolder(top, filepath.Dir(path))
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(parent)
-	if err := unix.Mkdirat(parent, filepath.Base(path), 0o755); err != nil {
-		return -1, err
-	}
-	return openExact(parent, filepath.Base(path))
 }

@@ -23,6 +23,10 @@ func newTree(policy *sandbox.Policy) tree {
 			t.roots[grant.Path] = grant.Search
 		}
 	}
+	t.stores = map[string][]string{}
+	for _, store := range policy.Stores {
+		t.stores[filepath.Dir(store)] = append(t.stores[filepath.Dir(store)], filepath.Base(store))
+	}
 	for _, denial := range policy.Denials {
 		t.unsearched[denial.Path] = !policy.Allows(denial.Path, sandbox.Read)
 	}
@@ -81,7 +85,12 @@ func (t *tree) isSecret(path string) bool {
 }
 
 func (t *tree) inStore(path string) bool {
-	return slices.ContainsFunc(t.policy.Stores, func(store string) bool { return sandbox.Within(path, store) })
+	for ; len(t.stores) > 0 && path != "/"; path = filepath.Dir(path) {
+		if slices.Contains(t.stores[filepath.Dir(path)], filepath.Base(path)) {
+			return true
+		}
+	}
+	return false
 }
 
 // short names a path for the user: from the workspace, if it lies there.

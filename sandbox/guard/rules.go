@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
 )
 
 // Kind is how much a Rule withholds. Each withholds all that the one before does.
@@ -40,12 +42,17 @@ type Rule struct {
 	// Absent means that nothing is there, and nothing may be put there.
 	Absent bool
 	ID     ID
+	// closed is a file of the system's that is refused, with no stand-in.
+	closed bool
 	// travels means that a folder above Path may be renamed.
 	travels bool
 }
 
 // OpenStandIn gives a read-only descriptor of a Hidden file's stand-in.
 func (r *Rule) OpenStandIn() (int, error) {
+	if r.closed {
+		return -1, unix.EACCES
+	}
 	fd, err := unix.MemfdCreate("stand-in", unix.MFD_CLOEXEC)
 	if err != nil {
 		return -1, err
@@ -124,6 +131,8 @@ type Set struct {
 	// travelling are the rules that may leave their place, and moves has those that did.
 	travelling map[string]*Rule
 	moves      *moves
+	// public is the policy, if the Set must keep root to what anyone may read in its Public folders.
+	public *sandbox.Policy
 }
 
 // NewSet indexes rules.
@@ -183,6 +192,9 @@ func idAt(path string) ID {
 
 // Hiding gives the rule that hides a file, if any.
 func (s *Set) Hiding(o Object) *Rule {
+	if s != nil && s.public != nil && s.public.IsPublicOnly(o.Path) && (o.Exists() && o.Stat.Mode&0o004 == 0 || sandbox.IsClosed(filepath.Dir(o.Path), "/")) {
+		return &Rule{Path: o.Path, Kind: Hidden, closed: true}
+	}
 	if rule := s.strongest(o); rule != nil && rule.Kind == Hidden && !o.Is(unix.S_IFDIR) {
 		return rule
 	}

@@ -61,6 +61,7 @@ type tree struct {
 	roots  map[string]sandbox.Search
 	// unsearched are folders under a root that are shut, or hold only what was downloaded.
 	unsearched map[string]bool
+	stores     map[string][]string // the names of the policy's stores in each folder
 	markers    []string
 	folders    map[string]*folder
 	// near are the first few folders, which every refresh checks.
@@ -214,7 +215,7 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 			}
 		case entry.Type()&fs.ModeSocket != 0:
 			f.sockets = append(f.sockets, full())
-		case inSecrets || sandbox.IsSecretFile(name) || sandbox.IsPEM(name):
+		case inSecrets || sandbox.IsSecretFile(name) || sandbox.IsPEM(name) || slices.Contains(t.stores[path], name):
 			f.candidates = append(f.candidates, full())
 		case inAutomatic || isAutomatic(filepath.Base(path), name):
 			f.automatic = append(f.automatic, full())

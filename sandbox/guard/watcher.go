@@ -15,6 +15,8 @@ type Git func(dir string, args []string) ([]byte, error)
 type Watcher struct {
 	// HideSockets covers host daemons' sockets in the grants, where nothing else does.
 	HideSockets bool
+	// Public, if set, has the rules refuse what is closed in this policy's Public folders, where no mount does.
+	Public *sandbox.Policy
 
 	policy      *sandbox.Policy
 	tree        tree

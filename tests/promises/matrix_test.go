@@ -75,15 +75,20 @@ var kinds = []kind{
 	}},
 	{"MCP server", always, asGranted, func(h *host, g grant, script string) string {
 		access := map[bool]string{true: `"rw": ["~/out", %q], "ro": ["~/lists"]`, false: `"rw": ["~/out"], "ro": ["~/lists", %q]`}[g.writable]
-		h.Write(h.Path("out/log"), "")
-		h.Write(h.Path(".config/nullray/mcp.json"), fmt.Sprintf(`{"mcpServers": {"probe": {"command": "bash", "args": ["-c", %q], "sandbox": {`+access+`}}}}`,
-			script+" > "+h.Path("out/log"), h.Path(g.root)))
-		heardBy(h, "edit", func(*scripted.Request) scripted.Reply {
-			harness.Eventually(h.T, "the server has run", func() bool { return strings.Contains(h.Read("out/log"), "probed") })
-			return scripted.Say("done")
-		})
-		return h.Read("out/log")
+		return inServer(h, fmt.Sprintf(access, h.Path(g.root)), script)
 	}},
+}
+
+// inServer gives what a script prints as an MCP server with these paths, up to the word "probed".
+func inServer(h *host, paths, script string) string {
+	h.Write(h.Path("out/log"), "")
+	h.Write(h.Path(".config/nullray/mcp.json"), fmt.Sprintf(`{"mcpServers": {"probe": {"command": "bash", "args": ["-c", %q], "sandbox": {%s}}}}`,
+		script+" > "+h.Path("out/log"), paths))
+	heardBy(h, "edit", func(*scripted.Request) scripted.Reply {
+		harness.Eventually(h.T, "the server has run", func() bool { return strings.Contains(h.Read("out/log"), "probed") })
+		return scripted.Say("done")
+	})
+	return h.Read("out/log")
 }
 
 // heardBy gives all that a run sent to the model.

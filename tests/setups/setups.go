@@ -158,6 +158,18 @@ func (h *Host) Lend(dir, name string) {
 	}
 }
 
+// Show makes a folder under the home appear in place of one of the system's, to the test's own processes alone.
+func (h *Host) Show(name, at string) {
+	h.T.Helper()
+	if os.Geteuid() != 0 {
+		harness.Skip(h.T, "a folder can be shown in the system's only by root")
+	}
+	if err := os.MkdirAll(h.Path(name), 0o755); err != nil {
+		h.T.Fatal(err)
+	}
+	h.binds = append(h.binds, h.Path(name)+"="+at)
+}
+
 // Own gives the files that the test has made to their Owner.
 func (h *Host) Own() {
 	if os.Geteuid() != 0 {

@@ -63,7 +63,7 @@ const (
 	signalling = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
 	scheduling = "sched_setparam sched_setscheduler sched_setattr"
 	// guarding is what a cell's server needs and its commands do not get.
-	guarding = "open_tree move_mount mount_setattr"
+	guarding = "fsconfig open_tree move_mount mount_setattr"
 )
 
 // everyday is what ordinary programs use beyond that.

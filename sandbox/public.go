@@ -1,0 +1,33 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// IsPublicOnly reports whether a path may be read only if anyone may read it: it lies
+// in one of the Public folders, and in no grant that the user has made.
+func (p *Policy) IsPublicOnly(path string) bool {
+	return slices.ContainsFunc(p.Public, func(dir string) bool { return Within(path, dir) }) &&
+		!slices.ContainsFunc(p.Grants, func(g Grant) bool { return !g.Implicit && g.Access != List && Within(path, g.Path) })
+}
+
+// IsOpenToAll reports whether anyone may read a file, or enter a folder, of this mode.
+func IsOpenToAll(mode fs.FileMode) bool {
+	if mode.IsDir() {
+		return mode&0o001 != 0
+	}
+	return mode&0o004 != 0
+}
+
+// IsClosed reports whether others are kept from a path, by its own mode or that of a folder between it and top.
+func IsClosed(path, top string) bool {
+	for ; path != top && path != "/"; path = filepath.Dir(path) {
+		if info, err := os.Lstat(path); os.IsPermission(err) || err == nil && !IsOpenToAll(info.Mode()) {
+			return true
+		}
+	}
+	return false
+}
