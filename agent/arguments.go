@@ -88,14 +88,34 @@ type Number int
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (n *Number) UnmarshalJSON(data []byte) error {
-	text := strings.Trim(string(data), `"`)
-	if text == "" || text == "null" {
-		return nil
-	}
-	value, err := strconv.ParseFloat(text, 64)
+	value, err := strconv.ParseFloat(Unquoted(data, "0"), 64)
 	if err != nil || !(value > -1e12 && value < 1e12) {
 		return &json.UnmarshalTypeError{Value: "value " + string(data) + "; give a whole number"}
 	}
 	*n = Number(value)
 	return nil
 }
+
+// Flag is a boolean that also takes the quoted form.
+type Flag bool
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (f *Flag) UnmarshalJSON(data []byte) error {
+	value, err := strconv.ParseBool(Unquoted(data, "false"))
+	if err != nil {
+		return &json.UnmarshalTypeError{Value: "value " + string(data) + "; give true or false"}
+	}
+	*f = Flag(value)
+	return nil
+}
+
+// Unquoted gives a JSON scalar's text, or absent if it is null or empty.
+func Unquoted(data []byte, absent string) string {
+	if text := strings.Trim(string(data), `"`); text != "" && text != "null" {
+		return text
+	}
+	return absent
+}
+
+// Missing is the error for an argument that a call must have.
+func Missing(name string) error { return fmt.Errorf("the argument %s is missing", name) }

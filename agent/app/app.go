@@ -1,5 +1,5 @@
-// Package app wires the loop to a model, tools, permissions and a user. The REPL
-// and print mode drive an App; everything else is a Feature that adds to its tables.
+// Package app is the state of one conversation: its model, history, cells, permissions and
+// user. Features are built on an App, and package conversation puts them together.
 package app
 
 import (
@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"nullray/agent"
 	"nullray/agent/model"
@@ -33,15 +31,18 @@ type Host struct {
 	Files map[string]*os.File
 	// Headless is set when nobody can answer a prompt.
 	Headless bool
-	Features []Feature
 }
 
-// Feature adds one ability to an App. It runs before the first request, so it must be quick.
-type Feature func(*App) error
+// TurnFunc works on a prompt until the model stops. With an empty prompt it
+// carries on from the end of the history. Cancel ctx to stop it.
+type TurnFunc func(ctx context.Context, prompt string) agent.Outcome
 
-// Tables are what features add to, while they are installed. Of the wrappers, the
-// first is the outermost.
-type Tables struct {
+// Parts are what a conversation is made of. Package conversation sets them, once.
+type Parts struct {
+	Turn TurnFunc
+	// Call runs a tool as the model would.
+	Call agent.Runner
+
 	Tools []agent.Tool
 	// LateTools give tools that come and go. Any goroutine calls them.
 	LateTools []func() []agent.Tool
@@ -54,25 +55,14 @@ type Tables struct {
 	// call only Notice and what reads.
 	Observers []func(agent.Event)
 
-	// AroundTurn wraps the work on a prompt. A wrapper may call next again.
-	AroundTurn []func(next TurnFunc) TurnFunc
-	// AroundRequest wraps each request, and may show the model another history.
-	AroundRequest []func(next agent.Requester) agent.Requester
-	// AroundCall wraps each call. Permissions are innermost, so they judge what really runs.
-	AroundCall []func(next agent.Runner) agent.Runner
+	// Checkpoints is nil in a subagent, and in a run that never writes.
+	Checkpoints Checkpoints
+	// Settle, if set, may decide on a call that the user would be asked about.
+	Settle func(context.Context, agent.Call, permit.Verdict) permit.Verdict
 
-	// OnSteer may add to a message that was typed during a turn, or refuse it.
-	OnSteer []func(ctx context.Context, text string) (string, error)
-	// OnPermission may settle a call that the user would be asked about.
-	OnPermission []func(context.Context, agent.Call, permit.Verdict) permit.Verdict
-
-	// OnStart runs once the UI is set, and OnClose, last first, at the end.
-	OnStart []func(context.Context) error
-	OnClose []func() error
-	// OnTrust runs when the user has given or revoked trust in the project's files.
-	OnTrust []func(context.Context) error
-	// OnReport amends the result of a print run.
-	OnReport []func(*Report)
+	// These run in order: once the UI is set, when trust in the project's files changes, and at the end.
+	OnStart, OnTrust []func(context.Context) error
+	OnClose          []func() error
 }
 
 // Checkpoints make a turn's changes undoable.
@@ -82,14 +72,12 @@ type Checkpoints interface {
 	Prepare(context.Context)
 	// Mark comes right before each change.
 	Mark(context.Context) error
-	// Held is told that every command has been stopped since a time, and still is.
-	Held(since time.Time)
 }
 
 // App is one conversation and what it works with.
 type App struct {
 	Host
-	Tables
+	Parts
 	Parent  *App // of a subagent
 	UI      UI   // set by whoever drives the App, before Start
 	Model   model.Completer
@@ -98,11 +86,8 @@ type App struct {
 	Client *model.Client
 	// ReadCell and EditCell start on first use. Cell picks between them.
 	ReadCell, EditCell *cell.Client
-	// Checkpoints is nil in a subagent, and in a run that never writes.
-	Checkpoints Checkpoints
 
 	settings  atomic.Pointer[profiles.Settings]
-	provided  []any
 	approvals *approvals
 	overGate  atomic.Int32 // calls that are running on the user's yes
 
@@ -113,32 +98,30 @@ type App struct {
 	usage    Usage
 }
 
-// New installs the host's features in a fresh conversation. parent may be nil.
+// New makes an App that has no Parts yet. parent may be nil.
 func New(host Host, settings *profiles.Settings, parent *App) (*App, error) {
 	a := &App{Host: host, Parent: parent}
 	a.settings.Store(settings)
 	a.History = agent.NewHistory(a.Emit)
-	a.Modes = builtinModes()
-	a.Observers = append(a.Observers, a.noteContext)
+	a.Modes = BuiltinModes()
 	a.Client = model.NewClient(host.Supervisor, a.Settings)
 	a.Model = a.Client
 	a.ReadCell = cell.NewClient(host.Supervisor, cell.Spec{Kind: cell.ReadOnly})
 	a.EditCell = cell.NewClient(host.Supervisor, cell.Spec{Kind: cell.Edit})
 	if parent != nil {
 		a.approvals = parent.approvals
-	} else {
-		a.OnClose = append(a.OnClose, host.Audit.Flush)
-		a.approvals = &approvals{asking: make(chan struct{}, 1)}
-		if err := a.loadRules(context.Background()); err != nil {
-			return nil, err
-		}
+		return a, nil
 	}
-	for _, install := range host.Features {
-		if err := install(a); err != nil {
-			return nil, errors.Join(err, a.Close())
-		}
+	a.approvals = &approvals{asking: make(chan struct{}, 1)}
+	return a, a.loadRules(context.Background())
+}
+
+// Top is the App that the user talks to: this one, or a subagent's eldest parent.
+func (a *App) Top() *App {
+	for a.Parent != nil {
+		a = a.Parent
 	}
-	return a, nil
+	return a
 }
 
 // Start readies the features.
@@ -156,7 +139,7 @@ func (a *App) Start(ctx context.Context) error {
 
 // Close winds the features up.
 func (a *App) Close() (err error) {
-	for _, end := range slices.Backward(a.OnClose) {
+	for _, end := range a.OnClose {
 		err = errors.Join(err, end())
 	}
 	return err
@@ -181,6 +164,7 @@ func (a *App) Emit(event agent.Event) {
 	if _, isNotice := event.(agent.Notice); !isNotice {
 		a.observing.Lock()
 		defer a.observing.Unlock()
+		a.noteContext(event)
 		for _, observe := range a.Observers {
 			observe(event)
 		}
@@ -195,17 +179,4 @@ func (a *App) Emit(event agent.Event) {
 // Notice gives the user one line. Before Start there is no UI to show it.
 func (a *App) Notice(format string, args ...any) {
 	a.Emit(agent.Notice{Text: fmt.Sprintf(format, args...)})
-}
-
-// Provide lets other features Find a value. Call it while installing.
-func Provide[T any](a *App, value T) { a.provided = append(a.provided, value) }
-
-// Find gives the value of that type that a feature provided, or else zero.
-func Find[T any](a *App) (none T) {
-	for _, provided := range a.provided {
-		if value, ok := provided.(T); ok {
-			return value
-		}
-	}
-	return none
 }

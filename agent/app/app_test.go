@@ -64,9 +64,9 @@ func TestWithoutAJailEvenYoloNeedsAYes(t *testing.T) {
 	a, user := newApp(t, "--perms yolo")
 	a.Sandbox = sandbox.MakePlan(sandbox.Warn, sandbox.Host{Seccomp: true, NoNamespaces: "off"}, sandbox.Needs{})
 	runs := 0
-	a.Call(t.Context(), command("ls", func() { runs++ }))
+	a.RunPermitted(t.Context(), command("ls", func() { runs++ }))
 	a.Headless = true
-	result := a.Call(t.Context(), command("ls", func() { runs++ }))
+	result := a.RunPermitted(t.Context(), command("ls", func() { runs++ }))
 	if runs != 1 || len(user.asked) != 1 || !result.Failed || len(a.Denials()) != 1 {
 		t.Errorf("%d runs, %d questions, and headless %+v", runs, len(user.asked), result)
 	}
@@ -75,26 +75,12 @@ func TestWithoutAJailEvenYoloNeedsAYes(t *testing.T) {
 func TestOnlyAnApprovedCallLeavesTheReadOnlyCell(t *testing.T) {
 	a, _ := newApp(t, "--gate 0")
 	lifted := false
-	a.Call(t.Context(), command("make", func() { lifted = a.Cell() == a.EditCell }))
+	a.RunPermitted(t.Context(), command("make", func() { lifted = a.Cell() == a.EditCell }))
 	if !lifted || a.Cell() != a.ReadCell {
 		t.Errorf("the edit cell is used in the call: %v; after it: %v", lifted, a.Cell() == a.EditCell)
 	}
 	if a, _ = newApp(t, "--mode ask --perms yolo"); a.Cell() != a.ReadCell || a.CycleMode().Name != profiles.ModeEdit || a.Cell() != a.EditCell {
 		t.Error("the cell does not follow the mode")
-	}
-}
-
-func TestARewrittenCallIsJudgedAsItRuns(t *testing.T) {
-	a, _ := newApp(t, "--perms allow")
-	a.Headless = true
-	a.AroundCall = append(a.AroundCall, func(next agent.Runner) agent.Runner {
-		return func(ctx context.Context, call agent.Call) agent.Result {
-			call.Args = []byte("git push --force")
-			return next(ctx, call)
-		}
-	})
-	if result := a.Call(t.Context(), command("ls", func() { t.Error("it ran") })); !strings.Contains(result.Text, "--gate 3") {
-		t.Errorf("the model is told %q", result.Text)
 	}
 }
 

@@ -51,8 +51,9 @@ func (a *App) Policy() permit.Policy {
 	return policy
 }
 
-// runPermitted is the innermost Runner: no tool runs but through it.
-func (a *App) runPermitted(ctx context.Context, call agent.Call) agent.Result {
+// RunPermitted is the innermost Runner: no tool runs but through it. A tool calls it itself for
+// a part of its work that needs a permission of its own.
+func (a *App) RunPermitted(ctx context.Context, call agent.Call) agent.Result {
 	action, err := call.Action()
 	if err != nil {
 		return agent.Failure("%v", err)
@@ -96,10 +97,8 @@ func (a *App) settle(ctx context.Context, call agent.Call, action agent.Action, 
 		}
 		verdict.Effect, verdict.Why = permit.Ask, doubt.Error()
 	}
-	for _, decide := range a.OnPermission {
-		if verdict.Effect == permit.Ask {
-			verdict = decide(ctx, call, verdict)
-		}
+	if verdict.Effect == permit.Ask && a.Settle != nil {
+		verdict = a.Settle(ctx, call, verdict)
 	}
 	if verdict.Effect != permit.Ask {
 		return verdict

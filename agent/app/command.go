@@ -16,6 +16,8 @@ type Command struct {
 	Aliases []string
 	Usage   string // its arguments, such as "[NAME]"
 	Help    string
+	// FromFile is set for one that the user or the project has written.
+	FromFile bool
 	// Complete, which may be nil, lists the first argument's values.
 	Complete func() []string
 	// Run writes with UI.Print, and may run turns.
@@ -33,12 +35,20 @@ func (a *App) Submit(ctx context.Context, line string) error {
 	var names []string
 	for _, command := range a.Commands {
 		if strings.EqualFold(command.Name, name) || slices.Contains(command.Aliases, strings.ToLower(name)) {
-			return command.Run(ctx, args)
+			return command.Run(context.WithValue(ctx, commandKey{}, true), args)
 		}
 		names = append(names, "/"+command.Name)
 	}
 	return fmt.Errorf("/%s is not a command%s", name, profiles.DidYouMean("/"+name, names))
 }
+
+type commandKey struct{}
+
+// InCommand holds in a turn that a slash command has started.
+func InCommand(ctx context.Context) bool { return ctx.Value(commandKey{}) != nil }
+
+// Choices is a Command's Complete for fixed words.
+func Choices(words ...string) func() []string { return func() []string { return words } }
 
 // ParseCommand splits "/name args". A line that starts with a path, such as
 // "/etc/hosts is wrong", is no command.

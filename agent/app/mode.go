@@ -16,7 +16,8 @@ type Mode struct {
 	Prompt   string // its section of the system prompt
 }
 
-func builtinModes() []Mode {
+// BuiltinModes are those that need no feature.
+func BuiltinModes() []Mode {
 	return []Mode{
 		{Name: profiles.ModeEdit, Help: "reads, edits and runs commands", Prompt: editPrompt},
 		{Name: profiles.ModeAsk, Help: "answers questions; never edits or runs anything", ReadOnly: true, Prompt: askPrompt},

@@ -54,10 +54,8 @@ type stored struct {
 func (at stored) name() string { return at.id + at.suffix }
 func (at stored) remove()      { _ = at.Remove(at.name()) }
 
-// In is the App's store. Call it after all features are installed.
-func In(a *app.App) *Store { return app.Find[*Store](a) }
-
-func newStore(a *app.App) *Store {
+// NewStore is for the conversation with the user. Its subagents share it.
+func NewStore(a *app.App) *Store {
 	sum := sha256.Sum256([]byte(a.Workspace))
 	return &Store{
 		app: a, used: map[shelf]int64{},
@@ -145,8 +143,8 @@ func (s *Store) open(id string) (*os.File, error) {
 	return file, err
 }
 
-// close leaves nothing of an ephemeral run.
-func (s *Store) close() error {
+// Close leaves nothing of an ephemeral run.
+func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, at := range s.made {

@@ -14,13 +14,17 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/statedir"
-	"nullray/agent/tools"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 const maxMatches = 100
 
-func (s *Store) tools() []agent.Tool {
+// Tools read what was stored.
+func (s *Store) Tools() []agent.Tool {
+	if !s.On() {
+		return nil
+	}
 	type readArgs struct {
 		ID            string
 		Offset, Limit agent.Number
@@ -73,7 +77,7 @@ func (s *Store) page(id string, limit int, more string, wanted func(number int, 
 		if last = number; !wanted(number, line) {
 			continue
 		}
-		if limit--; limit < 0 || len(out)+len(line) > tools.MaxOutput-noteRoom {
+		if limit--; limit < 0 || len(out)+len(line) > excerpt.MaxOutput-noteRoom {
 			out = fmt.Appendf(out, more, number)
 			break
 		}
@@ -85,7 +89,8 @@ func (s *Store) page(id string, limit int, more string, wanted func(number int, 
 	return strings.ToValidUTF8(string(out), "\uFFFD"), nil
 }
 
-func (s *Store) command(a *app.App) app.Command {
+// Command is /artifact.
+func (s *Store) Command() app.Command {
 	return app.Command{
 		Name: "artifact", Usage: "[ID [LINE | PATTERN]]", Help: "list the stored outputs, or read or search one",
 		Complete: func() (ids []string) {
@@ -97,7 +102,7 @@ func (s *Store) command(a *app.App) app.Command {
 		Run: func(_ context.Context, args string) error {
 			text, err := s.show(args)
 			if err == nil {
-				a.UI.Print(strings.TrimSuffix(text, "\n"))
+				s.app.UI.Print(strings.TrimSuffix(text, "\n"))
 			}
 			return err
 		},

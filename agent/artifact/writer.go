@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"nullray/agent/tools"
+	"nullray/sandbox/excerpt"
 )
 
 // endSize is how much of a stream's end survives when it outgrows an artifact.
@@ -21,8 +21,8 @@ type Writer struct {
 	private bool
 
 	mu      sync.Mutex
-	clipped tools.Output // for when there can be no artifact
-	pending []byte       // not in the file: all of a short stream, or the end of a huge one
+	clipped excerpt.Writer // for when there can be no artifact
+	pending []byte         // not in the file: all of a short stream, or the end of a huge one
 	file    *os.File
 	at      stored
 	room    int64

@@ -10,6 +10,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/todo"
+	"nullray/agent/vcs"
 	"nullray/profiles"
 )
 
@@ -21,8 +22,11 @@ const (
 	maxReminders = 2
 )
 
-type pilot struct {
+// Pilot keeps an autonomous turn going.
+type Pilot struct {
 	*app.App
+	todo  *todo.List
+	pulls *vcs.Pulls
 	// undo holds what /auto off puts back, for each setting that is still as /auto on left it.
 	undo  []change
 	fault error // why the last turn is incomplete
@@ -33,12 +37,9 @@ type change struct {
 	before string
 }
 
-// Install adds /auto, and what keeps an autonomous turn going.
-func Install(a *app.App) error {
-	if a.Parent != nil {
-		return nil
-	}
-	p := &pilot{App: a}
+// New takes the task list that must be done, and the pull requests to watch, which may be nil.
+func New(a *app.App, list *todo.List, pulls *vcs.Pulls) *Pilot {
+	p := &Pilot{App: a, todo: list, pulls: pulls}
 	if settings := a.Settings(); profiles.Auto.In(settings) {
 		for _, implied := range profiles.AutoImplies(&profiles.Settings{}) {
 			if implied.Entry != profiles.Mode.Entry {
@@ -46,28 +47,35 @@ func Install(a *app.App) error {
 			}
 		}
 	}
-	a.Prompt = append(a.Prompt, func() string {
-		if p.active() {
-			return prompt
-		}
-		return ""
-	})
-	a.AroundTurn = append(a.AroundTurn, p.aroundTurn)
-	a.Commands = append(a.Commands, app.Command{Name: "auto", Usage: "[on | off]", Help: "work until done or blocked: edit mode, yolo, 80 steps and verify",
-		Complete: func() []string { return []string{"on", "off"} }, Run: p.command})
-	a.OnReport = append(a.OnReport, func(report *app.Report) {
-		if p.fault != nil && report.Err == "" {
-			report.Err = p.fault.Error()
-		}
-	})
-	return nil
+	return p
 }
 
-func (p *pilot) active() bool {
+// Section is for the system prompt.
+func (p *Pilot) Section() string {
+	if p.active() {
+		return prompt
+	}
+	return ""
+}
+
+// Command is /auto.
+func (p *Pilot) Command() app.Command {
+	return app.Command{Name: "auto", Usage: "[on | off]", Help: "work until done or blocked: edit mode, yolo, 80 steps and verify",
+		Complete: app.Choices("on", "off"), Run: p.command}
+}
+
+// Amend says in a print run's report why the work is incomplete.
+func (p *Pilot) Amend(report *app.Report) {
+	if p.fault != nil && report.Err == "" {
+		report.Err = p.fault.Error()
+	}
+}
+
+func (p *Pilot) active() bool {
 	return profiles.Auto.In(p.Settings()) && !profiles.IsReadOnlyMode(p.Mode().Name)
 }
 
-func (p *pilot) command(_ context.Context, args string) error {
+func (p *Pilot) command(_ context.Context, args string) error {
 	if args != "" {
 		on, err := profiles.ParseBool(args)
 		if err != nil {
@@ -83,7 +91,7 @@ func (p *pilot) command(_ context.Context, args string) error {
 	return nil
 }
 
-func (p *pilot) turn(on bool) (err error) {
+func (p *Pilot) turn(on bool) (err error) {
 	for _, made := range p.undo {
 		if p.Settings().Var(made.Entry.Key()) == made.Value {
 			err = errors.Join(err, p.Set(made.Entry, made.before))
@@ -98,24 +106,23 @@ func (p *pilot) turn(on bool) (err error) {
 	return errors.Join(err, p.Set(profiles.Auto.Entry, fmt.Sprint(on)))
 }
 
-func (p *pilot) aroundTurn(next app.TurnFunc) app.TurnFunc {
-	return func(ctx context.Context, prompt string) agent.Outcome {
-		p.fault = nil
-		outcome := next(ctx, prompt)
-		if !p.active() {
-			return outcome
-		}
-		outcome = p.followPull(ctx, next, p.finishTasks(ctx, next, outcome))
-		if outcome.Stopped == agent.Done && isBlocked(outcome.Text) {
-			p.fault = errors.New("the model is blocked; its reply says what it needs")
-		}
-		if p.fault != nil {
-			if outcome.Partial = true; !profiles.Print.In(p.Settings()) {
-				p.Notice("%v", p.fault)
-			}
-		}
+// AroundTurn sends the model on while tasks are open, or its pull request needs work.
+func (p *Pilot) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	p.fault = nil
+	outcome := next(ctx, prompt)
+	if !p.active() {
 		return outcome
 	}
+	outcome = p.followPull(ctx, next, p.finishTasks(ctx, next, outcome))
+	if outcome.Stopped == agent.Done && isBlocked(outcome.Text) {
+		p.fault = errors.New("the model is blocked; its reply says what it needs")
+	}
+	if p.fault != nil {
+		if outcome.Partial = true; !profiles.Print.In(p.Settings()) {
+			p.Notice("%v", p.fault)
+		}
+	}
+	return outcome
 }
 
 func isBlocked(reply string) bool {
@@ -127,13 +134,13 @@ func isBlocked(reply string) bool {
 	return false
 }
 
-func (p *pilot) canGoOn(outcome agent.Outcome) bool {
+func (p *Pilot) canGoOn(outcome agent.Outcome) bool {
 	return outcome.Stopped == agent.Done && !isBlocked(outcome.Text) && p.fault == nil
 }
 
 // finishTasks sends on a model that stops with tasks open.
-func (p *pilot) finishTasks(ctx context.Context, next app.TurnFunc, outcome agent.Outcome) agent.Outcome {
-	list := app.Find[*todo.List](p.App)
+func (p *Pilot) finishTasks(ctx context.Context, next app.TurnFunc, outcome agent.Outcome) agent.Outcome {
+	list := p.todo
 	for reminders := 0; p.canGoOn(outcome) && list.Open() > 0; {
 		open := list.Open()
 		if reminders++; reminders > maxReminders {

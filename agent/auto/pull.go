@@ -16,8 +16,8 @@ const maxRounds = 5
 
 // followPull watches the pull request that the work ended in, and has the model
 // address failed checks and comments.
-func (p *pilot) followPull(ctx context.Context, next app.TurnFunc, outcome agent.Outcome) agent.Outcome {
-	pulls := app.Find[*vcs.Pulls](p.App)
+func (p *Pilot) followPull(ctx context.Context, next app.TurnFunc, outcome agent.Outcome) agent.Outcome {
+	pulls := p.pulls
 	if !p.canGoOn(outcome) || !pulls.TakeDue() {
 		return outcome
 	}

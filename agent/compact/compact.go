@@ -11,6 +11,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/artifact"
 	"nullray/agent/model"
 )
 
@@ -22,9 +23,10 @@ const (
 	notesSize  = 8
 )
 
-// keeper watches one conversation. Sizes are in bytes, which tokenBytes converts.
-type keeper struct {
-	app *app.App
+// Compactor watches one conversation. Sizes are in bytes, which tokenBytes converts.
+type Compactor struct {
+	app       *app.App
+	artifacts *artifact.Store // nil in a review
 	// floor is the size after the last compaction, which could free no more.
 	floor int
 	// prompt opened this turn. Later messages in the user's role may be a feature's.
@@ -38,109 +40,110 @@ type keeper struct {
 	refusedBy string
 }
 
-// Install adds /compact, /context and the watch on each request.
-func Install(a *app.App) error {
-	k := &keeper{app: a, tokenBytes: 3.5}
-	a.Observers = append(a.Observers, k.observe)
-	a.AroundRequest = append(a.AroundRequest, k.aroundRequest)
-	a.Commands = append(a.Commands,
-		app.Command{Name: "compact", Usage: "[FOCUS]", Help: "replace the older conversation with notes", Run: k.command},
-		app.Command{Name: "context", Help: "show what fills the model's context", Run: k.describe},
-	)
-	return nil
+// New takes the store for what it replaces, which may be nil.
+func New(a *app.App, artifacts *artifact.Store) *Compactor {
+	return &Compactor{app: a, artifacts: artifacts, tokenBytes: 3.5}
 }
 
-func (k *keeper) observe(event agent.Event) {
+// Commands are /compact and /context.
+func (c *Compactor) Commands() []app.Command {
+	return []app.Command{
+		{Name: "compact", Usage: "[FOCUS]", Help: "replace the older conversation with notes", Run: c.command},
+		{Name: "context", Help: "show what fills the model's context", Run: c.describe},
+	}
+}
+
+// Observe notes the prompt that opens a turn.
+func (c *Compactor) Observe(event agent.Event) {
 	switch event := event.(type) {
 	case agent.TurnStarted:
-		k.opening = event.Prompt != ""
+		c.opening = event.Prompt != ""
 	case agent.Appended:
-		if k.opening && event.Message.Role == model.User {
-			k.prompt, k.opening = event.Message.Content, false
+		if c.opening && event.Message.Role == model.User {
+			c.prompt, c.opening = event.Message.Content, false
 		}
 	}
 }
 
 // capacity is the size of the context.
-func (k *keeper) capacity(ctx context.Context) int {
-	window := k.app.Client.Window(ctx)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	capacity := int(float64(window) * k.tokenBytes)
-	if k.ceiling > 0 && k.refusedBy == k.app.Client.Name() {
-		return min(capacity, k.ceiling)
+func (c *Compactor) capacity(ctx context.Context) int {
+	window := c.app.Client.Window(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	capacity := int(float64(window) * c.tokenBytes)
+	if c.ceiling > 0 && c.refusedBy == c.app.Client.Name() {
+		return min(capacity, c.ceiling)
 	}
 	return capacity
 }
 
-func (k *keeper) lower(ceiling int) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.ceiling, k.refusedBy = ceiling, k.app.Client.Name()
+func (c *Compactor) lower(ceiling int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ceiling, c.refusedBy = ceiling, c.app.Client.Name()
 }
 
-func (k *keeper) tokens(size int) int {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return int(float64(size) / k.tokenBytes)
+func (c *Compactor) tokens(size int) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return int(float64(size) / c.tokenBytes)
 }
 
 // learn takes the provider's count. A server that cuts prompts reports too few tokens.
-func (k *keeper) learn(size int, usage model.Usage) {
+func (c *Compactor) learn(size int, usage model.Usage) {
 	const mostBytes = 5
-	k.mu.Lock()
-	defer k.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if usage.Prompt > 0 {
-		k.tokenBytes = min(mostBytes, float64(size)/float64(usage.Prompt))
+		c.tokenBytes = min(mostBytes, float64(size)/float64(usage.Prompt))
 	}
 }
 
-func (k *keeper) aroundRequest(next agent.Requester) agent.Requester {
+// AroundRequest makes the history fit, and again if the provider finds it too long.
+func (c *Compactor) AroundRequest(ctx context.Context, request model.Request, onDelta func(model.Delta), next agent.Requester) (reply model.Reply, err error) {
 	const attempts = 4
-	return func(ctx context.Context, request model.Request, onDelta func(model.Delta)) (reply model.Reply, err error) {
-		k.makeRoom(ctx, &request)
-		for attempt := 1; ; attempt++ {
-			size := requestSize(request)
-			if reply, err = next(ctx, request, onDelta); err == nil {
-				k.learn(size, reply.Usage)
-			}
-			if !errors.Is(err, model.ErrContextOverflow) || attempt == attempts {
-				return reply, err
-			}
-			// A request for notes would overflow as well, so these need no model.
-			capacity := min(k.capacity(ctx), size*9/10)
-			if !k.compact(ctx, &request, job{capacity: capacity, why: "the provider found it too long"}) {
-				return reply, err
-			}
-			k.lower(capacity)
+	c.makeRoom(ctx, &request)
+	for attempt := 1; ; attempt++ {
+		size := requestSize(request)
+		if reply, err = next(ctx, request, onDelta); err == nil {
+			c.learn(size, reply.Usage)
 		}
+		if !errors.Is(err, model.ErrContextOverflow) || attempt == attempts {
+			return reply, err
+		}
+		// A request for notes would overflow as well, so these need no model.
+		capacity := min(c.capacity(ctx), size*9/10)
+		if !c.compact(ctx, &request, job{capacity: capacity, why: "the provider found it too long"}) {
+			return reply, err
+		}
+		c.lower(capacity)
 	}
 }
 
-func (k *keeper) makeRoom(ctx context.Context, request *model.Request) {
+func (c *Compactor) makeRoom(ctx context.Context, request *model.Request) {
 	if len(request.Messages) < 2 {
 		return
 	}
-	capacity := k.capacity(ctx)
-	if stubbed := k.project(request.Messages, capacity); stubbed != nil {
-		k.replace(request, stubbed)
+	capacity := c.capacity(ctx)
+	if stubbed := c.project(request.Messages, capacity); stubbed != nil {
+		c.replace(request, stubbed)
 	}
 	size := requestSize(*request)
-	if k.floor = min(k.floor, size); size > capacity*fullAt/100 && size > k.floor+capacity/20 {
-		k.compact(ctx, request, job{capacity: capacity, withModel: true, why: "the context was nearly full"})
-		k.floor = requestSize(*request)
+	if c.floor = min(c.floor, size); size > capacity*fullAt/100 && size > c.floor+capacity/20 {
+		c.compact(ctx, request, job{capacity: capacity, withModel: true, why: "the context was nearly full"})
+		c.floor = requestSize(*request)
 	}
 }
 
-func (k *keeper) replace(request *model.Request, messages []model.Message) {
-	k.app.History.Compact(messages)
-	request.Messages = k.app.History.Messages()
+func (c *Compactor) replace(request *model.Request, messages []model.Message) {
+	c.app.History.Compact(messages)
+	request.Messages = c.app.History.Messages()
 }
 
-func (k *keeper) command(ctx context.Context, focus string) error {
-	request := k.app.Frame()
-	request.Messages = k.app.History.Messages()
-	if len(request.Messages) > 0 && k.compact(ctx, &request, job{capacity: k.capacity(ctx), withModel: true, focus: focus, keepNothing: true, why: "you asked"}) {
+func (c *Compactor) command(ctx context.Context, focus string) error {
+	request := c.app.Frame()
+	request.Messages = c.app.History.Messages()
+	if len(request.Messages) > 0 && c.compact(ctx, &request, job{capacity: c.capacity(ctx), withModel: true, focus: focus, keepNothing: true, why: "you asked"}) {
 		return nil
 	}
 	if ctx.Err() != nil {

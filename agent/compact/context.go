@@ -14,20 +14,20 @@ import (
 )
 
 // describe is /context.
-func (k *keeper) describe(ctx context.Context, _ string) error {
-	request := k.app.Frame()
-	request.Messages = k.app.History.Messages()
-	capacity := max(1, k.capacity(ctx))
+func (c *Compactor) describe(ctx context.Context, _ string) error {
+	request := c.app.Frame()
+	request.Messages = c.app.History.Messages()
+	capacity := max(1, c.capacity(ctx))
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(label string, size int) {
-		_, _ = fmt.Fprintf(table, "%s\t%7d\t%3d%%\n", label, k.tokens(size), size*100/capacity)
+		_, _ = fmt.Fprintf(table, "%s\t%7d\t%3d%%\n", label, c.tokens(size), size*100/capacity)
 	}
 	size := profiles.PromptFull
-	if k.app.Lean() {
+	if c.app.Lean() {
 		size = profiles.PromptLean
 	}
-	_, listed := k.app.Catalog()
+	_, listed := c.app.Catalog()
 	row("system prompt ("+size+")", len(request.System))
 	row(fmt.Sprintf("%d tools (%d more by name)", len(request.Tools), len(listed)), toolsSize(request.Tools))
 	sizes := sizesByKind(request.Messages)
@@ -36,7 +36,7 @@ func (k *keeper) describe(ctx context.Context, _ string) error {
 	}
 	row("free", max(0, capacity-requestSize(request)))
 	_ = table.Flush()
-	k.app.UI.Print(fmt.Sprintf("%sestimated tokens, of %d; compaction starts at %d%%", &text, k.tokens(capacity+1), fullAt))
+	c.app.UI.Print(fmt.Sprintf("%sestimated tokens, of %d; compaction starts at %d%%", &text, c.tokens(capacity+1), fullAt))
 	return nil
 }
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"nullray/agent"
-	"nullray/agent/artifact"
 	"nullray/agent/model"
+	"nullray/sandbox/excerpt"
 )
 
 // The notes are a message, so they are saved with the session. The lines about
@@ -34,7 +34,7 @@ type job struct {
 }
 
 // compact reports whether it made the conversation smaller.
-func (k *keeper) compact(ctx context.Context, request *model.Request, j job) bool {
+func (c *Compactor) compact(ctx context.Context, request *model.Request, j job) bool {
 	messages := request.Messages
 	room := max(j.capacity-(requestSize(*request)-messagesSize(messages)), j.capacity/4)
 	recentRoom := min(room*recentSize/100, largestRecent)
@@ -43,8 +43,8 @@ func (k *keeper) compact(ctx context.Context, request *model.Request, j job) boo
 		start = recentStart(messages, 0)
 	}
 	old, kept := messages[:start], fit(messages[start:], room*2/5)
-	if pins := k.pinned(old, room*pinnedSize/100); len(pins) < len(old) {
-		notes := k.writeNotes(ctx, *request, old, min(room*notesSize/100, 12<<10), j)
+	if pins := c.pinned(old, room*pinnedSize/100); len(pins) < len(old) {
+		notes := c.writeNotes(ctx, *request, old, min(room*notesSize/100, 12<<10), j)
 		kept = slices.Concat([]model.Message{notes}, pins, kept)
 	} else {
 		kept = slices.Concat(pins, kept)
@@ -53,8 +53,8 @@ func (k *keeper) compact(ctx context.Context, request *model.Request, j job) boo
 		return false
 	}
 	before := requestSize(*request)
-	k.replace(request, kept)
-	k.app.Notice("compacted the conversation, as %s: from about %d tokens to %d", j.why, k.tokens(before), k.tokens(requestSize(*request)))
+	c.replace(request, kept)
+	c.app.Notice("compacted the conversation, as %s: from about %d tokens to %d", j.why, c.tokens(before), c.tokens(requestSize(*request)))
 	return true
 }
 
@@ -66,7 +66,7 @@ func fit(messages []model.Message, room int) []model.Message {
 	messages = slices.Clone(messages)
 	for i := range messages {
 		if m := &messages[i]; m.Role == model.Tool && len(m.Content) > max(smallResult, room/len(messages)) {
-			m.Content = clip(m.Content, max(smallResult, room/len(messages))) + "\n[cut to fit the context; ask for less at a time]"
+			m.Content = excerpt.Ends(m.Content, max(smallResult, room/len(messages))) + "\n[cut to fit the context; ask for less at a time]"
 		}
 	}
 	return messages
@@ -78,7 +78,7 @@ func IsNotes(m model.Message) bool {
 }
 
 // pinned gives the goal and the latest plan, prompt and task list, in their own words.
-func (k *keeper) pinned(old []model.Message, room int) (pins []model.Message) {
+func (c *Compactor) pinned(old []model.Message, room int) (pins []model.Message) {
 	var prompts []int
 	plan, tasks, opener := -1, -1, -1
 	for at, m := range old {
@@ -88,7 +88,7 @@ func (k *keeper) pinned(old []model.Message, room int) (pins []model.Message) {
 		if m.Role != model.Tool && !IsNotes(m) && strings.Contains(strings.ToLower(m.Content), "## steps") {
 			plan = at
 		}
-		if m.Role == model.User && m.Content == k.prompt {
+		if m.Role == model.User && m.Content == c.prompt {
 			opener = at
 		}
 		if m.Name == "todo_write" && !m.IsError {
@@ -97,9 +97,9 @@ func (k *keeper) pinned(old []model.Message, room int) (pins []model.Message) {
 	}
 	for at, m := range old {
 		if at == plan || at == opener || len(prompts) > 0 && (at == prompts[0] || at == prompts[len(prompts)-1]) {
-			pins = append(pins, model.Message{Role: m.Role, Content: k.shorten(m.Content, max(room, 2000)), Media: m.Media})
+			pins = append(pins, model.Message{Role: m.Role, Content: c.shorten(m.Content, max(room, 2000)), Media: m.Media})
 			if at == opener {
-				k.prompt = pins[len(pins)-1].Content
+				c.prompt = pins[len(pins)-1].Content
 			}
 		}
 		if at == tasks {
@@ -120,13 +120,13 @@ func callOf(messages []model.Message, id string) model.Message {
 }
 
 // shorten leaves the whole of a long text within the model's reach.
-func (k *keeper) shorten(text string, room int) string {
+func (c *Compactor) shorten(text string, room int) string {
 	const noteRoom = 60
 	if len(text) <= room {
 		return text
 	}
-	short := clip(text, room-noteRoom)
-	if store := artifact.In(k.app); store != nil {
+	short := excerpt.Ends(text, room-noteRoom)
+	if store := c.artifacts; store != nil {
 		if id, err := store.Put(text, true); err == nil {
 			short += "\n[the whole message is artifact " + id + "]"
 		}
@@ -134,46 +134,46 @@ func (k *keeper) shorten(text string, room int) string {
 	return short
 }
 
-func (k *keeper) writeNotes(ctx context.Context, request model.Request, old []model.Message, room int, j job) model.Message {
+func (c *Compactor) writeNotes(ctx context.Context, request model.Request, old []model.Message, room int, j job) model.Message {
 	room = max(room, 1000)
 	var files touched
 	var earlier string
 	if IsNotes(old[0]) {
 		files, earlier = parseNotes(old[0].Content)
 	}
-	k.noteFiles(&files, old)
+	c.noteFiles(&files, old)
 	var text string
 	if j.withModel {
 		if requestSize(request)+room > j.capacity {
 			request.Messages = old
 		}
 		var err error
-		if text, err = k.askModel(ctx, request, room, j.focus); err != nil && ctx.Err() == nil {
-			k.app.Notice("the model wrote no notes (%v); a list of the steps stands in", err)
+		if text, err = c.askModel(ctx, request, room, j.focus); err != nil && ctx.Err() == nil {
+			c.app.Notice("the model wrote no notes (%v); a list of the steps stands in", err)
 		}
 	}
 	if text == "" {
-		text = strings.TrimSpace(clip(earlier, room/2) + "\n" + listSteps(old, room/2))
+		text = strings.TrimSpace(excerpt.Ends(earlier, room/2) + "\n" + listSteps(old, room/2))
 	}
-	return model.Message{Role: model.User, Content: heading + changedLabel + encode(files.changed, room) + readLabel + encode(files.read, room/4) + clip(text, 2*room)}
+	return model.Message{Role: model.User, Content: heading + changedLabel + encode(files.changed, room) + readLabel + encode(files.read, room/4) + excerpt.Ends(text, 2*room)}
 }
 
 // askModel sends the request that would have come next, with another ending, so
 // that the provider has nearly all of it cached.
-func (k *keeper) askModel(ctx context.Context, request model.Request, room int, focus string) (string, error) {
+func (c *Compactor) askModel(ctx context.Context, request model.Request, room int, focus string) (string, error) {
 	const wordSize = 7
 	ask := fmt.Sprintf(askForNotes, room/wordSize)
 	if focus != "" {
 		ask += "\nThe user wants the notes to dwell on: " + focus
 	}
 	request.Messages = append(slices.Clip(request.Messages), model.Message{Role: model.User, Content: ask})
-	reply, err := k.app.Model.Complete(ctx, request, nil)
+	reply, err := c.app.Model.Complete(ctx, request, nil)
 	if errors.Is(err, model.ErrContextOverflow) {
 		return "", model.ErrContextOverflow
 	} else if err != nil {
 		return "", err
 	}
-	k.app.AddUsage(reply.Usage)
+	c.app.AddUsage(reply.Usage)
 	if reply.Stop == model.StopRefusal {
 		return "", errors.New("the provider refused to finish its reply")
 	}
@@ -203,7 +203,7 @@ func listSteps(old []model.Message, room int) string {
 }
 
 func oneLine(text string, size int) string {
-	return strings.Join(strings.Fields(clip(text, size)), " ")
+	return strings.Join(strings.Fields(excerpt.Ends(text, size)), " ")
 }
 
 func newest(items []string, room int) []string {
@@ -231,7 +231,7 @@ func parseNotes(content string) (files touched, text string) {
 	return files, text
 }
 
-func (k *keeper) noteFiles(files *touched, old []model.Message) {
+func (c *Compactor) noteFiles(files *touched, old []model.Message) {
 	open := map[string]model.ToolCall{}
 	for _, m := range old {
 		for _, call := range m.ToolCalls {
@@ -240,7 +240,7 @@ func (k *keeper) noteFiles(files *touched, old []model.Message) {
 		if m.Role != model.Tool || m.IsError {
 			continue
 		}
-		call, err := agent.Resolve(open[m.ToolCallID], k.app.FindTool)
+		call, err := agent.Resolve(open[m.ToolCallID], c.app.FindTool)
 		if err != nil {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/artifact"
 	"nullray/agent/model"
+	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -17,8 +18,8 @@ const (
 )
 
 // project gives the messages with stubs for the old results, or nil until those make a batch.
-func (k *keeper) project(messages []model.Message, capacity int) []model.Message {
-	store := artifact.In(k.app)
+func (c *Compactor) project(messages []model.Message, capacity int) []model.Message {
+	store := c.artifacts
 	if store == nil || !store.On() {
 		return nil
 	}
@@ -56,15 +57,5 @@ func stub(store *artifact.Store, result model.Message) string {
 		return again
 	}
 	text := strings.TrimSpace(result.Content)
-	return fmt.Sprintf("[an old result, now artifact %s. Its last line: %s]", id, clip(text[strings.LastIndexByte(text, '\n')+1:], 160))
-}
-
-// clip keeps the start and the end of a text.
-func clip(text string, size int) string {
-	const gap = " [... cut ...] "
-	if len(text) <= max(size, 2*len(gap)) {
-		return text
-	}
-	size = max(size, 2*len(gap)) - len(gap)
-	return strings.ToValidUTF8(text[:size*2/3]+gap+text[len(text)-size/3:], "")
+	return fmt.Sprintf("[an old result, now artifact %s. Its last line: %s]", id, excerpt.Ends(text[strings.LastIndexByte(text, '\n')+1:], 160))
 }

@@ -18,26 +18,24 @@ import (
 
 type controls struct{ *app.App }
 
-// Install adds the commands.
-func Install(a *app.App) error {
+// Commands show the conversation's state, and turn its dials.
+func Commands(a *app.App) []app.Command {
 	c := controls{a}
-	choices := func(names ...string) func() []string { return func() []string { return names } }
-	a.Commands = append(a.Commands, []app.Command{
+	return []app.Command{
 		{Name: "status", Help: "show the model, the dials and the jail", Run: c.status},
 		{Name: "usage", Help: "show tokens and cost", Run: c.usage},
 		{Name: "tools", Help: "list the tools and their gates", Run: c.tools},
-		{Name: "mode", Usage: "[MODE]", Help: "show or set the mode", Complete: choices(profiles.Mode.Choices...), Run: c.mode},
+		{Name: "mode", Usage: "[MODE]", Help: "show or set the mode", Complete: app.Choices(profiles.Mode.Choices...), Run: c.mode},
 		{Name: "ask", Usage: "[QUESTION]", Help: "switch to ask mode", Run: c.ask},
-		{Name: "gate", Usage: "[0-3|default]", Help: "show or set the most that a tool may do", Complete: choices(profiles.Gate.Choices...), Run: c.gate},
+		{Name: "gate", Usage: "[0-3|default]", Help: "show or set the most that a tool may do", Complete: app.Choices(profiles.Gate.Choices...), Run: c.gate},
 		{Name: "perms", Aliases: []string{"permissions"}, Usage: "[POLICY|forget RULE]", Help: "show the rules, or set what runs without a prompt",
-			Complete: choices(append(slices.Clip(profiles.Perms.Choices), "forget")...), Run: c.perms},
+			Complete: app.Choices(append(slices.Clip(profiles.Perms.Choices), "forget")...), Run: c.perms},
 		{Name: "allow", Usage: "[RULE]", Help: "answer yes at a prompt, or save an allow rule for this project", Run: c.allow},
 		{Name: "deny", Usage: "[RULE]", Help: "answer no at a prompt, or save a deny rule for this project", Run: c.deny},
-		{Name: "trust", Usage: "[revoke]", Help: "review and trust the project's own settings", Complete: choices("revoke"), Run: c.trust},
+		{Name: "trust", Usage: "[revoke]", Help: "review and trust the project's own settings", Complete: app.Choices("revoke"), Run: c.trust},
 		{Name: "retry", Help: "send the last prompt again", Run: c.retry},
 		{Name: "continue", Help: "carry on after an interrupt, an error or the step limit", Run: c.resume},
-	}...)
-	return nil
+	}
 }
 
 // table prints rows whose columns are separated by tabs.

@@ -16,13 +16,30 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/checkpoint/rewind"
 	"nullray/agent/crew/worktree"
+	"nullray/agent/plan"
+	"nullray/agent/providers"
+	"nullray/agent/todo"
 	"nullray/agent/verify"
 	"nullray/profiles"
 )
 
-// crew is the subagents of one App. They start none of their own.
-type crew struct {
-	app      *app.App
+// Conversation is what a Coordinator works with, of its own conversation or of a subagent's.
+type Conversation struct {
+	*app.App
+	Todo        *todo.List
+	Planner     *plan.Planner
+	Verifier    *verify.Verifier
+	Attachments *providers.Attachments
+	Log         string // a subagent's, relative to the workspace
+}
+
+// Equip gives a bare App the parts of a subagent. prompt is its role, and edited is told of each file that it edits.
+type Equip func(a *app.App, prompt string, edited func(path string)) Conversation
+
+// Coordinator runs the subagents of one conversation. They start none of their own.
+type Coordinator struct {
+	app      Conversation
+	equip    Equip
 	seats    chan struct{} // a token for each task at work
 	patience patience
 
@@ -39,50 +56,56 @@ type crew struct {
 	failure string   // of the check that ended the last turn
 }
 
-// Install adds the task tool, orchestrate and peak. Its place is inside the plan's budget.
-func Install(a *app.App) error {
-	if a.Parent != nil {
-		return nil
-	}
-	c := &crew{app: a, seats: make(chan struct{}, profiles.Subagents.In(a.Settings()))}
-	app.Provide(a, c)
-	app.Provide(a, app.Live(c.liveLines))
-	a.OnStart = append(a.OnStart, c.start)
-	a.OnClose = append(a.OnClose, c.dropContest)
-	a.AroundTurn = append(a.AroundTurn, c.aroundTurn)
+// New takes the way to make a subagent.
+func New(own Conversation, equip Equip) *Coordinator {
+	return &Coordinator{app: own, equip: equip, seats: make(chan struct{}, profiles.Subagents.In(own.Settings()))}
+}
+
+// Modes are orchestrate and peak, unless subagents are off.
+func (c *Coordinator) Modes() []app.Mode {
 	if !c.enabled() {
 		return nil
 	}
-	a.LateTools = append(a.LateTools, c.tools)
-	a.Modes = append(a.Modes,
-		app.Mode{Name: profiles.ModeOrchestrate, Help: "splits the work among subagents, and merges it", ReadOnly: true, Prompt: orchestratePrompt},
-		app.Mode{Name: profiles.ModePeak, Help: "makes several attempts at once, and takes the best", ReadOnly: true})
-	a.Commands = append(a.Commands,
-		app.Command{Name: "parallel", Usage: "[TASK]", Help: "switch to orchestrate mode", Run: c.parallelCommand},
-		app.Command{Name: "peak", Usage: "[2-8] [TASK]", Help: "switch to peak mode", Run: c.peakCommand},
-		app.Command{Name: "pick", Usage: "[N]", Help: "show the last candidates, or take another", Run: c.pickCommand},
-		app.Command{Name: "agents", Usage: "[N]", Help: "list the subagents, or show one's report", Run: c.agentsCommand})
-	return nil
+	return []app.Mode{
+		{Name: profiles.ModeOrchestrate, Help: "splits the work among subagents, and merges it", ReadOnly: true, Prompt: orchestratePrompt},
+		{Name: profiles.ModePeak, Help: "makes several attempts at once, and takes the best", ReadOnly: true},
+	}
 }
 
-func (c *crew) enabled() bool { return cap(c.seats) > 0 }
+// Commands are /parallel, /peak, /pick and /agents, unless subagents are off.
+func (c *Coordinator) Commands() []app.Command {
+	if !c.enabled() {
+		return nil
+	}
+	return []app.Command{
+		{Name: "parallel", Usage: "[TASK]", Help: "switch to orchestrate mode", Run: c.parallelCommand},
+		{Name: "peak", Usage: "[2-8] [TASK]", Help: "switch to peak mode", Run: c.peakCommand},
+		{Name: "pick", Usage: "[N]", Help: "show the last candidates, or take another", Run: c.pickCommand},
+		{Name: "agents", Usage: "[N]", Help: "list the subagents, or show one's report", Run: c.agentsCommand},
+	}
+}
+
+func (c *Coordinator) enabled() bool { return cap(c.seats) > 0 }
 
 // mayWrite holds in the modes that change the workspace, themselves or through subagents.
-func (c *crew) mayWrite() bool {
+func (c *Coordinator) mayWrite() bool {
 	return !profiles.IsReadOnlyMode(c.app.Mode().Name) && c.app.Gate() > agent.GateRead
 }
 
-func (c *crew) workspace() worktree.Workspace {
+func (c *Coordinator) workspace() worktree.Workspace {
 	a := c.app
 	return worktree.Workspace{Dir: a.Workspace, Cell: a.EditCell, Excluded: rewind.OwnState(a.Workspace, a.Settings().Dirs), Landed: &c.landed}
 }
 
-func (c *crew) start(ctx context.Context) error {
-	c.app.OnReport = append(c.app.OnReport, func(report *app.Report) { // after the verifier's own
-		if report.Stopped == verify.VerifyFailed && c.failure != "" {
-			report.Err = c.failure
-		}
-	})
+// Amend says in a print run's report which check of the merged work failed.
+func (c *Coordinator) Amend(report *app.Report) {
+	if report.Stopped == verify.VerifyFailed && c.failure != "" {
+		report.Err = c.failure
+	}
+}
+
+// Start saves the work that a killed run has left in worktrees.
+func (c *Coordinator) Start(ctx context.Context) error {
 	if _, err := c.app.Root.Lstat(profiles.Worktrees); err == nil {
 		for _, note := range c.workspace().Sweep(ctx, c.mayWrite()) {
 			c.app.Notice("%s", note)
@@ -91,40 +114,39 @@ func (c *crew) start(ctx context.Context) error {
 	return nil
 }
 
-func (c *crew) aroundTurn(next app.TurnFunc) app.TurnFunc {
-	return func(ctx context.Context, prompt string) agent.Outcome {
-		settings := c.app.Settings()
-		c.failure = ""
-		c.landed.Forget()
-		switch mode := profiles.ModeIn(settings); {
-		case c.picked != nil:
-			return c.applyPicked(ctx, prompt)
-		case !c.enabled() && (mode == profiles.ModeOrchestrate || mode == profiles.ModePeak):
-			return agent.Outcome{}.Stop(ctx, profiles.ErrNoSubagents)
-		case mode == profiles.ModeOrchestrate:
-			return c.orchestrate(ctx, next, prompt)
-		case mode == profiles.ModePeak:
-			return c.peak(ctx, prompt, editor)
-		case mode == profiles.ModeAsk && c.enabled() && profiles.Print.In(settings) && profiles.Samples.In(settings) > 1:
-			return c.peak(ctx, prompt, answerer)
-		}
-		return next(ctx, prompt)
+// AroundTurn runs candidates in place of the loop, or checks what subagents have merged.
+func (c *Coordinator) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	settings := c.app.Settings()
+	c.failure = ""
+	c.landed.Forget()
+	switch mode := profiles.ModeIn(settings); {
+	case c.picked != nil:
+		return c.applyPicked(ctx, prompt)
+	case !c.enabled() && (mode == profiles.ModeOrchestrate || mode == profiles.ModePeak):
+		return agent.Outcome{}.Stop(ctx, profiles.ErrNoSubagents)
+	case mode == profiles.ModeOrchestrate:
+		return c.orchestrate(ctx, next, prompt)
+	case mode == profiles.ModePeak:
+		return c.peak(ctx, prompt, editor)
+	case mode == profiles.ModeAsk && c.enabled() && profiles.Print.In(settings) && profiles.Samples.In(settings) > 1:
+		return c.peak(ctx, prompt, answerer)
 	}
+	return next(ctx, prompt)
 }
 
 // begin starts a run of worktrees.
-func (c *crew) begin(ctx context.Context) (*worktree.Run, error) {
+func (c *Coordinator) begin(ctx context.Context) (*worktree.Run, error) {
 	if c.app.Gate() == agent.GateRead {
 		return nil, errors.New("a subagent's gate is its parent's at most, and gate 0 writes nothing; raise it with --gate")
 	}
 	return c.workspace().Begin(ctx)
 }
 
-func (c *crew) parallelCommand(ctx context.Context, task string) error {
+func (c *Coordinator) parallelCommand(ctx context.Context, task string) error {
 	return c.switchTo(ctx, profiles.ModeOrchestrate, task)
 }
 
-func (c *crew) peakCommand(ctx context.Context, args string) error {
+func (c *Coordinator) peakCommand(ctx context.Context, args string) error {
 	first, task, _ := strings.Cut(args, " ")
 	count, err := strconv.Atoi(first)
 	switch {
@@ -140,7 +162,7 @@ func (c *crew) peakCommand(ctx context.Context, args string) error {
 	return c.switchTo(ctx, profiles.ModePeak, strings.TrimSpace(task))
 }
 
-func (c *crew) switchTo(ctx context.Context, mode, task string) error {
+func (c *Coordinator) switchTo(ctx context.Context, mode, task string) error {
 	if profiles.Print.In(c.app.Settings()) {
 		return fmt.Errorf("under --print, use --mode %s", mode)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,12 +21,12 @@ import (
 // member is one subagent. Only its progress is safe for concurrent use.
 type member struct {
 	progress
-	crew  *crew
+	crew  *Coordinator
 	role  role
 	model string
 	place int // in its batch or contest, from 1
 
-	app     *app.App
+	app     Conversation   // zero unless it is open
 	tree    *worktree.Tree // nil for a reader
 	outcome agent.Outcome
 	err     error           // why its work does not count
@@ -40,7 +39,7 @@ type member struct {
 }
 
 // enlist adds a member to those that /agents shows. Without a label it gets its number.
-func (c *crew) enlist(r role, model, label, task string) *member {
+func (c *Coordinator) enlist(r role, model, label, task string) *member {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	m := &member{crew: c, role: r, model: model, check: verify.Result{Verdict: verify.NotRun}}
@@ -51,7 +50,7 @@ func (c *crew) enlist(r role, model, label, task string) *member {
 }
 
 // settingsFor never gives more than the parent has.
-func (c *crew) settingsFor(r role) (settings *profiles.Settings, err error) {
+func (c *Coordinator) settingsFor(r role) (settings *profiles.Settings, err error) {
 	perms := c.app.Perms()
 	if permit.Looser(perms, profiles.PermsAdaptive) {
 		perms = profiles.PermsAdaptive
@@ -71,7 +70,7 @@ func (c *crew) settingsFor(r role) (settings *profiles.Settings, err error) {
 // open makes the member's App, in a worktree of run's if that is not nil.
 func (m *member) open(ctx context.Context, run *worktree.Run) (err error) {
 	m.begin()
-	parent := m.crew.app
+	parent := m.crew.app.App
 	host, own := parent.Host, parent.ReadCell
 	settings, err := m.crew.settingsFor(m.role)
 	if err != nil {
@@ -87,41 +86,22 @@ func (m *member) open(ctx context.Context, run *worktree.Run) (err error) {
 		}
 		host.Workspace, own = m.tree.Dir(), cell.NewClient(parent.Supervisor, m.tree.Spec())
 	}
-	house := func(a *app.App) error {
-		a.ReadCell, a.EditCell = own, own
-		a.Client = parent.Client.For(m.model)
-		a.Model = a.Client
-		if run != nil {
-			a.OnClose = append(a.OnClose, func() error { own.Close(); return a.Root.Close() })
-		}
-		return nil
-	}
-	host.Features = slices.Concat([]app.Feature{house}, host.Features, []app.Feature{m.instruct})
-	if m.app, err = app.New(host, settings, parent); err != nil {
+	a, err := app.New(host, settings, parent)
+	if err != nil {
 		return err
 	}
-	m.app.UI = m
+	a.ReadCell, a.EditCell, a.UI = own, own, m
+	a.Client = parent.Client.For(m.model)
+	a.Model = a.Client
+	m.app = m.crew.equip(a, m.role.prompt, m.edited)
 	m.watch(m.app)
-	return m.app.Start(ctx)
+	return a.Start(ctx)
 }
 
-func (m *member) instruct(a *app.App) error {
-	a.Prompt = append(a.Prompt, func() string { return m.role.prompt })
-	a.AroundCall = append(a.AroundCall, func(next agent.Runner) agent.Runner {
-		return func(ctx context.Context, call agent.Call) agent.Result {
-			if call.Tool.Brokered {
-				return agent.Failure("a subagent cannot use %s, which acts outside its cell; say in your report what is needed", call.Tool.Name)
-			}
-			result := next(ctx, call)
-			if action, _ := call.Action(); action.Family == agent.Edit && m.tree != nil && !result.Failed {
-				for _, path := range action.Paths {
-					m.tree.Edited(path)
-				}
-			}
-			return result
-		}
-	})
-	return nil
+func (m *member) edited(path string) {
+	if m.tree != nil {
+		m.tree.Edited(path)
+	}
 }
 
 // turn gives an error unless the member finished.
@@ -164,8 +144,12 @@ func (m *member) changed() bool { return len(m.work.Paths)+len(m.work.Left) > 0 
 // close ends the member's cell and removes its worktree.
 func (m *member) close(state string) {
 	var err error
-	if m.app != nil {
+	if m.app.App != nil {
 		err = m.app.Close()
+	}
+	if m.app.App != nil && m.tree != nil {
+		m.app.EditCell.Close()
+		err = errors.Join(err, m.app.Root.Close())
 	}
 	if m.tree != nil {
 		err = errors.Join(err, m.tree.Remove())
@@ -177,12 +161,12 @@ func (m *member) close(state string) {
 		state = "failed: " + m.err.Error()
 	}
 	m.end(state, m.outcome.Text)
-	m.app, m.tree = nil, nil
+	m.app, m.tree = Conversation{}, nil
 }
 
 // limit bounds one turn of a subagent. It ends ahead of the whole run's deadline,
 // which leaves time to use the others' work.
-func (c *crew) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+func (c *Coordinator) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 	allowed, why := profiles.SubagentTimeout.In(c.app.Settings()), profiles.SubagentTimeout.Name
 	if deadline, ok := ctx.Deadline(); ok {
 		if left := time.Until(deadline) / 10 * 9; allowed == 0 || left < allowed {

@@ -6,15 +6,13 @@ import (
 	"fmt"
 	"strings"
 
-	"nullray/agent/app"
-	"nullray/agent/checkpoint/rewind"
 	"nullray/agent/crew/worktree"
 )
 
 // integrate merges each member's work into the next one's worktree, and lands the
 // last. So the workspace changes once, and never holds a conflict. A member whose
 // work is not in it gets an err.
-func (c *crew) integrate(ctx context.Context, run *worktree.Run, members []*member) {
+func (c *Coordinator) integrate(ctx context.Context, run *worktree.Run, members []*member) {
 	var merged []*member
 	for _, m := range members {
 		if m.doing("merging"); len(merged) > 0 {
@@ -39,7 +37,7 @@ func (c *crew) integrate(ctx context.Context, run *worktree.Run, members []*memb
 }
 
 // land applies a worktree's work, after merging in what the user has changed meanwhile.
-func (c *crew) land(ctx context.Context, run *worktree.Run, m *member) (worktree.Landing, error) {
+func (c *Coordinator) land(ctx context.Context, run *worktree.Run, m *member) (worktree.Landing, error) {
 	const attempts = 3
 	for range attempts {
 		landing, err := c.apply(ctx, run, worktree.Span{}, m.tree.Span)
@@ -58,14 +56,12 @@ func (c *crew) land(ctx context.Context, run *worktree.Run, m *member) (worktree
 }
 
 // apply changes the workspace inside the turn's checkpoint.
-func (c *crew) apply(ctx context.Context, run *worktree.Run, undo, work worktree.Span) (worktree.Landing, error) {
+func (c *Coordinator) apply(ctx context.Context, run *worktree.Run, undo, work worktree.Span) (worktree.Landing, error) {
 	if ctx.Err() != nil {
 		return worktree.Landing{}, errInterrupted
 	}
-	if keeper := app.Find[*rewind.Keeper](c.app); keeper != nil {
-		if err := keeper.Mark(ctx); err != nil {
-			return worktree.Landing{}, err
-		}
+	if err := c.app.Checkpoints.Mark(ctx); err != nil {
+		return worktree.Landing{}, err
 	}
 	c.landing.Lock()
 	defer c.landing.Unlock()

@@ -89,7 +89,7 @@ func (m models) choose(r role, wanted string) (string, error) {
 	return wanted, nil
 }
 
-func (c *crew) modelFor(r role, wanted string) (string, error) {
+func (c *Coordinator) modelFor(r role, wanted string) (string, error) {
 	m, err := loadModels(c.app.Settings().Dirs)
 	if err != nil {
 		return "", err

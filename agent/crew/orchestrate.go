@@ -12,9 +12,9 @@ import (
 const orchestratePrompt = `You are in orchestrate mode: you coordinate, and cannot edit files or run commands yourself. Read enough to split the work into independent parts, in different files where possible. Give each part to the task tool, as subagent_type edit, with all that it needs to know and the interfaces that it must keep. The tasks of one reply are a batch: they run at once, and are then merged into the workspace. Put what depends on a batch in the next. If a task fails, give it out again in another form. The project's tests run on the whole when you stop.`
 
 // orchestrate checks the merged whole, and hands a failure back to the coordinator.
-func (c *crew) orchestrate(ctx context.Context, next app.TurnFunc, prompt string) agent.Outcome {
+func (c *Coordinator) orchestrate(ctx context.Context, next app.TurnFunc, prompt string) agent.Outcome {
 	outcome := next(ctx, prompt)
-	verifier := app.Find[*verify.Verifier](c.app)
+	verifier := c.app.Verifier
 	switch {
 	case !profiles.CrewVerifies(c.app.Settings()):
 		return outcome
@@ -45,7 +45,7 @@ func (c *crew) orchestrate(ctx context.Context, next app.TurnFunc, prompt string
 }
 
 // verifyWhole leaves the coordinator's read-only mode for the check alone, as tests must be able to write.
-func (c *crew) verifyWhole(ctx context.Context, verifier *verify.Verifier) (verify.Result, error) {
+func (c *Coordinator) verifyWhole(ctx context.Context, verifier *verify.Verifier) (verify.Result, error) {
 	restore, err := c.inMode(profiles.ModeEdit)
 	if err != nil {
 		return verify.Result{}, err
@@ -55,7 +55,7 @@ func (c *crew) verifyWhole(ctx context.Context, verifier *verify.Verifier) (veri
 }
 
 // inMode sets a mode until restore, which leaves one that the user has chosen since.
-func (c *crew) inMode(mode string) (restore func() error, err error) {
+func (c *Coordinator) inMode(mode string) (restore func() error, err error) {
 	before := c.app.Mode().Name
 	return func() error {
 		if c.app.Mode().Name != mode {

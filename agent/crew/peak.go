@@ -11,13 +11,9 @@ import (
 	"sync"
 
 	"nullray/agent"
-	"nullray/agent/app"
 	"nullray/agent/crew/worktree"
 	"nullray/agent/model"
 	"nullray/agent/phrase"
-	"nullray/agent/plan"
-	"nullray/agent/providers"
-	"nullray/agent/todo"
 	"nullray/agent/verify"
 	"nullray/profiles"
 )
@@ -33,17 +29,17 @@ type contest struct {
 const patchPrefix = "candidate-"
 
 // peak is a whole turn: the attempts take the place of the App's own loop.
-func (c *crew) peak(ctx context.Context, prompt string, r role) (outcome agent.Outcome) {
+func (c *Coordinator) peak(ctx context.Context, prompt string, r role) (outcome agent.Outcome) {
 	k, err := c.openContest(ctx, r, prompt)
 	if err != nil {
 		return outcome.Stop(ctx, err)
 	}
-	earlier, media := c.app.History.Messages(), app.Find[*providers.Attachments](c.app).Take()
+	earlier, media := c.app.History.Messages(), c.app.Attachments.Take()
 	if prompt != "" {
 		c.app.History.Append(model.Message{Role: model.User, Content: prompt, Media: media})
 	}
 	// The check is found in the user's files, so no candidate chooses its own.
-	check := app.Find[*verify.Verifier](c.app).Resolve()
+	check := c.app.Verifier.Resolve()
 	k.each(func(m *member) {
 		if m.err = m.open(ctx, k.run); m.err == nil {
 			c.brief(m, earlier, media)
@@ -72,7 +68,7 @@ func (k *contest) each(do func(*member)) {
 	group.Wait()
 }
 
-func (c *crew) openContest(ctx context.Context, r role, prompt string) (*contest, error) {
+func (c *Coordinator) openContest(ctx context.Context, r role, prompt string) (*contest, error) {
 	k := &contest{}
 	name, err := c.modelFor(r, "")
 	if !r.merges {
@@ -95,13 +91,13 @@ func (c *crew) openContest(ctx context.Context, r role, prompt string) (*contest
 }
 
 // brief gives a member what the App's own loop would have had.
-func (c *crew) brief(m *member, history []model.Message, media []model.Media) {
+func (c *Coordinator) brief(m *member, history []model.Message, media []model.Media) {
 	m.app.History.Replace(history)
 	for _, attached := range media {
-		app.Find[*providers.Attachments](m.app).Add(attached)
+		m.app.Attachments.Add(attached)
 	}
-	if contract := app.Find[*plan.Planner](c.app).Approved(); contract != nil && m.role.merges {
-		app.Find[*plan.Planner](m.app).Approve(*contract)
+	if contract := c.app.Planner.Approved(); contract != nil && m.role.merges {
+		m.app.Planner.Approve(*contract)
 	}
 }
 
@@ -111,7 +107,7 @@ func (m *member) verify(ctx context.Context, check verify.Check) {
 	defer cancel()
 	own := m.app.Perms()
 	m.err = m.app.Set(profiles.Perms.Entry, string(m.crew.app.Perms()))
-	m.check = app.Find[*verify.Verifier](m.app).Run(limited, check)
+	m.check = m.app.Verifier.Run(limited, check)
 	m.err = cmp.Or(m.err, m.app.Set(profiles.Perms.Entry, string(own)))
 	if limited.Err() != nil && ctx.Err() == nil {
 		m.check.Verdict, m.check.Why = verify.Failed, context.Cause(limited).Error()
@@ -119,7 +115,7 @@ func (m *member) verify(ctx context.Context, check verify.Check) {
 }
 
 // decide chooses the winner and applies its work.
-func (c *crew) decide(ctx context.Context, k *contest) error {
+func (c *Coordinator) decide(ctx context.Context, k *contest) error {
 	best := shortlist(k.candidates)
 	if ctx.Err() != nil {
 		return errInterrupted
@@ -140,7 +136,7 @@ func (c *crew) decide(ctx context.Context, k *contest) error {
 	}
 	winner.account(ctx, k.run, true)
 	if ctx.Err() == nil && winner.role.merges {
-		app.Find[*todo.List](c.app).Set(app.Find[*todo.List](winner.app).Items())
+		c.app.Todo.Set(winner.app.Todo.Items())
 	}
 	k.winner = winner
 	return nil
@@ -148,7 +144,7 @@ func (c *crew) decide(ctx context.Context, k *contest) error {
 
 // closeContest saves every attempt as a patch. They replace those of the last contest,
 // unless this one has failed: then they are unmerged work, and stay.
-func (c *crew) closeContest(ctx context.Context, k *contest, failure error) {
+func (c *Coordinator) closeContest(ctx context.Context, k *contest, failure error) {
 	if failure == nil && k.run != nil {
 		c.workspace().RemovePatches(patchPrefix)
 	}
@@ -165,12 +161,13 @@ func (c *crew) closeContest(ctx context.Context, k *contest, failure error) {
 	case failure != nil:
 		c.closeRun(k.run)
 	default:
-		_ = c.dropContest()
+		_ = c.Close()
 		c.contest = k
 	}
 }
 
-func (c *crew) dropContest() error {
+// Close drops the last contest.
+func (c *Coordinator) Close() error {
 	if c.contest != nil {
 		c.closeRun(c.contest.run)
 		c.contest = nil
@@ -179,11 +176,11 @@ func (c *crew) dropContest() error {
 }
 
 // announce shows the table, and makes the winner's report the App's reply.
-func (c *crew) announce(k *contest, outcome agent.Outcome) agent.Outcome {
+func (c *Coordinator) announce(k *contest, outcome agent.Outcome) agent.Outcome {
 	c.showTable(k)
 	winner := k.winner
 	if k.run != nil && profiles.CrewVerifies(c.app.Settings()) {
-		app.Find[*verify.Verifier](c.app).Record(winner.check)
+		c.app.Verifier.Record(winner.check)
 	}
 	outcome.Stopped, outcome.Text = agent.Done, strings.TrimSpace(strings.Join(append([]string{winner.outcome.Text + "\n"}, winner.notes...), "\n"))
 	if winner.check.Verdict == verify.Failed {
@@ -196,7 +193,7 @@ func (c *crew) announce(k *contest, outcome agent.Outcome) agent.Outcome {
 	return outcome
 }
 
-func (c *crew) showTable(k *contest) {
+func (c *Coordinator) showTable(k *contest) {
 	var rows []string
 	for _, m := range k.candidates {
 		marker, changes := "  ", fmt.Sprintf("%s +%d -%d", phrase.Count(len(m.work.Paths), "file"), m.work.Added, m.work.Removed)
@@ -232,7 +229,7 @@ func (m *member) standing() string {
 	return m.check.Summary()
 }
 
-func (c *crew) pickCommand(ctx context.Context, number string) error {
+func (c *Coordinator) pickCommand(ctx context.Context, number string) error {
 	k := c.contest
 	if k == nil {
 		return errors.New("there are no candidates; /peak makes some")
@@ -250,13 +247,13 @@ func (c *crew) pickCommand(ctx context.Context, number string) error {
 	default:
 		// As a turn, it gets a checkpoint of its own, and the model learns of it.
 		c.picked = k.candidates[n-1]
-		c.app.Turn(withMode(ctx), fmt.Sprintf("Take candidate %d instead.", n))
+		c.app.Turn(ctx, fmt.Sprintf("Take candidate %d instead.", n))
 		c.picked = nil
 	}
 	return nil
 }
 
-func (c *crew) applyPicked(ctx context.Context, prompt string) (outcome agent.Outcome) {
+func (c *Coordinator) applyPicked(ctx context.Context, prompt string) (outcome agent.Outcome) {
 	k, m := c.contest, c.picked
 	c.picked = nil
 	landing, err := c.apply(ctx, k.run, k.applied, m.work.Span)

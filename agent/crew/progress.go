@@ -14,8 +14,8 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/model"
 	"nullray/agent/phrase"
-	"nullray/agent/runlog"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 // progress is what the user sees of a subagent.
@@ -43,9 +43,8 @@ func (p *progress) locked(change func()) {
 func (p *progress) begin()                { p.locked(func() { p.began = time.Now() }) }
 func (p *progress) doing(activity string) { p.locked(func() { p.activity = activity }) }
 
-func (p *progress) watch(a *app.App) {
-	log := runlog.Path(a)
-	p.locked(func() { p.modelName, p.usage, p.log = a.Client.Name(), a.Usage, log })
+func (p *progress) watch(a Conversation) {
+	p.locked(func() { p.modelName, p.usage, p.log = a.Client.Name(), a.Usage, a.Log })
 }
 
 func (p *progress) end(state, report string) {
@@ -73,16 +72,17 @@ func (p *progress) figures(separator string) string {
 
 func headline(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return phrase.Headline(line, 60)
+	return excerpt.Line(line, 60)
 }
 
-func (c *crew) roster() []*member {
+func (c *Coordinator) roster() []*member {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Clip(c.members)
 }
 
-func (c *crew) liveLines() (lines []string) {
+// LiveLines has a line for each subagent at work.
+func (c *Coordinator) LiveLines() (lines []string) {
 	for _, m := range c.roster() {
 		m.locked(func() {
 			if m.ended.IsZero() {
@@ -93,7 +93,7 @@ func (c *crew) liveLines() (lines []string) {
 	return lines
 }
 
-func (c *crew) agentsCommand(_ context.Context, number string) error {
+func (c *Coordinator) agentsCommand(_ context.Context, number string) error {
 	members := c.roster()
 	if len(members) == 0 {
 		c.app.UI.Print("no subagent has run yet")

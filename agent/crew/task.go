@@ -11,8 +11,8 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/crew/worktree"
-	"nullray/agent/tools"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 type taskArgs struct {
@@ -22,8 +22,11 @@ type taskArgs struct {
 	Model       string `json:"model"`
 }
 
-// tools declares the task tool where it is the only way to work, and lists it by name elsewhere.
-func (c *crew) tools() []agent.Tool {
+// Tools declares the task tool where it is the only way to work, and lists it by name elsewhere.
+func (c *Coordinator) Tools() []agent.Tool {
+	if !c.enabled() {
+		return nil
+	}
 	coordinates := c.app.Mode().Name == profiles.ModeOrchestrate
 	return []agent.Tool{{
 		Name: "task", Parallel: true, Whole: true, Essential: coordinates, Rare: !coordinates, Run: c.runTask,
@@ -35,7 +38,7 @@ func (c *crew) tools() []agent.Tool {
 	}}
 }
 
-func (c *crew) runTask(ctx context.Context, call agent.Call) agent.Result {
+func (c *Coordinator) runTask(ctx context.Context, call agent.Call) agent.Result {
 	args, err := agent.Decode[taskArgs](call.Args)
 	if err != nil {
 		return agent.Failure("%v", err)
@@ -53,7 +56,7 @@ func (c *crew) runTask(ctx context.Context, call agent.Call) agent.Result {
 	return m.result()
 }
 
-func (c *crew) enlistFor(args taskArgs) (*member, error) {
+func (c *Coordinator) enlistFor(args taskArgs) (*member, error) {
 	r, err := findRole(args.Role)
 	switch {
 	case err != nil:
@@ -73,7 +76,7 @@ func (c *crew) enlistFor(args taskArgs) (*member, error) {
 }
 
 // seated does a task once one of the seats is free.
-func (c *crew) seated(ctx context.Context, m *member, run *worktree.Run, prompt string) error {
+func (c *Coordinator) seated(ctx context.Context, m *member, run *worktree.Run, prompt string) error {
 	select {
 	case c.seats <- struct{}{}:
 		defer func() { <-c.seats }()
@@ -97,7 +100,7 @@ func (m *member) result() agent.Result {
 	}
 	text := strings.Join(slices.Concat([]string{head}, m.notes), "\n")
 	if report := strings.TrimSpace(m.outcome.Text); report != "" {
-		text += "\n\nIts report:\n" + tools.Clip(report)
+		text += "\n\nIts report:\n" + excerpt.Clip(report)
 	}
 	return agent.Result{Text: text, Failed: m.err != nil}
 }
@@ -111,7 +114,7 @@ type batch struct {
 	settled chan struct{}
 }
 
-func (c *crew) write(ctx context.Context, m *member, prompt string) {
+func (c *Coordinator) write(ctx context.Context, m *member, prompt string) {
 	b := c.join(ctx, m)
 	run, err := b.run()
 	if m.err = err; err == nil {
@@ -124,7 +127,7 @@ func (c *crew) write(ctx context.Context, m *member, prompt string) {
 	<-b.settled
 }
 
-func (c *crew) join(ctx context.Context, m *member) *batch {
+func (c *Coordinator) join(ctx context.Context, m *member) *batch {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.batch == nil {
@@ -135,7 +138,7 @@ func (c *crew) join(ctx context.Context, m *member) *batch {
 	return c.batch
 }
 
-func (c *crew) leave(b *batch) (last bool) {
+func (c *Coordinator) leave(b *batch) (last bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if b.working--; b.working == 0 {
@@ -145,7 +148,7 @@ func (c *crew) leave(b *batch) (last bool) {
 }
 
 // settle lands what a batch has finished, keeps the rest, and clears up. run is nil if it could not begin.
-func (c *crew) settle(ctx context.Context, run *worktree.Run, members []*member) {
+func (c *Coordinator) settle(ctx context.Context, run *worktree.Run, members []*member) {
 	c.integrate(ctx, run, slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return m.err != nil || !m.changed() }))
 	var closing sync.WaitGroup
 	for _, m := range members {
@@ -166,7 +169,7 @@ func (c *crew) settle(ctx context.Context, run *worktree.Run, members []*member)
 	}
 }
 
-func (c *crew) closeRun(run *worktree.Run) {
+func (c *Coordinator) closeRun(run *worktree.Run) {
 	if err := run.Close(); err != nil {
 		c.app.Notice("the next start clears what is left in %s: %v", profiles.Worktrees, err)
 	}

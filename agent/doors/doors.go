@@ -4,14 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
-	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/agent/phrase"
-	"nullray/jail/egress"
-	"nullray/jail/wire"
 	"nullray/profiles"
 )
 
@@ -21,26 +15,18 @@ const (
 	TicketsUsage = "[revoke ID]"
 )
 
-// Install adds the tool, the wrappers and the slash commands.
-func Install(a *app.App) error {
-	tool := elevatedTool(a)
-	if profiles.Elevate.In(a.Settings()) != profiles.ElevateDeny {
-		a.Tools = append(a.Tools, tool)
+// Commands show or widen the policy.
+func Commands(a *app.App) []app.Command {
+	return []app.Command{
+		{Name: "sandbox", Usage: "[all]", Help: "show the policy in force, and where each grant came from", Run: relay(a, Sandbox)},
+		{Name: "grant", Usage: GrantUsage, Help: "open a host or a path to commands, or their server to your browser",
+			Complete: app.Choices("ro", "rw", "publish", "forget"), Run: relay(a, Grant)},
+		{Name: "ops", Usage: "[PROFILE... | off]", Help: "list the ops profiles, or turn some on",
+			Complete: app.Choices("desktop", "docker", "kube", "full", "off"), Run: relay(a, Ops)},
+		{Name: "secrets", Usage: "[PATH | off]", Help: "list the secret files that commands may read, or add one", Run: relay(a, Secrets)},
+		{Name: "tickets", Usage: TicketsUsage, Help: "list or revoke this workspace's elevation tickets",
+			Complete: app.Choices("revoke"), Run: relay(a, Tickets)},
 	}
-	a.AroundCall = append(a.AroundCall, routeSudo(&tool))
-	reportDeniedHosts(a)
-	words := func(list string) func() []string { return func() []string { return strings.Fields(list) } }
-	a.Commands = append(a.Commands,
-		app.Command{Name: "sandbox", Usage: "[all]", Help: "show the policy in force, and where each grant came from", Run: relay(a, Sandbox)},
-		app.Command{Name: "grant", Usage: GrantUsage, Help: "open a host or a path to commands, or their server to your browser",
-			Complete: words("ro rw publish forget"), Run: relay(a, Grant)},
-		app.Command{Name: "ops", Usage: "[PROFILE... | off]", Help: "list the ops profiles, or turn some on",
-			Complete: words("desktop docker kube full off"), Run: relay(a, Ops)},
-		app.Command{Name: "secrets", Usage: "[PATH | off]", Help: "list the secret files that commands may read, or add one", Run: relay(a, Secrets)},
-		app.Command{Name: "tickets", Usage: TicketsUsage, Help: "list or revoke this workspace's elevation tickets",
-			Complete: words("revoke"), Run: relay(a, Tickets)},
-	)
-	return nil
 }
 
 func relay(a *app.App, method Slash) func(context.Context, string) error {
@@ -61,50 +47,4 @@ func relay(a *app.App, method Slash) func(context.Context, string) error {
 		}
 		return nil
 	}
-}
-
-// reportDeniedHosts tells the model and the user what the proxy refused. Few
-// programs pass the proxy's own words on.
-func reportDeniedHosts(a *app.App) {
-	var called atomic.Bool
-	bell := sync.OnceValue(func() (bell egress.Bell) {
-		if _, files, _ := Bell.CallFiles(context.Background(), a.Supervisor, wire.None{}, nil); len(files) > 0 {
-			bell.File = files[0]
-		}
-		return bell
-	})
-	collect := func(ctx context.Context) []egress.Denial {
-		if !bell().Rang() {
-			return nil
-		}
-		denials, _ := EndCommand.Call(context.WithoutCancel(ctx), a.Supervisor, wire.None{})
-		for _, denial := range denials {
-			a.Refused("network", denial.Host, denial.Why)
-		}
-		return denials
-	}
-	a.AroundCall = append(a.AroundCall, func(next agent.Runner) agent.Runner {
-		return func(ctx context.Context, call agent.Call) agent.Result {
-			called.Store(true)
-			result := next(ctx, call)
-			if call.Tool.Gate >= agent.GateShell {
-				for _, denial := range collect(ctx) {
-					result.Text = phrase.WithNote(result.Text, denial.Error())
-				}
-			}
-			return result
-		}
-	})
-	// Background commands and checks are denied between calls.
-	a.AroundTurn = append(a.AroundTurn, func(next app.TurnFunc) app.TurnFunc {
-		return func(ctx context.Context, prompt string) agent.Outcome {
-			outcome := next(ctx, prompt)
-			if called.Load() {
-				for _, denial := range collect(ctx) {
-					a.Notice("denied %s: %s", denial.Host, denial.Why)
-				}
-			}
-			return outcome
-		}
-	})
 }

@@ -16,6 +16,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/permit"
 	"nullray/agent/phrase"
+	"nullray/profiles"
 )
 
 type elevatedArgs struct {
@@ -47,6 +48,14 @@ func (args elevatedArgs) line() string {
 		words = append(words, word)
 	}
 	return strings.Join(words, " ")
+}
+
+// Tools has run_elevated, unless the user has ruled it out.
+func Tools(a *app.App) []agent.Tool {
+	if profiles.Elevate.In(a.Settings()) == profiles.ElevateDeny {
+		return nil
+	}
+	return []agent.Tool{elevatedTool(a)}
 }
 
 func elevatedTool(a *app.App) agent.Tool {
@@ -85,28 +94,17 @@ func (e Elevated) result() agent.Result {
 		return agent.Failure("not run: %s", e.Refusal)
 	}
 	ending := cmp.Or(e.Stopped, fmt.Sprintf("exit %d", e.Status))
-	return agent.Result{Text: phrase.WithNote(e.Output, "ran outside the jail, in "+e.Dir+"; "+ending), Failed: e.Status != 0}
+	return agent.Result{Text: phrase.WithNote(e.Output, "ran outside the jail, in "+e.Dir+"; "+ending), Failed: e.Status != 0, Private: true}
 }
 
-// routeSudo hands a shell line that is one plain sudo command to the tool.
-func routeSudo(tool *agent.Tool) func(agent.Runner) agent.Runner {
-	return func(next agent.Runner) agent.Runner {
-		return func(ctx context.Context, call agent.Call) agent.Result {
-			if call.Tool.Name != "run_shell" {
-				return next(ctx, call)
-			}
-			line := call.Subject()
-			if !slices.ContainsFunc(strings.Fields(line), isElevator) {
-				return next(ctx, call)
-			}
-			if argv, plain := permit.PlainArgv(line); plain && len(argv) > 0 && isElevator(argv[0]) {
-				call.Tool = tool
-				call.Args, _ = json.Marshal(elevatedArgs{Argv: argv, FromShell: true})
-				result := next(ctx, call)
-				result.Private = true
-				return result
-			}
-			return next(ctx, call)
-		}
+// RouteSudo turns a shell line that is one plain sudo command into a call of run_elevated.
+func RouteSudo(a *app.App, call agent.Call) agent.Call {
+	if call.Tool.Name != "run_shell" || !slices.ContainsFunc(strings.Fields(call.Subject()), isElevator) {
+		return call
 	}
+	if argv, plain := permit.PlainArgv(call.Subject()); plain && len(argv) > 0 && isElevator(argv[0]) {
+		call.Tool = new(elevatedTool(a))
+		call.Args, _ = json.Marshal(elevatedArgs{Argv: argv, FromShell: true})
+	}
+	return call
 }

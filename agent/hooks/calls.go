@@ -23,35 +23,33 @@ type permissionPayload struct {
 	Reason string          `json:"reason"`
 }
 
-// aroundCall lies outside the permissions, so they judge a rewritten call as they would the model's.
-func (h *hooks) aroundCall(next agent.Runner) agent.Runner {
-	return func(ctx context.Context, call agent.Call) agent.Result {
-		said := fire(ctx, h, preToolUse, call.Tool.Name, call.Args)
-		rewritten := said.rewrite != nil
-		if rewritten {
-			call.Args = said.rewrite
-		}
-		if !said.blocked && len(h.of(preCommit)) > 0 && commits(call) {
-			said = fire(ctx, h, preCommit, call.Tool.Name, call.Args)
-		}
-		if said.blocked {
-			return h.refuse(ctx, call, said.reason)
-		}
-		result := next(ctx, call)
-		if _, denied := h.denied.LoadAndDelete(call.ID); denied {
-			announce(ctx, h, permissionDenied, call.Tool.Name, permissionPayload{call.Args, result.Text})
-		} else if ctx.Err() == nil {
-			said = fire(ctx, h, postToolUse, call.Tool.Name, resultPayload{call.Args, result.Text, result.Failed})
-			result.Text = phrase.WithNote(result.Text, said.reason)
-		}
-		if rewritten {
-			result.Text = phrase.WithNote(result.Text, "a hook changed the arguments to "+fmt.Sprintf("%.1000s", call.Args))
-		}
-		return result
+// AroundCall lies outside the permissions, so they judge a rewritten call as they would the model's.
+func (h *Hooks) AroundCall(ctx context.Context, call agent.Call, next agent.Runner) agent.Result {
+	said := fire(ctx, h, preToolUse, call.Tool.Name, call.Args)
+	rewritten := said.rewrite != nil
+	if rewritten {
+		call.Args = said.rewrite
 	}
+	if !said.blocked && len(h.of(preCommit)) > 0 && commits(call) {
+		said = fire(ctx, h, preCommit, call.Tool.Name, call.Args)
+	}
+	if said.blocked {
+		return h.refuse(ctx, call, said.reason)
+	}
+	result := next(ctx, call)
+	if _, denied := h.denied.LoadAndDelete(call.ID); denied {
+		announce(ctx, h, permissionDenied, call.Tool.Name, permissionPayload{call.Args, result.Text})
+	} else if ctx.Err() == nil {
+		said = fire(ctx, h, postToolUse, call.Tool.Name, resultPayload{call.Args, result.Text, result.Failed})
+		result.Text = phrase.WithNote(result.Text, said.reason)
+	}
+	if rewritten {
+		result.Text = phrase.WithNote(result.Text, "a hook changed the arguments to "+fmt.Sprintf("%.1000s", call.Args))
+	}
+	return result
 }
 
-func (h *hooks) refuse(ctx context.Context, call agent.Call, reason string) agent.Result {
+func (h *Hooks) refuse(ctx context.Context, call agent.Call, reason string) agent.Result {
 	if ctx.Err() != nil {
 		return agent.Failure("the call did not run")
 	}
@@ -70,9 +68,9 @@ func commits(call agent.Call) bool {
 	return permit.Policy{Gate: agent.GateDestroy, Deny: []permit.Rule{rule}}.Judge(call.Tool, action).Effect == permit.Deny
 }
 
-// permission lets hooks answer in the user's place. Their yes counts only where an
+// Settle lets hooks answer in the user's place. Their yes counts only where an
 // allow rule's would: never over the gate, or against a deny rule.
-func (h *hooks) permission(ctx context.Context, call agent.Call, verdict permit.Verdict) permit.Verdict {
+func (h *Hooks) Settle(ctx context.Context, call agent.Call, verdict permit.Verdict) permit.Verdict {
 	const by = "hook " + string(permissionRequest)
 	switch said := fire(ctx, h, permissionRequest, call.Tool.Name, permissionPayload{call.Args, verdict.Why}); {
 	case said.blocked:

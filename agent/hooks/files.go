@@ -14,6 +14,7 @@ import (
 )
 
 // table is what one kind of file says: the user's, then the project's if it is trusted.
+// A nil one is empty.
 type table[Row any] struct {
 	project string // the name of the project's file; the user's has the same base
 	parse   func(name, text string) ([]Row, error)
@@ -25,27 +26,10 @@ type tableState[Row any] struct {
 	trust         trust.State
 }
 
-// openTable reads the files once for an App and its subagents, and again when trust changes.
-func openTable[Row any](a *app.App, project string, parse func(name, text string) ([]Row, error)) (*table[Row], error) {
-	if a.Parent != nil {
-		if t := app.Find[*table[Row]](a.Parent); t != nil {
-			app.Provide(a, t)
-			return t, nil
-		}
-	}
-	t := &table[Row]{project: project, parse: parse}
-	app.Provide(a, t)
-	a.OnStart = append(a.OnStart, func(context.Context) error {
-		if line := t.inert(); line != "" {
-			a.Notice("%s", line)
-		}
-		return nil
-	})
-	a.OnTrust = append(a.OnTrust, func(ctx context.Context) error { return t.load(ctx, a) })
-	return t, t.load(context.Background(), a)
-}
-
 func (t *table[Row]) load(ctx context.Context, a *app.App) (err error) {
+	if t == nil {
+		return nil
+	}
 	var next tableState[Row]
 	if old := t.state.Load(); old != nil {
 		next.user = old.user
@@ -76,10 +60,16 @@ func (t *table[Row]) readUsers(dirs profiles.Dirs) ([]Row, error) {
 }
 
 func (t *table[Row]) rows() (user, project []Row) {
+	if t == nil {
+		return nil, nil
+	}
 	state := t.state.Load()
 	return state.user, state.project
 }
 
 func (t *table[Row]) inert() string {
+	if t == nil {
+		return ""
+	}
 	return trust.File{Name: t.project, State: t.state.Load().trust}.Inert()
 }

@@ -21,9 +21,10 @@ import (
 // maxRestarts is how often in one turn a Stop hook may send the model back to work.
 const maxRestarts = 3
 
-type hooks struct {
-	app   *app.App
-	table *table[hook]
+// Hooks runs one conversation's hooks and linters.
+type Hooks struct {
+	app *app.App
+	*configuration
 	// denied has, by call id, who refused a call that has not ended yet.
 	denied     sync.Map
 	background sync.WaitGroup
@@ -31,31 +32,44 @@ type hooks struct {
 	context    string // what the SessionStart hooks printed
 }
 
-// Install adds the hooks and /hooks. Its wrappers must go around those that look at a call's arguments.
-func Install(a *app.App) (err error) {
-	h := &hooks{app: a}
-	app.Provide(a, &consent{})
-	a.Commands = append(a.Commands, app.Command{Name: "hooks", Help: "list the hooks and lint rules", Run: h.list})
-	if !profiles.Hooks.In(a.Settings()) {
-		return nil
-	}
-	if h.table, err = openTable(a, trust.Hooks, parseHooks); err != nil {
-		return err
-	}
-	a.AroundTurn = append(a.AroundTurn, h.aroundTurn)
-	a.AroundCall = append(a.AroundCall, h.aroundCall)
-	a.Observers = append(a.Observers, h.observe)
-	a.OnPermission = append(a.OnPermission, h.permission)
-	if a.Parent == nil {
-		a.Prompt = append(a.Prompt, func() string { return h.context })
-		a.OnStart = append(a.OnStart, h.start)
-		a.OnSteer = append(a.OnSteer, func(ctx context.Context, text string) (string, error) { return h.submit(ctx, userPromptSubmit, text) })
-	}
-	a.OnClose = append(a.OnClose, h.end)
-	return nil
+// configuration is what a conversation shares with its subagents. A table is nil if it is turned off.
+type configuration struct {
+	table   *table[hook]
+	rules   *table[rule]
+	consent consent
 }
 
-func (h *hooks) of(e event) (commands []string) {
+// New reads the hooks and the lint rules.
+func New(a *app.App) (*Hooks, error) {
+	h := &Hooks{app: a, configuration: &configuration{}}
+	if profiles.Hooks.In(a.Settings()) {
+		h.table = &table[hook]{project: trust.Hooks, parse: parseHooks}
+	}
+	if profiles.Lint.In(a.Settings()) {
+		h.rules = &table[rule]{project: trust.Lint, parse: parseRules}
+	}
+	return h, h.Load(context.Background())
+}
+
+// For gives the same hooks to a subagent.
+func (h *Hooks) For(subagent *app.App) *Hooks {
+	return &Hooks{app: subagent, configuration: h.configuration}
+}
+
+// Load reads the project's files, as far as they are trusted.
+func (h *Hooks) Load(ctx context.Context) error {
+	return errors.Join(h.table.load(ctx, h.app), h.rules.load(ctx, h.app))
+}
+
+// Command is /hooks.
+func (h *Hooks) Command() app.Command {
+	return app.Command{Name: "hooks", Help: "list the hooks and lint rules", Run: h.list}
+}
+
+// Prompt is what the SessionStart hooks printed.
+func (h *Hooks) Prompt() string { return h.context }
+
+func (h *Hooks) of(e event) (commands []string) {
 	for _, hook := range slices.Concat(h.table.rows()) {
 		if hook.event == e {
 			commands = append(commands, hook.command)
@@ -65,7 +79,7 @@ func (h *hooks) of(e event) (commands []string) {
 }
 
 // fire runs an event's hooks in order, until one blocks. Each sees what those before it rewrote.
-func fire[Payload any](ctx context.Context, h *hooks, e event, tool string, payload Payload) (all answer) {
+func fire[Payload any](ctx context.Context, h *Hooks, e event, tool string, payload Payload) (all answer) {
 	commands := h.of(e)
 	if len(commands) == 0 {
 		return all
@@ -87,7 +101,7 @@ func fire[Payload any](ctx context.Context, h *hooks, e event, tool string, payl
 }
 
 // announce fires an event that nothing can block.
-func announce[Payload any](ctx context.Context, h *hooks, e event, tool string, payload Payload) string {
+func announce[Payload any](ctx context.Context, h *Hooks, e event, tool string, payload Payload) string {
 	said := fire(ctx, h, e, tool, payload)
 	if said.blocked && ctx.Err() == nil {
 		h.app.Notice("%s", said.reason)
@@ -100,15 +114,22 @@ type sessionPayload struct {
 	Mode      string `json:"mode"`
 }
 
-func (h *hooks) session() sessionPayload { return sessionPayload{h.app.Workspace, h.app.Mode().Name} }
+func (h *Hooks) session() sessionPayload { return sessionPayload{h.app.Workspace, h.app.Mode().Name} }
 
-func (h *hooks) start(ctx context.Context) error {
+// Start names the files that wait for trust, and runs the SessionStart hooks.
+func (h *Hooks) Start(ctx context.Context) error {
+	for _, line := range []string{h.table.inert(), h.rules.inert()} {
+		if line != "" {
+			h.app.Notice("%s", line)
+		}
+	}
 	h.started = true
 	h.context = announce(ctx, h, sessionStart, "", h.session())
 	return nil
 }
 
-func (h *hooks) end() error {
+// Close runs the SessionEnd hooks.
+func (h *Hooks) Close() error {
 	h.background.Wait()
 	if h.started {
 		announce(context.Background(), h, sessionEnd, "", h.session())
@@ -117,7 +138,7 @@ func (h *hooks) end() error {
 }
 
 // notify does not keep the user waiting.
-func (h *hooks) notify(message string) {
+func (h *Hooks) notify(message string) {
 	type payload struct {
 		Message string `json:"message"`
 	}
@@ -126,7 +147,8 @@ func (h *hooks) notify(message string) {
 	}
 }
 
-func (h *hooks) observe(e agent.Event) {
+// Observe notes denials, and tells of the end of a turn.
+func (h *Hooks) Observe(e agent.Event) {
 	switch e := e.(type) {
 	case agent.Decided:
 		if !e.Allowed {
@@ -149,28 +171,32 @@ type stopPayload struct {
 	Restarts int           `json:"restarts"`
 }
 
-func (h *hooks) aroundTurn(next app.TurnFunc) app.TurnFunc {
+// AroundTurn may block the prompt or add to it, and send the model back when it stops.
+func (h *Hooks) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
 	first, last := userPromptSubmit, stop
 	if h.app.Parent != nil {
 		first, last = subagentStart, subagentStop
 	}
-	return func(ctx context.Context, prompt string) agent.Outcome {
-		if len(h.of(preToolUse))+len(h.of(postToolUse)) > 0 {
-			// A call that starts early may be thrown away, but what its hooks did cannot.
-			_ = h.app.Set(profiles.Speculate.Entry, "0")
-		}
-		if prompt != "" {
-			var err error
-			if prompt, err = h.submit(ctx, first, prompt); err != nil {
-				return agent.Outcome{}.Stop(ctx, err)
-			}
-		}
-		return h.finish(ctx, last, next, next(ctx, prompt))
+	if len(h.of(preToolUse))+len(h.of(postToolUse)) > 0 {
+		// A call that starts early may be thrown away, but what its hooks did cannot.
+		_ = h.app.Set(profiles.Speculate.Entry, "0")
 	}
+	if prompt != "" {
+		var err error
+		if prompt, err = h.submit(ctx, first, prompt); err != nil {
+			return agent.Outcome{}.Stop(ctx, err)
+		}
+	}
+	return h.finish(ctx, last, next, next(ctx, prompt))
+}
+
+// Admit may add to a message that was typed during a turn, or refuse it.
+func (h *Hooks) Admit(ctx context.Context, text string) (string, error) {
+	return h.submit(ctx, userPromptSubmit, text)
 }
 
 // submit gives the prompt with what the hooks printed, or else why they block it.
-func (h *hooks) submit(ctx context.Context, e event, prompt string) (string, error) {
+func (h *Hooks) submit(ctx context.Context, e event, prompt string) (string, error) {
 	said := fire(ctx, h, e, "", promptPayload{prompt})
 	if said.blocked {
 		return "", errors.New(said.reason)
@@ -181,7 +207,7 @@ func (h *hooks) submit(ctx context.Context, e event, prompt string) (string, err
 }
 
 // finish lets the hooks send the model back to work that it calls done.
-func (h *hooks) finish(ctx context.Context, e event, next app.TurnFunc, outcome agent.Outcome) agent.Outcome {
+func (h *Hooks) finish(ctx context.Context, e event, next app.TurnFunc, outcome agent.Outcome) agent.Outcome {
 	for restarts := 0; ctx.Err() == nil; restarts++ {
 		said := fire(ctx, h, e, "", stopPayload{outcome.Text, outcome.Stopped, restarts})
 		if !said.blocked || outcome.Stopped != agent.Done || ctx.Err() != nil {
@@ -198,22 +224,19 @@ func (h *hooks) finish(ctx context.Context, e event, next app.TurnFunc, outcome 
 	return outcome
 }
 
-func (h *hooks) list(context.Context, string) error {
+func (h *Hooks) list(context.Context, string) error {
 	var lines []string
 	if h.table == nil {
 		lines = append(lines, "hooks are off ("+profiles.Hooks.Name+")")
-	} else {
-		for _, hook := range slices.Concat(h.table.rows()) {
-			lines = append(lines, fmt.Sprintf("%-17s  %s  (%s)", hook.event, hook.command, hook.file))
-		}
-		lines = append(lines, h.table.inert())
 	}
-	if rules := app.Find[*table[rule]](h.app); rules != nil {
-		for _, rule := range slices.Concat(rules.rows()) {
-			lines = append(lines, fmt.Sprintf("%-17s  %s  (%s)", "lint "+rule.Glob, rule.Cmd, rule.file))
-		}
-		lines = append(lines, rules.inert())
+	for _, hook := range slices.Concat(h.table.rows()) {
+		lines = append(lines, fmt.Sprintf("%-17s  %s  (%s)", hook.event, hook.command, hook.file))
 	}
+	lines = append(lines, h.table.inert())
+	for _, rule := range slices.Concat(h.rules.rows()) {
+		lines = append(lines, fmt.Sprintf("%-17s  %s  (%s)", "lint "+rule.Glob, rule.Cmd, rule.file))
+	}
+	lines = append(lines, h.rules.inert())
 	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 	h.app.UI.Print(cmp.Or(strings.Join(lines, "\n"), "no hooks; write them in hooks.json in "+h.app.Settings().Dirs.Config+" or .nullray"))
 	return nil

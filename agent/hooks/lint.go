@@ -12,12 +12,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"nullray/agent"
-	"nullray/agent/app"
-	"nullray/agent/tools"
 	"nullray/jail/audit"
 	"nullray/jail/cell"
-	"nullray/jail/trust"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 const lintTimeout = time.Minute
@@ -82,33 +80,24 @@ func (r rule) argv(path string) []string {
 	return []string{"bash", "-c", "--", script.String(), "lint", path}
 }
 
-// InstallLint has each edited file checked, and the findings added to the edit's result.
-func InstallLint(a *app.App) error {
-	if !profiles.Lint.In(a.Settings()) {
-		return nil
+// Lint checks each file that a call has edited, and adds the findings to its result.
+func (h *Hooks) Lint(ctx context.Context, call agent.Call, result agent.Result) agent.Result {
+	user, project := h.rules.rows()
+	if result.Failed || len(user)+len(project) == 0 {
+		return result
 	}
-	rules, err := openTable(a, trust.Lint, parseRules)
-	a.AroundCall = append(a.AroundCall, func(next agent.Runner) agent.Runner {
-		return func(ctx context.Context, call agent.Call) agent.Result {
-			result := next(ctx, call)
-			user, project := rules.rows()
-			if result.Failed || len(user)+len(project) == 0 {
-				return result
-			}
-			if action, _ := call.Action(); action.Family == agent.Edit {
-				for _, path := range action.Paths {
-					result.Text += lint(ctx, a, slices.Concat(project, user), path)
-				}
-				result.Text = tools.Clip(result.Text)
-			}
-			return result
+	if action, _ := call.Action(); action.Family == agent.Edit {
+		for _, path := range action.Paths {
+			result.Text += h.lint(ctx, slices.Concat(project, user), path)
 		}
-	})
-	return err
+		result.Text = excerpt.Clip(result.Text)
+	}
+	return result
 }
 
 // lint runs the first rule that covers the path. A clean file gives no text.
-func lint(ctx context.Context, a *app.App, rules []rule, path string) string {
+func (h *Hooks) lint(ctx context.Context, rules []rule, path string) string {
+	a := h.app
 	if relative, err := filepath.Rel(a.Workspace, path); err == nil && filepath.IsLocal(relative) {
 		path = relative
 	}
@@ -117,9 +106,9 @@ func lint(ctx context.Context, a *app.App, rules []rule, path string) string {
 	if at < 0 {
 		return ""
 	}
-	var output tools.Output
+	var output excerpt.Writer
 	var result cell.Result
-	err := checkConsent(ctx, a)
+	err := h.checkConsent(ctx)
 	if err == nil {
 		a.Audit.Record(audit.Event{Kind: audit.Command, Outcome: audit.Allowed, Subject: rules[at].Cmd, By: "lint", Detail: path})
 		result, err = a.Cell().Capture(ctx, cell.Command{Argv: rules[at].argv(path), Timeout: lintTimeout}, nil, &output, &output)

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"nullray/agent/app"
-	"nullray/agent/tools"
 	"nullray/jail/audit"
 	"nullray/jail/cell"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -41,13 +41,13 @@ type answer struct {
 }
 
 // run runs one hook. One that gives no answer blocks: a guard must not fail open.
-func (h *hooks) run(ctx context.Context, command string, in input) answer {
+func (h *Hooks) run(ctx context.Context, command string, in input) answer {
 	stdin, err := json.Marshal(in)
 	if err == nil {
-		err = checkConsent(ctx, h.app)
+		err = h.checkConsent(ctx)
 	}
 	stdout := cell.Buffer{Limit: maxAnswer}
-	var stderr tools.Output
+	var stderr excerpt.Writer
 	var result cell.Result
 	limit := time.Duration(profiles.HookTimeout.In(h.app.Settings())) * time.Millisecond
 	if err == nil {
@@ -86,7 +86,7 @@ func readAnswer(stdout []byte) answer {
 				return last
 			}
 		}
-		return answer{text: tools.Clip(string(stdout))}
+		return answer{text: excerpt.Clip(string(stdout))}
 	}
 	var said struct {
 		Decision, Reason string
@@ -95,7 +95,7 @@ func readAnswer(stdout []byte) answer {
 	if err := json.Unmarshal(stdout, &said); err != nil {
 		return answer{blocked: true, reason: "its answer cannot be read: " + strings.TrimPrefix(err.Error(), "json: ")}
 	}
-	a := answer{reason: tools.Clip(said.Reason)}
+	a := answer{reason: excerpt.Clip(said.Reason)}
 	switch strings.ToLower(said.Decision) {
 	case "":
 	case "allow", "approve":
@@ -120,12 +120,11 @@ type consent struct {
 	given bool
 }
 
-func checkConsent(ctx context.Context, a *app.App) error {
+func (h *Hooks) checkConsent(ctx context.Context) error {
+	a, c := h.app.Top(), &h.consent
 	if !a.Sandbox.NeedsConsent() {
 		return nil
 	}
-	a = a.Top()
-	c := app.Find[*consent](a)
 	c.asked.Do(func() {
 		reply, _ := a.Ask(ctx, app.Question{
 			Title:   "Run hooks and linters? This host cannot confine what they write.",

@@ -26,7 +26,8 @@ const (
 	steering = "You are in a loop: %s. Do not try that again. Say what you have learnt and take a different approach, or stop and tell the user what blocks you. This turn ends if you go on."
 )
 
-type guard struct {
+// Watch looks for repetition in one conversation.
+type Watch struct {
 	app *app.App
 
 	mu      sync.Mutex
@@ -39,102 +40,99 @@ type guard struct {
 	excused   int // of them, in this streak
 }
 
-// Install watches each turn. It answers escalated requests itself, so it must come
-// after every feature that wraps requests.
-func Install(a *app.App) error {
-	g := &guard{app: a}
-	g.detector.embed = g.embed
-	a.Observers = append(a.Observers, g.observe)
-	a.AroundRequest = append(a.AroundRequest, g.aroundRequest)
-	return nil
+// New starts a Watch.
+func New(a *app.App) *Watch {
+	w := &Watch{app: a}
+	w.detector.embed = w.embed
+	return w
 }
 
-func (g *guard) observe(event agent.Event) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+// Observe collects what a step did.
+func (w *Watch) Observe(event agent.Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	switch event := event.(type) {
 	case agent.TurnStarted:
-		g.ended, g.reset, g.escalated = nil, true, 0
+		w.ended, w.reset, w.escalated = nil, true, 0
 	case agent.Appended:
-		g.reset = g.reset || event.Message.Role == model.User
+		w.reset = w.reset || event.Message.Role == model.User
 	case agent.Replied:
-		g.replied = event.Reply.Message.ToolCalls
+		w.replied = event.Reply.Message.ToolCalls
 	case agent.CallEnded:
 		// A feature's own calls, such as a verifier's, are not the model's doing.
-		if slices.ContainsFunc(g.replied, func(call model.ToolCall) bool { return call.ID == event.Call.ID }) {
-			g.ended = append(g.ended, event)
+		if slices.ContainsFunc(w.replied, func(call model.ToolCall) bool { return call.ID == event.Call.ID }) {
+			w.ended = append(w.ended, event)
 		}
 	}
 }
 
 // judge takes in the last step.
-func (g *guard) judge(ctx context.Context) (found verdict, isNew bool) {
-	g.mu.Lock()
-	ended, reset := g.ended, g.reset
-	g.ended, g.reset = nil, false
-	g.mu.Unlock()
+func (w *Watch) judge(ctx context.Context) (found verdict, isNew bool) {
+	w.mu.Lock()
+	ended, reset := w.ended, w.reset
+	w.ended, w.reset = nil, false
+	w.mu.Unlock()
 	if reset {
-		g.detector.forget()
+		w.detector.forget()
 	}
-	before := g.detector.last
-	found = g.detector.step(ctx, limitsIn(g.app.Settings()), ended)
+	before := w.detector.last
+	found = w.detector.step(ctx, limitsIn(w.app.Settings()), ended)
 	return found, found.streak > before.streak
 }
 
-func (g *guard) aroundRequest(next agent.Requester) agent.Requester {
-	return func(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
-		found, isNew := g.judge(ctx)
-		if found.streak < steerAt {
-			g.excused = 0
-		}
-		switch {
-		case !isNew || found.streak < warnAt:
-			return next(ctx, request, onDelta)
-		case found.streak < steerAt:
-			g.app.Notice("this may be a loop: %s; the model is warned", found.why)
-			request.Tail += "\n\n" + fmt.Sprintf(warning, found.why)
-			return next(ctx, request, onDelta)
-		}
-		request.Tail += "\n\n" + fmt.Sprintf(steering, found.why)
-		if reply, tried, err := g.escalate(ctx, request, onDelta); tried {
-			return reply, err
-		}
-		if found.streak-g.excused >= stopAt && !found.doubtful {
-			return model.Reply{}, agent.ErrLooping
-		}
-		if found.streak-g.excused == steerAt {
-			g.app.Notice("a loop: %s; the model is told to change course", found.why)
-		}
+// AroundRequest warns a model that repeats itself, hands the step to a stronger one, or ends the turn.
+func (w *Watch) AroundRequest(ctx context.Context, request model.Request, onDelta func(model.Delta), next agent.Requester) (model.Reply, error) {
+	found, isNew := w.judge(ctx)
+	if found.streak < steerAt {
+		w.excused = 0
+	}
+	switch {
+	case !isNew || found.streak < warnAt:
+		return next(ctx, request, onDelta)
+	case found.streak < steerAt:
+		w.app.Notice("this may be a loop: %s; the model is warned", found.why)
+		request.Tail += "\n\n" + fmt.Sprintf(warning, found.why)
 		return next(ctx, request, onDelta)
 	}
+	request.Tail += "\n\n" + fmt.Sprintf(steering, found.why)
+	if reply, tried, err := w.escalate(ctx, request, onDelta); tried {
+		return reply, err
+	}
+	if found.streak-w.excused >= stopAt && !found.doubtful {
+		return model.Reply{}, agent.ErrLooping
+	}
+	if found.streak-w.excused == steerAt {
+		w.app.Notice("a loop: %s; the model is told to change course", found.why)
+	}
+	return next(ctx, request, onDelta)
 }
 
 // escalate puts the request to the stronger model, while the turn's allowance lasts.
-func (g *guard) escalate(ctx context.Context, request model.Request, onDelta func(model.Delta)) (reply model.Reply, answered bool, err error) {
-	settings := g.app.Settings()
+func (w *Watch) escalate(ctx context.Context, request model.Request, onDelta func(model.Delta)) (reply model.Reply, answered bool, err error) {
+	settings := w.app.Settings()
 	name, most := profiles.EscalateModel.In(settings), profiles.EscalateMax.In(settings)
-	if name == "" || g.escalated >= most {
+	if name == "" || w.escalated >= most {
 		return reply, false, nil
 	}
-	g.escalated++
-	g.excused++
-	stronger := g.app.Client.For(name)
-	g.app.Notice("a loop: this step goes to %s (%d of %d)", stronger.Name(), g.escalated, most)
+	w.escalated++
+	w.excused++
+	stronger := w.app.Client.For(name)
+	w.app.Notice("a loop: this step goes to %s (%d of %d)", stronger.Name(), w.escalated, most)
 	if reply, err = stronger.Complete(ctx, request, onDelta); err != nil && ctx.Err() == nil {
-		g.escalated = most
+		w.escalated = most
 		onDelta(model.Delta{Kind: model.DeltaRetry, Text: fmt.Sprintf("%v; going on without NULLRAY_ESCALATE_MODEL", err)})
 		return reply, false, nil
 	}
-	g.app.AddUsage(reply.Usage)
+	w.app.AddUsage(reply.Usage)
 	return reply, true, err
 }
 
 // embed gives nil once the embedder has failed, and the detector goes by words.
-func (g *guard) embed(ctx context.Context, texts []string) [][]float32 {
-	vectors, err := g.app.Client.Embed(ctx, texts)
+func (w *Watch) embed(ctx context.Context, texts []string) [][]float32 {
+	vectors, err := w.app.Client.Embed(ctx, texts)
 	if err != nil && ctx.Err() == nil {
-		g.app.Notice("loop detection goes by words, since the embedder failed: %v", err)
-		g.detector.embed = nil
+		w.app.Notice("loop detection goes by words, since the embedder failed: %v", err)
+		w.detector.embed = nil
 	}
 	return vectors
 }

@@ -13,27 +13,28 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/skills"
-	"nullray/agent/tools"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 const usage = "[SERVER | restart SERVER | accept SERVER | read SERVER URI | prompt SERVER NAME [ARG...]]"
 
-func (h *hub) command() app.Command {
+// Command is /mcp.
+func (h *Hub) Command() app.Command {
 	return app.Command{
 		Name: "mcp", Usage: usage, Help: "show the MCP servers, and use their prompts and resources", Run: h.run,
 		Complete: func() []string { return append(h.names(), "restart", "accept", "read", "prompt") },
 	}
 }
 
-func (h *hub) names() (names []string) {
+func (h *Hub) names() (names []string) {
 	for _, s := range h.all() {
 		names = append(names, s.Name)
 	}
 	return names
 }
 
-func (h *hub) run(ctx context.Context, args string) (err error) {
+func (h *Hub) run(ctx context.Context, args string) (err error) {
 	<-h.listed
 	words := skills.SplitWords(args)
 	switch len(words) {
@@ -70,13 +71,13 @@ func (h *hub) run(ctx context.Context, args string) (err error) {
 		return errors.New("usage: /mcp " + usage)
 	}
 	if err == nil {
-		h.app.UI.Print(tools.Clip(text))
+		h.app.UI.Print(excerpt.Clip(text))
 	}
 	return err
 }
 
 // overview waits for the servers in print mode, where there is no later to ask in.
-func (h *hub) overview(ctx context.Context) string {
+func (h *Hub) overview(ctx context.Context) string {
 	h.wake()
 	servers := h.all()
 	if h.app.Headless && !h.app.Sandbox.NeedsConsent() {
@@ -130,7 +131,7 @@ func (s *server) state() string {
 func (s *server) show(ctx context.Context, session *sdk.ClientSession) (string, error) {
 	firstLine := func(text string) string {
 		line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-		return cut(line, 100)
+		return excerpt.Start(line, 100)
 	}
 	lines := []string{s.Name + ": " + s.state()}
 	for _, tool := range s.offered() {
@@ -207,7 +208,7 @@ func (s *server) prompt(ctx context.Context, name string, words []string) (strin
 			content = append(content, cmp.Or(message, &sdk.PromptMessage{}).Content)
 		}
 		if text := strings.TrimSpace(describe(content...)); text != "" {
-			return cut(text, maxResult), nil
+			return excerpt.Start(text, maxResult), nil
 		}
 		return "", fmt.Errorf("the prompt %s is empty", name)
 	})

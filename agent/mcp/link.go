@@ -17,10 +17,10 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"nullray/agent/app"
-	"nullray/agent/tools"
 	"nullray/jail/cell"
 	"nullray/jail/gateway"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 // grace is how long a server has to end by itself, once it is told to.
@@ -44,7 +44,7 @@ type link struct {
 	// A stdio server has a cell. exited is closed when its process has gone.
 	cell   *cell.Client
 	exited chan struct{}
-	log    tools.Output
+	log    excerpt.Writer
 }
 
 func newLink(readOnly bool) *link {

@@ -40,8 +40,8 @@ type Listing struct {
 // maxInline is how many bytes of tool definitions a request may carry. Past it they are looked up on demand.
 const maxInline = 2 << 10
 
-// hub is the servers of a run, which an App shares with its subagents.
-type hub struct {
+// Hub is the servers of a run, which an App shares with its subagents.
+type Hub struct {
 	app    *app.App
 	listed chan struct{} // closed once the servers are known
 
@@ -51,27 +51,17 @@ type hub struct {
 	closed  bool
 }
 
-// Install adds the servers' tools and /mcp. It waits for no server.
-func Install(a *app.App) error {
-	var h *hub
-	if a.Parent != nil {
-		h = app.Find[*hub](a.Parent)
-	} else {
-		h = &hub{app: a, listed: make(chan struct{})}
-		a.OnStart = append(a.OnStart, h.start)
-		a.OnTrust = append(a.OnTrust, func(ctx context.Context) error { <-h.listed; return h.load(ctx) })
-		a.OnClose = append(a.OnClose, h.close)
-		a.AroundTurn = append(a.AroundTurn, h.aroundTurn)
-		a.Commands = append(a.Commands, h.command())
-	}
-	if h != nil {
-		app.Provide(a, h)
-		a.LateTools = append(a.LateTools, h.tools)
-	}
-	return nil
+// New waits for no server.
+func New(a *app.App) *Hub { return &Hub{app: a, listed: make(chan struct{})} }
+
+// Reload follows a change of trust.
+func (h *Hub) Reload(ctx context.Context) error {
+	<-h.listed
+	return h.load(ctx)
 }
 
-func (h *hub) start(ctx context.Context) error {
+// Start asks for the list of servers, in the background.
+func (h *Hub) Start(ctx context.Context) error {
 	go func() {
 		defer close(h.listed)
 		if err := h.load(context.WithoutCancel(ctx)); err != nil {
@@ -85,7 +75,7 @@ func (h *hub) start(ctx context.Context) error {
 }
 
 // load keeps the user's servers that run. A project's start anew, as their entries may have changed.
-func (h *hub) load(ctx context.Context) error {
+func (h *Hub) load(ctx context.Context) error {
 	list, err := List.Call(ctx, h.app.Supervisor, wire.None{})
 	if err != nil {
 		return err
@@ -110,7 +100,7 @@ func (h *hub) load(ctx context.Context) error {
 	return nil
 }
 
-func (h *hub) all() []*server {
+func (h *Hub) all() []*server {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.Clone(h.servers)
@@ -118,12 +108,12 @@ func (h *hub) all() []*server {
 
 // usable reports whether a server's tools could be called. Otherwise none runs unasked:
 // one that may write must not, in a read-only mode.
-func (h *hub) usable() bool {
+func (h *Hub) usable() bool {
 	return !h.app.ReadOnly() && (!h.app.Headless || h.app.Gate() >= agent.GateShell)
 }
 
 // wake starts the servers that have not been tried.
-func (h *hub) wake() {
+func (h *Hub) wake() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, s := range h.servers {
@@ -133,34 +123,33 @@ func (h *hub) wake() {
 	}
 }
 
-// aroundTurn waits only for a server that has never been used: the others' tools are known from their pins.
-func (h *hub) aroundTurn(next app.TurnFunc) app.TurnFunc {
-	return func(ctx context.Context, prompt string) agent.Outcome {
-		select {
-		case <-h.listed:
-		case <-ctx.Done():
-		}
-		stopAll(slices.DeleteFunc(h.all(), func(s *server) bool { return !h.app.ReadOnly() && s.fitsMode() }))
-		h.wake()
-		for _, s := range h.all() {
-			patience := profiles.MCPWait.In(h.app.Settings())
-			s.awaitTools(ctx, patience)
-			listing, cancel := context.WithTimeout(ctx, patience)
-			_ = s.relist(listing) // a call reports what is wrong
-			cancel()
-			_ = s.checkPin(ctx)
-		}
-		outcome := next(ctx, prompt)
-		for _, s := range h.all() {
-			if l := s.current(); l.hasCell() {
-				h.app.ReportChangesIn(ctx, l.cell)
-			}
-		}
-		return outcome
+// AroundTurn waits only for a server that has never been used: the others' tools are known from their pins.
+func (h *Hub) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	select {
+	case <-h.listed:
+	case <-ctx.Done():
 	}
+	stopAll(slices.DeleteFunc(h.all(), func(s *server) bool { return !h.app.ReadOnly() && s.fitsMode() }))
+	h.wake()
+	for _, s := range h.all() {
+		patience := profiles.MCPWait.In(h.app.Settings())
+		s.awaitTools(ctx, patience)
+		listing, cancel := context.WithTimeout(ctx, patience)
+		_ = s.relist(listing) // a call reports what is wrong
+		cancel()
+		_ = s.checkPin(ctx)
+	}
+	outcome := next(ctx, prompt)
+	for _, s := range h.all() {
+		if l := s.current(); l.hasCell() {
+			h.app.ReportChangesIn(ctx, l.cell)
+		}
+	}
+	return outcome
 }
 
-func (h *hub) tools() (tools []agent.Tool) {
+// Tools are those of all servers.
+func (h *Hub) Tools() (tools []agent.Tool) {
 	size := 0
 	for _, s := range h.all() {
 		tools = append(tools, s.offered()...)
@@ -174,7 +163,8 @@ func (h *hub) tools() (tools []agent.Tool) {
 	return tools
 }
 
-func (h *hub) close() error {
+// Close stops the servers.
+func (h *Hub) Close() error {
 	h.mu.Lock()
 	h.closed = true
 	h.mu.Unlock()

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 
+	"nullray/sandbox/excerpt"
+
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 )
@@ -58,7 +60,7 @@ func (m *messages) next() (line []byte, err error) {
 		_, _ = m.others.Write(line)
 		return nil, nil
 	case err == nil && !json.Valid(line):
-		return nil, m.refuse(fmt.Errorf("it sent a message that is not valid JSON: %s", cut(string(line[:len(line)-1]), 200)))
+		return nil, m.refuse(fmt.Errorf("it sent a message that is not valid JSON: %s", excerpt.Start(string(line[:len(line)-1]), 200)))
 	}
 	return line, nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"nullray/agent"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -68,7 +69,7 @@ func listTools(ctx context.Context, session *sdk.ClientSession) (*toolList, erro
 	}
 	tools, err := collect(session.Tools(ctx, nil))
 	for _, tool := range tools {
-		list.Tools = append(list.Tools, toolSpec{tool.Name, cut(tool.Description, maxDescription), objectSchema(tool)})
+		list.Tools = append(list.Tools, toolSpec{tool.Name, excerpt.Start(tool.Description, maxDescription), objectSchema(tool)})
 	}
 	slices.SortStableFunc(list.Tools, func(a, b toolSpec) int { return cmp.Compare(a.Name, b.Name) })
 	list.Tools = slices.CompactFunc(list.Tools, func(a, b toolSpec) bool { return a.Name == b.Name })
@@ -90,13 +91,6 @@ func objectSchema(tool *sdk.Tool) string {
 	}
 	encoded, _ := json.Marshal(schema)
 	return string(encoded)
-}
-
-func cut(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "[... cut]"
 }
 
 // toolName adds a hash to a name that had to be shortened or is taken.
@@ -147,9 +141,9 @@ func (s *server) call(ctx context.Context, name string, args json.RawMessage) (r
 		return cmp.Or(text, "[no output]"), nil
 	})
 	if err != nil {
-		return agent.Failure("%s", cut(err.Error(), maxDescription))
+		return agent.Failure("%s", excerpt.Start(err.Error(), maxDescription))
 	}
-	result.Text = cut(text, maxResult)
+	result.Text = excerpt.Start(text, maxResult)
 	return result
 }
 
@@ -164,22 +158,22 @@ func (s *server) resources(ctx context.Context, uri string) (string, error) {
 			for _, contents := range reply.Contents {
 				lines = append(lines, describe(&sdk.EmbeddedResource{Resource: contents}))
 			}
-			return cut(strings.Join(lines, "\n"), maxResult), nil
+			return excerpt.Start(strings.Join(lines, "\n"), maxResult), nil
 		}
 		resources, err := collect(session.Resources(ctx, nil))
 		for _, r := range resources {
-			lines = append(lines, fmt.Sprintf("%s  %s  %s", r.URI, r.Name, cut(r.Description, 200)))
+			lines = append(lines, fmt.Sprintf("%s  %s  %s", r.URI, r.Name, excerpt.Start(r.Description, 200)))
 		}
 		templates, _ := collect(session.ResourceTemplates(ctx, nil)) // many servers have none, and say so with an error
 		for _, t := range templates {
-			lines = append(lines, fmt.Sprintf("%s  %s  %s", t.URITemplate, t.Name, cut(t.Description, 200)))
+			lines = append(lines, fmt.Sprintf("%s  %s  %s", t.URITemplate, t.Name, excerpt.Start(t.Description, 200)))
 		}
 		if len(lines) == 0 {
 			return "no resources", err
 		} else if err != nil {
 			lines = append(lines, "["+err.Error()+"]")
 		}
-		return cut(strings.Join(lines, "\n"), maxResult), nil
+		return excerpt.Start(strings.Join(lines, "\n"), maxResult), nil
 	})
 }
 

@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/model"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 // The keys that come back unasked.
@@ -25,10 +25,10 @@ const (
 
 const maxRecalled, recalledSize, maxNamed = 4, 600, 10
 
-// recall shows scoped notes from the call that matches them to the end of the turn.
+// Memory shows scoped notes from the call that matches them to the end of the turn.
 // They go in the request's tail, straight after the latest result.
-type recall struct {
-	memory
+type Memory struct {
+	notes
 
 	mu     sync.Mutex
 	calls  []agent.Call // since the last request
@@ -36,7 +36,8 @@ type recall struct {
 	warned bool
 }
 
-func (r *recall) observe(event agent.Event) {
+// Observe collects the calls since the last request.
+func (r *Memory) Observe(event agent.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch event := event.(type) {
@@ -47,19 +48,19 @@ func (r *recall) observe(event agent.Event) {
 	}
 }
 
-func (r *recall) addTail(next agent.Requester) agent.Requester {
-	return func(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
-		// A review judges the repository, which must not brief its own judge.
-		if profiles.Recall.In(r.app.Settings()) && r.app.Mode().Name != profiles.ModeReview && len(request.Tools) > 0 {
-			if text := r.tail(len(request.Messages) == 1); text != "" {
-				request.Tail += "\n\n" + untrusted + text
-			}
-		}
-		return next(ctx, request, onDelta)
+// Recall gives the notes for a request's tail.
+func (r *Memory) Recall(request model.Request) string {
+	// A review judges the repository, which must not brief its own judge.
+	if !profiles.Recall.In(r.app.Settings()) || r.app.Mode().Name == profiles.ModeReview || len(request.Tools) == 0 {
+		return ""
 	}
+	if text := r.tail(len(request.Messages) == 1); text != "" {
+		return "\n\n" + untrusted + text
+	}
+	return ""
 }
 
-func (r *recall) tail(opening bool) (text string) {
+func (r *Memory) tail(opening bool) (text string) {
 	entries, err := r.book.read()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -82,7 +83,7 @@ func (r *recall) tail(opening bool) (text string) {
 		if slices.Contains(r.shown, e.Key) {
 			text += e.quote(recalledSize)
 		} else if opening && len(named) < maxNamed && !strings.HasPrefix(e.Key, scoped) {
-			named = append(named, shorten(e.Key, 30))
+			named = append(named, excerpt.Start(e.Key, 30))
 		}
 	}
 	if len(named) > 0 {
@@ -91,7 +92,7 @@ func (r *recall) tail(opening bool) (text string) {
 	return text
 }
 
-func (r *recall) matches(key, tool string, action agent.Action) bool {
+func (r *Memory) matches(key, tool string, action agent.Action) bool {
 	if text, ok := strings.CutPrefix(key, cmdScope); ok {
 		return text != "" && strings.Contains(action.Command, text)
 	}

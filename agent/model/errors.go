@@ -15,6 +15,7 @@ import (
 	"nullray/jail/gateway"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 // Error is a provider's failure, as one line that ends with the fix.
@@ -75,7 +76,7 @@ func (s server) statusError(status int, header http.Header, body string) error {
 	switch {
 	case e.transient, e.overflow:
 	case status/100 == 3:
-		e.what, e.Message = "redirects to "+excerpt(header.Get("Location"))+", and a key follows no redirect", ""
+		e.what, e.Message = "redirects to "+quoteLine(header.Get("Location"))+", and a key follows no redirect", ""
 		e.fix = "set " + cmp.Or(s.info.BaseFrom, profiles.BaseURL.Name) + " to the final address"
 	case status == http.StatusUnauthorized && s.info.KeyFrom == "":
 		e.what, e.fix = "wants a key (401)", "set "+s.provider.KeyVars[0]
@@ -135,7 +136,7 @@ func providerMessage(body string) string {
 	if strings.HasPrefix(strings.TrimSpace(body), "<") {
 		_, title, _ := strings.Cut(body, "<title>")
 		title, _, _ = strings.Cut(title, "<")
-		return excerpt(title)
+		return quoteLine(title)
 	}
 	value := gjson.Parse(body)
 	if value.IsArray() {
@@ -143,19 +144,15 @@ func providerMessage(body string) string {
 	}
 	for _, path := range []string{"error.metadata.raw", "error.message", "message", "error", "detail", "@this"} {
 		if text := value.Get(path).Str; text != "" {
-			return excerpt(text)
+			return quoteLine(text)
 		}
 	}
-	return excerpt(body)
+	return quoteLine(body)
 }
 
-// excerpt makes one short line of a provider's text.
-func excerpt(text string) string {
-	const most = 400
-	if len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "…"
-	}
-	return strings.TrimSuffix(strings.Join(strings.Fields(text), " "), ".")
+// quoteLine makes one short line of a provider's text.
+func quoteLine(text string) string {
+	return excerpt.Line(strings.TrimSuffix(strings.TrimSpace(text), "."), 400)
 }
 
 // RetryAfter is how long a response asks to be left alone; nil if it does not say.

@@ -117,7 +117,7 @@ func (t *target) receive(body io.Reader, d *draft) error {
 			break
 		}
 		if !json.Valid([]byte(data)) {
-			return t.brokenError("sent an event that is not JSON: " + excerpt(data))
+			return t.brokenError("sent an event that is not JSON: " + quoteLine(data))
 		}
 		event := gjson.Parse(data)
 		if err := t.eventError(event); err != nil {
@@ -127,7 +127,7 @@ func (t *target) receive(body io.Reader, d *draft) error {
 		t.protocol.read(d, event)
 		switch {
 		case d.failure != "":
-			return t.brokenError(fmt.Sprintf("broke off its reply, with the reason %q", excerpt(d.failure)))
+			return t.brokenError(fmt.Sprintf("broke off its reply, with the reason %q", quoteLine(d.failure)))
 		case len(d.calls) > maxCalls:
 			return &Error{Provider: t.provider.ID, what: fmt.Sprintf("sent more than %d tool calls in one reply", maxCalls)}
 		case understood > maxEvents:

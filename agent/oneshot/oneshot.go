@@ -31,12 +31,18 @@ type Streams struct {
 	Message, Out   *os.File
 }
 
-// Job is what a run does in place of answering a prompt, if a feature provides one.
-// It gets the user's words, which may be none. Stdin is left alone.
-type Job func(ctx context.Context, prompt string)
+// Conversation is an App with what print mode needs beyond it.
+type Conversation struct {
+	*app.App
+	// Job, if set, runs in place of answering a prompt. It gets the user's words, which
+	// may be none. Stdin is left alone.
+	Job func(ctx context.Context, prompt string)
+	// Amend completes the report.
+	Amend func(*app.Report)
+}
 
 // Run answers the prompt, closes the App and gives the exit code. Cancel ctx to interrupt it.
-func Run(ctx context.Context, a *app.App, streams Streams) int {
+func Run(ctx context.Context, a Conversation, streams Streams) int {
 	began := time.Now()
 	settings := a.Settings()
 	if limit := profiles.PrintTimeout.In(settings); limit > 0 {
@@ -49,10 +55,8 @@ func Run(ctx context.Context, a *app.App, streams Streams) int {
 	if err := converse(ctx, a, streams); err != nil {
 		out.outcome = out.outcome.Stop(ctx, err)
 	}
-	report := summarise(a, out.outcome)
-	for _, amend := range a.OnReport {
-		amend(&report)
-	}
+	report := summarise(a.App, out.outcome)
+	a.Amend(&report)
 	// Features write their files as they close, and the result must tell if that fails.
 	addFailure(&report, a.Close())
 	addFailure(&report, out.save(report))
@@ -70,8 +74,8 @@ func addFailure(report *app.Report, err error) {
 	}
 }
 
-func converse(ctx context.Context, a *app.App, streams Streams) error {
-	if err := checkPerms(a); err != nil {
+func converse(ctx context.Context, a Conversation, streams Streams) error {
+	if err := checkPerms(a.App); err != nil {
 		return err
 	}
 	prompt, err := readPrompt(ctx, a, streams)
@@ -81,8 +85,8 @@ func converse(ctx context.Context, a *app.App, streams Streams) error {
 	if err := a.Start(ctx); err != nil {
 		return err
 	}
-	if job := app.Find[Job](a); job != nil {
-		job(ctx, prompt)
+	if a.Job != nil {
+		a.Job(ctx, prompt)
 		return nil
 	}
 	// Piped text is often a stranger's, so only an argument can be a slash command.

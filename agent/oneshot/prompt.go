@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/term"
 
-	"nullray/agent/app"
 	"nullray/agent/plan"
 	"nullray/profiles"
 )
@@ -22,7 +21,7 @@ const stdinPatience = 3 * time.Second
 var errSilent = errors.New("stdin stayed silent for 3 s; going on without it (to skip the wait, add </dev/null)")
 
 // readPrompt joins the arguments, the message file and piped stdin.
-func readPrompt(ctx context.Context, a *app.App, streams Streams) (string, error) {
+func readPrompt(ctx context.Context, a Conversation, streams Streams) (string, error) {
 	parts := []string{strings.Join(a.Settings().Args, " ")}
 	hasPlan := a.Settings().Has(profiles.PlanIn.Entry)
 	if streams.Message != nil {
@@ -32,7 +31,7 @@ func readPrompt(ctx context.Context, a *app.App, streams Streams) (string, error
 		}
 		parts = append(parts, text)
 	}
-	if app.Find[Job](a) != nil {
+	if a.Job != nil {
 		return join(parts), nil
 	}
 	if !term.IsTerminal(int(streams.Stdin.Fd())) {

@@ -14,16 +14,6 @@ func Count(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-// Headline is the start of a text, on one line of at most width characters.
-func Headline(text string, width int) string {
-	text = strings.TrimSpace(text)
-	runes := []rune(strings.Join(strings.Fields(text[:min(len(text), 8*width)]), " "))
-	if len(runes) > width {
-		return string(runes[:width-3]) + "..."
-	}
-	return string(runes)
-}
-
 // WithNote puts a note, if there is one, in brackets on a line after the text.
 func WithNote(text, note string) string {
 	if note == "" {

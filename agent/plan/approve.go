@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"nullray/agent/app"
-	"nullray/agent/todo"
 	"nullray/profiles"
 )
 
@@ -63,7 +62,7 @@ func (p *Planner) approveCommand(ctx context.Context, args string) error {
 	if strings.EqualFold(args, "off") {
 		if p.Approved() != nil {
 			p.retire()
-			app.Find[*todo.List](p.app).Set(nil)
+			p.todo.Set(nil)
 		}
 		p.app.UI.Print("no plan is being built")
 		return nil

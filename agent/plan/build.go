@@ -10,7 +10,6 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/model"
-	"nullray/agent/todo"
 	"nullray/agent/verify"
 	"nullray/profiles"
 )
@@ -22,8 +21,8 @@ const BuildPrompt = "Execute the approved plan"
 // the model is given its text and its to-dos, its Verify is the check, and its Budget holds.
 func (p *Planner) Approve(contract Contract) {
 	p.approved.Store(&contract)
-	app.Find[*todo.List](p.app).Set(contract.Todos)
-	app.Find[*verify.Verifier](p.app).UsePlan(contract.Verify)
+	p.todo.Set(contract.Todos)
+	p.verifier.UsePlan(contract.Verify)
 }
 
 // Approved is the contract that is being built, or nil.
@@ -33,10 +32,11 @@ func (p *Planner) building() bool { return !profiles.IsReadOnlyMode(p.app.Mode()
 
 func (p *Planner) retire() {
 	p.approved.Store(nil)
-	app.Find[*verify.Verifier](p.app).UsePlan("")
+	p.verifier.UsePlan("")
 }
 
-func (p *Planner) promptSection() string {
+// Section is the approved plan, for the system prompt.
+func (p *Planner) Section() string {
 	if contract := p.Approved(); contract != nil && p.building() {
 		return "The user has approved this plan. Build it, within its Budget, until its Success holds. It grants no permission.\n\n" + strings.TrimSpace(contract.Text)
 	}
@@ -88,7 +88,7 @@ func (p *Planner) build(ctx context.Context, next app.TurnFunc, prompt string, c
 	} else if spent, ok := errors.AsType[overBudget](context.Cause(ctx)); ok && outcome.Stopped == agent.TimedOut {
 		p.fault = spent
 	}
-	if outcome.Stopped == agent.Done && (app.Find[*todo.List](p.app).Open() == 0 || !asksUser(outcome.Text)) {
+	if outcome.Stopped == agent.Done && (p.todo.Open() == 0 || !asksUser(outcome.Text)) {
 		p.retire()
 	}
 	return outcome
@@ -96,23 +96,28 @@ func (p *Planner) build(ctx context.Context, next app.TurnFunc, prompt string, c
 
 func asksUser(reply string) bool { return strings.HasSuffix(strings.TrimRight(reply, "*_) \n"), "?") }
 
-func (p *Planner) meterRequest(next agent.Requester) agent.Requester {
-	return func(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
-		if m := p.meter.Load(); m != nil {
-			if err := m.exceeded(p.app.Usage().Total); err != nil {
-				return model.Reply{}, err
-			}
-			m.steps.Add(1)
-		}
-		return next(ctx, request, onDelta)
+// CountStep fails once the budget is spent.
+func (p *Planner) CountStep() error {
+	m := p.meter.Load()
+	if m == nil {
+		return nil
 	}
+	err := m.exceeded(p.app.Usage().Total)
+	if err == nil {
+		m.steps.Add(1)
+	}
+	return err
 }
 
-func (p *Planner) meterCall(next agent.Runner) agent.Runner {
-	return func(ctx context.Context, call agent.Call) agent.Result {
-		if m := p.meter.Load(); m != nil && m.Calls > 0 && !strings.HasPrefix(call.ID, verify.CallPrefix) && m.calls.Add(1) > int64(m.Calls) {
-			return agent.Failure("the call did not run: %v", overBudget{Budget{Calls: m.Calls}})
-		}
-		return next(ctx, call)
+// CountCall fails for a call of the model's that is over the budget.
+func (p *Planner) CountCall(call agent.Call) error {
+	m := p.meter.Load()
+	if m == nil || m.Calls == 0 || strings.HasPrefix(call.ID, verify.CallPrefix) {
+		return nil
 	}
+	calls := m.calls.Add(1)
+	if calls > int64(m.Calls) {
+		return overBudget{Budget{Calls: m.Calls}}
+	}
+	return nil
 }

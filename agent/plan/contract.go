@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"nullray/agent/markdown"
-	"nullray/agent/phrase"
 	"nullray/agent/todo"
 	"nullray/agent/verify"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 // Contract is a complete plan.
@@ -96,7 +96,7 @@ func whyMissing(doc markdown.Doc, name string, spellings []string) []string {
 		default:
 			continue
 		}
-		return []string{fmt.Sprintf("line %d: %q %s", line.Number, phrase.Headline(line.Text, 40), cause)}
+		return []string{fmt.Sprintf("line %d: %q %s", line.Number, excerpt.Line(line.Text, 40), cause)}
 	}
 	return nil
 }

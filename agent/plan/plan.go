@@ -10,6 +10,8 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/todo"
+	"nullray/agent/verify"
 	"nullray/profiles"
 )
 
@@ -31,9 +33,11 @@ Hard limits with room to spare, as in "40 steps, 30 minutes". A step is one repl
 // sendBacks is how often an incomplete plan goes back to the model.
 const sendBacks = 2
 
-// Planner is an App's plan. Other features app.Find it.
+// Planner is an App's plan.
 type Planner struct {
 	app      *app.App
+	todo     *todo.List
+	verifier *verify.Verifier
 	approved atomic.Pointer[Contract]
 	meter    atomic.Pointer[meter]
 
@@ -42,39 +46,41 @@ type Planner struct {
 	fault error // why the last turn is incomplete
 }
 
-// Install adds plan mode, /plan and /approve, and approves the plan of --plan-in.
-func Install(a *app.App) error {
-	p := &Planner{app: a, out: outFile{File: a.Files[profiles.PlanOut.Key()]}}
-	app.Provide(a, p)
-	a.Modes = append(a.Modes, app.Mode{Name: profiles.ModePlan, Help: "writes a plan for you to approve; changes nothing", ReadOnly: true, Prompt: Prompt})
-	a.Prompt = append(a.Prompt, p.promptSection)
-	a.AroundTurn = append(a.AroundTurn, p.aroundTurn)
-	a.AroundRequest = append(a.AroundRequest, p.meterRequest)
-	a.AroundCall = append(a.AroundCall, p.meterCall)
-	if a.Parent != nil {
-		return nil
-	}
-	a.Commands = append(a.Commands,
-		app.Command{Name: "plan", Usage: "[TASK]", Help: "switch to plan mode", Run: p.planCommand},
-		app.Command{Name: "approve", Usage: approveUsage, Help: "build the plan, and choose how", Complete: p.approveWords, Run: p.approveCommand})
-	a.OnStart = append(a.OnStart, p.approveNamed)
-	a.Observers = append(a.Observers, p.observe)
-	a.OnReport = append(a.OnReport, func(report *app.Report) {
-		if report.PlanPath = p.saved.path; p.fault != nil {
-			report.Err = p.fault.Error()
-		}
-	})
-	return nil
+// Mode is plan mode.
+func Mode() app.Mode {
+	return app.Mode{Name: profiles.ModePlan, Help: "writes a plan for you to approve; changes nothing", ReadOnly: true, Prompt: Prompt}
 }
 
-// observe ends a build when the user leaves its conversation, as with /new or /rewind.
-func (p *Planner) observe(event agent.Event) {
+// New takes the list that gets a plan's to-dos, and the verifier that gets its check.
+func New(a *app.App, list *todo.List, verifier *verify.Verifier) *Planner {
+	return &Planner{app: a, todo: list, verifier: verifier, out: outFile{File: a.Files[profiles.PlanOut.Key()]}}
+}
+
+// Commands are /plan and /approve.
+func (p *Planner) Commands() []app.Command {
+	return []app.Command{
+		{Name: "plan", Usage: "[TASK]", Help: "switch to plan mode", Run: p.planCommand},
+		{Name: "approve", Usage: approveUsage, Help: "build the plan, and choose how", Complete: p.approveWords, Run: p.approveCommand},
+	}
+}
+
+// Amend names the plan in a print run's report.
+func (p *Planner) Amend(report *app.Report) {
+	report.PlanPath = p.saved.path
+	if p.fault != nil {
+		report.Err = p.fault.Error()
+	}
+}
+
+// Observe ends a build when the user leaves its conversation, as with /new or /rewind.
+func (p *Planner) Observe(event agent.Event) {
 	if replaced, ok := event.(agent.Replaced); ok && !replaced.Compacted && p.Approved() != nil && !inBuild(replaced.Messages) {
 		p.retire()
 	}
 }
 
-func (p *Planner) approveNamed(context.Context) error {
+// Start approves the plan of --plan-in.
+func (p *Planner) Start(context.Context) error {
 	file := p.app.Files[profiles.PlanIn.Key()]
 	if file == nil {
 		return nil
@@ -102,22 +108,21 @@ func (p *Planner) planCommand(ctx context.Context, task string) error {
 	return nil
 }
 
-func (p *Planner) aroundTurn(next app.TurnFunc) app.TurnFunc {
-	return func(ctx context.Context, prompt string) (outcome agent.Outcome) {
-		p.fault = nil
-		switch contract := p.Approved(); {
-		case p.app.Mode().Name == profiles.ModePlan:
-			outcome = p.draft(ctx, next, prompt)
-		case contract != nil && p.building():
-			outcome = p.build(ctx, next, prompt, contract)
-		default:
-			outcome = next(ctx, prompt)
-		}
-		if p.fault != nil && !profiles.Print.In(p.app.Settings()) {
-			p.app.Notice("%v", p.fault)
-		}
-		return outcome
+// AroundTurn saves the plan that a turn writes, or holds a build to its budget.
+func (p *Planner) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) (outcome agent.Outcome) {
+	p.fault = nil
+	switch contract := p.Approved(); {
+	case p.app.Mode().Name == profiles.ModePlan:
+		outcome = p.draft(ctx, next, prompt)
+	case contract != nil && p.building():
+		outcome = p.build(ctx, next, prompt, contract)
+	default:
+		outcome = next(ctx, prompt)
 	}
+	if p.fault != nil && !profiles.Print.In(p.app.Settings()) {
+		p.app.Notice("%v", p.fault)
+	}
+	return outcome
 }
 
 // draft runs a turn of plan mode, sends an incomplete plan back and saves a complete one.

@@ -25,28 +25,42 @@ const leanReaderRole = `You are nullray, a coding agent. Find things out with th
 
 const chatRole = `You are nullray, a coding assistant in the user's terminal. You have no tools: you cannot read files or run commands. Be brief and plain.`
 
-// Install adds the sections, and the tools that reach the rare ones.
-func Install(a *app.App) error {
-	var project string
-	a.OnStart = append(a.OnStart, func(context.Context) (err error) {
-		if project, err = instructions(a.Workspace); err != nil {
-			a.Notice("%v", err)
-		}
-		return nil
-	})
-	date := "Date: " + time.Now().Format(time.DateOnly) + "."
-	names := sync.OnceValue(func() string { return topNames(a.Root) })
-	place := func() string {
-		if a.Lean() {
-			return date + names() // small models copy an absolute path into every call, and get it wrong
-		}
-		return fmt.Sprintf("Workspace: %q, on Linux. Give paths relative to it. %s", a.Workspace, date)
+// Sections are the parts of the system prompt that belong to no feature.
+type Sections struct {
+	app     *app.App
+	date    string
+	names   func() string
+	project string
+}
+
+// New fixes the date, so that midnight does not spoil the provider's cache.
+func New(a *app.App) *Sections {
+	return &Sections{app: a, date: "Date: " + time.Now().Format(time.DateOnly) + ".", names: sync.OnceValue(func() string { return topNames(a.Root) })}
+}
+
+// Start reads the project's instructions.
+func (s *Sections) Start(context.Context) (err error) {
+	if s.project, err = instructions(s.app.Workspace); err != nil {
+		s.app.Notice("%v", err)
 	}
-	// The sections of other features follow, whenever those were installed.
-	a.Prompt = slices.Insert(a.Prompt, 0, func() string { return opening(a) }, func() string { return listing(a) }, func() string { return project })
-	a.Prompt = append(a.Prompt, place)
-	a.Tools = append(a.Tools, catalogTools(a)...)
 	return nil
+}
+
+// Role says what the model is, and what its jail allows.
+func (s *Sections) Role() string { return opening(s.app) }
+
+// RareTools lists the tools that are not declared.
+func (s *Sections) RareTools() string { return listing(s.app) }
+
+// Project is the project's instructions.
+func (s *Sections) Project() string { return s.project }
+
+// Place gives the workspace and the date.
+func (s *Sections) Place() string {
+	if s.app.Lean() {
+		return s.date + s.names() // small models copy an absolute path into every call, and get it wrong
+	}
+	return fmt.Sprintf("Workspace: %q, on Linux. Give paths relative to it. %s", s.app.Workspace, s.date)
 }
 
 func opening(a *app.App) string {

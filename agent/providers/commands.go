@@ -17,7 +17,8 @@ import (
 	"nullray/profiles"
 )
 
-type commands struct {
+// Switcher shows and changes the provider and the model.
+type Switcher struct {
 	*app.App
 	// listed is what /models last showed, for completion.
 	listed atomic.Pointer[[]string]
@@ -25,11 +26,16 @@ type commands struct {
 	chosen map[string]string
 }
 
-// Install adds the commands, and starts set-up when there is no provider.
-func Install(a *app.App) error {
-	c := &commands{App: a, chosen: map[string]string{}}
+// NewSwitcher is for the conversation with the user.
+func NewSwitcher(a *app.App) *Switcher {
+	c := &Switcher{App: a, chosen: map[string]string{}}
 	c.listed.Store(new([]string))
-	a.Commands = append(a.Commands, []app.Command{
+	return c
+}
+
+// Commands are /provider, /model and their kin.
+func (c *Switcher) Commands() []app.Command {
+	return []app.Command{
 		{Name: "provider", Usage: "[ID[/MODEL]|next|prev]", Help: "show or switch the provider", Run: c.provider,
 			Complete: func() []string { return profiles.ProviderID.Choices }},
 		{Name: "model", Usage: "[NAME|default]", Help: "show or switch the model", Run: c.model,
@@ -40,14 +46,12 @@ func Install(a *app.App) error {
 		{Name: "temp", Usage: "[0-2|default]", Help: "show or set the temperature", Run: dial(c, "temperature", profiles.Temperature)},
 		{Name: "top_p", Usage: "[0-1|default]", Help: "show or set top_p", Run: dial(c, "top_p", profiles.TopP)},
 		{Name: "setup", Help: "choose a provider and store its key", Run: c.setup},
-	}...)
-	a.OnStart = append(a.OnStart, c.welcome)
-	return nil
+	}
 }
 
-// welcome tells a user at the terminal what is missing before they have typed a prompt.
-func (c *commands) welcome(ctx context.Context) error {
-	if c.Headless || c.Parent != nil {
+// Welcome tells a user at the terminal what is missing before they have typed a prompt.
+func (c *Switcher) Welcome(ctx context.Context) error {
+	if c.Headless {
 		return nil
 	}
 	var err error
@@ -62,7 +66,7 @@ func (c *commands) welcome(ctx context.Context) error {
 	return nil
 }
 
-func (c *commands) setup(ctx context.Context, _ string) error {
+func (c *Switcher) setup(ctx context.Context, _ string) error {
 	if c.Headless {
 		return errors.New("/setup needs a terminal; set NULLRAY_PROVIDER and the provider's key instead")
 	}
@@ -75,7 +79,7 @@ func (c *commands) setup(ctx context.Context, _ string) error {
 }
 
 // use switches only to a model that can be used.
-func (c *commands) use(ctx context.Context, ref profiles.ModelRef) error {
+func (c *Switcher) use(ctx context.Context, ref profiles.ModelRef) error {
 	ref.Model = cmp.Or(ref.Model, c.chosen[ref.Provider])
 	next := c.Client.For(ref.String())
 	if err := next.Check(ctx); err != nil {
@@ -90,7 +94,7 @@ func (c *commands) use(ctx context.Context, ref profiles.ModelRef) error {
 	return c.show(ctx)
 }
 
-func (c *commands) show(ctx context.Context) error {
+func (c *Switcher) show(ctx context.Context) error {
 	info, err := gateway.Describe.Call(ctx, c.Supervisor, c.Client.Ref().Provider)
 	if err == nil {
 		c.UI.Print(fmt.Sprintf("model: %s at %s, key: %s", c.Client.Name(), info.Where, cmp.Or(info.KeyFrom, "none")))
@@ -98,7 +102,7 @@ func (c *commands) show(ctx context.Context) error {
 	return err
 }
 
-func (c *commands) provider(ctx context.Context, args string) error {
+func (c *Switcher) provider(ctx context.Context, args string) error {
 	switch strings.ToLower(args) {
 	case "":
 		if err := c.show(ctx); err != nil {
@@ -120,7 +124,7 @@ func (c *commands) provider(ctx context.Context, args string) error {
 }
 
 // cycle goes to the first provider after the current one that has a model to use.
-func (c *commands) cycle(ctx context.Context, backwards bool) error {
+func (c *Switcher) cycle(ctx context.Context, backwards bool) error {
 	usable := c.usable(ctx)
 	if backwards {
 		slices.Reverse(usable)
@@ -137,7 +141,7 @@ func (c *commands) cycle(ctx context.Context, backwards bool) error {
 }
 
 // usable lists the providers that have a key, and the local servers that answer.
-func (c *commands) usable(ctx context.Context) (ids []string) {
+func (c *Switcher) usable(ctx context.Context) (ids []string) {
 	for _, p := range profiles.Providers() {
 		_, err := gateway.Describe.Call(ctx, c.Supervisor, p.ID)
 		if _, used := c.chosen[p.ID]; err == nil && p.Local && !used && p.ID != c.Client.Ref().Provider {
@@ -153,7 +157,7 @@ func (c *commands) usable(ctx context.Context) (ids []string) {
 	return ids
 }
 
-func (c *commands) model(ctx context.Context, name string) error {
+func (c *Switcher) model(ctx context.Context, name string) error {
 	if name == "" {
 		return c.show(ctx)
 	}
@@ -166,7 +170,7 @@ func (c *commands) model(ctx context.Context, name string) error {
 	return cmp.Or(c.Client.Check(ctx), c.show(ctx))
 }
 
-func (c *commands) models(ctx context.Context, filter string) error {
+func (c *Switcher) models(ctx context.Context, filter string) error {
 	names, err := c.Client.Models(ctx)
 	if err != nil {
 		return err
@@ -187,7 +191,7 @@ func (c *commands) models(ctx context.Context, filter string) error {
 }
 
 // dial makes the command that shows or sets one sampling setting.
-func dial[T any](c *commands, label string, setting profiles.Setting[T]) func(context.Context, string) error {
+func dial[T any](c *Switcher, label string, setting profiles.Setting[T]) func(context.Context, string) error {
 	return func(_ context.Context, text string) (err error) {
 		if strings.EqualFold(text, "default") {
 			err = c.Set(setting.Entry, "")

@@ -1,18 +1,16 @@
 package providers
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"sync"
 
-	"nullray/agent"
-	"nullray/agent/app"
 	"nullray/agent/model"
+	"nullray/jail/wire"
 	"nullray/profiles"
 )
 
-// Attachments is the media that goes with the next prompt. Find it with app.Find.
+// Attachments is the media that goes with the next prompt.
 type Attachments struct {
 	mu      sync.Mutex
 	pending []model.Media
@@ -33,34 +31,14 @@ func (at *Attachments) Take() (media []model.Media) {
 	return media
 }
 
-// Media is the feature that attaches media, first what the flags name. files gives
-// a flag's files, opened. It must be the last feature that wraps a turn.
-func Media[Files ~[]*os.File](files func(key string) Files) app.Feature {
-	return func(a *app.App) error {
-		attachments := &Attachments{}
-		app.Provide(a, attachments)
-		a.AroundTurn = append(a.AroundTurn, func(next app.TurnFunc) app.TurnFunc {
-			return func(ctx context.Context, prompt string) agent.Outcome {
-				if prompt == "" {
-					return next(ctx, prompt)
-				}
-				if media := attachments.Take(); len(media) > 0 {
-					a.History.Append(model.Message{Role: model.User, Content: prompt, Media: media})
-					prompt = ""
-				}
-				return next(ctx, prompt)
-			}
-		})
-		if a.Parent != nil {
-			return nil
+// AddNamed attaches what the flags name. files gives a flag's files, opened.
+func (at *Attachments) AddNamed(settings *profiles.Settings, files func(key string) wire.Files) error {
+	for _, flag := range profiles.MediaFlags {
+		if err := at.addNamed(flag, files(flag.Key()), settings); err != nil {
+			return fmt.Errorf("--%s: %w", flag.Flag, err)
 		}
-		for _, flag := range profiles.MediaFlags {
-			if err := attachments.addNamed(flag, files(flag.Key()), a.Settings()); err != nil {
-				return fmt.Errorf("--%s: %w", flag.Flag, err)
-			}
-		}
-		return nil
 	}
+	return nil
 }
 
 func (at *Attachments) addNamed(flag profiles.Setting[[]string], files []*os.File, settings *profiles.Settings) error {

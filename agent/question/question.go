@@ -22,14 +22,13 @@ type arguments struct {
 	Options  []string
 }
 
-// Install adds ask_question. Where nobody can answer, the tool says so.
-func Install(a *app.App) error {
-	a.Tools = append(a.Tools, agent.Tool{
+// Tool is ask_question. Where nobody can answer, the tool says so.
+func Tool(a *app.App) agent.Tool {
+	return agent.Tool{
 		Name: "ask_question", Description: "Ask the user for a decision that the code cannot settle.", Whole: true, Rare: a.Headless,
 		Schema: `{"type":"object","properties":{"question":{"type":"string"},"options":{"type":"array","items":{"type":"string"}}},"required":["question"]}`,
 		Run:    agent.Typed(func(ctx context.Context, args arguments, _ agent.Call) (string, error) { return ask(ctx, a, args) }),
-	})
-	return nil
+	}
 }
 
 func ask(ctx context.Context, a *app.App, args arguments) (string, error) {

@@ -44,18 +44,17 @@ type arguments struct {
 	Count       agent.Number
 }
 
-// Install adds the tool.
-func Install(a *app.App) error {
+// Tools has rag_query, if the user wants it.
+func Tools(a *app.App) []agent.Tool {
 	if !profiles.RAG.In(a.Settings()) {
 		return nil
 	}
 	s := &searcher{app: a, dir: statedir.In(a.Top().Workspace, "rag")}
-	a.Tools = append(a.Tools, agent.Tool{
+	return []agent.Tool{{
 		Name: "rag_query", Description: "Find the passages of the workspace, or of the folder path, that best match a question in plain words.",
 		Schema: `{"type":"object","properties":{"query":{"type":"string"},"path":{"type":"string"},"count":{"type":"integer"}},"required":["query"]}`,
 		Rare:   true, Whole: true, Touches: tools.TouchesFolder, Run: agent.Typed(s.query),
-	})
-	return nil
+	}}
 }
 
 func (s *searcher) query(ctx context.Context, args arguments, call agent.Call) (string, error) {

@@ -12,10 +12,8 @@ import (
 	"unicode"
 
 	"nullray/agent"
-	"nullray/agent/app"
 	"nullray/agent/model"
 	"nullray/agent/phrase"
-	"nullray/agent/providers"
 	"nullray/agent/repl/editor"
 	"nullray/profiles"
 )
@@ -137,7 +135,7 @@ func (r *repl) turn(ctx context.Context, message editor.Message, attached []atta
 	attached = append(attached, mentioned...)
 	for _, a := range attached {
 		if a.media != nil {
-			app.Find[*providers.Attachments](r.app).Add(*a.media)
+			r.app.Attachments.Add(*a.media)
 		}
 	}
 	r.app.Turn(ctx, withAttachments(message.Text, attached))

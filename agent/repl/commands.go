@@ -21,25 +21,24 @@ import (
 	"nullray/sandbox/safetext"
 )
 
-func (r *repl) addCommands() {
-	values := func(names ...string) func() []string { return func() []string { return names } }
+func (r *repl) commands() []app.Command {
 	// onScreen runs a command on the terminal's goroutine, so it must not wait for anything.
 	onScreen := func(run func(args string) error) func(context.Context, string) error {
 		return func(_ context.Context, args string) error { return r.call(func() error { return run(args) }) }
 	}
-	r.app.Commands = append(r.app.Commands, []app.Command{
+	return []app.Command{
 		{Name: "help", Aliases: []string{"?"}, Usage: "[COMMAND]", Help: "list the commands", Run: onScreen(r.help)},
 		{Name: "quit", Aliases: []string{"exit", "q"}, Help: "leave", Run: onScreen(func(string) error { r.quit(); return nil })},
 		{Name: "doctor", Help: "show what this host's jail keeps, and the set-up", Run: r.doctor},
 		{Name: "attach", Usage: "PATH|clear", Help: "send a file with the next message", Run: r.attach},
 		{Name: "view", Usage: "[PATH|N]", Help: "page through a file, a tool's output or the last diff", Run: r.view},
 		{Name: "expand", Usage: "[N]", Help: "show a folded block whole", Run: onScreen(r.expand)},
-		{Name: "copy", Usage: "[code|N]", Help: "copy the last reply, its last code or a tool's output", Complete: values("code"), Run: onScreen(r.copy)},
+		{Name: "copy", Usage: "[code|N]", Help: "copy the last reply, its last code or a tool's output", Complete: app.Choices("code"), Run: onScreen(r.copy)},
 		{Name: "improve", Usage: "DRAFT", Help: "have the model rewrite a message before you send it", Run: r.improve},
-		{Name: "theme", Usage: "[NAME]", Help: "show or change the colours", Complete: values(profiles.Theme.Choices...), Run: onScreen(r.theme)},
-		{Name: "keys", Usage: "[PRESET]", Help: "show the keys, or change the preset", Complete: values("default", "emacs", "neovim"), Run: onScreen(r.showKeys)},
-		{Name: "hide", Usage: "[on|off]", Help: "hide costs and balances", Complete: values("on", "off"), Run: onScreen(r.hide)},
-	}...)
+		{Name: "theme", Usage: "[NAME]", Help: "show or change the colours", Complete: app.Choices(profiles.Theme.Choices...), Run: onScreen(r.theme)},
+		{Name: "keys", Usage: "[PRESET]", Help: "show the keys, or change the preset", Complete: app.Choices("default", "emacs", "neovim"), Run: onScreen(r.showKeys)},
+		{Name: "hide", Usage: "[on|off]", Help: "hide costs and balances", Complete: app.Choices("on", "off"), Run: onScreen(r.hide)},
+	}
 }
 
 func (r *repl) help(args string) error {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"nullray/agent/app"
 	"nullray/agent/repl/editor"
 	"nullray/agent/repl/keys"
 	"nullray/agent/repl/render"
@@ -61,8 +60,8 @@ func (r *repl) busyRows(width int) []render.Line {
 	}
 	theme := r.out.Theme
 	rows := append(r.out.Pending(), nil, r.spinner(elapsed, width))
-	if live := app.Find[app.Live](r.app); live != nil {
-		for _, line := range live() {
+	if r.app.Beside != nil {
+		for _, line := range r.app.Beside() {
 			rows = append(rows, render.Text(theme.Dim, "  "+line).Fit(width-1))
 		}
 	}

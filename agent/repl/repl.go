@@ -11,12 +11,14 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/providers"
 	"nullray/agent/repl/editor"
 	"nullray/agent/repl/host"
 	"nullray/agent/repl/keys"
@@ -24,6 +26,7 @@ import (
 	"nullray/agent/repl/style"
 	"nullray/agent/repl/tabs"
 	"nullray/agent/repl/transcript"
+	"nullray/agent/session"
 	"nullray/jail/foreground"
 	"nullray/profiles"
 )
@@ -33,8 +36,17 @@ const (
 	frameEvery = 25 * time.Millisecond // at least, under a flood of events
 )
 
+// Conversation is an App with what the REPL needs beyond it.
+type Conversation struct {
+	*app.App
+	Session     *session.Live
+	Attachments *providers.Attachments
+	// Beside, if set, gives a line for each thing that is under way beside the App's own loop.
+	Beside func() []string
+}
+
 type repl struct {
-	app      *app.App
+	app      Conversation
 	screen   *screen.Screen
 	out      *transcript.Transcript
 	draft    editor.Editor
@@ -68,7 +80,7 @@ type repl struct {
 }
 
 // Run talks to the user until they quit or a signal ends it, and gives the exit status.
-func Run(ctx context.Context, a *app.App) (status int, err error) {
+func Run(ctx context.Context, a Conversation) (status int, err error) {
 	r := &repl{app: a, screen: screen.New(), posted: make(chan func(), 256), closed: make(chan struct{}), asking: make(chan struct{}, 1)}
 	defer close(r.closed)
 	r.out = &transcript.Transcript{Screen: r.screen, Settings: a.Settings}
@@ -79,8 +91,8 @@ func Run(ctx context.Context, a *app.App) (status int, err error) {
 		return 0, err
 	}
 	r.loadTheme()
-	r.addCommands()
-	r.tabs = tabs.Install(a)
+	r.tabs = tabs.New(a.App, a.Session)
+	a.Commands = slices.Concat(a.Commands, r.commands(), []app.Command{r.tabs.Command()})
 	a.UI = r
 
 	// This stays in force after Run, so that a second signal cannot cut short the saving that follows.
@@ -102,7 +114,11 @@ func Run(ctx context.Context, a *app.App) (status int, err error) {
 	}
 	var failure error
 	r.start(ctx, func(ctx context.Context) error {
-		if err := a.Start(ctx); err != nil {
+		err := a.Start(ctx)
+		if err == nil {
+			err = r.tabs.Reopen(ctx)
+		}
+		if err != nil {
 			r.post(func() { failure = err; r.quit() })
 		}
 		return nil

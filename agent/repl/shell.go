@@ -11,9 +11,9 @@ import (
 	"nullray/agent/model"
 	"nullray/agent/repl/editor"
 	"nullray/agent/repl/render"
-	"nullray/agent/tools"
 	"nullray/jail/audit"
 	"nullray/jail/cell"
+	"nullray/sandbox/excerpt"
 )
 
 func isShellLine(message editor.Message) bool { return strings.HasPrefix(message.Typed, "!") }
@@ -24,7 +24,7 @@ func (r *repl) shell(ctx context.Context, line string) error {
 		return errors.New("write the command after the !, as in !git status")
 	}
 	r.app.Audit.Record(audit.Event{Kind: audit.Command, Outcome: audit.Allowed, By: audit.ByUser, Subject: line})
-	var kept tools.Output
+	var kept excerpt.Writer
 	shown := &lineWriter{emit: func(text string) {
 		// Waiting keeps a flood from piling up, and so Ctrl-C prompt.
 		_ = r.call(func() error { r.out.Rows(render.Lines("", text)...); return nil })

@@ -40,9 +40,9 @@ type mapRequest struct {
 	Size    int
 }
 
-// Install adds the tool.
-func Install(a *app.App) error {
-	a.Tools = append(a.Tools, agent.Tool{
+// Tool is repo_map.
+func Tool(a *app.App) agent.Tool {
+	return agent.Tool{
 		Name: "repo_map", Description: "Outline the workspace, or the folder path: its folders, and its most used definitions.",
 		Schema:   `{"type":"object","properties":{"path":{"type":"string"}}}`,
 		Parallel: true, Whole: true, Touches: tools.TouchesFolder,
@@ -53,8 +53,7 @@ func Install(a *app.App) error {
 			}
 			return mapMethod.Call(ctx, a.Cell(), request)
 		}),
-	})
-	return nil
+	}
 }
 
 // Serve answers the tool's calls in a cell.

@@ -46,7 +46,7 @@ func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findi
 		phrase.Count(len(paths), "file"), len(s.listings), len(s.left), len(paths)-len(s.listings)-len(s.left))
 
 	verifies, stance := profile == profiles.HuntAuto || profile == profiles.HuntOracle, stanceOf(profile)
-	explore := pass{brief: brief{system: huntPrompt + "\n\n" + stance.prompt, sampling: stance.sampling(), listsAll: true}, name: "explore", task: huntTask}
+	explore := pass{Brief: Brief{System: huntPrompt + "\n\n" + stance.prompt, Sampling: stance.sampling(), listsAll: true}, name: "explore", task: huntTask}
 	if verifies {
 		explore.proceed = within(ctx, 0.5)
 	} else {

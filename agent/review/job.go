@@ -27,6 +27,7 @@ import (
 type job struct {
 	changes.Checkout
 	parent   *app.App
+	equip    Equip
 	settings *profiles.Settings
 	client   *model.Client
 	focus    string // the user's own words
@@ -38,8 +39,9 @@ type job struct {
 	steps, judges atomic.Int64
 }
 
-func newJob(parent *app.App, settings *profiles.Settings, focus string) *job {
-	return &job{parent: parent, settings: settings, client: parent.Client, focus: focus, Checkout: changes.Checkout{
+func newJob(r *Reviewer, settings *profiles.Settings, focus string) *job {
+	parent := r.App
+	return &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, Checkout: changes.Checkout{
 		Path: parent.Workspace, Root: parent.Root, Supervisor: parent.Supervisor,
 		Cell: cell.NewClient(parent.Supervisor, cell.Spec{Kind: Cell}),
 	}}

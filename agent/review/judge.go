@@ -3,29 +3,29 @@ package review
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/agent/loops"
 	"nullray/agent/model"
 	"nullray/agent/review/verdict"
-	"nullray/agent/tools"
 	"nullray/profiles"
 )
 
-// brief is what a fresh conversation is set up with.
-type brief struct {
-	system   string
-	sampling model.Sampling
-	shell    *agent.Tool // without one it only reads
+// Equip gives a bare App the parts of a judge.
+type Equip func(*app.App, Brief)
+
+// Brief is what a judge is set up with.
+type Brief struct {
+	System   string
+	Sampling model.Sampling
+	Shell    *agent.Tool // without one it only reads
 	// listsAll is set when a finding that is counted but not listed is of no use.
 	listsAll bool
 }
 
 // judge has one question answered in a conversation of its own. That has the reading
 // tools and the user's rules, and none of the features that load a project's files.
-func (j *job) judge(ctx context.Context, b brief, question string) (verdict.Verdict, error) {
+func (j *job) judge(ctx context.Context, b Brief, question string) (verdict.Verdict, error) {
 	child, err := j.conversation(b)
 	if err != nil {
 		return verdict.Verdict{}, err
@@ -58,36 +58,22 @@ func verdictOf(outcome agent.Outcome) verdict.Verdict {
 	return v
 }
 
-func (j *job) conversation(b brief) (*app.App, error) {
-	host := j.parent.Host
-	// Without compaction, which could shorten the very text that must be judged whole.
-	host.Features = []app.Feature{tools.Install, loops.Install}
+func (j *job) conversation(b Brief) (*app.App, error) {
 	settings, err := j.parent.Settings().With(profiles.Mode.Entry, profiles.ModeReview)
 	if err != nil {
 		return nil, err
 	}
-	child, err := app.New(host, settings, j.parent)
+	child, err := app.New(j.parent.Host, settings, j.parent)
 	if err != nil {
 		return nil, err
 	}
 	child.Client, child.Model, child.ReadCell = j.client, j.client, j.Cell
 	child.UI = relay{j.parent, j.judges.Add(1)}
-	child.Modes = []app.Mode{{Name: profiles.ModeReview, ReadOnly: b.shell == nil, Prompt: b.system}}
-	child.Tools = slices.DeleteFunc(child.Tools, func(tool agent.Tool) bool { return tool.Gate > agent.GateRead })
-	if b.shell != nil {
-		child.Tools, child.EditCell = append(child.Tools, *b.shell), j.Cell
+	if b.Shell != nil {
+		child.EditCell = j.Cell
 	}
-	child.AroundRequest = append(child.AroundRequest, sampleAs(b.sampling))
+	j.equip(child, b)
 	return child, nil
-}
-
-func sampleAs(sampling model.Sampling) func(agent.Requester) agent.Requester {
-	return func(next agent.Requester) agent.Requester {
-		return func(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
-			request.Sampling = sampling
-			return next(ctx, request, onDelta)
-		}
-	}
 }
 
 // relay shows the user a conversation's calls and questions, but not its text.

@@ -17,9 +17,9 @@ import (
 	"nullray/agent/phrase"
 	"nullray/agent/review/source"
 	"nullray/agent/review/verdict"
-	"nullray/agent/tools"
 	"nullray/jail/cell"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 // The statuses of a hunt's findings.
@@ -74,11 +74,11 @@ func (j *job) obstacleToCommands() string {
 }
 
 func (j *job) checkLead(ctx context.Context, lead app.Finding, mayRun bool) (_ app.Finding, refuted bool, _ error) {
-	b := brief{system: oraclePrompt, sampling: stanceOf(profiles.HuntOracle).sampling()}
+	b := Brief{System: oraclePrompt, Sampling: stanceOf(profiles.HuntOracle).sampling()}
 	p := &probe{files: j.buildFiles, cell: cell.NewClient(j.Supervisor, cell.Spec{Kind: Cell})}
 	defer p.cell.Close()
 	if mayRun {
-		b.system, b.shell = b.system+"\n\n"+reproducePrompt, p.tool()
+		b.System, b.Shell = b.System+"\n\n"+reproducePrompt, p.tool()
 	}
 	v, err := j.judge(ctx, b, "Check this lead:\n\n"+verdict.Line(app.Finding{Severity: lead.Severity, Path: lead.Path, Line: lead.Line, Reason: lead.Reason}))
 	if p.broken != nil && ctx.Err() == nil {
@@ -149,7 +149,7 @@ func (p *probe) run(ctx context.Context, call agent.Call) agent.Result {
 	if p.broken != nil {
 		return agent.Failure("no command can run, since no copy could be made: %v. Judge the lead by reading.", p.broken)
 	}
-	var output tools.Output
+	var output excerpt.Writer
 	line := call.Subject()
 	result, err := p.cell.Capture(ctx, cell.Command{Argv: []string{"bash", "-c", "--", line}, Dir: p.dir, Timeout: probeTimeout}, nil, &output, &output)
 	text := strings.ToValidUTF8(output.Take(), "\ufffd")

@@ -95,7 +95,7 @@ func (l listing) cut(limit int) (pieces []listing) {
 
 // pass puts listings before the model, in parts that run side by side.
 type pass struct {
-	brief
+	Brief
 	name, task string
 	// proceed, if set, is asked before each part.
 	proceed func() bool
@@ -123,7 +123,7 @@ func (j *job) run(ctx context.Context, p pass, listings []listing) (passResult, 
 		if len(parts) > 1 {
 			task += fmt.Sprintf(" This is part %d of %d; others judge the rest.", i+1, len(parts))
 		}
-		if verdicts[i], err = j.judgePart(ctx, p.brief, task, parts[i], limit); err == nil && ctx.Err() == nil {
+		if verdicts[i], err = j.judgePart(ctx, p.Brief, task, parts[i], limit); err == nil && ctx.Err() == nil {
 			j.parent.Notice("%s: %d of %s done: %s", p.name, done.Add(1), phrase.Count(len(parts), "part"), describe(verdicts[i]))
 		}
 		return err
@@ -152,7 +152,7 @@ func describe(v verdict.Verdict) string {
 }
 
 // judgePart halves a part for as long as it overflows the model's context.
-func (j *job) judgePart(ctx context.Context, b brief, task string, p part, limit int) (verdict.Verdict, error) {
+func (j *job) judgePart(ctx context.Context, b Brief, task string, p part, limit int) (verdict.Verdict, error) {
 	text := p.String()
 	v, err := j.judge(ctx, b, task+"\n"+text)
 	if limit = min(limit, len(text)) / 2; !errors.Is(err, model.ErrContextOverflow) || limit < minPart/2 {

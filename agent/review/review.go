@@ -23,39 +23,53 @@ import (
 // network, and nothing of what the user granted to their own commands.
 const Cell cell.Kind = "review"
 
-type feature struct {
+// Reviewer runs the reviews and hunts of one conversation.
+type Reviewer struct {
 	*app.App
+	equip Equip
 	// pending is the work that the next turn does in place of the loop.
 	pending app.TurnFunc
 	// result is that of the latest review or hunt, if the latest turn was one.
 	result *app.Findings
 }
 
-// Install adds the mode and the commands.
-func Install(a *app.App) error {
-	f := &feature{App: a}
+// New takes the way to make a judge.
+func New(a *app.App, equip Equip) *Reviewer { return &Reviewer{App: a, equip: equip} }
+
+// AddMode adds review mode to the others. A hunt keeps only those that change nothing.
+func AddMode(modes []app.Mode, settings *profiles.Settings) []app.Mode {
 	mode := app.Mode{Name: profiles.ModeReview, Help: "reviews code, and ends with a count of findings", ReadOnly: true, Prompt: reviewPrompt}
-	if profile := profiles.Hunt.In(a.Settings()); profile != "" {
+	if profile := profiles.Hunt.In(settings); profile != "" {
 		mode.Help, mode.Prompt = "hunts for vulnerabilities; nothing can be edited in this run", huntPrompt+"\n\n"+stanceOf(profile).prompt
-		a.Modes = slices.DeleteFunc(a.Modes, func(other app.Mode) bool { return !other.ReadOnly })
-		a.AroundRequest = append(a.AroundRequest, sampleAs(stanceOf(profile).sampling()))
+		modes = slices.DeleteFunc(modes, func(other app.Mode) bool { return !other.ReadOnly })
 	}
-	a.Modes = append(a.Modes, mode)
-	if a.Parent != nil {
-		return nil
+	return append(modes, mode)
+}
+
+// Sampling is that of the hunt's profile, if there is one.
+func Sampling(settings *profiles.Settings) (sampling model.Sampling) {
+	if profile := profiles.Hunt.In(settings); profile != "" {
+		return stanceOf(profile).sampling()
 	}
-	a.Commands = append(a.Commands,
-		app.Command{Name: "review", Usage: reviewUsage, Help: "review the uncommitted changes, or a branch", Run: f.reviewCommand,
-			Complete: func() []string { return strings.Fields("--staged --unstaged --base --include-untracked --paths") }},
-		app.Command{Name: "hunt", Usage: huntUsage, Help: "hunt for vulnerabilities in the whole workspace", Run: f.huntCommand, Complete: profileNames})
-	a.AroundTurn = append(a.AroundTurn, f.takeOver)
-	a.OnReport = append(a.OnReport, f.amend)
-	if settings := a.Settings(); profiles.Review.In(settings) {
-		app.Provide(a, oneshot.Job(func(ctx context.Context, focus string) { f.review(ctx, settings, focus) }))
-	} else if profiles.Hunting(settings) {
-		app.Provide(a, oneshot.Job(func(ctx context.Context, focus string) { f.hunt(ctx, settings, focus, profiles.Hunt.In(settings)) }))
+	return sampling
+}
+
+// Commands are /review and /hunt.
+func (r *Reviewer) Commands() []app.Command {
+	return []app.Command{
+		{Name: "review", Usage: reviewUsage, Help: "review the uncommitted changes, or a branch", Run: r.reviewCommand,
+			Complete: app.Choices("--staged", "--unstaged", "--base", "--include-untracked", "--paths")},
+		{Name: "hunt", Usage: huntUsage, Help: "hunt for vulnerabilities in the whole workspace", Run: r.huntCommand, Complete: profileNames},
 	}
-	return nil
+}
+
+// Run is the review or the hunt that the settings ask for.
+func (r *Reviewer) Run(ctx context.Context, focus string) {
+	if settings := r.Settings(); profiles.Review.In(settings) {
+		r.review(ctx, settings, focus)
+	} else {
+		r.hunt(ctx, settings, focus, profiles.Hunt.In(settings))
+	}
 }
 
 const (
@@ -65,17 +79,17 @@ const (
 
 func profileNames() []string { return strings.Fields("auto balanced explore oracle adversarial") }
 
-func (f *feature) reviewCommand(ctx context.Context, args string) error {
-	settings, err := f.Settings().WithFlags(words(args), profiles.Staged.Entry, profiles.Unstaged.Entry, profiles.Base.Entry,
+func (r *Reviewer) reviewCommand(ctx context.Context, args string) error {
+	settings, err := r.Settings().WithFlags(words(args), profiles.Staged.Entry, profiles.Unstaged.Entry, profiles.Base.Entry,
 		profiles.IncludeUntracked.Entry, profiles.Paths.Entry, profiles.Shard.Entry)
 	if err == nil {
-		f.review(ctx, settings, strings.Join(settings.Args, " "))
+		r.review(ctx, settings, strings.Join(settings.Args, " "))
 	}
 	return err
 }
 
-func (f *feature) huntCommand(ctx context.Context, args string) error {
-	settings, err := f.Settings().WithFlags(words(args), profiles.Paths.Entry, profiles.Shard.Entry)
+func (r *Reviewer) huntCommand(ctx context.Context, args string) error {
+	settings, err := r.Settings().WithFlags(words(args), profiles.Paths.Entry, profiles.Shard.Entry)
 	if err != nil {
 		return err
 	}
@@ -85,7 +99,7 @@ func (f *feature) huntCommand(ctx context.Context, args string) error {
 	} else if len(focus) == 1 && strings.EqualFold(focus[0], "off") {
 		return fmt.Errorf("/hunt runs one hunt, so there is nothing to turn off; usage: /hunt %s", huntUsage)
 	}
-	f.hunt(ctx, settings, strings.Join(focus, " "), profile)
+	r.hunt(ctx, settings, strings.Join(focus, " "), profile)
 	return nil
 }
 
@@ -97,55 +111,54 @@ func words(args string) (split []string) {
 	return split
 }
 
-func (f *feature) review(ctx context.Context, settings *profiles.Settings, focus string) {
-	f.perform(ctx, settings, "Review the changes.", focus, (*job).review)
+func (r *Reviewer) review(ctx context.Context, settings *profiles.Settings, focus string) {
+	r.perform(ctx, settings, "Review the changes.", focus, (*job).review)
 }
 
-func (f *feature) hunt(ctx context.Context, settings *profiles.Settings, focus string, profile profiles.HuntProfile) {
-	f.perform(ctx, settings, "Hunt for vulnerabilities.", focus, func(j *job, ctx context.Context) (app.Findings, error) { return j.hunt(ctx, profile) })
+func (r *Reviewer) hunt(ctx context.Context, settings *profiles.Settings, focus string, profile profiles.HuntProfile) {
+	r.perform(ctx, settings, "Hunt for vulnerabilities.", focus, func(j *job, ctx context.Context) (app.Findings, error) { return j.hunt(ctx, profile) })
 }
 
 // perform runs a job as one turn, so that its findings join the conversation and the user can go on from them.
-func (f *feature) perform(ctx context.Context, settings *profiles.Settings, task, focus string, work func(*job, context.Context) (app.Findings, error)) {
-	f.pending = func(ctx context.Context, prompt string) agent.Outcome {
-		j := newJob(f.App, settings, focus)
+func (r *Reviewer) perform(ctx context.Context, settings *profiles.Settings, task, focus string, work func(*job, context.Context) (app.Findings, error)) {
+	r.pending = func(ctx context.Context, prompt string) agent.Outcome {
+		j := newJob(r, settings, focus)
 		defer j.Cell.Close()
 		findings, err := work(j, ctx)
 		findings.TrailerFound = findings.TrailerFound && err == nil && ctx.Err() == nil
 		outcome := agent.Outcome{Stopped: agent.Done, Steps: int(j.steps.Load())}
-		if f.result = &findings; findings.Summary != "" {
+		if r.result = &findings; findings.Summary != "" {
 			outcome.Text = strings.TrimSpace(verdict.Text(findings))
 			reply := model.Reply{Message: model.Message{Role: model.Assistant, Content: outcome.Text}}
-			f.Emit(agent.Text{Text: outcome.Text})
-			f.Emit(agent.Replied{Reply: reply})
-			f.History.Append(model.Message{Role: model.User, Content: prompt}, reply.Message)
+			r.Emit(agent.Text{Text: outcome.Text})
+			r.Emit(agent.Replied{Reply: reply})
+			r.History.Append(model.Message{Role: model.User, Content: prompt}, reply.Message)
 		}
 		if err != nil || ctx.Err() != nil {
 			return outcome.Stop(ctx, err)
 		}
 		return outcome
 	}
-	f.Turn(ctx, strings.TrimSpace(task+" "+focus))
-	f.pending = nil
+	r.Turn(ctx, strings.TrimSpace(task+" "+focus))
+	r.pending = nil
 }
 
-func (f *feature) takeOver(next app.TurnFunc) app.TurnFunc {
-	return func(ctx context.Context, prompt string) agent.Outcome {
-		if work := f.pending; work != nil {
-			f.pending = nil
-			return work(ctx, prompt)
-		}
-		outcome := next(ctx, prompt)
-		if f.result = nil; f.Headless && f.Mode().Name == profiles.ModeReview {
-			f.result = f.findingsIn(ctx, outcome)
-		}
-		return outcome
+// AroundTurn runs a review or a hunt in place of the loop, or reads the findings of a turn in review mode.
+func (r *Reviewer) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	if work := r.pending; work != nil {
+		r.pending = nil
+		return work(ctx, prompt)
 	}
+	outcome := next(ctx, prompt)
+	if r.result = nil; r.Headless && r.Mode().Name == profiles.ModeReview {
+		r.result = r.findingsIn(ctx, outcome)
+	}
+	return outcome
 }
 
 // findingsIn reads the reply of an ordinary turn in review mode.
-func (f *feature) findingsIn(ctx context.Context, outcome agent.Outcome) *app.Findings {
-	j := newJob(f.App, f.Settings(), "")
+func (r *Reviewer) findingsIn(ctx context.Context, outcome agent.Outcome) *app.Findings {
+	j := newJob(r, r.Settings(), "")
 	defer j.Cell.Close()
 	v := verdictOf(outcome)
 	v.Items, _ = j.place(ctx, v.Items)
@@ -156,16 +169,16 @@ func findingsOf(v verdict.Verdict) app.Findings {
 	return app.Findings{Count: v.Count, TrailerFound: v.Given, Summary: v.Summary, Items: v.Items}
 }
 
-// amend puts the findings in print mode's report, and gates on them.
-func (f *feature) amend(report *app.Report) {
-	if f.result == nil && report.Mode != profiles.ModeReview {
+// Amend puts the findings in print mode's report, and gates on them.
+func (r *Reviewer) Amend(report *app.Report) {
+	if r.result == nil && report.Mode != profiles.ModeReview {
 		return
 	}
-	if f.result != nil {
-		report.Findings = *f.result
-		report.Findings.Items = append([]app.Finding{}, f.result.Items...)
+	if r.result != nil {
+		report.Findings = *r.result
+		report.Findings.Items = append([]app.Finding{}, r.result.Items...)
 	}
-	findings, settings := report.Findings, f.Settings()
+	findings, settings := report.Findings, r.Settings()
 	if !findings.TrailerFound || len(findings.Unreached) > 0 {
 		if report.OK = false; profiles.PrintStrict.In(settings) {
 			report.ExitCode = max(report.ExitCode, oneshot.ExitIncomplete)

@@ -33,37 +33,47 @@ type entry struct {
 	Stopped agent.Stopped `json:"stopped,omitempty"`
 }
 
-// recorder writes one App's events. Its file is made by the first that may be written.
-type recorder struct {
-	logs   *logs
+// Recorder writes one App's events. Its file is made by the first that may be written.
+type Recorder struct {
+	logs   *Logs
 	app    *app.App
+	off    bool
 	made   sync.Once
 	create func() *file
 	file   *file
 }
 
-func (l *logs) record(a *app.App, dir statedir.Dir, kind string) *recorder {
-	r := &recorder{logs: l, app: a, create: func() *file { return l.create(dir, kind) }}
-	a.Observers = append(a.Observers, r.observe)
-	a.OnClose = append(a.OnClose, func() error {
-		if r.made.Do(func() {}); r.file != nil {
-			_ = r.file.Close()
-		}
-		return nil
-	})
-	return r
+func (l *Logs) record(a *app.App, dir statedir.Dir, kind string) *Recorder {
+	return &Recorder{logs: l, app: a, create: func() *file { return l.create(dir, kind) }}
+}
+
+// Path is the log's, relative to the user's workspace. It is empty if none is kept.
+func (r *Recorder) Path() string {
+	if r.open() == nil {
+		return ""
+	}
+	return r.file.path
+}
+
+// Close ends the log.
+func (r *Recorder) Close() error {
+	r.made.Do(func() {}) // so that none is made later
+	if r.file != nil {
+		_ = r.file.Close()
+	}
+	return nil
 }
 
 // open gives nil while nothing may be written.
-func (r *recorder) open() *file {
-	if !r.logs.mayWrite() {
+func (r *Recorder) open() *file {
+	if r.off || !r.logs.mayWrite() {
 		return nil
 	}
 	r.made.Do(func() { r.file = r.create() })
 	return r.file
 }
 
-func (r *recorder) write(e entry) {
+func (r *Recorder) write(e entry) {
 	if f := r.open(); f != nil {
 		e.Version, e.Time = 1, time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
 		line, _ := json.Marshal(e)
@@ -71,7 +81,8 @@ func (r *recorder) write(e entry) {
 	}
 }
 
-func (r *recorder) observe(event agent.Event) {
+// Observe writes an event's line.
+func (r *Recorder) Observe(event agent.Event) {
 	switch e := event.(type) {
 	case agent.TurnStarted:
 		r.write(entry{Type: "turn", Mode: r.app.Mode().Name})
@@ -104,7 +115,7 @@ func about(kind string, call agent.Call) entry {
 }
 
 // pathOf names a file only if it is in the workspace, where commands see its name anyway.
-func (r *recorder) pathOf(call agent.Call) string {
+func (r *Recorder) pathOf(call agent.Call) string {
 	action, _ := call.Action()
 	if len(action.Paths) == 0 {
 		return ""

@@ -3,61 +3,45 @@
 package runlog
 
 import (
-	"context"
 	"io"
 	"sync"
 
 	"nullray/agent/app"
 	"nullray/agent/artifact"
 	"nullray/agent/statedir"
-	"nullray/agent/tools"
 	"nullray/profiles"
 	"nullray/sandbox/safetext"
 )
 
-// logs is what an App shares with its subagents.
-type logs struct {
+// Logs is what an App shares with its subagents.
+type Logs struct {
 	top           *app.App
 	tasks, traces statedir.Dir
-	trace         *recorder // nil unless the run is traced
+	Trace         *Recorder // of the top conversation; it writes only in a traced run
 	warned        sync.Once
 }
 
-// Path is a subagent's log, relative to its parent's workspace. It is empty if none is kept.
-func Path(a *app.App) string {
-	if r := app.Find[*recorder](a); r != nil && r.open() != nil {
-		return r.file.path
-	}
-	return ""
+// New is for the conversation with the user.
+func New(a *app.App) *Logs {
+	l := &Logs{top: a, tasks: statedir.In(a.Workspace, "tasks"), traces: statedir.In(a.Workspace, "traces")}
+	l.Trace = l.record(a, l.traces, "run.jsonl")
+	l.Trace.off = !profiles.Trace.In(a.Settings())
+	return l
 }
 
-// Install logs an App's background commands, and its events if it is a subagent or is traced.
-func Install(a *app.App) error {
-	if a.Parent != nil {
-		l := app.Find[*logs](a.Top())
-		app.Provide(a, tools.TaskLog(l.openTask))
-		app.Provide(a, l.record(a, l.tasks, "agent.jsonl"))
-		a.OnStart = append(a.OnStart, func(context.Context) error {
-			if path := Path(a); path != "" && l.trace != nil {
-				l.trace.write(entry{Type: "subagent", Path: path})
-			}
-			return nil
-		})
-		return nil
+// Subagent starts the log of a subagent's events, and names it in the trace.
+func (l *Logs) Subagent(a *app.App) *Recorder {
+	r := l.record(a, l.tasks, "agent.jsonl")
+	if path := r.Path(); path != "" {
+		l.Trace.write(entry{Type: "subagent", Path: path})
 	}
-	l := &logs{top: a, tasks: statedir.In(a.Workspace, "tasks"), traces: statedir.In(a.Workspace, "traces")}
-	app.Provide(a, l)
-	app.Provide(a, tools.TaskLog(l.openTask))
-	if profiles.Trace.In(a.Settings()) {
-		l.trace = l.record(a, l.traces, "run.jsonl")
-	}
-	return nil
+	return r
 }
 
-func (l *logs) mayWrite() bool { return !l.top.ReadOnly() && !profiles.Ephemeral.In(l.top.Settings()) }
+func (l *Logs) mayWrite() bool { return !l.top.ReadOnly() && !profiles.Ephemeral.In(l.top.Settings()) }
 
 // create gives nil if it fails: a run goes on without its log.
-func (l *logs) create(dir statedir.Dir, kind string) *file {
+func (l *Logs) create(dir statedir.Dir, kind string) *file {
 	f, err := create(dir, kind)
 	if err != nil {
 		l.warned.Do(func() { l.top.Notice("no log is kept: %v", err) })
@@ -65,7 +49,8 @@ func (l *logs) create(dir statedir.Dir, kind string) *file {
 	return f
 }
 
-func (l *logs) openTask() (log io.WriteCloser, path string) {
+// OpenTask opens the log of a background command, or gives nil.
+func (l *Logs) OpenTask() (log io.WriteCloser, path string) {
 	if !artifact.MayShare(l.top) {
 		return nil, ""
 	}

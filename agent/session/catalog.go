@@ -12,6 +12,7 @@ import (
 
 	"nullray/agent/model"
 	"nullray/agent/phrase"
+	"nullray/sandbox/excerpt"
 	"nullray/sandbox/safetext"
 )
 
@@ -120,4 +121,4 @@ func table(summaries []Summary, current string) string {
 	return out.String()
 }
 
-func headline(text string) string { return phrase.Headline(text, 70) }
+func headline(text string) string { return excerpt.Line(text, 70) }

@@ -13,7 +13,8 @@ const shownSessions = 20
 
 var errEphemeral = errors.New("this run saves no session; start nullray without --ephemeral")
 
-func (l *Live) commands() []app.Command {
+// Commands manage sessions.
+func (l *Live) Commands() []app.Command {
 	names := l.Store.Names
 	return []app.Command{
 		{Name: "sessions", Usage: "[all]", Help: "list the saved sessions", Run: l.list},

@@ -33,21 +33,18 @@ type Live struct {
 	failing    bool
 }
 
-// Install gives an App its session, and the commands for sessions.
-func Install(a *app.App) error {
-	if a.Parent != nil {
-		return nil
-	}
+// NewLive starts with an empty session.
+func NewLive(a *app.App) *Live {
 	settings := a.Settings()
-	name := profiles.Session.In(settings)
 	l := &Live{Store: NewStore(settings.Dirs), app: a, name: freshName()}
-	l.saved = !profiles.Ephemeral.In(settings) && (name != "" || !profiles.Print.In(settings))
-	app.Provide(a, l)
-	a.Observers = append(a.Observers, l.observe)
-	a.Commands = append(a.Commands, l.commands()...)
-	a.OnClose = append(a.OnClose, l.close)
-	if name != "" {
-		a.OnStart = append(a.OnStart, func(context.Context) error { return l.Switch(name) })
+	l.saved = !profiles.Ephemeral.In(settings) && (profiles.Session.In(settings) != "" || !profiles.Print.In(settings))
+	return l
+}
+
+// Start goes to the session that the settings name, if any.
+func (l *Live) Start(context.Context) error {
+	if name := profiles.Session.In(l.app.Settings()); name != "" {
+		return l.Switch(name)
 	}
 	return nil
 }
@@ -124,7 +121,8 @@ func (l *Live) SetAfter(snapshot string, doubtful []string) {
 	l.record(record{After: snapshot, Doubtful: doubtful})
 }
 
-func (l *Live) observe(event agent.Event) {
+// Observe records the history as it changes.
+func (l *Live) Observe(event agent.Event) {
 	switch event := event.(type) {
 	case agent.TurnStarted:
 		l.record(record{Turn: &turnStart{Prompt: headline(event.Prompt)}})
@@ -206,7 +204,7 @@ func (l *Live) Switch(name string) (err error) {
 	if t.Workspace != "" && t.Workspace != l.app.Workspace {
 		note += "; it began in " + t.Workspace
 	}
-	if err := l.close(); err != nil {
+	if err := l.Close(); err != nil {
 		l.app.Notice("%v", err)
 	}
 	l.become(name, t, next)
@@ -224,7 +222,8 @@ func (l *Live) become(name string, t Transcript, next *log) {
 	l.app.History.Replace(t.Messages)
 }
 
-func (l *Live) close() error {
+// Close saves what is still waiting.
+func (l *Live) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	err := l.save()

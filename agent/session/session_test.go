@@ -173,7 +173,7 @@ func FuzzDecode(f *testing.F) {
 
 func TestEarlierTurnsAreLeftToTheDisk(t *testing.T) {
 	l := &Live{Store: Store{t.TempDir()}, app: &app.App{Host: app.Host{Workspace: "/project"}}, name: "s", saved: true}
-	defer l.close()
+	defer l.Close()
 	for _, r := range []record{said("one"), {Turn: &turnStart{}}, said("two"), {Replace: &replacement{Messages: []model.Message{*said("notes").Message}}}, {Turn: &turnStart{}}} {
 		l.record(r)
 	}

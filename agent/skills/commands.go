@@ -14,40 +14,43 @@ import (
 	"nullray/profiles"
 )
 
-// custom is the slash commands that come from files.
-type custom struct {
+// Custom is the slash commands that come from files. A file never replaces a built-in
+// command, nor a project's file the user's.
+type Custom struct {
+	Commands []app.Command
+
 	app    *app.App
-	first  int // where they begin in the App's table
 	names  []string
 	faults []error
 }
 
-// InstallCommands makes a slash command of each commands/NAME.md. A file never
-// replaces a built-in command, nor a project's file the user's.
-func InstallCommands(a *app.App) error {
-	if a.Parent != nil || !profiles.Commands.In(a.Settings()) {
-		return nil
+// ReadCustom makes a slash command of each commands/NAME.md.
+func ReadCustom(a *app.App) *Custom {
+	c := &Custom{app: a}
+	if !profiles.Commands.In(a.Settings()) {
+		return c
 	}
-	c := &custom{app: a, first: len(a.Commands)}
 	if config := a.Settings().Dirs.Config; config != "" {
 		c.addFolder(folder{path: filepath.Join(config, "commands")})
 	}
 	c.addFolder(folder{filepath.Join(a.Workspace, ".nullray/commands"), a.Workspace})
-	a.OnStart = append(a.OnStart, func(context.Context) error {
-		for _, name := range c.names {
-			if c.builtin(name) != nil {
-				c.faults = append(c.faults, fmt.Errorf("/%s is built in; rename %[1]s.md", name))
-			}
+	return c
+}
+
+// Start names the files that are left out.
+func (c *Custom) Start(context.Context) error {
+	for _, name := range c.names {
+		if c.builtin(name) != nil {
+			c.faults = append(c.faults, fmt.Errorf("/%s is built in; rename %[1]s.md", name))
 		}
-		for _, fault := range c.faults {
-			a.Notice("a command is left out: %v", fault)
-		}
-		return nil
-	})
+	}
+	for _, fault := range c.faults {
+		c.app.Notice("a command is left out: %v", fault)
+	}
 	return nil
 }
 
-func (c *custom) addFolder(f folder) {
+func (c *Custom) addFolder(f folder) {
 	entries, err := f.list()
 	if err != nil {
 		c.faults = append(c.faults, err)
@@ -66,22 +69,22 @@ func (c *custom) addFolder(f folder) {
 			continue
 		}
 		c.names = append(c.names, name)
-		c.app.Commands = append(c.app.Commands, app.Command{Name: name, Usage: d.hint, Help: d.Description,
+		c.Commands = append(c.Commands, app.Command{Name: name, FromFile: true, Usage: d.hint, Help: d.Description,
 			Run: func(ctx context.Context, args string) error { return c.run(ctx, name, d.body, args) }})
 	}
 }
 
 // builtin is looked up late, since the REPL adds its commands after every feature.
-func (c *custom) builtin(name string) *app.Command {
-	for i, command := range c.app.Commands {
-		if isCustom := i >= c.first && i < c.first+len(c.names); !isCustom && (command.Name == name || slices.Contains(command.Aliases, name)) {
+func (c *Custom) builtin(name string) *app.Command {
+	for _, command := range c.app.Commands {
+		if !command.FromFile && (command.Name == name || slices.Contains(command.Aliases, name)) {
 			return &command
 		}
 	}
 	return nil
 }
 
-func (c *custom) run(ctx context.Context, name, body, args string) error {
+func (c *Custom) run(ctx context.Context, name, body, args string) error {
 	if command := c.builtin(name); command != nil {
 		return command.Run(ctx, args)
 	}

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"nullray/agent/guarded"
+	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -100,7 +101,7 @@ func parseDocument(name, text string) (d document, err error) {
 		if key, value, _ := strings.Cut(line, ":"); line != "" && !strings.ContainsAny(line[:1], " \t#") {
 			key = strings.ToLower(strings.TrimSpace(key))
 			if wanted, line = key == "name" || key == "description", key+": "+value; key == "argument-hint" {
-				d.hint = oneLine(strings.Trim(value, ` "'`), maxName)
+				d.hint = excerpt.Line(strings.Trim(value, ` "'`), maxName)
 			}
 		}
 		if wanted {
@@ -109,7 +110,7 @@ func parseDocument(name, text string) (d document, err error) {
 	}
 	if err := yaml.Unmarshal([]byte(strings.Join(matter, "\n")), &d); err != nil {
 		cause := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:")
-		return d, fmt.Errorf("%s: %s; put the value in quotes", name, oneLine(cause, maxDescription))
+		return d, fmt.Errorf("%s: %s; put the value in quotes", name, excerpt.Line(cause, maxDescription))
 	}
 	return d.described(), nil
 }
@@ -119,13 +120,6 @@ func (d document) described() document {
 	if strings.TrimSpace(d.Description) == "" {
 		d.Description, _, _ = strings.Cut(strings.TrimLeft(d.body, "# "), "\n")
 	}
-	d.Name, d.Description = oneLine(d.Name, maxName), oneLine(d.Description, maxDescription)
+	d.Name, d.Description = excerpt.Line(d.Name, maxName), excerpt.Line(d.Description, maxDescription)
 	return d
-}
-
-func oneLine(text string, most int) string {
-	if text = strings.Join(strings.Fields(text), " "); len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "..."
-	}
-	return text
 }

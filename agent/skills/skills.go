@@ -19,8 +19,8 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/guarded"
-	"nullray/agent/tools"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 	"nullray/sandbox/safetext"
 )
 
@@ -74,7 +74,7 @@ func (c *catalog) add(f folder, entry string) {
 			d, err = f.read(s.path)
 		}
 	}
-	s.name, s.description = cmp.Or(d.Name, oneLine(s.name, maxName)), d.Description
+	s.name, s.description = cmp.Or(d.Name, excerpt.Line(s.name, maxName)), d.Description
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 	case err != nil:
@@ -97,7 +97,7 @@ func (c catalog) section(lean bool) string {
 	var text strings.Builder
 	for _, s := range c.skills {
 		if lean {
-			s.description = oneLine(s.description, maxDescription/4)
+			s.description = excerpt.Line(s.description, maxDescription/4)
 		}
 		fmt.Fprintf(&text, "\n- %s: %s", s.name, s.description)
 	}
@@ -166,61 +166,65 @@ func List(settings *profiles.Settings, workspace string, out io.Writer) error {
 	return errors.Join(append(c.faults, err)...)
 }
 
-// library gives the catalog, which is read in the background.
-type library func() catalog
-
-// Install adds the skills' names to the prompt, load_skill and /skills.
-func Install(a *app.App) error {
-	var found library
-	if a.Parent != nil {
-		found = app.Find[library](a.Parent)
-	}
-	if found == nil {
-		found = sync.OnceValue(func() catalog { return discover(a.Settings(), a.Workspace) })
-		a.Prepare(func() { found() })
-	}
-	app.Provide(a, found)
-	report := sync.OnceFunc(func() {
-		for _, fault := range found().faults {
-			if a.Parent == nil {
-				a.Notice("a skill is left out: %v", fault)
-			}
-		}
-	})
-	a.Prompt = append(a.Prompt, func() string {
-		if report(); len(found().skills) == 0 || !profiles.AgentTools.In(a.Settings()) {
-			return ""
-		}
-		return found().section(a.Lean())
-	})
-	tool := []agent.Tool{found.tool()}
-	a.LateTools = append(a.LateTools, func() []agent.Tool { return tool[:min(1, len(found().skills))] })
-	a.Commands = append(a.Commands, app.Command{
-		Name: "skills", Usage: "[NAME [TASK]]", Help: "list the skills, or have the model use one",
-		Complete: func() []string { return found().names() },
-		Run: func(ctx context.Context, args string) error {
-			if report(); args == "" {
-				a.UI.Print(found().listing())
-				return nil
-			}
-			name := strings.Fields(args)[0]
-			text, err := found().load(name, "")
-			if err == nil {
-				a.Turn(ctx, strings.TrimSpace("Follow the skill "+name+":\n\n"+text+"\n\n"+strings.TrimSpace(args[len(name):])))
-			}
-			return err
-		},
-	})
-	return nil
+// Library is the skills of a run, which an App shares with its subagents.
+type Library struct {
+	app    *app.App
+	found  func() catalog
+	report func() // the faults, once
 }
 
-func (found library) tool() agent.Tool {
-	return agent.Tool{
+// New reads the catalog in the background.
+func New(a *app.App) *Library {
+	l := &Library{app: a, found: sync.OnceValue(func() catalog { return discover(a.Settings(), a.Workspace) })}
+	l.report = sync.OnceFunc(func() {
+		for _, fault := range l.found().faults {
+			a.Notice("a skill is left out: %v", fault)
+		}
+	})
+	a.Prepare(func() { l.found() })
+	return l
+}
+
+// Section lists the skills for the system prompt of a.
+func (l *Library) Section(a *app.App) string {
+	l.report()
+	if len(l.found().skills) == 0 || !profiles.AgentTools.In(a.Settings()) {
+		return ""
+	}
+	return l.found().section(a.Lean())
+}
+
+// Command is /skills.
+func (l *Library) Command() app.Command {
+	return app.Command{Name: "skills", Usage: "[NAME [TASK]]", Help: "list the skills, or have the model use one",
+		Complete: func() []string { return l.found().names() }, Run: l.command}
+}
+
+func (l *Library) command(ctx context.Context, args string) error {
+	l.report()
+	if args == "" {
+		l.app.UI.Print(l.found().listing())
+		return nil
+	}
+	name := strings.Fields(args)[0]
+	text, err := l.found().load(name, "")
+	if err == nil {
+		l.app.Turn(ctx, strings.TrimSpace("Follow the skill "+name+":\n\n"+text+"\n\n"+strings.TrimSpace(args[len(name):])))
+	}
+	return err
+}
+
+// Tools has load_skill, if there is a skill.
+func (l *Library) Tools() []agent.Tool {
+	if len(l.found().skills) == 0 {
+		return nil
+	}
+	return []agent.Tool{{
 		Name: "load_skill", Description: "Read a skill, or another file of it.", Parallel: true, Whole: true,
 		Schema: `{"type":"object","properties":{"name":{"type":"string"},"file":{"type":"string"}},"required":["name"]}`,
 		Run: agent.Typed(func(_ context.Context, args struct{ Name, File string }, _ agent.Call) (string, error) {
-			text, err := found().load(args.Name, args.File)
-			return tools.Clip(text), err
+			text, err := l.found().load(args.Name, args.File)
+			return excerpt.Clip(text), err
 		}),
-	}
+	}}
 }

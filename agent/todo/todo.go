@@ -39,34 +39,36 @@ const (
 	maxContent = 2000
 )
 
-// List is a conversation's tasks. Other features app.Find it.
+// List is a conversation's tasks.
 type List struct {
 	mu    sync.Mutex
 	items []Item
 }
 
-// Install adds the tool and /todo.
-func Install(a *app.App) error {
-	l := &List{}
-	app.Provide(a, l)
-	a.Tools = append(a.Tools, agent.Tool{
+// Tool is todo_write.
+func (l *List) Tool(a *app.App) agent.Tool {
+	return agent.Tool{
 		Name:        toolName,
 		Whole:       true,
 		Description: "Replace your task list, for work of several steps. Keep it current.",
 		Schema: `{"type":"object","properties":{"todos":{"type":"array","items":{"type":"object","properties":{"content":{"type":"string"},` +
 			`"status":{"type":"string","enum":["pending","in_progress","completed","cancelled"]}}}}},"required":["todos"]}`,
 		Run: func(_ context.Context, call agent.Call) agent.Result { return l.write(a.Mode(), call.Args) },
-	})
-	a.Commands = append(a.Commands, app.Command{Name: "todo", Aliases: []string{"todos"}, Usage: "[add TEXT | done N | clear]",
-		Help: "show or change the task list", Complete: func() []string { return []string{"add", "done", "clear"} },
-		Run: func(_ context.Context, args string) error { return l.command(a.UI, args) }})
-	a.Observers = append(a.Observers, func(event agent.Event) {
-		if replaced, ok := event.(agent.Replaced); ok && !replaced.Compacted {
-			l.Set(lastWritten(replaced.Messages))
-		}
-	})
-	a.AroundRequest = append(a.AroundRequest, l.addTail)
-	return nil
+	}
+}
+
+// Command is /todo.
+func (l *List) Command(a *app.App) app.Command {
+	return app.Command{Name: "todo", Aliases: []string{"todos"}, Usage: "[add TEXT | done N | clear]",
+		Help: "show or change the task list", Complete: app.Choices("add", "done", "clear"),
+		Run: func(_ context.Context, args string) error { return l.command(a.UI, args) }}
+}
+
+// Observe takes the list from a history that replaces the present one.
+func (l *List) Observe(event agent.Event) {
+	if replaced, ok := event.(agent.Replaced); ok && !replaced.Compacted {
+		l.Set(lastWritten(replaced.Messages))
+	}
 }
 
 // Set replaces the tasks.
@@ -102,13 +104,12 @@ func (l *List) String() string {
 	return strings.Join(lines, "\n")
 }
 
-func (l *List) addTail(next agent.Requester) agent.Requester {
-	return func(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
-		if l.Open() > 0 {
-			request.Tail += "\n\nYour task list ([>] in progress, [x] completed, [-] cancelled); update it with " + toolName + ":\n" + l.String()
-		}
-		return next(ctx, request, onDelta)
+// Reminder gives the list for a request's tail, while tasks are open.
+func (l *List) Reminder() string {
+	if l.Open() == 0 {
+		return ""
 	}
+	return "\n\nYour task list ([>] in progress, [x] completed, [-] cancelled); update it with " + toolName + ":\n" + l.String()
 }
 
 const written = "The task list is now:\n"

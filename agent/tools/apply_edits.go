@@ -13,7 +13,7 @@ type batchArgs struct{ Edits []editArgs }
 func (a batchArgs) edits() (all []edit, err error) {
 	switch {
 	case len(a.Edits) == 0:
-		return nil, missing("edits")
+		return nil, agent.Missing("edits")
 	case len(a.Edits) > maxEdits:
 		return nil, fmt.Errorf("one call takes at most %d edits; split them", maxEdits)
 	}
@@ -27,9 +27,9 @@ func (a batchArgs) edits() (all []edit, err error) {
 	return all, nil
 }
 
-func (a batchArgs) action(k *kit) (agent.Action, error) { return k.editAction(a) }
+func (a batchArgs) action(k *Kit) (agent.Action, error) { return k.editAction(a) }
 
-func (k *kit) applyEdits() agent.Tool {
+func (k *Kit) applyEdits() agent.Tool {
 	return defineEdit[batchArgs](k, agent.Tool{
 		Name:        "apply_edits",
 		Rare:        true,

@@ -49,7 +49,7 @@ type editArguments interface {
 	edits() ([]edit, error)
 }
 
-func defineEdit[Args editArguments](k *kit, tool agent.Tool) agent.Tool {
+func defineEdit[Args editArguments](k *Kit, tool agent.Tool) agent.Tool {
 	tool.Gate = agent.GateWrite
 	return define(k, tool, func(ctx context.Context, args Args, _ agent.Call) (agent.Result, error) {
 		edits, err := args.edits()
@@ -67,7 +67,7 @@ func defineEdit[Args editArguments](k *kit, tool agent.Tool) agent.Tool {
 	})
 }
 
-func (k *kit) editAction(args editArguments) (agent.Action, error) {
+func (k *Kit) editAction(args editArguments) (agent.Action, error) {
 	edits, err := args.edits()
 	action := agent.Action{Family: agent.Edit, Preview: func(ctx context.Context) string {
 		reply, _ := k.change(ctx, changeRequest{edits, true}) // the call itself will report a fault
@@ -75,7 +75,7 @@ func (k *kit) editAction(args editArguments) (agent.Action, error) {
 	}}
 	for _, e := range edits {
 		if e.Path == "" {
-			return action, missing("path")
+			return action, agent.Missing("path")
 		}
 		if !slices.Contains(action.Paths, e.Path) {
 			action.Paths = append(action.Paths, e.Path)
@@ -84,7 +84,7 @@ func (k *kit) editAction(args editArguments) (agent.Action, error) {
 	return action, err
 }
 
-func (k *kit) change(ctx context.Context, request changeRequest) (changeReply, error) {
+func (k *Kit) change(ctx context.Context, request changeRequest) (changeReply, error) {
 	for i := range request.Edits {
 		e := &request.Edits[i]
 		e.Path = k.shorten(e.Path)
@@ -138,7 +138,7 @@ func (s *server) change(_ context.Context, request changeRequest) (reply changeR
 // describeAll gives a preview's diff whole or not at all: the user must see all of what
 // they approve, and without a diff they are shown the call's arguments.
 func describeAll(drafts []*draft, isPreview bool) (summary, diff string) {
-	var summaries, clipped Output
+	var summaries, clipped excerpt.Writer
 	var whole strings.Builder
 	for _, d := range drafts {
 		summary, diff := d.describe()

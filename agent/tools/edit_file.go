@@ -6,24 +6,24 @@ const editSchema = `{"type":"object","properties":{"path":{"type":"string"},"old
 
 type editArgs struct {
 	Path string
-	Old  *string `json:"old_string"`
-	New  *string `json:"new_string"`
-	All  flag    `json:"replace_all"`
+	Old  *string    `json:"old_string"`
+	New  *string    `json:"new_string"`
+	All  agent.Flag `json:"replace_all"`
 }
 
 func (a editArgs) edits() ([]edit, error) {
 	switch {
 	case a.Old == nil:
-		return nil, missing("old_string")
+		return nil, agent.Missing("old_string")
 	case a.New == nil:
-		return nil, missing("new_string")
+		return nil, agent.Missing("new_string")
 	}
 	return []edit{{Path: a.Path, Replace: replacement{*a.Old, *a.New, bool(a.All)}}}, nil
 }
 
-func (a editArgs) action(k *kit) (agent.Action, error) { return k.editAction(a) }
+func (a editArgs) action(k *Kit) (agent.Action, error) { return k.editAction(a) }
 
-func (k *kit) editFile() agent.Tool {
+func (k *Kit) editFile() agent.Tool {
 	return defineEdit[editArgs](k, agent.Tool{
 		Name:        "edit_file",
 		Essential:   true,

@@ -22,7 +22,7 @@ const (
 type globArgs struct{ Pattern string }
 
 // split gives the folder that the pattern names outright, where the walk starts.
-func (a globArgs) split(k *kit) (folder, glob string) {
+func (a globArgs) split(k *Kit) (folder, glob string) {
 	folder, glob = doublestar.SplitPattern(a.Pattern)
 	if strings.Contains(a.Pattern, "/") && glob != "" {
 		return k.shorten(folder), glob
@@ -30,15 +30,15 @@ func (a globArgs) split(k *kit) (folder, glob string) {
 	return k.shorten(folder), anyDepth(glob)
 }
 
-func (a globArgs) action(k *kit) (agent.Action, error) {
+func (a globArgs) action(k *Kit) (agent.Action, error) {
 	if a.Pattern == "" {
-		return agent.Action{}, missing("pattern")
+		return agent.Action{}, agent.Missing("pattern")
 	}
 	folder, _ := a.split(k)
 	return agent.Action{Family: agent.Glob, Paths: []string{folder}}, nil
 }
 
-func (k *kit) globFiles() agent.Tool {
+func (k *Kit) globFiles() agent.Tool {
 	return define(k, agent.Tool{
 		Name:        "glob_files",
 		Description: "Find files by pattern, such as *.go (any depth) or src/**/*.ts. Skips what git ignores.",

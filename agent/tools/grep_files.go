@@ -28,7 +28,7 @@ const (
 
 type grepArgs struct {
 	Pattern, Path, Glob string
-	IgnoreCase          flag `json:"case_insensitive"`
+	IgnoreCase          agent.Flag `json:"case_insensitive"`
 }
 
 type grepRequest struct {
@@ -37,14 +37,14 @@ type grepRequest struct {
 	IgnoreCase bool
 }
 
-func (a grepArgs) action(k *kit) (agent.Action, error) {
+func (a grepArgs) action(k *Kit) (agent.Action, error) {
 	if a.Pattern == "" {
-		return agent.Action{}, missing("pattern")
+		return agent.Action{}, agent.Missing("pattern")
 	}
 	return agent.Action{Family: agent.Grep, Paths: []string{k.shorten(a.Path)}}, nil
 }
 
-func (k *kit) grepFiles() agent.Tool {
+func (k *Kit) grepFiles() agent.Tool {
 	return define(k, agent.Tool{
 		Name:        "grep_files",
 		Essential:   true,

@@ -14,11 +14,11 @@ const listMethod = wire.Method[string, string]("tools.list")
 
 type listArgs struct{ Path string }
 
-func (a listArgs) action(k *kit) (agent.Action, error) {
+func (a listArgs) action(k *Kit) (agent.Action, error) {
 	return agent.Action{Family: agent.Read, Paths: []string{k.shorten(a.Path)}}, nil
 }
 
-func (k *kit) listDir() agent.Tool {
+func (k *Kit) listDir() agent.Tool {
 	return define(k, agent.Tool{
 		Name:        "list_dir",
 		Essential:   true,

@@ -7,28 +7,11 @@ import (
 	"nullray/sandbox/excerpt"
 )
 
-// The one truncation policy. No result is longer than MaxOutput. What can be asked
-// for again (a file, a search) stops at a whole line and says how to go on; what
-// cannot (a command's output) keeps its start and its end.
 const (
-	MaxOutput = 32 << 10
-	maxLine   = 2000
-	noteRoom  = 1 << 10
-	lineCut   = "[... line cut]"
+	maxLine  = 2000
+	noteRoom = 1 << 10
+	lineCut  = "[... line cut]"
 )
-
-// Output holds a stream to the policy.
-type Output = excerpt.Writer
-
-// Clip holds any text to the policy.
-func Clip(text string) string {
-	if len(text) <= MaxOutput {
-		return text
-	}
-	var out Output
-	_, _ = out.Write([]byte(text))
-	return out.Take()
-}
 
 // page collects whole lines until it is full.
 type page struct {
@@ -37,7 +20,7 @@ type page struct {
 }
 
 func (p *page) add(line string) (fits bool) {
-	if p.Len()+len(line) >= MaxOutput-noteRoom {
+	if p.Len()+len(line) >= excerpt.MaxOutput-noteRoom {
 		return false
 	}
 	p.WriteString(line)

@@ -39,14 +39,14 @@ type readReply struct {
 	Content digest // zero for a file too large to edit
 }
 
-func (a readArgs) action(*kit) (agent.Action, error) {
+func (a readArgs) action(*Kit) (agent.Action, error) {
 	if a.Path == "" {
-		return agent.Action{}, missing("path")
+		return agent.Action{}, agent.Missing("path")
 	}
 	return agent.Action{Family: agent.Read, Paths: []string{a.Path}}, nil
 }
 
-func (k *kit) readFile() agent.Tool {
+func (k *Kit) readFile() agent.Tool {
 	return define(k, agent.Tool{
 		Name:        "read_file",
 		Description: "Read a text file, with line numbers. offset is the first line, from 1; limit counts lines.",

@@ -80,7 +80,7 @@ func nearMiss(text, old []byte) string {
 		return "; read the file again and copy the text exactly, without line numbers"
 	}
 	first := lineAt(squeezed, at)
-	var shown Output
+	var shown excerpt.Writer
 	number, last := 0, first+bytes.Count(wanted, []byte("\n"))
 	for line := range bytes.Lines(text) {
 		number++

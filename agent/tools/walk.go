@@ -28,7 +28,7 @@ type Sources struct {
 
 // SourcesOf gives those of a call that has a path argument.
 func SourcesOf(workspace, path string, call agent.Call) Sources {
-	return Sources{(&kit{workspace: workspace}).shorten(path), call.Unreadable}
+	return Sources{(&Kit{workspace: workspace}).shorten(path), call.Unreadable}
 }
 
 // Source is an open file of a walk.

@@ -9,14 +9,14 @@ type writeArgs struct {
 
 func (a writeArgs) edits() ([]edit, error) {
 	if a.Content == nil {
-		return nil, missing("content")
+		return nil, agent.Missing("content")
 	}
 	return []edit{{Path: a.Path, Content: a.Content}}, nil
 }
 
-func (a writeArgs) action(k *kit) (agent.Action, error) { return k.editAction(a) }
+func (a writeArgs) action(k *Kit) (agent.Action, error) { return k.editAction(a) }
 
-func (k *kit) writeFile() agent.Tool {
+func (k *Kit) writeFile() agent.Tool {
 	return defineEdit[writeArgs](k, agent.Tool{
 		Name:        "write_file",
 		Essential:   true,

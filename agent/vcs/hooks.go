@@ -11,7 +11,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/git"
-	"nullray/agent/tools"
+	"nullray/sandbox/excerpt"
 )
 
 const hookTimeout = 10 * time.Minute
@@ -35,7 +35,7 @@ func (k kit) withCommitHooks(ctx context.Context, repo git.Repo, outer agent.Cal
 	if err != nil {
 		return "", fmt.Errorf("nothing was committed, as the repository's hooks (%s) cannot run: %w", names, err)
 	}
-	var output tools.Output
+	var output excerpt.Writer
 	tool := *shell
 	tool.Run = func(ctx context.Context, _ agent.Call) agent.Result {
 		limited, cancel := context.WithTimeout(ctx, hookTimeout)
@@ -46,7 +46,7 @@ func (k kit) withCommitHooks(ctx context.Context, repo git.Repo, outer agent.Cal
 		return agent.Result{}
 	}
 	args, _ := json.Marshal(map[string]string{"command": "git commit # runs the hooks " + names})
-	if answer := k.CallWithin(ctx, agent.Call{ID: outer.ID, Tool: &tool, Args: args}); answer.Failed {
+	if answer := k.RunPermitted(ctx, agent.Call{ID: outer.ID, Tool: &tool, Args: args}); answer.Failed {
 		return "", fmt.Errorf("nothing was committed, as the repository's hooks (%s) are commands, and those were %s", names, answer.Text)
 	}
 	return strings.TrimSpace("the repository's hooks: " + names + "\n" + output.Take()), err

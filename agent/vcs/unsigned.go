@@ -3,7 +3,6 @@ package vcs
 import (
 	"context"
 	"strings"
-	"sync/atomic"
 
 	"nullray/agent"
 	"nullray/agent/git"
@@ -12,17 +11,14 @@ import (
 const unsigned = "commit.gpgsign is set, but commits made here are unsigned, since the jail holds no signing key; " +
 	"sign the last with git commit --amend --no-edit -S, or several with git rebase -S --force-rebase BASE"
 
-// warnUnsigned tells a user who signs their commits, once, after a call that may have made one.
-func (k kit) warnUnsigned() func(next agent.Runner) agent.Runner {
-	var checked atomic.Bool
-	return func(next agent.Runner) agent.Runner {
-		return func(ctx context.Context, call agent.Call) agent.Result {
-			result := next(ctx, call)
-			if !result.Failed && k.mayHaveCommitted(call) && !checked.Swap(true) && k.wantsSignatures(ctx) {
-				k.Notice("%s", unsigned)
-			}
-			return result
-		}
+// WarnUnsigned tells a user who signs their commits, once, after a call that may have made one.
+// A subagent's commits are not brought back.
+func (r *Repository) WarnUnsigned(ctx context.Context, call agent.Call, result agent.Result) {
+	if !r.present || r.Parent != nil || result.Failed || !r.mayHaveCommitted(call) {
+		return
+	}
+	if r.signsChecked.CompareAndSwap(false, true) && r.wantsSignatures(ctx) {
+		r.Notice("%s", unsigned)
 	}
 }
 

@@ -7,43 +7,62 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/git"
-	"nullray/agent/tools"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 type kit struct{ *app.App }
 
-// Install adds the tools, where the workspace is a git repository.
-func Install(a *app.App) error {
-	if _, err := a.Root.Lstat(".git"); err != nil {
-		return nil //nolint:nilerr // then there is nothing for them to work on
+// Repository is the tools for a workspace that is a git repository. In any other it has none.
+type Repository struct {
+	kit
+	// Pulls is nil unless the tools may reach the remote.
+	Pulls *Pulls
+
+	present      bool
+	signsChecked atomic.Bool
+}
+
+// New looks for the repository.
+func New(a *app.App) *Repository {
+	_, err := a.Root.Lstat(".git")
+	r := &Repository{kit: kit{a}, present: err == nil}
+	if r.present && a.Parent == nil && profiles.VCSNetwork.In(a.Settings()) {
+		r.Pulls = &Pulls{kit: r.kit, pushed: map[string]string{}, told: map[string]bool{}}
 	}
-	k := kit{a}
-	a.Tools = append(a.Tools, k.status(), k.diff(), k.log(), k.commit(), k.branch())
-	if a.Parent == nil { // a subagent's commits are not brought back
-		a.AroundCall = append(a.AroundCall, k.warnUnsigned())
+	return r
+}
+
+// Tools are vcs_status and the rest.
+func (r *Repository) Tools() []agent.Tool {
+	if !r.present {
+		return nil
 	}
-	networked := a.Parent == nil && profiles.VCSNetwork.In(a.Settings())
-	if networked {
-		pulls := &Pulls{kit: k, pushed: map[string]string{}, told: map[string]bool{}}
-		app.Provide(a, pulls)
-		a.Tools = append(a.Tools, pulls.push(), k.fetch(), k.pull(), pulls.create(), pulls.view(), pulls.checks(), pulls.watch())
+	local := []agent.Tool{r.status(), r.diff(), r.log(), r.commit(), r.branch()}
+	if r.Pulls == nil {
+		return local
 	}
-	a.Prompt = append(a.Prompt, func() string {
-		var lines []string
-		if profiles.Provenance.In(a.Settings()) && !a.Mode().ReadOnly {
-			lines = append(lines, "Commit only with vcs_commit, which records provenance.")
-		}
-		if networked && !a.Mode().ReadOnly {
-			lines = append(lines, "Commands hold no credentials: reach the remote with vcs_push, vcs_pull and vcs_pr_create, after the tests pass.")
-		}
-		return strings.Join(lines, " ")
-	})
-	return nil
+	return append(local, r.Pulls.push(), r.fetch(), r.pull(), r.Pulls.create(), r.Pulls.view(), r.Pulls.checks(), r.Pulls.watch())
+}
+
+// Prompt says when the tools are to be used in place of commands.
+func (r *Repository) Prompt() string {
+	if !r.present || r.Mode().ReadOnly {
+		return ""
+	}
+	var lines []string
+	if profiles.Provenance.In(r.Settings()) {
+		lines = append(lines, "Commit only with vcs_commit, which records provenance.")
+	}
+	if r.Pulls != nil {
+		lines = append(lines, "Commands hold no credentials: reach the remote with vcs_push, vcs_pull and vcs_pr_create, after the tests pass.")
+	}
+	return strings.Join(lines, " ")
 }
 
 // define completes a tool that works on the repository.
@@ -66,11 +85,11 @@ func define[Args any](k kit, tool agent.Tool, run func(context.Context, git.Repo
 	return tool
 }
 
-func readable(text string) string { return strings.ToValidUTF8(tools.Clip(text), "\uFFFD") }
+func readable(text string) string { return strings.ToValidUTF8(excerpt.Clip(text), "\uFFFD") }
 
 // show gives git's output, of any size, as a command's is kept.
 func show(ctx context.Context, repo git.Repo, args ...string) (string, error) {
-	var out tools.Output
+	var out excerpt.Writer
 	err := repo.Run(ctx, nil, &out, args...)
 	return strings.TrimRight(out.Take(), "\n"), err
 }

@@ -2,7 +2,7 @@ package verify
 
 import "nullray/agent/app"
 
-func (v *Verifier) report(report *app.Report) {
+func (v *Verifier) Amend(report *app.Report) {
 	if v.last == nil {
 		return
 	}

@@ -15,16 +15,19 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/artifact"
 	"nullray/profiles"
 )
 
 // VerifyFailed ends a turn whose check has failed as often as is allowed.
 const VerifyFailed agent.Stopped = "verify_failed"
 
-// Verifier is an App's check. Other features app.Find it.
+// Verifier is an App's check.
 type Verifier struct {
-	app     *app.App
-	planned atomic.Pointer[string]
+	app       *app.App
+	artifacts *artifact.Store
+	parent    *Verifier // of a subagent
+	planned   atomic.Pointer[string]
 
 	// unverified is when the edits that await a check began, in nanoseconds; 0 if none do.
 	unverified int64
@@ -33,26 +36,23 @@ type Verifier struct {
 	inherited  bool    // the conversation had edits before that, of which nothing is known
 }
 
-// Install adds /verify, and the check at the end of a turn. A subagent gets the
-// Verifier alone: whoever started it decides when to check.
-func Install(a *app.App) error {
-	v := &Verifier{app: a}
-	if app.Provide(a, v); a.Parent != nil {
-		return nil
-	}
-	a.AroundTurn = append(a.AroundTurn, v.aroundTurn)
-	a.Commands = append(a.Commands, app.Command{Name: "verify", Usage: "[on | off | now | COMMAND]", Help: "check edits with the project's tests",
-		Complete: func() []string { return []string{"on", "off", "now"} }, Run: v.command})
-	a.OnReport = append(a.OnReport, v.report)
-	return nil
+// New takes the store for long logs, and in a subagent the parent's Verifier.
+func New(a *app.App, artifacts *artifact.Store, parent *Verifier) *Verifier {
+	return &Verifier{app: a, artifacts: artifacts, parent: parent}
+}
+
+// Command is /verify.
+func (v *Verifier) Command() app.Command {
+	return app.Command{Name: "verify", Usage: "[on | off | now | COMMAND]", Help: "check edits with the project's tests",
+		Complete: app.Choices("on", "off", "now"), Run: v.command}
 }
 
 // UsePlan makes an approved plan's command, which may be empty, the check.
 func (v *Verifier) UsePlan(command string) { v.planned.Store(&command) }
 
 func (v *Verifier) plannedCommand() string {
-	for a := v.app; a != nil; a = a.Parent {
-		if command := app.Find[*Verifier](a).planned.Load(); command != nil && *command != "" {
+	for ; v != nil; v = v.parent {
+		if command := v.planned.Load(); command != nil && *command != "" {
 			return *command
 		}
 	}
@@ -70,34 +70,33 @@ func (v *Verifier) Resolve() Check {
 	return project{v.app.Root, v.app.Workspace}.detect()
 }
 
-func (v *Verifier) aroundTurn(next app.TurnFunc) app.TurnFunc {
-	return func(ctx context.Context, prompt string) agent.Outcome {
-		if !profiles.Verify.In(v.app.Settings()).On || v.app.Mode().ReadOnly {
-			return next(ctx, prompt)
-		}
-		if !v.begun {
-			v.begun, v.inherited = true, v.historyHasEdits()
-		}
-		carriedOver := v.unverified != 0
-		if !carriedOver {
-			v.unverified = fileClock()
-		}
-		outcome := next(ctx, prompt)
-		mayHaveChanged := carriedOver || outcome.Steps > 1 || outcome.Stopped != agent.Done
-		due := v.inherited || mayHaveChanged && changedSince(v.app.Root.FS(), v.unverified)
-		switch {
-		case outcome.Stopped != agent.Done && due:
-			v.Skip(Unfinished)
-		case outcome.Stopped == agent.Done && (due || v.plannedCommand() != ""):
-			outcome = v.repair(ctx, next, outcome)
-		default:
-			v.Remind()
-		}
-		if outcome.Stopped == agent.Done || outcome.Stopped == VerifyFailed {
-			v.unverified, v.inherited = 0, false
-		}
-		return outcome
+// AroundTurn checks the work, and sends the model back while that fails.
+func (v *Verifier) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	if !profiles.Verify.In(v.app.Settings()).On || v.app.Mode().ReadOnly {
+		return next(ctx, prompt)
 	}
+	if !v.begun {
+		v.begun, v.inherited = true, v.historyHasEdits()
+	}
+	carriedOver := v.unverified != 0
+	if !carriedOver {
+		v.unverified = fileClock()
+	}
+	outcome := next(ctx, prompt)
+	mayHaveChanged := carriedOver || outcome.Steps > 1 || outcome.Stopped != agent.Done
+	due := v.inherited || mayHaveChanged && changedSince(v.app.Root.FS(), v.unverified)
+	switch {
+	case outcome.Stopped != agent.Done && due:
+		v.Skip(Unfinished)
+	case outcome.Stopped == agent.Done && (due || v.plannedCommand() != ""):
+		outcome = v.repair(ctx, next, outcome)
+	default:
+		v.Remind()
+	}
+	if outcome.Stopped == agent.Done || outcome.Stopped == VerifyFailed {
+		v.unverified, v.inherited = 0, false
+	}
+	return outcome
 }
 
 // Unfinished is the reason to skip the check of a turn that was stopped.

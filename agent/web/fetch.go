@@ -18,6 +18,7 @@ import (
 	"nullray/jail/gateway"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 
 type fetcher struct {
 	app      *app.App
-	backends *backends
+	backends *Backends
 }
 
 type fetchArgs struct{ URL, Via string }
@@ -64,7 +65,7 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 	if got.status/100 == 2 {
 		return text, err
 	}
-	failures := []string{fmt.Sprintf("%s answered HTTP %d: %s", address, got.status, brief(strings.TrimPrefix(text, address), 300))}
+	failures := []string{fmt.Sprintf("%s answered HTTP %d: %s", address, got.status, excerpt.Line(strings.TrimPrefix(text, address), 300))}
 	if args.Via == "" && (got.status == http.StatusForbidden || got.status == http.StatusServiceUnavailable) {
 		for _, via := range f.backends.ofKind(profiles.KindFetch) {
 			if text, err = f.through(ctx, via, address); err == nil {
@@ -121,7 +122,7 @@ func (f fetcher) through(ctx context.Context, via profiles.Reading, address stri
 		content := gjson.GetBytes(got.body, path)
 		address = cmp.Or(gjson.GetBytes(got.body, via.Map.URL).Str, address)
 		if _, err = Allow.Call(ctx, f.app.Supervisor, address); err == nil && content.Type != gjson.String {
-			err = fmt.Errorf("its answer has no text at %q: %s", path, brief(string(got.body), 200))
+			err = fmt.Errorf("its answer has no text at %q: %s", path, excerpt.Line(string(got.body), 200))
 		}
 		kind, _, _ := strings.Cut(http.DetectContentType([]byte(content.Str)), ";")
 		got = answer{body: []byte(content.Str), header: http.Header{"Content-Type": {kind + "; charset=utf-8"}}}

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"nullray/agent"
-	"nullray/agent/tools"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 type searcher struct {
-	*backends
+	*Backends
 	order []string // NULLRAY_SEARCH_BACKEND
 }
 
@@ -269,5 +269,5 @@ func report(jobs []*job) (string, error) {
 	if failed != "" {
 		lines = append(lines, "["+failed+"]")
 	}
-	return tools.Clip(strings.Join(lines, "\n\n")), nil
+	return excerpt.Clip(strings.Join(lines, "\n\n")), nil
 }

@@ -21,6 +21,7 @@ import (
 	"nullray/jail/gateway"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/sandbox/excerpt"
 )
 
 // The requests to the supervisor.
@@ -49,8 +50,9 @@ const (
 	maxPark     = 24 * time.Hour
 )
 
-// backends is what an App shares with its subagents.
-type backends struct {
+// Backends is what an App shares with its subagents.
+type Backends struct {
+	app        *app.App
 	supervisor *wire.Conn
 
 	mu        sync.Mutex
@@ -60,38 +62,35 @@ type backends struct {
 	turn      int // of the rotation
 }
 
-// Install adds fetch_url, and web_search while a backend is ready.
-func Install(a *app.App) error {
-	var b *backends
-	if a.Parent != nil {
-		b = app.Find[*backends](a.Parent)
+// New knows of no backend until Load.
+func New(a *app.App) *Backends {
+	return &Backends{app: a, supervisor: a.Supervisor, parked: map[string]time.Time{}, templates: map[string]openSearchURL{}}
+}
+
+// Load asks the supervisor which backends are ready.
+func (b *Backends) Load(ctx context.Context) error {
+	list, err := List.Call(ctx, b.supervisor, wire.None{})
+	for _, note := range list.Notes {
+		b.app.Notice("%s", note)
 	}
-	if b == nil {
-		b = &backends{supervisor: a.Supervisor, parked: map[string]time.Time{}, templates: map[string]openSearchURL{}}
-		load := func(ctx context.Context) error {
-			list, err := List.Call(ctx, a.Supervisor, wire.None{})
-			for _, note := range list.Notes {
-				a.Notice("%s", note)
-			}
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			b.ready = list.Ready
-			return err
-		}
-		a.OnStart, a.OnTrust = append(a.OnStart, load), append(a.OnTrust, load)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.ready = list.Ready
+	return err
+}
+
+// FetchTool is fetch_url, which runs in the cell of a.
+func (b *Backends) FetchTool(a *app.App) agent.Tool { return fetcher{a, b}.tool() }
+
+// SearchTools has web_search while a backend is ready.
+func (b *Backends) SearchTools() []agent.Tool {
+	if ready := b.ofKind(profiles.KindSearch); len(ready) > 0 {
+		return []agent.Tool{searcher{b, profiles.SearchBackend.In(b.app.Settings())}.tool(ready)}
 	}
-	app.Provide(a, b)
-	a.Tools = append(a.Tools, fetcher{a, b}.tool())
-	a.LateTools = append(a.LateTools, func() []agent.Tool {
-		if ready := b.ofKind(profiles.KindSearch); len(ready) > 0 {
-			return []agent.Tool{searcher{b, profiles.SearchBackend.In(a.Settings())}.tool(ready)}
-		}
-		return nil
-	})
 	return nil
 }
 
-func (b *backends) ofKind(kind string) []profiles.Reading {
+func (b *Backends) ofKind(kind string) []profiles.Reading {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(b.ready), func(r profiles.Reading) bool { return r.Kind != kind })
@@ -128,7 +127,7 @@ func get(ctx context.Context, supervisor wire.Caller, request gateway.Request, l
 }
 
 // ask puts a query to a backend, unless that has asked to be left alone.
-func (b *backends) ask(ctx context.Context, id string, query profiles.Query, limit time.Duration) (answer, error) {
+func (b *Backends) ask(ctx context.Context, id string, query profiles.Query, limit time.Duration) (answer, error) {
 	b.mu.Lock()
 	wait := time.Until(b.parked[id])
 	b.mu.Unlock()
@@ -152,7 +151,7 @@ func (b *backends) ask(ctx context.Context, id string, query profiles.Query, lim
 	case got.status/100 == 3:
 		err = fmt.Errorf("it redirects to %s, and its key goes to one URL; the user can correct that", got.header.Get("Location"))
 	case got.status/100 != 2:
-		err = fmt.Errorf("HTTP %d: %s", got.status, brief(stripMarkup(string(got.body)), 200))
+		err = fmt.Errorf("HTTP %d: %s", got.status, excerpt.Line(stripMarkup(string(got.body)), 200))
 	case got.cut:
 		err = errors.New("its answer is over 5 MiB")
 	}

@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"nullray/agent/conversation"
 	"nullray/jail"
+	"nullray/jail/cell"
 	"nullray/jail/selftest"
 	"nullray/sandbox/safetext"
 )
@@ -26,11 +28,21 @@ func runRole() (int, error) {
 	case selftest.Role:
 		return 0, selftest.Probe(os.Args[1:])
 	case jail.CellRole:
-		return 0, runCell()
+		return 0, cell.Serve(conversation.ServeInCell)
 	case jail.AgentRole:
 		return runAgent()
 	}
 	return runSupervisor(os.Args[1:], os.Environ())
+}
+
+func runAgent() (int, error) {
+	var agent conversation.Agent
+	start, supervisor, err := jail.EnterAgent(agent.Calls())
+	if err != nil {
+		return exitError, err
+	}
+	watchCrashes(start)
+	return agent.Run(start, supervisor)
 }
 
 // report prints the error, if any. An error with no status of its own is exit 2.

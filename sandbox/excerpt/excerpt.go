@@ -1,4 +1,4 @@
-// Package excerpt keeps the start and the end of output that may be of any length.
+// Package excerpt is where text is shortened: the output of commands, results, and what goes on one line.
 package excerpt
 
 import (

@@ -14,49 +14,49 @@ import (
 )
 
 // runChanges is what this process's turns and rewinds have done to the workspace.
-func (k *Keeper) runChanges() ([]checkpoint.Change, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if why := cmp.Or(k.off, k.gap); why != nil {
+func (c *Checkpoints) runChanges() ([]checkpoint.Change, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if why := cmp.Or(c.off, c.gap); why != nil {
 		return nil, fmt.Errorf("there are no checkpoints to compare: %w", why)
 	}
-	changes, err := k.changes(k.run, "")
-	return slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return c.Routine() || isKeptState(c.Path) }), err
+	changes, err := c.changes(c.run, "")
+	return slices.DeleteFunc(changes, func(change checkpoint.Change) bool { return change.Routine() || isKeptState(change.Path) }), err
 }
 
-func (k *Keeper) diff(_ context.Context, path string) error {
-	changes, err := k.runChanges()
+func (c *Checkpoints) diff(_ context.Context, path string) error {
+	changes, err := c.runChanges()
 	if err != nil {
 		return err
 	}
 	if path = strings.TrimSuffix(strings.TrimPrefix(path, "./"), "/"); path != "" && path != "." {
-		changes = slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return !strings.HasPrefix(c.Path+"/", path+"/") })
+		changes = slices.DeleteFunc(changes, func(change checkpoint.Change) bool { return !strings.HasPrefix(change.Path+"/", path+"/") })
 	}
 	var out strings.Builder
 	if err := checkpoint.WritePatch(&out, changes, checkpoint.ForPeople); err != nil {
 		return err
 	}
-	k.app.UI.Print(cmp.Or(out.String()+caveats(changes), "this run has changed nothing"))
+	c.app.UI.Print(cmp.Or(out.String()+caveats(changes), "this run has changed nothing"))
 	return nil
 }
 
-func (k *Keeper) writePatch() error {
-	if k.patch == nil {
+func (c *Checkpoints) writePatch() error {
+	if c.patch == nil {
 		return nil
 	}
-	changes, err := k.runChanges()
+	changes, err := c.runChanges()
 	var patch bytes.Buffer
 	if err == nil {
 		err = checkpoint.WritePatch(&patch, changes, checkpoint.ForGit)
 	}
 	if err == nil {
-		err = app.Overwrite(k.patch, &patch)
+		err = app.Overwrite(c.patch, &patch)
 	}
 	if err != nil {
-		return fmt.Errorf("--patch-out %s: %w", profiles.PatchOut.In(k.app.Settings()), err)
+		return fmt.Errorf("--patch-out %s: %w", profiles.PatchOut.In(c.app.Settings()), err)
 	}
 	if text := caveats(changes); text != "" {
-		k.app.Notice("--patch-out: %s", strings.TrimSpace(text))
+		c.app.Notice("--patch-out: %s", strings.TrimSpace(text))
 	}
 	return nil
 }

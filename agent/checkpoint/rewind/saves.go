@@ -76,7 +76,8 @@ func (t *openTurn) noteSaves(store *checkpoint.Store, now checkpoint.Snapshot, s
 	return t.file.Update(t.Turn)
 }
 
-func (k *Keeper) observe(event agent.Event) {
+// Observe notes when the tools come to rest.
+func (c *Checkpoints) Observe(event agent.Event) {
 	change := 0
 	switch event.(type) {
 	case agent.CallStarted:
@@ -87,50 +88,50 @@ func (k *Keeper) observe(event agent.Event) {
 	default:
 		return
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.calls += change
-	if k.calls == 0 && k.open != nil && k.open.restSince.IsZero() {
-		k.open.rest()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.calls += change
+	if c.calls == 0 && c.open != nil && c.open.restSince.IsZero() {
+		c.open.rest()
 	}
 }
 
-// endRest needs k.mu.
-func (k *Keeper) endRest(ctx context.Context) {
-	if since := k.open.restSince; !since.IsZero() {
-		k.keepSaves(ctx, since)
+// endRest needs c.mu.
+func (c *Checkpoints) endRest(ctx context.Context) {
+	if since := c.open.restSince; !since.IsZero() {
+		c.keepSaves(ctx, since)
 	}
 	if ctx.Err() == nil {
-		k.open.restSince = time.Time{}
+		c.open.restSince = time.Time{}
 	}
 }
 
 // Held is told that every command has been stopped since a time, and still is.
-func (k *Keeper) Held(since time.Time) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.open != nil && k.open.restSince.IsZero() {
-		k.keepSaves(k.life, since)
+func (c *Checkpoints) Held(since time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.open != nil && c.open.restSince.IsZero() {
+		c.keepSaves(c.life, since)
 	}
 }
 
 // keepSaves stores what has been written since a time, before a tool can overwrite it.
-func (k *Keeper) keepSaves(ctx context.Context, since time.Time) {
-	top, err := k.root.Open(".")
+func (c *Checkpoints) keepSaves(ctx context.Context, since time.Time) {
+	top, err := c.root.Open(".")
 	if err != nil {
 		return
 	}
 	defer top.Close()
-	if !k.store.WrittenSince(ctx, top, since) {
-		k.open.forgetRemoved()
+	if !c.store.WrittenSince(ctx, top, since) {
+		c.open.forgetRemoved()
 		return
 	}
-	now, err := k.store.Follow(ctx, top, k.open.latest)
+	now, err := c.store.Follow(ctx, top, c.open.latest)
 	if err == nil {
-		k.holdUncovered()
-		err = k.open.noteSaves(k.store, now, since)
+		c.holdUncovered()
+		err = c.open.noteSaves(c.store, now, since)
 	}
 	if err != nil && ctx.Err() == nil {
-		k.app.Notice("what you have just saved has no checkpoint, so /undo may take it for the model's work: %v", err)
+		c.app.Notice("what you have just saved has no checkpoint, so /undo may take it for the model's work: %v", err)
 	}
 }

@@ -28,16 +28,19 @@ type Tabs struct {
 	layout
 }
 
-// Install adds /tab, and reopens the tabs when the App starts.
-func Install(a *app.App) *Tabs {
-	t := &Tabs{app: a, live: app.Find[*session.Live](a), path: filepath.Join(a.Settings().Dirs.Config, "open_tabs")}
+// New opens none yet.
+func New(a *app.App, live *session.Live) *Tabs {
+	t := &Tabs{app: a, live: live, path: filepath.Join(a.Settings().Dirs.Config, "open_tabs")}
 	t.live.Watch(t.renamed)
-	a.OnStart = append(a.OnStart, t.reopen)
-	a.Commands = append(a.Commands, app.Command{
+	return t
+}
+
+// Command is /tab.
+func (t *Tabs) Command() app.Command {
+	return app.Command{
 		Name: "tab", Aliases: []string{"tabs"}, Usage: "[N|NAME|new|close]", Help: "list, switch, open or close tabs", Run: t.run,
 		Complete: func() []string { return append(t.get().names, "new", "close", "next", "prev") },
-	})
-	return t
+	}
 }
 
 func (t *Tabs) get() layout {
@@ -104,9 +107,9 @@ func (t *Tabs) saved() (layout, error) {
 	return l, err
 }
 
-// reopen resumes the active tab, but only where it was left: another project's
+// Reopen resumes the active tab, but only where it was left: another project's
 // conversation must not be what a first message here continues.
-func (t *Tabs) reopen(context.Context) error {
+func (t *Tabs) Reopen(context.Context) error {
 	s := t.app.Settings()
 	if !t.live.Saved() || s.Dirs.Config == "" || t.app.Headless || s.Has(profiles.Session.Entry) || len(s.Args) > 0 {
 		return nil

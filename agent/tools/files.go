@@ -1,4 +1,4 @@
-// Package tools holds the file, search and shell tools, one a file. Each has two
+// Package files holds the tools that read, search and edit files, one a file. Each has two
 // halves: the agent's reads the model's arguments, and the cell's does the work.
 package tools
 
@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -17,6 +16,7 @@ import (
 	"nullray/agent/app"
 	"nullray/jail/cell"
 	"nullray/jail/wire"
+	"nullray/sandbox/excerpt"
 )
 
 // Serve answers the tools' calls in a cell.
@@ -35,29 +35,34 @@ type server struct {
 	changing sync.Mutex
 }
 
-// kit is the agent's half, for one conversation.
-type kit struct {
+// Kit is the agent's half, for one conversation.
+type Kit struct {
 	workspace string
 	root      *os.Root
 	cell      func() *cell.Client
-	tasks     tasks
 
 	mu   sync.Mutex
 	seen map[string]digest // each file as the model last read or wrote it
 }
 
-// Install gives an App the tools.
-func Install(a *app.App) error {
-	k := &kit{workspace: a.Workspace, root: a.Root, cell: a.Cell, tasks: tasks{app: a}, seen: map[string]digest{}}
-	a.Tools = append(a.Tools, k.readFile(), k.listDir(), k.grepFiles(), k.globFiles(), k.writeFile(), k.editFile(), k.applyEdits(), k.runShell())
-	a.Observers = append(a.Observers, k.forgetReads)
-	a.OnClose = append(a.OnClose, k.tasks.stopAll)
-	return nil
+// New makes the tools of one conversation.
+func New(a *app.App) *Kit {
+	return &Kit{workspace: a.Workspace, root: a.Root, cell: a.Cell, seen: map[string]digest{}}
+}
+
+// Readers are the tools that change nothing.
+func (k *Kit) Readers() []agent.Tool {
+	return []agent.Tool{k.readFile(), k.listDir(), k.grepFiles(), k.globFiles()}
+}
+
+// Tools are all of them.
+func (k *Kit) Tools() []agent.Tool {
+	return append(k.Readers(), k.writeFile(), k.editFile(), k.applyEdits())
 }
 
 // shorten cleans a path, and makes one inside the workspace relative. It is for
 // tidy results only: the cell decides what a path may reach.
-func (k *kit) shorten(path string) string {
+func (k *Kit) shorten(path string) string {
 	if relative, err := filepath.Rel(k.workspace, path); err == nil && filepath.IsLocal(relative) {
 		path = "./" + relative
 	}
@@ -69,7 +74,7 @@ func (k *kit) shorten(path string) string {
 }
 
 // suggest names the file that the model likely meant, when it has put made-up folders before it.
-func (k *kit) suggest(paths []string) string {
+func (k *Kit) suggest(paths []string) string {
 	const deepest = 32
 	if len(paths) != 1 {
 		return ""
@@ -86,14 +91,14 @@ func (k *kit) suggest(paths []string) string {
 	return ""
 }
 
-func (k *kit) remember(path string, content digest) {
+func (k *Kit) remember(path string, content digest) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.seen[path] = content
 }
 
-// forgetReads follows the conversation: in another one, the model has read nothing yet.
-func (k *kit) forgetReads(event agent.Event) {
+// Observe follows the conversation: in another one, the model has read nothing yet.
+func (k *Kit) Observe(event agent.Event) {
 	if _, replaced := event.(agent.Replaced); replaced {
 		k.mu.Lock()
 		defer k.mu.Unlock()
@@ -101,7 +106,7 @@ func (k *kit) forgetReads(event agent.Event) {
 	}
 }
 
-func (k *kit) recall(path string) digest {
+func (k *Kit) recall(path string) digest {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.seen[path]
@@ -109,11 +114,11 @@ func (k *kit) recall(path string) digest {
 
 // arguments is a tool's decoded arguments. action also refuses incomplete ones.
 type arguments interface {
-	action(*kit) (agent.Action, error)
+	action(*Kit) (agent.Action, error)
 }
 
 // define completes a tool with the decoding of its arguments.
-func define[Args arguments](k *kit, tool agent.Tool, run func(context.Context, Args, agent.Call) (agent.Result, error)) agent.Tool {
+func define[Args arguments](k *Kit, tool agent.Tool, run func(context.Context, Args, agent.Call) (agent.Result, error)) agent.Tool {
 	decode := func(raw json.RawMessage) (args Args, action agent.Action, err error) {
 		if args, err = agent.Decode[Args](raw); err == nil {
 			action, err = args.action(k)
@@ -133,30 +138,9 @@ func define[Args arguments](k *kit, tool agent.Tool, run func(context.Context, A
 			err = fmt.Errorf("the cell ended during the call, perhaps at its memory cap; the next call gets a new one: %w", err)
 		}
 		if err != nil {
-			return agent.Failure("%s", Clip(err.Error())+k.suggest(action.Paths))
+			return agent.Failure("%s", excerpt.Clip(err.Error())+k.suggest(action.Paths))
 		}
 		return result
 	}
 	return tool
-}
-
-func missing(name string) error { return fmt.Errorf("the argument %s is missing", name) }
-
-// flag also takes the quoted form that small models write.
-type flag bool
-
-func (f *flag) UnmarshalJSON(data []byte) error {
-	value, err := strconv.ParseBool(unquoted(data, "false"))
-	if err != nil {
-		return &json.UnmarshalTypeError{Value: "value " + string(data) + "; give true or false"}
-	}
-	*f = flag(value)
-	return nil
-}
-
-func unquoted(data []byte, absent string) string {
-	if text := strings.Trim(string(data), `"`); text != "" && text != "null" {
-		return text
-	}
-	return absent
 }

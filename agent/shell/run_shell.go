@@ -1,8 +1,10 @@
-package tools
+// Package shell is run_shell, and the commands that it leaves in the background.
+package shell
 
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +14,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/tools/charset"
 	"nullray/jail/cell"
+	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -25,7 +28,7 @@ type shellArgs struct {
 	Command          string
 	Timeout          agent.Number `json:"timeout_ms"`
 	Task             taskID       `json:"task_id"`
-	Background, Stop flag
+	Background, Stop agent.Flag
 }
 
 func (a shellArgs) timeout(otherwise time.Duration) time.Duration {
@@ -35,11 +38,12 @@ func (a shellArgs) timeout(otherwise time.Duration) time.Duration {
 	return min(time.Duration(a.Timeout)*time.Millisecond, maxTimeout)
 }
 
-func (a shellArgs) action(*kit) (agent.Action, error) {
-	var err error
+func touches(raw json.RawMessage) (agent.Action, error) {
+	a, err := agent.Decode[shellArgs](raw)
 	switch {
+	case err != nil:
 	case a.Command == "" && a.Task == "":
-		err = missing("command")
+		err = agent.Missing("command")
 	case len(a.Command) > maxCommand:
 		err = errors.New("the command is over 128 KiB; put it in a file with write_file")
 	case strings.ContainsRune(a.Command, 0):
@@ -48,27 +52,39 @@ func (a shellArgs) action(*kit) (agent.Action, error) {
 	return agent.Action{Family: agent.Bash, Command: a.Command}, err
 }
 
-func (k *kit) runShell() agent.Tool {
-	return define(k, agent.Tool{
+// Tool is run_shell.
+func (s *Shell) Tool() agent.Tool {
+	return agent.Tool{
 		Name: "run_shell",
 		Description: "Run a bash command in the workspace, with no stdin; cd does not carry over. Default timeout 120 s. " +
 			"background returns a task_id; pass that alone for new output, with timeout_ms to wait, or with stop.",
 		Schema: `{"type":"object","properties":{"command":{"type":"string"},"timeout_ms":{"type":"integer"},"background":{"type":"boolean"},"task_id":{"type":"string"},"stop":{"type":"boolean"}}}`,
 		Brief:  &agent.Brief{Description: "Run a bash command.", Arguments: []string{"command"}},
 		Gate:   agent.GateShell, Essential: true,
-	}, func(ctx context.Context, args shellArgs, call agent.Call) (agent.Result, error) {
-		switch {
-		case args.Command == "":
-			return k.tasks.check(ctx, args)
-		case bool(args.Background):
-			return k.tasks.start(ctx, k.cell(), args)
-		}
-		return runLine(ctx, k.cell(), args.Command, args.timeout(defaultTimeout), call.Output), nil
-	})
+		Touches: touches, Run: s.run,
+	}
+}
+
+// run gets only calls that touches has passed.
+func (s *Shell) run(ctx context.Context, call agent.Call) (result agent.Result) {
+	args, err := agent.Decode[shellArgs](call.Args)
+	switch {
+	case err != nil:
+	case args.Command == "":
+		result, err = s.check(ctx, args)
+	case bool(args.Background):
+		result, err = s.start(ctx, s.cell(), args)
+	default:
+		result = runLine(ctx, s.cell(), args.Command, args.timeout(defaultTimeout), call.Output)
+	}
+	if err != nil {
+		return agent.Failure("%s", excerpt.Clip(err.Error()))
+	}
+	return result
 }
 
 func runLine(ctx context.Context, client *cell.Client, line string, timeout time.Duration, also io.Writer) agent.Result {
-	var output Output
+	var output excerpt.Writer
 	sink := io.MultiWriter(&output, cmp.Or(also, io.Discard))
 	result, err := client.Capture(ctx, shellCommand(line, timeout), nil, sink, sink)
 	return report(output.Take(), result, err)

@@ -1,25 +1,34 @@
-package app
+package conversation
 
 import (
 	"context"
 	"encoding/json"
+	"os"
 	"strconv"
 	"sync/atomic"
 	"testing"
 
 	"nullray/agent"
+	"nullray/agent/app"
 	"nullray/agent/model"
 	"nullray/profiles"
 )
 
 func TestHowManyReadsStartEarly(t *testing.T) {
 	for variable, want := range map[string]int32{"NULLRAY_SPECULATE=1": 2, "NULLRAY_SPECULATE=0": 0, "NULLRAY_SPECULATE_PARALLEL=3": 3} {
-		a, _ := newApp(t, "")
 		settings, err := profiles.Load(nil, []string{variable})
 		if err != nil {
 			t.Fatal(err)
 		}
-		a.settings.Store(settings)
+		root, err := os.OpenRoot(t.TempDir())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer root.Close()
+		a, err := app.New(app.Host{Workspace: root.Name(), Root: root}, settings, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
 		var early atomic.Int32
 		streamed := make(chan struct{})
 		a.Tools = append(a.Tools, agent.Tool{Name: "read", Parallel: true, Schema: `{"type":"object"}`,
@@ -30,8 +39,9 @@ func TestHowManyReadsStartEarly(t *testing.T) {
 				}
 				return agent.Result{}
 			}})
-		a.AroundRequest = append(a.AroundRequest, func(agent.Requester) agent.Requester { return fourReads(streamed) })
-		if outcome := a.runLoop(t.Context(), "go"); outcome.Stopped != agent.Done || early.Load() != want {
+		c := newConversation(a, nil)
+		c.request, a.Call = fourReads(streamed), a.RunPermitted
+		if outcome := c.loop(t.Context(), "go"); outcome.Stopped != agent.Done || early.Load() != want {
 			t.Errorf("%s: %d reads started early, want %d; %+v", variable, early.Load(), want, outcome)
 		}
 	}

@@ -1,4 +1,4 @@
-package tools
+package shell
 
 import (
 	"context"
@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"nullray/agent"
-	"nullray/agent/app"
 	"nullray/jail/cell"
+	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -23,24 +23,31 @@ const (
 type taskID string
 
 func (id *taskID) UnmarshalJSON(data []byte) error {
-	*id = taskID(unquoted(data, ""))
+	*id = taskID(agent.Unquoted(data, ""))
 	return nil
 }
 
-// TaskLog opens a log for a background command, or gives nil. A feature may provide it.
+// TaskLog opens a log for a background command, or gives nil.
 type TaskLog func() (log io.WriteCloser, path string)
 
-// tasks are the commands that run in the background.
-type tasks struct {
-	app *app.App
+// Shell runs one conversation's commands.
+type Shell struct {
+	cell    func() *cell.Client
+	openLog TaskLog
 
 	mu      sync.Mutex
 	started int
 	byID    map[taskID]*task
 }
 
+// New takes the cell in force, and the way to log a task, which may be nil.
+func New(cell func() *cell.Client, openLog TaskLog) *Shell {
+	return &Shell{cell: cell, openLog: openLog}
+}
+
+// task is a command in the background.
 type task struct {
-	output Output
+	output excerpt.Writer
 	stop   context.CancelFunc
 	done   chan struct{}
 	result cell.Result // with err, set before done closes
@@ -56,18 +63,18 @@ func (t *task) ended() bool {
 	}
 }
 
-func (ts *tasks) start(ctx context.Context, client *cell.Client, args shellArgs) (agent.Result, error) {
+func (s *Shell) start(ctx context.Context, client *cell.Client, args shellArgs) (agent.Result, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	t := &task{stop: stop, done: make(chan struct{})}
-	id, err := ts.add(args.Task, t)
+	id, err := s.add(args.Task, t)
 	if err != nil {
 		stop()
 		return agent.Result{}, err
 	}
 	var log io.WriteCloser
 	var path string
-	if open := app.Find[TaskLog](ts.app); open != nil {
-		log, path = open()
+	if s.openLog != nil {
+		log, path = s.openLog()
 	}
 	go t.run(life, client, shellCommand(args.Command, args.timeout(0)), log)
 	result := t.poll(ctx, id, startGrace)
@@ -88,37 +95,37 @@ func (t *task) run(ctx context.Context, client *cell.Client, command cell.Comman
 }
 
 // add files t under the name that the model chose, or the next number.
-func (ts *tasks) add(id taskID, t *task) (taskID, error) {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	if old := ts.byID[id]; old != nil && !old.ended() {
+func (s *Shell) add(id taskID, t *task) (taskID, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old := s.byID[id]; old != nil && !old.ended() {
 		return "", fmt.Errorf("task %s is still running; leave task_id out to start another", id)
 	}
-	for oldID, old := range ts.byID {
-		if len(ts.byID) >= maxTasks && old.ended() {
-			delete(ts.byID, oldID)
+	for oldID, old := range s.byID {
+		if len(s.byID) >= maxTasks && old.ended() {
+			delete(s.byID, oldID)
 		}
 	}
-	if len(ts.byID) >= maxTasks {
+	if len(s.byID) >= maxTasks {
 		return "", fmt.Errorf("%d tasks are running; stop one first", maxTasks)
 	}
 	for id == "" {
-		ts.started++
-		if next := taskID(strconv.Itoa(ts.started)); ts.byID[next] == nil {
+		s.started++
+		if next := taskID(strconv.Itoa(s.started)); s.byID[next] == nil {
 			id = next
 		}
 	}
-	if ts.byID == nil {
-		ts.byID = map[taskID]*task{}
+	if s.byID == nil {
+		s.byID = map[taskID]*task{}
 	}
-	ts.byID[id] = t
+	s.byID[id] = t
 	return id, nil
 }
 
-func (ts *tasks) check(ctx context.Context, args shellArgs) (agent.Result, error) {
-	ts.mu.Lock()
-	t := ts.byID[args.Task]
-	ts.mu.Unlock()
+func (s *Shell) check(ctx context.Context, args shellArgs) (agent.Result, error) {
+	s.mu.Lock()
+	t := s.byID[args.Task]
+	s.mu.Unlock()
 	if t == nil {
 		return agent.Result{}, fmt.Errorf("there is no task %q; tasks end when nullray does", args.Task)
 	}
@@ -145,10 +152,11 @@ func (t *task) poll(ctx context.Context, id taskID, patience time.Duration) agen
 	return result
 }
 
-func (ts *tasks) stopAll() error {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	for _, t := range ts.byID {
+// Close ends the tasks.
+func (s *Shell) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.byID {
 		t.stop()
 	}
 	return nil

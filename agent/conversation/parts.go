@@ -1,0 +1,219 @@
+package conversation
+
+import (
+	"context"
+	"slices"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/artifact"
+	"nullray/agent/auto"
+	"nullray/agent/checkpoint/rewind"
+	"nullray/agent/compact"
+	"nullray/agent/controls"
+	"nullray/agent/crew"
+	"nullray/agent/doors"
+	"nullray/agent/hooks"
+	"nullray/agent/loops"
+	"nullray/agent/mcp"
+	"nullray/agent/memory"
+	"nullray/agent/plan"
+	"nullray/agent/prompt"
+	"nullray/agent/providers"
+	"nullray/agent/question"
+	"nullray/agent/rag"
+	"nullray/agent/repomap"
+	"nullray/agent/review"
+	"nullray/agent/runlog"
+	"nullray/agent/session"
+	"nullray/agent/shell"
+	"nullray/agent/skills"
+	"nullray/agent/todo"
+	"nullray/agent/tools"
+	"nullray/agent/vcs"
+	"nullray/agent/verify"
+	"nullray/agent/web"
+	"nullray/profiles"
+)
+
+// conversation is an App with its features. Each kind below makes those that its turn uses.
+type conversation struct {
+	*app.App
+	request agent.Requester
+
+	// Every kind has these.
+	files       *tools.Kit
+	shell       *shell.Shell
+	repetition  *loops.Watch
+	attachments *providers.Attachments
+
+	// The user's conversation shares these with its subagents.
+	artifacts *artifact.Store
+	logs      *runlog.Logs
+	servers   *mcp.Hub
+	web       *web.Backends
+	skills    *skills.Library
+
+	compactor  *compact.Compactor
+	hooks      *hooks.Hooks
+	denials    *doors.Denials
+	prompt     *prompt.Sections
+	repository *vcs.Repository
+	memory     *memory.Memory
+	todo       *todo.List
+	verifier   *verify.Verifier
+	planner    *plan.Planner
+
+	// Only a conversation with the user has these.
+	session     *session.Live
+	checkpoints *rewind.Checkpoints
+	subagents   *crew.Coordinator
+	pilot       *auto.Pilot
+	reviewer    *review.Reviewer
+
+	edited  func(path string) // in a subagent
+	judging *review.Brief     // in a judge
+}
+
+func newConversation(a *app.App, openLog shell.TaskLog) *conversation {
+	return &conversation{App: a, files: tools.New(a), shell: shell.New(a.Cell, openLog), repetition: loops.New(a), attachments: &providers.Attachments{}}
+}
+
+// forUser makes the conversation of the REPL and of print mode.
+func forUser(a *app.App) (c *conversation, err error) {
+	logs := runlog.New(a)
+	c = newConversation(a, logs.OpenTask)
+	c.artifacts, c.logs, c.servers, c.web, c.skills = artifact.NewStore(a), logs, mcp.New(a), web.New(a), skills.New(a)
+	if c.hooks, err = hooks.New(a); err != nil {
+		return nil, err
+	}
+	c.addWorkFeatures(nil)
+	c.session = session.NewLive(a)
+	if c.checkpoints, err = rewind.New(a, c.session); err != nil {
+		return nil, err
+	}
+	c.subagents = crew.New(c.forCoordinator(""), c.equipSubagent)
+	c.pilot = auto.New(a, c.todo, c.repository.Pulls)
+	c.reviewer = review.New(a, equipJudge)
+	switcher, custom := providers.NewSwitcher(a), skills.ReadCustom(a)
+
+	a.Parts = app.Parts{
+		Turn: c.userTurn, Call: c.workCall, Checkpoints: c.checkpoints, Settle: c.hooks.Settle,
+		Tools:     c.workTools(),
+		LateTools: []func() []agent.Tool{c.subagents.Tools, c.servers.Tools, c.web.SearchTools, c.skills.Tools},
+		Modes:     review.AddMode(slices.Concat(app.BuiltinModes(), []app.Mode{plan.Mode()}, c.subagents.Modes()), a.Settings()),
+		Commands: slices.Concat(
+			controls.Commands(a), doors.Commands(a), switcher.Commands(), c.session.Commands(), c.checkpoints.Commands(),
+			c.compactor.Commands(), c.planner.Commands(), c.subagents.Commands(), c.reviewer.Commands(),
+			[]app.Command{c.artifacts.Command(), c.hooks.Command(), c.todo.Command(a), c.pilot.Command(), c.verifier.Command(), c.servers.Command(), c.skills.Command()},
+			custom.Commands),
+		Prompt: []func() string{c.prompt.Role, c.prompt.RareTools, c.prompt.Project, c.hooks.Prompt, c.prompt.Place,
+			c.repository.Prompt, c.planner.Section, c.pilot.Section, c.skillsSection},
+		Observers: append(c.workObservers(), logs.Trace.Observe, c.session.Observe, c.checkpoints.Observe, c.planner.Observe),
+		// The session is resumed before a plan is approved, since a new history ends a build.
+		OnStart: []func(context.Context) error{c.hooks.Start, c.session.Start, switcher.Welcome, c.prompt.Start, c.planner.Start,
+			c.subagents.Start, c.servers.Start, c.web.Load, custom.Start},
+		OnTrust: []func(context.Context) error{c.hooks.Load, c.servers.Reload, c.web.Load},
+		// The last checkpoint goes into the session, and the SessionEnd hooks into the audit log.
+		OnClose: []func() error{c.servers.Close, c.subagents.Close, c.checkpoints.Close, c.session.Close, c.hooks.Close,
+			logs.Trace.Close, c.artifacts.Close, c.shell.Close, a.Audit.Flush},
+	}
+	return c, nil
+}
+
+// equipSubagent is called on the user's conversation.
+func (c *conversation) equipSubagent(a *app.App, role string, edited func(path string)) crew.Conversation {
+	s := newConversation(a, c.logs.OpenTask)
+	s.artifacts, s.web, s.skills, s.hooks, s.edited = c.artifacts, c.web, c.skills, c.hooks.For(a), edited
+	s.addWorkFeatures(c.verifier)
+	log := c.logs.Subagent(a)
+
+	a.Parts = app.Parts{
+		Turn: s.subagentTurn, Call: s.workCall, Settle: s.hooks.Settle,
+		Tools:     s.workTools(),
+		LateTools: []func() []agent.Tool{c.servers.Tools, c.web.SearchTools, c.skills.Tools},
+		Modes:     review.AddMode(append(app.BuiltinModes(), plan.Mode()), a.Settings()),
+		Prompt: []func() string{s.prompt.Role, s.prompt.RareTools, s.prompt.Project, s.prompt.Place,
+			s.repository.Prompt, s.planner.Section, s.skillsSection, func() string { return role }},
+		Observers: append(s.workObservers(), log.Observe),
+		OnStart:   []func(context.Context) error{s.prompt.Start},
+		OnClose:   []func() error{s.hooks.Close, log.Close, s.shell.Close},
+	}
+	return s.forCoordinator(log.Path())
+}
+
+// addWorkFeatures makes what the user's conversation and a subagent each have for themselves.
+func (c *conversation) addWorkFeatures(parent *verify.Verifier) {
+	c.request = c.workRequest
+	c.compactor = compact.New(c.App, c.artifacts)
+	c.denials = doors.NewDenials(c.App)
+	c.prompt = prompt.New(c.App)
+	c.repository = vcs.New(c.App)
+	c.memory = memory.New(c.App)
+	c.todo = &todo.List{}
+	c.verifier = verify.New(c.App, c.artifacts, parent)
+	c.planner = plan.New(c.App, c.todo, c.verifier)
+}
+
+func (c *conversation) workTools() []agent.Tool {
+	a := c.App
+	return slices.Concat(c.files.Tools(), []agent.Tool{c.shell.Tool()}, c.artifacts.Tools(), doors.Tools(a), prompt.CatalogTools(a), c.repository.Tools(),
+		[]agent.Tool{repomap.Tool(a)}, rag.Tools(a), c.memory.Tools(), []agent.Tool{question.Tool(a), c.todo.Tool(a), c.web.FetchTool(a)})
+}
+
+func (c *conversation) workObservers() []func(agent.Event) {
+	return []func(agent.Event){c.files.Observe, c.compactor.Observe, c.hooks.Observe, c.memory.Observe, c.todo.Observe, c.repetition.Observe}
+}
+
+func (c *conversation) skillsSection() string { return c.skills.Section(c.App) }
+
+func (c *conversation) forCoordinator(log string) crew.Conversation {
+	return crew.Conversation{App: c.App, Todo: c.todo, Planner: c.planner, Verifier: c.verifier, Attachments: c.attachments, Log: log}
+}
+
+// amend completes print mode's report. Where two give a reason, the later knows more.
+func (c *conversation) amend(report *app.Report) {
+	c.planner.Amend(report)
+	c.pilot.Amend(report)
+	c.verifier.Amend(report)
+	c.reviewer.Amend(report)
+	c.subagents.Amend(report)
+}
+
+// forReview makes the conversation of --review and --hunt. It takes no instructions, skills,
+// hooks or servers from the workspace.
+func forReview(a *app.App) *conversation {
+	c := newConversation(a, nil)
+	c.request = c.reviewRequest
+	c.compactor = compact.New(a, nil)
+	c.session = session.NewLive(a)
+	c.reviewer = review.New(a, equipJudge)
+	switcher := providers.NewSwitcher(a)
+
+	a.Parts = app.Parts{
+		Turn: c.reviewTurn, Call: a.RunPermitted,
+		Tools:     append(c.files.Tools(), c.shell.Tool()),
+		Modes:     review.AddMode(app.BuiltinModes(), a.Settings()),
+		Commands:  slices.Concat(controls.Commands(a), switcher.Commands(), c.session.Commands(), c.compactor.Commands(), c.reviewer.Commands()),
+		Observers: []func(agent.Event){c.files.Observe, c.compactor.Observe, c.session.Observe, c.repetition.Observe},
+		OnStart:   []func(context.Context) error{c.session.Start, switcher.Welcome},
+		OnClose:   []func() error{c.session.Close, c.shell.Close, a.Audit.Flush},
+	}
+	return c
+}
+
+// equipJudge gives the tools that read, and the shell of a hunt's oracle.
+func equipJudge(a *app.App, brief review.Brief) {
+	c := newConversation(a, nil)
+	c.request, c.judging = c.ask, &brief
+
+	a.Parts = app.Parts{
+		Turn: c.judgeTurn, Call: a.RunPermitted,
+		Tools:     c.files.Readers(),
+		Modes:     []app.Mode{{Name: profiles.ModeReview, ReadOnly: brief.Shell == nil, Prompt: brief.System}},
+		Observers: []func(agent.Event){c.files.Observe, c.repetition.Observe},
+	}
+	if brief.Shell != nil {
+		a.Tools = append(a.Tools, *brief.Shell)
+	}
+}
