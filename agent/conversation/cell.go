@@ -1,22 +1,22 @@
 package conversation
 
 import (
-	"nullray/agent/crew/worktree"
-	"nullray/agent/rag"
-	"nullray/agent/repomap"
-	"nullray/agent/review/source"
-	"nullray/agent/tools"
-	"nullray/agent/web"
+	"nullray/agent/tools/files"
+	"nullray/agent/tools/rag"
+	"nullray/agent/tools/repomap"
+	"nullray/agent/tools/web"
+	"nullray/agent/workflow/review/source"
+	"nullray/agent/workflow/subagents/worktree"
 	"nullray/jail/cell"
 	"nullray/jail/wire"
 )
 
 // ServeInCell adds the halves of the tools that run in a cell.
-func ServeInCell(mux wire.Mux, files *cell.Files) {
-	tools.Serve(mux, files)
-	source.Serve(mux, files)
-	rag.Serve(mux, files)
-	repomap.Serve(mux, files)
+func ServeInCell(mux wire.Mux, opener *cell.Files) {
+	files.Serve(mux, opener)
+	source.Serve(mux, opener)
+	rag.Serve(mux, opener)
+	repomap.Serve(mux, opener)
 	web.Serve(mux)
-	worktree.Serve(mux, files)
+	worktree.Serve(mux, opener)
 }

@@ -6,33 +6,34 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/agent/artifact"
-	"nullray/agent/auto"
-	"nullray/agent/checkpoint/rewind"
-	"nullray/agent/compact"
-	"nullray/agent/controls"
-	"nullray/agent/crew"
-	"nullray/agent/doors"
-	"nullray/agent/hooks"
-	"nullray/agent/loops"
-	"nullray/agent/mcp"
-	"nullray/agent/memory"
-	"nullray/agent/plan"
-	"nullray/agent/prompt"
-	"nullray/agent/providers"
-	"nullray/agent/question"
-	"nullray/agent/rag"
-	"nullray/agent/repomap"
-	"nullray/agent/review"
-	"nullray/agent/runlog"
-	"nullray/agent/session"
-	"nullray/agent/shell"
-	"nullray/agent/skills"
-	"nullray/agent/todo"
-	"nullray/agent/tools"
-	"nullray/agent/vcs"
-	"nullray/agent/verify"
-	"nullray/agent/web"
+	"nullray/agent/context/artifact"
+	"nullray/agent/context/compact"
+	"nullray/agent/context/media"
+	"nullray/agent/context/memory"
+	"nullray/agent/context/prompt"
+	"nullray/agent/context/skills"
+	"nullray/agent/store/checkpoint/rewind"
+	"nullray/agent/store/runlog"
+	"nullray/agent/store/session"
+	"nullray/agent/tools/access"
+	"nullray/agent/tools/files"
+	"nullray/agent/tools/mcp"
+	"nullray/agent/tools/question"
+	"nullray/agent/tools/rag"
+	"nullray/agent/tools/repomap"
+	"nullray/agent/tools/shell"
+	"nullray/agent/tools/todo"
+	"nullray/agent/tools/vcs"
+	"nullray/agent/tools/web"
+	"nullray/agent/ui/controls"
+	"nullray/agent/ui/providers"
+	"nullray/agent/workflow/auto"
+	"nullray/agent/workflow/hooks"
+	"nullray/agent/workflow/plan"
+	"nullray/agent/workflow/repetition"
+	"nullray/agent/workflow/review"
+	"nullray/agent/workflow/subagents"
+	"nullray/agent/workflow/verify"
 	"nullray/profiles"
 )
 
@@ -42,10 +43,10 @@ type conversation struct {
 	request agent.Requester
 
 	// Every kind has these.
-	files       *tools.Kit
+	files       *files.Kit
 	shell       *shell.Shell
-	repetition  *loops.Watch
-	attachments *providers.Attachments
+	repetition  *repetition.Watch
+	attachments *media.Attachments
 
 	// The user's conversation shares these with its subagents.
 	artifacts *artifact.Store
@@ -56,7 +57,7 @@ type conversation struct {
 
 	compactor  *compact.Compactor
 	hooks      *hooks.Hooks
-	denials    *doors.Denials
+	denials    *access.Denials
 	prompt     *prompt.Sections
 	repository *vcs.Repository
 	memory     *memory.Memory
@@ -67,7 +68,7 @@ type conversation struct {
 	// Only a conversation with the user has these.
 	session     *session.Live
 	checkpoints *rewind.Checkpoints
-	subagents   *crew.Coordinator
+	subagents   *subagents.Coordinator
 	pilot       *auto.Pilot
 	reviewer    *review.Reviewer
 
@@ -76,7 +77,7 @@ type conversation struct {
 }
 
 func newConversation(a *app.App, openLog shell.TaskLog) *conversation {
-	return &conversation{App: a, files: tools.New(a), shell: shell.New(a.Cell, openLog), repetition: loops.New(a), attachments: &providers.Attachments{}}
+	return &conversation{App: a, files: files.New(a), shell: shell.New(a.Cell, openLog), repetition: repetition.New(a), attachments: &media.Attachments{}}
 }
 
 // forUser makes the conversation of the REPL and of print mode.
@@ -92,7 +93,7 @@ func forUser(a *app.App) (c *conversation, err error) {
 	if c.checkpoints, err = rewind.New(a, c.session); err != nil {
 		return nil, err
 	}
-	c.subagents = crew.New(c.forCoordinator(""), c.equipSubagent)
+	c.subagents = subagents.New(c.forCoordinator(""), c.equipSubagent)
 	c.pilot = auto.New(a, c.todo, c.repository.Pulls)
 	c.reviewer = review.New(a, equipJudge)
 	switcher, custom := providers.NewSwitcher(a), skills.ReadCustom(a)
@@ -103,7 +104,7 @@ func forUser(a *app.App) (c *conversation, err error) {
 		LateTools: []func() []agent.Tool{c.subagents.Tools, c.servers.Tools, c.web.SearchTools, c.skills.Tools},
 		Modes:     review.AddMode(slices.Concat(app.BuiltinModes(), []app.Mode{plan.Mode()}, c.subagents.Modes()), a.Settings()),
 		Commands: slices.Concat(
-			controls.Commands(a), doors.Commands(a), switcher.Commands(), c.session.Commands(), c.checkpoints.Commands(),
+			controls.Commands(a), access.Commands(a), switcher.Commands(), c.session.Commands(), c.checkpoints.Commands(),
 			c.compactor.Commands(), c.planner.Commands(), c.subagents.Commands(), c.reviewer.Commands(),
 			[]app.Command{c.artifacts.Command(), c.hooks.Command(), c.todo.Command(a), c.pilot.Command(), c.verifier.Command(), c.servers.Command(), c.skills.Command()},
 			custom.Commands),
@@ -122,7 +123,7 @@ func forUser(a *app.App) (c *conversation, err error) {
 }
 
 // equipSubagent is called on the user's conversation.
-func (c *conversation) equipSubagent(a *app.App, role string, edited func(path string)) crew.Conversation {
+func (c *conversation) equipSubagent(a *app.App, role string, edited func(path string)) subagents.Conversation {
 	s := newConversation(a, c.logs.OpenTask)
 	s.artifacts, s.web, s.skills, s.hooks, s.edited = c.artifacts, c.web, c.skills, c.hooks.For(a), edited
 	s.addWorkFeatures(c.verifier)
@@ -146,7 +147,7 @@ func (c *conversation) equipSubagent(a *app.App, role string, edited func(path s
 func (c *conversation) addWorkFeatures(parent *verify.Verifier) {
 	c.request = c.workRequest
 	c.compactor = compact.New(c.App, c.artifacts)
-	c.denials = doors.NewDenials(c.App)
+	c.denials = access.NewDenials(c.App)
 	c.prompt = prompt.New(c.App)
 	c.repository = vcs.New(c.App)
 	c.memory = memory.New(c.App)
@@ -157,7 +158,7 @@ func (c *conversation) addWorkFeatures(parent *verify.Verifier) {
 
 func (c *conversation) workTools() []agent.Tool {
 	a := c.App
-	return slices.Concat(c.files.Tools(), []agent.Tool{c.shell.Tool()}, c.artifacts.Tools(), doors.Tools(a), prompt.CatalogTools(a), c.repository.Tools(),
+	return slices.Concat(c.files.Tools(), []agent.Tool{c.shell.Tool()}, c.artifacts.Tools(), access.Tools(a), prompt.CatalogTools(a), c.repository.Tools(),
 		[]agent.Tool{repomap.Tool(a)}, rag.Tools(a), c.memory.Tools(), []agent.Tool{question.Tool(a), c.todo.Tool(a), c.web.FetchTool(a)})
 }
 
@@ -167,8 +168,8 @@ func (c *conversation) workObservers() []func(agent.Event) {
 
 func (c *conversation) skillsSection() string { return c.skills.Section(c.App) }
 
-func (c *conversation) forCoordinator(log string) crew.Conversation {
-	return crew.Conversation{App: c.App, Todo: c.todo, Planner: c.planner, Verifier: c.verifier, Attachments: c.attachments, Log: log}
+func (c *conversation) forCoordinator(log string) subagents.Conversation {
+	return subagents.Conversation{App: c.App, Todo: c.todo, Planner: c.planner, Verifier: c.verifier, Attachments: c.attachments, Log: log}
 }
 
 // amend completes print mode's report. Where two give a reason, the later knows more.

@@ -15,11 +15,11 @@ import (
 	"golang.org/x/term"
 
 	"nullray/agent/app"
-	"nullray/agent/checkpoint/rewind"
-	"nullray/agent/oneshot"
-	"nullray/agent/repl"
-	"nullray/agent/session"
-	"nullray/agent/skills"
+	"nullray/agent/context/skills"
+	"nullray/agent/store/checkpoint/rewind"
+	"nullray/agent/store/session"
+	"nullray/agent/ui/printmode"
+	"nullray/agent/ui/repl"
 	"nullray/jail"
 	"nullray/jail/audit"
 	"nullray/jail/foreground"
@@ -123,11 +123,11 @@ func (c *conversation) runPrint() int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	foreground.Watch()
-	talk := oneshot.Conversation{App: c.App, Amend: c.amend}
+	talk := printmode.Conversation{App: c.App, Amend: c.amend}
 	if isReview(c.Settings()) {
 		talk.Job, talk.Amend = c.reviewer.Run, c.reviewer.Amend
 	}
-	return oneshot.Run(ctx, talk, oneshot.Streams{
+	return printmode.Run(ctx, talk, printmode.Streams{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Message: c.Files[profiles.MessageFile.Key()], Out: c.Files[profiles.Out.Key()],
 	})

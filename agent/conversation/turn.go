@@ -5,9 +5,9 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/agent/doors"
 	"nullray/agent/model"
-	"nullray/agent/review"
+	"nullray/agent/tools/access"
+	"nullray/agent/workflow/review"
 	"nullray/profiles"
 )
 
@@ -155,7 +155,7 @@ func (c *conversation) workCall(ctx context.Context, call agent.Call) agent.Resu
 
 // run takes a call as the hooks have left it. The permissions come last, so they judge what really runs.
 func (c *conversation) run(ctx context.Context, call agent.Call) agent.Result {
-	call = doors.RouteSudo(c.App, call)
+	call = access.RouteSudo(c.App, call)
 	if err := c.planner.CountCall(call); err != nil {
 		return agent.Failure("the call did not run: %v", err)
 	}

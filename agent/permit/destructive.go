@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/agent/tree"
+	"nullray/agent/internal/tree"
 )
 
 // destroys says why a script belongs to gate 3: it drives a container engine, or

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"nullray/agent/tree"
+	"nullray/agent/internal/tree"
 )
 
 // finder is one use of find.

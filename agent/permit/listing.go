@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"nullray/agent/tree"
+	"nullray/agent/internal/tree"
 )
 
 // listing reads the workspace's folders for one decision. It keeps open those on the

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"nullray/agent/crew/worktree"
+	"nullray/agent/workflow/subagents/worktree"
 	"nullray/jail/cell"
 	"nullray/jail/wire"
 	"nullray/profiles"

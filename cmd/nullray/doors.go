@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/term"
 
-	"nullray/agent/doors"
+	"nullray/agent/tools/access"
 	"nullray/elevate"
 	"nullray/jail/audit"
 	"nullray/jail/egress"
@@ -89,14 +89,14 @@ func (l *launch) openDoors(mux wire.Mux) error {
 	d.readGate.Bell = d.gate.Bell
 	d.broker = d.newBroker()
 	d.log.Serve(mux)
-	doors.Elevate.Handle(mux, d.elevate)
-	doors.EndCommand.Handle(mux, d.endCommand)
-	doors.Bell.HandleFiles(mux, d.giveBell)
-	doors.Sandbox.Handle(mux, d.showSandbox)
-	doors.Grant.Handle(mux, d.grant)
-	doors.Ops.Handle(mux, d.chooseOps)
-	doors.Secrets.Handle(mux, d.allowSecret)
-	doors.Tickets.Handle(mux, d.showTickets)
+	access.Elevate.Handle(mux, d.elevate)
+	access.EndCommand.Handle(mux, d.endCommand)
+	access.Bell.HandleFiles(mux, d.giveBell)
+	access.Sandbox.Handle(mux, d.showSandbox)
+	access.Grant.Handle(mux, d.grant)
+	access.Ops.Handle(mux, d.chooseOps)
+	access.Secrets.Handle(mux, d.allowSecret)
+	access.Tickets.Handle(mux, d.showTickets)
 	return nil
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/agent/doors"
+	"nullray/agent/tools/access"
 	"nullray/elevate"
 	"nullray/jail"
 	"nullray/jail/audit"
@@ -57,7 +57,7 @@ func editPolicy(settings *profiles.Settings, workspace string) (sandbox.Policy, 
 	return profiles.CellPolicy(settings, profiles.CellOptions{Workspace: workspace, Project: workspace, Writable: writable})
 }
 
-func (d *doorkeeper) elevate(ctx context.Context, request doors.Elevation) (doors.Elevated, error) {
+func (d *doorkeeper) elevate(ctx context.Context, request access.Elevation) (access.Elevated, error) {
 	d.widening.Lock()
 	defer d.widening.Unlock()
 	result, err := d.runElevated(ctx, elevate.Request(request))
@@ -67,11 +67,11 @@ func (d *doorkeeper) elevate(ctx context.Context, request doors.Elevation) (door
 			event.By = audit.ByUser
 		}
 		d.log.Record(event)
-		return doors.Elevated{Refusal: err.Error()}, nil
+		return access.Elevated{Refusal: err.Error()}, nil
 	}
 	d.log.Record(audit.Event{Kind: audit.Elevation, Outcome: audit.Finished, Subject: result.Command.String(),
 		Detail: cmp.Or(result.Stopped, fmt.Sprintf("exit %d", result.Status))})
-	return doors.Elevated{Dir: result.Command.Dir, Output: result.Output, Status: result.Status, Stopped: result.Stopped}, nil
+	return access.Elevated{Dir: result.Command.Dir, Output: result.Output, Status: result.Status, Stopped: result.Stopped}, nil
 }
 
 // runElevated keeps the jail still from before the command is looked at until it has ended.
@@ -119,14 +119,14 @@ func (d *dialog) Password(ctx context.Context, prompt string) ([]byte, error) {
 	return d.ask(ctx, prompt)
 }
 
-func (d *doorkeeper) showTickets(_ context.Context, args string) (doors.Shown, error) {
+func (d *doorkeeper) showTickets(_ context.Context, args string) (access.Shown, error) {
 	switch words := strings.Fields(args); {
 	case len(words) == 0:
 		text, err := listTickets(d.tickets, d.workspace)
-		return doors.Shown{Text: text}, err
+		return access.Shown{Text: text}, err
 	case len(words) == 2 && words[0] == "revoke":
 		text, err := revokeTicket(d.tickets, d.log, words[1])
-		return doors.Shown{Text: text}, err
+		return access.Shown{Text: text}, err
 	}
-	return doors.Shown{}, errors.New("usage: /tickets " + doors.TicketsUsage)
+	return access.Shown{}, errors.New("usage: /tickets " + access.TicketsUsage)
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"nullray/agent/mcp"
+	"nullray/agent/tools/mcp"
 	"nullray/jail/cell"
 	"nullray/jail/gateway"
 	"nullray/jail/trust"

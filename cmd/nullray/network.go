@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"nullray/agent/crew/worktree"
+	"nullray/agent/workflow/subagents/worktree"
 	"nullray/jail"
 	"nullray/jail/audit"
 	"nullray/jail/cell"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"nullray/agent/plan"
+	"nullray/agent/workflow/plan"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/agent/doors"
+	"nullray/agent/tools/access"
 	"nullray/jail"
 	"nullray/jail/audit"
 	"nullray/jail/egress"
@@ -58,10 +58,10 @@ func (d *doorkeeper) recordPolicy(c *jail.Cell, gate *egress.Gate) {
 	d.log.Record(event)
 }
 
-func (d *doorkeeper) showSandbox(_ context.Context, args string) (doors.Shown, error) {
+func (d *doorkeeper) showSandbox(_ context.Context, args string) (access.Shown, error) {
 	lines, err := d.policyLines(d.settings())
 	if err != nil {
-		return doors.Shown{}, err
+		return access.Shown{}, err
 	}
 	if args != "all" {
 		lines = foldBuiltIn(lines)
@@ -75,7 +75,7 @@ func (d *doorkeeper) showSandbox(_ context.Context, args string) (doors.Shown, e
 	d.state.Unlock()
 	lines = append(lines, describePlan(d.promises(d.settings()))...)
 	text := d.summary(d.gate.Net) + "\n  " + strings.Join(lines, "\n  ") + "\nIn a read-only mode, nothing is writable and no socket is open."
-	return doors.Shown{Text: text}, err
+	return access.Shown{Text: text}, err
 }
 
 // foldBuiltIn counts the many read-only grants that every run has, so that the others stand out.

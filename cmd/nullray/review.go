@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/agent/review"
-	"nullray/agent/review/changes"
+	"nullray/agent/workflow/review"
+	"nullray/agent/workflow/review/changes"
 	"nullray/jail/cell"
 	"nullray/jail/trust"
 	"nullray/jail/wire"

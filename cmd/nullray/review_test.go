@@ -3,9 +3,9 @@ package main
 import (
 	"testing"
 
-	"nullray/agent/doors"
-	"nullray/agent/review"
-	"nullray/agent/review/changes"
+	"nullray/agent/tools/access"
+	"nullray/agent/workflow/review"
+	"nullray/agent/workflow/review/changes"
 	"nullray/jail/cell"
 	"nullray/jail/wire"
 	"nullray/profiles"
@@ -24,10 +24,10 @@ func TestSupervisorRefusesInAHunt(t *testing.T) {
 	}
 	l := &launch{workspace: workspace, current: settings}
 	l.policies = map[cell.Kind]func(*profiles.Settings, cell.Spec) (sandbox.Policy, error){cell.Edit: l.reviewPolicy}
-	mux := wire.Mux{string(doors.Elevate): nil, string(doors.Grant): nil, "added.later": nil, string(cell.Start): nil}
+	mux := wire.Mux{string(access.Elevate): nil, string(access.Grant): nil, "added.later": nil, string(cell.Start): nil}
 	_, _ = l.confineHunt(mux), l.serveReview(mux)
 
-	for request, want := range map[string]bool{string(doors.Elevate): false, string(doors.Grant): false, "added.later": false, string(cell.Start): true} {
+	for request, want := range map[string]bool{string(access.Elevate): false, string(access.Grant): false, "added.later": false, string(cell.Start): true} {
 		if _, served := mux[request]; served != want {
 			t.Errorf("%s is served: %v", request, served)
 		}

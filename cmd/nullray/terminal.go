@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"nullray/agent/repl/host"
-	"nullray/agent/repl/screen"
+	"nullray/agent/ui/repl/host"
+	"nullray/agent/ui/repl/screen"
 	"nullray/jail/wire"
 	"nullray/profiles"
 )

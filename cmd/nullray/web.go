@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/agent/web"
+	"nullray/agent/tools/web"
 	"nullray/jail/egress"
 	"nullray/jail/gateway"
 	"nullray/jail/trust"

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"nullray/agent/doors"
+	"nullray/agent/tools/access"
 	"nullray/jail/audit"
 	"nullray/profiles"
 	"nullray/sandbox"
@@ -35,7 +35,7 @@ func (d *doorkeeper) confirm(ctx context.Context, text string, options ...option
 	return answer, nil
 }
 
-func (d *doorkeeper) grant(ctx context.Context, args string) (doors.Shown, error) {
+func (d *doorkeeper) grant(ctx context.Context, args string) (access.Shown, error) {
 	d.widening.Lock()
 	defer d.widening.Unlock()
 	verb, rest, _ := strings.Cut(args, " ")
@@ -51,24 +51,24 @@ func (d *doorkeeper) grant(ctx context.Context, args string) (doors.Shown, error
 	case rest == "" && !slices.Contains([]string{"", "ro", "rw", "forget"}, verb) && !strings.ContainsAny(verb[:1], "/~."):
 		return d.grantHost(ctx, args)
 	}
-	return doors.Shown{}, errors.New("usage: /grant " + doors.GrantUsage)
+	return access.Shown{}, errors.New("usage: /grant " + access.GrantUsage)
 }
 
-func (d *doorkeeper) grantHost(ctx context.Context, text string) (doors.Shown, error) {
+func (d *doorkeeper) grantHost(ctx context.Context, text string) (access.Shown, error) {
 	host, err := profiles.ParseHost(text)
 	if err != nil {
-		return doors.Shown{}, err
+		return access.Shown{}, err
 	}
 	if err := profiles.CheckOnline(d.settings()); err != nil {
-		return doors.Shown{}, fmt.Errorf("%w; start nullray without that", err)
+		return access.Shown{}, fmt.Errorf("%w; start nullray without that", err)
 	}
 	answer, err := d.confirm(ctx, "Commands will be able to connect to "+host.String()+", and to send it all that they can read.\n"+
 		"That gives away "+nameIDs([]string{"S7"})+" for this host.",
 		option{answerYes, "for this run"}, option{answerAlways, "always in this project"})
 	if err != nil {
-		return doors.Shown{}, err
+		return access.Shown{}, err
 	}
-	shown := doors.Shown{Text: "Commands can reach " + host.String() + "."}
+	shown := access.Shown{Text: "Commands can reach " + host.String() + "."}
 	if answer == answerAlways {
 		err = d.remember(host)
 	} else {
@@ -81,10 +81,10 @@ func (d *doorkeeper) grantHost(ctx context.Context, text string) (doors.Shown, e
 	return shown, err
 }
 
-func (d *doorkeeper) forgetHost(text string) (doors.Shown, error) {
+func (d *doorkeeper) forgetHost(text string) (access.Shown, error) {
 	host, err := profiles.ParseHost(text)
 	if err != nil {
-		return doors.Shown{}, err
+		return access.Shown{}, err
 	}
 	var kept []string
 	for _, other := range profiles.Hosts.In(d.settings()) {
@@ -93,17 +93,17 @@ func (d *doorkeeper) forgetHost(text string) (doors.Shown, error) {
 		}
 	}
 	before := len(d.standingHosts())
-	shown := doors.Shown{Text: "Forgot " + host.String() + ".", Setting: profiles.Hosts.Key(), Value: strings.Join(kept, ",")}
+	shown := access.Shown{Text: "Forgot " + host.String() + ".", Setting: profiles.Hosts.Key(), Value: strings.Join(kept, ",")}
 	if err := errors.Join(d.project.Set(host, false), d.set(profiles.Hosts.Entry, shown.Value), d.loadHosts()); err != nil {
-		return doors.Shown{}, err
+		return access.Shown{}, err
 	}
 	left := d.stillGranted(host)
 	answered, answeredReadOnly := d.gate.Forget(host), d.readGate.Forget(host)
 	if !answered && !answeredReadOnly && len(d.standingHosts()) == before {
 		if left != "" {
-			return doors.Shown{}, fmt.Errorf("nothing was forgotten: commands can reach %s", left)
+			return access.Shown{}, fmt.Errorf("nothing was forgotten: commands can reach %s", left)
 		}
-		return doors.Shown{}, fmt.Errorf("%s is not a host that you granted; /sandbox lists them", host)
+		return access.Shown{}, fmt.Errorf("%s is not a host that you granted; /sandbox lists them", host)
 	}
 	d.log.Record(audit.Event{Kind: audit.Grant, Outcome: audit.Revoked, Subject: host.String(), By: audit.ByUser})
 	// A port that a cell was given stays open for as long as the cell does.
@@ -132,45 +132,45 @@ func (d *doorkeeper) stillGranted(host profiles.Host) string {
 	return strings.Join(left, ", ")
 }
 
-func (d *doorkeeper) publishPort(ctx context.Context, text string) (doors.Shown, error) {
+func (d *doorkeeper) publishPort(ctx context.Context, text string) (access.Shown, error) {
 	number, err := strconv.ParseUint(text, 10, 16)
 	if err != nil || number == 0 {
-		return doors.Shown{}, errors.New("usage: /grant publish PORT, from 1 to 65535")
+		return access.Shown{}, errors.New("usage: /grant publish PORT, from 1 to 65535")
 	}
 	port := uint16(number)
 	if d.jail.Method() != sandbox.Namespaces {
-		return doors.Shown{Text: fmt.Sprintf("Here commands share this machine's loopback, so just open http://localhost:%d/", port)}, nil
+		return access.Shown{Text: fmt.Sprintf("Here commands share this machine's loopback, so just open http://localhost:%d/", port)}, nil
 	}
 	if err := profiles.CheckOnline(d.settings()); err != nil {
-		return doors.Shown{}, fmt.Errorf("%w; start nullray without that", err)
+		return access.Shown{}, fmt.Errorf("%w; start nullray without that", err)
 	}
 	question := fmt.Sprintf("Programs on this machine will be able to reach port %d in the jail.", port)
 	if _, err := d.confirm(ctx, question, option{answerYes, "for this run"}); err != nil {
-		return doors.Shown{}, err
+		return access.Shown{}, err
 	}
 	onHost, err := d.publish(port)
 	if err != nil {
-		return doors.Shown{}, err
+		return access.Shown{}, err
 	}
 	d.log.Record(audit.Event{Kind: audit.Grant, Outcome: audit.Allowed, Subject: fmt.Sprintf("publish port %d as localhost:%d", port, onHost), By: audit.ByUser})
-	return doors.Shown{Text: fmt.Sprintf("Open http://localhost:%d/", onHost)}, nil
+	return access.Shown{Text: fmt.Sprintf("Open http://localhost:%d/", onHost)}, nil
 }
 
-func (d *doorkeeper) allowSecret(ctx context.Context, args string) (doors.Shown, error) {
+func (d *doorkeeper) allowSecret(ctx context.Context, args string) (access.Shown, error) {
 	d.widening.Lock()
 	defer d.widening.Unlock()
 	switch allowed := profiles.SecretsAllow.In(d.settings()); {
 	case args == "" && len(allowed) == 0:
-		return doors.Shown{Text: "Commands can read no secret file. /secrets PATH allows one."}, nil
+		return access.Shown{Text: "Commands can read no secret file. /secrets PATH allows one."}, nil
 	case args == "":
-		return doors.Shown{Text: "Commands can read these secrets:\n  " + strings.Join(allowed, "\n  ")}, nil
+		return access.Shown{Text: "Commands can read these secrets:\n  " + strings.Join(allowed, "\n  ")}, nil
 	case strings.EqualFold(args, "off"):
 		return d.widen(ctx, profiles.SecretsAllow.Entry, "")
 	}
 	return d.addPath(ctx, profiles.SecretsAllow, args)
 }
 
-func (d *doorkeeper) chooseOps(ctx context.Context, args string) (doors.Shown, error) {
+func (d *doorkeeper) chooseOps(ctx context.Context, args string) (access.Shown, error) {
 	d.widening.Lock()
 	defer d.widening.Unlock()
 	if strings.EqualFold(args, "off") {
@@ -183,12 +183,12 @@ func (d *doorkeeper) chooseOps(ctx context.Context, args string) (doors.Shown, e
 	for _, profile := range chosen {
 		lines = append(lines, "In force: "+givesAway(profile))
 	}
-	return doors.Shown{Text: strings.Join(lines, "\n")}, err
+	return access.Shown{Text: strings.Join(lines, "\n")}, err
 }
 
-func (d *doorkeeper) addPath(ctx context.Context, setting profiles.Setting[[]string], path string) (doors.Shown, error) {
+func (d *doorkeeper) addPath(ctx context.Context, setting profiles.Setting[[]string], path string) (access.Shown, error) {
 	if path = strings.Trim(path, `"'`); strings.Contains(path, ",") {
-		return doors.Shown{}, errors.New("a path with a comma cannot be granted here; name it in a profile")
+		return access.Shown{}, errors.New("a path with a comma cannot be granted here; name it in a profile")
 	}
 	if !filepath.IsAbs(path) && path != "~" && !strings.HasPrefix(path, "~/") {
 		path = filepath.Join(d.workspace, path)
@@ -201,28 +201,28 @@ func (d *doorkeeper) extended(list *profiles.Entry, item string) string {
 }
 
 // widen shows how a setting's new value changes the policy, and on a yes starts the cells afresh.
-func (d *doorkeeper) widen(ctx context.Context, entry *profiles.Entry, value string) (doors.Shown, error) {
+func (d *doorkeeper) widen(ctx context.Context, entry *profiles.Entry, value string) (access.Shown, error) {
 	proposed, err := d.settings().With(entry, value)
 	if err != nil {
-		return doors.Shown{}, err
+		return access.Shown{}, err
 	}
 	after, err := d.policyLines(proposed)
 	if err != nil {
-		return doors.Shown{}, err
+		return access.Shown{}, err
 	}
 	before, _ := d.policyLines(d.settings()) // the change may be what repairs it
 	before, after = append(before, describePlan(d.promises(d.settings()))...), append(after, describePlan(d.promises(proposed))...)
 	changes := append(missingFrom(before, after, "+ "), missingFrom(after, before, "- ")...)
 	if len(changes) == 0 {
-		return doors.Shown{Text: "That changes nothing: it is so already, or the path is nullray's own, which nothing opens."}, nil
+		return access.Shown{Text: "That changes nothing: it is so already, or the path is nullray's own, which nothing opens."}, nil
 	}
 	question := "The policy will change, which ends background commands:\n  " + strings.Join(changes, "\n  ")
 	if _, err := d.confirm(ctx, question, option{answerYes, "for this run"}); err != nil {
-		return doors.Shown{}, err
+		return access.Shown{}, err
 	}
 	err = d.apply(entry, value, changes)
 	d.jail.Retire()
-	return doors.Shown{Text: "Done. To keep it, set " + entry.Name + "=" + value, Setting: entry.Key(), Value: value, Retired: true}, err
+	return access.Shown{Text: "Done. To keep it, set " + entry.Name + "=" + value, Setting: entry.Key(), Value: value, Retired: true}, err
 }
 
 func missingFrom(base, lines []string, mark string) (marked []string) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"nullray/agent/checkpoint"
-	"nullray/agent/session"
+	"nullray/agent/store/checkpoint"
+	"nullray/agent/store/session"
 	"nullray/profiles"
 	"nullray/tests/scripted"
 )

@@ -47,7 +47,7 @@ func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
 		{"supervisor", syscall.SIGHUP, 129, ""},
 		{"supervisor", syscall.SIGABRT, 143, "the supervisor died: SIGABRT"},
 		{"agent", syscall.SIGKILL, 137, "the agent died: SIGKILL"},
-		{"agent", syscall.SIGABRT, 2, "nullray/agent/repl.(*repl).loop"},
+		{"agent", syscall.SIGABRT, 2, "nullray/agent/ui/repl.(*repl).loop"},
 	} {
 		t.Run(fmt.Sprint(way.process, " ", way.signal), func(t *testing.T) {
 			u := newUser(t)

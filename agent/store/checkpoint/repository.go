@@ -1,0 +1,60 @@
+package checkpoint
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"nullray/agent/internal/tree"
+)
+
+// gitFolderOf gives the .git that a path is or lies in, or "".
+func gitFolderOf(name string) string {
+	end := 0
+	for part := range strings.SplitSeq(name, "/") {
+		end += len(part) + 1
+		if isGitName(part) {
+			return name[:end-1]
+		}
+	}
+	return ""
+}
+
+// GitFolder gives the .git folder that the change is to or in, or "".
+func (c Change) GitFolder() string {
+	git := gitFolderOf(c.Path)
+	if git == c.Path && !c.Old.IsFolder() && !c.New.IsFolder() {
+		return "" // the one-line file of a worktree or a submodule
+	}
+	return git
+}
+
+// isFanOut holds for a folder such as objects/4b.
+func isFanOut(dir string) bool {
+	return len(path.Base(dir)) == 2 && path.Base(path.Dir(dir)) == "objects"
+}
+
+func holdsLooseObjects(dir *tree.Dir) bool {
+	return isFanOut(strings.TrimSuffix(dir.Path, "/")) && !slices.ContainsFunc(dir.Entries, func(e tree.Entry) bool { return e.Kind != tree.File })
+}
+
+// isObject holds for a path in a .git that is named after its content, or holds only
+// such. One more of those never harms a repository, and one less may.
+func isObject(name string) bool {
+	_, below, found := strings.Cut(name, "/objects/")
+	first, rest, _ := strings.Cut(below, "/")
+	return found && (len(first) == 2 || first == "pack" && (rest == "" || strings.HasPrefix(rest, "pack-")))
+}
+
+// isHistory holds for a path in a .git that says which commits there are.
+func isHistory(name string) bool {
+	base := path.Base(name)
+	return base == "HEAD" || base == "packed-refs" || strings.Contains(name, "/refs/") || strings.Contains(name, "/reftable/")
+}
+
+// isRepository is git's own test of a .git folder.
+func isRepository(git Version) bool {
+	entries, _ := git.listing()
+	head := entries.find("HEAD")
+	return head.kind != absent && head.content.size > 0 && entries.find("objects").kind != absent && entries.find("refs").kind != absent
+}

@@ -1,0 +1,208 @@
+package rewind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/store/checkpoint"
+	"nullray/agent/store/session"
+	"nullray/profiles"
+)
+
+// Checkpoints are those of the conversation with the user.
+type Checkpoints struct {
+	*workspace       // nil if off is set
+	off        error // why no checkpoints are taken
+
+	app     *app.App
+	session *session.Live
+	patch   *os.File // for --patch-out
+	warm    sync.Once
+	warmed  chan struct{} // nil before the warm-up, and closed after it
+	life    context.Context
+	end     context.CancelFunc
+
+	mu      sync.Mutex
+	open    *openTurn         // once the turn under way has its checkpoint
+	failure error             // why it has none
+	gap     error             // why some turn of this run lacks one
+	run     []checkpoint.Turn // this process's turns, in whichever session
+	calls   int               // that are under way
+	warned  string            // what was last said to be uncovered
+}
+
+// New touches nothing yet.
+func New(a *app.App, live *session.Live) (*Checkpoints, error) {
+	c := &Checkpoints{app: a, session: live, patch: a.Files[profiles.PatchOut.Key()]}
+	c.life, c.end = context.WithCancel(context.Background())
+	c.workspace, c.off = openWorkspace(a.Root, a.Settings(), a.Sandbox)
+	if c.patch != nil && c.off != nil {
+		return nil, fmt.Errorf("--patch-out needs checkpoints, but %w", c.off)
+	}
+	return c, nil
+}
+
+// AroundTurn begins to copy the tree, and takes the checkpoint at the end of the turn.
+func (c *Checkpoints) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	// Orchestrate and peak only read themselves, but their subagents' work lands here.
+	if c.off == nil && !profiles.IsReadOnlyMode(c.app.Mode().Name) && c.app.Gate() > agent.GateRead {
+		c.warm.Do(c.warmUp)
+	}
+	defer c.finishTurn()
+	return next(ctx, prompt)
+}
+
+// warmUp copies the tree while the model thinks, which leaves the first real
+// checkpoint only a walk to do.
+func (c *Checkpoints) warmUp() {
+	c.warmed = make(chan struct{})
+	go func() {
+		defer close(c.warmed)
+		_, _ = c.take(c.life, "") // the real one reports a failure
+	}()
+}
+
+// takeAfterWarmUp lets an interrupt end the wait, which is long in a large project's first run.
+func (c *Checkpoints) takeAfterWarmUp(ctx context.Context) (checkpoint.Snapshot, error) {
+	slow := time.AfterFunc(3*time.Second, func() {
+		c.app.Notice("copying the workspace for /undo; later checkpoints copy only what has changed")
+	})
+	defer slow.Stop()
+	if c.warmed != nil {
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-c.warmed:
+		}
+	}
+	return c.take(ctx, "")
+}
+
+// Prepare makes sure that the turn under way has its first checkpoint.
+func (c *Checkpoints) Prepare(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.open == nil && c.beginTurn(ctx) {
+		c.open.rest()
+	}
+}
+
+// Mark must be called right before a turn changes files.
+func (c *Checkpoints) Mark(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.open != nil {
+		c.endRest(ctx)
+	} else {
+		c.beginTurn(ctx)
+	}
+	if c.patch != nil && c.failure != nil {
+		return fmt.Errorf("not run: --patch-out needs a checkpoint first: %w", c.failure)
+	}
+	return ctx.Err()
+}
+
+// beginTurn tries once in a turn. It needs c.mu.
+func (c *Checkpoints) beginTurn(ctx context.Context) (begun bool) {
+	if c.off != nil || c.failure != nil {
+		return false
+	}
+	began, prompt := c.session.Latest()
+	turn := checkpoint.Turn{Began: began.UnixMilli(), Prompt: prompt}
+	var file *checkpoint.TurnFile
+	var err error
+	if turn.Before, err = c.takeAfterWarmUp(ctx); err == nil {
+		file, err = c.store.BeginTurn(turn)
+	}
+	switch {
+	case err == nil:
+		c.open = &openTurn{Turn: turn, file: file, latest: turn.Before, hold: c.store.NewHold(), root: c.root}
+		c.session.SetBefore(string(turn.Before))
+		c.holdUncovered()
+	case ctx.Err() == nil:
+		c.failure, c.gap = err, err
+		c.app.Notice("this turn has no checkpoint, so its changes cannot be undone: %v", err)
+	}
+	return err == nil
+}
+
+// holdUncovered names what the last snapshot lacks, unless the user has been told.
+func (c *Checkpoints) holdUncovered() {
+	top, err := c.root.Open(".")
+	if err != nil {
+		return
+	}
+	defer top.Close()
+	warning := describeUncovered(c.open.hold.Add(top))
+	if warning != c.warned && warning != "" {
+		c.app.Notice("%s", warning)
+	}
+	c.warned = warning
+}
+
+// finishTurn runs after an interrupt too, which is when /undo is most wanted.
+func (c *Checkpoints) finishTurn() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	turn := c.open
+	c.open, c.failure = nil, nil
+	if turn == nil {
+		return
+	}
+	changes, err := c.endTurn(turn)
+	if err != nil {
+		c.gap = err
+		c.app.Notice("the end of this turn has no checkpoint, so /undo cannot tell its changes from yours: %v", err)
+	}
+	saved, err := turn.hold.Release(changes)
+	for _, note := range removalNotes(changes, saved, err) {
+		c.app.Notice("%s", note)
+	}
+}
+
+func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err error) {
+	defer turn.file.Close()
+	if turn.After, err = c.take(c.life, turn.latest); err != nil {
+		return nil, err
+	}
+	if !turn.restSince.IsZero() {
+		if err := turn.noteSaves(c.store, turn.After, turn.restSince); err != nil {
+			return nil, err
+		}
+	}
+	c.session.SetAfter(string(turn.After), turn.savedPaths())
+	c.run = append(c.run, turn.Turn)
+	if changes, err = c.store.Changes(turn.Before, turn.After); err != nil {
+		return nil, err
+	}
+	if len(turn.Saved) == 0 && !c.changesFiles(changes) {
+		turn.file.Discard() // nullray undo wants the last turn that did something
+		return changes, nil
+	}
+	return changes, turn.file.Update(turn.Turn)
+}
+
+func (c *Checkpoints) changesFiles(changes []checkpoint.Change) bool {
+	isOwn := c.ownDoing()
+	return slices.ContainsFunc(changes, func(change checkpoint.Change) bool { return change.Matters() && !isOwn(change) })
+}
+
+// Close ends the last turn, and writes the patch of --patch-out.
+func (c *Checkpoints) Close() error {
+	c.finishTurn()
+	c.end()
+	if c.warmed != nil {
+		<-c.warmed
+	}
+	if c.workspace == nil {
+		return nil
+	}
+	return errors.Join(c.writePatch(), c.store.Close())
+}

@@ -1,0 +1,75 @@
+package rewind
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nullray/agent/app"
+	"nullray/agent/store/checkpoint"
+	"nullray/profiles"
+)
+
+// runChanges is what this process's turns and rewinds have done to the workspace.
+func (c *Checkpoints) runChanges() ([]checkpoint.Change, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if why := cmp.Or(c.off, c.gap); why != nil {
+		return nil, fmt.Errorf("there are no checkpoints to compare: %w", why)
+	}
+	changes, err := c.changes(c.run, "")
+	return slices.DeleteFunc(changes, func(change checkpoint.Change) bool { return change.Routine() || isKeptState(change.Path) }), err
+}
+
+func (c *Checkpoints) diff(_ context.Context, path string) error {
+	changes, err := c.runChanges()
+	if err != nil {
+		return err
+	}
+	if path = strings.TrimSuffix(strings.TrimPrefix(path, "./"), "/"); path != "" && path != "." {
+		changes = slices.DeleteFunc(changes, func(change checkpoint.Change) bool { return !strings.HasPrefix(change.Path+"/", path+"/") })
+	}
+	var out strings.Builder
+	if err := checkpoint.WritePatch(&out, changes, checkpoint.ForPeople); err != nil {
+		return err
+	}
+	c.app.UI.Print(cmp.Or(out.String()+caveats(changes), "this run has changed nothing"))
+	return nil
+}
+
+func (c *Checkpoints) writePatch() error {
+	if c.patch == nil {
+		return nil
+	}
+	changes, err := c.runChanges()
+	var patch bytes.Buffer
+	if err == nil {
+		err = checkpoint.WritePatch(&patch, changes, checkpoint.ForGit)
+	}
+	if err == nil {
+		err = app.Overwrite(c.patch, &patch)
+	}
+	if err != nil {
+		return fmt.Errorf("--patch-out %s: %w", profiles.PatchOut.In(c.app.Settings()), err)
+	}
+	if text := caveats(changes); text != "" {
+		c.app.Notice("--patch-out: %s", strings.TrimSpace(text))
+	}
+	return nil
+}
+
+// caveats names what a patch of the changes lacks, or holds beyond the run's own work.
+func caveats(changes []checkpoint.Change) string {
+	var skipped, mixed []string
+	for _, c := range changes {
+		if why := c.NotInPatch(); why != "" {
+			skipped = append(skipped, c.Path+": "+why)
+		} else if c.Mixed {
+			mixed = append(mixed, c.String())
+		}
+	}
+	return section("changed, but not in the patch:", skipped) + section("in the patch, but also changed while no tool ran:", mixed)
+}

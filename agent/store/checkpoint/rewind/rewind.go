@@ -1,0 +1,177 @@
+package rewind
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nullray/agent/app"
+	"nullray/agent/store/checkpoint"
+	"nullray/agent/store/session"
+	"nullray/sandbox/safetext"
+)
+
+var errNoTurn = errors.New("there is no earlier message to go back to")
+
+// Commands are /rewind, /undo and /diff.
+func (c *Checkpoints) Commands() []app.Command {
+	return []app.Command{
+		{Name: "rewind", Usage: "[N | undo]", Help: "take files and conversation back to before message N, or undo the last rewind",
+			Complete: app.Choices("undo"), Run: c.rewind},
+		{Name: "undo", Help: "take files and conversation back to before your last message", Run: c.undo},
+		{Name: "diff", Usage: "[PATH]", Help: "show what this run has changed", Run: c.diff},
+	}
+}
+
+func (c *Checkpoints) undo(ctx context.Context, args string) error {
+	standing := session.Standing(c.session.Turns())
+	switch {
+	case args != "":
+		return errors.New("/undo takes no argument; to go further back, use /rewind")
+	case len(standing) == 0:
+		return errNoTurn
+	}
+	return c.goBack(ctx, standing[len(standing)-1])
+}
+
+func (c *Checkpoints) rewind(ctx context.Context, args string) error {
+	turns := c.session.Turns()
+	standing := session.Standing(turns)
+	if strings.EqualFold(args, "undo") {
+		for place, turn := range slices.Backward(turns) {
+			if turn.Rewinds > 0 {
+				return c.goBack(ctx, place)
+			}
+		}
+		return errors.New("this session has no rewind to undo")
+	}
+	if len(standing) == 0 {
+		return errNoTurn
+	}
+	if args == "" {
+		var out strings.Builder
+		for i, place := range standing {
+			fmt.Fprintf(&out, "%3d  %s  %s\n", i+1, turns[place].Began.Format("15:04"), label(turns[place]))
+		}
+		c.app.UI.Print(out.String() + "/rewind N goes back to before message N")
+		return nil
+	}
+	number, err := strconv.Atoi(args)
+	if err != nil || number < 1 || number > len(standing) {
+		return fmt.Errorf("give a number from 1 to %d, or undo; /rewind alone lists the messages", len(standing))
+	}
+	return c.goBack(ctx, standing[number-1])
+}
+
+func label(turn session.Turn) string {
+	if turn.Rewinds > 0 {
+		return "the last rewind"
+	}
+	return `"` + safetext.Line(cmp.Or(turn.Prompt, "(continued)")) + `"`
+}
+
+// goBack undoes the turns from place on, once the user has seen what that changes.
+func (c *Checkpoints) goBack(ctx context.Context, place int) error {
+	c.finishTurn()
+	turns := c.session.Turns()[place:]
+	earlier, err := c.session.Before(place)
+	if err != nil {
+		return err
+	}
+	u, fault := c.plan(ctx, turns)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	q := question(fmt.Sprintf("Go back to before %s?", label(turns[0])), u)
+	if fault != nil {
+		q.Detail = "the files cannot be restored: " + fault.Error()
+		q.Choices[0].Label = "take back the conversation alone"
+	}
+	answer, err := c.app.UI.Ask(ctx, q)
+	if err != nil || answer.Name == answerNo {
+		return err
+	}
+	began := time.Now()
+	if u, err = c.restoreFiles(ctx, u, reachOf(answer)); err != nil {
+		return err
+	}
+	c.session.BeginRewind(place, began)
+	c.app.History.Replace(earlier)
+	if err := c.noteUndo(ctx, u, began); err != nil {
+		return fmt.Errorf("the files are back, but this rewind cannot be reversed: %w", err)
+	}
+	c.app.UI.Print(fmt.Sprintf("back to before %s; /rewind undo reverses this", label(turns[0])))
+	return nil
+}
+
+func (c *Checkpoints) plan(ctx context.Context, turns []session.Turn) (undoing, error) {
+	if c.off != nil {
+		return undoing{}, c.off
+	}
+	var checkpointed []checkpoint.Turn
+	for _, turn := range turns {
+		if turn.Before != "" {
+			checkpointed = append(checkpointed, c.recordOf(turn))
+		}
+	}
+	if len(checkpointed) == 0 {
+		return undoing{}, c.gap
+	}
+	u, err := c.planUndo(ctx, checkpointed)
+	if err != nil {
+		return undoing{}, err
+	}
+	return u, nil
+}
+
+// recordOf prefers the store's record, which has the user's saves. The transcript only names them.
+func (c *Checkpoints) recordOf(turn session.Turn) checkpoint.Turn {
+	before := checkpoint.Snapshot(turn.Before)
+	if stored, err := c.store.Turn(turn.Began.UnixMilli()); err == nil && stored.Before == before {
+		return stored
+	}
+	return checkpoint.Turn{Began: turn.Began.UnixMilli(), Before: before, After: checkpoint.Snapshot(turn.After), Saved: []checkpoint.Saved{{Paths: turn.Doubtful}}}
+}
+
+// restoreFiles gives the undo as it was made.
+func (c *Checkpoints) restoreFiles(ctx context.Context, shown undoing, chosen reach) (undoing, error) {
+	if len(shown.turns) == 0 {
+		return shown, nil
+	}
+	u, err := c.replan(ctx, shown)
+	if err != nil {
+		return u, err
+	}
+	steps := u.Steps(chosen.conflicts, chosen.history)
+	if slices.ContainsFunc(steps, func(step checkpoint.Step) bool { return step.Path == step.GitFolder() }) {
+		// A standing cell would take a repository that comes back for a command's, and disarm it.
+		c.app.RenewCells()
+	}
+	aside, err := c.restore(u, steps)
+	if err != nil {
+		u = undoing{}
+	}
+	if text := aftermath(u, chosen, aside); text != "" {
+		c.app.UI.Print(strings.TrimSpace(text))
+	}
+	return u, err
+}
+
+// noteUndo gives the rewind that the session has just begun its checkpoints.
+func (c *Checkpoints) noteUndo(ctx context.Context, u undoing, began time.Time) error {
+	if len(u.turns) == 0 {
+		return nil
+	}
+	turn, err := c.recordUndo(ctx, u, began)
+	c.session.SetBefore(string(turn.Before))
+	if turn.After != "" {
+		c.session.SetAfter(string(turn.After), nil)
+		c.run = append(c.run, turn)
+	}
+	return err
+}

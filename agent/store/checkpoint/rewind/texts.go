@@ -1,0 +1,197 @@
+package rewind
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"nullray/agent/app"
+	"nullray/agent/internal/phrase"
+	"nullray/agent/store/checkpoint"
+	"nullray/sandbox/safetext"
+)
+
+const (
+	shownPaths = 30 // in a list
+	namedPaths = 5  // in a line
+)
+
+// section puts lines under a heading, or gives nothing if there are none.
+func section(heading string, lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	if len(lines) > shownPaths {
+		lines = append(lines[:shownPaths], fmt.Sprintf("and %d more", len(lines)-shownPaths))
+	}
+	var text strings.Builder
+	text.WriteString(heading + "\n")
+	for _, line := range lines {
+		text.WriteString("  " + safetext.Line(line) + "\n")
+	}
+	return text.String()
+}
+
+func enumerate(names []string) string {
+	if len(names) > namedPaths {
+		return fmt.Sprintf("%s and %d more", enumerate(names[:namedPaths]), len(names)-namedPaths)
+	}
+	return safetext.Line(strings.Join(names, ", "))
+}
+
+// stepLines gives one line for all that a .git folder holds.
+func stepLines(steps []checkpoint.Step) (lines []string) {
+	movedAway := map[string]bool{}
+	for _, step := range steps {
+		movedAway[step.MovedTo] = true
+	}
+	lastGit := ""
+	for _, step := range steps {
+		switch git := step.GitFolder(); {
+		case git != "" && git == lastGit, movedAway[step.Path] && !step.New.Exists():
+		case git == step.Path && !step.New.Exists():
+			lines = append(lines, step.String())
+		case git == step.Path:
+			lines = append(lines, step.String()+" (with its config and hooks)")
+		case git != "":
+			lines = append(lines, "repair  "+git+"/")
+		case step.MovedTo != "":
+			lines = append(lines, "move    "+step.MovedTo+" to "+step.Path)
+		case step.ToLastSave:
+			lines = append(lines, step.String()+" (to what you last saved)")
+		case step.SetsAside() && !movedAway[step.Path]:
+			lines = append(lines, step.String()+" (what is there is set aside)")
+		default:
+			lines = append(lines, step.String())
+		}
+		if git := step.GitFolder(); git != "" {
+			lastGit = git
+		}
+	}
+	return lines
+}
+
+func lostLines(changes []checkpoint.Change) (lines []string) {
+	for _, c := range changes {
+		lines = append(lines, c.Path+": "+c.Skipped())
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func gitFolders(steps []checkpoint.Step) (folders []string) {
+	for _, step := range steps {
+		folders = append(folders, step.GitFolder()+"/")
+	}
+	return slices.Compact(folders)
+}
+
+// preview says what an undo would do.
+func preview(u undoing) string {
+	text := section("files:", stepLines(u.Clean)) +
+		section("files that you may have changed since:", stepLines(u.Conflicts)) +
+		section("repositories whose commits, branches or stash have changed:", gitFolders(u.History)) +
+		section("cannot be restored:", lostLines(u.Lost))
+	if text == "" {
+		return "no file changes"
+	}
+	return strings.TrimSpace(text)
+}
+
+// reach is how much of an undo the user wants beyond its clean steps.
+type reach struct{ conflicts, history bool }
+
+func reachOf(answer app.Answer) reach {
+	return reach{conflicts: answer.Name == "all" || answer.Name == "both", history: answer.Name == "git" || answer.Name == "both"}
+}
+
+const answerNo = "n"
+
+func question(title string, u undoing) app.Question {
+	choices := []app.Choice{{Names: []string{"y", "yes"}, Label: "go back"}}
+	var kept []string
+	if len(u.Conflicts) > 0 {
+		kept = append(kept, "your changes")
+		choices = append(choices, app.Choice{Names: []string{"all"}, Label: "set your changes aside too"})
+	}
+	if len(u.History) > 0 {
+		kept = append(kept, "git's history")
+		choices = append(choices, app.Choice{Names: []string{"git"}, Label: "take branches, stash and index back too"})
+	}
+	if len(kept) == 2 {
+		choices = append(choices, app.Choice{Names: []string{"both"}, Label: "all and git"})
+	}
+	if len(kept) > 0 {
+		choices[0].Label += ", but keep " + strings.Join(kept, " and ")
+	}
+	return app.Question{Title: title, Detail: preview(u), Choices: append(choices, app.Choice{Names: []string{answerNo, "no"}, Label: "stay"})}
+}
+
+// aftermath says in what the tree still differs from what it was, and where things went.
+func aftermath(u undoing, chosen reach, aside []checkpoint.SetAside) string {
+	var moves, differences []string
+	for _, item := range aside {
+		moves = append(moves, item.Path+" is now "+item.Now)
+	}
+	if len(u.Conflicts) > 0 && !chosen.conflicts {
+		differences = append(differences, "your changes were kept")
+	}
+	if len(u.History) > 0 && !chosen.history {
+		differences = append(differences, "git's history was kept")
+	}
+	if len(u.Lost) > 0 {
+		differences = append(differences, phrase.Count(len(u.Lost), "path")+" could not be restored")
+	}
+	text := section("set aside, since it may have no other copy:", moves)
+	if len(differences) > 0 {
+		text += strings.Join(differences, "; ") + "\n"
+	}
+	return text
+}
+
+func describeUncovered(paths []checkpoint.Uncovered) string {
+	var held, unheld, unreadable []string
+	for _, u := range paths {
+		switch {
+		case u.Unreadable():
+			unreadable = append(unreadable, u.Path)
+		case u.Held:
+			held = append(held, u.Path)
+		default:
+			unheld = append(unheld, u.Path)
+		}
+	}
+	const noRoom = " (there is no room for a copy in NULLRAY_CHECKPOINT_QUOTA, or on the disk)"
+	var parts []string
+	if len(held) > 0 {
+		parts = append(parts, "a change inside "+enumerate(held)+noRoom)
+	}
+	if len(unheld) > 0 {
+		parts = append(parts, "the loss of "+enumerate(unheld)+noRoom)
+	}
+	if len(unreadable) > 0 {
+		parts = append(parts, "the loss of "+enumerate(unreadable)+" (nullray cannot read that)")
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "an undo could not take back " + strings.Join(parts, ", nor ")
+}
+
+// removalNotes tell of what a turn has removed that its checkpoint does not hold.
+func removalNotes(changes []checkpoint.Change, saved []checkpoint.Uncovered, unsaved error) (notes []string) {
+	if products := checkpoint.LostProducts(changes); len(products) > 0 {
+		notes = append(notes, "this turn removed build products or dependencies, which an undo does not bring back: "+enumerate(products))
+	}
+	var names []string
+	for _, file := range saved {
+		names = append(names, file.Path)
+	}
+	if slices.Sort(names); len(names) > 0 {
+		notes = append(notes, fmt.Sprintf("this turn removed %s; a copy is kept beside the checkpoints for %d days, for an undo", enumerate(names), checkpoint.HeldDays))
+	}
+	if unsaved != nil {
+		notes = append(notes, "this turn removed what could not be saved for an undo: "+safetext.Line(unsaved.Error()))
+	}
+	return notes
+}

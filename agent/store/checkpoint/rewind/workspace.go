@@ -1,0 +1,204 @@
+// Package rewind ties checkpoints to turns: /rewind, /undo, /diff, --patch-out and nullray undo.
+//
+// A turn that can change files gets two snapshots: one before its first such tool call
+// and one at its end. What changed between turns is then known to be the user's. What
+// they save during a turn gets a snapshot of its own, before a tool can overwrite it.
+package rewind
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"nullray/agent/store/checkpoint"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+// clockLag is how far a file's time can trail the clock.
+const clockLag = 25 * time.Millisecond
+
+// workspace is a tree with its checkpoints.
+type workspace struct {
+	root     *os.Root
+	store    *checkpoint.Store
+	asideDir string
+}
+
+// openWorkspace touches nothing yet. An error says why there can be no checkpoints.
+func openWorkspace(root *os.Root, settings *profiles.Settings, plan sandbox.Plan) (*workspace, error) {
+	quota := profiles.CheckpointQuota.In(settings)
+	switch {
+	case quota == 0:
+		return nil, errors.New("NULLRAY_CHECKPOINT_QUOTA is 0")
+	case settings.Dirs.State == "":
+		return nil, errors.New("neither HOME nor XDG_STATE_HOME is set")
+	}
+	state := filepath.Join(settings.Dirs.State, "agent")
+	store := checkpoint.NewStore(filepath.Join(state, "checkpoints"), profiles.ProjectID(root.Name()), quota)
+	store.Whole = true
+	store.Excluded = slices.DeleteFunc(OwnState(root.Name(), settings.Dirs), isKeptState)
+	store.Exposed = exposedSecrets(root.Name(), settings, plan)
+	return &workspace{root, store, filepath.Join(state, "set-aside")}, nil
+}
+
+// exposedSecrets tells the secret files that commands can change.
+func exposedSecrets(dir string, settings *profiles.Settings, plan sandbox.Plan) func(path string) bool {
+	hidesNone := plan.Method == sandbox.Static || plan.Method == sandbox.Unconfined
+	var allowed []string
+	for _, given := range profiles.SecretsAllow.In(settings) {
+		for _, path := range settings.Expand(given) {
+			resolved, _ := filepath.EvalSymlinks(path)
+			allowed = append(allowed, cmp.Or(resolved, path))
+		}
+	}
+	return func(path string) bool {
+		return hidesNone || slices.ContainsFunc(allowed, func(above string) bool { return sandbox.Within(filepath.Join(dir, path), above) })
+	}
+}
+
+// OwnState lists what nullray itself keeps in the workspace, which is no work of the
+// model's. Its folders can lie there too, as when the workspace is ~/.config.
+func OwnState(workspace string, dirs profiles.Dirs) (paths []string) {
+	for _, name := range []string{".gitignore", "artifacts", "logs", "memory", "plans", "rag", "set-aside", "tasks", "traces", "worktrees"} {
+		paths = append(paths, ".nullray/"+name)
+	}
+	for _, path := range []string{dirs.Config, dirs.EnvFile(), dirs.State, dirs.Cache} {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
+		}
+		if relative, err := filepath.Rel(workspace, path); err == nil && filepath.IsLocal(relative) {
+			paths = append(paths, relative)
+		}
+	}
+	return paths
+}
+
+// isKeptState holds for what nullray keeps for the user. An undo brings it back if it
+// was deleted, and otherwise leaves it alone.
+func isKeptState(path string) bool {
+	return slices.ContainsFunc([]string{".nullray/.gitignore", ".nullray/memory", ".nullray/plans", checkpoint.AsideInTree},
+		func(kept string) bool { return sandbox.Within(path, kept) })
+}
+
+// take makes a snapshot, to be compared with base if there is one.
+func (w *workspace) take(ctx context.Context, base checkpoint.Snapshot) (checkpoint.Snapshot, error) {
+	top, err := w.root.Open(".")
+	if err != nil {
+		return "", err
+	}
+	defer top.Close()
+	if base == "" {
+		return w.store.Take(ctx, top)
+	}
+	return w.store.Follow(ctx, top, base)
+}
+
+// changes gives the net effect of turns. One that never ended lasts until the next began.
+func (w *workspace) changes(turns []checkpoint.Turn, now checkpoint.Snapshot) ([]checkpoint.Change, error) {
+	steps := make([][]checkpoint.Change, len(turns))
+	for i, turn := range turns {
+		next := now
+		if i+1 < len(turns) {
+			next = turns[i+1].Before
+		}
+		var err error
+		if steps[i], err = w.store.ChangesBeside(turn.Before, cmp.Or(turn.After, next), turn.Saved); err != nil {
+			return nil, err
+		}
+		if turn.After == "" {
+			// nullray was killed in it, so nothing tells its changes from the user's.
+			for j := range steps[i] {
+				steps[i][j].Mixed = true
+			}
+		}
+	}
+	return slices.DeleteFunc(checkpoint.Compose(steps...), w.ownDoing()), nil
+}
+
+// ownDoing tells the changes that nullray has made: to its state, and to the files that
+// its stdout and stderr are redirected to.
+func (w *workspace) ownDoing() func(checkpoint.Change) bool {
+	var outputs []os.FileInfo
+	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := stream.Stat(); err == nil && info.Mode().IsRegular() {
+			outputs = append(outputs, info)
+		}
+	}
+	return func(c checkpoint.Change) bool {
+		if c.Path == ".nullray" && !c.Old.Exists() || isKeptState(c.Path) && c.New.Exists() {
+			return true
+		}
+		return slices.ContainsFunc(outputs, func(output os.FileInfo) bool {
+			changed, _ := w.root.Lstat(c.Path)
+			return os.SameFile(output, changed)
+		})
+	}
+}
+
+// undoing is the taking back of some turns, as worked out against the present tree.
+type undoing struct {
+	checkpoint.Undo
+	turns []checkpoint.Turn
+	now   checkpoint.Snapshot
+}
+
+func (w *workspace) planUndo(ctx context.Context, turns []checkpoint.Turn) (u undoing, err error) {
+	if len(turns) == 0 {
+		return u, nil
+	}
+	last := turns[len(turns)-1]
+	u.turns = turns
+	if u.now, err = w.take(ctx, cmp.Or(last.After, last.Before)); err != nil {
+		return u, err
+	}
+	changes, err := w.changes(turns, u.now)
+	if err == nil {
+		u.Undo, err = w.store.PlanUndo(changes, u.now)
+	}
+	return u, err
+}
+
+// replan fails if the user has saved a file while the question stood, so that the undo is no longer what they saw.
+func (w *workspace) replan(ctx context.Context, shown undoing) (undoing, error) {
+	u, err := w.planUndo(ctx, shown.turns)
+	if err == nil && (!samePaths(shown.Clean, u.Clean) || !samePaths(shown.Conflicts, u.Conflicts)) {
+		err = errors.New("files changed while you were asked, so nothing was done; try again")
+	}
+	return u, err
+}
+
+func samePaths(a, b []checkpoint.Step) bool {
+	return slices.EqualFunc(a, b, func(x, y checkpoint.Step) bool { return x.Path == y.Path })
+}
+
+func (w *workspace) restore(u undoing, steps []checkpoint.Step) ([]checkpoint.SetAside, error) {
+	if len(steps) == 0 {
+		return nil, nil
+	}
+	top, err := w.root.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer top.Close()
+	return checkpoint.Restore(top, steps, w.asideDir, time.UnixMilli(u.turns[0].Began).Add(-clockLag))
+}
+
+// recordUndo makes an undo that is done a turn of its own, so that it can be undone too.
+func (w *workspace) recordUndo(ctx context.Context, u undoing, began time.Time) (checkpoint.Turn, error) {
+	turn := checkpoint.Turn{Began: began.UnixMilli(), Before: u.now, Redo: u.turns[0].IsUndo()}
+	for _, undone := range u.turns {
+		turn.Undoes = append(turn.Undoes, undone.Began)
+	}
+	var failure error
+	turn.After, failure = w.take(context.WithoutCancel(ctx), u.now)
+	file, err := w.store.BeginTurn(turn)
+	if err == nil {
+		err = file.Close()
+	}
+	return turn, errors.Join(failure, err)
+}

@@ -1,0 +1,237 @@
+// Package checkpoint takes snapshots of a tree, compares them, and puts files back.
+// It has a store of its own and runs no git, so it works without a repository and
+// cannot disturb one.
+package checkpoint
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/agent/internal/tree"
+)
+
+// ErrExpired is returned for a snapshot that the quota has pushed out.
+var ErrExpired = errors.New("its checkpoint is no longer stored; NULLRAY_CHECKPOINT_QUOTA says how much is kept")
+
+// ErrTooLarge is returned for a tree of which no pack can hold even the names.
+var ErrTooLarge = errors.New("the workspace has too many files for half of the quota")
+
+// Snapshot names a tree's state in a Store. Transcripts hold it. The zero value is none.
+type Snapshot string
+
+// Store is one project's part of the folder that holds every project's packs.
+type Store struct {
+	// Whole makes snapshots hold all that no tool can make again: ignored files, repositories
+	// and files of any size that the quota has room for. Otherwise they hold what git would.
+	Whole bool
+	// Excluded are paths in the tree that snapshots leave out altogether.
+	Excluded []string
+	// Hidden, if set, says which files are secrets, in place of their names.
+	Hidden func(path string, stat *unix.Stat_t) bool
+	// Exposed, if set, says which secret files commands can change. A Whole snapshot holds those.
+	Exposed func(path string) bool
+	// GitDir, if set, holds the index, in place of the tree's own .git folder.
+	GitDir string
+
+	dir, project string
+	quota        int64
+
+	taking    sync.Mutex  // guards uncovered, and is held while a pack grows
+	uncovered []Uncovered // by the last snapshot
+	indexes   indexCache
+
+	unsaved atomic.Pointer[Snapshot] // the head, until the disk has it; no Take waits for that
+	saving  sync.WaitGroup
+	syncing sync.Mutex
+
+	mu    sync.Mutex
+	packs map[string]*pack
+}
+
+// NewStore touches nothing yet. quota bounds all of dir.
+func NewStore(dir, project string, quota int64) *Store {
+	return &Store{dir: dir, project: project, quota: quota, packs: map[string]*pack{}}
+}
+
+// Close waits for the store's work in the background.
+func (s *Store) Close() (err error) {
+	s.saving.Wait()
+	for _, p := range s.packs {
+		err = errors.Join(err, p.file.Close())
+	}
+	return err
+}
+
+// Take makes a snapshot of the project's own tree. It reads only the files that
+// have changed since the last one, by this process or another.
+func (s *Store) Take(ctx context.Context, top *os.File) (Snapshot, error) {
+	s.taking.Lock()
+	defer s.taking.Unlock()
+	base := s.unsaved.Load()
+	if base == nil {
+		head, _ := os.ReadFile(s.headPath())
+		base = new(Snapshot(head))
+	}
+	snapshot, err := s.take(ctx, top, *base, false)
+	if err == nil && snapshot != *base {
+		s.setHead(snapshot)
+	}
+	return snapshot, err
+}
+
+// Follow makes a snapshot to compare with base. It holds every path that base does, even
+// if git has come to ignore it. Unless the store is Whole, top may be a copy of base's tree.
+func (s *Store) Follow(ctx context.Context, top *os.File, base Snapshot) (Snapshot, error) {
+	s.taking.Lock()
+	defer s.taking.Unlock()
+	snapshot, err := s.take(ctx, top, base, true)
+	if err == nil && snapshot != base && s.Whole {
+		s.setHead(snapshot)
+	}
+	return snapshot, err
+}
+
+// packLimit lets the pack that has filled up stand beside its successor.
+func (s *Store) packLimit() int64 { return s.quota / 2 }
+
+// take adds to the base's pack, and starts another when that one is full or gone.
+func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bool) (Snapshot, error) {
+	last, _ := s.root(base)
+	if last.pack != nil && last.pack.exists() {
+		snapshot, err := s.scanInto(ctx, last.pack, top, last, follow)
+		if !errors.Is(err, errFull) {
+			return snapshot, err
+		}
+	}
+	fresh, err := s.newPack()
+	if err != nil {
+		return "", err
+	}
+	snapshot, err := s.scanInto(ctx, fresh, top, last, follow)
+	if err != nil {
+		_ = os.Remove(fresh.file.Name())
+	}
+	if errors.Is(err, errFull) {
+		err = fmt.Errorf("%w (%d MiB); raise NULLRAY_CHECKPOINT_QUOTA", ErrTooLarge, s.packLimit()>>20)
+	}
+	return snapshot, err
+}
+
+func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Version, follow bool) (Snapshot, error) {
+	dir, err := tree.Open(top)
+	if err != nil {
+		return "", err
+	}
+	defer dir.Close()
+	out, err := p.beginAppend(s.packLimit())
+	if err != nil {
+		return "", err
+	}
+	if last.pack == p {
+		out.base = last
+	}
+	walk := scan{store: s, out: out, base: last.pack, follow: follow, began: time.Now(), workers: tree.NewWorkers()}
+	walk.ctx, walk.fail = context.WithCancelCause(ctx)
+	defer walk.fail(nil)
+	walk.ceiling = sync.OnceValue(func() int64 { return s.ceiling(walk.ctx, top) })
+	root := walk.folder(dir, last.entry, place{})
+	if err := out.finish(context.Cause(walk.ctx)); err != nil {
+		return "", err
+	}
+	s.uncovered = walk.uncovered
+	if out.end > out.start {
+		s.prune(p, last.pack)
+	}
+	return p.snapshotAt(root), nil
+}
+
+func (p *pack) snapshotAt(root ref) Snapshot {
+	return Snapshot(fmt.Sprintf("%s %d %d %x", p.name, root.offset, root.size, root.sum))
+}
+
+// root is the top folder of a snapshot.
+func (s *Store) root(snapshot Snapshot) (Version, error) {
+	var name, digits string
+	root := entry{kind: folder}
+	_, err := fmt.Sscan(string(snapshot), &name, &root.content.offset, &root.content.size, &digits)
+	if err == nil && len(digits) == 2*len(sum{}) {
+		_, err = hex.Decode(root.content.sum[:], []byte(digits))
+	}
+	if err != nil || !isPlainName(name) {
+		return Version{}, errDamaged
+	}
+	if !strings.HasPrefix(name, s.project+"-") {
+		return Version{}, errors.New("its checkpoint is of another workspace")
+	}
+	p, err := s.openPack(name, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Version{}, ErrExpired
+	} else if err != nil {
+		return Version{}, err
+	}
+	return Version{p, root}, nil
+}
+
+func (s *Store) newPack() (*pack, error) {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return nil, err
+	}
+	return s.openPack(fmt.Sprintf("%s-%x.pack", s.project, time.Now().UnixNano()), os.O_CREATE|os.O_EXCL)
+}
+
+// openPack keeps the pack open, so this run can read it even once it is pruned.
+func (s *Store) openPack(name string, create int) (*pack, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p := s.packs[name]; p != nil {
+		return p, nil
+	}
+	file, err := os.OpenFile(filepath.Join(s.dir, name), os.O_RDWR|create, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	p := &pack{name, file, packVersion}
+	if create != 0 {
+		_, err = file.WriteString(packHeader(packVersion))
+	} else {
+		err = p.readHeader()
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	s.packs[name] = p
+	return p, nil
+}
+
+func (s *Store) headPath() string { return filepath.Join(s.dir, s.project+".head") }
+
+func (s *Store) setHead(snapshot Snapshot) {
+	s.unsaved.Store(&snapshot)
+	s.saving.Go(s.saveHead)
+}
+
+// saveHead lets later snapshots build on this one, once a power cut can no longer
+// take its contents. A head that is lost or torn costs only time.
+func (s *Store) saveHead() {
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	snapshot := s.unsaved.Load()
+	if snapshot == nil {
+		return
+	}
+	if root, err := s.root(*snapshot); err == nil && root.pack.file.Sync() == nil {
+		_ = os.WriteFile(s.headPath(), []byte(*snapshot), 0o600)
+	}
+	s.unsaved.CompareAndSwap(snapshot, nil)
+}

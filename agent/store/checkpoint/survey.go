@@ -1,0 +1,119 @@
+package checkpoint
+
+import (
+	"context"
+	"math"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/agent/internal/tree"
+)
+
+// survey is a look at the stat of each file that a Whole snapshot would hold. It reads none.
+type survey struct {
+	store   *Store
+	ctx     context.Context
+	withGit bool
+	visit   func(name string, at place, stat *unix.Stat_t) // called on any goroutine
+	workers tree.Workers
+}
+
+func (v survey) run(top *os.File) {
+	dir, err := tree.Open(top)
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	v.workers = tree.NewWorkers()
+	v.folder(dir, place{})
+}
+
+func (v *survey) folder(dir *tree.Dir, at place) {
+	at = v.store.enter(dir, at)
+	var subfolders sync.WaitGroup
+	defer v.workers.Wait(&subfolders)
+	var stat unix.Stat_t
+	for _, found := range dir.Entries {
+		f := sighting{Entry: found, dir: dir, at: at.child(dir, found)}
+		switch {
+		case v.ctx.Err() != nil:
+			return
+		case v.store.skips(dir, found.Name, at), f.at.inGit && !v.withGit, f.at.product && !f.tracked():
+		case found.Kind == tree.Folder:
+			v.subfolderLater(&subfolders, f)
+		case unix.Fstatat(dir.FD(), found.Name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil:
+			v.visit(found.Name, f.at, &stat)
+		}
+	}
+}
+
+func (v *survey) subfolderLater(group *sync.WaitGroup, f sighting) {
+	v.workers.Do(group, func() {
+		dir, err := f.dir.Sub(f.Name)
+		if err != nil {
+			return
+		}
+		defer dir.Close()
+		f.at.product = f.at.product || dir.IsMarkedProduct()
+		if !f.at.product || f.tracked() {
+			v.folder(dir, f.at)
+		}
+	})
+}
+
+// WrittenSince reports whether a file of the tree has been written after a time. It
+// costs less than a snapshot, and passes over what repositories keep in .git.
+func (s *Store) WrittenSince(ctx context.Context, top *os.File, since time.Time) bool {
+	var written atomic.Bool
+	survey{store: s, ctx: ctx, visit: func(_ string, _ place, stat *unix.Stat_t) {
+		if stat.Ctim.Nano() > since.UnixNano() {
+			written.Store(true)
+		}
+	}}.run(top)
+	return written.Load()
+}
+
+// rank orders files by their claim to room: source files first, and then by size.
+func rank(size int64, at place) int64 {
+	const largestSource = 1 << 20
+	if size <= largestSource && !at.ignored && !at.foreign {
+		return size
+	}
+	return largestSource + 1 + size
+}
+
+// ceiling gives the highest rank up to which a new pack has room for the tree's files.
+func (s *Store) ceiling(ctx context.Context, top *os.File) int64 {
+	type claim struct{ rank, size int64 }
+	var mu sync.Mutex
+	var claims []claim
+	// The last quarter is for what turns change. Checkpoints never take the disk's last space.
+	room := min(s.packLimit()/4*3, s.freeSpace()/2)
+	survey{store: s, ctx: ctx, withGit: true, visit: func(name string, at place, stat *unix.Stat_t) {
+		mu.Lock()
+		defer mu.Unlock()
+		room -= int64(fixedSize + len(name))
+		claims = append(claims, claim{rank(stat.Size, at), stat.Size})
+	}}.run(top)
+	slices.SortFunc(claims, func(a, b claim) int { return int(a.rank - b.rank) })
+	for _, c := range claims {
+		room -= c.size
+		if room < 0 {
+			return c.rank - 1
+		}
+	}
+	return math.MaxInt64
+}
+
+func (s *Store) freeSpace() int64 {
+	var disk unix.Statfs_t
+	if unix.Statfs(s.dir, &disk) != nil || disk.Blocks == 0 {
+		return math.MaxInt64
+	}
+	return int64(disk.Bavail) * disk.Bsize
+}

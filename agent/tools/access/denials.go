@@ -1,0 +1,63 @@
+package access
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/internal/phrase"
+	"nullray/jail/egress"
+	"nullray/jail/wire"
+)
+
+// Denials tells the model and the user which hosts the proxy has refused. Few programs pass its own words on.
+type Denials struct {
+	app    *app.App
+	bell   func() egress.Bell
+	called atomic.Bool
+}
+
+// NewDenials asks the supervisor nothing yet.
+func NewDenials(a *app.App) *Denials {
+	return &Denials{app: a, bell: sync.OnceValue(func() (bell egress.Bell) {
+		if _, files, _ := Bell.CallFiles(context.Background(), a.Supervisor, wire.None{}, nil); len(files) > 0 {
+			bell.File = files[0]
+		}
+		return bell
+	})}
+}
+
+func (d *Denials) collect(ctx context.Context) []egress.Denial {
+	if !d.bell().Rang() {
+		return nil
+	}
+	denials, _ := EndCommand.Call(context.WithoutCancel(ctx), d.app.Supervisor, wire.None{})
+	for _, denial := range denials {
+		d.app.Refused("network", denial.Host, denial.Why)
+	}
+	return denials
+}
+
+// Explain adds those of a call to its result.
+func (d *Denials) Explain(ctx context.Context, call agent.Call, result agent.Result) agent.Result {
+	d.called.Store(true)
+	if call.Tool.Gate >= agent.GateShell {
+		for _, denial := range d.collect(ctx) {
+			result.Text = phrase.WithNote(result.Text, denial.Error())
+		}
+	}
+	return result
+}
+
+// AroundTurn ends by naming those between calls, as of background commands.
+func (d *Denials) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	outcome := next(ctx, prompt)
+	if d.called.Load() {
+		for _, denial := range d.collect(ctx) {
+			d.app.Notice("denied %s: %s", denial.Host, denial.Why)
+		}
+	}
+	return outcome
+}

@@ -1,0 +1,178 @@
+package vcs
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"nullray/agent"
+	"nullray/agent/internal/git"
+	"nullray/profiles"
+)
+
+type commitArgs struct {
+	Message string
+	Paths   []string
+}
+
+func (k kit) commit() agent.Tool {
+	return define(k, agent.Tool{
+		Name: "vcs_commit", Gate: agent.GateWrite,
+		Description: "Stage and commit the given paths, or with none every change, new files too.",
+		Schema:      `{"type":"object","properties":{"message":{"type":"string"},"paths":{"type":"array","items":{"type":"string"}}},"required":["message"]}`,
+	}, func(ctx context.Context, repo git.Repo, args commitArgs, call agent.Call) (string, error) {
+		message := strings.TrimSpace(args.Message)
+		if message == "" {
+			return "", errors.New("the argument message is missing")
+		}
+		stamp, stamped := k.provenance()
+		if stamped {
+			message = stamp.addTrailers(message)
+		}
+		fromHooks, err := k.withCommitHooks(ctx, repo, call, func(ctx context.Context, committer git.Repo) error {
+			if err := stage(ctx, repo.With("GIT_LITERAL_PATHSPECS=1"), append([]string{"--"}, args.Paths...)); err != nil {
+				return err
+			}
+			return commitStaged(ctx, committer, message, args.Paths)
+		})
+		if err != nil {
+			return "", fmt.Errorf("%w\n%s", err, fromHooks)
+		}
+		if stamped {
+			note, _ := json.Marshal(stamp)
+			if err := repo.Run(ctx, bytes.NewReader(note), nil, "notes", "--ref=ai-provenance", "add", "--force", "--file=-", "HEAD"); err != nil {
+				return "", fmt.Errorf("committed, but without the provenance note: %w", err)
+			}
+		}
+		summary, err := show(ctx, repo, "show", "--no-notes", "--stat", "--format=committed %h%d %s", "HEAD")
+		return strings.TrimSpace(summary + "\n" + fromHooks), err
+	})
+}
+
+func commitStaged(ctx context.Context, repo git.Repo, message string, paths []string) error {
+	args := []string{"commit", "--quiet", "--cleanup=whitespace", "--file=-", "--"}
+	for _, path := range paths {
+		args = append(args, ":(literal)"+path) // a hook's own git would inherit GIT_LITERAL_PATHSPECS
+	}
+	var said strings.Builder
+	if err := repo.Run(ctx, strings.NewReader(message+"\n"), &said, args...); err != nil {
+		return fmt.Errorf("%w\n%s", err, strings.TrimSpace(said.String()))
+	}
+	return nil
+}
+
+const commitInstead = "use git add and git commit in run_shell, which apply it, or give paths that leave such files out"
+
+func stage(ctx context.Context, repo git.Repo, paths []string) error {
+	// git add would take a file with conflict markers for resolved.
+	if unmerged, err := repo.Output(ctx, "diff", "--name-only", "--diff-filter=U"); err != nil || unmerged != "" {
+		return cmp.Or(err, fmt.Errorf("these files have conflicts; resolve them and git add them first:\n%s", unmerged))
+	}
+	changes := append([]string{"ls-files", "-z", "--modified", "--others", "--exclude-standard"}, paths...)
+	if len(paths) == 1 {
+		if err := refuseFiltered(ctx, repo, commitInstead, changes...); err != nil {
+			return err
+		}
+		return repo.Run(ctx, nil, nil, "add", "--all")
+	}
+	// A commit of some paths reads every file under them anew, changed or not.
+	if err := refuseFiltered(ctx, repo, commitInstead, append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard"}, paths...)...); err != nil {
+		return err
+	}
+	// Only what has changed is named, since git add refuses a path whose removal is staged.
+	changed, err := repo.Output(ctx, changes...)
+	if err != nil || changed == "" {
+		return err
+	}
+	return repo.Run(ctx, strings.NewReader(changed), nil, "add", "--all", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+}
+
+// stamp is a commit's provenance, as its note holds it.
+type stamp struct {
+	Harness string `json:"harness"`
+	Model   string `json:"model"`
+	Method  string `json:"method"`
+	Time    string `json:"ts"`
+}
+
+func (k kit) provenance() (_ stamp, wanted bool) {
+	settings, method := k.Settings(), "assisted"
+	if profiles.Auto.In(settings) {
+		method = "autonomous"
+	}
+	label := func(setting profiles.Setting[string], otherwise string) string {
+		return strings.Join(strings.Fields(cmp.Or(setting.In(settings), otherwise)), " ")
+	}
+	return stamp{label(profiles.ProvenanceHarness, ""), label(profiles.ProvenanceModel, k.Client.Name()), label(profiles.ProvenanceMethod, method),
+		time.Now().UTC().Format(time.RFC3339)}, profiles.Provenance.In(settings)
+}
+
+// addTrailers joins the message's own trailers, if it has some, and replaces those of
+// ours that the model wrote. git's --trailer would run the repository's trailer commands.
+func (s stamp) addTrailers(message string) string {
+	var trailers []string
+	if at := strings.LastIndex(message, "\n\n"); at >= 0 {
+		if last := strings.Split(message[at+2:], "\n"); !slices.ContainsFunc(last, func(line string) bool { return trailerKey(line) == "" }) {
+			message, trailers = message[:at], slices.DeleteFunc(last, func(line string) bool {
+				return slices.Contains([]string{"harness", "model", "method"}, trailerKey(line))
+			})
+		}
+	}
+	return message + "\n\n" + strings.Join(append(trailers, "Harness: "+s.Harness, "Model: "+s.Model, "Method: "+s.Method), "\n")
+}
+
+func trailerKey(line string) string {
+	key, _, found := strings.Cut(strings.ToLower(line), ": ")
+	if !found || strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		return ""
+	}
+	return key
+}
+
+type branchArgs struct{ Name, From string }
+
+func (k kit) branch() agent.Tool {
+	return define(k, agent.Tool{
+		Name: "vcs_branch", Gate: agent.GateWrite,
+		Description: "Switch to a git branch, making it (at from, or HEAD) if it is new. With no name, list the branches.",
+		Schema:      `{"type":"object","properties":{"name":{"type":"string"},"from":{"type":"string"}}}`,
+	}, func(ctx context.Context, repo git.Repo, args branchArgs, call agent.Call) (string, error) {
+		if args.Name == "" {
+			return show(ctx, repo, "branch", "--all", "--verbose")
+		}
+		if err := errors.Join(checkRevision(args.Name), checkRevision(args.From)); err != nil {
+			return "", err
+		}
+		// Tracking is written to git's configuration, which no cell may change.
+		command := []string{"switch", "--no-track", "--no-overwrite-ignore", "--create", args.Name}
+		target := commitOf(ctx, repo, "refs/heads/"+args.Name)
+		switch {
+		case target != "" && args.From == "":
+			command = []string{"switch", "--no-guess", "--no-overwrite-ignore", args.Name}
+		case args.From != "":
+			if target = commitOf(ctx, repo, args.From); target == "" {
+				return "", fmt.Errorf("there is no commit %q", args.From)
+			}
+			command = append(command, target)
+		default:
+			if target = commitOf(ctx, repo, "refs/remotes/origin/"+args.Name); target != "" {
+				command = append(command, target)
+			}
+		}
+		if target != "" {
+			if err := refuseFilteredUpTo(ctx, repo, target); err != nil {
+				return "", err
+			}
+		}
+		if err := repo.Run(ctx, nil, nil, command...); err != nil {
+			return "", err
+		}
+		return "on branch " + args.Name + k.skippedHooks(ctx, repo, call, "post-checkout"), nil
+	})
+}

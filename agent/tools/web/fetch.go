@@ -1,0 +1,145 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/tools/access"
+	"nullray/jail/gateway"
+	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/sandbox/excerpt"
+)
+
+const (
+	fetchTimeout   = 30 * time.Second
+	backendTimeout = time.Minute
+	maxRedirects   = 10
+)
+
+type fetcher struct {
+	app      *app.App
+	backends *Backends
+}
+
+type fetchArgs struct{ URL, Via string }
+
+func (f fetcher) tool() agent.Tool {
+	return agent.Tool{
+		Name: "fetch_url", Rare: true, Run: agent.Typed(f.run),
+		Description: "Read a web page as Markdown, from a host that the user grants. via names a fetch backend to use in place of a direct request.",
+		Schema:      `{"type":"object","properties":{"url":{"type":"string"},"via":{"type":"string"}},"required":["url"]}`,
+	}
+}
+
+func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string, error) {
+	address := strings.TrimSpace(args.URL)
+	if address == "" {
+		return "", errors.New("the argument url is missing")
+	} else if first, _, _ := strings.Cut(address, "/"); !strings.HasSuffix(first, ":") {
+		address = "https://" + address
+	}
+	defer f.endCommand(ctx)
+	if args.Via != "" && args.Via != "direct" {
+		via, err := named(f.backends.ofKind(profiles.KindFetch), args.Via)
+		if err != nil {
+			return "", err
+		}
+		return f.through(ctx, via, address)
+	}
+	got, address, err := f.follow(ctx, address)
+	if err != nil {
+		return "", err
+	}
+	text, err := f.render(ctx, address, got)
+	if got.status/100 == 2 {
+		return text, err
+	}
+	failures := []string{fmt.Sprintf("%s answered HTTP %d: %s", address, got.status, excerpt.Line(strings.TrimPrefix(text, address), 300))}
+	if args.Via == "" && (got.status == http.StatusForbidden || got.status == http.StatusServiceUnavailable) {
+		for _, via := range f.backends.ofKind(profiles.KindFetch) {
+			if text, err = f.through(ctx, via, address); err == nil {
+				return text, nil
+			}
+			failures = append(failures, err.Error())
+		}
+	}
+	return "", errors.New(strings.Join(failures, "; "))
+}
+
+// endCommand lets the user's "once" lapse, as at the end of a command.
+func (f fetcher) endCommand(ctx context.Context) {
+	denials, _ := access.EndCommand.Call(context.WithoutCancel(ctx), f.app.Supervisor, wire.None{})
+	for _, denial := range denials {
+		f.app.Refused("network", denial.Host, denial.Why)
+	}
+}
+
+// follow asks about each host before the clock runs, since the user may take their time.
+func (f fetcher) follow(ctx context.Context, address string) (got answer, final string, err error) {
+	left := fetchTimeout
+	for range maxRedirects + 1 {
+		if _, err := Allow.Call(ctx, f.app.Supervisor, address); err != nil {
+			return got, address, err
+		}
+		began := time.Now()
+		if got, err = get(ctx, f.app.Supervisor, gateway.Request{Backend: PageRoute + ":" + address}, left); err != nil {
+			return got, address, fmt.Errorf("%s: %w", address, err)
+		}
+		location := got.header.Get("Location")
+		if left -= time.Since(began); got.status/100 != 3 || location == "" {
+			return got, address, nil
+		}
+		next, err := url.Parse(address)
+		if err == nil {
+			next, err = next.Parse(location)
+		}
+		if err != nil {
+			return got, address, fmt.Errorf("%s redirects to %.200q, which is no URL", address, location)
+		}
+		address = next.String()
+	}
+	return got, address, fmt.Errorf("%s redirects more than %d times", address, maxRedirects)
+}
+
+// through has a backend get the page. If that ends on a host with no grant, the page is not shown.
+func (f fetcher) through(ctx context.Context, via profiles.Reading, address string) (string, error) {
+	if _, err := Allow.Call(ctx, f.app.Supervisor, address); err != nil {
+		return "", err
+	}
+	got, err := f.backends.ask(ctx, via.ID, profiles.Query{URL: address}, backendTimeout)
+	if path := cmp.Or(via.Map.Content, via.ResultsPath); err == nil && path != "" {
+		content := gjson.GetBytes(got.body, path)
+		address = cmp.Or(gjson.GetBytes(got.body, via.Map.URL).Str, address)
+		if _, err = Allow.Call(ctx, f.app.Supervisor, address); err == nil && content.Type != gjson.String {
+			err = fmt.Errorf("its answer has no text at %q: %s", path, excerpt.Line(string(got.body), 200))
+		}
+		kind, _, _ := strings.Cut(http.DetectContentType([]byte(content.Str)), ";")
+		got = answer{body: []byte(content.Str), header: http.Header{"Content-Type": {kind + "; charset=utf-8"}}}
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", via.ID, err)
+	}
+	text, err := f.render(ctx, address, got)
+	return text + "\n\n[via " + via.ID + "]", err
+}
+
+func (f fetcher) render(ctx context.Context, address string, got answer) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	text, err := convert.Call(ctx, f.app.Cell(), page{address, got.header.Get("Content-Type"), got.body, got.cut})
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", address, err)
+	}
+	return address + "\n\n" + text, nil
+}

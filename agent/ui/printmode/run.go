@@ -1,0 +1,152 @@
+// Package printmode is print mode: one prompt in, the result alone on stdout, and an
+// exit code that says how it went.
+package printmode
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+// The exit codes.
+const (
+	ExitOK          = 0
+	ExitIncomplete  = 1
+	ExitError       = 2
+	ExitInterrupted = 130
+)
+
+// Streams are the run's files. Message and Out may be nil.
+type Streams struct {
+	Stdin          *os.File
+	Stdout, Stderr io.Writer
+	Message, Out   *os.File
+}
+
+// Conversation is an App with what print mode needs beyond it.
+type Conversation struct {
+	*app.App
+	// Job, if set, runs in place of answering a prompt. It gets the user's words, which
+	// may be none. Stdin is left alone.
+	Job func(ctx context.Context, prompt string)
+	// Amend completes the report.
+	Amend func(*app.Report)
+}
+
+// Run answers the prompt, closes the App and gives the exit code. Cancel ctx to interrupt it.
+func Run(ctx context.Context, a Conversation, streams Streams) int {
+	began := time.Now()
+	settings := a.Settings()
+	if limit := profiles.PrintTimeout.In(settings); limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	out := newOutput(settings, streams)
+	a.UI = out
+	if err := converse(ctx, a, streams); err != nil {
+		out.outcome = out.outcome.Stop(ctx, err)
+	}
+	report := summarise(a.App, out.outcome)
+	a.Amend(&report)
+	// Features write their files as they close, and the result must tell if that fails.
+	addFailure(&report, a.Close())
+	addFailure(&report, out.save(report))
+	if err := out.finish(report, time.Since(began)); err != nil {
+		out.note("cannot write the result: %v", err)
+		return ExitError
+	}
+	return report.ExitCode
+}
+
+func addFailure(report *app.Report, err error) {
+	if err != nil {
+		report.OK, report.ExitCode = false, max(report.ExitCode, ExitError)
+		report.Err = strings.TrimPrefix(report.Err+"; "+err.Error(), "; ")
+	}
+}
+
+func converse(ctx context.Context, a Conversation, streams Streams) error {
+	if err := checkPerms(a.App); err != nil {
+		return err
+	}
+	prompt, err := readPrompt(ctx, a, streams)
+	if err != nil {
+		return err
+	}
+	if err := a.Start(ctx); err != nil {
+		return err
+	}
+	if a.Job != nil {
+		a.Job(ctx, prompt)
+		return nil
+	}
+	// Piped text is often a stranger's, so only an argument can be a slash command.
+	if _, _, isCommand := app.ParseCommand(strings.Join(a.Settings().Args, " ")); isCommand {
+		return a.Submit(ctx, prompt)
+	}
+	a.Turn(ctx, prompt)
+	return nil
+}
+
+func checkPerms(a *app.App) error {
+	switch a.Perms() {
+	case profiles.PermsAllow, profiles.PermsYolo, profiles.PermsAdaptive, profiles.PermsSilentDeny:
+		return nil
+	}
+	if profiles.IsReadOnlyMode(a.Mode().Name) {
+		return nil
+	}
+	return fmt.Errorf("%s mode under --print cannot prompt, as perms %s would; add --perms allow, yolo, adaptive or silentDeny", a.Mode().Name, a.Perms())
+}
+
+func summarise(a *app.App, outcome agent.Outcome) app.Report {
+	settings, usage := a.Settings(), a.Usage().Total
+	report := app.Report{
+		Mode: a.Mode().Name, Text: outcome.Text, Stopped: outcome.Stopped,
+		Findings: app.Findings{Items: []app.Finding{}},
+		Usage:    app.ReportUsage{Usage: usage, Total: usage.Total()},
+		Denied:   append([]app.Denial{}, a.Denials()...),
+		Sandbox: app.ReportSandbox{Mode: string(a.Sandbox.Level), Method: string(a.Sandbox.Method),
+			Unkept: a.Sandbox.InState(sandbox.NotKept), GivenAway: a.Sandbox.InState(sandbox.GivenAway)},
+	}
+	if usage.CostKnown {
+		report.Usage.Cost = &usage.CostUSD
+	}
+	report.OK = outcome.Stopped == agent.Done && !outcome.Partial && len(report.Denied) == 0
+	if outcome.Err != nil {
+		report.Err = outcome.Err.Error()
+	}
+	switch outcome.Stopped {
+	case agent.Interrupted:
+		report.Stopped, report.Err = agent.Failed, "interrupted"
+	case agent.TimedOut:
+		report.Err = fmt.Sprintf("timed out after %s; raise --timeout", profiles.PrintTimeout.In(settings))
+	case agent.Looping:
+		report.Err = "stopped, unfinished: " + agent.ErrLooping.Error()
+	case agent.MaxSteps:
+		report.Err = fmt.Sprintf("stopped after %d steps, unfinished; raise NULLRAY_AGENT_STEPS", outcome.Steps)
+	}
+	report.ExitCode = exitCode(outcome.Stopped, report.OK, profiles.PrintStrict.In(settings))
+	return report
+}
+
+func exitCode(stopped agent.Stopped, complete, strict bool) int {
+	switch {
+	case stopped == agent.Interrupted:
+		return ExitInterrupted
+	case stopped == agent.Failed, stopped == agent.TimedOut && !strict:
+		return ExitError
+	case strict && !complete:
+		return ExitIncomplete
+	}
+	return ExitOK
+}

@@ -1,0 +1,53 @@
+package repl
+
+import (
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"nullray/agent/ui/repl/host"
+	"nullray/agent/ui/repl/keys"
+	"nullray/profiles"
+)
+
+// longWork is when the user has probably turned to something else.
+const longWork = 10 * time.Second
+
+// notify calls the user back. auto does so only if they seem to be away; any
+// other setting, always.
+func (r *repl) notify(ctx context.Context, news host.News, since time.Time) {
+	how := profiles.Notify.In(r.app.Settings())
+	away := r.focus == keys.FocusOut || r.focus == "" && time.Since(since) >= longWork
+	if how == profiles.NotifyOff || how == profiles.NotifyAuto && !away {
+		return
+	}
+	signal := "\a"
+	if r.screen.Smart && (how == profiles.NotifyOSC || how == profiles.NotifyAuto && knowsOSC9(os.Getenv("TERM"))) {
+		signal = "\x1b]9;nullray: " + news.Text() + "\a"
+	}
+	ring := func() {
+		if term.IsTerminal(int(os.Stderr.Fd())) {
+			_, _ = os.Stderr.WriteString(signal)
+		}
+	}
+	if how != profiles.NotifyDesktop && (how != profiles.NotifyAuto || signal != "\a") {
+		ring()
+		return
+	}
+	go func() {
+		_, err := host.Notify.Call(context.WithoutCancel(ctx), r.app.Supervisor, news)
+		switch {
+		case err != nil && how == profiles.NotifyDesktop:
+			r.app.Notice("no desktop notification: %v", err)
+		case err != nil:
+			r.post(ring)
+		}
+	}()
+}
+
+func knowsOSC9(terminal string) bool {
+	return strings.Contains(terminal, "kitty") || strings.Contains(terminal, "ghostty") || strings.Contains(terminal, "wezterm")
+}

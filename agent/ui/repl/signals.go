@@ -1,0 +1,75 @@
+package repl
+
+import (
+	"context"
+	"os"
+	"syscall"
+	"time"
+
+	"nullray/agent/ui/repl/host"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+func (r *repl) signal(sig os.Signal) {
+	const echoWindow = 250 * time.Millisecond
+	switch sig {
+	case syscall.SIGTERM, syscall.SIGHUP:
+		r.status = 128 + int(sig.(syscall.Signal))
+		r.quit()
+	case syscall.SIGWINCH:
+		r.draft.Close()
+	case syscall.SIGCONT:
+		if time.Since(r.resumed) > echoWindow {
+			r.draft.Abandon()
+		}
+		r.resume()
+	case syscall.SIGINT:
+		// It comes from the terminal, and again from the supervisor.
+		if time.Since(r.signalled) > echoWindow {
+			r.signalled, r.prompted = time.Now(), false
+			r.interrupt()
+		}
+	}
+}
+
+// endingStatus is that of a signal to end that is still waiting, or 0. In the background
+// such a signal makes the terminal fail, which may be noticed first.
+func endingStatus(signals <-chan os.Signal) int {
+	for len(signals) > 0 {
+		if sig := <-signals; sig == syscall.SIGTERM || sig == syscall.SIGHUP {
+			return 128 + int(sig.(syscall.Signal))
+		}
+	}
+	return 0
+}
+
+func (r *repl) enter() error { return r.screen.Enter(profiles.AltScreen.In(r.app.Settings())) }
+
+// resume takes the terminal back after the shell or the supervisor has had it.
+func (r *repl) resume() {
+	if r.prompted = false; r.pager != nil {
+		r.closePager()
+	}
+	if r.question != nil {
+		r.question.armed, r.question.shown = false, time.Now()
+	}
+	if err := r.enter(); err != nil {
+		r.quit()
+	}
+}
+
+func (r *repl) leave() {
+	r.draft.Close()
+	r.out.EndReply()
+	r.screen.Leave()
+}
+
+func (r *repl) suspend(ctx context.Context) {
+	r.leave()
+	if _, err := host.Suspend.Call(ctx, r.app.Supervisor, wire.None{}); err != nil {
+		r.out.Error(err)
+	}
+	r.resume()
+	r.resumed = time.Now()
+}

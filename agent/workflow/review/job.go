@@ -1,0 +1,146 @@
+package review
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/model"
+	"nullray/agent/permit"
+	"nullray/agent/workflow/review/changes"
+	"nullray/agent/workflow/review/source"
+	"nullray/agent/workflow/subagents"
+	"nullray/jail/cell"
+	"nullray/profiles"
+	"nullray/sandbox/safetext"
+)
+
+// job is one review or one hunt.
+type job struct {
+	changes.Checkout
+	parent   *app.App
+	equip    Equip
+	settings *profiles.Settings
+	client   *model.Client
+	focus    string // the user's own words
+	// buildFiles go into a hunt's throwaway copies, whatever the scope.
+	buildFiles []string
+
+	// shown maps the names that the model was given to those that had to be escaped for it.
+	shown         sync.Map
+	steps, judges atomic.Int64
+}
+
+func newJob(r *Reviewer, settings *profiles.Settings, focus string) *job {
+	parent := r.App
+	return &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, Checkout: changes.Checkout{
+		Path: parent.Workspace, Root: parent.Root, Supervisor: parent.Supervisor,
+		Cell: cell.NewClient(parent.Supervisor, cell.Spec{Kind: Cell}),
+	}}
+}
+
+// useReviewRole takes the review model of models.json, unless the user has named a model or a provider for this run.
+func (j *job) useReviewRole() error {
+	for _, chosen := range []*profiles.Entry{profiles.Model.Entry, profiles.ProviderID.Entry} {
+		if j.settings.Values[chosen.Key()].Source == profiles.Flag {
+			return nil
+		}
+	}
+	name, err := subagents.ReviewModel(j.settings.Dirs)
+	if name != "" {
+		j.client = j.client.For(name)
+		j.parent.Notice("review: on %s, as models.json says", j.client.Name())
+	}
+	return err
+}
+
+// show gives a file's name on one line.
+func (j *job) show(file string) string {
+	name := safetext.Line(file)
+	if strings.Trim(name, " `") != name { // a finding's path is read without these
+		name = strconv.Quote(name)
+	}
+	if name != file {
+		j.shown.Store(name, file)
+	}
+	return name
+}
+
+// choose keeps what --paths and --shard ask for. names gives an item's path, then any that it had before.
+func choose[T any](j *job, items []T, names func(T) []string) ([]T, error) {
+	patterns, share := profiles.Paths.In(j.settings), profiles.Shard.In(j.settings)
+	used := map[string]bool{}
+	items = slices.DeleteFunc(items, func(item T) bool {
+		wanted, paths := len(patterns) == 0, names(item)
+		for _, pattern := range patterns {
+			if slices.ContainsFunc(paths, func(file string) bool { return file != "" && profiles.PathMatches(pattern, file) }) {
+				wanted, used[pattern] = true, true
+			}
+		}
+		return !wanted || !share.Holds(paths[0])
+	})
+	for _, pattern := range patterns {
+		// A misspelt path would otherwise pass every gate.
+		if _, err := j.Root.Lstat(pattern); err != nil && !used[pattern] && !strings.ContainsAny(pattern, "*?[") {
+			return nil, fmt.Errorf("--paths %s: there is no such file or folder in the workspace", pattern)
+		}
+	}
+	return items, nil
+}
+
+// withheld reports whether a deny rule keeps a file from the model.
+func (j *job) withheld(paths ...string) bool {
+	policy := j.parent.Policy()
+	policy.Perms = profiles.PermsAllow // the user has asked for this reading
+	action := agent.Action{Family: agent.Read, Paths: slices.DeleteFunc(paths, func(file string) bool { return file == "" })}
+	return policy.Judge(&agent.Tool{Name: "read_file"}, action).Effect == permit.Deny
+}
+
+// place settles each finding's path and fingerprint, and gives also those whose line exists.
+func (j *job) place(ctx context.Context, items []app.Finding) (all, existing []app.Finding) {
+	// What was found before an interrupt or the timeout is still reported.
+	ctx = context.WithoutCancel(ctx)
+	texts, taken := map[string][]string{}, map[string]int{}
+	for _, item := range items {
+		if file, escaped := j.shown.Load(item.Path); escaped {
+			item.Path, _ = file.(string)
+		}
+		item.Path = path.Clean(strings.TrimPrefix(item.Path, j.Path+"/"))
+		lines, loaded := texts[item.Path]
+		if !loaded {
+			file, _ := source.Load.Call(ctx, j.Cell, item.Path)
+			lines = file.Lines()
+			texts[item.Path] = lines
+		}
+		hash := fingerprint(item, lines)
+		taken[hash]++
+		item.Fingerprint = fmt.Sprintf("%s:%d", hash, taken[hash])
+		if all = append(all, item); item.Line >= 1 && item.Line <= len(lines) {
+			existing = append(existing, item)
+		}
+	}
+	return all, existing
+}
+
+// fingerprint rests on the path and the line's text, so it outlasts moved lines and a model's rewording.
+func fingerprint(item app.Finding, lines []string) string {
+	text, twins := "", 0
+	if item.Line >= 1 && item.Line <= len(lines) {
+		text = strings.TrimSpace(lines[item.Line-1])
+		for _, earlier := range lines[:item.Line-1] {
+			if strings.TrimSpace(earlier) == text {
+				twins++
+			}
+		}
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", item.Path, text, twins))
+	return fmt.Sprintf("%x", sum[:16])
+}

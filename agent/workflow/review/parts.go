@@ -1,0 +1,194 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
+
+	"nullray/agent/internal/phrase"
+	"nullray/agent/model"
+	"nullray/agent/workflow/review/verdict"
+	"nullray/profiles"
+	"nullray/sandbox/safetext"
+)
+
+const (
+	// Models miss more as the text grows, however large their context.
+	maxPart = 64 << 10
+	minPart = 2 << 10
+	// maxRow folds a minified file's one line, so that it can be split like any other.
+	maxRow = 1000
+)
+
+// listing is a file, or a stretch of one, as the model sees it. Each row begins with a
+// line number or a blank margin, so no content can pose as a heading or a verdict.
+type listing struct {
+	path, heading string
+	rows          []string
+}
+
+func (l *listing) add(margin, text string) {
+	text = safetext.Escape(strings.TrimSuffix(text, "\r"))
+	for len(text) > maxRow {
+		cut := maxRow
+		for !utf8.RuneStart(text[cut]) {
+			cut--
+		}
+		l.rows, text = append(l.rows, margin+text[:cut]+"↩"), text[cut:]
+	}
+	l.rows = append(l.rows, margin+text)
+}
+
+func (l listing) size() int {
+	size := len(l.heading) + 1
+	for _, row := range l.rows {
+		size += len(row) + 1
+	}
+	return size
+}
+
+// part is what one conversation is given.
+type part []listing
+
+func (p part) String() string {
+	var text strings.Builder
+	for _, l := range p {
+		text.WriteString("\n" + l.heading + "\n")
+		for _, row := range l.rows {
+			text.WriteString(row + "\n")
+		}
+	}
+	return text.String()
+}
+
+// split packs listings into parts of about limit bytes. It cuts only a listing that no part could hold.
+func split(listings []listing, limit int) (parts []part) {
+	room := 0
+	for _, whole := range listings {
+		for _, l := range whole.cut(limit) {
+			size := l.size()
+			if size > room {
+				parts, room = append(parts, nil), limit
+			}
+			parts[len(parts)-1], room = append(parts[len(parts)-1], l), room-size
+		}
+	}
+	return parts
+}
+
+func (l listing) cut(limit int) (pieces []listing) {
+	heading, start, size := l.heading, 0, 0
+	for i, row := range l.rows {
+		if size += len(row) + 1; size > limit && i > start {
+			pieces = append(pieces, listing{l.path, heading, l.rows[start:i]})
+			heading, start, size = l.heading+" (continued)", i, len(row)+1
+		}
+	}
+	return append(pieces, listing{l.path, heading, l.rows[start:]})
+}
+
+// pass puts listings before the model, in parts that run side by side.
+type pass struct {
+	Brief
+	name, task string
+	// proceed, if set, is asked before each part.
+	proceed func() bool
+}
+
+// passResult is what the parts came to.
+type passResult struct {
+	verdict.Verdict
+	summaries []string
+	// unreached are the files of which some stretch got no verdict.
+	unreached []string
+}
+
+func (j *job) run(ctx context.Context, p pass, listings []listing) (passResult, error) {
+	// A token is three bytes or more, which leaves two thirds of the context for reading around.
+	limit := min(max(j.client.Window(ctx), minPart), maxPart)
+	parts := split(listings, limit)
+	verdicts, skipped := make([]verdict.Verdict, len(parts)), make([]bool, len(parts))
+	var done atomic.Int64
+	err := j.each(ctx, len(parts), func(ctx context.Context, i int) (err error) {
+		if skipped[i] = i > 0 && p.proceed != nil && !p.proceed(); skipped[i] {
+			return nil
+		}
+		task := p.task
+		if len(parts) > 1 {
+			task += fmt.Sprintf(" This is part %d of %d; others judge the rest.", i+1, len(parts))
+		}
+		if verdicts[i], err = j.judgePart(ctx, p.Brief, task, parts[i], limit); err == nil && ctx.Err() == nil {
+			j.parent.Notice("%s: %d of %s done: %s", p.name, done.Add(1), phrase.Count(len(parts), "part"), describe(verdicts[i]))
+		}
+		return err
+	})
+	var result passResult
+	for i, v := range verdicts {
+		if v.Summary != "" {
+			result.summaries = append(result.summaries, v.Summary)
+		}
+		for _, l := range parts[i] {
+			if !v.Given {
+				result.unreached = append(result.unreached, l.path)
+			}
+		}
+		verdicts[i].Given = v.Given || skipped[i]
+	}
+	result.Verdict, result.unreached = verdict.Merge(verdicts...), slices.Compact(result.unreached)
+	return result, err
+}
+
+func describe(v verdict.Verdict) string {
+	if !v.Given {
+		return "no verdict"
+	}
+	return phrase.Count(v.Count, "finding")
+}
+
+// judgePart halves a part for as long as it overflows the model's context.
+func (j *job) judgePart(ctx context.Context, b Brief, task string, p part, limit int) (verdict.Verdict, error) {
+	text := p.String()
+	v, err := j.judge(ctx, b, task+"\n"+text)
+	if limit = min(limit, len(text)) / 2; !errors.Is(err, model.ErrContextOverflow) || limit < minPart/2 {
+		return v, err
+	}
+	all := verdict.Merge()
+	for _, half := range split(p, limit) {
+		if v, err = j.judgePart(ctx, b, task, half, limit); err != nil {
+			return verdict.Merge(all, verdict.Verdict{}), err
+		}
+		all = verdict.Merge(all, v)
+		all.Summary = v.Summary
+	}
+	return all, nil
+}
+
+// each does n pieces of work, several at once. After an error it lets those under way finish, and starts no more.
+func (j *job) each(ctx context.Context, n int, work func(context.Context, int) error) error {
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(profiles.ReviewParallel.In(j.settings))
+	for i := range n {
+		group.Go(func() error {
+			if err := failed.Err(); err != nil {
+				return err
+			}
+			return work(ctx, i)
+		})
+	}
+	return group.Wait()
+}
+
+// without gives the paths that are not among left.
+func without(paths, left []string) []string {
+	gone := map[string]bool{}
+	for _, path := range left {
+		gone[path] = true
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return gone[path] })
+}

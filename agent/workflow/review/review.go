@@ -1,0 +1,197 @@
+// Package review is review mode, the review of a diff, and the hunt for vulnerabilities.
+// Each piece of the work is a conversation of its own, in a cell that can change nothing.
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/model"
+	"nullray/agent/ui/printmode"
+	"nullray/agent/workflow/review/verdict"
+	"nullray/jail/cell"
+	"nullray/profiles"
+)
+
+// Cell reads the workspace and writes only to its own temporary folder. It has no
+// network, and nothing of what the user granted to their own commands.
+const Cell cell.Kind = "review"
+
+// Reviewer runs the reviews and hunts of one conversation.
+type Reviewer struct {
+	*app.App
+	equip Equip
+	// pending is the work that the next turn does in place of the loop.
+	pending app.TurnFunc
+	// result is that of the latest review or hunt, if the latest turn was one.
+	result *app.Findings
+}
+
+// New takes the way to make a judge.
+func New(a *app.App, equip Equip) *Reviewer { return &Reviewer{App: a, equip: equip} }
+
+// AddMode adds review mode to the others. A hunt keeps only those that change nothing.
+func AddMode(modes []app.Mode, settings *profiles.Settings) []app.Mode {
+	mode := app.Mode{Name: profiles.ModeReview, Help: "reviews code, and ends with a count of findings", ReadOnly: true, Prompt: reviewPrompt}
+	if profile := profiles.Hunt.In(settings); profile != "" {
+		mode.Help, mode.Prompt = "hunts for vulnerabilities; nothing can be edited in this run", huntPrompt+"\n\n"+stanceOf(profile).prompt
+		modes = slices.DeleteFunc(modes, func(other app.Mode) bool { return !other.ReadOnly })
+	}
+	return append(modes, mode)
+}
+
+// Sampling is that of the hunt's profile, if there is one.
+func Sampling(settings *profiles.Settings) (sampling model.Sampling) {
+	if profile := profiles.Hunt.In(settings); profile != "" {
+		return stanceOf(profile).sampling()
+	}
+	return sampling
+}
+
+// Commands are /review and /hunt.
+func (r *Reviewer) Commands() []app.Command {
+	return []app.Command{
+		{Name: "review", Usage: reviewUsage, Help: "review the uncommitted changes, or a branch", Run: r.reviewCommand,
+			Complete: app.Choices("--staged", "--unstaged", "--base", "--include-untracked", "--paths")},
+		{Name: "hunt", Usage: huntUsage, Help: "hunt for vulnerabilities in the whole workspace", Run: r.huntCommand, Complete: profileNames},
+	}
+}
+
+// Run is the review or the hunt that the settings ask for.
+func (r *Reviewer) Run(ctx context.Context, focus string) {
+	if settings := r.Settings(); profiles.Review.In(settings) {
+		r.review(ctx, settings, focus)
+	} else {
+		r.hunt(ctx, settings, focus, profiles.Hunt.In(settings))
+	}
+}
+
+const (
+	reviewUsage = "[--staged|--unstaged|--base REF] [--include-untracked] [--paths A,B] [FOCUS]"
+	huntUsage   = "[PROFILE] [--paths A,B] [--shard I/N] [FOCUS]"
+)
+
+func profileNames() []string { return strings.Fields("auto balanced explore oracle adversarial") }
+
+func (r *Reviewer) reviewCommand(ctx context.Context, args string) error {
+	settings, err := r.Settings().WithFlags(words(args), profiles.Staged.Entry, profiles.Unstaged.Entry, profiles.Base.Entry,
+		profiles.IncludeUntracked.Entry, profiles.Paths.Entry, profiles.Shard.Entry)
+	if err == nil {
+		r.review(ctx, settings, strings.Join(settings.Args, " "))
+	}
+	return err
+}
+
+func (r *Reviewer) huntCommand(ctx context.Context, args string) error {
+	settings, err := r.Settings().WithFlags(words(args), profiles.Paths.Entry, profiles.Shard.Entry)
+	if err != nil {
+		return err
+	}
+	profile, focus := cmp.Or(profiles.Hunt.In(settings), profiles.HuntAuto), settings.Args
+	if len(focus) > 0 && slices.Contains(profileNames(), strings.ToLower(focus[0])) {
+		profile, focus = profiles.HuntProfile(strings.ToLower(focus[0])), focus[1:]
+	} else if len(focus) == 1 && strings.EqualFold(focus[0], "off") {
+		return fmt.Errorf("/hunt runs one hunt, so there is nothing to turn off; usage: /hunt %s", huntUsage)
+	}
+	r.hunt(ctx, settings, strings.Join(focus, " "), profile)
+	return nil
+}
+
+// words splits a command's arguments. Quotes hold a path with spaces together; an apostrophe is just a letter.
+func words(args string) (split []string) {
+	for _, word := range regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`).FindAllStringSubmatch(args, -1) {
+		split = append(split, word[1]+word[2]+word[3])
+	}
+	return split
+}
+
+func (r *Reviewer) review(ctx context.Context, settings *profiles.Settings, focus string) {
+	r.perform(ctx, settings, "Review the changes.", focus, (*job).review)
+}
+
+func (r *Reviewer) hunt(ctx context.Context, settings *profiles.Settings, focus string, profile profiles.HuntProfile) {
+	r.perform(ctx, settings, "Hunt for vulnerabilities.", focus, func(j *job, ctx context.Context) (app.Findings, error) { return j.hunt(ctx, profile) })
+}
+
+// perform runs a job as one turn, so that its findings join the conversation and the user can go on from them.
+func (r *Reviewer) perform(ctx context.Context, settings *profiles.Settings, task, focus string, work func(*job, context.Context) (app.Findings, error)) {
+	r.pending = func(ctx context.Context, prompt string) agent.Outcome {
+		j := newJob(r, settings, focus)
+		defer j.Cell.Close()
+		findings, err := work(j, ctx)
+		findings.TrailerFound = findings.TrailerFound && err == nil && ctx.Err() == nil
+		outcome := agent.Outcome{Stopped: agent.Done, Steps: int(j.steps.Load())}
+		if r.result = &findings; findings.Summary != "" {
+			outcome.Text = strings.TrimSpace(verdict.Text(findings))
+			reply := model.Reply{Message: model.Message{Role: model.Assistant, Content: outcome.Text}}
+			r.Emit(agent.Text{Text: outcome.Text})
+			r.Emit(agent.Replied{Reply: reply})
+			r.History.Append(model.Message{Role: model.User, Content: prompt}, reply.Message)
+		}
+		if err != nil || ctx.Err() != nil {
+			return outcome.Stop(ctx, err)
+		}
+		return outcome
+	}
+	r.Turn(ctx, strings.TrimSpace(task+" "+focus))
+	r.pending = nil
+}
+
+// AroundTurn runs a review or a hunt in place of the loop, or reads the findings of a turn in review mode.
+func (r *Reviewer) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	if work := r.pending; work != nil {
+		r.pending = nil
+		return work(ctx, prompt)
+	}
+	outcome := next(ctx, prompt)
+	if r.result = nil; r.Headless && r.Mode().Name == profiles.ModeReview {
+		r.result = r.findingsIn(ctx, outcome)
+	}
+	return outcome
+}
+
+// findingsIn reads the reply of an ordinary turn in review mode.
+func (r *Reviewer) findingsIn(ctx context.Context, outcome agent.Outcome) *app.Findings {
+	j := newJob(r, r.Settings(), "")
+	defer j.Cell.Close()
+	v := verdictOf(outcome)
+	v.Items, _ = j.place(ctx, v.Items)
+	return new(findingsOf(v))
+}
+
+func findingsOf(v verdict.Verdict) app.Findings {
+	return app.Findings{Count: v.Count, TrailerFound: v.Given, Summary: v.Summary, Items: v.Items}
+}
+
+// Amend puts the findings in print mode's report, and gates on them.
+func (r *Reviewer) Amend(report *app.Report) {
+	if r.result == nil && report.Mode != profiles.ModeReview {
+		return
+	}
+	if r.result != nil {
+		report.Findings = *r.result
+		report.Findings.Items = append([]app.Finding{}, r.result.Items...)
+	}
+	findings, settings := report.Findings, r.Settings()
+	if !findings.TrailerFound || len(findings.Unreached) > 0 {
+		if report.OK = false; profiles.PrintStrict.In(settings) {
+			report.ExitCode = max(report.ExitCode, printmode.ExitIncomplete)
+		}
+	}
+	if !findings.TrailerFound {
+		report.Err = cmp.Or(report.Err, "there is no verdict: some of the code was not judged in a reply that ends in FINDINGS: N")
+	}
+	switch {
+	case !profiles.FailOnFindings.In(settings):
+	case !findings.TrailerFound:
+		report.ExitCode = max(report.ExitCode, printmode.ExitError)
+	case findings.Count > 0:
+		report.ExitCode = max(report.ExitCode, printmode.ExitIncomplete)
+	}
+}

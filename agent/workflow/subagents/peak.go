@@ -1,0 +1,272 @@
+package subagents
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"nullray/agent"
+	"nullray/agent/internal/phrase"
+	"nullray/agent/model"
+	"nullray/agent/workflow/subagents/worktree"
+	"nullray/agent/workflow/verify"
+	"nullray/profiles"
+)
+
+// contest is several attempts at one request. Its snapshots outlive its worktrees, for /pick.
+type contest struct {
+	run        *worktree.Run // nil if the attempts only read
+	candidates []*subagent
+	winner     *subagent
+	applied    worktree.Span
+}
+
+const patchPrefix = "candidate-"
+
+// peak is a whole turn: the attempts take the place of the App's own loop.
+func (c *Coordinator) peak(ctx context.Context, prompt string, r role) (outcome agent.Outcome) {
+	k, err := c.openContest(ctx, r, prompt)
+	if err != nil {
+		return outcome.Stop(ctx, err)
+	}
+	earlier, media := c.app.History.Messages(), c.app.Attachments.Take()
+	if prompt != "" {
+		c.app.History.Append(model.Message{Role: model.User, Content: prompt, Media: media})
+	}
+	// The check is found in the user's files, so no candidate chooses its own.
+	check := c.app.Verifier.Resolve()
+	k.each(func(m *subagent) {
+		if m.err = m.open(ctx, k.run); m.err == nil {
+			c.brief(m, earlier, media)
+			m.err = cmp.Or(m.turn(ctx, prompt), m.collect(ctx))
+		}
+		if m.err == nil && k.run != nil && profiles.CrewVerifies(c.app.Settings()) {
+			m.verify(ctx, check)
+		}
+		m.doing("waiting for the others")
+	})
+	err = c.decide(ctx, k)
+	for _, m := range k.candidates {
+		outcome.Steps += m.steps
+	}
+	if c.closeContest(ctx, k, err); err != nil {
+		return outcome.Stop(ctx, err)
+	}
+	return c.announce(k, outcome)
+}
+
+func (k *contest) each(do func(*subagent)) {
+	var group sync.WaitGroup
+	for _, m := range k.candidates {
+		group.Go(func() { do(m) })
+	}
+	group.Wait()
+}
+
+func (c *Coordinator) openContest(ctx context.Context, r role, prompt string) (*contest, error) {
+	k := &contest{}
+	name, err := c.modelFor(r, "")
+	if !r.merges {
+		name = "" // answers come from the user's own model
+	} else if err == nil {
+		k.run, err = c.begin(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	n := profiles.Samples.In(c.app.Settings())
+	if n < 2 {
+		n = profiles.DefaultCandidates
+	}
+	for i := range n {
+		k.candidates = append(k.candidates, c.enlist(r, name, fmt.Sprint("candidate ", i+1), prompt))
+		k.candidates[i].place = i + 1
+	}
+	return k, nil
+}
+
+// brief gives a subagent what the App's own loop would have had.
+func (c *Coordinator) brief(m *subagent, history []model.Message, media []model.Media) {
+	m.app.History.Replace(history)
+	for _, attached := range media {
+		m.app.Attachments.Add(attached)
+	}
+	if contract := c.app.Planner.Approved(); contract != nil && m.role.merges {
+		m.app.Planner.Approve(*contract)
+	}
+}
+
+// verify runs the user's check, so under the user's perms.
+func (m *subagent) verify(ctx context.Context, check verify.Check) {
+	limited, cancel := m.coordinator.limit(ctx)
+	defer cancel()
+	own := m.app.Perms()
+	m.err = m.app.Set(profiles.Perms.Entry, string(m.coordinator.app.Perms()))
+	m.check = m.app.Verifier.Run(limited, check)
+	m.err = cmp.Or(m.err, m.app.Set(profiles.Perms.Entry, string(own)))
+	if limited.Err() != nil && ctx.Err() == nil {
+		m.check.Verdict, m.check.Why = verify.Failed, context.Cause(limited).Error()
+	}
+}
+
+// decide chooses the winner and applies its work.
+func (c *Coordinator) decide(ctx context.Context, k *contest) error {
+	best := shortlist(k.candidates)
+	if ctx.Err() != nil {
+		return errInterrupted
+	} else if len(best) == 0 {
+		return fmt.Errorf("no candidate finished; the first: %w", k.candidates[0].err)
+	}
+	winner := c.judge(ctx, best)
+	if winner.changed() {
+		landing, err := c.land(ctx, k.run, winner)
+		if err != nil {
+			return fmt.Errorf("%s was not applied: %w", winner.label, err)
+		}
+		k.applied = winner.tree.Span
+		winner.landed(landing)
+		if winner.check.Verdict == verify.Passed && (winner.partial || k.applied != winner.work.Span) {
+			winner.check.Verdict, winner.check.Why = verify.NotRun, "it passed in its worktree, but what was applied differs from that"
+		}
+	}
+	winner.account(ctx, k.run, true)
+	if ctx.Err() == nil && winner.role.merges {
+		c.app.Todo.Set(winner.app.Todo.Items())
+	}
+	k.winner = winner
+	return nil
+}
+
+// closeContest saves every attempt as a patch. They replace those of the last contest,
+// unless this one has failed: then they are unmerged work, and stay.
+func (c *Coordinator) closeContest(ctx context.Context, k *contest, failure error) {
+	if failure == nil && k.run != nil {
+		c.workspace().RemovePatches(patchPrefix)
+	}
+	k.each(func(m *subagent) {
+		if failure != nil {
+			m.account(ctx, k.run, false)
+		} else if m.changed() {
+			m.patch, _ = k.run.SavePatch(context.WithoutCancel(ctx), patchPrefix+strconv.Itoa(m.place), m.work.Span)
+		}
+		m.close(m.standing())
+	})
+	switch {
+	case k.run == nil:
+	case failure != nil:
+		c.closeRun(k.run)
+	default:
+		_ = c.Close()
+		c.contest = k
+	}
+}
+
+// Close drops the last contest.
+func (c *Coordinator) Close() error {
+	if c.contest != nil {
+		c.closeRun(c.contest.run)
+		c.contest = nil
+	}
+	return nil
+}
+
+// announce shows the table, and makes the winner's report the App's reply.
+func (c *Coordinator) announce(k *contest, outcome agent.Outcome) agent.Outcome {
+	c.showTable(k)
+	winner := k.winner
+	if k.run != nil && profiles.CrewVerifies(c.app.Settings()) {
+		c.app.Verifier.Record(winner.check)
+	}
+	outcome.Stopped, outcome.Text = agent.Done, strings.TrimSpace(strings.Join(append([]string{winner.outcome.Text + "\n"}, winner.notes...), "\n"))
+	if winner.check.Verdict == verify.Failed {
+		outcome.Stopped, c.failure = verify.VerifyFailed, fmt.Sprintf("%s: %s; its work is applied all the same", winner.label, winner.check.Summary())
+	}
+	reply := model.Message{Role: model.Assistant, Content: cmp.Or(outcome.Text, "Nothing was changed.")}
+	c.app.Emit(agent.Text{Text: reply.Content})
+	c.app.Emit(agent.Replied{Reply: model.Reply{Message: reply, Stop: model.StopDone}})
+	c.app.History.Append(reply)
+	return outcome
+}
+
+func (c *Coordinator) showTable(k *contest) {
+	var rows []string
+	for _, m := range k.candidates {
+		marker, changes := "  ", fmt.Sprintf("%s +%d -%d", phrase.Count(len(m.work.Paths), "file"), m.work.Added, m.work.Removed)
+		if m == k.winner {
+			marker = "* "
+		}
+		if k.run == nil {
+			changes = headline(m.outcome.Text)
+		}
+		m.locked(func() { rows = append(rows, marker+m.label+"\t"+changes+"\t"+m.figures("\t")+"\t"+m.activity) })
+	}
+	text := table(rows)
+	if at := slices.IndexFunc(k.candidates, func(m *subagent) bool { return m.patch != "" }); at >= 0 {
+		text += "\neach is in " + profiles.Worktrees + "/" + patchPrefix + "N.patch"
+		if !profiles.Print.In(c.app.Settings()) {
+			text += "; /pick N takes another"
+		}
+	}
+	if c.app.Headless {
+		c.app.Notice("%s", text)
+	} else {
+		c.app.UI.Print(text)
+	}
+}
+
+func (m *subagent) standing() string {
+	switch {
+	case !m.role.merges:
+		return "done"
+	case m.check.Verdict == verify.NotRun && m.check.Why == "":
+		return "not verified"
+	}
+	return m.check.Summary()
+}
+
+func (c *Coordinator) pickCommand(ctx context.Context, number string) error {
+	k := c.contest
+	if k == nil {
+		return errors.New("there are no candidates; /peak makes some")
+	}
+	n, _ := strconv.Atoi(number)
+	switch {
+	case number == "":
+		c.showTable(k)
+	case n < 1 || n > len(k.candidates):
+		return fmt.Errorf("there is no candidate %s; use 1 to %d", number, len(k.candidates))
+	case !c.mayWrite():
+		return fmt.Errorf("nothing is changed in %s mode at gate %d; switch with /mode or /gate", c.app.Mode().Name, c.app.Gate())
+	case k.candidates[n-1].work.To == "":
+		return fmt.Errorf("candidate %d has no work to take", n)
+	default:
+		// As a turn, it gets a checkpoint of its own, and the model learns of it.
+		c.picked = k.candidates[n-1]
+		c.app.Turn(ctx, fmt.Sprintf("Take candidate %d instead.", n))
+		c.picked = nil
+	}
+	return nil
+}
+
+func (c *Coordinator) applyPicked(ctx context.Context, prompt string) (outcome agent.Outcome) {
+	k, m := c.contest, c.picked
+	c.picked = nil
+	landing, err := c.apply(ctx, k.run, k.applied, m.work.Span)
+	if err == nil && len(landing.Conflicts) > 0 {
+		err = fmt.Errorf("nothing was changed, as that would overwrite later changes to %s; /undo those first",
+			worktree.List(landing.Conflicts))
+	}
+	if err != nil {
+		return outcome.Stop(ctx, err)
+	}
+	k.winner, k.applied, m.notes = m, m.work.Span, nil
+	m.landed(landing)
+	m.account(ctx, k.run, true)
+	c.app.History.Append(model.Message{Role: model.User, Content: prompt})
+	return c.announce(k, outcome)
+}

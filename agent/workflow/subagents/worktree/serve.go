@@ -1,0 +1,114 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/agent/internal/tree"
+	"nullray/agent/store/checkpoint"
+	"nullray/jail/cell"
+	"nullray/jail/wire"
+)
+
+// Serve answers the calls in a cell. It keeps nothing between them, so a cell that dies loses nothing.
+func Serve(mux wire.Mux, files *cell.Files) {
+	handle(mux, files, beginMethod, (*site).begin)
+	handle(mux, files, populateMethod, (*site).populate)
+	handle(mux, files, collectMethod, (*site).collect)
+	handle(mux, files, rebaseMethod, (*site).rebase)
+	handle(mux, files, openMethod, (*site).stillOpen)
+	handle(mux, files, landMethod, (*site).land)
+	handle(mux, files, spareMethod, (*site).spare)
+	handlePatch(mux, files, patchMethod, (*site).patch)
+	handlePatch(mux, files, adaptMethod, (*site).adaptedPatch)
+}
+
+type placed interface{ at() place }
+
+func (r beginRequest) at() place    { return r.At }
+func (r populateRequest) at() place { return r.At }
+func (r spanRequest) at() place     { return r.At }
+func (r spareRequest) at() place    { return r.At }
+func (r rebaseRequest) at() place   { return r.At }
+func (r openRequest) at() place     { return r.At }
+func (r landRequest) at() place     { return r.At }
+
+func handle[Request placed, Reply any](mux wire.Mux, files *cell.Files, method wire.Method[Request, Reply], serve func(*site, context.Context, Request) (Reply, error)) {
+	method.Handle(mux, func(ctx context.Context, request Request) (none Reply, err error) {
+		s, err := openSite(files, request.at())
+		if err != nil {
+			return none, err
+		}
+		defer s.close()
+		return serve(s, ctx, request)
+	})
+}
+
+// site is one tree, the workspace or a worktree, and its run's snapshots.
+type site struct {
+	files *cell.Files
+	dir   string
+	top   *os.File
+	store *checkpoint.Store
+}
+
+func openSite(files *cell.Files, at place) (*site, error) {
+	s := &site{files: files, dir: files.Abs(at.Tree)}
+	var err error
+	if s.top, err = openFolder(files.Root(), at.Tree); err != nil {
+		return nil, err
+	}
+	s.store = checkpoint.NewStore(files.Abs(at.Run), "run", math.MaxInt64)
+	s.store.Excluded = at.Excluded
+	s.store.Hidden = func(path string, stat *unix.Stat_t) bool { return files.Hides(s.dir+"/"+path, stat) }
+	return s, nil
+}
+
+func (s *site) close() { _, _ = s.store.Close(), s.top.Close() }
+
+// openFolder follows no symlink below base.
+func openFolder(base, path string) (*os.File, error) {
+	top, err := os.Open(base)
+	if err != nil {
+		return nil, err
+	}
+	defer top.Close()
+	fd, err := tree.OpenBeneath(int(top.Fd()), path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return os.NewFile(uintptr(fd), filepath.Join(base, path)), nil
+}
+
+// openRoot is openFolder for work that must stay inside the folder.
+func openRoot(base, path string) (*os.Root, error) {
+	folder, err := openFolder(base, path)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	root, err := os.OpenRoot(folder.Name())
+	if err != nil {
+		return nil, err
+	}
+	want, _ := folder.Stat()
+	if got, _ := root.Stat("."); !os.SameFile(want, got) {
+		return nil, errors.Join(fmt.Errorf("%s was replaced while it was opened", path), root.Close())
+	}
+	return root, nil
+}
+
+// changes leaves out build output, and what is missing only because it was never copied.
+func (s *site) changes(span Span) ([]checkpoint.Change, error) {
+	changes, err := s.store.Changes(span.From, span.To)
+	return slices.DeleteFunc(changes, func(c checkpoint.Change) bool {
+		return c.New.Incidental() || c.Old.Omitted() && (!c.New.Exists() || c.Old.Incidental() && c.New.IsFolder())
+	}), err
+}

@@ -1,0 +1,196 @@
+// Package verify checks the model's edits with the project's own tests, and sends
+// it back to work with the places that failed.
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/context/artifact"
+	"nullray/profiles"
+)
+
+// VerifyFailed ends a turn whose check has failed as often as is allowed.
+const VerifyFailed agent.Stopped = "verify_failed"
+
+// Verifier is an App's check.
+type Verifier struct {
+	app       *app.App
+	artifacts *artifact.Store
+	parent    *Verifier // of a subagent
+	planned   atomic.Pointer[string]
+
+	// unverified is when the edits that await a check began, in nanoseconds; 0 if none do.
+	unverified int64
+	last       *Result // what is known of the workspace
+	begun      bool    // a turn has run with verify on
+	inherited  bool    // the conversation had edits before that, of which nothing is known
+}
+
+// New takes the store for long logs, and in a subagent the parent's Verifier.
+func New(a *app.App, artifacts *artifact.Store, parent *Verifier) *Verifier {
+	return &Verifier{app: a, artifacts: artifacts, parent: parent}
+}
+
+// Command is /verify.
+func (v *Verifier) Command() app.Command {
+	return app.Command{Name: "verify", Usage: "[on | off | now | COMMAND]", Help: "check edits with the project's tests",
+		Complete: app.Choices("on", "off", "now"), Run: v.command}
+}
+
+// UsePlan makes an approved plan's command, which may be empty, the check.
+func (v *Verifier) UsePlan(command string) { v.planned.Store(&command) }
+
+func (v *Verifier) plannedCommand() string {
+	for ; v != nil; v = v.parent {
+		if command := v.planned.Load(); command != nil && *command != "" {
+			return *command
+		}
+	}
+	return ""
+}
+
+// Resolve gives the check, whether verify is on or not. Its Command is empty if there is none.
+func (v *Verifier) Resolve() Check {
+	if command := profiles.Verify.In(v.app.Settings()).Command; command != "" {
+		return Check{command, profiles.Verify.Name}
+	}
+	if command := v.plannedCommand(); command != "" {
+		return Check{command, "the plan"}
+	}
+	return project{v.app.Root, v.app.Workspace}.detect()
+}
+
+// AroundTurn checks the work, and sends the model back while that fails.
+func (v *Verifier) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	if !profiles.Verify.In(v.app.Settings()).On || v.app.Mode().ReadOnly {
+		return next(ctx, prompt)
+	}
+	if !v.begun {
+		v.begun, v.inherited = true, v.historyHasEdits()
+	}
+	carriedOver := v.unverified != 0
+	if !carriedOver {
+		v.unverified = fileClock()
+	}
+	outcome := next(ctx, prompt)
+	mayHaveChanged := carriedOver || outcome.Steps > 1 || outcome.Stopped != agent.Done
+	due := v.inherited || mayHaveChanged && changedSince(v.app.Root.FS(), v.unverified)
+	switch {
+	case outcome.Stopped != agent.Done && due:
+		v.Skip(Unfinished)
+	case outcome.Stopped == agent.Done && (due || v.plannedCommand() != ""):
+		outcome = v.repair(ctx, next, outcome)
+	default:
+		v.Remind()
+	}
+	if outcome.Stopped == agent.Done || outcome.Stopped == VerifyFailed {
+		v.unverified, v.inherited = 0, false
+	}
+	return outcome
+}
+
+// Unfinished is the reason to skip the check of a turn that was stopped.
+const Unfinished = "the turn ended before its check; /continue runs it"
+
+// historyHasEdits holds for a resumed conversation that may have changed files.
+func (v *Verifier) historyHasEdits() bool {
+	for _, message := range v.app.History.Messages() {
+		for _, want := range message.ToolCalls {
+			if call, err := agent.Resolve(want, v.app.FindTool); err == nil && call.Tool.Gate > agent.GateRead {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// repair checks the work and hands failures to the model, a bounded number of times.
+func (v *Verifier) repair(ctx context.Context, next app.TurnFunc, outcome agent.Outcome) agent.Outcome {
+	allowed := profiles.VerifyMaxFails.In(v.app.Settings())
+	for attempt := 1; outcome.Stopped == agent.Done; attempt++ {
+		result := v.Run(ctx, v.Resolve())
+		if ctx.Err() != nil {
+			v.Skip(Unfinished)
+			return outcome.Stop(ctx, nil)
+		}
+		if result.Verdict != Failed {
+			v.app.Notice("%s", result.Summary())
+			break
+		}
+		lines := []string{fmt.Sprintf("%s, attempt %d of %d", result.Summary(), attempt, allowed)}
+		for _, finding := range result.Findings[:min(5, len(result.Findings))] {
+			lines = append(lines, "  "+finding.String())
+		}
+		if v.app.Notice("%s", strings.Join(lines, "\n")); attempt >= allowed {
+			outcome.Stopped = VerifyFailed
+			break
+		}
+		outcome = v.app.FollowUp(ctx, next, outcome, v.Describe(result)+
+			"\n\nFix the cause; do not weaken the check or the tests. It runs again when you stop.")
+		if outcome.Stopped != agent.Done {
+			v.Skip(Unfinished)
+		}
+	}
+	return outcome
+}
+
+// fileClock is the time as the kernel stamps files with it, which lags the true time.
+func fileClock() int64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now)
+	return now.Nano()
+}
+
+// changedSince spares the tests after a turn that only looked. A folder's own time shows
+// a removal, and no command can set a change time back.
+func changedSince(tree fs.FS, since int64) (changed bool) {
+	_ = fs.WalkDir(tree, ".", func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() && isOneOf(entry.Name(), ".git .nullray node_modules __pycache__ .venv") {
+			return fs.SkipDir
+		}
+		if info, err := entry.Info(); err == nil {
+			if stat, ok := info.Sys().(*syscall.Stat_t); !ok || stat.Ctim.Nano() >= since {
+				changed = true
+				return fs.SkipAll
+			}
+		}
+		return nil
+	})
+	return changed
+}
+
+func (v *Verifier) command(ctx context.Context, args string) error {
+	if strings.EqualFold(args, "now") {
+		result := v.Run(ctx, v.Resolve())
+		if v.app.UI.Print(v.Describe(result)); result.Verdict != Passed && v.app.Headless {
+			return errors.New(result.Summary())
+		}
+		return ctx.Err()
+	}
+	// Turning it on again keeps the user's command.
+	if wanted, _ := profiles.Verify.Parse(args); args != "" && (wanted != profiles.Verification{On: true} || !profiles.Verify.In(v.app.Settings()).On) {
+		if err := v.app.Set(profiles.Verify.Entry, args); err != nil {
+			return err
+		}
+	}
+	state, check := "verify is off", v.Resolve()
+	if profiles.Verify.In(v.app.Settings()).On {
+		state = "verify is on"
+	}
+	if check.Command == "" {
+		v.app.UI.Print(state + ", with no way to test this project; name one with /verify COMMAND")
+	} else {
+		v.app.UI.Print(fmt.Sprintf("%s: %s (from %s)", state, check.Command, check.Source))
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+package verify
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"pgregory.net/rapid"
+
+	"nullray/agent/internal/markdown"
+)
+
+func TestCommandsAreToldFromProse(t *testing.T) {
+	for section, want := range map[string]string{
+		"go test ./...": "go test ./...",
+		"Run `make test` and see that `main.go` compiles.": "make test",
+		"- `cargo test`\n- `cargo clippy` passes":          "cargo test && cargo clippy",
+		"`mycheck --all`":                                       "mycheck --all",
+		"```\ncd web\nnpm test # all\n```":                      "cd web && npm test",
+		"```console\n$ pytest -q\n3 passed\n```":                "pytest -q",
+		"```sh\n$ pytest -q\n3 passed\n```":                     "pytest -q",
+		"```console\n$ make \\\n  test\nok\n```":                "make \\\n\ttest",
+		"```go\nfoo()\n```":                                     "",
+		"make sure the page loads":                              "",
+		"Open the page and look. Never run `make clean` there.": "",
+		"CI=1 ./check.sh":                                       "CI=1 ./check.sh",
+	} {
+		if got := CommandIn(markdown.Parse(section)); got != want {
+			t.Errorf("%q gives %q, want %q", section, got, want)
+		}
+	}
+}
+
+func TestInstructions(t *testing.T) {
+	for text, want := range map[string]string{
+		"Run `go test ./a` often.\n\n- **Verify:** `just ci`": "just ci",
+		"Verify: make check": "make check",
+		"## Testing\n```sh\nnpm install\nnpm run test:watch\nnpm test\n```":         "npm test",
+		"Do not run `make test-prod`.\nOne: `pytest <file>`. All: `uv run pytest`.": "uv run pytest",
+		"Tests: cargo test --all": "cargo test --all",
+		"Build with `make all`.":  "",
+	} {
+		if got := commandInInstructions(markdown.Parse(text)); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestAChainFailsIfAnyPartDoes(t *testing.T) {
+	passes := map[string]bool{"true": true, "false || true": true, "true # note": true, "grep -q x <<E\nx\nE": true, "! false": true,
+		"false": false, "false && true": false, "false; true": false, "if true; then\nfalse\nfi": false}
+	scripts := []string{"true", "false || true", "true # note", "grep -q x <<E\nx\nE", "! false", "false", "false && true", "false; true", "if true; then\nfalse\nfi"}
+	rapid.Check(t, func(t *rapid.T) {
+		parts, want := rapid.SliceOfN(rapid.SampledFrom(scripts), 1, 3).Draw(t, "parts"), true
+		for _, part := range parts {
+			want = want && passes[part]
+		}
+		if err := exec.Command("bash", "-c", chain(parts)).Run(); (err == nil) != want {
+			t.Fatalf("%q: %v", chain(parts), err)
+		}
+	})
+}
+
+func FuzzFindings(f *testing.F) {
+	f.Add("\x1b[31m/w/a.go:3:1: bad\x1b[0m\r\n../a.go:1: outside\n/etc/a.go:1: outside\nFAIL\tm/p\nthread 'x' panicked at a.go:1:1:")
+	f.Add("error: |-\n  File \"a.go\", line 99999999999999999999\n" + strings.Repeat("a.go:1: again\n", 50))
+	tree := fstest.MapFS{"a.go": {}}
+	f.Fuzz(func(t *testing.T, log string) {
+		findings := Findings(log, tree, "/w")
+		for _, finding := range findings {
+			if finding.Path != "a.go" || finding.Line < 1 || len(finding.Message) > maxMessage || len(findings) > maxFindings {
+				t.Errorf("%+v", finding)
+			}
+		}
+		CommandIn(markdown.Parse(log))
+		commandInInstructions(markdown.Parse(log))
+	})
+}
