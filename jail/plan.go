@@ -94,15 +94,15 @@ func (s *Supervisor) Probe() {
 func (s *Supervisor) Survey(ctx context.Context, first cell.Spec) (sandbox.Plan, error) {
 	s.Probe()
 	host := s.plan.Host
+	if s.Level != sandbox.Off {
+		host.NoListener = confine.ProbeListener()
+	}
 	if err := s.probed(ctx); err != nil {
 		host.NoNamespaces = err.Error()
 	}
-	if host.NoNamespaces != "" && s.Level != sandbox.Off {
-		host.NoListener = confine.ProbeListener()
-		s.plan = sandbox.MakePlan(s.Level, host, sandbox.Needs{})
-	}
-	if s.plan.Method == sandbox.Static {
-		// What the static filter misses depends on what the workspace holds.
+	s.plan = sandbox.MakePlan(s.Level, host, sandbox.Needs{})
+	if s.plan.Method == sandbox.Static || s.plan.Method == sandbox.Namespaces && host.NoListener != "" {
+		// What is missed without a listener depends on what the workspace holds.
 		c, socket, err := s.StartCell(ctx, first)
 		if err != nil {
 			return s.plan, err

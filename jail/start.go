@@ -112,7 +112,7 @@ func (s *Supervisor) StartCell(ctx context.Context, spec cell.Spec) (*Cell, *os.
 	policy.Limits = s.Limits
 	s.trace("the policy is made")
 	method := s.Method()
-	c, socket, err := s.build(ctx, confine.Setup{Policy: policy, Method: method, ABI: s.plan.Host.LandlockABI})
+	c, socket, err := s.build(ctx, confine.Setup{Policy: policy, Method: method, ABI: s.plan.Host.LandlockABI, NoListener: s.plan.Host.NoListener != ""})
 	if err != nil {
 		return nil, nil, fmt.Errorf("build the cell: %w", err)
 	}

@@ -31,6 +31,7 @@ const (
 type Needs struct {
 	Secrets bool // there is a secret file, or a credential in git's config
 	Git     bool // commands can write to a repository
+	Links   bool // commands can write to a file that has a hard link outside
 }
 
 // Promise is a row of docs/security.md.
@@ -94,6 +95,8 @@ const (
 	ABIUnixSockets = 9
 )
 
+const linksUnheld = "with no seccomp listener, a write to a file that has a hard link outside the grants changes both"
+
 // MakePlan chooses the strongest method that the host allows.
 func MakePlan(level Level, host Host, needs Needs) Plan {
 	p := Plan{Level: level, Host: host, Method: chooseMethod(level, host)}
@@ -109,6 +112,9 @@ func MakePlan(level Level, host Host, needs Needs) Plan {
 	}
 	if p.Method == Static {
 		p.missWithoutListener(needs)
+	}
+	if needs.Links {
+		p.miss(linksUnheld, "S1 S16")
 	}
 	if p.Method != Unconfined && host.LandlockABI == 1 {
 		p.miss("Landlock 1 refuses renames across folders", "W1 W5")
@@ -164,7 +170,9 @@ func (p *Plan) Unsafe() []Gap {
 
 // NeedsConsent reports whether every command needs the user's yes: they expect a
 // jail, and not even writes can be confined.
-func (p *Plan) NeedsConsent() bool { return p.Level != Off && !p.Keeps("S1") }
+func (p *Plan) NeedsConsent() bool {
+	return p.Level != Off && slices.ContainsFunc(p.Gaps, func(g Gap) bool { return g.ID == "S1" && g.Why != linksUnheld })
+}
 
 // Describe puts gaps on one line, those with the same cause together.
 func Describe(gaps []Gap) string {

@@ -35,6 +35,8 @@ type Command struct {
 	Timeout time.Duration // zero is none
 	// Terminal makes stdin the command's controlling terminal.
 	Terminal bool
+	// Background marks a command that nobody waits for. A new secret is hidden from it at once.
+	Background bool
 }
 
 // Cap is a limit that ended a command.

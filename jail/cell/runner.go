@@ -79,9 +79,12 @@ func (r *runner) run(ctx context.Context, request runRequest, files wire.Files) 
 	err := r.jail.Refresh()
 	r.jail.AwaitCaches()
 	before := r.jail.Meter.Count()
+	if command.Background {
+		r.jail.FollowEvents()
+	}
 	var j *job
 	if err == nil {
-		j, err = r.start(request.ID, confine.Process{Argv: command.Argv, Dir: command.Dir, Env: command.Env, Stdio: stdio, Terminal: command.Terminal})
+		j, err = r.start(request.ID, confine.Process{Argv: command.Argv, Dir: command.Dir, Env: command.Env, Stdio: stdio, Terminal: command.Terminal, Background: command.Background})
 	}
 	files.Close()
 	if failure, ok := errors.AsType[*confine.StartError](err); ok {
@@ -91,6 +94,7 @@ func (r *runner) run(ctx context.Context, request runRequest, files wire.Files) 
 		return Result{}, err
 	}
 	result := r.await(ctx, j, command.Timeout)
+	r.jail.Ended(j.pid)
 	result.Cap = cmp.Or(Cap(r.jail.Meter.Since(before)), result.Cap)
 	if result.Cap != "" {
 		result.Notes = append(result.Notes, CapNote(result.Cap, r.jail.Policy.Limits, command.Timeout))
@@ -109,12 +113,16 @@ func (r *runner) start(id uint64, process confine.Process) (*job, error) {
 	if id != ownCommand {
 		r.jail.MindLinks()
 	}
-	if !procs.HasChildren() {
+	isEmpty := !procs.HasChildren()
+	if isEmpty {
 		r.jail.Meter.Settle()
 	}
 	pid, err := r.jail.Spawn(process)
 	if err != nil {
 		return nil, err
+	}
+	if id != ownCommand {
+		r.jail.Started(pid, process.Background, isEmpty)
 	}
 	j := &job{id: id, pid: pid, exited: make(chan syscall.WaitStatus, 1)}
 	r.jobs[pid], r.occupied, r.lastID = j, true, max(r.lastID, id)

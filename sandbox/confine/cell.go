@@ -30,6 +30,8 @@ type Cell struct {
 	// busy is set while something in the cell may have changed the workspace since the last sweep.
 	busy atomic.Bool
 
+	tasks tasks
+
 	guarding sync.Mutex
 	watcher  *guard.Watcher
 	ignored  *string
@@ -42,7 +44,6 @@ type Cell struct {
 	otherSpawner    *spawner
 	mountedMediator *mediator.Mediator
 	census          *links.Census
-	noListener      bool
 
 	mu    sync.Mutex
 	env   []string
@@ -51,7 +52,7 @@ type Cell struct {
 
 // New confines nothing yet. output runs a command for the cell itself and gives its stdout.
 func New(setup Setup, output func(Process) ([]byte, error)) *Cell {
-	return &Cell{Setup: setup, output: output}
+	return &Cell{Setup: setup, output: output, tasks: tasks{foreground: map[int]bool{}}}
 }
 
 func (c *Cell) environment() []string {
@@ -150,19 +151,30 @@ func (c *Cell) enforce(rules *guard.Set) (err error) {
 	return err
 }
 
-// Watch is one look at a cell that holds processes: at its caps, and at guarded
-// files that the user has replaced meanwhile.
+// Watch is one look at a cell that holds processes: at its caps, and at the files
+// that the user has replaced or made meanwhile, should no event have told of them.
 func (c *Cell) Watch() {
-	c.busy.Store(true)
+	c.FollowEvents()
 	_ = c.guarded(func() error {
 		c.Meter.Enforce()
-		c.note(c.watcher.Sweep(false)...)
-		if err := c.enforce(c.watcher.Recheck()); err != nil {
-			procs.Kill(os.Getpid(), procs.Any)
-			c.note("the cell's processes were ended: " + err.Error())
-		}
+		c.recheck()
 		return nil
 	})
+	c.mindArrivals(nil)
+}
+
+// recheck renews the guards that are in force. It is part of the guards' code.
+func (c *Cell) recheck() {
+	c.busy.Store(true)
+	c.note(c.watcher.Sweep(false)...)
+	c.endOnFailure(c.enforce(c.watcher.Recheck()))
+}
+
+func (c *Cell) endOnFailure(err error) {
+	if err != nil {
+		procs.Kill(os.Getpid(), procs.Any)
+		c.note("the cell's processes were ended: " + err.Error())
+	}
 }
 
 // Sweep follows each command. It gives the notes that have gathered since the last.
@@ -213,5 +225,8 @@ func (c *Cell) Authored(path string) {
 // Needs says what the workspace has to protect.
 func (c *Cell) Needs() (needs sandbox.Needs) {
 	_ = c.guarded(func() error { needs = c.watcher.Needs(); return nil })
+	if c.NoListener && c.Method != sandbox.Unconfined {
+		needs.Links = c.newCensus(c.writableRoots()).LookAtAll() == links.SomeShared
+	}
 	return needs
 }

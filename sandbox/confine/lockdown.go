@@ -83,7 +83,7 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 		return err
 	}
 	c.watchDisks()
-	if c.census != nil {
+	if c.census != nil && !c.NoListener {
 		go c.census.Look() // while the first command is on its way
 	}
 	return nil

@@ -16,6 +16,8 @@ type Setup struct {
 	Policy sandbox.Policy
 	Method sandbox.Method
 	ABI    int
+	// NoListener is set on a host where no mediator can run.
+	NoListener bool
 	// Scratch holds the cell's temporary folders where it has no namespaces.
 	Scratch string
 }

@@ -17,11 +17,12 @@ import (
 
 // Process is a command to start.
 type Process struct {
-	Argv     []string
-	Dir      string
-	Env      []string
-	Stdio    [3]*os.File // nil is /dev/null
-	Terminal bool
+	Argv       []string
+	Dir        string
+	Env        []string
+	Stdio      [3]*os.File // nil is /dev/null
+	Terminal   bool
+	Background bool
 }
 
 // StartError is a program that could not be started, with the status that a shell gives.

@@ -61,28 +61,25 @@ func (c *Cell) confineSpawner() error {
 		return errors.Join(err, c.filterWithoutListener(filter.Static))
 	}
 	c.spawner.reads = c.Guards().Hides()
-	listener, err := filter.Listen(filter.Mediated(c.spawner.reads, c.ABI < sandbox.ABIScopes))
-	if err == nil {
-		go c.mediator.Serve(listener)
-	}
-	return err
+	return filterFor(c.mediator, filter.Mediated(c.spawner.reads, c.ABI < sandbox.ABIScopes))
 }
 
 func (c *Cell) filterInNamespaces() error {
-	name := filter.Namespaced
-	if c.spawner.writes {
-		name = filter.NamespacedWrites
+	switch {
+	case c.NoListener:
+		return c.filterWithoutListener(filter.NamespacedAlone)
+	case c.spawner.writes:
+		return filterFor(c.mountedMediator, filter.NamespacedWrites)
 	}
-	err := mediator.Probe()
+	return filterFor(c.mountedMediator, filter.Namespaced)
+}
+
+func filterFor(m *mediator.Mediator, name filter.Name) error {
+	listener, err := filter.Listen(name)
 	if err == nil {
-		var listener int
-		if listener, err = filter.Listen(name); err == nil {
-			go c.mountedMediator.Serve(listener)
-			return nil
-		}
+		go m.Serve(listener)
 	}
-	c.noListener = true
-	return c.filterWithoutListener(filter.NamespacedAlone)
+	return err
 }
 
 func (c *Cell) filterWithoutListener(name filter.Name) error {
@@ -119,21 +116,19 @@ func (c *Cell) newCensus(roots []string) *links.Census {
 // spawners could not signal each other, so they change places only in a cell that is
 // empty, or is emptied for it. No command may start meanwhile.
 func (c *Cell) MindLinks() {
-	if c.census == nil {
+	if c.census == nil || c.NoListener {
 		return
 	}
 	isEmpty := !procs.HasChildren()
 	finding := c.census.Look()
 	c.spawning.Lock()
 	defer c.spawning.Unlock()
-	switch {
-	case c.noListener && finding == links.SomeShared:
-		c.note("files in the workspace have hard links outside it, and with no seccomp listener on this host a write to one changes both; see nullray --doctor")
-	case c.noListener || c.spawner.writes == (finding != links.NoneShared):
-	case isEmpty || finding == links.SomeShared:
-		c.spawner, c.otherSpawner = c.otherSpawner, c.spawner
-		if !isEmpty && procs.Kill(os.Getpid(), procs.Any) > 0 {
-			c.note("a file in the workspace got a hard link outside it, so the processes that could write through that were ended; start them again")
-		}
+	mustMediate := finding != links.NoneShared
+	if c.spawner.writes == mustMediate || !isEmpty && finding != links.SomeShared {
+		return
+	}
+	c.spawner, c.otherSpawner = c.otherSpawner, c.spawner
+	if !isEmpty && procs.Kill(os.Getpid(), procs.Any) > 0 {
+		c.note("a file in the workspace got a hard link outside it, so the processes that could write through that were ended; start them again")
 	}
 }

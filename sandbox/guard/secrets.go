@@ -31,6 +31,8 @@ type secrets struct {
 	hidden map[string]stamp
 	// tracked files are judged again once they change: another branch may lack the name.
 	tracked map[string]stamp
+	// indexes are git's, as they were when those were found in them.
+	indexes map[string]stamp
 	// harmless files are no secret for as long as they do not change: a certificate,
 	// or what the model itself wrote.
 	harmless map[string]stamp
@@ -72,26 +74,22 @@ func (s *secrets) hiddenEarlier(path string) bool {
 	return recorded && was == now
 }
 
-// stale reports whether a file that was left readable has changed.
-func (s *secrets) stale() bool { return anyChanged(s.harmless) || anyChanged(s.tracked) }
+// stale reports whether a file that was left readable has changed, or may have left git's index.
+func (s *secrets) stale() bool {
+	return anyChanged(s.harmless) || anyChanged(s.tracked) || len(s.tracked) > 0 && anyChanged(s.indexes)
+}
 
 // update judges the candidates that are new.
 func (s *secrets) update() error {
-	changed := func(path string, was stamp) bool { return stampOf(path) != was }
-	maps.DeleteFunc(s.harmless, changed)
-	maps.DeleteFunc(s.tracked, changed)
-	candidates := slices.AppendSeq(slices.Clone(s.policy.Stores), maps.Keys(s.earlier))
-	for _, f := range s.tree.folders {
-		candidates = append(candidates, f.candidates...)
-	}
 	byRepository := map[string][]string{}
-	for _, path := range candidates {
+	for _, path := range s.candidates() {
 		if path = s.undecided(path); path != "" {
 			repository := s.tree.repositoryOf(path)
 			byRepository[repository] = append(byRepository[repository], path)
 		}
 	}
 	for repository, paths := range byRepository {
+		s.followIndex(repository)
 		index := s.index(repository, paths)
 		for _, path := range paths {
 			// A store may be tracked as a template, and hold a key only in the work tree.
@@ -110,8 +108,42 @@ func (s *secrets) update() error {
 	return nil
 }
 
-// undecided gives the file that a candidate stands for, or "" if nothing is left to decide.
-func (s *secrets) undecided(path string) string {
+// candidates are the files that may be secrets. What was decided of one that has changed is forgotten.
+func (s *secrets) candidates() []string {
+	changed := func(path string, was stamp) bool { return stampOf(path) != was }
+	maps.DeleteFunc(s.harmless, changed)
+	maps.DeleteFunc(s.tracked, changed)
+	if anyChanged(s.indexes) {
+		clear(s.tracked)
+		clear(s.indexes)
+	}
+	candidates := slices.AppendSeq(slices.Clone(s.policy.Stores), maps.Keys(s.earlier))
+	for _, f := range s.tree.folders {
+		candidates = append(candidates, f.candidates...)
+	}
+	return candidates
+}
+
+// newcomers are the candidates that update has yet to judge.
+func (s *secrets) newcomers() []string {
+	return slices.DeleteFunc(s.candidates(), func(path string) bool { return s.unjudged(path) == "" })
+}
+
+// followIndex notes the state of a repository's index, since the user may take a file out of it.
+func (s *secrets) followIndex(repository string) {
+	if repository == "" {
+		return
+	}
+	index := filepath.Join(repository, ".git", "index")
+	if stampOf(index) == (stamp{}) {
+		elsewhere, _ := s.git(repository, []string{"rev-parse", "--absolute-git-dir"})
+		index = filepath.Join(strings.TrimSuffix(string(elsewhere), "\n"), "index")
+	}
+	s.indexes[index] = stampOf(index)
+}
+
+// unjudged gives the file that a candidate stands for, or "" if nothing is left to decide.
+func (s *secrets) unjudged(path string) string {
 	if s.decided(path) {
 		return ""
 	}
@@ -123,15 +155,20 @@ func (s *secrets) undecided(path string) string {
 	if err != nil {
 		return ""
 	}
-	named := path
 	if path, err = filepath.EvalSymlinks(path); err != nil || s.tree.rootOf(path) == "" || !s.policy.Allows(path, sandbox.Read) || s.decided(path) {
 		return ""
 	}
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
+	return path
+}
+
+// undecided is unjudged, less a certificate: that is told from a key by its content.
+func (s *secrets) undecided(named string) string {
+	path := s.unjudged(named)
 	_, recorded := s.earlier[path]
-	if !recorded && !s.tree.isSecret(named) {
+	if path != "" && !recorded && !s.tree.isSecret(named) {
 		before := stampOf(path)
 		if content, err := readRegular(path, 1<<20); err == nil && !sandbox.HoldsPrivateKey(content) {
 			s.harmless[path] = before

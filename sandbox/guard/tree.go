@@ -64,6 +64,7 @@ type tree struct {
 	stores     map[string][]string // the names of the policy's stores in each folder
 	markers    []string
 	folders    map[string]*folder
+	events     *Events
 	// near are the first few folders, which every refresh checks.
 	near      []string
 	checkedAt time.Time
@@ -173,6 +174,8 @@ func (f *folder) matters() bool {
 }
 
 func (t *tree) readFolder(path string) (f *folder, below []string) {
+	// Watched first, so that nothing appears between the two unseen.
+	t.events.watchIfRoom(path)
 	if f = (&folder{stamp: stampOf(path)}); f.stamp == (stamp{}) {
 		return nil, nil
 	}

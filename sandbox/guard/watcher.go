@@ -27,13 +27,14 @@ type Watcher struct {
 	automatic   map[string]stamp
 	rules       *Set
 	stamps      map[string]stamp
+	spared      map[string]stamp
 }
 
 // NewWatcher reads nothing yet. record, which may be nil, keeps what was hidden from run to run.
 func NewWatcher(policy *sandbox.Policy, git Git, record *os.File) *Watcher {
 	w := &Watcher{policy: policy, tree: newTree(policy), git: repositories{policy: policy}}
 	w.secrets = secrets{policy: policy, tree: &w.tree, git: git, record: record,
-		hidden: map[string]stamp{}, tracked: map[string]stamp{}, harmless: map[string]stamp{}, earlier: map[string]stamp{}}
+		hidden: map[string]stamp{}, tracked: map[string]stamp{}, indexes: map[string]stamp{}, harmless: map[string]stamp{}, earlier: map[string]stamp{}}
 	return w
 }
 
@@ -92,6 +93,7 @@ func (w *Watcher) Recheck() *Set {
 
 // Enforced is called once new rules are in force: a mount changes what a path shows.
 func (w *Watcher) Enforced() {
+	w.watchRules()
 	w.stamps = map[string]stamp{}
 	for _, rule := range w.rules.Rules {
 		w.stamps[rule.Path] = stampOf(rule.Path)

@@ -65,6 +65,14 @@ func (c *Census) Look() Finding {
 	return <-answer
 }
 
+// LookAtAll is Look for a caller that waits, however large the tree.
+func (c *Census) LookAtAll() Finding {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.fullDue = time.Time{}
+	return c.look(func() {})
+}
+
 func (c *Census) look(step func()) Finding {
 	began := time.Now()
 	nextDue := func() time.Time { return began.Add(50 * time.Since(began)) }

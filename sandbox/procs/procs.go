@@ -137,9 +137,9 @@ func IsBelow(pid, ancestor int) bool {
 	return false
 }
 
-// freeze stops every descendant of root that chosen accepts, and lists them. It
+// Freeze stops every descendant of root that chosen accepts, and lists them. It
 // goes on until a pass finds no new one, so that nothing forks its way out.
-func freeze(root int, chosen func(Process) bool) (frozen []int) {
+func Freeze(root int, chosen func(Process) bool) (frozen []int) {
 	seen := map[int]bool{}
 	for more := true; more; {
 		more = false
@@ -169,7 +169,7 @@ func Signal(pids []int, signal unix.Signal) {
 // Kill ends the descendants of root that chosen accepts, and says how many there were.
 func Kill(root int, chosen func(Process) bool) int {
 	ownSession, _ := unix.Getsid(0)
-	frozen := freeze(root, func(p Process) bool {
+	frozen := Freeze(root, func(p Process) bool {
 		doomed := chosen(p)
 		// Stopping a whole group at once outruns a fork bomb. Another session holds only descendants.
 		if doomed && p.Session != ownSession && p.Group > 1 {

@@ -45,9 +45,10 @@ var (
 
 // Those in which some do not.
 var (
-	NoListener = Setup{"user-no-listener", false, sandbox.Static, []string{"-docker", "-listener"}}
-	NoLandlock = Setup{"user-no-landlock", false, sandbox.Static, []string{"-docker", "-missing", "landlock_create_ruleset"}}
-	Off        = Setup{"sandbox-off", false, sandbox.Unconfined, nil}
+	NoListener           = Setup{"user-no-listener", false, sandbox.Static, []string{"-docker", "-listener"}}
+	NoLandlock           = Setup{"user-no-landlock", false, sandbox.Static, []string{"-docker", "-missing", "landlock_create_ruleset"}}
+	NamespacesNoListener = Setup{"user-namespaces-no-listener", false, sandbox.Namespaces, []string{"-listener"}}
+	Off                  = Setup{"sandbox-off", false, sandbox.Unconfined, nil}
 )
 
 // Nobody is the ordinary user of tests that run as root.

@@ -82,7 +82,7 @@ func (l *link) transport(a *app.App, entry Entry) sdk.Transport {
 	go func() {
 		defer close(l.exited)
 		defer l.cell.Close()
-		command := cell.Command{Argv: []string{"sh", "-c", `eval "unset ` + profiles.MCPCommand + `; $` + profiles.MCPCommand + `"`}}
+		command := cell.Command{Argv: []string{"sh", "-c", `eval "unset ` + profiles.MCPCommand + `; $` + profiles.MCPCommand + `"`}, Background: true}
 		result, err := l.cell.Capture(l.ctx, command, stdin, stdout, &l.log)
 		l.end(cmp.Or(err, l.describeExit(result)))
 	}()

@@ -76,7 +76,9 @@ func (s *Shell) start(ctx context.Context, client *cell.Client, args shellArgs) 
 	if s.openLog != nil {
 		log, path = s.openLog()
 	}
-	go t.run(life, client, shellCommand(args.Command, args.timeout(0)), log)
+	command := shellCommand(args.Command, args.timeout(0))
+	command.Background = true
+	go t.run(life, client, command, log)
 	result := t.poll(ctx, id, startGrace)
 	if log != nil {
 		result.Text = annotate(result.Text, "its output is logged in "+path)

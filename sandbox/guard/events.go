@@ -1,0 +1,102 @@
+package guard
+
+import (
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxWatches leaves most of the user's inotify watches to their editor. Other folders are polled.
+const maxWatches = 2048
+
+// Event is a name that has appeared in a watched folder.
+type Event struct {
+	Path     string
+	IsFolder bool
+}
+
+// Events reports what appears in the folders that the guards know. The nil Events watches nothing.
+type Events struct {
+	fd   int
+	file *os.File
+
+	mu      sync.Mutex
+	folders map[int32]string // by watch descriptor
+}
+
+// Listen starts to watch: first beside the guarded files, then the shallowest folders.
+func (w *Watcher) Listen() (*Events, error) {
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		return nil, err
+	}
+	events := &Events{fd: fd, file: os.NewFile(uintptr(fd), "inotify"), folders: map[int32]string{}}
+	w.tree.events = events
+	w.watchRules()
+	for _, path := range w.tree.shallowest(maxWatches) {
+		events.watchIfRoom(path)
+	}
+	return events, nil
+}
+
+func (w *Watcher) watchRules() {
+	for _, rule := range w.rules.Rules {
+		w.tree.events.watch(filepath.Dir(rule.Path))
+	}
+}
+
+func (e *Events) watchIfRoom(dir string) {
+	if e == nil {
+		return
+	}
+	e.mu.Lock()
+	full := len(e.folders) >= maxWatches
+	e.mu.Unlock()
+	if !full {
+		e.watch(dir)
+	}
+}
+
+func (e *Events) watch(dir string) {
+	if e == nil {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if id, err := unix.InotifyAddWatch(e.fd, dir, unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW); err == nil {
+		e.folders[int32(id)] = dir
+	}
+}
+
+// Next waits for events. Those that the kernel drops are left to polling. See inotify(7) for the layout.
+func (e *Events) Next() (events []Event, err error) {
+	var buffer [16 << 10]byte
+	n, err := e.file.Read(buffer[:])
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for rest := buffer[:n]; len(rest) >= unix.SizeofInotifyEvent; {
+		id, mask := int32(binary.NativeEndian.Uint32(rest)), binary.NativeEndian.Uint32(rest[4:])
+		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(rest[12:]))
+		name := unix.ByteSliceToString(rest[unix.SizeofInotifyEvent:end])
+		rest = rest[end:]
+		if mask&unix.IN_IGNORED != 0 {
+			delete(e.folders, id)
+		} else if name != "" {
+			events = append(events, Event{filepath.Join(e.folders[id], name), mask&unix.IN_ISDIR != 0})
+		}
+	}
+	return events, err
+}
+
+// At gives the rules on the events' very paths.
+func (s *Set) At(events []Event) (rules []*Rule) {
+	for _, event := range events {
+		if rule := s.byPath[event.Path]; rule != nil {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
