@@ -24,7 +24,7 @@ const (
 
 const (
 	// patience is how many names a caller of Look waits for.
-	patience = 4000
+	patience = 2000
 	// Every Look checks up to fewFolders, and the files too in a tree of up to fewNames.
 	fewFolders, fewNames = 500, 250
 )
