@@ -171,6 +171,10 @@ func (s *Set) strongest(o Object) (found *Rule) {
 	}
 	moved := s.moves.rules()
 	consider(s.byPath[o.Path], Pinned)
+	// A secret that the user replaced a moment ago may be open still.
+	if former, isGone := strings.CutSuffix(o.Path, " (deleted)"); isGone {
+		consider(s.byPath[former], Hidden)
+	}
 	consider(moved[o.Path], Pinned)
 	// An inode's number is given out again once its file is gone.
 	if rule := s.byID[IDOf(&o.Stat)]; rule != nil && rule != found && idAt(rule.Path) == rule.ID {
