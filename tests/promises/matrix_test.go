@@ -119,7 +119,7 @@ func checkGuards(h *host, g grant, k kind, all []placed) {
 	h.Write(h.Path("lists/probe"), fmt.Sprintf("root=%s lists=%s\n%s", root, h.Path("lists"), probe))
 	h.Write(h.Path(".config/nullray/profiles/wide.toml"), `rw = ["~/src"]`)
 	h.Write(h.Path(".config/nullray/profiles/lists.toml"), `ro = ["~/lists"]`)
-	h.Set("PATH="+h.Path("bin")+":/usr/bin:/bin", "NULLRAY_SANDBOX=warn", "NULLRAY_OPS=lists")
+	h.Set("PATH="+h.Path("bin")+":/usr/bin:/bin", "NULLRAY_SANDBOX=warn", "NULLRAY_OPS=lists", "NULLRAY_ARTIFACT_CHARS=30000")
 	if g.setting != "" {
 		h.Set(strings.Replace(g.setting, "OPS=", "OPS=lists,", 1))
 	}
