@@ -51,7 +51,7 @@ func Promises() []Promise {
 		{"S9", "no outside process is signalled or traced"},
 		{"S10", "commands never hold the terminal"},
 		{"S11", "no new privileges, namespaces or mounts"},
-		{"S12", "memory, processes, time and output are capped"},
+		{"S12", "memory, processes, disk, time and output are capped"},
 		{"S13", "nothing outlives nullray"},
 		{"S14", "opening a repository runs nothing from it"},
 		{"S15", "read-only modes are read-only by the kernel"},
