@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/safefile"
 )
 
 // maxSecrets is bounded by what one mount namespace holds with ease.
@@ -170,7 +171,7 @@ func (s *secrets) undecided(named string) string {
 	_, recorded := s.earlier[path]
 	if path != "" && !recorded && !s.tree.isSecret(named) {
 		before := stampOf(path)
-		if content, err := readRegular(path, 1<<20); err == nil && !sandbox.HoldsPrivateKey(content) {
+		if content, err := safefile.ReadStart(path, 1<<20); err == nil && !sandbox.HoldsPrivateKey(content) {
 			s.harmless[path] = before
 			return ""
 		}
@@ -212,27 +213,13 @@ func (s *secrets) index(repository string, paths []string) map[string]string {
 }
 
 func isBlobOf(name, path string) bool {
-	content, err := readRegular(path, 64<<20)
+	content, err := safefile.ReadStart(path, 64<<20)
 	hash := sha1.New()
 	if len(name) == 2*sha256.Size {
 		hash = sha256.New()
 	}
 	_, _ = fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
 	return err == nil && hex.EncodeToString(hash.Sum(nil)) == name
-}
-
-// readRegular reads the start of a file that may be a FIFO by now.
-func readRegular(path string, limit int64) ([]byte, error) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	file := os.NewFile(uintptr(fd), path)
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, unix.EINVAL
-	}
-	return io.ReadAll(io.LimitReader(file, limit))
 }
 
 // news names the files that were hidden lately, which a commit would otherwise lack in silence.

@@ -11,8 +11,6 @@ func Replace(dir int, name string, mode uint32, fill func(*os.File) error) error
 	return safefile.ReplaceAt(dir, name, os.FileMode(mode), fill)
 }
 
-func isTemporary(name string) bool { return safefile.IsTemporary(name) }
-
 // RemoveLeftovers deletes the temporary files that Scan found and that nobody holds.
 func (w *Watcher) RemoveLeftovers() {
 	for _, f := range w.tree.folders {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/safefile"
 )
 
 // stamp changes whenever a file does. No process can set a ctime.
@@ -203,7 +204,7 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 	for _, entry := range entries {
 		name := entry.Name()
 		full := func() string { return filepath.Join(path, name) }
-		if isTemporary(name) {
+		if safefile.IsTemporary(name) {
 			f.temporaries = append(f.temporaries, full())
 		}
 		switch {
