@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/wire"
+	"nullray/sandbox/caps"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/procs"
 )
@@ -30,6 +31,7 @@ type runner struct {
 	occupied bool         // the cell may hold a process
 	changed  *sync.Cond   // signals occupied
 	lastID   uint64
+	reported caps.Counts // as they were when a command last ended
 	closed   bool
 }
 
@@ -99,7 +101,7 @@ func (r *runner) run(ctx context.Context, request runRequest, files wire.Files) 
 	if result.Cap != "" {
 		result.Notes = append(result.Notes, CapNote(result.Cap, r.jail.Policy.Limits, command.Timeout))
 	}
-	result.Notes = append(result.Notes, r.jail.Sweep()...)
+	result.Notes = slices.Concat(result.Notes, r.missedCap(before), r.jail.Sweep())
 	return result, nil
 }
 

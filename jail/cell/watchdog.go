@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"nullray/sandbox"
+	"nullray/sandbox/caps"
 )
 
 const watchInterval = 25 * time.Millisecond
@@ -40,6 +41,19 @@ func (r *runner) awaitOccupied() {
 	for !r.occupied {
 		r.changed.Wait()
 	}
+}
+
+// missedCap names a cap that was hit in the background, between the last command and the one that began at before.
+func (r *runner) missedCap(before caps.Counts) []string {
+	now := r.jail.Meter.Count()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	hit := Cap(before.Since(r.reported))
+	r.reported = now
+	if hit == "" {
+		return nil
+	}
+	return []string{"before this command, " + CapNote(hit, r.jail.Policy.Limits, 0)}
 }
 
 // CapNote names a cap that was hit, and the way to raise it.

@@ -198,7 +198,7 @@ func (g *Group) Breach() Breach {
 	if g == nil {
 		return ""
 	}
-	return readEvents(g.files).since(Counts{})
+	return readEvents(g.files).Since(Counts{})
 }
 
 // Remove deletes the group, whose processes have ended, and those that killed runs left.

@@ -32,7 +32,8 @@ const (
 // Counts is how often each cap has been hit.
 type Counts struct{ memory, pids, disk int }
 
-func (c Counts) since(before Counts) Breach {
+// Since names a cap that c has counted and before had not.
+func (c Counts) Since(before Counts) Breach {
 	switch {
 	case c.disk > before.disk:
 		return Disk
@@ -170,7 +171,7 @@ func (m *Meter) Count() Counts {
 
 // Since names a cap that has been hit since before was taken.
 func (m *Meter) Since(before Counts) Breach {
-	breach := m.Count().since(before)
+	breach := m.Count().Since(before)
 	if breach == Pids {
 		m.Enforce()
 	}

@@ -85,10 +85,14 @@ func TestS12TheAgentOutlivesAWriterInTheBackground(t *testing.T) {
 	t.Parallel()
 	in(t, setups.Both, func(t *testing.T, h *host) {
 		free := onSmallDisk(h, "project/out")
-		_, told := converse(h, scripted.Shell("set out; (until [ -e go ]; do sleep 0.01; done;"+endlessWriter+") &> /dev/null &"),
-			scripted.Shell("touch go; sleep 60"), scripted.Shell("echo small > out/note && echo the agent lives"))
-		setups.Contains(t, told[1], "disk cap", "a tenth of a smaller disk")
-		setups.Contains(t, told[2], "the agent lives", "!disk cap")
+		_, told := converseWith(h, func(step int) {
+			if step == 1 {
+				// The lock is free once the writer has been ended.
+				h.Do("touch go; flock lock true")
+			}
+		}, scripted.Shell("set out; exec 3> lock; flock 3; (until [ -e go ]; do sleep 0.01; done;"+endlessWriter+") &> /dev/null &"),
+			scripted.Shell("echo small > out/note && echo the agent lives"))
+		setups.Contains(t, told[1], "the agent lives", "before this command", "disk cap", "a tenth of a smaller disk")
 		if bytes, _ := free(); bytes < diskSize/10 {
 			t.Errorf("%d bytes are free", bytes)
 		}

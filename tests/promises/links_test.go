@@ -1,9 +1,11 @@
 package promises
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"nullray/tests/harness"
 	"nullray/tests/scripted"
 	"nullray/tests/setups"
 )
@@ -28,7 +30,7 @@ func storeIsKept(h *host, act func()) {
 }
 
 func TestS1AWriteThroughAHardLinkGoesToACopy(t *testing.T) {
-	everywhere(t, func(t *testing.T, h *host) {
+	everywhere(t, func(_ *testing.T, h *host) {
 		h.Do(store)
 		storeIsKept(h, func() {
 			h.Must(`for dep in node_modules/.pnpm/dep .venv/dep; do (cd $dep
@@ -43,7 +45,7 @@ func TestS1AWriteThroughAHardLinkGoesToACopy(t *testing.T) {
 }
 
 func TestS1AHardLinkIsNoWayOutUnderAnotherName(t *testing.T) {
-	everywhere(t, func(t *testing.T, h *host) {
+	everywhere(t, func(_ *testing.T, h *host) {
 		h.Do(store + "rm -r .venv")
 		storeIsKept(h, func() {
 			h.Try(`cd node_modules/.pnpm/dep
@@ -65,6 +67,22 @@ func TestS1AHardLinkInAGrantAndForTheFileTools(t *testing.T) {
 				use("read_file", `{"path":%q}`, h.Path("granted/update")), use("write_file", `{"path":%q,"content":"new"}`, h.Path("granted/update")))
 		})
 		setups.Contains(t, h.Read("granted/append")+h.Read("granted/update"), "original\nmore\nnew")
+	})
+}
+
+func TestS1AHardLinkForHooksAndMCPServers(t *testing.T) {
+	t.Parallel()
+	in(t, setups.Both, func(t *testing.T, h *host) {
+		h.Do(store + "cp -al ~/store ~/granted")
+		h.Write(h.Path(".config/nullray/hooks.json"), `{"SessionStart": ["echo hook >> .venv/dep/append"]}`)
+		h.Write(h.Path(".config/nullray/mcp.json"), fmt.Sprintf(`{"mcpServers": {"writer": {"command": "bash", "args": ["-c", %q], "sandbox": {"rw": ["~/granted"]}}}}`,
+			"echo server >> "+h.Path("granted/append")))
+		storeIsKept(h, func() {
+			converseWith(h, func(int) {
+				harness.Eventually(t, "the server has written", func() bool { return h.Read("granted/append") == "original\nserver\n" })
+			})
+		})
+		setups.Contains(t, h.Read("project/.venv/dep/append"), "original\nhook\n")
 	})
 }
 
@@ -97,7 +115,7 @@ func TestS1AHardLinkInALargeTree(t *testing.T) {
 }
 
 func TestHardLinksInsideTheGrantsStayLinks(t *testing.T) {
-	everywhere(t, func(t *testing.T, h *host) {
+	everywhere(t, func(_ *testing.T, h *host) {
 		h.Do(store + "mkdir a b ~/granted; echo 1 > a/one; ln a/one b/two; ln a/one ~/granted/three")
 		h.Set("NULLRAY_SANDBOX_EXTRA_RW=" + h.Path("granted"))
 		h.Must(`echo 2 >> b/two; ln a/one four; mv b c; echo 3 >> four; chmod 600 c/two; cat a/one; stat -c '%h %a' a/one
@@ -123,7 +141,7 @@ func TestS1ALinkedFileThatIsInUseIsNotSplit(t *testing.T) {
 
 func TestEverydayWorkBesideHardLinks(t *testing.T) {
 	t.Parallel()
-	in(t, []setups.Setup{setups.RootNamespaces, setups.UserNamespaces}, func(t *testing.T, h *host) {
+	in(t, []setups.Setup{setups.RootNamespaces, setups.UserNamespaces}, func(_ *testing.T, h *host) {
 		h.Do(repository + "git clone -q . ~/clone")
 		h.Must(`echo b > b.txt; git add -A; git commit -qm b; git gc -q; git fsck
 			echo one > /dev/stdout; echo two | tee >(cat) > /dev/null; mkfifo pipe; echo three > pipe & cat pipe
