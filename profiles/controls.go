@@ -32,8 +32,9 @@ func (b *builder) addOwnControls() {
 // settleControls follows the symlinks, which a cell may not see, and keeps what its grants touch.
 func (b *builder) settleControls() {
 	var controls []string
+	var resolver sandbox.Resolver
 	for _, named := range b.Controls {
-		path, links, _ := sandbox.Resolve(named)
+		path, links, _ := resolver.Resolve(named)
 		if b.Allows(path, sandbox.Write) {
 			controls = append(controls, path)
 		}

@@ -2,12 +2,9 @@ package profiles
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
 )
@@ -28,19 +25,19 @@ func (s *Settings) listedIn(name string) (paths []string) {
 
 // hideStores keeps the credential stores out of every grant, wherever they really lie.
 func (b *builder) hideStores() {
-	home, _, _ := sandbox.Resolve(b.UserHome)
+	var resolver sandbox.Resolver
 	for _, path := range slices.Concat(b.settings.listedIn("stores"), b.settings.listedIn("adopted")) {
-		if unix.Access(path, unix.F_OK) != nil {
-			b.awaitStore(path, home)
+		if actual, _, err := resolver.Resolve(path); err != nil {
+			// The user may log in while the cell stands.
+			if b.isSearched(actual) {
+				b.Stores = append(b.Stores, actual)
+			}
 			continue
 		}
 		b.hideStore(path)
 		// A dotfile manager may have linked the files one by one.
-		entries, _ := os.ReadDir(path)
-		for _, entry := range entries {
-			if entry.Type() == fs.ModeSymlink {
-				b.hideStore(filepath.Join(path, entry.Name()))
-			}
+		for _, link := range linksIn(path) {
+			b.hideStore(link)
 		}
 	}
 	for _, grant := range b.Grants {
@@ -57,16 +54,6 @@ func (b *builder) hideStores() {
 	}
 }
 
-// awaitStore has a cell hide a store that the user makes later, by logging in.
-func (b *builder) awaitStore(path, realHome string) {
-	if rest, inHome := strings.CutPrefix(path, b.UserHome+"/"); inHome {
-		path = realHome + "/" + rest
-	}
-	if b.isSearched(path) {
-		b.Stores = append(b.Stores, path)
-	}
-}
-
 // hideStore shuts a store, which takes no search and holds in every jail. In a project, such
 // as a repository of dotfiles, git would take that for a deletion, so its files get stand-ins.
 func (b *builder) hideStore(named string) {
@@ -75,7 +62,7 @@ func (b *builder) hideStore(named string) {
 		return
 	}
 	inProject := b.mayChange(path) && (path != named || sandbox.Within(path, b.Workspace)) && !b.holdsHome(b.Workspace)
-	if inProject && b.isSearched(path) {
+	if inProject && b.isSearched(path) && isSmall(path) {
 		b.Stores = append(b.Stores, path)
 		return
 	}
@@ -89,6 +76,19 @@ func (b *builder) hideStore(named string) {
 	if !isGranted {
 		b.deny(path, false)
 	}
+}
+
+// isSmall tells a store that someone might keep in git from a browser's, which has too many files to hide one by one.
+func isSmall(path string) bool {
+	left := 200
+	_ = filepath.WalkDir(path, func(string, fs.DirEntry, error) error {
+		left--
+		if left == 0 {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return left > 0
 }
 
 func (b *builder) isUsersExtra(grant sandbox.Grant) bool {

@@ -44,7 +44,7 @@ func Promises() []Promise {
 		{"S2", "nothing outside the grants is read"},
 		{"S3", "untracked secret files are hidden"},
 		{"S4", "no jailed process can reach a key"},
-		{"S5", "git's hooks and config cannot be changed"},
+		{"S5", "git's hooks, config and the programs that it names cannot be changed"},
 		{"S6", "nullray's own settings and state are out of reach"},
 		{"S7", "no network without a grant"},
 		{"S8", "no host daemon without a grant"},

@@ -43,7 +43,7 @@ func programsOf(words []string) (programs []sandbox.Program) {
 		switch {
 		case strings.HasPrefix(word, "-"):
 			continue
-		case isShell && option == "-c":
+		case isShell && strings.HasPrefix(option, "-") && strings.HasSuffix(option, "c"):
 			programs = append(programs, programsIn(word)...)
 		case name == "python" && option == "-m":
 			module := "./" + strings.ReplaceAll(word, ".", "/")

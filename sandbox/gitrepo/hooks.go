@@ -60,7 +60,11 @@ func (r Reader) Named(repository Repository, controls Controls) (named []string)
 	top := cmp.Or(repository.Top, repository.GitDir)
 	scripts := slices.Clone(controls.Programs)
 	for _, hook := range controls.Hooks {
-		scripts = append(append(scripts, hook), ActiveHooks(hook)...)
+		if isDir(hook) {
+			scripts = append(scripts, ActiveHooks(hook)...)
+		} else {
+			scripts = append(scripts, hook)
+		}
 		// Husky's hooks are stubs, which run those of the folder above.
 		if filepath.Base(hook) == "_" {
 			scripts = append(scripts, ActiveHooks(filepath.Dir(hook))...)
@@ -85,10 +89,14 @@ func (r Reader) Named(repository Repository, controls Controls) (named []string)
 // mentions gives the files that a script's words name, from the work tree or the script's own folder.
 // A word that is plainly a script's path counts even if there is no such file yet.
 func (r Reader) mentions(script, top string) (paths []string) {
-	text, _ := safefile.ReadStart(script, maxScriptBytes)
-	if slices.Contains(text, 0) {
+	if isInstalled(script) {
 		return nil
 	}
+	text, _ := safefile.ReadStart(script, maxScriptBytes)
+	if len(text) == 0 || slices.Contains(text, 0) {
+		return nil
+	}
+	folder := filepath.Dir(realPath(script))
 	for _, word := range wordsOf(string(text)) {
 		if path := r.expandHome(word); filepath.IsAbs(path) && isFile(path) {
 			paths = append(paths, realPath(path))
@@ -104,11 +112,17 @@ func (r Reader) mentions(script, top string) (paths []string) {
 		if path := top + "/" + word; isFile(path) || isScriptName(word) && strings.Contains(word, "/") && !exists(path) {
 			paths = append(paths, realPath(path))
 		}
-		if path := filepath.Dir(realPath(script)) + "/" + word; isFile(path) {
+		if path := folder + "/" + word; isFile(path) {
 			paths = append(paths, realPath(path))
 		}
 	}
 	return paths
+}
+
+// isInstalled holds for the system's own programs, which know nothing of a project's scripts.
+func isInstalled(path string) bool {
+	return slices.ContainsFunc([]string{"/bin", "/usr/bin", "/usr/lib", "/usr/libexec", "/usr/share", "/nix/store"},
+		func(dir string) bool { return sandbox.Within(path, dir) })
 }
 
 // wordsOf gives each word outside comments once. A task runner stands for the file that it reads.

@@ -15,7 +15,7 @@ import (
 
 // build keeps a secret that has gone if it mayReturn: an editor moves the old file away first.
 func (w *Watcher) build(mayReturn bool) *Set {
-	list := &ruleList{policy: w.policy, rules: map[string]*Rule{}}
+	list := &ruleList{policy: w.policy, rules: map[string]*Rule{}, resolver: &sandbox.Resolver{}}
 	for path, was := range w.secrets.hidden {
 		info, err := os.Lstat(path)
 		if err == nil && stampOf(path) != was {
@@ -63,11 +63,14 @@ type ruleList struct {
 	policy *sandbox.Policy
 	rules  map[string]*Rule
 	// movable, if set, is a folder that may be renamed with all its rules.
-	movable string
+	movable  string
+	resolver *sandbox.Resolver
 }
 
 // below gives a view of the list that pins nothing from this folder upwards.
-func (l *ruleList) below(movable string) *ruleList { return &ruleList{l.policy, l.rules, movable} }
+func (l *ruleList) below(movable string) *ruleList {
+	return &ruleList{l.policy, l.rules, movable, l.resolver}
+}
 
 // keepFree keeps a name forbidden that a running command may have taken since the last sweep.
 func (l *ruleList) keepFree(earlier *Set) {
@@ -122,7 +125,7 @@ func (l *ruleList) hide(path, standIn string, secret bool) {
 }
 
 func (l *ruleList) pinLinks(path string) string {
-	resolved, links, _ := sandbox.Resolve(path)
+	resolved, links, _ := l.resolver.Resolve(path)
 	for _, link := range links {
 		l.pin(link.Path, false)
 	}
