@@ -9,6 +9,7 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
+	"nullray/sandbox/inertgit"
 	"nullray/sandbox/layer"
 )
 
@@ -140,7 +141,7 @@ func (c *Cell) runGit(dir string, args []string) ([]byte, error) {
 		return nil, errors.New("git is not installed")
 	}
 	return c.output(Process{
-		Argv: slices.Concat([]string{git, "-c", "core.fsmonitor=false", "-c", "protocol.allow=never"}, args), Dir: dir,
-		Env: []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "LD_LIBRARY_PATH="},
+		Argv: append([]string{git}, args...), Dir: dir,
+		Env: append(inertgit.Environment(nil), "GIT_CONFIG_GLOBAL=/dev/null", "LD_LIBRARY_PATH="),
 	})
 }

@@ -20,7 +20,7 @@ func (r Repo) Filtered(ctx context.Context, paths []string) (path, filter string
 	var out strings.Builder
 	err = r.Run(ctx, strings.NewReader(strings.Join(paths, "\x00")+"\x00"), &out, "check-attr", "-z", "--stdin", "filter")
 	for found := range slices.Chunk(Fields(out.String()), 3) {
-		if filter = found[len(found)-1]; filter != "unspecified" && filter != "unset" {
+		if filter := found[len(found)-1]; filter != "unspecified" && filter != "unset" {
 			return found[0], filter, nil
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"nullray/jail/cell"
+	"nullray/sandbox/inertgit"
 )
 
 // Cell is where git runs. A *cell.Client is one.
@@ -61,8 +62,17 @@ func Open(ctx context.Context, in Cell, dir string) (Repo, error) {
 	return repo, err
 }
 
+// environment disarms git, and keeps its output in the form that its readers expect.
+func environment(programKeys []string) []string {
+	return inertgit.Environment(programKeys, []inertgit.Setting{
+		{"color.ui", "false"}, {"color.status", "false"}, {"color.branch", "false"}, {"core.quotePath", "false"},
+		{"diff.submodule", "short"}, {"diff.noprefix", "false"}, {"diff.mnemonicPrefix", "false"}, {"diff.relative", "false"},
+		{"diff.srcPrefix", "a/"}, {"diff.dstPrefix", "b/"}, {"diff.suppressBlankEmpty", "false"}, {"diff.orderFile", "/dev/null"},
+	}...)
+}
+
 func (r Repo) programKeys(ctx context.Context) ([]string, error) {
-	keys, err := r.Output(ctx, "config", "-z", "--name-only", "--get-regexp", `^(filter|merge|hook)\..*\.`)
+	keys, err := r.Output(ctx, "config", "-z", "--name-only", "--get-regexp", inertgit.ProgramKeys)
 	if Status(err) == 1 { // no key matches
 		err = nil
 	}
@@ -77,7 +87,7 @@ func (r Repo) With(env ...string) Repo {
 
 // Run runs git with args, of which the first is the subcommand. stdin and stdout may be nil.
 func (r Repo) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	argv := slices.Concat([]string{"git", "--no-pager", args[0]}, inertFlags(args[0]), args[1:])
+	argv := slices.Concat([]string{"git", "--no-pager", args[0]}, inertgit.Flags(args[0]), args[1:])
 	stderr := cell.Buffer{Limit: 8 << 10}
 	result, err := r.cell.Capture(ctx, cell.Command{Argv: argv, Dir: r.dir, Env: r.env}, stdin, stdout, cmp.Or[io.Writer](r.said, &stderr))
 	if err != nil || result.Status == 0 && result.Cap == "" {

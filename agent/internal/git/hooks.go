@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"nullray/jail/cell"
+	"nullray/sandbox/inertgit"
 )
 
 // Hooks are those that the user's own git would run.
@@ -32,7 +33,8 @@ done`
 func (r Repo) Hooks(ctx context.Context, workspace string, events ...string) (hooks Hooks, err error) {
 	files := r.With("GIT_CONFIG_COUNT=0")
 	for _, key := range [...]string{"core.hookspath", "nullray.hookspath"} {
-		if hooks.Dir, err = files.Line(ctx, "config", "--type=path", "--get", key); Status(err) != 1 {
+		hooks.Dir, err = files.Line(ctx, "config", "--type=path", "--get", key)
+		if Status(err) != 1 {
 			break
 		}
 	}
@@ -62,12 +64,9 @@ func (r Repo) Hooks(ctx context.Context, workspace string, events ...string) (ho
 	return hooks, nil
 }
 
-// Running gives a Repo whose git runs the hooks, and copies to said what they print. Hooks run git
-// themselves, so it leaves filters on and the environment as a command has it.
+// Running gives a Repo whose git runs the hooks, and copies to said what they print.
 func (r Repo) Running(hooks Hooks, said io.Writer) Repo {
-	r.env = configEnvironment([][2]string{
-		{"core.hooksPath", hooks.Dir}, {"core.fsmonitor", ""}, {"commit.gpgSign", "false"}, {"gc.auto", "0"}, {"maintenance.auto", "false"},
-	})
+	r.env = inertgit.WithHooks(hooks.Dir)
 	r.said = said
 	return r
 }

@@ -23,10 +23,13 @@ func (r Repo) InertBelow(ctx context.Context) (Repo, error) {
 		}
 		inner := r.With("GIT_DIR="+path.Join(nested[i], ".git"), "GIT_WORK_TREE="+nested[i])
 		var named, deeper []string
-		if named, err = inner.programKeys(ctx); err == nil {
+		named, err = inner.programKeys(ctx)
+		if err == nil {
 			deeper, err = inner.gitlinks(ctx, nested[i])
 		}
-		if keys, nested = append(keys, named...), append(nested, deeper...); Status(err) > 0 {
+		keys = append(keys, named...)
+		nested = append(nested, deeper...)
+		if Status(err) > 0 {
 			err = nil // it is not checked out, so git cannot work in it either
 		}
 	}
