@@ -43,12 +43,14 @@ func askHelper(ctx context.Context, helper, prompt string, writable Writable) ([
 		unseen = append(unseen, area.Path)
 		seen = append(seen, slices.DeleteFunc(slices.Clone(area.Shut), writable.contains)...)
 	}
-	if err = confine.StartBlind(unseen, seen, command.Start); err == nil {
+	err = confine.StartBlind(unseen, seen, command.Start)
+	if err == nil {
 		err = command.Wait()
 	}
 	if _, exited := errors.AsType[*exec.ExitError](err); exited {
 		return nil, ErrCancelled
-	} else if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	}
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return nil, fmt.Errorf("the askpass helper did not run: %w", err)
 	}
 	line, _, _ := bytes.Cut(printed.Head(), []byte("\n"))

@@ -70,20 +70,20 @@ func (b *Broker) Run(ctx context.Context, request Request, user User) (Result, e
 		return Result{}, err
 	}
 	approved, err := b.approve(ctx, c, request, user)
-	if err == nil {
-		err = b.Approved(approved.command, approved.by, request.Reason)
+	if err != nil {
+		return Result{}, err
 	}
-	var result Result
-	if err == nil {
-		result, err = b.carryOut(ctx, approved, user)
-	}
+	result, err := b.carryOut(ctx, approved, request.Reason, user)
 	if err != nil && approved.spent {
 		b.Store.refund(approved.ticketID)
 	}
 	return result, err
 }
 
-func (b *Broker) carryOut(ctx context.Context, approved approval, user User) (Result, error) {
+func (b *Broker) carryOut(ctx context.Context, approved approval, reason string, user User) (Result, error) {
+	if err := b.Approved(approved.command, approved.by, reason); err != nil {
+		return Result{}, err
+	}
 	if user != nil {
 		user.Tell(fmt.Sprintf("Running %s, approved by %s. Ctrl-C stops it.", approved.command, approved.by))
 	}
@@ -118,13 +118,14 @@ func (b *Broker) approve(ctx context.Context, c Command, request Request, user U
 		ticket, err := b.Store.redeem(b.Workspace, c, request.Dir == "")
 		if errors.Is(err, errNoTicket) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return approval{}, err
 		}
 		path := ticket.spoiltBy(b.Writable)
 		if path == "" {
 			c.Dir = ticket.Command.Dir
-			return approval{c, "ticket " + ticket.ID, ticket.ID, true}, nil
+			return approval{command: c, by: "ticket " + ticket.ID, ticketID: ticket.ID, spent: true}, nil
 		}
 		if _, err := b.Store.Revoke(ticket.ID); err != nil {
 			return approval{}, err
@@ -134,7 +135,8 @@ func (b *Broker) approve(ctx context.Context, c Command, request Request, user U
 	}
 	exposure := writable.Exposure(c)
 	isSpoilt := !errors.Is(refusal, errNoTicket)
-	switch asks := b.Mode != profiles.ElevateTicket && user != nil; {
+	asks := b.Mode != profiles.ElevateTicket && user != nil
+	switch {
 	case !asks && isSpoilt:
 		return approval{}, refusal
 	case !asks:
@@ -151,7 +153,7 @@ func (b *Broker) approve(ctx context.Context, c Command, request Request, user U
 	case answer == ForAWhile:
 		ticket, err := b.Store.Issue(b.Workspace, c, b.Writable, PromptTTL, promptUses)
 		b.keepFor(ticket.ID)
-		return approval{c, "user, who issued ticket " + ticket.ID, ticket.ID, false}, err
+		return approval{command: c, by: "user, who issued ticket " + ticket.ID, ticketID: ticket.ID}, err
 	}
 	return approval{}, ErrDeclined
 }
@@ -164,9 +166,10 @@ func noTicket(c Command, e Exposure) error {
 	if c.Dir != "/" {
 		words = append(words, "--cwd", c.Dir)
 	}
-	if words = append(words, "--"); c.User != root {
+	words = append(words, "--")
+	if c.User != root {
 		words = append(words, "sudo", "-u", c.User)
 	}
-	words = append(append(words, c.Program), c.Args...)
+	words = append(words, c.argv()...)
 	return fmt.Errorf("%w (none was issued, or it has expired or is used up); the user can approve it ahead with: %s", errNoTicket, ShellLine(words))
 }

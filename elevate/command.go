@@ -56,7 +56,8 @@ func Resolve(request Request, workspace string) (Command, error) {
 	}
 	switch {
 	case request.Dir != "":
-		if c.Dir, err = filepath.EvalSymlinks(under(workspace, request.Dir)); err != nil {
+		c.Dir, err = filepath.EvalSymlinks(under(workspace, request.Dir))
+		if err != nil {
 			return Command{}, fmt.Errorf("cannot use the folder %s: %w", quote(request.Dir), err)
 		}
 	case request.FromShell && namesRelativePath(argv, workspace):
@@ -65,7 +66,8 @@ func Resolve(request Request, workspace string) (Command, error) {
 	if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
 		return Command{}, fmt.Errorf("%s is not a folder", quote(c.Dir))
 	}
-	if c.Program, err = lookUp(argv[0], c.Dir); err != nil {
+	c.Program, err = lookUp(argv[0], c.Dir)
+	if err != nil {
 		return Command{}, err
 	}
 	c.Args = argv[1:]
@@ -183,9 +185,11 @@ func quote(text string) string {
 	return strconv.QuoteToASCII(text)
 }
 
+func (c Command) argv() []string { return append([]string{c.Program}, c.Args...) }
+
 func (c Command) String() string {
-	words := []string{quote(c.Program)}
-	for _, arg := range c.Args {
+	var words []string
+	for _, arg := range c.argv() {
 		words = append(words, quote(arg))
 	}
 	if c.User != root {

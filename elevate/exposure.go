@@ -63,7 +63,8 @@ func (w Writable) firstTouched(c Command) string {
 	if script == "" && profiles.Interpreters(c.Program) != nil {
 		script = c.Program
 	}
-	switch at := slices.Index(e.Args, true); {
+	at := slices.Index(e.Args, true)
+	switch {
 	case len(e.Code) > 0:
 		return e.Code[0]
 	case at >= 0:

@@ -22,14 +22,15 @@ func (b *Broker) keepFor(ticketID string) {
 
 // attempt runs the command with at most one try at the password.
 func (b *Broker) attempt(ctx context.Context, c Command, ticketID string, user User) (Result, error) {
-	how, err := plan(ctx, c, b.Writable)
+	how, err := invocationOf(ctx, c, b.Writable)
 	if err != nil {
 		return Result{}, err
 	}
 	kept, keeps := b.kept[ticketID]
 	given := make(chan []byte, 1)
 	result, err := how.run(ctx, c, func(ctx context.Context) (secret []byte, err error) {
-		if secret = bytes.Clone(kept); secret == nil {
+		secret = bytes.Clone(kept)
+		if secret == nil {
 			secret, err = b.askPassword(ctx, c, user)
 		}
 		if err == nil {
@@ -47,7 +48,8 @@ func (b *Broker) attempt(ctx context.Context, c Command, ticketID string, user U
 	defer clear(secret)
 	if keeps {
 		clear(kept)
-		if b.kept[ticketID] = nil; err == nil {
+		b.kept[ticketID] = nil
+		if err == nil {
 			b.kept[ticketID] = bytes.Clone(secret)
 		}
 	}

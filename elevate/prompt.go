@@ -21,7 +21,8 @@ func describe(c Command, e Exposure, reason string) string {
 		fmt.Fprintf(&out, "  %-9s %s\n", label, value)
 	}
 	fmt.Fprintf(&out, "The agent asks to run a command as %s, outside the jail.\n", quote(c.User))
-	if reason = strings.Join(strings.Fields(reason), " "); reason != "" {
+	reason = strings.Join(strings.Fields(reason), " ")
+	if reason != "" {
 		row("reason", `"`+safetext.Line(fmt.Sprintf("%.*s", maxReason, reason))+`"`, false)
 	}
 	program := quote(c.Program)

@@ -114,9 +114,10 @@ func readRecord(path string) (areas Writable, live bool, err error) {
 	defer file.Close()
 	live = unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil
 	// A line that is cut short is of a cell that has not run anything yet.
-	for lines := json.NewDecoder(io.LimitReader(file, 16<<20)); ; {
+	lines := json.NewDecoder(io.LimitReader(file, 16<<20))
+	for {
 		var more Writable
-		if lines.Decode(&more) != nil {
+		if err := lines.Decode(&more); err != nil {
 			return areas, live, nil //nolint:nilerr // see above
 		}
 		areas = areas.With(more)

@@ -33,8 +33,8 @@ type Result struct {
 	Stopped string // why it was cut short, if it was
 }
 
-// A launch is how a command gains its privilege.
-type launch struct {
+// An invocation is how a command gains its privilege.
+type invocation struct {
 	argv []string
 	// asks recognises the tool's password prompt. It is nil when none can come.
 	asks func(line string) bool
@@ -42,29 +42,30 @@ type launch struct {
 	sharesSession bool
 }
 
-func plan(ctx context.Context, c Command, writable Writable) (launch, error) {
-	argv := append([]string{c.Program}, c.Args...)
+func invocationOf(ctx context.Context, c Command, writable Writable) (invocation, error) {
+	argv := c.argv()
 	if os.Geteuid() == 0 && c.User == root {
-		return launch{argv: argv}, nil
+		return invocation{argv: argv}, nil
 	}
 	tool, err := findTool(c.via, writable)
 	if err != nil {
-		return launch{}, err
+		return invocation{}, err
 	}
 	argv = append([]string{"-u", c.User, "--"}, argv...)
 	if filepath.Base(tool) == "doas" {
 		asks := func(line string) bool {
 			return strings.HasPrefix(line, "doas (") && strings.HasSuffix(line, ") password: ")
 		}
-		return launch{argv: append([]string{tool}, argv...), asks: asks}, nil
+		return invocation{argv: append([]string{tool}, argv...), asks: asks}, nil
 	}
-	if cleanCommand(ctx, "/", tool, "-n", "-v").Run() == nil {
-		return launch{argv: append([]string{tool, "-n"}, argv...), sharesSession: true}, nil
+	remembersPassword := cleanCommand(ctx, "/", tool, "-n", "-v").Run() == nil
+	if remembersPassword {
+		return invocation{argv: append([]string{tool, "-n"}, argv...), sharesSession: true}, nil
 	}
 	// A prompt of our own tells sudo's question from any that the command asks.
 	prompt := rand.Text() + ": "
 	asks := func(line string) bool { return strings.Contains(line, prompt) } // sudo-rs adds words around it
-	return launch{argv: append([]string{tool, "-p", prompt}, argv...), asks: asks}, nil
+	return invocation{argv: append([]string{tool, "-p", prompt}, argv...), asks: asks}, nil
 }
 
 func findTool(preferred string, writable Writable) (string, error) {
@@ -73,11 +74,14 @@ func findTool(preferred string, writable Writable) (string, error) {
 		names = []string{"doas", "sudo"}
 	}
 	for _, name := range names {
-		if tool, err := lookUp(name, "/"); err == nil && writable.Reaches(tool) {
-			return "", fmt.Errorf("the jail can write %s, so it cannot be given a password; narrow the read-write grants", tool)
-		} else if err == nil {
-			return tool, nil
+		tool, err := lookUp(name, "/")
+		if err != nil {
+			continue
 		}
+		if writable.Reaches(tool) {
+			return "", fmt.Errorf("the jail can write %s, so it cannot be given a password; narrow the read-write grants", tool)
+		}
+		return tool, nil
 	}
 	return "", errors.New("neither sudo nor doas is installed; install one to run commands as root")
 }
@@ -92,23 +96,26 @@ func cleanCommand(ctx context.Context, dir string, argv ...string) *exec.Cmd {
 }
 
 // run carries the command out, calling password if the tool asks for one.
-func (l launch) run(ctx context.Context, c Command, password func(context.Context) ([]byte, error)) (Result, error) {
+func (how invocation) run(ctx context.Context, c Command, password func(context.Context) ([]byte, error)) (Result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("it ran for %s", timeLimit))
 	defer cancel()
 	var output excerpt.Writer
 	// The context is not the command's: a root process cannot simply be killed.
-	command := cleanCommand(context.Background(), c.Dir, l.argv...)
+	command := cleanCommand(context.Background(), c.Dir, how.argv...)
 	command.Stdout, command.Stderr, command.WaitDelay = &output, &output, windUp
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	terminal, err := l.start(command)
+	terminal, err := how.start(command)
 	if err != nil {
-		return Result{}, fmt.Errorf("cannot start %s: %w", quote(l.argv[0]), err)
+		return Result{}, fmt.Errorf("cannot start %s: %w", quote(how.argv[0]), err)
 	}
 	defer terminal.close()
 	ended, refused := make(chan struct{}), make(chan error, 1)
-	go func() { _ = command.Wait(); close(ended) }()
+	go func() {
+		_ = command.Wait()
+		close(ended)
+	}()
 	var unanswered atomic.Bool // the tool has asked for a password, so the command has not begun
-	go terminal.converse(l.asks, func() ([]byte, error) {
+	go terminal.converse(how.asks, func() ([]byte, error) {
 		unanswered.Store(true)
 		secret, err := password(ctx)
 		unanswered.Store(err != nil)
@@ -128,11 +135,14 @@ func (l launch) run(ctx context.Context, c Command, password func(context.Contex
 		stop(command.Process, terminal, ended)
 		return Result{}, cmp.Or(err, ErrCancelled)
 	}
-	if result.Stopped != "" && !stop(command.Process, terminal, ended) {
-		result.Stopped += fmt.Sprintf("; process %d ignored the request to stop and still runs", command.Process.Pid)
+	if result.Stopped != "" {
+		obeyed := stop(command.Process, terminal, ended)
+		if !obeyed {
+			result.Stopped += fmt.Sprintf("; process %d ignored the request to stop and still runs", command.Process.Pid)
+		}
 	}
 	result.Output = output.Take()
-	if l.asks != nil && result.Status == 1 && saysWrongPassword(result.Output) {
+	if how.asks != nil && result.Status == 1 && saysWrongPassword(result.Output) {
 		return result, errWrongPassword
 	}
 	return result, nil
@@ -158,7 +168,10 @@ func stop(process *os.Process, terminal *terminal, ended <-chan struct{}) bool {
 	default:
 	}
 	for _, try := range []func(){
-		func() { terminal.interrupt(); _ = syscall.Kill(-process.Pid, syscall.SIGTERM) },
+		func() {
+			terminal.interrupt()
+			_ = syscall.Kill(-process.Pid, syscall.SIGTERM)
+		},
 		terminal.close,
 		func() { _ = syscall.Kill(-process.Pid, syscall.SIGKILL) },
 	} {

@@ -15,7 +15,7 @@ import (
 // terminal is the command's controlling terminal, and ours alone. sudo and doas
 // read the password from it, so the password is never on the command's stdin. Its
 // keys and its hang-up also reach a root process, which our signals may not.
-// A launch that shares the user's session has a nil one.
+// An invocation that shares the user's session has a nil one.
 type terminal struct{ master, slave *os.File }
 
 const (
@@ -25,8 +25,8 @@ const (
 	keysEndOfFile = "\x16\x04\x04\x04"
 )
 
-func (l launch) start(command *exec.Cmd) (*terminal, error) {
-	if l.sharesSession {
+func (how invocation) start(command *exec.Cmd) (*terminal, error) {
+	if how.sharesSession {
 		return nil, command.Start()
 	}
 	t, err := openTerminal()
@@ -78,7 +78,8 @@ func (t *terminal) interrupt() {
 
 func (t *terminal) close() {
 	if t != nil {
-		_, _ = t.master.Close(), t.slave.Close()
+		_ = t.master.Close()
+		_ = t.slave.Close()
 	}
 }
 
@@ -94,11 +95,13 @@ func (t *terminal) converse(asks func(string) bool, password func() ([]byte, err
 		}
 		line = append(line, chunk[:n]...)
 		line = line[max(bytes.LastIndexAny(line, "\r\n")+1, len(line)-len(chunk)):]
-		switch text := string(line); {
+		text := string(line)
+		switch {
 		case asks != nil && asks(text) && answered:
 			err = errWrongPassword
 		case asks != nil && asks(text):
-			answered, line, err = true, nil, t.enter(password)
+			answered, line = true, nil
+			err = t.enter(password)
 		case strings.HasSuffix(text, ": ") || strings.HasSuffix(text, "? ") || strings.HasSuffix(text, "] "):
 			_, _ = io.WriteString(output, text+"[nobody can answer on this terminal]\n")
 			_, _ = t.master.WriteString(keysEndOfFile)

@@ -83,7 +83,9 @@ func (s Store) Issue(workspace string, c Command, accepted Writable, ttl time.Du
 		return Ticket{}, err
 	}
 	t := Ticket{ID: strings.ToLower(rand.Text()[:8]), Workspace: workspace, Command: c, Expires: s.now().Add(ttl).UTC(), Uses: uses, Accepted: accepted}
-	switch e, spoilt := accepted.Exposure(c), t.spoiltBy(running); {
+	e := accepted.Exposure(c)
+	spoilt := t.spoiltBy(running)
+	switch {
 	case len(e.Code) > 0:
 		return Ticket{}, exposedCode(e)
 	case spoilt != "":

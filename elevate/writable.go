@@ -107,7 +107,8 @@ func trail(path string) (passed []string) {
 	at, rest := "/", strings.Split(path, "/")
 	for links := 0; len(rest) > 0 && links <= maxLinks; {
 		next := filepath.Join(at, rest[0])
-		rest, passed = rest[1:], append(passed, next)
+		rest = rest[1:]
+		passed = append(passed, next)
 		target, err := os.Readlink(next)
 		if err != nil {
 			at = next
@@ -116,7 +117,8 @@ func trail(path string) (passed []string) {
 		if filepath.IsAbs(target) {
 			at = "/"
 		}
-		links, rest = links+1, append(strings.Split(target, "/"), rest...)
+		links++
+		rest = append(strings.Split(target, "/"), rest...)
 	}
 	return passed
 }
