@@ -8,13 +8,20 @@ VERSION ?= 0.1.0
 PREFIX ?= /usr/local
 BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: all test lint generate bench bench-peers test-live test-mcp test-kernels test-dist test-faults test-settings fuzz install uninstall dist clean
+.PHONY: all test test-race lint generate bench bench-peers test-live test-mcp test-kernels test-dist test-faults test-settings fuzz install uninstall dist clean
 
 all:
 	$(BUILD) -o bin/nullray ./cmd/nullray
 
 test: all
 	TEST_BINARY=$(CURDIR)/bin/nullray go test ./...
+
+# The detector needs cgo, with which no jail can be built. So the scripts run unconfined, less those about the jail.
+test-race:
+	CGO_ENABLED=1 go test -race ./agent/... ./elevate/... ./jail/... ./profiles/... ./sandbox/...
+	CGO_ENABLED=1 go build -race -o bin/race/nullray ./cmd/nullray
+	TEST_RACE=1 TEST_BINARY=$(CURDIR)/bin/race/nullray go test -parallel 8 -run TestScripts \
+		-skip 'TestScripts/(verify|findings_.*|state|notes|secrets|manage)$$' ./tests/modes ./tests/longrun ./tests/sessions ./tests/tools
 
 # With cgo, so that the filter generator is checked too. It needs libseccomp's headers.
 lint:

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"nullray/tests/harness"
 	"nullray/tests/setups"
 )
 
@@ -50,7 +51,7 @@ func TestNoMergeTakesTheUsersWork(t *testing.T) {
 	in(t, both, func(t *testing.T, setup setups.Setup) {
 		for seed := range seeds {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-				mergeAtRandom(t, setup, rand.New(rand.NewPCG(uint64(seed), uint64(len(setup.Name)))))
+				mergeAtRandom(t, setup, rand.New(rand.NewPCG(harness.Seed()+uint64(seed), uint64(len(setup.Name)))))
 			})
 		}
 	})

@@ -17,6 +17,7 @@ import (
 
 	"nullray/jail"
 	"nullray/sandbox/procs"
+	"nullray/tests/harness"
 	"nullray/tests/scripted"
 	"nullray/tests/setups"
 	"nullray/tests/terminal"
@@ -31,14 +32,14 @@ type moment struct {
 	delay   time.Duration
 }
 
-// TestKills takes its count from $TEST_KILLS and its seed from $TEST_SEED. make test-faults runs 200.
+// TestKills takes its count from $TEST_KILLS. make test-faults runs 200.
 func TestKills(t *testing.T) {
 	t.Parallel()
-	count, errCount := strconv.Atoi(cmp.Or(os.Getenv("TEST_KILLS"), "18"))
-	seed, errSeed := strconv.ParseUint(cmp.Or(os.Getenv("TEST_SEED"), "1"), 10, 64)
-	if err := errors.Join(errCount, errSeed); err != nil {
+	count, err := strconv.Atoi(cmp.Or(os.Getenv("TEST_KILLS"), "18"))
+	if err != nil {
 		t.Fatal(err)
 	}
+	seed := harness.Seed()
 	random := rand.New(rand.NewPCG(seed, 0))
 	for i := range count {
 		at := moment{role: []string{supervisorRole, jail.AgentRole, jail.CellRole}[i%3], delay: time.Duration(random.IntN(30_000)) * time.Microsecond}

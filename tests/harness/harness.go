@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -68,6 +69,10 @@ func Binary(t testing.TB) string {
 // toolchains work and no provider is found or probed for.
 func Environment(home string) []string {
 	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm", "NULLRAY_LOCAL_PROBE=0"}
+	if os.Getenv("TEST_RACE") != "" {
+		// The race detector links the C library, whose threads a Go program cannot lock down.
+		env = append(env, "NULLRAY_SANDBOX=off", "GORACE=atexit_sleep_ms=0")
+	}
 	realHome, _ := os.UserHomeDir()
 	for name, usual := range map[string]string{"PYENV_ROOT": ".pyenv", "RUSTUP_HOME": ".rustup"} {
 		if dir := os.Getenv(name); dir != "" {
@@ -77,6 +82,12 @@ func Environment(home string) []string {
 		}
 	}
 	return env
+}
+
+// Seed starts the tests that draw at random. It is $RAPID_SEED, which package rapid reads too.
+func Seed() uint64 {
+	seed, _ := strconv.ParseUint(os.Getenv("RAPID_SEED"), 10, 64)
+	return seed
 }
 
 // GoCaches are the variables that give a cell this machine's Go caches, to read.

@@ -94,13 +94,12 @@ func differences(dir string, want, got map[string]string) (lines []string) {
 }
 
 func TestAnyTurnIsUndoneAndTheUsersSavesStay(t *testing.T) {
-	seed, _ := strconv.ParseUint(os.Getenv("RAPID_SEED"), 10, 64)
 	rounds, _ := strconv.Atoi(os.Getenv("TEST_ROUNDS"))
 	for number, setup := range []setups.Setup{setups.UserNamespaces, setups.UserDocker, setups.RootNamespaces} {
 		for round := range max(rounds, 4) {
 			t.Run(fmt.Sprint(setup.Name, "-", round), func(t *testing.T) {
 				t.Parallel()
-				turnAndUndo(t, tools.New(t, setup), rand.New(rand.NewPCG(seed, uint64(round<<8|number))))
+				turnAndUndo(t, tools.New(t, setup), rand.New(rand.NewPCG(harness.Seed(), uint64(round<<8|number))))
 			})
 		}
 	}
