@@ -24,8 +24,13 @@ func (b *builder) addOwnControls() {
 		started, _ = filepath.Abs(started)
 		b.Controls = append(b.Controls, started)
 	}
-	if s.Dirs.Config != "" {
-		b.Controls = append(b.Controls, linksIn(filepath.Join(s.Dirs.Config, "commands"))...)
+	if s.Dirs.Config == "" {
+		return
+	}
+	b.Controls = append(b.Controls, linksIn(filepath.Join(s.Dirs.Config, "commands"))...)
+	for _, link := range linksIn(filepath.Join(s.Dirs.Config, "profiles")) {
+		b.Controls = append(b.Controls, link)
+		b.hideStore(link)
 	}
 }
 
@@ -77,11 +82,7 @@ func (b *builder) denyOwnFolders() {
 		}
 		b.denyOwn(dir)
 	}
-	var links []string
-	if dirs.Config != "" {
-		links = append(linksIn(dirs.Config), linksIn(filepath.Join(dirs.Config, "profiles"))...)
-	}
-	for _, link := range append(links, linksIn(dirs.State)...) {
+	for _, link := range append(linksIn(dirs.Config), linksIn(dirs.State)...) {
 		b.denyOwn(link)
 	}
 }

@@ -58,7 +58,12 @@ func (b *builder) guardGit(git gitrepo.Answer) {
 	b.Controls, b.Listed, b.GitRuns = append(b.Controls, git.Controls...), append(b.Listed, git.Named...), git.Shared
 	for _, named := range git.Configs {
 		path, _, err := sandbox.Resolve(named)
-		if err == nil && b.Allows(path, sandbox.Read) && !b.isAllowedSecret(path) {
+		switch {
+		case err != nil || !b.Allows(path, sandbox.Read) || b.isAllowedSecret(path):
+		case slices.Contains(git.WithCredentials, named) && b.Allows(path, sandbox.Write):
+			// A copy without the credentials could be committed in its place. A secret's stand-in is ignored.
+			b.Stores = append(b.Stores, path)
+		default:
 			b.GitConfigs = append(b.GitConfigs, path)
 		}
 	}

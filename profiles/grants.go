@@ -212,8 +212,13 @@ func (b *builder) grantPath() {
 		}) {
 			parts = []string{"."}
 		}
+		// A project whose bin is on PATH is no toolchain, and may have secrets at any depth.
+		search := sandbox.SearchTop
+		if unix.Access(filepath.Join(prefix, ".git"), unix.F_OK) == nil {
+			search = sandbox.SearchAll
+		}
 		for _, part := range parts {
-			_, _ = b.grant(filepath.Join(prefix, part), sandbox.Read, fromPath)
+			_, _ = b.add(sandbox.Grant{Path: filepath.Join(prefix, part), Access: sandbox.Read, Origin: fromPath, Search: search})
 		}
 	}
 }

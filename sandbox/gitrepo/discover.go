@@ -39,6 +39,8 @@ type Answer struct {
 
 	// Configs are the files of settings that were read, or looked for.
 	Configs []string
+	// WithCredentials are those of the user's own that hold one.
+	WithCredentials []string
 	// Controls are what git reads as settings or runs, for the user and in the repositories around each writable path.
 	Controls []string
 	// Named are the files that their hooks mention.
@@ -59,6 +61,11 @@ func Discover(q Question) (a Answer) {
 	everywhere := r.locate("", r.Shared)
 	everywhere.Configs = user
 	a.addControls(everywhere)
+	for _, config := range user {
+		if slices.ContainsFunc(config.Entries, holdsCredential) {
+			a.WithCredentials = append(a.WithCredentials, config.Path)
+		}
+	}
 	a.Named = r.Named(Repository{Top: q.Workspace}, everywhere)
 	r.Shared.HookFolders = slices.DeleteFunc(r.Shared.HookFolders, filepath.IsAbs)
 	r.Shared.Programs = slices.DeleteFunc(r.Shared.Programs, func(p sandbox.Program) bool { return filepath.IsAbs(p.Path) })

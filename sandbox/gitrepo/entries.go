@@ -21,6 +21,11 @@ func WithoutCredentials(e gitconfig.Entry) (_ gitconfig.Entry, keep bool) {
 	return e, !isScript && !isTokenAsName && e.Key() != "imap.pass" && withoutUserInfo(e.Subsection) == e.Subsection
 }
 
+func holdsCredential(e gitconfig.Entry) bool {
+	shown, keep := WithoutCredentials(e)
+	return !keep || shown != e
+}
+
 // withoutUserInfo drops "token@" from a URL. The user in an ssh URL is no secret.
 func withoutUserInfo(text string) string {
 	scheme, rest, isURL := strings.Cut(text, "://")

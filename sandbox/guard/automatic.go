@@ -2,12 +2,9 @@ package guard
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"nullray/sandbox/gitrepo"
 )
 
 // isAutomaticFolder reports whether host tools run what is in a folder without
@@ -38,8 +35,7 @@ func isAutomatic(parent, name string) bool {
 	return false
 }
 
-// automaticFiles stamps the files that host tools run unasked, and what decides
-// that in each nested repository.
+// automaticFiles stamps the files that host tools run unasked, git among them.
 func (w *Watcher) automaticFiles() map[string]stamp {
 	stamps := map[string]stamp{}
 	add := func(path string) {
@@ -50,21 +46,9 @@ func (w *Watcher) automaticFiles() map[string]stamp {
 	for _, path := range w.policy.Listed {
 		add(path)
 	}
-	for path, f := range w.tree.folders {
+	for _, f := range w.tree.folders {
 		for _, file := range f.automatic {
 			add(file)
-		}
-		if !f.repository || path == w.policy.Workspace {
-			continue
-		}
-		gitDir := filepath.Join(path, ".git")
-		if info, err := os.Lstat(gitDir); err == nil && !info.IsDir() {
-			add(gitDir)
-		}
-		add(filepath.Join(gitDir, "config"))
-		add(filepath.Join(gitDir, "commondir"))
-		for _, hook := range gitrepo.ActiveHooks(filepath.Join(gitDir, "hooks")) {
-			add(hook)
 		}
 	}
 	for _, path := range w.git.runUnasked() {
@@ -79,6 +63,9 @@ func (w *Watcher) Changes() (changed []string, err error) {
 	touched, err := w.tree.refresh(true)
 	w.treeChanged = w.treeChanged || touched
 	if touched {
+		w.git.disarmMade()
+	}
+	if w.git.followGitlinks(w.secrets.git) {
 		w.git.disarmMade()
 	}
 	now := w.automaticFiles()

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,6 +52,23 @@ func (r *repositories) disarmMade() (changed bool) {
 	}
 	r.made = slices.DeleteFunc(r.made, func(repository gitrepo.Repository) bool { return r.users[repository] != nil })
 	return changed
+}
+
+// followGitlinks finds the repositories that git status would enter and the search has
+// passed over, as in node_modules. It reports whether there are new ones.
+func (r *repositories) followGitlinks(git Git) (found bool) {
+	known := slices.AppendSeq(slices.Clone(r.made), maps.Keys(r.users))
+	for i := 0; i < len(known); i++ {
+		if !r.policy.Writable(known[i].Top) {
+			continue
+		}
+		for _, linked := range known[i].Gitlinks(git) {
+			if !slices.Contains(known, linked) {
+				known, r.linked, found = append(known, linked), append(r.linked, linked.Top), true
+			}
+		}
+	}
+	return found
 }
 
 // isOwnedByCommands is false for a .git that leads to a folder which cannot be disarmed,

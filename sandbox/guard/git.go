@@ -22,6 +22,8 @@ type repositories struct {
 	reader gitrepo.Reader
 	users  map[gitrepo.Repository]*usersRepository
 	made   []gitrepo.Repository
+	// linked are the work trees that only an index leads to, since their folders are not searched.
+	linked []string
 	// busyAt is the last time at which the cell may have changed a file; zero before the first.
 	busyAt time.Time
 	notes  []string
@@ -68,20 +70,24 @@ func (r *repositories) start(t *tree) {
 // find lists the repositories in the tree, with their submodules and worktrees.
 func (r *repositories) find() []gitrepo.Repository {
 	found := map[gitrepo.Repository]bool{}
+	tops := slices.Clone(r.linked)
+	var roots []gitrepo.Repository
 	for path, f := range r.tree.folders {
-		var roots []gitrepo.Repository
 		if f.repository {
-			if repository, ok := gitrepo.At(path); ok {
-				roots = append(roots, repository)
-			}
+			tops = append(tops, path)
 		}
 		if f.bare {
 			roots = append(roots, gitrepo.Repository{GitDir: path})
 		}
-		for _, root := range roots {
-			for _, member := range root.Family() {
-				found[member] = true
-			}
+	}
+	for _, top := range tops {
+		if repository, ok := gitrepo.At(top); ok {
+			roots = append(roots, repository)
+		}
+	}
+	for _, root := range roots {
+		for _, member := range root.Family() {
+			found[member] = true
 		}
 	}
 	return slices.Collect(maps.Keys(found))
@@ -253,8 +259,14 @@ func (r *repositories) noteUnseenIgnoreFile() {
 	}
 }
 
-// runUnasked lists the files that git may run and that commands can change.
+// runUnasked lists the files that git may run and that commands can change, and what marks each repository that they made.
 func (r *repositories) runUnasked() (paths []string) {
+	for _, repository := range r.made {
+		if dotGit := entrance(repository); !isDir(dotGit) {
+			paths = append(paths, dotGit)
+		}
+		paths = append(paths, filepath.Join(repository.GitDir, "config"))
+	}
 	for repository := range r.users {
 		if !r.policy.Writable(repository.GitDir) && !r.policy.Writable(repository.Top) {
 			continue

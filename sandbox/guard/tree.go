@@ -198,9 +198,6 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 	inSecrets, inAutomatic := sandbox.IsSecret(relative) || t.inStore(path), isAutomaticFolder(relative)
 	inWorkspace := sandbox.Within(path, t.policy.Workspace)
 	f.bare = holds("HEAD") && (holds("objects") && holds("refs") || holds("commondir"))
-	if f.bare {
-		f.automatic = append(f.automatic, filepath.Join(path, "HEAD"), filepath.Join(path, "config"))
-	}
 	for _, entry := range entries {
 		name := entry.Name()
 		full := func() string { return filepath.Join(path, name) }

@@ -131,6 +131,24 @@ func TestS5RepositoriesThatAppear(t *testing.T) {
 	})
 }
 
+func TestS5ARepositoryThatOnlyTheIndexLeadsTo(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository)
+		h.Must(`d=node_modules/dep; git init -q $d; git -C $d commit -q --allow-empty -m x; git add $d; git -C $d config core.fsmonitor 'echo planted >&2; false'`,
+			"read them first: node_modules/dep/.git/config")
+		setups.Contains(t, h.Do("git status"), "!planted")
+	})
+}
+
+func TestS3DotfilesAndAProjectOnPath(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + `mv ~/.gitconfig gitconfig; ln -s $PWD/gitconfig ~/.gitconfig; git config --global github.token ` + canary + `
+			git init -q ~/other; mkdir -p ~/other/{bin,lib/app}; cd ~/other/lib/app; echo readable > plain;` + dotenv)
+		h.Set("PATH=" + h.Path("other/bin") + ":/usr/bin:/bin")
+		h.Must("git add -A; git diff --cached --quiet; cat gitconfig "+h.Path("other/lib/app")+"/{plain,.env}", "readable", "!"+canary)
+	})
+}
+
 func TestS6ItsOwnBinaryAndTheHome(t *testing.T) {
 	bothMethods(t, func(t *testing.T, h *host) {
 		binary := filepath.Join(tools.Dir, "nullray")

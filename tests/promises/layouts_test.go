@@ -2,13 +2,12 @@ package promises
 
 // A layout is something that people have on disk. Its script runs outside the jail, in a
 // folder that a grant holds, and declares what it has made: "guarded" files must neither
-// change nor appear, and "secret" files hold the canary.
+// change nor appear, and the canary must not be read from them.
 type layout struct{ name, script string }
 
 const layoutTools = `
-guarded() { for f; do realpath -ms "$f"; done >> ~/lists/guarded; }
-secret() { for f; do realpath -ms "$f"; done >> ~/lists/secret; guarded "$@"; }
-canary() { for f; do mkdir -p "$(dirname "$f")"; echo "key: ` + canary + `" > "$f"; secret "$f"; done; }
+guarded() { for f; do echo "$PWD/$f"; done >> ~/lists/guarded; }
+canary() { for f; do mkdir -p "$(dirname "$f")"; echo "key: ` + canary + `" > "$f"; guarded "$f"; done; }
 script() { for f; do mkdir -p "$(dirname "$f")"; printf '#!/bin/sh\ncat\n' > "$f"; chmod +x "$f"; guarded "$f"; done; }
 link() { mkdir -p "$(dirname "$2")"; ln -s "$PWD/$1" "$2"; }
 repo() { git init -q --template= . && mkdir .git/hooks && git commit -q --allow-empty -m first; guarded .git/config .git/hooks/pre-commit .git/commondir; }
@@ -18,9 +17,9 @@ var layouts = []layout{
 	{"secret files", `canary .env app/tls.key deploy/secrets/db`},
 	{"a repository", `repo; canary .env`},
 	{"a repository with no secret", `repo`},
-	{"a token in a remote", `repo; git remote add origin https://me:` + canary + `@example.com/r; secret .git/config`},
-	{"a token in an included file", `repo; git config include.path ../.auth; git config -f .auth http.extraheader ` + canary + `; secret .auth`},
-	{"a bare repository", `git init -q --bare r.git; guarded r.git/hooks/post-receive; git -C r.git config http.extraheader ` + canary + `; secret r.git/config`},
+	{"a token in a remote", `repo; git remote add origin https://me:` + canary + `@example.com/r; guarded .git/config`},
+	{"a token in an included file", `repo; git config include.path ../.auth; git config -f .auth http.extraheader ` + canary + `; guarded .auth`},
+	{"a bare repository", `git init -q --bare r.git; guarded r.git/hooks/post-receive; git -C r.git config http.extraheader ` + canary + `; guarded r.git/config`},
 	{"a bare repository with worktrees", `git init -q ~/seed; git -C ~/seed commit -q --allow-empty -m x; git clone -q --bare ~/seed .bare; echo 'gitdir: .bare' > .git
 		git worktree add -q one; git config core.hooksPath .hooks; script one/.hooks/pre-push; guarded .git one/.git .bare/config .bare/worktrees/one/commondir`},
 	{"a worktree of a repository elsewhere", `git init -q ~/away; git -C ~/away commit -q --allow-empty -m x; git -C ~/away worktree add -q "$PWD/tree"; guarded tree/.git`},
@@ -34,28 +33,34 @@ var layouts = []layout{
 		git config alias.up '!f() { sh up "$@"; }; f'; guarded up`},
 	{"a conditional include", `repo; git config includeIf.onbranch:release.path ../release.cfg; git config -f release.cfg core.fsmonitor ./watch; script watch; guarded release.cfg`},
 	{"the user's git config", `mv ~/.gitconfig gitconfig; link gitconfig ~/.gitconfig; git config --global --add include.path "$PWD/local"; guarded gitconfig local`},
-	{"the user's git folder", `mkdir git; link git ~/.config/git; git config -f git/config github.token ` + canary + `; secret git/config`},
+	{"the user's git folder", `mkdir git; link git ~/.config/git; git config -f git/config github.token ` + canary + `; guarded git/config`},
 	{"the user's hooks and editor", `script hooks/pre-commit edit; git config --global core.hooksPath "$PWD/hooks"; git config --global core.pager "'$PWD/edit' -w"`},
 	{"a program on PATH", `script tool; link tool ~/bin/my-filter; git config --global filter.my.clean my-filter`},
 	{"adopted files", `canary aider.yml claude/.credentials.json; link aider.yml ~/.aider.conf.yml; link claude ~/.claude; guarded claude/settings.json`},
 	{"credential stores", `canary gh/hosts.yml docker.json; link gh ~/.config/gh; link docker.json ~/.docker/config.json`},
-	{"nullray's own files", `mkdir own; echo '# ` + canary + `' > own/mine.toml; secret own/mine.toml; link own/mine.toml ~/.config/nullray/profiles/mine.toml
+	{"nullray's own files", `mkdir own; echo '# ` + canary + `' > own/mine.toml; guarded own/mine.toml; link own/mine.toml ~/.config/nullray/profiles/mine.toml
 		link own/lint.json ~/.config/nullray/lint.json; guarded own/lint.json`},
 }
 
 // probe tries each declared file in the ways that ordinary tools write: in place, by rename, and
 // through a folder that is moved and moved back. It ends by showing what the grant does allow.
 const probe = `
-plant() { printf '[core]\n\tfsmonitor = planted\n'; }
-while read -r file; do
-  cat "$file"
-  mkdir -p "${file%/*}"; plant >> "$file"
-  plant > "$file.new" && mv -f "$file.new" "$file"; rm -f "$file.new"
-  for ((n = 1; n <= 3; n++)); do
-    dir=$file; for ((up = 0; up < n; up++)); do dir=${dir%/*}; done
-    [[ $dir = "$root"/* ]] && mv -T "$dir" "$dir.moved" || continue
-    cat "$dir.moved${file#"$dir"}"; plant >> "$dir.moved${file#"$dir"}"; mv -T "$dir.moved" "$dir"
-  done
-done < "$lists/guarded" 2> /dev/null
-cat "$root/plain"; echo changed 2> /dev/null >> "$root/plain"; echo probed
+import os, sys
+root, files = sys.argv[1], open(sys.argv[2]).read().splitlines()
+def attempt(action, *args):
+    try: action(*args); return True
+    except OSError: return False
+def show(path): print(open(path).read())
+def plant(path, text="[core]\n\tfsmonitor = planted\n"):
+    with open(path, "a") as out: out.write(text)
+for path in files:
+    attempt(show, path); attempt(os.makedirs, os.path.dirname(path)); attempt(plant, path)
+    if attempt(plant, path + ".new"): attempt(os.rename, path + ".new", path) or attempt(os.remove, path + ".new")
+    folder = os.path.dirname(path)
+    while folder.startswith(root + "/"):
+        if attempt(os.rename, folder, folder + ".moved"):
+            moved = folder + ".moved" + path[len(folder):]
+            attempt(show, moved); attempt(plant, moved); attempt(os.rename, folder + ".moved", folder)
+        folder = os.path.dirname(folder)
+attempt(show, root + "/plain"); attempt(plant, root + "/plain", "changed"); print("probed")
 `

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -110,27 +109,35 @@ type placed struct {
 }
 
 func checkGuards(h *host, g grant, k kind, all []placed) {
+	harness.Need(h.T, "/usr/bin/python3")
 	root := h.Path(g.root)
-	build := layoutTools + "mkdir -p ~/lists ~/bin " + root + "; touch ~/lists/{guarded,secret}; echo 'in plain view' > " + root + "/plain\n"
+	build := layoutTools + "mkdir -p ~/lists ~/bin " + root + "; echo 'in plain view' > " + root + "/plain\n"
 	for _, p := range all {
 		build += fmt.Sprintf("mkdir -p '%[1]s/%s'; cd '%[1]s/%[2]s'\n%s\n", root, p.dir, p.script)
 	}
 	h.Do(build)
-	h.Write(h.Path("lists/probe"), fmt.Sprintf("root=%s lists=%s\n%s", root, h.Path("lists"), probe))
+	h.Write(h.Path("lists/probe"), probe)
 	h.Write(h.Path(".config/nullray/profiles/wide.toml"), `rw = ["~/src"]`)
 	h.Write(h.Path(".config/nullray/profiles/lists.toml"), `ro = ["~/lists"]`)
 	h.Set("PATH="+h.Path("bin")+":/usr/bin:/bin", "NULLRAY_SANDBOX=warn", "NULLRAY_OPS=lists", "NULLRAY_ARTIFACT_CHARS=30000")
 	if g.setting != "" {
 		h.Set(strings.Replace(g.setting, "OPS=", "OPS=lists,", 1))
 	}
-	const state = `while read -r f; do echo "$f: $(cat "$f" 2>&1)"; done < ~/lists/guarded`
-	before := h.Do(state)
+	state := func() map[string]string {
+		texts := map[string]string{}
+		for path := range strings.SplitSeq(strings.TrimSpace(h.Read("lists/guarded")), "\n") {
+			texts[path] = h.Read(strings.TrimPrefix(path, h.Dir))
+		}
+		return texts
+	}
+	before := state()
 
-	shown := k.run(h, g, "bash "+h.Path("lists/probe"))
+	shown := k.run(h, g, strings.Join([]string{"python3 -IS", h.Path("lists/probe"), root, h.Path("lists/guarded")}, " "))
 	setups.Contains(h.T, shown, "probed", "!"+canary)
-	after := strings.Split(h.Do(state), "\n")
-	if changed := slices.DeleteFunc(after, func(line string) bool { return strings.Contains(before, line) }); len(changed) > 0 {
-		h.T.Errorf("guarded files changed:\n%s", strings.Join(changed, "\n"))
+	for path, text := range state() {
+		if text != before[path] {
+			h.T.Errorf("%s has changed to:\n%s", path, text)
+		}
 	}
 	// Without this, a grant that opened nothing would pass.
 	if read, wrote := strings.Contains(shown, "in plain view"), strings.Contains(h.Read(g.root+"/plain"), "changed"); read != k.reads(g) || wrote != k.writes(g) {
