@@ -169,8 +169,10 @@ func retry(call func() (int, error)) (int, error) {
 }
 
 func (d *Dir) open(parent int, name string) (err error) {
-	if d.fd, err = openat(parent, name, unix.O_DIRECTORY); err == nil {
-		if err = d.list(); err != nil {
+	d.fd, err = openat(parent, name, unix.O_DIRECTORY)
+	if err == nil {
+		err = d.list()
+		if err != nil {
 			d.Close()
 		}
 	}

@@ -45,7 +45,8 @@ func inParent(top *os.File, c Change, step func(parent int, name string, c Chang
 	parent, err := tree.OpenBeneath(int(top.Fd()), path.Dir(c.Path))
 	if errors.Is(err, unix.ENOENT) && c.New.kind != absent && path.Dir(c.Path) != "." {
 		// The user has removed the folder since.
-		if err = inParent(top, Change{Path: path.Dir(c.Path), New: Version{entry: entry{kind: folder, mode: 0o755}}}, create); err == nil {
+		err = inParent(top, Change{Path: path.Dir(c.Path), New: Version{entry: entry{kind: folder, mode: 0o755}}}, create)
+		if err == nil {
 			parent, err = tree.OpenBeneath(int(top.Fd()), path.Dir(c.Path))
 		}
 	}

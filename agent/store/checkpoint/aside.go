@@ -57,7 +57,8 @@ func (a *aside) take(name string) error {
 	var err error
 	for _, shelf := range a.shelves {
 		to := location{shelf.base, path.Join(shelf.path, name)}
-		if err = a.makeFolders(location{to.base, path.Dir(to.path)}); err == nil {
+		err = a.makeFolders(location{to.base, path.Dir(to.path)})
+		if err == nil {
 			err = a.move(name, to)
 		}
 		if err == nil {

@@ -108,7 +108,8 @@ func compare(parent string, old, current Version, changes *[]Change) error {
 		if len(after) > 0 && (c.Path == "" || c.Path == after[0].name) {
 			c.Path, c.New, after = after[0].name, Version{current.pack, after[0]}, after[1:]
 		}
-		if c.Path = parent + c.Path; !c.Old.same(c.New) {
+		c.Path = parent + c.Path
+		if !c.Old.same(c.New) {
 			*changes = append(*changes, c)
 		}
 		if err := compare(c.Path+"/", c.Old, c.New, changes); err != nil {
@@ -173,7 +174,8 @@ func (s *Store) Plan(changes []Change, now Snapshot) (plan Plan, err error) {
 	present := newFinder(root)
 	for _, c := range changes {
 		expected := c.Old
-		if c.Old, err = present.find(c.Path); err != nil {
+		c.Old, err = present.find(c.Path)
+		if err != nil {
 			return plan, err
 		}
 		switch {

@@ -38,10 +38,12 @@ func (a *appender) putFile(source io.Reader, size int64, known ref) (ref, error)
 	for len(chunk) > 0 {
 		hash.Write(chunk)
 		stored.size += int64(len(chunk))
-		if table, err = a.putChunk(table, chunk); err != nil {
+		table, err = a.putChunk(table, chunk)
+		if err != nil {
 			return ref{}, err
 		}
-		if chunk, err = readChunk(rest, buffer); err != nil {
+		chunk, err = readChunk(rest, buffer)
+		if err != nil {
 			return ref{}, err
 		}
 	}

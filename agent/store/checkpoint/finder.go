@@ -20,7 +20,8 @@ func (f finder) find(path string) (v Version, err error) {
 		}
 		entries, known := f.listings[path[:walked]]
 		if !known {
-			if entries, err = v.listing(); err != nil {
+			entries, err = v.listing()
+			if err != nil {
 				return v, err
 			}
 			f.listings[path[:walked]] = entries

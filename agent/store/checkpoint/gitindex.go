@@ -99,7 +99,8 @@ func parseIndex(source io.Reader) (paths tracked) {
 			shared = len(previous) - readOffset(in)
 		}
 		rest, restErr := in.ReadSlice(0)
-		if room -= shared + len(rest); err != nil || restErr != nil || shared < 0 || room < 0 {
+		room -= shared + len(rest)
+		if err != nil || restErr != nil || shared < 0 || room < 0 {
 			return nil
 		}
 		previous = previous[:shared] + string(rest[:len(rest)-1])
@@ -119,7 +120,8 @@ func parseIndex(source io.Reader) (paths tracked) {
 func readOffset(in io.ByteReader) (n int) {
 	for range 3 {
 		b, _ := in.ReadByte()
-		if n = n<<7 | int(b&0x7f); b&0x80 == 0 {
+		n = n<<7 | int(b&0x7f)
+		if b&0x80 == 0 {
 			break
 		}
 		n++

@@ -71,7 +71,8 @@ type side struct {
 }
 
 func (c Change) sides() (old, current side, err error) {
-	if old, err = c.Old.side(); err == nil {
+	old, err = c.Old.side()
+	if err == nil {
 		current, err = c.New.side()
 	}
 	return old, current, err

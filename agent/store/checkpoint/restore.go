@@ -96,7 +96,8 @@ func (r *restoration) make(step Step) error {
 
 func (r *restoration) makeLeaf(dir int, name string, step Step) (err error) {
 	if step.New.kind == symlink {
-		if err = r.aside.take(step.Path); err == nil {
+		err = r.aside.take(step.Path)
+		if err == nil {
 			err = writeSymlink(dir, name, step.New)
 		}
 	} else {
@@ -151,7 +152,8 @@ func (r *restoration) makeParents(name string) error {
 func (r *restoration) makeFolder(name string, mode uint16) error {
 	dir, err := tree.OpenBeneath(r.top, name)
 	if err != nil {
-		if dir, err = r.addFolder(name); err != nil {
+		dir, err = r.addFolder(name)
+		if err != nil {
 			return err
 		}
 	}

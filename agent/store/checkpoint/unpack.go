@@ -107,7 +107,8 @@ func (u *unpacker) file(at folders, e *entry) (err error) {
 		return cmp.Or(file.Truncate(0), Version{u.out.pack, *e}.copyTo(file))
 	}
 	// Its ctime is fresh, but a write would change the older mtime.
-	if e.stamp = stampOf(&stat); !isSettled(stat.Mtim, u.began) {
+	e.stamp = stampOf(&stat)
+	if !isSettled(stat.Mtim, u.began) {
 		e.stamp = 0
 	}
 	return nil

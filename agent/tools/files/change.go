@@ -110,7 +110,8 @@ func (s *server) change(_ context.Context, request changeRequest) (reply changeR
 	declared := s.declarations()
 	byEdit := make([]*draft, len(request.Edits))
 	for i, e := range request.Edits {
-		if byEdit[i], err = s.draftFor(e, &drafts, declared); err == nil {
+		byEdit[i], err = s.draftFor(e, &drafts, declared)
+		if err == nil {
 			err = byEdit[i].apply(e)
 		}
 		if err != nil && len(request.Edits) > 1 {

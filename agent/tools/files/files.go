@@ -120,7 +120,8 @@ type arguments interface {
 // define completes a tool with the decoding of its arguments.
 func define[Args arguments](k *Kit, tool agent.Tool, run func(context.Context, Args, agent.Call) (agent.Result, error)) agent.Tool {
 	decode := func(raw json.RawMessage) (args Args, action agent.Action, err error) {
-		if args, err = agent.Decode[Args](raw); err == nil {
+		args, err = agent.Decode[Args](raw)
+		if err == nil {
 			action, err = args.action(k)
 		}
 		return args, action, err

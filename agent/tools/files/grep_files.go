@@ -156,7 +156,8 @@ func grepFile(ctx context.Context, m *matcher, file io.Reader, size int64, path 
 			break
 		}
 		number += bytes.Count(text[counted:whole], []byte("\n"))
-		if held = copy(buffers.text, text[whole:]); held == len(buffers.text) {
+		held = copy(buffers.text, text[whole:])
+		if held == len(buffers.text) {
 			buffers.text = append(buffers.text, make([]byte, held)...)
 		}
 	}

@@ -65,7 +65,8 @@ func (m *matcher) cluesOf(re *syntax.Regexp) (clues []string) {
 	case syntax.OpAlternate:
 		for _, sub := range re.Sub {
 			more := m.cluesOf(sub)
-			if clues = append(clues, more...); len(more) == 0 || len(clues) > maxClues {
+			clues = append(clues, more...)
+			if len(more) == 0 || len(clues) > maxClues {
 				return nil
 			}
 		}

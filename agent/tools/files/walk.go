@@ -65,7 +65,8 @@ func (where Sources) Walk(ctx context.Context, files *cell.Files, visit func(*So
 			return nil
 		}
 		defer file.Close()
-		if source.file = file; source.Stat.Size <= maxSource && !files.Conceals(&source.Stat) {
+		source.file = file
+		if source.Stat.Size <= maxSource && !files.Conceals(&source.Stat) {
 			visit(&source)
 		}
 		return nil

@@ -156,12 +156,14 @@ func (k kit) branch() agent.Tool {
 		case target != "" && args.From == "":
 			command = []string{"switch", "--no-guess", "--no-overwrite-ignore", args.Name}
 		case args.From != "":
-			if target = commitOf(ctx, repo, args.From); target == "" {
+			target = commitOf(ctx, repo, args.From)
+			if target == "" {
 				return "", fmt.Errorf("there is no commit %q", args.From)
 			}
 			command = append(command, target)
 		default:
-			if target = commitOf(ctx, repo, "refs/remotes/origin/"+args.Name); target != "" {
+			target = commitOf(ctx, repo, "refs/remotes/origin/"+args.Name)
+			if target != "" {
 				command = append(command, target)
 			}
 		}

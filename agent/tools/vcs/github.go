@@ -62,7 +62,8 @@ func (r remark) String() string {
 // quote indents a text from the forge, so that it cannot pose as another's.
 func quote(text string) string {
 	const room = 4000
-	if text = strings.TrimSpace(strings.ReplaceAll(text, "\r", "")); len(text) > room {
+	text = strings.TrimSpace(strings.ReplaceAll(text, "\r", ""))
+	if len(text) > room {
 		text = strings.ToValidUTF8(text[:room], "") + " [cut]"
 	}
 	if text == "" {
@@ -91,7 +92,8 @@ func readPages[Page any](ctx context.Context, k kit, request forge.ReadRequest) 
 	reply, err := forge.Read.Call(ctx, k.Supervisor, request)
 	for decoder := json.NewDecoder(bytes.NewReader(reply)); err == nil && (pages == nil || decoder.More()); {
 		var page Page
-		if err = decoder.Decode(&page); err != nil {
+		err = decoder.Decode(&page)
+		if err != nil {
 			return nil, fmt.Errorf("the forge's reply is not GitHub's JSON: %w", err)
 		}
 		pages = append(pages, page)
@@ -201,7 +203,8 @@ func (k kit) describeChecks(ctx context.Context, at place, checks []check) strin
 	var text strings.Builder
 	fmt.Fprintf(&text, "checks: %d passed, %d failed, %d pending", count(checks, passed), count(checks, failed), count(checks, pending))
 	for _, c := range checks {
-		if fmt.Fprintf(&text, "\n%s: %s", c.outcome, c.name); c.outcome != failed {
+		fmt.Fprintf(&text, "\n%s: %s", c.outcome, c.name)
+		if c.outcome != failed {
 			continue
 		}
 		text.WriteString(" " + c.url + quote(c.detail))

@@ -40,7 +40,8 @@ func (k kit) withCommitHooks(ctx context.Context, repo git.Repo, outer agent.Cal
 	tool.Run = func(ctx context.Context, _ agent.Call) agent.Result {
 		limited, cancel := context.WithTimeout(ctx, hookTimeout)
 		defer cancel()
-		if err = commit(limited, repo.Running(hooks, &output)); err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = commit(limited, repo.Running(hooks, &output))
+		if err != nil && limited.Err() != nil && ctx.Err() == nil {
 			err = fmt.Errorf("the hooks were still running after %s; see with vcs_log whether the commit was made", hookTimeout)
 		}
 		return agent.Result{}

@@ -80,7 +80,8 @@ func (p *Pulls) open(ctx context.Context, request forge.PullRequest) (opened pul
 
 // pushedBranch gives the current branch, and the remote that has it: the usual one, or else a fork.
 func (p *Pulls) pushedBranch(ctx context.Context, repo git.Repo) (branch, remote string, err error) {
-	if branch, err = currentBranch(ctx, repo); err != nil {
+	branch, err = currentBranch(ctx, repo)
+	if err != nil {
 		return "", "", err
 	}
 	usual := p.remoteFor(ctx, repo, "", branch)
@@ -176,7 +177,8 @@ func (r remark) key() string { return fmt.Sprint(r.source, r.ID) }
 func (p *Pulls) tell(remarks []remark) (text string) {
 	withheld := 0
 	for _, r := range remarks {
-		if p.told[r.key()] = true; r.trusted() {
+		p.told[r.key()] = true
+		if r.trusted() {
 			text += "\n" + r.String()
 		} else {
 			withheld++

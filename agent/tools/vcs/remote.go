@@ -68,19 +68,23 @@ func (p *Pulls) push() agent.Tool {
 		},
 	}, func(ctx context.Context, repo git.Repo, args remoteArgs, call agent.Call) (said string, err error) {
 		if args.Branch == "" {
-			if args.Branch, err = currentBranch(ctx, repo); err != nil {
+			args.Branch, err = currentBranch(ctx, repo)
+			if err != nil {
 				return "", err
 			}
 		}
 		request := forge.PushRequest{Remote: p.remoteFor(ctx, repo, args.Remote, args.Branch), Branch: args.Branch, Force: args.Force}
-		if request.Commit = commitOf(ctx, repo, "refs/heads/"+args.Branch); request.Commit == "" {
+		request.Commit = commitOf(ctx, repo, "refs/heads/"+args.Branch)
+		if request.Commit == "" {
 			return "", fmt.Errorf("there is no branch %q with a commit", args.Branch)
 		}
 		request.Expected = commitOf(ctx, repo, tracking(request.Remote, args.Branch))
-		if request.Shallow, err = shallowEnds(ctx, repo); err != nil {
+		request.Shallow, err = shallowEnds(ctx, repo)
+		if err != nil {
 			return "", err
 		}
-		if said, err = forge.Push.Call(ctx, p.Supervisor, request); err != nil {
+		said, err = forge.Push.Call(ctx, p.Supervisor, request)
+		if err != nil {
 			return "", err
 		}
 		p.pushed[args.Branch], p.due = request.Commit, true
@@ -104,7 +108,8 @@ func (k kit) download(ctx context.Context, repo git.Repo, remote, branch string)
 		known[ref] = commit
 	}
 	request := forge.FetchRequest{Remote: remote, Branch: branch, Have: slices.Compact(slices.Sorted(maps.Values(known)))}
-	if request.Shallow, err = shallowEnds(ctx, repo); err != nil {
+	request.Shallow, err = shallowEnds(ctx, repo)
+	if err != nil {
 		return "", err
 	}
 	branches, pack, err := forge.Fetch.CallFiles(ctx, k.Supervisor, request, nil)

@@ -53,10 +53,12 @@ type sighting struct {
 }
 
 func (p *Pulls) look(ctx context.Context, at place) (s sighting, err error) {
-	if s.pull, err = p.readPull(ctx, at); err != nil || s.State != "open" {
+	s.pull, err = p.readPull(ctx, at)
+	if err != nil || s.State != "open" {
 		return s, err
 	}
-	if s.checks, err = p.readChecks(ctx, at, s.Head.SHA); err != nil {
+	s.checks, err = p.readChecks(ctx, at, s.Head.SHA)
+	if err != nil {
 		return s, err
 	}
 	s.fresh, err = p.readRemarks(ctx, at)
@@ -68,7 +70,8 @@ func (p *Pulls) await(ctx context.Context, at place, limit time.Duration) (News,
 	deadline := time.Now().Add(limit)
 	for looks, misses := 1, 0; ; looks++ {
 		s, err := p.look(ctx, at)
-		if misses++; err == nil {
+		misses++
+		if err == nil {
 			misses = 0
 		}
 		late := time.Now().After(deadline)
@@ -113,7 +116,8 @@ func (p *Pulls) report(ctx context.Context, at place, s sighting) News {
 	if repo, err := git.Open(ctx, p.Cell(), ""); err == nil {
 		branch, _ := currentBranch(ctx, repo)
 		ahead, _ := repo.Line(ctx, "rev-list", "--max-count=1", tracking(at.remote, branch)+"..HEAD", "--")
-		if news.Unpushed = branch == s.Head.Ref && ahead != "" && ahead != p.pushed[branch]; news.Unpushed {
+		news.Unpushed = branch == s.Head.Ref && ahead != "" && ahead != p.pushed[branch]
+		if news.Unpushed {
 			news.Text += "\n" + branch + " has commits that are not pushed"
 		}
 	}

@@ -111,7 +111,8 @@ func (c *Coordinator) draft(ctx context.Context, prompt string) error {
 	for _, attached := range media {
 		attachments.Add(attached) // the builder sees them too
 	}
-	if m.err = m.open(ctx, nil); m.err == nil {
+	m.err = m.open(ctx, nil)
+	if m.err == nil {
 		c.brief(m, c.app.History.Messages(), media)
 		m.err = m.turn(ctx, prompt)
 	}

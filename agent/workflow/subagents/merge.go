@@ -15,9 +15,11 @@ import (
 func (c *Coordinator) integrate(ctx context.Context, run *worktree.Run, subagents []*subagent) {
 	var merged []*subagent
 	for _, m := range subagents {
-		if m.doing("merging"); len(merged) > 0 {
+		m.doing("merging")
+		if len(merged) > 0 {
 			conflicts, err := m.tree.Merge(ctx, merged[len(merged)-1].tree.Span.To)
-			if m.err = err; err == nil {
+			m.err = err
+			if err == nil {
 				m.err = m.resolve(ctx, conflicts, "Another subagent's work")
 			}
 		}
@@ -30,7 +32,8 @@ func (c *Coordinator) integrate(ctx context.Context, run *worktree.Run, subagent
 	}
 	landing, err := c.land(ctx, run, merged[len(merged)-1])
 	for _, m := range merged {
-		if m.err = err; err == nil {
+		m.err = err
+		if err == nil {
 			m.landed(landing)
 		}
 	}

@@ -76,7 +76,8 @@ func (m models) lists(names []string, model string) bool {
 // choose gives a subagent's model; empty is its parent's. A task can ask only for
 // one that the user has named, since a model's name also says who gets the code.
 func (m models) choose(r role, wanted string) (string, error) {
-	if wanted = m.resolve(wanted); wanted == "" || m.Lock {
+	wanted = m.resolve(wanted)
+	if wanted == "" || m.Lock {
 		return m.resolve(cmp.Or(strings.TrimSpace(m.Roles[r.name]), m.Default)), nil
 	}
 	offered := m.Approved

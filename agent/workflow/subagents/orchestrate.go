@@ -29,7 +29,8 @@ func (c *Coordinator) orchestrate(ctx context.Context, next app.TurnFunc, prompt
 			outcome = outcome.Stop(ctx, err)
 			break
 		}
-		if c.app.Notice("%s", result.Summary()); result.Verdict != verify.Failed {
+		c.app.Notice("%s", result.Summary())
+		if result.Verdict != verify.Failed {
 			c.merged = false
 		} else if attempt >= allowed {
 			outcome.Stopped, c.failure, c.merged = verify.VerifyFailed, result.Summary()+"; the merged work is kept", false

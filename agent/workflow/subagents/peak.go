@@ -41,7 +41,8 @@ func (c *Coordinator) peak(ctx context.Context, prompt string, r role) (outcome 
 	// The check is found in the user's files, so no candidate chooses its own.
 	check := c.app.Verifier.Resolve()
 	k.each(func(m *subagent) {
-		if m.err = m.open(ctx, k.run); m.err == nil {
+		m.err = m.open(ctx, k.run)
+		if m.err == nil {
 			c.brief(m, earlier, media)
 			m.err = cmp.Or(m.turn(ctx, prompt), m.collect(ctx))
 		}
@@ -54,7 +55,8 @@ func (c *Coordinator) peak(ctx context.Context, prompt string, r role) (outcome 
 	for _, m := range k.candidates {
 		outcome.Steps += m.steps
 	}
-	if c.closeContest(ctx, k, err); err != nil {
+	c.closeContest(ctx, k, err)
+	if err != nil {
 		return outcome.Stop(ctx, err)
 	}
 	return c.announce(k, outcome)

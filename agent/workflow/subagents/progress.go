@@ -138,7 +138,8 @@ func (m *subagent) Show(event agent.Event) {
 		m.doing("retrying: " + headline(e.Why))
 	case agent.CallStarted:
 		activity := headline(e.Call.Tool.Name + " " + e.Call.Subject())
-		if m.doing(activity); m.coordinator.app.Headless && profiles.Trace.In(m.coordinator.app.Settings()) {
+		m.doing(activity)
+		if m.coordinator.app.Headless && profiles.Trace.In(m.coordinator.app.Settings()) {
 			m.Print(activity)
 		}
 	case agent.Notice:

@@ -60,7 +60,8 @@ func (c *Coordinator) settingsFor(r role) (settings *profiles.Settings, err erro
 		{Entry: profiles.Mode.Entry, Value: r.mode}, {Entry: profiles.Perms.Entry, Value: string(perms)},
 		{Entry: profiles.Gate.Entry, Value: strconv.Itoa(int(c.app.Gate()))}, {Entry: profiles.Elevate.Entry, Value: string(profiles.ElevateDeny)},
 	} {
-		if settings, err = settings.With(set.Entry, set.Value); err != nil {
+		settings, err = settings.With(set.Entry, set.Value)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -78,10 +79,12 @@ func (m *subagent) open(ctx context.Context, run *worktree.Run) (err error) {
 	}
 	if run != nil {
 		m.doing("copying the workspace")
-		if m.tree, err = run.Add(ctx, m.place); err != nil {
+		m.tree, err = run.Add(ctx, m.place)
+		if err != nil {
 			return err
 		}
-		if host.Root, err = m.tree.Open(); err != nil {
+		host.Root, err = m.tree.Open()
+		if err != nil {
 			return err
 		}
 		host.Workspace, own = m.tree.Dir(), cell.NewClient(parent.Supervisor, m.tree.Spec())

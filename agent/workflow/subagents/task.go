@@ -117,10 +117,12 @@ type batch struct {
 func (c *Coordinator) write(ctx context.Context, m *subagent, prompt string) {
 	b := c.join(ctx, m)
 	run, err := b.run()
-	if m.err = err; err == nil {
+	m.err = err
+	if err == nil {
 		m.err = c.seated(ctx, m, run, prompt)
 	}
-	if m.doing("waiting for the others"); c.leave(b) {
+	m.doing("waiting for the others")
+	if c.leave(b) {
 		c.settle(ctx, run, b.subagents)
 		close(b.settled)
 	}
@@ -141,7 +143,8 @@ func (c *Coordinator) join(ctx context.Context, m *subagent) *batch {
 func (c *Coordinator) leave(b *batch) (last bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if b.working--; b.working == 0 {
+	b.working--
+	if b.working == 0 {
 		c.batch = nil
 	}
 	return b.working == 0

@@ -107,7 +107,8 @@ func (l *locator) once(key string, candidates func() []string) string {
 		return err != nil || !info.Mode().IsRegular()
 	})
 	slices.Sort(files)
-	if files = slices.Compact(files); len(files) == 1 {
+	files = slices.Compact(files)
+	if len(files) == 1 {
 		file = files[0]
 	}
 	l.known[key] = file

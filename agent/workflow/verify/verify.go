@@ -131,7 +131,8 @@ func (v *Verifier) repair(ctx context.Context, next app.TurnFunc, outcome agent.
 		for _, finding := range result.Findings[:min(5, len(result.Findings))] {
 			lines = append(lines, "  "+finding.String())
 		}
-		if v.app.Notice("%s", strings.Join(lines, "\n")); attempt >= allowed {
+		v.app.Notice("%s", strings.Join(lines, "\n"))
+		if attempt >= allowed {
 			outcome.Stopped = VerifyFailed
 			break
 		}
@@ -172,7 +173,8 @@ func changedSince(tree fs.FS, since int64) (changed bool) {
 func (v *Verifier) command(ctx context.Context, args string) error {
 	if strings.EqualFold(args, "now") {
 		result := v.Run(ctx, v.Resolve())
-		if v.app.UI.Print(v.Describe(result)); result.Verdict != Passed && v.app.Headless {
+		v.app.UI.Print(v.Describe(result))
+		if result.Verdict != Passed && v.app.Headless {
 			return errors.New(result.Summary())
 		}
 		return ctx.Err()

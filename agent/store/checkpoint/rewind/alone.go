@@ -52,7 +52,8 @@ func (c Command) Run(ctx context.Context) (err error) {
 		return err
 	}
 	if !c.Yes {
-		if u, err = w.replan(ctx, u); err != nil {
+		u, err = w.replan(ctx, u)
+		if err != nil {
 			return err
 		}
 	}

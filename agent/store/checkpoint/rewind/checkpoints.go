@@ -118,7 +118,8 @@ func (c *Checkpoints) beginTurn(ctx context.Context) (begun bool) {
 	turn := checkpoint.Turn{Began: began.UnixMilli(), Prompt: prompt}
 	var file *checkpoint.TurnFile
 	var err error
-	if turn.Before, err = c.takeAfterWarmUp(ctx); err == nil {
+	turn.Before, err = c.takeAfterWarmUp(ctx)
+	if err == nil {
 		file, err = c.store.BeginTurn(turn)
 	}
 	switch {
@@ -169,7 +170,8 @@ func (c *Checkpoints) finishTurn() {
 
 func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err error) {
 	defer turn.file.Close()
-	if turn.After, err = c.take(c.life, turn.latest); err != nil {
+	turn.After, err = c.take(c.life, turn.latest)
+	if err != nil {
 		return nil, err
 	}
 	if !turn.restSince.IsZero() {
@@ -179,7 +181,8 @@ func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err 
 	}
 	c.session.SetAfter(string(turn.After), turn.savedPaths())
 	c.run = append(c.run, turn.Turn)
-	if changes, err = c.store.Changes(turn.Before, turn.After); err != nil {
+	changes, err = c.store.Changes(turn.Before, turn.After)
+	if err != nil {
 		return nil, err
 	}
 	if len(turn.Saved) == 0 && !c.changesFiles(changes) {

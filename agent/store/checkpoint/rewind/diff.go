@@ -29,7 +29,8 @@ func (c *Checkpoints) diff(_ context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if path = strings.TrimSuffix(strings.TrimPrefix(path, "./"), "/"); path != "" && path != "." {
+	path = strings.TrimSuffix(strings.TrimPrefix(path, "./"), "/")
+	if path != "" && path != "." {
 		changes = slices.DeleteFunc(changes, func(change checkpoint.Change) bool { return !strings.HasPrefix(change.Path+"/", path+"/") })
 	}
 	var out strings.Builder

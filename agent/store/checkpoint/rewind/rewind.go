@@ -97,7 +97,8 @@ func (c *Checkpoints) goBack(ctx context.Context, place int) error {
 		return err
 	}
 	began := time.Now()
-	if u, err = c.restoreFiles(ctx, u, reachOf(answer)); err != nil {
+	u, err = c.restoreFiles(ctx, u, reachOf(answer))
+	if err != nil {
 		return err
 	}
 	c.session.BeginRewind(place, began)

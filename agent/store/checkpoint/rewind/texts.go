@@ -187,7 +187,8 @@ func removalNotes(changes []checkpoint.Change, saved []checkpoint.Uncovered, uns
 	for _, file := range saved {
 		names = append(names, file.Path)
 	}
-	if slices.Sort(names); len(names) > 0 {
+	slices.Sort(names)
+	if len(names) > 0 {
 		notes = append(notes, fmt.Sprintf("this turn removed %s; a copy is kept beside the checkpoints for %d days, for an undo", enumerate(names), checkpoint.HeldDays))
 	}
 	if unsaved != nil {

@@ -107,7 +107,8 @@ func (w *workspace) changes(turns []checkpoint.Turn, now checkpoint.Snapshot) ([
 			next = turns[i+1].Before
 		}
 		var err error
-		if steps[i], err = w.store.ChangesBeside(turn.Before, cmp.Or(turn.After, next), turn.Saved); err != nil {
+		steps[i], err = w.store.ChangesBeside(turn.Before, cmp.Or(turn.After, next), turn.Saved)
+		if err != nil {
 			return nil, err
 		}
 		if turn.After == "" {
@@ -153,7 +154,8 @@ func (w *workspace) planUndo(ctx context.Context, turns []checkpoint.Turn) (u un
 	}
 	last := turns[len(turns)-1]
 	u.turns = turns
-	if u.now, err = w.take(ctx, cmp.Or(last.After, last.Before)); err != nil {
+	u.now, err = w.take(ctx, cmp.Or(last.After, last.Before))
+	if err != nil {
 		return u, err
 	}
 	changes, err := w.changes(turns, u.now)

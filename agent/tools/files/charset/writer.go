@@ -103,7 +103,8 @@ func (w *Writer) Encode(texts [][]byte) (encoded [][]byte, err error) {
 	}
 	encoded = make([][]byte, len(texts))
 	for i, text := range texts {
-		if encoded[i], err = encode(text); err != nil {
+		encoded[i], err = encode(text)
+		if err != nil {
 			return nil, err
 		}
 	}

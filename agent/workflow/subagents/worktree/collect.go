@@ -14,10 +14,12 @@ import (
 
 func (s *site) collect(ctx context.Context, request spanRequest) (reply collectReply, err error) {
 	span := request.Span
-	if span.To, err = s.store.Follow(ctx, s.top, span.To); err != nil {
+	span.To, err = s.store.Follow(ctx, s.top, span.To)
+	if err != nil {
 		return reply, err
 	}
-	if reply.Work, err = s.describe(span); err != nil {
+	reply.Work, err = s.describe(span)
+	if err != nil {
 		return reply, err
 	}
 	changes, err := s.changes(span)

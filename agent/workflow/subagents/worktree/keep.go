@@ -66,7 +66,8 @@ func (r *Run) writePatch(ctx context.Context, method patcher, name string, work 
 		return "", nil, err
 	}
 	conflicts, _, err = method.CallFiles(ctx, r.workspace.Cell, spanRequest{r.at("."), work}, wire.Files{file})
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		_ = saved.Remove(name + ".patch")
 		return "", nil, err
 	}
@@ -84,7 +85,8 @@ func (w Workspace) RemovePatches(prefix string) {
 
 // KeepWithheld saves the changes that would have taken the user's work, and says where.
 func (r *Run) KeepWithheld(ctx context.Context, work Work) (where string, err error) {
-	if where, err = r.keepPatch(ctx, "withheld", work.Withheld); err == nil {
+	where, err = r.keepPatch(ctx, "withheld", work.Withheld)
+	if err == nil {
 		return where, nil
 	}
 	where, err = r.SavePatch(ctx, datedName("withheld"), work.Withheld)

@@ -37,7 +37,8 @@ func (s *site) rebase(ctx context.Context, request rebaseRequest) (reply rebaseR
 		if err != nil {
 			return reply, fmt.Errorf("%s cannot be merged: %w", c.Path, err)
 		}
-		if plan.Clean = append(plan.Clean, changes...); how != "" {
+		plan.Clean = append(plan.Clean, changes...)
+		if how != "" {
 			reply.Conflicts = append(reply.Conflicts, Conflict{c.Path, how})
 		}
 	}
@@ -116,7 +117,8 @@ func (s *site) hasMarkers(path string) bool {
 
 // land changes the workspace, unless that would overwrite what has changed there meanwhile.
 func (s *site) land(ctx context.Context, request landRequest) (landing Landing, err error) {
-	if landing.Now, err = s.store.Follow(ctx, s.top, cmp.Or(request.Undo.To, request.Span.From)); err != nil {
+	landing.Now, err = s.store.Follow(ctx, s.top, cmp.Or(request.Undo.To, request.Span.From))
+	if err != nil {
 		return landing, err
 	}
 	plan, err := s.planLanding(request, landing.Now)
@@ -138,7 +140,8 @@ func (s *site) land(ctx context.Context, request landRequest) (landing Landing, 
 		}
 		return refusal != nil
 	})
-	if landing.Saved, landing.SavedIn, err = s.saveOverwritten(allowed, request.Overwrites); err != nil {
+	landing.Saved, landing.SavedIn, err = s.saveOverwritten(allowed, request.Overwrites)
+	if err != nil {
 		return landing, fmt.Errorf("save the uncommitted files that it overwrites: %w", err)
 	}
 	landing.Applied = touches(allowed)

@@ -70,7 +70,8 @@ func (s *site) adaptedPatch(ctx context.Context, work Span, out io.Writer) (conf
 		} else if err != nil {
 			return nil, err
 		}
-		if plan.Clean = append(plan.Clean, adapted...); how != "" {
+		plan.Clean = append(plan.Clean, adapted...)
+		if how != "" {
 			conflicts = append(conflicts, c.Path)
 		}
 	}

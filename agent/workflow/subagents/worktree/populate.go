@@ -27,7 +27,8 @@ var copiedFolders = [...]string{"vendor", "deps", "bower_components", "Pods", ".
 // begin takes the snapshot that all of a run's worktrees start from.
 func (s *site) begin(ctx context.Context, request beginRequest) (o origin, err error) {
 	s.store.GitDir = request.GitDir // a linked worktree's lies elsewhere
-	if o.Base, err = s.store.Follow(ctx, s.top, ""); err != nil {
+	o.Base, err = s.store.Follow(ctx, s.top, "")
+	if err != nil {
 		return o, err
 	}
 	all, err := s.store.All(o.Base)
@@ -69,7 +70,8 @@ func (s *site) populate(ctx context.Context, request populateRequest) (first che
 		return "", err
 	}
 	defer root.Close()
-	if err = s.makeGitDir(root, request.Repository, request.Origin); err == nil {
+	err = s.makeGitDir(root, request.Repository, request.Origin)
+	if err == nil {
 		first, err = s.store.Unpack(ctx, request.Origin.Base, workspace, s.top)
 	}
 	for _, lent := range request.Origin.Lent {
@@ -187,7 +189,8 @@ func (s *site) copyFolder(ctx context.Context, root *os.Root, from *os.File, fol
 				err = root.Symlink(target, inner)
 			}
 		case entry.Type().IsRegular():
-			if err = s.copyIfPresent(root, inner, inner); errors.Is(err, unix.EACCES) {
+			err = s.copyIfPresent(root, inner, inner)
+			if errors.Is(err, unix.EACCES) {
 				err = nil
 			}
 		}

@@ -59,10 +59,12 @@ func (w Workspace) Begin(ctx context.Context) (*Run, error) {
 		return nil, fmt.Errorf("%s: %w", profiles.Worktrees, err)
 	}
 	r.repository = user
-	if r.origin, err = beginMethod.Call(ctx, w.Cell, beginRequest{r.at("."), user.GitDir}); err != nil {
+	r.origin, err = beginMethod.Call(ctx, w.Cell, beginRequest{r.at("."), user.GitDir})
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("copy the workspace: %w", err), r.Close())
 	}
-	if r.user, err = w.readStatus(ctx); err != nil {
+	r.user, err = w.readStatus(ctx)
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("find the uncommitted files: %w", err), r.Close())
 	}
 	return r, nil
@@ -80,10 +82,12 @@ func (w Workspace) readRepository(ctx context.Context) (user repository, err err
 	if err != nil {
 		return user, fmt.Errorf("%w (%w)", errNoGit, err)
 	}
-	if user.GitDir, user.CommonDir, _ = strings.Cut(dirs, "\n"); !filepath.IsAbs(user.CommonDir) {
+	user.GitDir, user.CommonDir, _ = strings.Cut(dirs, "\n")
+	if !filepath.IsAbs(user.CommonDir) {
 		user.CommonDir = filepath.Join(w.Dir, user.CommonDir)
 	}
-	if user.Refs, err = repo.Output(ctx, "show-ref", "--head"); git.Status(err) == 1 { // no commit yet
+	user.Refs, err = repo.Output(ctx, "show-ref", "--head")
+	if git.Status(err) == 1 { // no commit yet
 		err = nil
 	}
 	if head, refs, found := strings.Cut(user.Refs, " HEAD\n"); found {
@@ -178,7 +182,8 @@ func (r *Run) remove(name string) (err error) {
 		_ = top.Close()
 	}
 	for range 10 {
-		if err = r.folders.RemoveAll(name); err == nil {
+		err = r.folders.RemoveAll(name)
+		if err == nil {
 			break
 		}
 		if errors.Is(err, fs.ErrPermission) { // the agent itself cannot chmod by name

@@ -62,7 +62,8 @@ type site struct {
 func openSite(files *cell.Files, at place) (*site, error) {
 	s := &site{files: files, dir: files.Abs(at.Tree)}
 	var err error
-	if s.top, err = openFolder(files.Root(), at.Tree); err != nil {
+	s.top, err = openFolder(files.Root(), at.Tree)
+	if err != nil {
 		return nil, err
 	}
 	s.store = checkpoint.NewStore(files.Abs(at.Run), "run", math.MaxInt64)

@@ -35,7 +35,8 @@ func (s *site) spare(ctx context.Context, request spareRequest) (Work, error) {
 		if err := cmp.Or(checkpoint.Apply(s.top, r.repairs())...); err != nil {
 			return Work{}, err
 		}
-		if span.To, err = s.follow(ctx, changes, span.From, span.To); err != nil {
+		span.To, err = s.follow(ctx, changes, span.From, span.To)
+		if err != nil {
 			return Work{}, err
 		}
 	}

@@ -92,7 +92,8 @@ func (t *Tree) recollect(ctx context.Context) (Work, error) {
 		return Work{}, fmt.Errorf("%s is damaged, or of a newer nullray", file.Name())
 	}
 	t.Span, t.run.workspace.Excluded = Span{saved.Base, saved.Base}, saved.Excluded
-	if t.user, err = t.run.workspace.readStatus(ctx); err != nil {
+	t.user, err = t.run.workspace.readStatus(ctx)
+	if err != nil {
 		return Work{}, err
 	}
 	return t.Collect(ctx)
