@@ -289,3 +289,17 @@ func TestAResumedSessionLooksAsItDid(t *testing.T) {
 	u.Expect(`run_shell echo "a b"`)
 	harness.Lacks(t, u.Screen(), "context 0")
 }
+
+func TestAnUndoFromTheShellIsNotTakenForTheUsersEdit(t *testing.T) {
+	u := newUser(t)
+	u.home.Write("a", "0")
+	u.open()
+	u.turn("one", "echo 1 > a")
+	u.turn("two", "echo 2 > a")
+	if out, err := u.home.Command("undo", "--yes").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	u.has("a=1")
+	u.Complete("/rewind 1", `back to before "one"`, "y")
+	u.has("a=0")
+}

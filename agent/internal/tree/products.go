@@ -17,7 +17,7 @@ func (d *Dir) IsProduct(e Entry, inIgnored bool) bool {
 		return isCompiled(e.Name) && !inIgnored && d.Ignores(e)
 	case e.Kind != Folder:
 		return false
-	case isToolFolder(e.Name):
+	case IsToolFolder(e.Name):
 		return true
 	}
 	return d.isOutputFolder(e.Name) && !inIgnored && d.Ignores(e) && !d.has(e.Name+"/.git")
@@ -44,8 +44,8 @@ func isCompiled(name string) bool {
 	return false
 }
 
-// isToolFolder holds for the names that only tools give.
-func isToolFolder(name string) bool {
+// IsToolFolder holds for the names that only tools give.
+func IsToolFolder(name string) bool {
 	switch name {
 	case "node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".angular",
 		"__pycache__", "__pypackages__", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache",

@@ -37,8 +37,7 @@ type aside struct {
 }
 
 func newAside(r *restoration, treeDir, asideDir string) *aside {
-	a := &aside{r: r, name: time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4]),
-		dirs: map[int]string{r.top: treeDir}, taken: map[string]location{}}
+	a := &aside{r: r, name: datedName(), dirs: map[int]string{r.top: treeDir}, taken: map[string]location{}}
 	_ = os.MkdirAll(asideDir, 0o700)
 	if dir, err := unix.Open(asideDir, unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err == nil {
 		a.dirs[dir] = asideDir
@@ -48,10 +47,13 @@ func newAside(r *restoration, treeDir, asideDir string) *aside {
 	return a
 }
 
-// take moves whatever has this name out of the way.
+func datedName() string {
+	return time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+}
+
+// take moves whatever has this name out of the way. A nil aside leaves it there.
 func (a *aside) take(name string) error {
-	from := location{a.r.top, name}
-	if !isThere(from) {
+	if a == nil || !isThere(location{a.r.top, name}) {
 		return nil
 	}
 	var err error
@@ -187,7 +189,7 @@ func (a *aside) left() (kept []SetAside) {
 // close removes the folders that stayed empty, and hides the rest from git.
 func (a *aside) close() {
 	for _, at := range slices.Backward(a.made) {
-		_ = a.r.inParent(at, func(dir int, name string) error { return unix.Unlinkat(dir, name, unix.AT_REMOVEDIR) })
+		_ = a.r.unlink(at, unix.AT_REMOVEDIR)
 	}
 	_ = a.r.inFolder(location{a.r.top, AsideInTree}, func(dir int) error {
 		fd, err := unix.Openat(dir, ".gitignore", unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o644)
@@ -197,7 +199,7 @@ func (a *aside) close() {
 		}
 		return err
 	})
-	a.r.relock(func(f lockedFolder) uint32 { return f.final })
+	a.r.relock(finalMode)
 	for base := range a.dirs {
 		if base != a.r.top {
 			_ = unix.Close(base)

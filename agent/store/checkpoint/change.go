@@ -60,7 +60,7 @@ func (c Change) Matters() bool {
 func LostProducts(changes []Change) (paths []string) {
 	moved := map[int64]bool{}
 	for _, c := range changes {
-		if c.New.kind == product && !c.New.isEmptyFolder() {
+		if c.New.IsFolder() || c.New.kind == product && !c.New.isEmptyFolder() {
 			moved[c.New.identity()] = true
 		}
 	}

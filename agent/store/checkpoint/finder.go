@@ -46,10 +46,7 @@ func (s *Store) ChangesBeside(from, to Snapshot, saves []Saved) ([]Change, error
 	if err != nil || len(saves) == 0 {
 		return changes, err
 	}
-	places := make(map[string]int, len(changes))
-	for i, c := range changes {
-		places[c.Path] = i
-	}
+	places := placesOf(changes)
 	end, _ := s.root(to)
 	atEnd := newFinder(end)
 	for _, saved := range saves {
@@ -72,4 +69,12 @@ func (s *Store) ChangesBeside(from, to Snapshot, saves []Saved) ([]Change, error
 		}
 	}
 	return changes, nil
+}
+
+func placesOf(changes []Change) map[string]int {
+	places := make(map[string]int, len(changes))
+	for i, c := range changes {
+		places[c.Path] = i
+	}
+	return places
 }

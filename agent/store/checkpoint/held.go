@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/agent/internal/tree"
 	"nullray/sandbox/safefile"
 )
 
@@ -32,6 +30,7 @@ func (u Uncovered) Unreadable() bool { return u.kind == unreadable }
 // their last name. A hard link would too, but programs can see one: gzip refuses such a file.
 type Hold struct {
 	store *Store
+	root  *os.Root
 	files map[ref]heldFile
 }
 
@@ -41,17 +40,17 @@ type heldFile struct {
 }
 
 // NewHold holds nothing yet.
-func (s *Store) NewHold() *Hold { return &Hold{s, map[ref]heldFile{}} }
+func (s *Store) NewHold(root *os.Root) *Hold { return &Hold{s, root, map[ref]heldFile{}} }
 
 // Add holds what the store's last snapshot has left uncovered, and lists that, largest first.
-func (h *Hold) Add(top *os.File) []Uncovered {
+func (h *Hold) Add() []Uncovered {
 	uncovered := h.store.lastUncovered()
 	var limit unix.Rlimit
 	_ = unix.Prlimit(0, unix.RLIMIT_NOFILE, nil, &limit)
 	for i, u := range uncovered {
 		_, held := h.files[u.content]
 		if !held && !u.Unreadable() && uint64(len(h.files)) < limit.Cur/2 {
-			held = h.open(top, u)
+			held = h.open(u)
 		}
 		uncovered[i].Held = held
 	}
@@ -69,13 +68,8 @@ func (s *Store) lastUncovered() []Uncovered {
 	})
 }
 
-func (h *Hold) open(top *os.File, u Uncovered) bool {
-	parent, err := tree.OpenBeneath(int(top.Fd()), path.Dir(u.Path))
-	if err != nil {
-		return false
-	}
-	defer unix.Close(parent)
-	file, err := safefile.OpenAt(parent, u.name, unix.O_RDONLY)
+func (h *Hold) open(u Uncovered) bool {
+	file, err := safefile.OpenBeneath(h.root.Name(), u.Path)
 	if err == nil {
 		h.files[u.content] = heldFile{file, u}
 	}
@@ -83,8 +77,9 @@ func (h *Hold) open(top *os.File, u Uncovered) bool {
 }
 
 // Release lets the files go. Those that the changes since have taken out of the tree are
-// saved first, beside the packs, where Undo finds them. It lists those, and the failures.
-func (h *Hold) Release(changes []Change) (saved []Uncovered, err error) {
+// saved first: beside the packs, where Undo finds them, or with no room there in the tree,
+// at Now. It lists those, and the failures.
+func (h *Hold) Release(changes []Change) (saved []SetAside, err error) {
 	gone := map[ref]bool{}
 	for _, c := range changes {
 		if c.Old.kind == oversized {
@@ -98,10 +93,11 @@ func (h *Hold) Release(changes []Change) (saved []Uncovered, err error) {
 	}
 	for was, file := range h.files {
 		if gone[was] && describe(int(file.Fd()), "") == was {
-			if failure := h.store.saveHeld(file); failure != nil {
+			now, failure := h.save(file)
+			if failure != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", file.Path, failure))
 			} else {
-				saved = append(saved, file.Uncovered)
+				saved = append(saved, SetAside{file.Path, now})
 			}
 		}
 		file.Close()
@@ -115,26 +111,29 @@ func (s *Store) heldPath(was ref) string {
 	return filepath.Join(s.dir, fmt.Sprintf("%s-%x-%x%s", s.project, uint64(was.offset), was.sum, heldSuffix))
 }
 
-func (s *Store) saveHeld(file heldFile) error {
-	dir, err := os.Open(s.dir)
+func (h *Hold) save(file heldFile) (inTree string, err error) {
+	write := func(dir int, name string) error {
+		return safefile.ReplaceAt(dir, name, 0o600, func(saved *os.File) error {
+			return errors.Join(copyWhole(saved, file.File), saved.Sync())
+		})
+	}
+	if dir, err := os.Open(h.store.dir); err == nil {
+		defer dir.Close()
+		if write(int(dir.Fd()), filepath.Base(h.store.heldPath(file.content))) == nil {
+			return "", nil
+		}
+	}
+	top, err := h.root.Open(".")
 	if err != nil {
-		return err
+		return "", err
 	}
-	defer dir.Close()
-	return safefile.ReplaceAt(int(dir.Fd()), filepath.Base(s.heldPath(file.content)), 0o600, func(saved *os.File) error {
-		return errors.Join(copyWhole(saved, file.File), saved.Sync())
-	})
-}
-
-// copyWhole copies content, mode and mtime. On btrfs and XFS the two share their blocks.
-func copyWhole(to, from *os.File) error {
-	var stat unix.Stat_t
-	if err := unix.Fstat(int(from.Fd()), &stat); err != nil {
-		return err
+	defer top.Close()
+	r := &restoration{top: int(top.Fd())}
+	shelf := &aside{r: r}
+	defer shelf.close()
+	at := location{r.top, path.Join(AsideInTree, datedName(), file.Path)}
+	if err := shelf.makeFolders(location{r.top, path.Dir(at.path)}); err != nil {
+		return "", err
 	}
-	if _, err := io.Copy(to, from); err != nil {
-		return err
-	}
-	owner{int(stat.Uid), int(stat.Gid)}.give(int(to.Fd()))
-	return errors.Join(to.Chmod(os.FileMode(modeOf(&stat))), tree.SetModified(int(to.Fd()), stat.Mtim))
+	return at.path, r.inParent(at, write)
 }

@@ -61,8 +61,13 @@ type entry struct {
 	content ref
 }
 
-// identity tells an omitted file or folder from others, under any name. Zero is unknown.
-func (e entry) identity() int64 { return e.content.offset }
+// identity tells an omitted path, or a folder, from others under any name. Zero is unknown.
+func (e entry) identity() int64 {
+	if e.kind == folder {
+		return int64(e.stamp)
+	}
+	return e.content.offset
+}
 
 // listing is a folder's entries, by name.
 type listing []entry

@@ -51,11 +51,19 @@ func (p place) child(dir *tree.Dir, found tree.Entry) place {
 	if p.inGit || isGitName(found.Name) {
 		return place{inGit: true, foreign: true}
 	}
-	p.product = p.product || dir.IsProduct(found, p.ignored)
+	p.product = p.product || p.isProduct(dir, found)
 	p.ignored = p.ignored || dir.Ignores(found)
 	p.secret = p.secret || found.Kind == tree.Folder && sandbox.IsSecretFolder(found.Name)
 	return p
 }
+
+// isProduct does not take an ignored folder for one by a name such as "build" where the
+// index is out of reach, since git may track files in it.
+func (p place) isProduct(dir *tree.Dir, found tree.Entry) bool {
+	return dir.IsProduct(found, p.ignored) && (found.Kind != tree.Folder || tree.IsToolFolder(found.Name) || !p.hasOpaqueIndex())
+}
+
+func (p place) hasOpaqueIndex() bool { return p.repo != nil && p.repo.index().opaque }
 
 // skips holds for the names that a snapshot does not even list.
 func (s *Store) skips(dir *tree.Dir, name string, at place) bool {

@@ -14,11 +14,11 @@ import (
 	"nullray/sandbox/safefile"
 )
 
-// restoration is the making of an undo's steps. Until all are made it only renames and
-// adds, so each can be reversed, and a kill at any moment destroys nothing.
+// restoration puts stored versions into a tree, and follows no symlink. With an aside it only
+// renames and adds until all steps are made, so each can be reversed, and a kill destroys nothing.
 type restoration struct {
 	top     int
-	aside   *aside
+	aside   *aside // nil if what is in the way is simply replaced
 	reverse []func() error
 	// locked are the folders that their owner may not write to, and the modes that they end with.
 	locked []lockedFolder
@@ -29,9 +29,12 @@ type lockedFolder struct {
 	was, final uint32
 }
 
-// Restore makes all of the steps in the tree at top, or none. They are sorted by path. It
-// follows no symlink. What is in their way and may have no other copy is set aside, in a
-// new folder in asideDir if it can be moved there. since is when the undone turns began.
+func formerMode(f lockedFolder) uint32 { return f.was }
+func finalMode(f lockedFolder) uint32  { return f.final }
+
+// Restore makes all of the steps in the tree at top, or none. They are sorted by path.
+// What is in their way and may have no other copy is set aside, in a new folder in
+// asideDir if it can be moved there. since is when the undone turns began.
 func Restore(top *os.File, steps []Step, asideDir string, since time.Time) ([]SetAside, error) {
 	r := &restoration{top: int(top.Fd())}
 	r.aside = newAside(r, top.Name(), asideDir)
@@ -41,24 +44,28 @@ func Restore(top *os.File, steps []Step, asideDir string, since time.Time) ([]Se
 		for _, reverse := range slices.Backward(r.reverse) {
 			stuck = errors.Join(stuck, reverse())
 		}
-		r.relock(func(f lockedFolder) uint32 { return f.was })
+		r.relock(formerMode)
 		if stuck != nil {
 			return r.aside.left(), fmt.Errorf("%w; and not all could be put back as it was: %w", err, stuck)
+		}
+		if errors.Is(err, unix.ENOSPC) {
+			err = fmt.Errorf("%w; an undo needs room for a file before it removes any, so free some and try again", err)
 		}
 		return nil, fmt.Errorf("no file was changed, since %w", err)
 	}
 	r.aside.dropRestorable(steps, since)
 	for _, step := range slices.Backward(steps) {
 		if step.Old.IsFolder() && !step.New.Exists() {
-			// It stays if it holds anything else.
-			_ = r.inParent(location{r.top, step.Path}, func(dir int, name string) error { return unix.Unlinkat(dir, name, unix.AT_REMOVEDIR) })
+			_ = r.remove(step.Path, step.Old)
 		}
 	}
-	r.relock(func(f lockedFolder) uint32 { return f.final })
 	return r.aside.left(), nil
 }
 
 func (r *restoration) makeAll(steps []Step) error {
+	if err := refuseLocked(r.top, steps); err != nil {
+		return err
+	}
 	// What has to be moved back is taken first, before anything takes its place.
 	for _, step := range steps {
 		if step.MovedTo == "" {
@@ -117,7 +124,8 @@ func (r *restoration) makeLeaf(dir int, name string, step Step) (err error) {
 
 func (s Step) fill(file *os.File, to owner) error {
 	if s.held == "" {
-		return fill(file, s.New, to)
+		to.give(int(file.Fd()))
+		return s.New.writeTo(file)
 	}
 	saved, err := safefile.Open(s.held)
 	if err != nil {
@@ -190,9 +198,11 @@ func (r *restoration) addFolder(name string) (fd int, err error) {
 }
 
 func (r *restoration) reverseByRemoving(name string, flags int) {
-	r.reverse = append(r.reverse, func() error {
-		return r.inParent(location{r.top, name}, func(dir int, base string) error { return unix.Unlinkat(dir, base, flags) })
-	})
+	r.reverse = append(r.reverse, func() error { return r.unlink(location{r.top, name}, flags) })
+}
+
+func (r *restoration) unlink(at location, flags int) error {
+	return r.inParent(at, func(dir int, name string) error { return unix.Unlinkat(dir, name, flags) })
 }
 
 // location is a clean path below an open folder.

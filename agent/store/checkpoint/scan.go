@@ -30,6 +30,7 @@ type scan struct {
 
 	mu        sync.Mutex
 	uncovered []Uncovered
+	spareDisk int64
 }
 
 // sighting is an entry that the scan has come to.
@@ -121,6 +122,8 @@ func (s *scan) subfolder(f sighting) entry {
 	if f.at.inGit && holdsLooseObjects(dir) {
 		// Git never rewrites one, so the folder's stat stands for them all.
 		e.stamp = s.settledStamp(&stat)
+	} else if s.store.Whole && !f.at.inGit {
+		e.stamp = uint64(describe(dir.FD(), "").offset)
 	}
 	return e
 }
@@ -183,6 +186,17 @@ func (s *scan) hasRoomFor(f sighting, stat *unix.Stat_t) bool {
 	case s.base != s.out.pack || f.last.kind == oversized:
 		return rank(stat.Size, f.at) <= s.ceiling()
 	}
+	return rank(stat.Size, f.at) <= largestSource || s.claimDisk(stat.Size)
+}
+
+// claimDisk keeps what a turn has made from filling the store's disk, where no undo could then begin.
+func (s *scan) claimDisk(size int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if size > s.spareDisk {
+		return false
+	}
+	s.spareDisk -= size
 	return true
 }
 

@@ -71,6 +71,6 @@ func (s *scan) isExposed(f sighting) bool {
 	if !s.store.Whole {
 		return false
 	}
-	mayBeTracked := f.at.repo != nil && f.at.repo.index().opaque && !f.at.ignored
+	mayBeTracked := f.at.hasOpaqueIndex() && !f.at.ignored
 	return mayBeTracked || f.tracked() || s.store.Exposed != nil && s.store.Exposed(f.path())
 }

@@ -141,7 +141,7 @@ func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Versio
 	if last.pack == p {
 		out.base = last
 	}
-	walk := scan{store: s, out: out, base: last.pack, follow: follow, began: time.Now(), workers: tree.NewWorkers()}
+	walk := scan{store: s, out: out, base: last.pack, follow: follow, began: time.Now(), workers: tree.NewWorkers(), spareDisk: s.spareDisk()}
 	walk.ctx, walk.fail = context.WithCancelCause(ctx)
 	defer walk.fail(nil)
 	walk.ceiling = sync.OnceValue(func() int64 { return s.ceiling(walk.ctx, top) })

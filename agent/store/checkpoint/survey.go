@@ -78,9 +78,10 @@ func (s *Store) WrittenSince(ctx context.Context, top *os.File, since time.Time)
 	return written.Load()
 }
 
+const largestSource = 1 << 20
+
 // rank orders files by their claim to room: source files first, and then by size.
 func rank(size int64, at place) int64 {
-	const largestSource = 1 << 20
 	if size <= largestSource && !at.ignored && !at.foreign {
 		return size
 	}
@@ -92,8 +93,8 @@ func (s *Store) ceiling(ctx context.Context, top *os.File) int64 {
 	type claim struct{ rank, size int64 }
 	var mu sync.Mutex
 	var claims []claim
-	// The last quarter is for what turns change. Checkpoints never take the disk's last space.
-	room := min(s.packLimit()/4*3, s.freeSpace()/2)
+	// The last quarter is for what turns change.
+	room := min(s.packLimit()/4*3, s.spareDisk())
 	survey{store: s, ctx: ctx, withGit: true, visit: func(name string, at place, stat *unix.Stat_t) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -110,10 +111,11 @@ func (s *Store) ceiling(ctx context.Context, top *os.File) int64 {
 	return math.MaxInt64
 }
 
-func (s *Store) freeSpace() int64 {
+// spareDisk is half of what is free, so that checkpoints never take the last of it.
+func (s *Store) spareDisk() int64 {
 	var disk unix.Statfs_t
 	if unix.Statfs(s.dir, &disk) != nil || disk.Blocks == 0 {
 		return math.MaxInt64
 	}
-	return int64(disk.Bavail) * disk.Bsize
+	return int64(disk.Bavail) * disk.Bsize / 2
 }

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -118,10 +119,8 @@ func (s *Store) Turn(began int64) (turn Turn, err error) {
 
 // LastTurn gives the newest turn that no undo has taken back: a prompt's, or an undo's.
 func (s *Store) LastTurn(ofUndo bool) (turn Turn, found bool, err error) {
-	entries, _ := os.ReadDir(s.turnsDir(s.project))
 	var undone []int64
-	for _, e := range slices.Backward(entries) {
-		began, _ := strconv.ParseInt(e.Name(), 10, 64)
+	for _, began := range slices.Backward(s.beginnings()) {
 		turn, err := s.Turn(began)
 		switch {
 		case errors.Is(err, fs.ErrNotExist), slices.Contains(undone, began):
@@ -134,6 +133,34 @@ func (s *Store) LastTurn(ofUndo bool) (turn Turn, found bool, err error) {
 		}
 	}
 	return Turn{}, false, nil
+}
+
+// WithUndos adds to turns, which are in order, the undos of them that other runs have made.
+// Their changes would otherwise pass for the user's.
+func (s *Store) WithUndos(turns []Turn) []Turn {
+	isListed := func(began int64) bool {
+		return slices.ContainsFunc(turns, func(t Turn) bool { return t.Began == began })
+	}
+	for _, began := range s.beginnings() {
+		if began < turns[0].Began || isListed(began) {
+			continue
+		}
+		if other, err := s.Turn(began); err == nil && slices.ContainsFunc(other.Undoes, isListed) {
+			turns = append(turns, other)
+		}
+	}
+	slices.SortStableFunc(turns, func(a, b Turn) int { return cmp.Compare(a.Began, b.Began) })
+	return turns
+}
+
+// beginnings names the recorded turns, oldest first.
+func (s *Store) beginnings() (times []int64) {
+	entries, _ := os.ReadDir(s.turnsDir(s.project))
+	for _, e := range entries {
+		began, _ := strconv.ParseInt(e.Name(), 10, 64)
+		times = append(times, began)
+	}
+	return times
 }
 
 // forgetTurns removes the records that were last written before a time.

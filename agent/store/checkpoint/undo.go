@@ -60,8 +60,12 @@ type undoPlanner struct {
 	remade map[string]bool
 }
 
-// PlanUndo sets the reverse of changes against the tree as it is now.
-func (s *Store) PlanUndo(changes []Change, now Snapshot) (Undo, error) {
+// PlanUndo sets the reverse of the changes made since before against the tree as it is now.
+func (s *Store) PlanUndo(changes []Change, before, now Snapshot) (Undo, error) {
+	first, err := s.root(before)
+	if err != nil {
+		return Undo{}, err
+	}
 	root, err := s.root(now)
 	if err != nil {
 		return Undo{}, err
@@ -69,7 +73,7 @@ func (s *Store) PlanUndo(changes []Change, now Snapshot) (Undo, error) {
 	p := undoPlanner{store: s, present: newFinder(root), moved: map[int64]string{}, remade: map[string]bool{}}
 	var files []proposal
 	byGit := map[string][]proposal{}
-	for _, c := range Reverse(changes) {
+	for _, c := range Reverse(joinDatabases(slices.Clone(changes), newFinder(first), p.present)) {
 		next, err := p.propose(c)
 		if err != nil {
 			return Undo{}, err
@@ -88,6 +92,7 @@ func (s *Store) PlanUndo(changes []Change, now Snapshot) (Undo, error) {
 			return Undo{}, err
 		}
 	}
+	p.Clean = withoutMoved(p.Clean)
 	for _, steps := range [][]Step{p.Clean, p.Conflicts, p.History} {
 		slices.SortFunc(steps, func(a, b Step) int { return strings.Compare(a.Path, b.Path) })
 	}
@@ -109,7 +114,30 @@ func (p *undoPlanner) propose(c Change) (next proposal, err error) {
 	if next.Old.Omitted() && !next.Old.liesInOmitted() && !next.Old.same(next.New) {
 		p.moved[next.Old.identity()] = c.Path
 	}
+	if next.Old.IsFolder() && !next.New.Exists() && !next.Mixed && holdsTheSame(next.expected, next.Old) {
+		p.moved[next.Old.identity()] = c.Path // it may be a build product under a new name
+	}
 	return next, err
+}
+
+func holdsTheSame(was, now Version) bool {
+	var since []Change
+	return was.IsFolder() && compare("", was, now, &since) == nil && len(since) == 0
+}
+
+// withoutMoved drops the removal of what goes back with a folder above it.
+func withoutMoved(steps []Step) []Step {
+	moved := map[string]bool{}
+	for _, step := range steps {
+		moved[step.MovedTo] = true
+	}
+	return slices.DeleteFunc(steps, func(step Step) bool {
+		above := path.Dir(step.Path)
+		for above != "." && !moved[above] {
+			above = path.Dir(above)
+		}
+		return above != "." && !step.New.Exists()
+	})
 }
 
 // add is given each folder before what it holds.

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 )
 
@@ -17,10 +18,10 @@ func startWhole(t *testing.T) *bed {
 	return b
 }
 
-func (b *bed) planUndo(changes []Change) Undo {
+func (b *bed) planUndo(before Snapshot, changes []Change) Undo {
 	now, err := b.store.Take(context.Background(), b.top)
 	b.must(err)
-	undo, err := b.store.PlanUndo(changes, now)
+	undo, err := b.store.PlanUndo(changes, before, now)
 	b.must(err)
 	return undo
 }
@@ -37,7 +38,7 @@ func TestRestoreTakesBackAnyChangesAndSetsNothingAside(t *testing.T) {
 		b.store.Whole = true
 		b.must(os.WriteFile(filepath.Join(b.dir, ".gitignore"), []byte("b\n"), 0o644))
 		b.mutate(t)
-		want := b.state(false)
+		want, first := b.state(false), b.take()
 		var steps [][]Change
 		for range rapid.IntRange(1, 3).Draw(t, "turns") {
 			before := b.take()
@@ -45,7 +46,7 @@ func TestRestoreTakesBackAnyChangesAndSetsNothingAside(t *testing.T) {
 			changes, _ := b.since(before)
 			steps = append(steps, changes)
 		}
-		aside, err := b.restore(b.planUndo(Compose(steps...)).Steps(false, false))
+		aside, err := b.restore(b.planUndo(first, Compose(steps...)).Steps(false, false))
 		b.must(err)
 		b.expect(want, false)
 		if left := b.sh("ls -A ../aside"); len(aside) > 0 || left != "" {
@@ -66,7 +67,7 @@ func TestRestoreChangesNothingIfAnyStepFails(t *testing.T) {
 		b.mutate(t)
 		b.must(os.Remove(filepath.Join(b.dir, "\xff\xfflast")))
 		changes, _ := b.since(before)
-		want, steps := b.state(false), b.planUndo(changes).Steps(false, false)
+		want, steps := b.state(false), b.planUndo(before, changes).Steps(false, false)
 		last := steps[len(steps)-1].New
 		_, err := last.pack.file.WriteAt([]byte("X"), last.content.offset)
 		b.must(err)
@@ -101,13 +102,13 @@ func TestWhatStandsInTheWayIsSetAside(t *testing.T) {
 	b.sh("rm f d/file; mkdir -p f/node_modules; echo dep > f/node_modules/x; echo model > f/made")
 	changes, _ := b.since(before)
 	b.sh("echo user > f/mine; rmdir d; echo user > d")
-	undo := b.planUndo(changes)
+	undo := b.planUndo(before, changes)
 	aside, err := b.restore(undo.Steps(false, false))
 	b.must(err)
 	if got := b.sh("cat f d; cd " + aside[0].Now + "; ls; cat mine"); got != "1\nuser\nmine\nnode_modules\nuser\n" || undo.Conflicts[0].Path != "d/file" {
 		t.Errorf("got %q", got)
 	}
-	aside, err = b.restore(b.planUndo(changes).Steps(true, false))
+	aside, err = b.restore(b.planUndo(before, changes).Steps(true, false))
 	if b.must(err); b.sh("cat d/file "+aside[0].Now) != "1\nuser\n" {
 		t.Errorf("set aside: %v", aside)
 	}
@@ -118,7 +119,7 @@ func TestWithNoOtherPlaceThingsAreSetAsideInTheTree(t *testing.T) {
 	before := b.take()
 	b.sh("git init -q ../outer; echo secret > .env; echo x > ../aside")
 	changes, _ := b.since(before)
-	aside, err := b.restore(b.planUndo(changes).Steps(false, false))
+	aside, err := b.restore(b.planUndo(before, changes).Steps(false, false))
 	b.must(err)
 	if len(aside) != 1 || !strings.Contains(aside[0].Now, AsideInTree) || b.sh("cat "+aside[0].Now+"; git --git-dir ../outer/.git status --short") != "secret\n" {
 		t.Errorf("set aside: %v", aside)
@@ -149,7 +150,7 @@ func TestOnlySecretsThatCommandsCanChangeAreStored(t *testing.T) {
 	changes, _ := b.since(before)
 	var patch strings.Builder
 	b.must(WritePatch(&patch, changes, ForGit))
-	_, err := b.restore(b.planUndo(changes).Steps(false, false))
+	_, err := b.restore(b.planUndo(before, changes).Steps(false, false))
 	if b.must(err); b.sh("cat secrets/code.go allowed.key; ! grep -r hunter2 ../store") != "1\nedited\nopen\n" || patch.Len() > 0 {
 		t.Errorf("the patch: %s", patch.String())
 	}
@@ -163,10 +164,50 @@ func TestATurnOfTheFirstFormatIsUndone(t *testing.T) {
 	before, after, _ := strings.Cut(b.sh("cat ../store/turn"), "\n")
 	changes, err := b.store.Changes(Snapshot(before), Snapshot(after))
 	b.must(err)
-	undo := b.planUndo(changes)
+	undo := b.planUndo(Snapshot(before), changes)
 	aside, err := Restore(b.top, undo.Steps(false, false), filepath.Join(b.dir, "../aside"), time.Now().Add(-time.Hour))
 	b.must(err)
 	if got := b.sh("wc -c < big; cat conf " + aside[0].Now); got != "300000\nbase\nmine\n" || len(undo.Conflicts) > 0 || paths(undo.Lost) != "conf.local" {
 		t.Errorf("got %q, %+v", got, undo)
 	}
+}
+
+func TestADatabaseAndItsLogsGoBackTogetherOrNotAtAll(t *testing.T) {
+	for _, c := range []struct{ turn, later string }{
+		{"echo 2 > db-wal", "echo 3 > db; rm db-wal"},
+		{"echo 2 > db-wal", "echo 3 > db"},
+		{"echo 2 > db", "echo 3 > db-journal"},
+	} {
+		b := startWhole(t)
+		b.sh("echo 1 > db; echo 1 > db-wal")
+		want, before := b.state(false), b.take()
+		b.sh(c.turn)
+		changes, _ := b.since(before)
+		b.sh(c.later)
+		undo := b.planUndo(before, changes)
+		if len(undo.Clean) > 0 {
+			t.Errorf("%v: %s would go back alone", c, undo.Clean[0].Path)
+		}
+		_, err := b.restore(undo.Steps(true, false))
+		b.must(err)
+		b.expect(want, false)
+	}
+}
+
+func TestADatabaseThatIsInUseIsLeftAlone(t *testing.T) {
+	b := startWhole(t)
+	b.sh("echo 1 > db; echo 1 > db-wal")
+	before := b.take()
+	b.sh("echo 2 > db-wal")
+	changes, _ := b.since(before)
+	steps := b.planUndo(before, changes).Steps(false, false)
+	db, err := os.Open(filepath.Join(b.dir, "db"))
+	b.must(err)
+	b.must(unix.FcntlFlock(db.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK}))
+	if _, err := b.restore(steps); err == nil || !strings.Contains(err.Error(), "db is locked") || b.sh("cat db-wal") != "2\n" {
+		t.Errorf("got %v", err)
+	}
+	b.must(db.Close())
+	_, err = b.restore(steps)
+	b.must(err)
 }

@@ -79,10 +79,10 @@ func (s *server) read(ctx context.Context, request readRequest) (reply readReply
 	text := bufio.NewReaderSize(decoding(raw, s.charsetOf(s.declarations(), request.Path, file, info.Size())), 16<<10)
 	if start, _ := text.Peek(8000); charset.IsBinary(start) {
 		reply.Text = fmt.Sprintf("[a binary file of %d bytes]", info.Size())
-	} else if reply.Text, err = numberLines(ctx, text, request); err != nil {
-		return reply, err
+	} else {
+		reply.Text, err = numberLines(ctx, text, request)
 	}
-	if info.Size() <= maxEditable {
+	if err == nil && info.Size() <= maxEditable {
 		_, err = io.Copy(io.Discard, io.LimitReader(raw, maxEditable))
 		sum.Sum(reply.Content[:0])
 	}

@@ -36,10 +36,7 @@ func (k kit) commit() agent.Tool {
 			message = stamp.addTrailers(message)
 		}
 		fromHooks, err := k.withCommitHooks(ctx, repo, call, func(ctx context.Context, committer git.Repo) error {
-			if err := stage(ctx, repo.With("GIT_LITERAL_PATHSPECS=1"), append([]string{"--"}, args.Paths...)); err != nil {
-				return err
-			}
-			return commitStaged(ctx, committer, message, args.Paths)
+			return commit(ctx, repo.With("GIT_LITERAL_PATHSPECS=1"), committer, message, args.Paths)
 		})
 		if err != nil {
 			return "", fmt.Errorf("%w\n%s", err, fromHooks)
@@ -55,42 +52,55 @@ func (k kit) commit() agent.Tool {
 	})
 }
 
-func commitStaged(ctx context.Context, repo git.Repo, message string, paths []string) error {
-	args := []string{"commit", "--quiet", "--cleanup=whitespace", "--file=-", "--"}
+// commit leaves the staging to git commit, which keeps the user's index as it was if a hook blocks it.
+func commit(ctx context.Context, repo, committer git.Repo, message string, paths []string) error {
+	if err := refuseUnfit(ctx, repo, paths); err != nil {
+		return err
+	}
+	untracked, err := repo.Output(ctx, append([]string{"ls-files", "-z", "--others", "--exclude-standard", "--"}, paths...)...)
+	if err != nil {
+		return err
+	}
+	onUntracked := func(ctx context.Context, args ...string) error {
+		if untracked == "" {
+			return nil
+		}
+		return repo.Run(ctx, strings.NewReader(untracked), nil, append(args, "--force", "--pathspec-from-file=-", "--pathspec-file-nul")...)
+	}
+	if err := onUntracked(ctx, "add", "--intent-to-add"); err != nil {
+		return err
+	}
+	args := []string{"commit", "--quiet", "--cleanup=whitespace", "--file=-"}
+	if len(paths) == 0 {
+		args = append(args, "--all")
+	}
 	for _, path := range paths {
 		args = append(args, ":(literal)"+path) // a hook's own git would inherit GIT_LITERAL_PATHSPECS
 	}
+	head := commitOf(ctx, repo, "HEAD")
 	var said strings.Builder
-	if err := repo.Run(ctx, strings.NewReader(message+"\n"), &said, args...); err != nil {
-		return fmt.Errorf("%w\n%s", err, strings.TrimSpace(said.String()))
+	err = committer.Run(ctx, strings.NewReader(message+"\n"), &said, args...)
+	if err == nil {
+		return nil
 	}
-	return nil
+	ctx = context.WithoutCancel(ctx)
+	if commitOf(ctx, repo, "HEAD") == head {
+		err = errors.Join(err, onUntracked(ctx, "rm", "--cached", "--quiet", "-r"))
+	}
+	return fmt.Errorf("%w\n%s", err, strings.TrimSpace(said.String()))
 }
 
-const commitInstead = "use git add and git commit in run_shell, which apply it, or give paths that leave such files out"
-
-func stage(ctx context.Context, repo git.Repo, paths []string) error {
-	// git add would take a file with conflict markers for resolved.
+func refuseUnfit(ctx context.Context, repo git.Repo, paths []string) error {
+	// git would take a file with conflict markers for resolved.
 	if unmerged, err := repo.Output(ctx, "diff", "--name-only", "--diff-filter=U"); err != nil || unmerged != "" {
 		return cmp.Or(err, fmt.Errorf("these files have conflicts; resolve them and git add them first:\n%s", unmerged))
 	}
-	changes := append([]string{"ls-files", "-z", "--modified", "--others", "--exclude-standard"}, paths...)
-	if len(paths) == 1 {
-		if err := refuseFiltered(ctx, repo, commitInstead, changes...); err != nil {
-			return err
-		}
-		return repo.Run(ctx, nil, nil, "add", "--all")
+	which := "--modified"
+	if len(paths) > 0 {
+		which = "--cached" // a commit of some paths reads every file under them anew, changed or not
 	}
-	// A commit of some paths reads every file under them anew, changed or not.
-	if err := refuseFiltered(ctx, repo, commitInstead, append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard"}, paths...)...); err != nil {
-		return err
-	}
-	// Only what has changed is named, since git add refuses a path whose removal is staged.
-	changed, err := repo.Output(ctx, changes...)
-	if err != nil || changed == "" {
-		return err
-	}
-	return repo.Run(ctx, strings.NewReader(changed), nil, "add", "--all", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+	const instead = "use git add and git commit in run_shell, which apply it, or give paths that leave such files out"
+	return refuseFiltered(ctx, repo, instead, append([]string{"ls-files", "-z", which, "--others", "--exclude-standard", "--"}, paths...)...)
 }
 
 // stamp is a commit's provenance, as its note holds it.

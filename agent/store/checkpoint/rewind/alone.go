@@ -71,11 +71,22 @@ func (c Command) goBack(ctx context.Context, w *workspace, u undoing, chosen rea
 	if _, err := w.recordUndo(ctx, u, began); err != nil {
 		return fmt.Errorf("the files are back, but this undo cannot be reversed: %w", err)
 	}
-	reverse := "nullray undo --redo"
+	command, reverse := "nullray undo", "nullray undo --redo"
 	if c.Redo {
-		reverse = "nullray undo"
+		command, reverse = reverse, command
 	}
-	_, err = fmt.Fprintf(c.Out, "back to before %s; %s reverses this\n", nameOf(u.turns[0]), reverse)
+	name, flags := nameOf(u.turns[0]), ""
+	if len(u.Conflicts) > 0 && !chosen.conflicts {
+		flags += " --all"
+	}
+	if len(u.History) > 0 && !chosen.history {
+		flags += " --git"
+	}
+	if flags == "" {
+		_, err = fmt.Fprintf(c.Out, "back to before %s; %s reverses this\n", name, reverse)
+	} else {
+		_, err = fmt.Fprintf(c.Out, "otherwise back to before %s; %s reverses this, and then %s%s takes back all of it\n", name, reverse, command, flags)
+	}
 	return err
 }
 

@@ -124,7 +124,7 @@ func (c *Checkpoints) beginTurn(ctx context.Context) (begun bool) {
 	}
 	switch {
 	case err == nil:
-		c.open = &openTurn{Turn: turn, file: file, latest: turn.Before, hold: c.store.NewHold(), root: c.root}
+		c.open = &openTurn{Turn: turn, file: file, latest: turn.Before, hold: c.store.NewHold(c.root), root: c.root}
 		c.session.SetBefore(string(turn.Before))
 		c.holdUncovered()
 	case ctx.Err() == nil:
@@ -136,12 +136,7 @@ func (c *Checkpoints) beginTurn(ctx context.Context) (begun bool) {
 
 // holdUncovered names what the last snapshot lacks, unless the user has been told.
 func (c *Checkpoints) holdUncovered() {
-	top, err := c.root.Open(".")
-	if err != nil {
-		return
-	}
-	defer top.Close()
-	warning := describeUncovered(c.open.hold.Add(top))
+	warning := describeUncovered(c.open.hold.Add())
 	if warning != c.warned && warning != "" {
 		c.app.Notice("%s", warning)
 	}

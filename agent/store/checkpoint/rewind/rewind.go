@@ -123,7 +123,7 @@ func (c *Checkpoints) plan(ctx context.Context, turns []session.Turn) (undoing, 
 	if len(checkpointed) == 0 {
 		return undoing{}, c.gap
 	}
-	u, err := c.planUndo(ctx, checkpointed)
+	u, err := c.planUndo(ctx, c.store.WithUndos(checkpointed))
 	if err != nil {
 		return undoing{}, err
 	}

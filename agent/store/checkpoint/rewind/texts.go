@@ -88,8 +88,12 @@ func gitFolders(steps []checkpoint.Step) (folders []string) {
 
 // preview says what an undo would do.
 func preview(u undoing) string {
+	doubtful := "files that you may have changed since:"
+	if slices.ContainsFunc(u.turns, func(turn checkpoint.Turn) bool { return turn.After == "" }) {
+		doubtful = "a turn was cut off, so its changes cannot be told from yours; " + doubtful
+	}
 	text := section("files:", stepLines(u.Clean)) +
-		section("files that you may have changed since:", stepLines(u.Conflicts)) +
+		section(doubtful, stepLines(u.Conflicts)) +
 		section("repositories whose commits, branches or stash have changed:", gitFolders(u.History)) +
 		section("cannot be restored:", lostLines(u.Lost))
 	if text == "" {
@@ -179,13 +183,17 @@ func describeUncovered(paths []checkpoint.Uncovered) string {
 }
 
 // removalNotes tell of what a turn has removed that its checkpoint does not hold.
-func removalNotes(changes []checkpoint.Change, saved []checkpoint.Uncovered, unsaved error) (notes []string) {
+func removalNotes(changes []checkpoint.Change, saved []checkpoint.SetAside, unsaved error) (notes []string) {
 	if products := checkpoint.LostProducts(changes); len(products) > 0 {
 		notes = append(notes, "this turn removed build products or dependencies, which an undo does not bring back: "+enumerate(products))
 	}
 	var names []string
 	for _, file := range saved {
-		names = append(names, file.Path)
+		if file.Now == "" {
+			names = append(names, file.Path)
+		} else {
+			notes = append(notes, safetext.Line("this turn removed "+file.Path+", and the checkpoints' disk has no room for it; an undo does not bring it back, but a copy is at "+file.Now))
+		}
 	}
 	slices.Sort(names)
 	if len(names) > 0 {

@@ -160,7 +160,7 @@ func (w *workspace) planUndo(ctx context.Context, turns []checkpoint.Turn) (u un
 	}
 	changes, err := w.changes(turns, u.now)
 	if err == nil {
-		u.Undo, err = w.store.PlanUndo(changes, u.now)
+		u.Undo, err = w.store.PlanUndo(changes, turns[0].Before, u.now)
 	}
 	return u, err
 }
