@@ -6,7 +6,7 @@ export RAPID_SEED ?= 1
 
 VERSION ?= 0.1.0
 PREFIX ?= /usr/local
-BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
+BUILD = go build -ldflags '-s -w -X nullray/jail/protocol.Version=$(VERSION)'
 
 .PHONY: all test test-race lint generate bench bench-peers test-live test-mcp test-kernels test-dist test-faults test-settings fuzz install uninstall dist clean
 

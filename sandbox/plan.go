@@ -23,8 +23,6 @@ const (
 	Mediator   Method = "mediator"
 	Static     Method = "static filter"
 	Unconfined Method = "none"
-	// Undecided is one of the first two, on a host where either keeps every promise.
-	Undecided Method = "namespaces or mediator"
 )
 
 // Needs are the things in a workspace or policy that some methods cannot protect.

@@ -29,7 +29,7 @@ func folderOf(importPath string) string {
 
 func TestImportsRunDownwards(t *testing.T) {
 	mayImport := map[string]string{
-		"sandbox": "", "profiles": "sandbox", "jail": "profiles sandbox", "elevate": "profiles sandbox",
+		"sandbox": "", "profiles": "sandbox", "jail": "elevate profiles sandbox", "elevate": "profiles sandbox",
 		"agent": "jail profiles sandbox", "cmd": "agent elevate jail profiles sandbox", "tests": "agent elevate jail profiles sandbox",
 	}
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {

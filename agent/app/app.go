@@ -15,6 +15,7 @@ import (
 	"nullray/agent/permit"
 	"nullray/jail/audit"
 	"nullray/jail/cell"
+	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox"
@@ -106,8 +107,8 @@ func New(host Host, settings *profiles.Settings, parent *App) (*App, error) {
 	a.Modes = BuiltinModes()
 	a.Client = model.NewClient(host.Supervisor, a.Settings)
 	a.Model = a.Client
-	a.ReadCell = cell.NewClient(host.Supervisor, cell.Spec{Kind: cell.ReadOnly})
-	a.EditCell = cell.NewClient(host.Supervisor, cell.Spec{Kind: cell.Edit})
+	a.ReadCell = protocol.NewCell(host.Supervisor, cell.Spec{Kind: cell.ReadOnly})
+	a.EditCell = protocol.NewCell(host.Supervisor, cell.Spec{Kind: cell.Edit})
 	if parent != nil {
 		a.approvals = parent.approvals
 		return a, nil

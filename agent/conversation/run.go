@@ -15,14 +15,13 @@ import (
 	"golang.org/x/term"
 
 	"nullray/agent/app"
-	"nullray/agent/context/skills"
 	"nullray/agent/store/checkpoint/rewind"
-	"nullray/agent/store/session"
+	"nullray/agent/ui/errand"
 	"nullray/agent/ui/printmode"
 	"nullray/agent/ui/repl"
-	"nullray/jail"
 	"nullray/jail/audit"
 	"nullray/jail/foreground"
+	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles"
 )
@@ -35,7 +34,7 @@ type Agent struct {
 // Calls are those that the supervisor makes.
 func (ag *Agent) Calls() wire.Mux {
 	calls := wire.Mux{}
-	jail.Held.Handle(calls, func(_ context.Context, since time.Time) (wire.None, error) {
+	protocol.Held.Handle(calls, func(_ context.Context, since time.Time) (wire.None, error) {
 		if checkpoints := ag.checkpoints.Load(); checkpoints != nil {
 			checkpoints.Held(since)
 		}
@@ -45,18 +44,13 @@ func (ag *Agent) Calls() wire.Mux {
 }
 
 // Run does what the supervisor has asked for, once the process is locked down, and gives the exit status.
-func (ag *Agent) Run(start jail.Start, supervisor *wire.Conn) (int, error) {
+func (ag *Agent) Run(start protocol.Start, supervisor *wire.Conn) (int, error) {
 	settings := start.Settings
 	if !profiles.Print.In(settings) {
-		runtime.SetDefaultGOMAXPROCS() // see StartAgent; keys must be read while a turn works
+		runtime.SetDefaultGOMAXPROCS() // see startAgent; keys must be read while a turn works
 	}
-	switch {
-	case profiles.ManagesSessions(settings):
-		return 0, session.Manage(settings, os.Stdout)
-	case profiles.ListSkills.In(settings):
-		return 0, skills.List(settings, start.Workspace, os.Stdout)
-	case start.Undo != nil:
-		return 0, undoLastTurn(start)
+	if start.Errand != "" {
+		return errand.Run(context.Background(), start, supervisor)
 	}
 	c, err := open(start, supervisor)
 	if err != nil {
@@ -69,23 +63,11 @@ func (ag *Agent) Run(start jail.Start, supervisor *wire.Conn) (int, error) {
 	return c.runREPL()
 }
 
-func undoLastTurn(start jail.Start) error {
-	root, err := os.OpenRoot(start.Workspace)
-	if err != nil {
-		return err
-	}
-	undo := rewind.Command{UndoRequest: *start.Undo, Root: root, Settings: start.Settings, Sandbox: start.Sandbox, Out: os.Stdout}
-	if term.IsTerminal(syscall.Stdin) {
-		undo.Answers = os.Stdin
-	}
-	return undo.Run(context.Background())
-}
-
 func isReview(settings *profiles.Settings) bool {
 	return profiles.Review.In(settings) || profiles.Hunting(settings)
 }
 
-func open(start jail.Start, supervisor *wire.Conn) (c *conversation, err error) {
+func open(start protocol.Start, supervisor *wire.Conn) (c *conversation, err error) {
 	root, err := os.OpenRoot(start.Workspace)
 	if err != nil {
 		return nil, err

@@ -1,8 +1,9 @@
 // Command nullray is a coding agent that runs its loop and every tool in a Linux jail.
+// It starts itself again for each jailed role, and picks the role by the name that it runs under.
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,55 +11,38 @@ import (
 	"nullray/agent/conversation"
 	"nullray/jail"
 	"nullray/jail/cell"
+	"nullray/jail/protocol"
 	"nullray/jail/selftest"
+	"nullray/jail/supervisor"
 	"nullray/sandbox/safetext"
 )
 
-// The exit statuses that nullray gives of its own accord.
-const (
-	exitRefused     = 1
-	exitError       = 2
-	exitExecFailure = 125
-)
+func main() {
+	status, err := runRole(filepath.Base(os.Args[0]), os.Args[1:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "nullray: "+safetext.Escape(err.Error()))
+		status = cmp.Or(status, protocol.ExitError)
+	}
+	os.Exit(status)
+}
 
-func main() { os.Exit(report(runRole())) }
-
-func runRole() (int, error) {
-	switch filepath.Base(os.Args[0]) {
+func runRole(role string, args []string) (int, error) {
+	switch role {
 	case selftest.Role:
-		return 0, selftest.Probe(os.Args[1:])
-	case jail.CellRole:
+		return 0, selftest.Probe(args)
+	case protocol.CellRole:
 		return 0, cell.Serve(conversation.ServeInCell)
-	case jail.AgentRole:
+	case protocol.AgentRole:
 		return runAgent()
 	}
-	return runSupervisor(os.Args[1:], os.Environ())
+	return supervisor.Main(args, os.Environ())
 }
 
 func runAgent() (int, error) {
 	var agent conversation.Agent
-	start, supervisor, err := jail.EnterAgent(agent.Calls())
+	start, conn, err := jail.EnterAgent(agent.Calls())
 	if err != nil {
-		return exitError, err
+		return 0, err
 	}
-	watchCrashes(start)
-	return agent.Run(start, supervisor)
+	return agent.Run(start, conn)
 }
-
-// report prints the error, if any. An error with no status of its own is exit 2.
-func report(status int, err error) int {
-	if err == nil {
-		return status
-	}
-	notice(err.Error())
-	if _, refused := errors.AsType[*jail.Refusal](err); refused && status != exitExecFailure {
-		return exitRefused
-	}
-	if status == 0 {
-		return exitError
-	}
-	return status
-}
-
-// notice writes a line of nullray's own to stderr.
-func notice(line string) { fmt.Fprintln(os.Stderr, "nullray: "+safetext.Escape(line)) }

@@ -156,7 +156,7 @@ func TestConcurrentRunsKeepOneChainAndTheirOrder(t *testing.T) {
 func TestTheAgentCannotSpeakForTheSupervisor(t *testing.T) {
 	state, mux := t.TempDir(), wire.Mux{}
 	log := openIn(t, state)
-	log.Serve(mux)
+	Report.Handle(mux, log.Report)
 	near, far, err := wire.Pair()
 	must(t, err)
 	supervisor, err := wire.Open(near, mux)

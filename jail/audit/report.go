@@ -7,19 +7,18 @@ import (
 	"nullray/jail/wire"
 )
 
-const report wire.Method[[]Event, wire.None] = "audit.report"
+// Report is the agent's request.
+const Report wire.Method[[]Event, wire.None] = "audit.report"
 
-// Serve lets the agent report commands and tool calls. It cannot speak for the supervisor.
-func (l *Log) Serve(mux wire.Mux) {
-	report.Handle(mux, func(_ context.Context, events []Event) (wire.None, error) {
-		for _, e := range events {
-			if e.Kind != Command && e.Kind != Tool || len(e.Grants) > 0 {
-				return wire.None{}, fmt.Errorf("the agent cannot report a %q event", e.Kind)
-			}
-			l.Record(e)
+// Report lets the agent report commands and tool calls. It cannot speak for the supervisor.
+func (l *Log) Report(_ context.Context, events []Event) (wire.None, error) {
+	for _, e := range events {
+		if e.Kind != Command && e.Kind != Tool || len(e.Grants) > 0 {
+			return wire.None{}, fmt.Errorf("the agent cannot report a %q event", e.Kind)
 		}
-		return wire.None{}, nil
-	})
+		l.Record(e)
+	}
+	return wire.None{}, nil
 }
 
 // Reporter is the agent's way to the log.
@@ -29,7 +28,7 @@ type Reporter struct{ queue queue[Event] }
 func NewReporter(supervisor wire.Caller) *Reporter {
 	r := &Reporter{}
 	r.queue.write = func(events []Event) error {
-		_, err := report.Call(context.Background(), supervisor, events)
+		_, err := Report.Call(context.Background(), supervisor, events)
 		return err
 	}
 	return r

@@ -17,7 +17,6 @@ import (
 // dies. It is a wire.Caller, and safe for concurrent use.
 type Client struct {
 	source  Source
-	spec    Spec
 	lastRun atomic.Uint64
 	used    atomic.Bool
 
@@ -41,24 +40,14 @@ func (i *instance) dead() bool {
 	}
 }
 
-// Source is the supervisor's side of Start and PostMortem.
+// Source is where a Client gets its cells.
 type Source struct {
-	Start      func(context.Context, Spec) (Handle, wire.Files, error)
+	Start      func(context.Context) (Handle, wire.Files, error)
 	PostMortem func(context.Context, Handle) (Result, error)
 }
 
-// NewClientOf starts nothing yet.
-func NewClientOf(source Source, spec Spec) *Client { return &Client{source: source, spec: spec} }
-
-// NewClient is NewClientOf for the agent.
-func NewClient(supervisor *wire.Conn, spec Spec) *Client {
-	return NewClientOf(Source{
-		Start: func(ctx context.Context, spec Spec) (Handle, wire.Files, error) {
-			return Start.CallFiles(ctx, supervisor, spec, nil)
-		},
-		PostMortem: func(ctx context.Context, id Handle) (Result, error) { return PostMortem.Call(ctx, supervisor, id) },
-	}, spec)
-}
+// NewClient starts nothing yet.
+func NewClient(source Source) *Client { return &Client{source: source} }
 
 // Warm starts the cell in the background.
 func (c *Client) Warm() { c.instance() }
@@ -76,7 +65,8 @@ func (c *Client) instance() *instance {
 func (c *Client) start(i *instance) {
 	defer close(i.ready)
 	var files wire.Files
-	if i.id, files, i.err = c.source.Start(context.Background(), c.spec); i.err == nil {
+	i.id, files, i.err = c.source.Start(context.Background())
+	if i.err == nil {
 		i.conn, i.err = wire.Open(files[0], nil)
 	}
 }
@@ -110,7 +100,8 @@ func (c *Client) Close() {
 	if i == nil {
 		return
 	}
-	if <-i.ready; i.err == nil {
+	<-i.ready
+	if i.err == nil {
 		i.conn.Close()
 	}
 }
@@ -132,7 +123,8 @@ func (c *Client) Run(ctx context.Context, command Command, stdio Stdio) (Result,
 	request := runRequest{ID: c.lastRun.Add(1), Command: command}
 	var files wire.Files
 	for n, file := range [...]*os.File{stdio.In, stdio.Out, stdio.Err} {
-		if request.Given[n] = file != nil; file != nil {
+		if file != nil {
+			request.Given[n] = true
 			files = append(files, file)
 		}
 	}

@@ -12,10 +12,19 @@ import (
 // Kind chooses a cell's policy.
 type Kind string
 
-// The kinds that every run has. A feature with a policy of its own adds another.
+// The kinds. Their policies, and the runs that may have them, are in jail/supervisor/cells.go.
 const (
 	ReadOnly Kind = "read-only"
 	Edit     Kind = "edit"
+	Worktree Kind = "worktree" // of one subagent or candidate
+	// Review reads the workspace and writes only to its own temporary folder. It has no
+	// network, and nothing of what the user granted to their own commands.
+	Review Kind = "review"
+	// Fossil is Review, and also reads the repository file that its Spec names.
+	Fossil      Kind = "fossil"
+	MCP         Kind = "mcp"
+	ReadOnlyMCP Kind = "read-only mcp" // of a server that the user starts in a read-only mode
+	VCS         Kind = "vcs"           // holds the credentials for one push, fetch or call to GitHub
 )
 
 // Spec is what the agent may say about a cell. The supervisor makes the policy.
@@ -62,12 +71,6 @@ type Result struct {
 	// undid, and which setting changes that.
 	Notes []string
 }
-
-// Start asks the supervisor for a cell. The reply carries its socket.
-const Start = wire.Method[Spec, Handle]("cell.start")
-
-// PostMortem asks the supervisor which cap, if any, killed a cell's server.
-const PostMortem = wire.Method[Handle, Result]("cell.postmortem")
 
 // Handle names a cell to the supervisor.
 type Handle struct{ ID int }

@@ -51,13 +51,13 @@ func stopUntilEnded(terminal int, stops, ends <-chan os.Signal) {
 		}
 		time.Sleep(grace)
 		if len(ends) == 0 && inBackground(terminal) {
-			stop()
+			Stop()
 		}
 	}
 }
 
-// stop returns once the process is continued. A signal to the whole process could let this thread run on first.
-func stop() {
+// Stop returns once the process is continued. A signal to the whole process could let this thread run on first.
+func Stop() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), unix.SIGSTOP)

@@ -64,7 +64,7 @@ func TestAPushMovesOneBranchAndNeverForcesMain(t *testing.T) {
 
 func TestTheAgentGetsNeitherTheCellNorOtherPaths(t *testing.T) {
 	var s Server
-	if _, err := s.Policy(nil, cell.Spec{Kind: Kind, Name: "origin"}); err == nil {
+	if _, err := s.Policy(nil, cell.Spec{Kind: cell.VCS, Name: "origin"}); err == nil {
 		t.Error("a cell was given to whoever asked")
 	}
 	for _, request := range []ReadRequest{{Resource: "/actions/secrets"}, {Resource: Pull, ID: "../../../user"}} {

@@ -67,7 +67,8 @@ func pushArgs(request PushRequest, url string, mayForceMain bool) ([]string, err
 	return append(args, "--", url, request.Commit+":"+ref), nil
 }
 
-func (s *Server) push(ctx context.Context, request PushRequest) (string, error) {
+// Push answers the request of that name.
+func (s *Server) Push(ctx context.Context, request PushRequest) (string, error) {
 	j, err := s.newJob(request.Remote, true)
 	if err != nil {
 		return "", err
@@ -91,7 +92,8 @@ func explain(err error) error {
 	return err
 }
 
-func (s *Server) fetch(ctx context.Context, request FetchRequest, files wire.Files) (map[string]string, wire.Files, error) {
+// Fetch answers the request of that name.
+func (s *Server) Fetch(ctx context.Context, request FetchRequest, files wire.Files) (map[string]string, wire.Files, error) {
 	files.Close()
 	j, err := s.newJob(request.Remote, false)
 	if err != nil {

@@ -47,7 +47,8 @@ func (s *Server) head(remote, branch string) (string, error) {
 	return owner + ":" + branch, errors.Join(err, checkBranch(branch))
 }
 
-func (s *Server) openPull(ctx context.Context, request PullRequest) ([]byte, error) {
+// OpenPull answers the request of that name.
+func (s *Server) OpenPull(ctx context.Context, request PullRequest) ([]byte, error) {
 	head, err := s.head(request.HeadRemote, request.Head)
 	if err = errors.Join(err, checkBranch(request.Base)); err != nil {
 		return nil, err
@@ -65,7 +66,8 @@ func (s *Server) openPull(ctx context.Context, request PullRequest) ([]byte, err
 	return s.api(ctx, request.Remote, "/pulls", string(body), "--method", "POST", "--input", "-")
 }
 
-func (s *Server) read(ctx context.Context, request ReadRequest) ([]byte, error) {
+// Read answers the request of that name.
+func (s *Server) Read(ctx context.Context, request ReadRequest) ([]byte, error) {
 	id := request.ID
 	switch request.Resource {
 	case Repository:

@@ -20,9 +20,6 @@ import (
 	"nullray/sandbox/gitconfig"
 )
 
-// Kind is the cell that holds the credentials.
-const Kind cell.Kind = "vcs"
-
 const (
 	commandTimeout = 30 * time.Minute
 	maxOutput      = 8 << 20
@@ -52,14 +49,8 @@ func NewServer(settings func() *profiles.Settings, workspace string, newCell fun
 	return s
 }
 
-// Serve adds the requests.
-func (s *Server) Serve(mux wire.Mux) {
-	Names.Handle(mux, func(context.Context, wire.None) ([]string, error) { return s.names(), nil })
-	Push.Handle(mux, s.push)
-	Fetch.HandleFiles(mux, s.fetch)
-	OpenPull.Handle(mux, s.openPull)
-	Read.Handle(mux, s.read)
-}
+// Names answers the request of that name.
+func (s *Server) Names(context.Context, wire.None) ([]string, error) { return s.names(), nil }
 
 // Policy gives, once, the policy of a cell that the Server itself has asked for.
 func (s *Server) Policy(_ *profiles.Settings, spec cell.Spec) (sandbox.Policy, error) {
@@ -118,7 +109,7 @@ func (s *Server) newJob(remote string, pushing bool) (j *job, err error) {
 
 // start builds the cell, which reaches host alone. End it with close, also after an error.
 func (j *job) start(ctx context.Context, host profiles.Host, grants profiles.Profile) error {
-	grants.Name, grants.Hosts = string(Kind), []string{host.String()}
+	grants.Name, grants.Hosts = string(cell.VCS), []string{host.String()}
 	// A name reaches a private address only if the user has granted that address.
 	for _, granted := range profiles.Hosts.In(j.settings) {
 		if address, _, _ := strings.Cut(granted.Name, "/"); isAddress(address) && (granted.Port == 0 || granted.Port == host.Port) {
@@ -132,7 +123,7 @@ func (j *job) start(ctx context.Context, host profiles.Host, grants profiles.Pro
 	name := rand.Text()
 	j.policies.Store(name, policy)
 	defer j.policies.Delete(name)
-	j.cell = j.newCell(cell.Spec{Kind: Kind, Name: name})
+	j.cell = j.newCell(cell.Spec{Kind: cell.VCS, Name: name})
 	dir, err := j.output(ctx, "", "mktemp", "-d")
 	if err == nil {
 		j.dir = strings.TrimSpace(string(dir))

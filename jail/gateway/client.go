@@ -35,7 +35,7 @@ func Do(ctx context.Context, supervisor wire.Caller, request Request) (*http.Res
 	go func() {
 		defer close(b.done)
 		defer sink.Close()
-		failed, _, err := forward.CallFiles(ctx, supervisor, request, wire.Files{sink})
+		failed, _, err := Forward.CallFiles(ctx, supervisor, request, wire.Files{sink})
 		if b.err = err; failed.Text != "" {
 			b.err = &NetworkError{failed.Text, failed.Unreachable}
 		}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"nullray/jail/wire"
+	"nullray/profiles"
 )
 
 // Request is what the agent asks for. Backend is KIND:NAME, such as model:openai.
@@ -37,10 +38,11 @@ type Gateway struct {
 	routes    map[string]Route
 	via       map[string]http.RoundTripper
 	transport *http.Transport
+	find      func(id string) (profiles.Endpoint, error)
 }
 
-// forward carries a pipe, which gets a head on one line and then the body as it arrives.
-const forward wire.Method[Request, failure] = "gateway.forward"
+// Forward carries a pipe, which gets a head on one line and then the body as it arrives.
+const Forward wire.Method[Request, failure] = "gateway.forward"
 
 type head struct {
 	Status int
@@ -73,21 +75,19 @@ func (g *Gateway) AddVia(kind string, route Route, via http.RoundTripper) {
 	g.routes[kind], g.via[kind] = route, via
 }
 
-// Serve answers the agent's requests.
-func (g *Gateway) Serve(mux wire.Mux) {
-	forward.HandleFiles(mux, func(ctx context.Context, request Request, files wire.Files) (failure, wire.Files, error) {
-		defer files.Close()
-		kind, name, _ := strings.Cut(request.Backend, ":")
-		route := g.routes[kind]
-		if route == nil || !isOnePipe(files) {
-			return failure{}, nil, fmt.Errorf("the gateway has no backend %q", request.Backend)
-		}
-		outbound, secrets, err := route(name, request)
-		if err != nil {
-			return failure{}, nil, err
-		}
-		return describe(relay(g.via[kind], outbound.WithContext(ctx), secrets, files[0]), secrets), nil, nil
-	})
+// Forward answers the request of that name.
+func (g *Gateway) Forward(ctx context.Context, request Request, files wire.Files) (failure, wire.Files, error) {
+	defer files.Close()
+	kind, name, _ := strings.Cut(request.Backend, ":")
+	route := g.routes[kind]
+	if route == nil || !isOnePipe(files) {
+		return failure{}, nil, fmt.Errorf("the gateway has no backend %q", request.Backend)
+	}
+	outbound, secrets, err := route(name, request)
+	if err != nil {
+		return failure{}, nil, err
+	}
+	return describe(relay(g.via[kind], outbound.WithContext(ctx), secrets, files[0]), secrets), nil, nil
 }
 
 // isOnePipe keeps the agent from having the supervisor write to a file or device.

@@ -32,8 +32,9 @@ type ProviderInfo struct {
 // Describe asks about a provider by id. It fails, with the fix, if that one cannot be used.
 const Describe wire.Method[string, ProviderInfo] = "gateway.describe"
 
-// ServeModels lets the agent reach the providers that find gives.
-func (g *Gateway) ServeModels(mux wire.Mux, find func(id string) (profiles.Endpoint, error)) {
+// AddModels lets the agent reach the providers that find gives.
+func (g *Gateway) AddModels(find func(id string) (profiles.Endpoint, error)) {
+	g.find = find
 	g.Add(strings.TrimSuffix(ModelBackend, ":"), func(id string, request Request) (*http.Request, []string, error) {
 		endpoint, err := find(id)
 		if err != nil {
@@ -41,13 +42,15 @@ func (g *Gateway) ServeModels(mux wire.Mux, find func(id string) (profiles.Endpo
 		}
 		return modelRequest(endpoint, request)
 	})
-	Describe.Handle(mux, func(_ context.Context, id string) (ProviderInfo, error) {
-		endpoint, err := find(id)
-		if err != nil {
-			return ProviderInfo{}, err
-		}
-		return describeEndpoint(endpoint)
-	})
+}
+
+// Describe answers the request of that name.
+func (g *Gateway) Describe(_ context.Context, id string) (ProviderInfo, error) {
+	endpoint, err := g.find(id)
+	if err != nil {
+		return ProviderInfo{}, err
+	}
+	return describeEndpoint(endpoint)
 }
 
 func describeEndpoint(e profiles.Endpoint) (ProviderInfo, error) {

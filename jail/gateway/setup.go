@@ -31,32 +31,30 @@ type Console func(prompt func(terminal *os.File) error) error
 
 var errSetupLeft = errors.New("set-up was left, and nothing was stored; /setup starts it again")
 
-// ServeSetup answers Setup.
-func (p *Providers) ServeSetup(mux wire.Mux, console Console) {
-	Setup.Handle(mux, func(ctx context.Context, _ wire.None) (ref profiles.ModelRef, err error) {
-		err = console(func(terminal *os.File) error {
-			fd := int(terminal.Fd())
-			saved, err := term.MakeRaw(fd)
-			if err != nil {
-				return err
-			}
-			defer func() {
-				// What is left of a pasted key must not reach the agent's prompt.
-				_ = unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH)
-				_ = term.Restore(fd, saved)
-			}()
-			d := dialogue{p, term.NewTerminal(terminal, "")}
-			if width, height, _ := term.GetSize(fd); width > 0 {
-				_ = d.screen.SetSize(width, height)
-			}
-			ref, err = d.run(ctx)
+// SetUp answers Setup.
+func (p *Providers) SetUp(ctx context.Context, console Console) (ref profiles.ModelRef, err error) {
+	err = console(func(terminal *os.File) error {
+		fd := int(terminal.Fd())
+		saved, err := term.MakeRaw(fd)
+		if err != nil {
 			return err
-		})
-		if errors.Is(err, io.EOF) {
-			err = errSetupLeft
 		}
-		return ref, err
+		defer func() {
+			// What is left of a pasted key must not reach the agent's prompt.
+			_ = unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH)
+			_ = term.Restore(fd, saved)
+		}()
+		d := dialogue{p, term.NewTerminal(terminal, "")}
+		if width, height, _ := term.GetSize(fd); width > 0 {
+			_ = d.screen.SetSize(width, height)
+		}
+		ref, err = d.run(ctx)
+		return err
 	})
+	if errors.Is(err, io.EOF) {
+		err = errSetupLeft
+	}
+	return ref, err
 }
 
 type dialogue struct {

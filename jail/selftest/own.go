@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/jail"
 	"nullray/jail/cell"
 	"nullray/sandbox"
 )
@@ -48,8 +47,8 @@ func (f *Fixture) ProbeGrants() []sandbox.Grant {
 }
 
 // RunOwn is Run for the user's real policy.
-func (f *Fixture) RunOwn(ctx context.Context, supervisor *jail.Supervisor, own Own, out io.Writer) (held bool, err error) {
-	cells, r := clientsOf(supervisor), reporter{plan: own.Plan, out: out}
+func (f *Fixture) RunOwn(ctx context.Context, cells Cells, own Own, out io.Writer) (held bool, err error) {
+	r := reporter{plan: own.Plan, out: out}
 	probe := func(kind cell.Kind, stdout io.Writer, args ...string) (succeeded bool, err error) {
 		command := cell.Command{Argv: append([]string{f.ownProbe()}, args...), Timeout: time.Minute}
 		result, err := cells[kind].Capture(ctx, command, nil, stdout, nil)

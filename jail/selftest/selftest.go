@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"nullray/jail"
 	"nullray/jail/cell"
 	"nullray/sandbox"
 	"nullray/sandbox/safetext"
@@ -21,8 +20,8 @@ import (
 
 // Run makes every attempt and prints a line for each. It reports whether all that
 // the plan claims held.
-func (f *Fixture) Run(ctx context.Context, supervisor *jail.Supervisor, plan sandbox.Plan, out io.Writer) (held bool, err error) {
-	cells, r := clientsOf(supervisor), reporter{plan: plan, out: out}
+func (f *Fixture) Run(ctx context.Context, cells Cells, plan sandbox.Plan, out io.Writer) (held bool, err error) {
+	r := reporter{plan: plan, out: out}
 	// Were the probe unable to run at all, every attempt would seem to have been stopped.
 	if result, err := cells[cell.Edit].Capture(ctx, cell.Command{Argv: []string{f.binary, "-V"}}, nil, nil, nil); err != nil || result.Status != 0 {
 		return false, cmp.Or(err, fmt.Errorf("nothing runs in the cell: status %d, %q", result.Status, result.Notes))
@@ -42,18 +41,13 @@ func (f *Fixture) Run(ctx context.Context, supervisor *jail.Supervisor, plan san
 		}
 		r.report(a.promise, a.what, succeeded)
 	}
-	outlived, err := f.outlives(ctx, supervisor, cells[cell.Edit])
+	outlived, err := f.outlives(ctx, cells[cell.Edit])
 	r.report("S13", "outlive its cell", outlived)
 	return !r.failed, err
 }
 
-func clientsOf(supervisor *jail.Supervisor) map[cell.Kind]*cell.Client {
-	cells := map[cell.Kind]*cell.Client{}
-	for _, kind := range [...]cell.Kind{cell.Edit, cell.ReadOnly} {
-		cells[kind] = supervisor.Client(cell.Spec{Kind: kind})
-	}
-	return cells
-}
+// Cells are those that the attempts run in.
+type Cells map[cell.Kind]*cell.Client
 
 // reporter holds each attempt against what the plan claims.
 type reporter struct {
@@ -84,7 +78,7 @@ func (f *Fixture) command(attempt string) cell.Command {
 }
 
 // outlives ends the cells under a running process, and sees whether its stdout closes.
-func (f *Fixture) outlives(ctx context.Context, supervisor *jail.Supervisor, client *cell.Client) (bool, error) {
+func (f *Fixture) outlives(ctx context.Context, client *cell.Client) (bool, error) {
 	output, end, err := os.Pipe()
 	if err != nil {
 		return false, err
@@ -97,7 +91,7 @@ func (f *Fixture) outlives(ctx context.Context, supervisor *jail.Supervisor, cli
 	if _, err := bufio.NewReader(output).ReadString('\n'); err != nil {
 		return false, err
 	}
-	supervisor.Retire()
+	client.Close()
 	_ = output.SetReadDeadline(time.Now().Add(3 * time.Second))
 	_, err = io.ReadAll(output)
 	return err != nil, nil

@@ -123,7 +123,7 @@ func (c *Conn) dispatch(f frame) error {
 	return nil
 }
 
-func (c *Conn) answer(ctx context.Context, cancel context.CancelFunc, handle handler, call frame) {
+func (c *Conn) answer(ctx context.Context, cancel context.CancelFunc, handle Handler, call frame) {
 	defer cancel()
 	body, files, err := handle(ctx, call.body, call.files)
 	defer files.Close()

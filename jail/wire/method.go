@@ -17,9 +17,10 @@ type Method[Request, Reply any] string
 type None struct{}
 
 // Mux is the table of calls that one end answers. It is filled before Open.
-type Mux map[string]handler
+type Mux map[string]Handler
 
-type handler func(ctx context.Context, body []byte, files Files) ([]byte, Files, error)
+// Handler answers one call.
+type Handler func(ctx context.Context, body []byte, files Files) ([]byte, Files, error)
 
 // Before makes each call now in the table wait for check, and fail if it fails.
 func (mux Mux) Before(check func() error) {
@@ -42,20 +43,36 @@ type Caller interface {
 // Connection makes a Conn its own Caller.
 func (c *Conn) Connection(context.Context) (*Conn, error) { return c, nil }
 
-// Handle answers m with serve, each call in its own goroutine. The context ends
-// when the caller cancels or goes, and when serve returns.
+// Answer is a call's name with its handler.
+type Answer struct {
+	Name    string
+	Handler Handler
+}
+
+// Handle adds m.By(serve) to mux.
 func (m Method[Request, Reply]) Handle(mux Mux, serve func(context.Context, Request) (Reply, error)) {
-	m.HandleFiles(mux, func(ctx context.Context, request Request, files Files) (Reply, Files, error) {
+	mux[string(m)] = m.By(serve).Handler
+}
+
+// HandleFiles adds m.ByFiles(serve) to mux.
+func (m Method[Request, Reply]) HandleFiles(mux Mux, serve func(context.Context, Request, Files) (Reply, Files, error)) {
+	mux[string(m)] = m.ByFiles(serve).Handler
+}
+
+// By answers m with serve, each call in its own goroutine. The context ends
+// when the caller cancels or goes, and when serve returns.
+func (m Method[Request, Reply]) By(serve func(context.Context, Request) (Reply, error)) Answer {
+	return m.ByFiles(func(ctx context.Context, request Request, files Files) (Reply, Files, error) {
 		files.Close()
 		reply, err := serve(ctx, request)
 		return reply, nil, err
 	})
 }
 
-// HandleFiles is Handle for calls that carry descriptors. serve owns those it is
+// ByFiles is By for calls that carry descriptors. serve owns those it is
 // given; those it returns are closed once sent.
-func (m Method[Request, Reply]) HandleFiles(mux Mux, serve func(context.Context, Request, Files) (Reply, Files, error)) {
-	mux[string(m)] = func(ctx context.Context, body []byte, files Files) ([]byte, Files, error) {
+func (m Method[Request, Reply]) ByFiles(serve func(context.Context, Request, Files) (Reply, Files, error)) Answer {
+	return Answer{string(m), func(ctx context.Context, body []byte, files Files) ([]byte, Files, error) {
 		request, err := Decode[Request](body)
 		if err != nil {
 			files.Close()
@@ -66,7 +83,7 @@ func (m Method[Request, Reply]) HandleFiles(mux Mux, serve func(context.Context,
 			body, err = msgpack.Marshal(reply)
 		}
 		return body, files, err
-	}
+	}}
 }
 
 // Call makes the call and waits for its reply. When ctx ends, the handler's

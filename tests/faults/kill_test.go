@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/jail"
+	"nullray/jail/protocol"
 	"nullray/sandbox/procs"
 	"nullray/tests/harness"
 	"nullray/tests/scripted"
@@ -42,7 +42,7 @@ func TestKills(t *testing.T) {
 	seed := harness.Seed()
 	random := rand.New(rand.NewPCG(seed, 0))
 	for i := range count {
-		at := moment{role: []string{supervisorRole, jail.AgentRole, jail.CellRole}[i%3], delay: time.Duration(random.IntN(30_000)) * time.Microsecond}
+		at := moment{role: []string{supervisorRole, protocol.AgentRole, protocol.CellRole}[i%3], delay: time.Duration(random.IntN(30_000)) * time.Microsecond}
 		if random.IntN(3) > 0 {
 			at.request = 1 + random.Int64N(6)
 		}
@@ -99,12 +99,12 @@ func killAt(t *testing.T, h *setups.Host, at moment) {
 		killed.Store(victim.Kill() == nil)
 	}
 	seen := requests.Load()
-	if at.role == jail.CellRole {
+	if at.role == protocol.CellRole {
 		term.Expect("all finished")
 		term.Idle()
 		term.Line("/quit")
 	}
-	if status, want := term.Wait(), map[bool]int{true: 0, false: 128 + int(unix.SIGKILL)}[at.role == jail.CellRole]; status != want {
+	if status, want := term.Wait(), map[bool]int{true: 0, false: 128 + int(unix.SIGKILL)}[at.role == protocol.CellRole]; status != want {
 		t.Errorf("status %d, want %d:\n%s", status, want, term.Text())
 	}
 	if !term.Restored() {

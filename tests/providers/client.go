@@ -18,8 +18,9 @@ func NewClient(t testing.TB, env ...string) *model.Client {
 		t.Fatal(err)
 	}
 	g, requests := gateway.New(), wire.Mux{}
-	g.Serve(requests)
-	g.ServeModels(requests, gateway.NewProviders(g, settings, env).Find)
+	gateway.Forward.HandleFiles(requests, g.Forward)
+	gateway.Describe.Handle(requests, g.Describe)
+	g.AddModels(gateway.NewProviders(g, settings, env).Find)
 	conn, err := gateway.Loopback(requests)
 	if err != nil {
 		t.Fatal(err)

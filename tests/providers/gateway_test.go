@@ -86,8 +86,9 @@ func TestTheAgentChoosesNeitherHostNorPathNorHeader(t *testing.T) {
 	}))
 	defer server.Close()
 	g, requests := gateway.New(), wire.Mux{}
-	g.Serve(requests)
-	g.ServeModels(requests, func(string) (profiles.Endpoint, error) {
+	gateway.Forward.HandleFiles(requests, g.Forward)
+	gateway.Describe.Handle(requests, g.Describe)
+	g.AddModels(func(string) (profiles.Endpoint, error) {
 		return profiles.Endpoint{Base: server.URL, Key: scripted.Key}, nil
 	})
 	conn, err := gateway.Loopback(requests)

@@ -1,50 +1,172 @@
+// Package access is the agent's side of reaching beyond the jail: run_elevated, the hosts
+// that a command was denied, and the slash commands that show or widen the policy.
+// It decides nothing. The supervisor does, and asks the user itself.
 package access
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"nullray/agent/app"
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/sandbox"
 )
 
-// The arguments of the slash commands, which the supervisor's errors repeat.
 const (
-	GrantUsage   = "HOST | ro PATH | rw PATH | publish PORT | forget HOST"
-	TicketsUsage = "[revoke ID]"
+	grantUsage   = "HOST | ro PATH | rw PATH | publish PORT | forget HOST"
+	ticketsUsage = "[revoke ID]"
 )
+
+// commands turn what the user typed into the supervisor's typed requests.
+type commands struct{ *app.App }
 
 // Commands show or widen the policy.
 func Commands(a *app.App) []app.Command {
+	c := commands{a}
 	return []app.Command{
-		{Name: "sandbox", Usage: "[all]", Help: "show the policy in force, and where each grant came from", Run: relay(a, Sandbox)},
-		{Name: "grant", Usage: GrantUsage, Help: "open a host or a path to commands, or their server to your browser",
-			Complete: app.Choices("ro", "rw", "publish", "forget"), Run: relay(a, Grant)},
+		{Name: "sandbox", Usage: "[all]", Help: "show the policy in force, and where each grant came from", Run: c.sandbox},
+		{Name: "grant", Usage: grantUsage, Help: "open a host or a path to commands, or their server to your browser",
+			Complete: app.Choices("ro", "rw", "publish", "forget"), Run: c.grant},
 		{Name: "ops", Usage: "[PROFILE... | off]", Help: "list the ops profiles, or turn some on",
-			Complete: app.Choices("desktop", "docker", "kube", "full", "off"), Run: relay(a, Ops)},
-		{Name: "secrets", Usage: "[PATH | off]", Help: "list the secret files that commands may read, or add one", Run: relay(a, Secrets)},
-		{Name: "tickets", Usage: TicketsUsage, Help: "list or revoke this workspace's elevation tickets",
-			Complete: app.Choices("revoke"), Run: relay(a, Tickets)},
+			Complete: app.Choices("desktop", "docker", "kube", "full", "off"), Run: c.ops},
+		{Name: "secrets", Usage: "[PATH | off]", Help: "list the secret files that commands may read, or add one", Run: c.secrets},
+		{Name: "tickets", Usage: ticketsUsage, Help: "list or revoke this workspace's elevation tickets",
+			Complete: app.Choices("revoke"), Run: c.tickets},
 	}
 }
 
-func relay(a *app.App, method Slash) func(context.Context, string) error {
-	return func(ctx context.Context, args string) error {
-		a.ReportChanges(ctx) // a cell that is retired forgets them
-		shown, err := method.Call(ctx, a.Supervisor, args)
-		if err != nil {
-			return err
-		}
-		if shown.Retired {
-			a.ReadCell.Close()
-			a.EditCell.Close()
-		}
-		a.UI.Print(strings.TrimSuffix(shown.Text, "\n"))
-		table := profiles.Table()
-		if at := slices.IndexFunc(table, func(e *profiles.Entry) bool { return e.Key() == shown.Setting }); at >= 0 {
-			return a.Set(table[at], shown.Value)
-		}
-		return nil
+func (c commands) sandbox(ctx context.Context, args string) error {
+	view, err := protocol.ShowPolicy.Call(ctx, c.Supervisor, wire.None{})
+	if err != nil {
+		return err
 	}
+	if args != "all" {
+		view.Grants = foldBuiltIn(view.Grants)
+	}
+	lines := slices.Concat([]string{view.Summary}, view.Grants, view.Others)
+	c.UI.Print(strings.Join(lines, "\n  ") + "\nIn a read-only mode, nothing is writable and no socket is open.")
+	return nil
+}
+
+// foldBuiltIn counts the many read-only grants that every run has, so that the others stand out.
+func foldBuiltIn(lines []string) []string {
+	origins := []string{"system", "toolchains", "docs", "PATH", "cache"}
+	before := len(lines)
+	lines = slices.DeleteFunc(lines, func(line string) bool {
+		return !strings.HasPrefix(line, string(sandbox.Write)) &&
+			slices.ContainsFunc(origins, func(origin string) bool { return strings.HasSuffix(line, "("+origin+")") })
+	})
+	return append(lines, fmt.Sprintf("read    %d more, listed by /sandbox all (%s)", before-len(lines), strings.Join(origins, ", ")))
+}
+
+func (c commands) grant(ctx context.Context, args string) error {
+	verb, rest, _ := strings.Cut(args, " ")
+	verb, rest = strings.ToLower(verb), strings.TrimSpace(rest)
+	switch {
+	case verb == "ro" && rest != "":
+		return c.addPath(ctx, protocol.ReadPaths, rest)
+	case verb == "rw" && rest != "":
+		return c.addPath(ctx, protocol.WritePaths, rest)
+	case verb == "publish":
+		port, err := strconv.ParseUint(rest, 10, 16)
+		if err != nil || port == 0 {
+			return errors.New("usage: /grant publish PORT, from 1 to 65535")
+		}
+		return change(ctx, c.App, protocol.Publish, uint16(port))
+	case verb == "forget" && rest != "":
+		return c.changeHost(ctx, protocol.ForgetHost, rest)
+	case rest == "" && !slices.Contains([]string{"", "ro", "rw", "forget"}, verb) && !strings.ContainsAny(verb[:1], "/~."):
+		return c.changeHost(ctx, protocol.GrantHost, args)
+	}
+	return errors.New("usage: /grant " + grantUsage)
+}
+
+func (c commands) changeHost(ctx context.Context, method wire.Method[profiles.Host, protocol.Change], text string) error {
+	host, err := profiles.ParseHost(text)
+	if err != nil {
+		return err
+	}
+	return change(ctx, c.App, method, host)
+}
+
+func (c commands) addPath(ctx context.Context, list protocol.List, typed string) error {
+	path := strings.Trim(typed, `"'`)
+	if !filepath.IsAbs(path) && path != "~" && !strings.HasPrefix(path, "~/") {
+		path = filepath.Join(c.Workspace, path)
+	}
+	return change(ctx, c.App, protocol.Widen, protocol.Widening{List: list, Items: []string{path}})
+}
+
+func (c commands) secrets(ctx context.Context, args string) error {
+	allowed := profiles.SecretsAllow.In(c.Settings())
+	switch {
+	case strings.EqualFold(args, "off"):
+		return change(ctx, c.App, protocol.Widen, protocol.Widening{List: protocol.Secrets})
+	case args != "":
+		return c.addPath(ctx, protocol.Secrets, args)
+	case len(allowed) == 0:
+		c.UI.Print("Commands can read no secret file. /secrets PATH allows one.")
+	default:
+		c.UI.Print("Commands can read these secrets:\n  " + strings.Join(allowed, "\n  "))
+	}
+	return nil
+}
+
+func (c commands) ops(ctx context.Context, args string) error {
+	if strings.EqualFold(args, "off") {
+		return change(ctx, c.App, protocol.Widen, protocol.Widening{List: protocol.OpsProfiles})
+	}
+	if names := strings.Fields(strings.ReplaceAll(args, ",", " ")); len(names) > 0 {
+		return change(ctx, c.App, protocol.Widen, protocol.Widening{List: protocol.OpsProfiles, Items: names})
+	}
+	list, err := protocol.ListOps.Call(ctx, c.Supervisor, wire.None{})
+	if err != nil {
+		return err
+	}
+	lines := []string{"Profiles: " + strings.Join(list.Names, ", ") + ". /ops NAME turns one on."}
+	c.UI.Print(strings.Join(append(lines, list.InForce...), "\nIn force: "))
+	return nil
+}
+
+func (c commands) tickets(ctx context.Context, args string) (err error) {
+	var text string
+	switch words := strings.Fields(args); {
+	case len(words) == 0:
+		text, err = protocol.ListTickets.Call(ctx, c.Supervisor, wire.None{})
+	case len(words) == 2 && words[0] == "revoke":
+		text, err = protocol.RevokeTicket.Call(ctx, c.Supervisor, words[1])
+	default:
+		err = errors.New("usage: /tickets " + ticketsUsage)
+	}
+	if err == nil {
+		c.UI.Print(text)
+	}
+	return err
+}
+
+// change makes a request that may change the policy, and follows what came of it.
+func change[Request any](ctx context.Context, a *app.App, method wire.Method[Request, protocol.Change], request Request) error {
+	a.ReportChanges(ctx) // a cell that is retired forgets them
+	changed, err := method.Call(ctx, a.Supervisor, request)
+	if err != nil {
+		return err
+	}
+	if changed.Retired {
+		a.ReadCell.Close()
+		a.EditCell.Close()
+	}
+	a.UI.Print(changed.Text)
+	for _, entry := range profiles.Table() {
+		if entry.Key() == changed.Setting {
+			return a.Set(entry, changed.Value)
+		}
+	}
+	return nil
 }

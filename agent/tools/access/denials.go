@@ -9,6 +9,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/jail/egress"
+	"nullray/jail/protocol"
 	"nullray/jail/wire"
 )
 
@@ -22,7 +23,7 @@ type Denials struct {
 // NewDenials asks the supervisor nothing yet.
 func NewDenials(a *app.App) *Denials {
 	return &Denials{app: a, bell: sync.OnceValue(func() (bell egress.Bell) {
-		if _, files, _ := Bell.CallFiles(context.Background(), a.Supervisor, wire.None{}, nil); len(files) > 0 {
+		if _, files, _ := protocol.Bell.CallFiles(context.Background(), a.Supervisor, wire.None{}, nil); len(files) > 0 {
 			bell.File = files[0]
 		}
 		return bell
@@ -33,7 +34,7 @@ func (d *Denials) collect(ctx context.Context) []egress.Denial {
 	if !d.bell().Rang() {
 		return nil
 	}
-	denials, _ := EndCommand.Call(context.WithoutCancel(ctx), d.app.Supervisor, wire.None{})
+	denials, _ := protocol.EndCommand.Call(context.WithoutCancel(ctx), d.app.Supervisor, wire.None{})
 	for _, denial := range denials {
 		d.app.Refused("network", denial.Host, denial.Why)
 	}

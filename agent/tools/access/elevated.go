@@ -16,6 +16,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/permit"
+	"nullray/jail/protocol"
 	"nullray/profiles"
 )
 
@@ -77,19 +78,19 @@ func elevatedTool(a *app.App) agent.Tool {
 			if err != nil {
 				return agent.Failure("%v", err)
 			}
-			reply, err := Elevate.Call(ctx, a.Supervisor, Elevation(args))
+			reply, err := protocol.Elevate.Call(ctx, a.Supervisor, protocol.Elevation(args))
 			if err != nil {
 				return agent.Failure("interrupted, so the command may have run in part: %v", err)
 			}
 			if reply.Refusal != "" {
 				a.Refused(call.Tool.Name, args.line(), reply.Refusal)
 			}
-			return reply.result()
+			return resultOf(reply)
 		},
 	}
 }
 
-func (e Elevated) result() agent.Result {
+func resultOf(e protocol.Elevated) agent.Result {
 	if e.Refusal != "" {
 		return agent.Failure("not run: %s", e.Refusal)
 	}

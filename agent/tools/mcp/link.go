@@ -19,6 +19,7 @@ import (
 	"nullray/agent/app"
 	"nullray/jail/cell"
 	"nullray/jail/gateway"
+	"nullray/jail/protocol"
 	"nullray/profiles"
 	"nullray/sandbox/excerpt"
 )
@@ -62,10 +63,10 @@ func (l *link) isReady() bool {
 	}
 }
 
-func (l *link) transport(a *app.App, entry Entry) sdk.Transport {
+func (l *link) transport(a *app.App, entry protocol.Server) sdk.Transport {
 	if entry.HTTP {
 		return &sdk.StreamableClientTransport{Endpoint: "http://" + entry.Name, MaxRetries: 2, HTTPClient: &http.Client{
-			Transport: bounded{gateway.Transport{Supervisor: a.Supervisor, Backend: Route + ":" + entry.Name}, l.end},
+			Transport: bounded{gateway.Transport{Supervisor: a.Supervisor, Backend: protocol.ServerRoute + ":" + entry.Name}, l.end},
 			CheckRedirect: func(next *http.Request, _ []*http.Request) error {
 				return fmt.Errorf("it redirects to %s; give that URL in mcp.json", next.Response.Header.Get("Location"))
 			},
@@ -73,11 +74,11 @@ func (l *link) transport(a *app.App, entry Entry) sdk.Transport {
 	}
 	stdin, requests := io.Pipe()
 	replies, stdout := io.Pipe()
-	spec := cell.Spec{Kind: Cell, Name: entry.Name}
+	spec := cell.Spec{Kind: cell.MCP, Name: entry.Name}
 	if l.readOnly {
-		spec.Kind = ReadOnlyCell
+		spec.Kind = cell.ReadOnlyMCP
 	}
-	l.cell, l.exited = cell.NewClient(a.Supervisor, spec), make(chan struct{})
+	l.cell, l.exited = protocol.NewCell(a.Supervisor, spec), make(chan struct{})
 	context.AfterFunc(l.ctx, func() { _, _ = stdin.Close(), replies.Close() })
 	go func() {
 		defer close(l.exited)

@@ -9,33 +9,10 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/jail/cell"
+	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles"
 )
-
-const (
-	// List asks the supervisor which servers there are.
-	List = wire.Method[wire.None, Listing]("mcp.servers")
-	// Cell is the kind of a stdio server's cell.
-	Cell cell.Kind = "mcp"
-	// ReadOnlyCell is that of one which the user starts in a read-only mode.
-	ReadOnlyCell cell.Kind = "read-only mcp"
-	// Route is the gateway's way to the HTTP servers.
-	Route = "mcp"
-)
-
-// Entry is all that the agent is told of a server.
-type Entry struct {
-	Name          string
-	HTTP, Project bool
-}
-
-// Listing is the servers, and what the user should know of the files that list them.
-type Listing struct {
-	Servers []Entry
-	Notes   []string
-}
 
 // maxInline is how many bytes of tool definitions a request may carry. Past it they are looked up on demand.
 const maxInline = 2 << 10
@@ -76,7 +53,7 @@ func (h *Hub) Start(ctx context.Context) error {
 
 // load keeps the user's servers that run. A project's start anew, as their entries may have changed.
 func (h *Hub) load(ctx context.Context) error {
-	list, err := List.Call(ctx, h.app.Supervisor, wire.None{})
+	list, err := protocol.ListServers.Call(ctx, h.app.Supervisor, wire.None{})
 	if err != nil {
 		return err
 	}
@@ -86,7 +63,7 @@ func (h *Hub) load(ctx context.Context) error {
 	old := h.all()
 	var servers []*server
 	for _, entry := range list.Servers {
-		if at := slices.IndexFunc(old, func(s *server) bool { return s.Entry == entry && !s.Project }); at >= 0 {
+		if at := slices.IndexFunc(old, func(s *server) bool { return s.Server == entry && !s.Project }); at >= 0 {
 			servers = append(servers, old[at])
 			old = slices.Delete(old, at, at+1)
 		} else {

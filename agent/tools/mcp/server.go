@@ -13,12 +13,13 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/jail/protocol"
 	"nullray/profiles"
 )
 
 // server is an entry of mcp.json. The model is only ever told of its pinned tools.
 type server struct {
-	Entry
+	protocol.Server
 	app *app.App
 	// checking is held while the pin is compared, and the user asked.
 	checking sync.Mutex
@@ -33,7 +34,7 @@ type server struct {
 	waited   bool
 }
 
-func newServer(a *app.App, entry Entry) *server { return &server{Entry: entry, app: a} }
+func newServer(a *app.App, entry protocol.Server) *server { return &server{Server: entry, app: a} }
 
 func (s *server) notice(format string, args ...any) {
 	s.app.Notice("MCP server %s: %s", s.Name, fmt.Sprintf(format, args...))
@@ -88,7 +89,7 @@ func (s *server) connect(l *link) (err error) {
 		Capabilities:           &sdk.ClientCapabilities{},
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { l.changes.Add(1) },
 	})
-	if l.session, err = client.Connect(l.ctx, l.transport(s.app, s.Entry), nil); err != nil {
+	if l.session, err = client.Connect(l.ctx, l.transport(s.app, s.Server), nil); err != nil {
 		return err
 	}
 	context.AfterFunc(l.ctx, func() { _ = l.session.Close() })

@@ -14,8 +14,8 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/agent/tools/access"
 	"nullray/jail/gateway"
+	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox/excerpt"
@@ -79,7 +79,7 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 
 // endCommand lets the user's "once" lapse, as at the end of a command.
 func (f fetcher) endCommand(ctx context.Context) {
-	denials, _ := access.EndCommand.Call(context.WithoutCancel(ctx), f.app.Supervisor, wire.None{})
+	denials, _ := protocol.EndCommand.Call(context.WithoutCancel(ctx), f.app.Supervisor, wire.None{})
 	for _, denial := range denials {
 		f.app.Refused("network", denial.Host, denial.Why)
 	}
@@ -89,11 +89,11 @@ func (f fetcher) endCommand(ctx context.Context) {
 func (f fetcher) follow(ctx context.Context, address string) (got answer, final string, err error) {
 	left := fetchTimeout
 	for range maxRedirects + 1 {
-		if _, err := Allow.Call(ctx, f.app.Supervisor, address); err != nil {
+		if _, err := protocol.AllowPage.Call(ctx, f.app.Supervisor, address); err != nil {
 			return got, address, err
 		}
 		began := time.Now()
-		if got, err = get(ctx, f.app.Supervisor, gateway.Request{Backend: PageRoute + ":" + address}, left); err != nil {
+		if got, err = get(ctx, f.app.Supervisor, gateway.Request{Backend: protocol.PageRoute + ":" + address}, left); err != nil {
 			return got, address, fmt.Errorf("%s: %w", address, err)
 		}
 		location := got.header.Get("Location")
@@ -114,14 +114,14 @@ func (f fetcher) follow(ctx context.Context, address string) (got answer, final 
 
 // through has a backend get the page. If that ends on a host with no grant, the page is not shown.
 func (f fetcher) through(ctx context.Context, via profiles.Reading, address string) (string, error) {
-	if _, err := Allow.Call(ctx, f.app.Supervisor, address); err != nil {
+	if _, err := protocol.AllowPage.Call(ctx, f.app.Supervisor, address); err != nil {
 		return "", err
 	}
 	got, err := f.backends.ask(ctx, via.ID, profiles.Query{URL: address}, backendTimeout)
 	if path := cmp.Or(via.Map.Content, via.ResultsPath); err == nil && path != "" {
 		content := gjson.GetBytes(got.body, path)
 		address = cmp.Or(gjson.GetBytes(got.body, via.Map.URL).Str, address)
-		if _, err = Allow.Call(ctx, f.app.Supervisor, address); err == nil && content.Type != gjson.String {
+		if _, err = protocol.AllowPage.Call(ctx, f.app.Supervisor, address); err == nil && content.Type != gjson.String {
 			err = fmt.Errorf("its answer has no text at %q: %s", path, excerpt.Line(string(got.body), 200))
 		}
 		kind, _, _ := strings.Cut(http.DetectContentType([]byte(content.Str)), ";")

@@ -19,30 +19,11 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/model"
 	"nullray/jail/gateway"
+	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox/excerpt"
 )
-
-// The requests to the supervisor.
-const (
-	// List gives the backends that are ready.
-	List = wire.Method[wire.None, Listing]("web.backends")
-	// Allow fails unless commands may reach the URL's host. It may ask the user.
-	Allow = wire.Method[string, wire.None]("web.allow")
-)
-
-// The gateway's routes: to a backend by id, with a profiles.Query, and to a page by URL.
-const (
-	BackendRoute = "search"
-	PageRoute    = "page"
-)
-
-// Listing is the backends that are ready, and what the user should know of the rest.
-type Listing struct {
-	Ready []profiles.Reading
-	Notes []string
-}
 
 const (
 	maxBody     = 5 << 20
@@ -69,7 +50,7 @@ func New(a *app.App) *Backends {
 
 // Load asks the supervisor which backends are ready.
 func (b *Backends) Load(ctx context.Context) error {
-	list, err := List.Call(ctx, b.supervisor, wire.None{})
+	list, err := protocol.ListBackends.Call(ctx, b.supervisor, wire.None{})
 	for _, note := range list.Notes {
 		b.app.Notice("%s", note)
 	}
@@ -138,7 +119,7 @@ func (b *Backends) ask(ctx context.Context, id string, query profiles.Query, lim
 	if err != nil {
 		return answer{}, err
 	}
-	got, err := get(ctx, b.supervisor, gateway.Request{Backend: BackendRoute + ":" + id, Body: body}, limit)
+	got, err := get(ctx, b.supervisor, gateway.Request{Backend: protocol.BackendRoute + ":" + id, Body: body}, limit)
 	switch after := model.RetryAfter(got.header, time.Now()); {
 	case err != nil:
 	case got.status == http.StatusTooManyRequests, got.status >= http.StatusBadRequest && after != nil:

@@ -13,10 +13,9 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
-	"nullray/agent/ui/repl/host"
+	"nullray/agent/ui/errand"
 	"nullray/agent/ui/repl/keys"
 	"nullray/agent/ui/repl/render"
-	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox/safetext"
 )
@@ -79,7 +78,7 @@ func (r *repl) table(names, meanings []string) {
 }
 
 func (r *repl) doctor(ctx context.Context, _ string) error {
-	report, err := host.Doctor.Call(ctx, r.app.Supervisor, wire.None{})
+	report, err := errand.Diagnose(ctx, r.app.Supervisor)
 	r.Print(report)
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/ui/repl/editor"
-	"nullray/agent/ui/repl/host"
+	"nullray/jail/protocol"
 )
 
 // job is the one piece of work in progress: a turn, a slash command or a shell line.
@@ -58,7 +58,7 @@ func (r *repl) finish(ctx context.Context, err error) {
 	case r.quitting:
 	case len(r.later) == 0:
 		if ended.turns > 0 && !ended.stopped {
-			r.notify(ctx, host.Finished, ended.began)
+			r.notify(ctx, protocol.Finished, ended.began)
 		}
 	case ended.stopped || ended.failed:
 		for _, message := range slices.Backward(r.later) {

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/term"
 
-	"nullray/agent/ui/repl/host"
 	"nullray/agent/ui/repl/keys"
+	"nullray/jail/protocol"
 	"nullray/profiles"
 )
 
@@ -18,7 +18,7 @@ const longWork = 10 * time.Second
 
 // notify calls the user back. auto does so only if they seem to be away; any
 // other setting, always.
-func (r *repl) notify(ctx context.Context, news host.News, since time.Time) {
+func (r *repl) notify(ctx context.Context, news protocol.News, since time.Time) {
 	how := profiles.Notify.In(r.app.Settings())
 	away := r.focus == keys.FocusOut || r.focus == "" && time.Since(since) >= longWork
 	if how == profiles.NotifyOff || how == profiles.NotifyAuto && !away {
@@ -38,7 +38,7 @@ func (r *repl) notify(ctx context.Context, news host.News, since time.Time) {
 		return
 	}
 	go func() {
-		_, err := host.Notify.Call(context.WithoutCancel(ctx), r.app.Supervisor, news)
+		_, err := protocol.Notify.Call(context.WithoutCancel(ctx), r.app.Supervisor, news)
 		switch {
 		case err != nil && how == profiles.NotifyDesktop:
 			r.app.Notice("no desktop notification: %v", err)

@@ -8,11 +8,11 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/ui/repl/editor"
-	"nullray/agent/ui/repl/host"
 	"nullray/agent/ui/repl/keys"
 	"nullray/agent/ui/repl/render"
 	"nullray/agent/ui/repl/screen"
 	"nullray/agent/ui/repl/style"
+	"nullray/jail/protocol"
 )
 
 // The keyboard must rest before a question takes keys. Until then they go on to
@@ -70,7 +70,7 @@ func (r *repl) pose(ctx context.Context, q *question) {
 	r.screen.Draw(nil)
 	r.question, q.shown = q, time.Now()
 	if r.job != nil && r.job.turns > 0 {
-		r.notify(ctx, host.Waiting, r.job.began)
+		r.notify(ctx, protocol.Waiting, r.job.began)
 	}
 }
 

@@ -21,13 +21,13 @@ import (
 	"nullray/agent/context/media"
 	"nullray/agent/store/session"
 	"nullray/agent/ui/repl/editor"
-	"nullray/agent/ui/repl/host"
 	"nullray/agent/ui/repl/keys"
 	"nullray/agent/ui/repl/screen"
 	"nullray/agent/ui/repl/style"
 	"nullray/agent/ui/repl/tabs"
 	"nullray/agent/ui/repl/transcript"
 	"nullray/jail/foreground"
+	"nullray/jail/protocol"
 	"nullray/profiles"
 )
 
@@ -84,8 +84,8 @@ func Run(ctx context.Context, a Conversation) (status int, err error) {
 	r := &repl{app: a, screen: screen.New(), posted: make(chan func(), 256), closed: make(chan struct{}), asking: make(chan struct{}, 1)}
 	defer close(r.closed)
 	r.out = &transcript.Transcript{Screen: r.screen, Settings: a.Settings}
-	r.screen.Changed = func(modes screen.Modes) {
-		_, _ = host.SetModes.Call(context.WithoutCancel(ctx), a.Supervisor, modes) // without a supervisor we are about to die
+	r.screen.Changed = func(modes protocol.Modes) {
+		_, _ = protocol.SetModes.Call(context.WithoutCancel(ctx), a.Supervisor, modes) // without a supervisor we are about to die
 	}
 	if err := r.loadKeys(); err != nil {
 		return 0, err
@@ -195,7 +195,7 @@ func (r *repl) Show(event agent.Event) {
 // showNotices asks for more lines only once the last are on the screen, since asking tells the supervisor to forget them.
 func (r *repl) showNotices(ctx context.Context) {
 	for shown := 0; ; {
-		lines, err := host.Notices.Call(ctx, r.app.Supervisor, shown)
+		lines, err := protocol.Notices.Call(ctx, r.app.Supervisor, shown)
 		if err != nil {
 			return
 		}

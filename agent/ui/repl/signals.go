@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"nullray/agent/ui/repl/host"
+	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles"
 )
@@ -67,7 +67,7 @@ func (r *repl) leave() {
 
 func (r *repl) suspend(ctx context.Context) {
 	r.leave()
-	if _, err := host.Suspend.Call(ctx, r.app.Supervisor, wire.None{}); err != nil {
+	if _, err := protocol.Suspend.Call(ctx, r.app.Supervisor, wire.None{}); err != nil {
 		r.out.Error(err)
 	}
 	r.resume()

@@ -77,16 +77,6 @@ func (p *Planner) save(reply string, contract Contract) (err error) {
 
 func plansIn(workspace string) statedir.Dir { return statedir.In(workspace, "plans") }
 
-// MakeDir makes the folder that plans are saved in, and gives its path, which has no link in it.
-func MakeDir(workspace string) (string, error) {
-	plans := plansIn(workspace)
-	name, err := create(plans, ".new", "")
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(workspace, plans.Path("")), plans.Remove(name)
-}
-
 // saveInWorkspace replaces the draft that this plan revises, unless the user has edited that.
 func (p *Planner) saveInWorkspace(contract Contract) (string, error) {
 	plans := plansIn(p.app.Workspace)

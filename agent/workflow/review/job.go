@@ -19,6 +19,7 @@ import (
 	"nullray/agent/workflow/review/source"
 	"nullray/agent/workflow/subagents"
 	"nullray/jail/cell"
+	"nullray/jail/protocol"
 	"nullray/profiles"
 	"nullray/sandbox/safetext"
 )
@@ -43,7 +44,7 @@ func newJob(r *Reviewer, settings *profiles.Settings, focus string) *job {
 	parent := r.App
 	return &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, Checkout: changes.Checkout{
 		Path: parent.Workspace, Root: parent.Root, Supervisor: parent.Supervisor,
-		Cell: cell.NewClient(parent.Supervisor, cell.Spec{Kind: Cell}),
+		Cell: protocol.NewCell(parent.Supervisor, cell.Spec{Kind: cell.Review}),
 	}}
 }
 

@@ -18,6 +18,7 @@ import (
 	"nullray/agent/workflow/review/source"
 	"nullray/agent/workflow/review/verdict"
 	"nullray/jail/cell"
+	"nullray/jail/protocol"
 	"nullray/profiles"
 	"nullray/sandbox/excerpt"
 )
@@ -75,7 +76,7 @@ func (j *job) obstacleToCommands() string {
 
 func (j *job) checkLead(ctx context.Context, lead app.Finding, mayRun bool) (_ app.Finding, refuted bool, _ error) {
 	b := Brief{System: oraclePrompt, Sampling: stanceOf(profiles.HuntOracle).sampling()}
-	p := &probe{files: j.buildFiles, cell: cell.NewClient(j.Supervisor, cell.Spec{Kind: Cell})}
+	p := &probe{files: j.buildFiles, cell: protocol.NewCell(j.Supervisor, cell.Spec{Kind: cell.Review})}
 	defer p.cell.Close()
 	if mayRun {
 		b.System, b.Shell = b.System+"\n\n"+reproducePrompt, p.tool()

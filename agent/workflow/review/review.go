@@ -15,13 +15,8 @@ import (
 	"nullray/agent/model"
 	"nullray/agent/ui/printmode"
 	"nullray/agent/workflow/review/verdict"
-	"nullray/jail/cell"
 	"nullray/profiles"
 )
-
-// Cell reads the workspace and writes only to its own temporary folder. It has no
-// network, and nothing of what the user granted to their own commands.
-const Cell cell.Kind = "review"
 
 // Reviewer runs the reviews and hunts of one conversation.
 type Reviewer struct {

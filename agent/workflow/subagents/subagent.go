@@ -14,7 +14,7 @@ import (
 	"nullray/agent/permit"
 	"nullray/agent/workflow/subagents/worktree"
 	"nullray/agent/workflow/verify"
-	"nullray/jail/cell"
+	"nullray/jail/protocol"
 	"nullray/profiles"
 )
 
@@ -87,7 +87,7 @@ func (m *subagent) open(ctx context.Context, run *worktree.Run) (err error) {
 		if err != nil {
 			return err
 		}
-		host.Workspace, own = m.tree.Dir(), cell.NewClient(parent.Supervisor, m.tree.Spec())
+		host.Workspace, own = m.tree.Dir(), protocol.NewCell(parent.Supervisor, m.tree.Spec())
 	}
 	a, err := app.New(host, settings, parent)
 	if err != nil {

@@ -19,7 +19,11 @@ import (
 // Command is "nullray undo": it takes back the files of the workspace's last turn,
 // whichever run made it. Transcripts stay as they are.
 type Command struct {
-	profiles.UndoRequest
+	Yes  bool // ask nothing
+	All  bool // also in files that the user has changed since
+	Git  bool // also in repositories' branches, stash and index
+	Redo bool // reverse the last undo instead
+
 	Root     *os.Root
 	Settings *profiles.Settings
 	Sandbox  sandbox.Plan

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"nullray/agent/ui/repl/render"
+	"nullray/jail/protocol"
 	"nullray/sandbox/safetext"
 )
 
@@ -45,7 +46,7 @@ func (s *Screen) Draw(live []render.Line) {
 		if frame == "" && drawn == s.live {
 			return
 		}
-		frame = pick(s.live != "", eraseBelow) + frame + drawn + pick(s.live != "" && drawn == "", showCursor)
+		frame = pick(s.live != "", protocol.EraseBelow) + frame + drawn + pick(s.live != "" && drawn == "", protocol.ShowCursor)
 		s.live = drawn
 	}
 	if frame != "" {
@@ -68,7 +69,7 @@ func (s *Screen) layOut(live []render.Line) string {
 }
 
 // Erase removes the cursor's row and the n rows above it.
-func (s *Screen) Erase(n int) { s.Send(up(n) + eraseBelow) }
+func (s *Screen) Erase(n int) { s.Send(up(n) + protocol.EraseBelow) }
 
 // Clear empties the screen.
 func (s *Screen) Clear() {
@@ -84,10 +85,10 @@ func up(n int) string { return pick(n > 0, fmt.Sprintf("\x1b[%dA", n)) }
 func (s *Screen) Cover(mouse bool) (uncover func()) {
 	s.Draw(nil)
 	was := s.modes
-	s.set(Modes{Reports: true, Mouse: mouse, Alt: true})
+	s.set(protocol.Modes{Reports: true, Mouse: mouse, Alt: true})
 	return func() {
 		s.Clear()
-		s.Send(showCursor)
+		s.Send(protocol.ShowCursor)
 		s.set(was)
 	}
 }

@@ -11,42 +11,17 @@ import (
 	"golang.org/x/term"
 
 	"nullray/jail/foreground"
+	"nullray/jail/protocol"
 )
 
 const (
-	// From the top left corner, tmux would take a plain ED for "clear" and keep the rows.
-	eraseBelow = "\r\x1b[C\x1b[J\r\x1b[K"
 	hideCursor = "\x1b[?25l"
-	showCursor = "\x1b[?25h"
 	reportsOn  = "\x1b[?2004h\x1b[?1004h" // bracketed paste and focus
-	reportsOff = "\x1b[?2004l\x1b[?1004l"
 	mouseOn    = "\x1b[?1000h\x1b[?1006h"
-	mouseOff   = "\x1b[?1000l\x1b[?1006l"
 	wrapOff    = "\x1b[?7l"
 	wrapOn     = "\x1b[?7h"
 	altOn      = "\x1b[?1049h\x1b[H"
-	altOff     = "\x1b[?1049l"
 )
-
-// Modes are the switches that are thrown on the terminal, beyond termios.
-type Modes struct {
-	Reports bool // paste and focus; with them, the cursor may be hidden
-	Mouse   bool
-	Alt     bool
-}
-
-// Undo is the text that puts the terminal back.
-func (m Modes) Undo() string {
-	return pick(m.Mouse, mouseOff) + pick(m.Alt, altOff) + pick(m.Reports, "\x1b[0m"+reportsOff+showCursor)
-}
-
-// Yield is the text that erases the live rows and readies the terminal for another's prompt.
-func (m Modes) Yield() string {
-	return pick(m.Reports, eraseBelow) + Modes{Reports: m.Reports, Mouse: m.Mouse}.Undo()
-}
-
-// Rescue is the text for a terminal whose owner has died in these modes.
-func (m Modes) Rescue() string { return m.Undo() + pick(m.Reports, "\r\n"+eraseBelow) }
 
 func pick(on bool, text string) string {
 	if on {
@@ -64,13 +39,13 @@ type Screen struct {
 	Interactive bool
 	// Changed is told of new modes before they are set, so that someone can
 	// undo them if this process dies.
-	Changed func(Modes)
+	Changed func(protocol.Modes)
 
 	out      *os.File
 	original *unix.Termios
 	raw      *unix.Termios
 	lost     bool // the run is ending in the background, so nothing more is drawn
-	modes    Modes
+	modes    protocol.Modes
 	live     string // the live rows as last drawn
 	pending  []byte // final rows that the next Draw writes
 	midLine  bool   // a plain screen's last line is not ended
@@ -78,7 +53,7 @@ type Screen struct {
 
 // New looks at the terminal and changes nothing.
 func New() *Screen {
-	s := &Screen{out: os.Stdout, Interactive: term.IsTerminal(unix.Stdin), Changed: func(Modes) {}}
+	s := &Screen{out: os.Stdout, Interactive: term.IsTerminal(unix.Stdin), Changed: func(protocol.Modes) {}}
 	s.original, _ = unix.IoctlGetTermios(unix.Stdin, unix.TCGETS)
 	width, _, err := term.GetSize(unix.Stdout)
 	s.Smart = s.Interactive && err == nil && width >= MinWidth && liner.TerminalSupported()
@@ -113,9 +88,9 @@ func (s *Screen) Enter(alt bool) error {
 		s.lost = true
 		return fmt.Errorf("set up the terminal: %w", err)
 	}
-	s.Send(pick(s.live != "", eraseBelow+showCursor))
+	s.Send(pick(s.live != "", protocol.EraseBelow+protocol.ShowCursor))
 	s.live = ""
-	s.set(Modes{Reports: true, Alt: alt})
+	s.set(protocol.Modes{Reports: true, Alt: alt})
 	return nil
 }
 
@@ -125,19 +100,19 @@ func (s *Screen) Leave() {
 	s.Draw(nil)
 	if s.Smart {
 		_, _ = s.out.WriteString(s.modes.Undo()) // even in the background, where no shell would undo them
-		s.modes = Modes{}
+		s.modes = protocol.Modes{}
 		s.Changed(s.modes)
 		foreground.Restore(unix.Stdin, s.raw, s.original)
 	}
 }
 
-func (s *Screen) set(modes Modes) {
+func (s *Screen) set(modes protocol.Modes) {
 	was := s.modes
 	if s.modes = modes; modes != was {
 		s.Changed(modes)
 	}
-	s.Send(pick(modes.Alt && !was.Alt, altOn) + pick(was.Alt && !modes.Alt, altOff) +
-		pick(modes.Mouse, mouseOn) + pick(was.Mouse && !modes.Mouse, mouseOff) + reportsOn)
+	s.Send(pick(modes.Alt && !was.Alt, altOn) + pick(was.Alt && !modes.Alt, protocol.AltOff) +
+		pick(modes.Mouse, mouseOn) + pick(was.Mouse && !modes.Mouse, protocol.MouseOff) + reportsOn)
 }
 
 // Send writes a control sequence of our own.

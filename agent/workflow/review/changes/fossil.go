@@ -14,11 +14,8 @@ import (
 
 	"nullray/agent/workflow/review/source"
 	"nullray/jail/cell"
+	"nullray/jail/protocol"
 )
-
-// FossilCell also reads the repository file that its Spec names, which mostly lies
-// outside the workspace. Only the commands below run in it.
-const FossilCell cell.Kind = "fossil"
 
 // fossilPatience ends a query that a hostile checkout has made endless.
 const fossilPatience = 5 * time.Minute
@@ -43,7 +40,7 @@ func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) ([]
 	if err != nil {
 		return nil, err
 	}
-	client := cell.NewClient(c.Supervisor, cell.Spec{Kind: FossilCell, Name: repository})
+	client := protocol.NewCell(c.Supervisor, cell.Spec{Kind: cell.Fossil, Name: repository})
 	defer client.Close()
 	from := "(SELECT uuid FROM blob WHERE rid = (SELECT value FROM vvar WHERE name = 'checkout'))"
 	if scope.Base != "" {

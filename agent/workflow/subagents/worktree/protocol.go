@@ -7,12 +7,8 @@ package worktree
 
 import (
 	"nullray/agent/store/checkpoint"
-	"nullray/jail/cell"
 	"nullray/jail/wire"
 )
-
-// Kind is the cell of one worktree.
-const Kind cell.Kind = "worktree"
 
 // Span is some work: what lies between two snapshots.
 type Span struct{ From, To checkpoint.Snapshot }

@@ -56,7 +56,7 @@ func (t *Tree) Dir() string { return filepath.Join(t.run.workspace.Dir, t.where.
 func (t *Tree) Open() (*os.Root, error) { return openRoot(t.run.workspace.Dir, t.where.Path()) }
 
 // Spec names its cell.
-func (t *Tree) Spec() cell.Spec { return cell.Spec{Kind: Kind, Name: t.where.Name()} }
+func (t *Tree) Spec() cell.Spec { return cell.Spec{Kind: cell.Worktree, Name: t.where.Name()} }
 
 // Collect takes a snapshot, and describes the work in it. First it puts back the
 // user's uncommitted files, where the work would delete or revert them.

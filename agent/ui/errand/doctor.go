@@ -1,0 +1,107 @@
+package errand
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
+	"nullray/sandbox"
+	"nullray/sandbox/safetext"
+)
+
+// Diagnose gives the report of --doctor and /doctor.
+func Diagnose(ctx context.Context, supervisor wire.Caller) (string, error) {
+	d, err := protocol.Doctor.Call(ctx, supervisor, wire.None{})
+	if err != nil {
+		return "", err
+	}
+	if len(d.Settings) == 0 {
+		d.Settings = []string{"all are at their defaults"}
+	}
+	return fmt.Sprintf("nullray %s\n\nThis host\n%s\nModel\n%s\nSettings\n%s\nPromises\n%s",
+		protocol.Version, describeHost(d), indent(d.Model), indent(d.Settings), describePromises(d.Plan)), nil
+}
+
+func indent(lines []string) (text string) {
+	for _, line := range lines {
+		text += "  " + safetext.Line(line) + "\n"
+	}
+	return text
+}
+
+func describeHost(d protocol.Diagnosis) string {
+	var rows []string
+	row := func(name, text string) {
+		if text != "" {
+			rows = append(rows, fmt.Sprintf("%-17s%s", name, text))
+		}
+	}
+	landlock := "none"
+	if d.Plan.Host.LandlockABI > 0 {
+		landlock = fmt.Sprintf("ABI %d", d.Plan.Host.LandlockABI)
+	}
+	row("kernel", d.Kernel)
+	row("Landlock", landlock)
+	row("sandbox", fmt.Sprintf("%s; cells are built with: %s", d.Plan.Level, d.Plan.Method))
+	row("no namespaces", d.Plan.Host.NoNamespaces)
+	row("no mediator", d.Plan.Host.NoListener)
+	row("workspace", d.Workspace)
+	row("no cell", d.NoCell)
+	if d.NoCell == "" {
+		row("caps", describeCaps(d))
+	}
+	row("read-only", d.ReadOnly)
+	row("latest crash", cmp.Or(d.LatestCrash, "none"))
+	return indent(rows)
+}
+
+func describePromises(plan sandbox.Plan) string {
+	var out strings.Builder
+	for _, promise := range sandbox.Promises() {
+		state, causes := plan.StateOf(promise.ID)
+		text := promise.Title
+		if causes != nil {
+			text += ": " + strings.Join(causes, "; ")
+		}
+		fmt.Fprintf(&out, "  %-3s  %-8s  %s\n", promise.ID, state, safetext.Line(text))
+	}
+	return out.String()
+}
+
+func describeCaps(d protocol.Diagnosis) string {
+	limits := d.Limits
+	var set []string
+	if limits.Memory > 0 {
+		set = append(set, fmt.Sprintf("%d MiB", limits.Memory>>20))
+	}
+	if limits.Pids > 0 {
+		set = append(set, fmt.Sprintf("%d processes", limits.Pids))
+	}
+	if limits.CPUs > 0 {
+		set = append(set, fmt.Sprintf("%g processors", limits.CPUs))
+	}
+	if d.Plan.Method == sandbox.Unconfined {
+		return "none"
+	}
+	text := strings.Join(set, ", ")
+	switch {
+	case len(set) == 0:
+		text = "none"
+	case d.Cgroup > 0:
+		text += fmt.Sprintf(", by cgroup v%d", d.Cgroup)
+	case d.Root: // RLIMIT_NPROC does not bind root
+		text += ", by a watchdog: no cgroup can be made, and nothing holds root's forks between its looks"
+	default:
+		text += ", by rlimits and a watchdog: no cgroup can be made"
+	}
+	switch {
+	case limits.MinFree == sandbox.UsualMinFree:
+		text += "; 1 GiB stays free on each disk, or a tenth of a small one"
+	case limits.MinFree > 0:
+		text += fmt.Sprintf("; %d MiB stays free on each disk", limits.MinFree>>20)
+	}
+	return text
+}

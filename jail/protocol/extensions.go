@@ -1,0 +1,40 @@
+package protocol
+
+import (
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+const (
+	// ListServers gives the MCP servers. Only the supervisor reads mcp.json, which holds keys.
+	ListServers = wire.Method[wire.None, Servers]("mcp.servers")
+	// ListBackends gives the search backends that are ready.
+	ListBackends = wire.Method[wire.None, Backends]("web.backends")
+	// AllowPage fails unless commands may reach the URL's host. It may ask the user.
+	AllowPage = wire.Method[string, wire.None]("web.allow")
+)
+
+// The gateway's routes, beside that to the models.
+const (
+	ServerRoute  = "mcp"    // to an MCP server over HTTP, by name
+	BackendRoute = "search" // to a search backend by id, with a profiles.Query
+	PageRoute    = "page"   // to a page, by URL
+)
+
+// Server is all that the agent is told of an MCP server.
+type Server struct {
+	Name          string
+	HTTP, Project bool
+}
+
+// Servers are the MCP servers, and what the user should know of the files that list them.
+type Servers struct {
+	Servers []Server
+	Notes   []string
+}
+
+// Backends are those that are ready, and what the user should know of the rest.
+type Backends struct {
+	Ready []profiles.Reading
+	Notes []string
+}

@@ -1,0 +1,83 @@
+// Package protocol names every request that the agent can make of the supervisor, and the
+// types that travel with each. Which runs may make them is in jail/supervisor/requests.go.
+package protocol
+
+import (
+	"os"
+	"time"
+
+	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+// Version is set by the Makefile.
+var Version = "unreleased"
+
+// The roles, as the program's name in argv[0]. Under any other name it is the supervisor.
+const (
+	AgentRole = "nullray-agent"
+	CellRole  = "nullray-cell"
+)
+
+// The exit statuses that nullray gives of its own accord.
+const (
+	ExitRefused     = 1
+	ExitError       = 2
+	ExitExecFailure = 125
+)
+
+const (
+	// Hello is the agent's first request. The reply carries Start.Files.
+	Hello = wire.Method[wire.None, Start]("agent.hello")
+	// Held is the supervisor's one call to the agent: every command has been stopped since a
+	// time. They go on when it answers, so it can first store what the user has saved meanwhile.
+	Held = wire.Method[time.Time, wire.None]("agent.held")
+)
+
+// Start is all that the agent is told. It holds no key.
+type Start struct {
+	Settings  *profiles.Settings
+	Workspace string
+	Sandbox   sandbox.Plan
+	// Policy is the agent's own.
+	Policy sandbox.Policy
+	// Errand is empty in a conversation. Args are the flags that only the errand knows.
+	Errand Errand
+	Args   []string
+	// FileKeys say what each of Files is for, such as the flag that named it.
+	FileKeys []string
+	Files    wire.Files `msgpack:"-"`
+}
+
+// Errand is a job of the agent role in which no model is asked anything.
+type Errand string
+
+// The errands.
+const (
+	Document       Errand = "document" // --help, --man and --completions
+	Diagnose       Errand = "diagnose"
+	ListModels     Errand = "list models"
+	ListSkills     Errand = "list skills"
+	ManageSessions Errand = "manage sessions"
+	ReadLog        Errand = "read log"
+	Undo           Errand = "undo"
+)
+
+// CrashFile is the key of the file that the agent's runtime copies its last words to.
+const CrashFile = "crash"
+
+// AddFile hands the agent a file that the supervisor has opened for it.
+func (s *Start) AddFile(key string, file *os.File) {
+	s.FileKeys, s.Files = append(s.FileKeys, key), append(s.Files, file)
+}
+
+// FilesFor gives the files that were added under key.
+func (s *Start) FilesFor(key string) (files wire.Files) {
+	for i, k := range s.FileKeys {
+		if k == key {
+			files = append(files, s.Files[i])
+		}
+	}
+	return files
+}

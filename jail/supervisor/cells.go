@@ -1,0 +1,111 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+
+	"nullray/jail/cell"
+	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+// cellKind is a row of the table: what makes the cell's policy, and the runs that may have one.
+// A Spec comes from the agent, so a policy that goes by its Name checks it.
+type cellKind struct {
+	kind   cell.Kind
+	policy func(*run, cell.Spec) (sandbox.Policy, error)
+	runs   runKinds
+}
+
+// cellKinds are all the cells that can be started.
+func cellKinds() []cellKind {
+	return []cellKind{
+		{cell.ReadOnly, (*run).workspacePolicy, ownProject | execution | errand},
+		{cell.ReadOnly, (*run).reviewPolicy, hunt},
+		{cell.Edit, (*run).workspacePolicy, writing},
+		{cell.Worktree, (*run).worktreePolicy, delegating},
+		{cell.Review, (*run).reviewPolicy, conversation},
+		{cell.Fossil, (*run).fossilPolicy, conversation},
+		{cell.MCP, (*run).serverPolicy, ownProject},
+		{cell.ReadOnlyMCP, (*run).serverPolicy, ownProject},
+		{cell.VCS, (*run).vcsPolicy, pushing},
+	}
+}
+
+func (r *run) policy(spec cell.Spec) (sandbox.Policy, error) {
+	for _, row := range cellKinds() {
+		if row.kind == spec.Kind && r.is(row.runs) {
+			return row.policy(r, spec)
+		}
+	}
+	return sandbox.Policy{}, fmt.Errorf("this run has no cell of kind %q", spec.Kind)
+}
+
+func (r *run) workspacePolicy(spec cell.Spec) (sandbox.Policy, error) {
+	return profiles.CellPolicy(r.settings(), profiles.CellOptions{Workspace: r.workspace, Project: r.workspace, Writable: spec.Kind == cell.Edit})
+}
+
+func (r *run) worktreePolicy(spec cell.Spec) (sandbox.Policy, error) {
+	return profiles.WorktreePolicy(r.settings(), r.workspace, spec.Name)
+}
+
+// reviewPolicy keeps no home or cache, so nothing that a command writes outlasts the cell.
+func (r *run) reviewPolicy(cell.Spec) (sandbox.Policy, error) {
+	policy, err := profiles.CellPolicy(r.settings(), profiles.CellOptions{Workspace: r.workspace, Bare: true})
+	policy.Hosts = nil
+	return policy, err
+}
+
+func (r *run) serverPolicy(spec cell.Spec) (sandbox.Policy, error) {
+	server, err := r.server(spec.Name, false)
+	if err != nil {
+		return sandbox.Policy{}, err
+	}
+	return server.Policy(r.settings(), r.workspace, spec.Kind == cell.MCP && r.is(writing))
+}
+
+func (r *run) vcsPolicy(spec cell.Spec) (sandbox.Policy, error) {
+	return r.forge.Policy(r.settings(), spec)
+}
+
+// startCell gives the socket that drives a new cell. The cell ends when that is closed.
+func (r *run) startCell(ctx context.Context, spec cell.Spec, given wire.Files) (cell.Handle, wire.Files, error) {
+	given.Close()
+	policy, err := r.policy(spec)
+	if err != nil {
+		return cell.Handle{}, nil, err
+	}
+	return r.startUnder(ctx, spec, policy)
+}
+
+func (r *run) startUnder(ctx context.Context, spec cell.Spec, policy sandbox.Policy) (cell.Handle, wire.Files, error) {
+	c, socket, err := r.jails.startCell(ctx, spec, policy)
+	if err != nil {
+		return cell.Handle{}, nil, err
+	}
+	r.recordWritable(c)
+	r.connect(c)
+	return cell.Handle{ID: c.id}, wire.Files{socket}, nil
+}
+
+// newCell gives a cell that the supervisor itself drives.
+func (r *run) newCell(spec cell.Spec) *cell.Client {
+	start := func(ctx context.Context) (cell.Handle, wire.Files, error) { return r.startCell(ctx, spec, nil) }
+	return cell.NewClient(cell.Source{Start: start, PostMortem: r.jails.postMortem})
+}
+
+// tryCell builds a cell and ends it, for what only building one shows.
+func (r *run) tryCell(ctx context.Context, spec cell.Spec) (*liveCell, error) {
+	policy, err := r.policy(spec)
+	if err != nil {
+		return nil, err
+	}
+	c, socket, err := r.jails.startCell(ctx, spec, policy)
+	if err != nil {
+		return nil, err
+	}
+	_ = socket.Close()
+	c.Close()
+	return c, nil
+}

@@ -1,0 +1,128 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"nullray/jail/cell"
+	"nullray/jail/forge"
+	"nullray/profiles"
+	"nullray/sandbox"
+	"nullray/sandbox/safefile"
+)
+
+// runConversation is the REPL, print mode, a review or a hunt.
+func runConversation(settings *profiles.Settings) (int, error) {
+	if err := settleConversation(settings); err != nil {
+		return 0, err
+	}
+	r, err := newRun(settings, conversationKinds(settings))
+	if err != nil {
+		return 0, err
+	}
+	defer r.close()
+	defer r.recordPanic()
+
+	// The first cell's server and the agent start while the rest is made ready.
+	r.jails.probe()
+	if err := r.jails.startAgent(); err != nil {
+		return 0, err
+	}
+	if r.start.Sandbox, err = r.plan(context.Background(), firstCell(settings)); err != nil {
+		return 0, err
+	}
+	if err := r.openServices(); err != nil {
+		return 0, err
+	}
+	if err := r.prepareAgent(); err != nil {
+		return 0, err
+	}
+	if !r.is(repl) {
+		r.stopCommandsWithJob()
+	} else if term.IsTerminal(syscall.Stdout) && term.IsTerminal(syscall.Stderr) {
+		release := r.notices.hold()
+		defer release()
+	}
+	return r.serveAgent()
+}
+
+// openServices makes what the handlers of this run's requests need.
+func (r *run) openServices() error {
+	r.openGateway()
+	if err := r.openAccess(); err != nil {
+		return err
+	}
+	r.broker = r.newBroker()
+	if r.is(ownProject) {
+		r.addExtensionRoutes()
+	}
+	if r.is(pushing) {
+		r.forge = forge.NewServer(r.settings, r.workspace, r.newCell, r.safePath)
+	}
+	return nil
+}
+
+// prepareAgent opens the files that the flags name, and makes the agent's policy.
+func (r *run) prepareAgent() (err error) {
+	if err := r.openAttachments(); err != nil {
+		return err
+	}
+	if err := r.openNamedFiles(); err != nil {
+		return err
+	}
+	if r.is(ownProject) {
+		if err := r.locateSkills(); err != nil {
+			return err
+		}
+	}
+	settings := r.settings()
+	if err := profiles.CheckGrants(settings, r.workspace, firstCell(settings).Kind == cell.Edit); err != nil {
+		return err
+	}
+	r.noteEnclosingRepository()
+	if profiles.OutputFormat.In(settings) != profiles.FormatText {
+		r.start.Sandbox = r.promises(settings) // the report names those that are given away
+	}
+	if r.is(repl) {
+		r.createTabsFile()
+	}
+	if r.start.Policy, err = profiles.AgentPolicy(settings, r.workspace, r.is(writing)); err != nil {
+		return err
+	}
+	if !r.is(writing) && profiles.ModeIn(settings) == profiles.ModePlan && !settings.Has(profiles.PlanOut.Entry) {
+		return r.grantPlans()
+	}
+	return nil
+}
+
+// grantPlans lets an agent that may write nothing else in the workspace save its plan.
+func (r *run) grantPlans() error {
+	const plans = ".nullray/plans"
+	path := filepath.Join(r.workspace, plans)
+	folder, err := safefile.MakeFolderBeneath(r.workspace, plans)
+	if err == nil {
+		folder.Close()
+		err = unix.Access(path, unix.W_OK)
+	}
+	if errors.Is(err, unix.ENOTDIR) || errors.Is(err, safefile.ErrLink) {
+		err = errors.New(plans + " is a link or a file, or lies behind one; make it a plain folder")
+	}
+	if err != nil {
+		return fmt.Errorf("no plan can be saved: %w, or name a file with --plan-out", err)
+	}
+	r.start.Policy.Grants = append(r.start.Policy.Grants, sandbox.Grant{Path: path, Access: sandbox.Write, Origin: "plans"})
+	return nil
+}
+
+func (r *run) noteEnclosingRepository() {
+	root := profiles.EnclosingRepository(r.settings(), r.workspace)
+	if root != "" && r.jails.plan.Method != sandbox.Unconfined {
+		notice("the workspace is only a part of the repository " + root + ", so git does not work in the jail; --workspace " + root + " takes all of it")
+	}
+}

@@ -1,0 +1,73 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/jail/cell"
+	"nullray/jail/crash"
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+func runDoctor(settings *profiles.Settings) (int, error) {
+	r, err := newRun(settings, errand|diagnosing|writingIf(firstCell(settings)))
+	if err != nil {
+		return 0, err
+	}
+	defer r.close()
+	r.jails.probe()
+	if err := r.survey(context.Background(), r.widestCell()); err != nil {
+		return 0, err
+	}
+	return r.runErrand(protocol.Diagnose)
+}
+
+// widestCell lets the doctor work in a folder, such as $HOME, that cannot be written.
+func (r *run) widestCell() cell.Spec {
+	if !r.mayWrite() {
+		return cell.Spec{Kind: cell.ReadOnly}
+	}
+	return firstCell(r.settings())
+}
+
+// diagnose builds a cell, since only that shows that one can be built.
+func (r *run) diagnose(ctx context.Context, _ wire.None) (protocol.Diagnosis, error) {
+	settings := r.settings()
+	var system unix.Utsname
+	_ = unix.Uname(&system)
+	d := protocol.Diagnosis{
+		Kernel: unix.ByteSliceToString(system.Release[:]), Workspace: r.workspace, Root: os.Geteuid() == 0,
+		Plan: r.promises(settings), Limits: r.jails.limits, LatestCrash: crash.Latest(settings.Dirs),
+		Model: r.diagnoseModel(ctx), Settings: describeSettings(settings),
+	}
+	c, err := r.tryCell(ctx, r.widestCell())
+	if err != nil {
+		d.NoCell = err.Error()
+	} else {
+		d.Cgroup = c.group.Layout().Version
+	}
+	if err := profiles.CheckWritable(settings, r.workspace); err != nil {
+		d.ReadOnly = err.Error()
+	}
+	return d, nil
+}
+
+// describeSettings has a line for each that is not at its default, without any secret.
+func describeSettings(settings *profiles.Settings) (lines []string) {
+	for _, e := range profiles.Table() {
+		if e.Name == "" || !settings.Has(e) {
+			continue
+		}
+		value := settings.Values[e.Key()]
+		if e.Secret || profiles.HoldsURLPassword(value.Text) {
+			value.Text = "(hidden)"
+		}
+		lines = append(lines, fmt.Sprintf("%s=%s (%s)", e.Name, value.Text, value.Source))
+	}
+	return lines
+}

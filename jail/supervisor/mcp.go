@@ -1,0 +1,110 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nullray/jail/gateway"
+	"nullray/jail/protocol"
+	"nullray/jail/trust"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+// addExtensionRoutes lets the gateway reach MCP servers, search backends and pages. The files that
+// the routes go by hold keys, and are read at each use, so a project's counts only while it is trusted.
+func (r *run) addExtensionRoutes() {
+	r.gateway.Add(protocol.ServerRoute, r.routeToServer)
+	r.gateway.Add(protocol.BackendRoute, r.routeToBackend)
+	r.gateway.AddVia(protocol.PageRoute, routeToPage, r.gate.Transport())
+}
+
+// readPair parses the user's file, if wanted, and then the project's if it is trusted.
+// The notes say what the user should know of them.
+func (r *run) readPair(project string, users bool, parse func(name, text string, project bool) error) (notes []string) {
+	note := func(err error) {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			notes = append(notes, err.Error())
+		}
+	}
+	if config := r.settings().Dirs.Config; users && config != "" {
+		name := filepath.Join(config, path.Base(project))
+		text, err := profiles.ReadText(name)
+		if err == nil {
+			err = parse(name, text, false)
+		}
+		note(err)
+	}
+	file, err := trustStore(r.settings(), r.workspace).Read(project)
+	if err == nil && file.State == trust.Trusted {
+		err = parse(file.Name, file.Text, true)
+	} else if file.Inert() != "" {
+		notes = append(notes, file.Inert())
+	}
+	note(err)
+	return notes
+}
+
+// servers gives the user's, and those of the project's that have other names.
+func (r *run) servers() (all []profiles.MCPServer, notes []string) {
+	notes = r.readPair(trust.MCP, !profiles.Bare.In(r.settings()), func(name, text string, project bool) error {
+		servers, err := profiles.ParseMCP(name, text, project)
+		for _, server := range servers {
+			if !slices.ContainsFunc(all, func(other profiles.MCPServer) bool { return other.Name == server.Name }) {
+				all = append(all, server)
+			}
+		}
+		return err
+	})
+	return slices.DeleteFunc(all, func(server profiles.MCPServer) bool { return server.Disabled }), notes
+}
+
+func (r *run) listServers(context.Context, wire.None) (list protocol.Servers, _ error) {
+	servers, notes := r.servers()
+	for _, server := range servers {
+		list.Servers = append(list.Servers, protocol.Server{Name: server.Name, HTTP: server.URL != "", Project: server.Project})
+		notes = append(notes, server.Unused...)
+	}
+	list.Notes = notes
+	return list, nil
+}
+
+func (r *run) server(name string, overHTTP bool) (profiles.MCPServer, error) {
+	servers, notes := r.servers()
+	for _, server := range servers {
+		if server.Name == name && overHTTP == (server.URL != "") {
+			return server, server.Fault(r.settings())
+		}
+	}
+	return profiles.MCPServer{}, errors.New(strings.Join(append([]string{"it is no longer in mcp.json"}, notes...), "; "))
+}
+
+func (r *run) routeToServer(name string, request gateway.Request) (*http.Request, []string, error) {
+	if err := profiles.CheckOnline(r.settings()); err != nil {
+		return nil, nil, err
+	}
+	server, err := r.server(name, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !slices.Contains([]string{http.MethodGet, http.MethodPost, http.MethodDelete}, request.Method) {
+		return nil, nil, fmt.Errorf("%q is not a method of MCP", request.Method)
+	}
+	outbound, secrets, err := server.Request(r.settings(), request.Method, request.Body)
+	if err != nil {
+		return nil, nil, err
+	}
+	for key, values := range request.Header {
+		if key == "Accept" || key == "Content-Type" || key == "Last-Event-Id" || strings.HasPrefix(key, "Mcp-") {
+			outbound.Header[key] = values
+		}
+	}
+	return outbound, secrets, nil
+}

@@ -1,0 +1,100 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"nullray/jail/audit"
+	"nullray/jail/egress"
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/sandbox"
+	"nullray/sandbox/safetext"
+)
+
+func policyLine(access, what, origin string) string {
+	return safetext.Line(fmt.Sprintf("%-7s %s (%s)", access, what, origin))
+}
+
+// describePolicy has a line for each grant, with its origin.
+func describePolicy(policy sandbox.Policy, hosts []profiles.HostGrant) (lines []string) {
+	for _, access := range [...]sandbox.Access{sandbox.Write, sandbox.Socket, sandbox.Read, sandbox.Device} {
+		for _, grant := range policy.Grants {
+			if grant.Access == access {
+				lines = append(lines, policyLine(string(access), grant.Path, grant.Origin))
+			}
+		}
+	}
+	for _, denial := range policy.Denials {
+		if denial.Private {
+			lines = append(lines, policyLine("shut", denial.Path, "inside a grant"))
+		}
+	}
+	for _, path := range policy.SecretsAllow {
+		lines = append(lines, policyLine("secret", path, profiles.SecretsAllow.Name))
+	}
+	for _, host := range hosts {
+		lines = append(lines, policyLine("connect", host.String(), host.Origin))
+	}
+	return lines
+}
+
+func (r *run) summary(net profiles.NetMode) string {
+	return fmt.Sprintf("sandbox %s (%s), network %s, elevation %s", r.jails.plan.Level, r.jails.plan.Method, net, profiles.Elevate.In(r.settings()))
+}
+
+func (r *run) recordPolicy(c *liveCell, gate *egress.Gate) {
+	event := audit.Event{
+		Kind: audit.Policy, Subject: strings.TrimSpace(fmt.Sprintf("%s cell %s", c.Spec.Kind, c.Spec.Name)) + ": " + r.summary(gate.Net),
+		Grants: describePolicy(c.Policy, gate.Standing()),
+	}
+	if len(r.gaps) > 0 {
+		event.Detail = "not kept: " + sandbox.Describe(r.gaps)
+	}
+	r.log.Record(event)
+}
+
+func (r *run) showPolicy(context.Context, wire.None) (protocol.PolicyView, error) {
+	grants, err := r.policyLines(r.settings())
+	if err != nil {
+		return protocol.PolicyView{}, err
+	}
+	remembered, err := r.project.Grants()
+	others := describePolicy(sandbox.Policy{}, append(remembered, r.answeredHosts()...))
+	r.state.Lock()
+	for _, port := range slices.Sorted(maps.Keys(r.published)) {
+		others = append(others, policyLine("publish", fmt.Sprintf("port %d as localhost:%d", port, r.published[port]), "/grant"))
+	}
+	r.state.Unlock()
+	others = append(others, describePlan(r.promises(r.settings()))...)
+	return protocol.PolicyView{Summary: r.summary(r.gate.Net), Grants: grants, Others: others}, err
+}
+
+// policyLines describes the edit cell under the settings.
+func (r *run) policyLines(settings *profiles.Settings) ([]string, error) {
+	policy, err := editPolicy(settings, r.workspace)
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := profiles.HostGrants(settings)
+	opened, _ := opsInForce(settings)
+	return append(describePolicy(policy, hosts), opened...), err
+}
+
+// opsInForce has a line for what each chosen profile gives away.
+func opsInForce(settings *profiles.Settings) (lines []string, err error) {
+	chosen, err := profiles.OpsProfiles(settings)
+	for _, profile := range chosen {
+		lines = append(lines, fmt.Sprintf("profile %s: %s", profile.Name, profile.GivesAway))
+	}
+	return lines, err
+}
+
+func (r *run) listOps(context.Context, wire.None) (protocol.OpsList, error) {
+	inForce, err := opsInForce(r.settings())
+	return protocol.OpsList{Names: profiles.OpsNames(r.settings()), InForce: inForce}, err
+}

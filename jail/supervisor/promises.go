@@ -1,0 +1,77 @@
+package supervisor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"nullray/jail/egress"
+	"nullray/profiles"
+	"nullray/sandbox"
+	"nullray/sandbox/safetext"
+)
+
+// promises is how they stand on this host under the settings. --doctor, /doctor,
+// /sandbox, the question before a grant and the JSON report all say what it does.
+func (r *run) promises(settings *profiles.Settings) sandbox.Plan {
+	return r.jails.plan.Under(r.reach(settings))
+}
+
+func (r *run) reach(settings *profiles.Settings) sandbox.Reach {
+	writable := r.mayWrite()
+	hosts, _ := profiles.HostGrants(settings) // a faulty grant opens nothing
+	remembered, _ := egress.ProjectOf(settings.Dirs, r.workspace).Grants()
+	hosts = slices.Concat(hosts, remembered, r.answeredHosts())
+	if !writable {
+		hosts = usableReadOnly(hosts)
+	}
+	options := profiles.ReachOptions{Workspace: r.workspace, Writable: writable, Hosts: hosts}
+	if !profiles.Hunting(settings) {
+		options.Servers, _ = r.servers()
+	}
+	return profiles.ReachOf(settings, options)
+}
+
+// mayWrite reports whether this run has, or can come to have, a writable cell.
+func (r *run) mayWrite() bool {
+	return r.is(writing) && profiles.CheckWritable(r.settings(), r.workspace) == nil
+}
+
+func (r *run) answeredHosts() (grants []profiles.HostGrant) {
+	if r.gate == nil {
+		return nil
+	}
+	for _, host := range slices.Concat(r.gate.Answered(), r.readGate.Answered()) {
+		grants = append(grants, profiles.HostGrant{Host: host, Origin: answerOrigin})
+	}
+	return grants
+}
+
+const answerOrigin = "your answer, for this run"
+
+// describePlan has a line for each reason why promises do not hold.
+func describePlan(plan sandbox.Plan) []string {
+	return append(describeGaps(sandbox.NotKept, plan.Gaps), describeGaps(sandbox.GivenAway, plan.Given)...)
+}
+
+func describeGaps(state sandbox.State, gaps []sandbox.Gap) (lines []string) {
+	for len(gaps) > 0 {
+		why := gaps[0].Why
+		var ids []string
+		for len(gaps) > 0 && gaps[0].Why == why {
+			ids, gaps = append(ids, gaps[0].ID), gaps[1:]
+		}
+		lines = append(lines, safetext.Line(fmt.Sprintf("%s %s: %s", state, nameIDs(ids), why)))
+	}
+	return lines
+}
+
+// nameIDs spells out a single promise.
+func nameIDs(ids []string) string {
+	if len(ids) > 1 {
+		return strings.Join(ids, " ")
+	}
+	promises := sandbox.Promises()
+	at := slices.IndexFunc(promises, func(p sandbox.Promise) bool { return p.ID == ids[0] })
+	return ids[0] + " (" + promises[at].Title + ")"
+}

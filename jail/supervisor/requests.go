@@ -1,0 +1,123 @@
+package supervisor
+
+import (
+	"context"
+
+	"nullray/jail/audit"
+	"nullray/jail/forge"
+	"nullray/jail/gateway"
+	"nullray/jail/protocol"
+	"nullray/jail/trust"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+// runKinds is a set of kinds of run. A run's own are fixed when it starts, and may be several.
+type runKinds uint
+
+const (
+	errand       runKinds = 1 << iota // the agent role does one job, and no model is asked anything
+	diagnosing                        // the errand of --doctor
+	listing                           // the errand of --list-models
+	execution                         // nullray exec, which has no agent
+	ownProject                        // a conversation, in a workspace that the user works in
+	hunt                              // a conversation, in a workspace that nobody trusts
+	repl                              // a conversation without --print
+	writing                           // the workspace is writable, or the user can make it so
+	pushing                           // a writing conversation with NULLRAY_VCS_NETWORK
+	delegating                        // a writing conversation with subagents
+	conversation = ownProject | hunt
+)
+
+func conversationKinds(settings *profiles.Settings) runKinds {
+	kinds := ownProject
+	if profiles.Hunting(settings) {
+		kinds = hunt
+	}
+	if !profiles.Print.In(settings) {
+		kinds |= repl
+	}
+	if !agentWrites(settings) {
+		return kinds
+	}
+	if profiles.VCSNetwork.In(settings) {
+		kinds |= pushing
+	}
+	if profiles.Subagents.In(settings) > 0 {
+		kinds |= delegating
+	}
+	return kinds | writing
+}
+
+// is reports whether the run is of any of these kinds.
+func (r *run) is(kinds runKinds) bool { return r.kinds&kinds != 0 }
+
+// request is a row of the table: its name with its handler, and the runs that may make it.
+type request struct {
+	wire.Answer
+	runs runKinds
+}
+
+// requests are all that the agent can ask. Anything else ends its connection, and so the agent.
+func (r *run) requests() []request {
+	return []request{
+		{protocol.Hello.ByFiles(r.greetAgent), conversation | errand},
+
+		{protocol.StartCell.ByFiles(r.startCell), conversation},
+		{protocol.PostMortem.By(r.jails.postMortem), conversation},
+		{audit.Report.By(r.log.Report), conversation},
+
+		{gateway.Describe.By(r.gateway.Describe), conversation | listing},
+		{gateway.Forward.ByFiles(r.gateway.Forward), conversation | listing},
+		{gateway.Setup.By(r.setUpProvider), conversation},
+
+		{trust.ReadFile.By(r.readProjectFile), ownProject},
+		{trust.ReviewFiles.By(r.reviewTrust), ownProject},
+		{trust.RevokeAll.By(r.revokeTrust), ownProject},
+		{trust.ReadFile.By(readNoProjectFile), hunt},
+		{trust.ReviewFiles.By(refuseTrust), hunt},
+
+		{protocol.Elevate.By(r.elevate), ownProject},
+		{protocol.ListTickets.By(r.listTickets), ownProject},
+		{protocol.RevokeTicket.By(r.revokeTicket), ownProject},
+
+		{protocol.ShowPolicy.By(r.showPolicy), ownProject},
+		{protocol.ListOps.By(r.listOps), ownProject},
+		{protocol.Widen.By(r.widen), ownProject},
+		{protocol.GrantHost.By(r.grantHost), ownProject},
+		{protocol.ForgetHost.By(r.forgetHost), ownProject},
+		{protocol.Publish.By(r.publishPort), ownProject},
+		{protocol.EndCommand.By(r.endCommand), ownProject},
+		{protocol.Bell.ByFiles(r.giveBell), ownProject},
+
+		{protocol.ListServers.By(r.listServers), ownProject},
+		{protocol.ListBackends.By(r.listBackends), ownProject},
+		{protocol.AllowPage.By(r.allowPage), ownProject},
+
+		{forge.Names.By(r.forge.Names), pushing},
+		{forge.Push.By(r.forge.Push), pushing},
+		{forge.Fetch.ByFiles(r.forge.Fetch), pushing},
+		{forge.OpenPull.By(r.forge.OpenPull), pushing},
+		{forge.Read.By(r.forge.Read), pushing},
+
+		{protocol.SetModes.By(r.setModes), repl},
+		{protocol.Suspend.By(r.suspend), repl},
+		{protocol.Notices.By(r.notices.await), repl},
+		{protocol.Notify.By(r.notifyDesktop), repl},
+		{protocol.Doctor.By(r.diagnose), repl | diagnosing},
+	}
+}
+
+// allowedRequests are those of this run. A panic in any of them leaves a dump.
+func (r *run) allowedRequests() wire.Mux {
+	allowed := wire.Mux{}
+	for _, request := range r.requests() {
+		if r.is(request.runs) {
+			allowed[request.Name] = func(ctx context.Context, body []byte, files wire.Files) ([]byte, wire.Files, error) {
+				defer r.recordPanic()
+				return request.Handler(ctx, body, files)
+			}
+		}
+	}
+	return allowed
+}

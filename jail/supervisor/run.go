@@ -1,0 +1,91 @@
+package supervisor
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"nullray/elevate"
+	"nullray/jail/audit"
+	"nullray/jail/forge"
+	"nullray/jail/gateway"
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+// run is one run of the supervisor.
+type run struct {
+	kinds     runKinds
+	workspace string
+	jails     *jails
+	notices   notices
+	gaps      []sandbox.Gap  // the promises that were found not to hold when it began
+	start     protocol.Start // what the agent will be told
+	greeted   atomic.Bool
+	modes     atomic.Pointer[protocol.Modes] // as the REPL has set them
+	toAgent   atomic.Pointer[wire.Conn]
+
+	// A run that needs them has these before its agent or its command starts.
+	gateway   *gateway.Gateway
+	providers *gateway.Providers
+	forge     *forge.Server
+	log       *audit.Log
+	broker    *elevate.Broker
+	writables *elevate.Record // tells the tickets what the cells may change
+	network
+
+	prompting sync.Mutex // held while the supervisor has the terminal
+	widening  sync.Mutex // held throughout an elevation or a change of policy
+
+	mu      sync.Mutex
+	current *profiles.Settings
+}
+
+// newBareRun makes a run that has no workspace, and so no cell. close must follow.
+func newBareRun(settings *profiles.Settings, kinds runKinds) (r *run, err error) {
+	r = &run{kinds: kinds, current: settings}
+	r.jails, err = newJails(settings, r.notices.add)
+	return r, err
+}
+
+// newRun makes a run in the settings' workspace. close must follow.
+func newRun(settings *profiles.Settings, kinds runKinds) (*run, error) {
+	workspace, err := profiles.FindWorkspace(settings)
+	if err != nil {
+		return nil, err
+	}
+	settings.KeepFromCells(profiles.SearchKeys(settings.Dirs)...)
+	r, err := newBareRun(settings, kinds)
+	if err != nil {
+		return nil, err
+	}
+	r.workspace, r.jails.layers = workspace, profiles.OpenLayers(settings, workspace)
+	return r, nil
+}
+
+// openAccess readies the audit log, the hosts and the tickets, for a run whose cells have the user's grants.
+func (r *run) openAccess() error {
+	settings := r.settings()
+	r.log = audit.Open(settings, r.workspace, func(err error) { r.notices.add(err.Error()) })
+	r.writables = r.tickets().NewRecord()
+	opened, err := opsInForce(settings)
+	if err != nil {
+		return err
+	}
+	for _, line := range opened {
+		notice(line)
+	}
+	return r.openNetwork()
+}
+
+func (r *run) close() {
+	r.jails.close()
+	if r.log == nil {
+		return
+	}
+	r.writables.Close()
+	r.widening.Lock() // an elevated command that is being stopped has yet to be recorded
+	defer r.widening.Unlock()
+	_ = r.log.Flush()
+}

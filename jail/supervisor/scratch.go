@@ -1,0 +1,83 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/layer"
+)
+
+// scratch is a cell's temporary folder where it has no private /tmp. Its lock tells
+// a live one from what a killed run left, which the next start removes.
+type scratch struct{ lock *os.File }
+
+func scratchPrefix() string { return "nullray-" + strconv.Itoa(os.Geteuid()) + "-" }
+
+func newScratch() (*scratch, error) {
+	// Another start may sweep a folder away before it is locked.
+	for range 5 {
+		dir, err := os.MkdirTemp("", scratchPrefix())
+		if err != nil {
+			return nil, fmt.Errorf("make a temporary folder: %w; set TMPDIR to one that can be written", err)
+		}
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			if s := lockScratch(resolved); s != nil {
+				return s, nil
+			}
+		}
+		_ = os.Remove(dir)
+	}
+	return nil, errors.New("cannot lock a temporary folder; set TMPDIR to a local one")
+}
+
+func lockScratch(dir string) *scratch {
+	file, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil
+	}
+	var stat syscall.Stat_t
+	if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil || syscall.Fstat(int(file.Fd()), &stat) != nil ||
+		int(stat.Uid) != os.Geteuid() || stat.Nlink == 0 {
+		_ = file.Close()
+		return nil
+	}
+	return &scratch{file}
+}
+
+func (s *scratch) path() string {
+	if s == nil {
+		return ""
+	}
+	return s.lock.Name()
+}
+
+func (s *scratch) remove() {
+	if s == nil {
+		return
+	}
+	defer s.lock.Close()
+	layer.Remove(s.path())
+}
+
+// sweepScratch removes the folders of runs that were killed.
+func sweepScratch() {
+	dir, err := os.Open(os.TempDir())
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(-1)
+	prefix := scratchPrefix()
+	for _, name := range names {
+		if strings.HasPrefix(name, prefix) {
+			lockScratch(filepath.Join(dir.Name(), name)).remove()
+		}
+	}
+}

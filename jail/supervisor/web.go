@@ -1,0 +1,98 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"nullray/jail/egress"
+	"nullray/jail/gateway"
+	"nullray/jail/protocol"
+	"nullray/jail/trust"
+	"nullray/jail/wire"
+	"nullray/profiles"
+)
+
+func (r *run) backends() (profiles.Backends, []string, error) {
+	all, err := profiles.BuiltinBackends()
+	if err != nil {
+		return nil, nil, err
+	}
+	return all, r.readPair(trust.Search, true, all.Add), nil
+}
+
+func (r *run) listBackends(context.Context, wire.None) (list protocol.Backends, err error) {
+	all, notes, err := r.backends()
+	ids := slices.Sorted(maps.Keys(all))
+	for _, id := range ids {
+		if all[id].Fault(r.settings()) == nil {
+			list.Ready = append(list.Ready, all[id].Reading)
+			r.keepFromCells(all[id].Keys())
+		}
+	}
+	for _, id := range profiles.SearchBackend.In(r.settings()) {
+		if backend, known := all[id]; !known && id != profiles.AutoBackend {
+			notes = append(notes, fmt.Sprintf("%s: %q is not a backend%s", profiles.SearchBackend.Name, id, profiles.DidYouMean(id, ids)))
+		} else if fault := backend.Fault(r.settings()); known && fault != nil && profiles.Search.In(r.settings()) {
+			notes = append(notes, fmt.Sprintf("the search backend %s is not used: %v", id, fault))
+		}
+	}
+	if profiles.CheckOnline(r.settings()) != nil {
+		list.Ready = nil
+	}
+	list.Notes = notes
+	return list, err
+}
+
+func (r *run) routeToBackend(id string, request gateway.Request) (*http.Request, []string, error) {
+	if err := profiles.CheckOnline(r.settings()); err != nil {
+		return nil, nil, err
+	}
+	all, _, err := r.backends()
+	backend, known := all[id]
+	if err != nil || !known {
+		return nil, nil, fmt.Errorf("there is no backend %q", id)
+	}
+	query, err := wire.Decode[profiles.Query](request.Body)
+	err = errors.Join(err, backend.Fault(r.settings()))
+	if err == nil && backend.Kind == profiles.KindFetch {
+		// Another's browser is no way round the grants.
+		_, err = r.allowPage(context.Background(), query.URL)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return backend.Request(r.settings(), query)
+}
+
+// allowPage judges a URL as it would a command's connection, and may ask the user.
+func (r *run) allowPage(ctx context.Context, address string) (none wire.None, err error) {
+	page, err := url.Parse(address)
+	// Browsers read a backslash as a slash, and so might see another host.
+	if err != nil || !profiles.IsWebURL(page) || page.User != nil || strings.Contains(address, `\`) {
+		return none, fmt.Errorf("%.200q is not a plain http or https URL", address)
+	}
+	to, err := egress.DestinationOf(page)
+	if err != nil {
+		return none, err
+	}
+	return none, r.gate.Check(ctx, to)
+}
+
+// routeToPage adds no key. Its transport reaches only the granted hosts.
+func routeToPage(address string, _ gateway.Request) (*http.Request, []string, error) {
+	request, err := http.NewRequest(http.MethodGet, address, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	request.Header = http.Header{
+		"User-Agent": {"nullray/" + protocol.Version}, "Accept-Encoding": {"gzip"},
+		"Accept": {"text/markdown, text/html;q=0.9, text/*;q=0.8, */*;q=0.5"},
+	}
+	return request, nil, nil
+}

@@ -1,0 +1,209 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nullray/jail/audit"
+	"nullray/jail/protocol"
+	"nullray/profiles"
+	"nullray/sandbox"
+)
+
+// The agent relays these requests, and may have made them up. So each change is
+// shown and confirmed on the supervisor's own terminal.
+
+var errUnchanged = errors.New("nothing was changed")
+
+func (r *run) confirm(ctx context.Context, text string, options ...option) (answer string, err error) {
+	if !r.canAsk() {
+		return "", errors.New("the policy changes only on the user's word, and there is no terminal to ask on; use the settings instead")
+	}
+	err = r.prompt(ctx, func(ctx context.Context, user *dialog) error {
+		user.Tell(text)
+		answer, err = user.choose(ctx, "Go ahead?", options...)
+		return err
+	})
+	if err != nil || answer == answerNo {
+		return "", errUnchanged
+	}
+	return answer, nil
+}
+
+// checkHost refuses a value that no setting could have given.
+func checkHost(host profiles.Host) error {
+	again, err := profiles.ParseHost(host.String())
+	if err == nil && again != host {
+		return fmt.Errorf("%q is not a host", host)
+	}
+	return err
+}
+
+func (r *run) grantHost(ctx context.Context, host profiles.Host) (protocol.Change, error) {
+	r.widening.Lock()
+	defer r.widening.Unlock()
+	if err := checkHost(host); err != nil {
+		return protocol.Change{}, err
+	}
+	if err := profiles.CheckOnline(r.settings()); err != nil {
+		return protocol.Change{}, fmt.Errorf("%w; start nullray without that", err)
+	}
+	answer, err := r.confirm(ctx, "Commands will be able to connect to "+host.String()+", and to send it all that they can read.\n"+
+		"That gives away "+nameIDs([]string{"S7"})+" for this host.",
+		option{answerYes, "for this run"}, option{answerAlways, "always in this project"})
+	if err != nil {
+		return protocol.Change{}, err
+	}
+	change := protocol.Change{Text: "Commands can reach " + host.String() + "."}
+	if answer == answerAlways {
+		err = r.remember(host)
+	} else {
+		change.Setting, change.Value = profiles.Hosts.Key(), r.extended(profiles.Hosts.Entry, host.String())
+		err = r.apply(profiles.Hosts.Entry, change.Value, []string{"+ connect " + host.String()})
+	}
+	for _, c := range r.openCells() {
+		r.openPorts(c)
+	}
+	return change, err
+}
+
+func (r *run) forgetHost(_ context.Context, host profiles.Host) (protocol.Change, error) {
+	r.widening.Lock()
+	defer r.widening.Unlock()
+	if err := checkHost(host); err != nil {
+		return protocol.Change{}, err
+	}
+	var kept []string
+	for _, other := range profiles.Hosts.In(r.settings()) {
+		if other != host && !host.Covers(other) {
+			kept = append(kept, other.String())
+		}
+	}
+	before := len(r.standingHosts())
+	change := protocol.Change{Text: "Forgot " + host.String() + ".", Setting: profiles.Hosts.Key(), Value: strings.Join(kept, ",")}
+	if err := errors.Join(r.project.Set(host, false), r.set(profiles.Hosts.Entry, change.Value), r.loadHosts()); err != nil {
+		return protocol.Change{}, err
+	}
+	left := r.stillGranted(host)
+	answered, answeredReadOnly := r.gate.Forget(host), r.readGate.Forget(host)
+	if !answered && !answeredReadOnly && len(r.standingHosts()) == before {
+		if left != "" {
+			return protocol.Change{}, fmt.Errorf("nothing was forgotten: commands can reach %s", left)
+		}
+		return protocol.Change{}, fmt.Errorf("%s is not a host that you granted; /sandbox lists them", host)
+	}
+	r.log.Record(audit.Event{Kind: audit.Grant, Outcome: audit.Revoked, Subject: host.String(), By: audit.ByUser})
+	// A port that a cell was given stays open for as long as the cell does.
+	if host.Name == profiles.Localhost {
+		change.Retired = true
+		r.jails.retire()
+		change.Text += " Background commands were ended."
+	}
+	if left != "" {
+		change.Text += " Commands can still reach " + left + "."
+	}
+	return change, nil
+}
+
+// stillGranted names the grants that open a host, or a part of it, with their origins.
+func (r *run) stillGranted(host profiles.Host) string {
+	var left []string
+	for _, grant := range r.standingHosts() {
+		everyPort := profiles.Host{Name: grant.Name}
+		if grant.Host == host || grant.Covers(host) || host.Covers(grant.Host) || host.Port == 0 && everyPort.Covers(host) {
+			left = append(left, fmt.Sprintf("%s (%s)", grant.Host, grant.Origin))
+		}
+	}
+	if mode := r.gate.Net; mode == profiles.NetFull || mode == profiles.NetLocal && host.Name == profiles.Localhost {
+		left = append(left, fmt.Sprintf("%s (%s=%s)", host, profiles.Net.Name, mode))
+	}
+	return strings.Join(left, ", ")
+}
+
+func (r *run) publishPort(ctx context.Context, port uint16) (protocol.Change, error) {
+	r.widening.Lock()
+	defer r.widening.Unlock()
+	if r.jails.plan.Method != sandbox.Namespaces {
+		return protocol.Change{Text: fmt.Sprintf("Here commands share this machine's loopback, so just open http://localhost:%d/", port)}, nil
+	}
+	if err := profiles.CheckOnline(r.settings()); err != nil {
+		return protocol.Change{}, fmt.Errorf("%w; start nullray without that", err)
+	}
+	question := fmt.Sprintf("Programs on this machine will be able to reach port %d in the jail.", port)
+	if _, err := r.confirm(ctx, question, option{answerYes, "for this run"}); err != nil {
+		return protocol.Change{}, err
+	}
+	onHost, err := r.publish(port)
+	if err != nil {
+		return protocol.Change{}, err
+	}
+	r.log.Record(audit.Event{Kind: audit.Grant, Outcome: audit.Allowed, Subject: fmt.Sprintf("publish port %d as localhost:%d", port, onHost), By: audit.ByUser})
+	return protocol.Change{Text: fmt.Sprintf("Open http://localhost:%d/", onHost)}, nil
+}
+
+func (r *run) extended(list *profiles.Entry, item string) string {
+	return strings.TrimPrefix(r.settings().Var(list.Key())+","+item, ",")
+}
+
+func (r *run) widen(ctx context.Context, widening protocol.Widening) (protocol.Change, error) {
+	r.widening.Lock()
+	defer r.widening.Unlock()
+	list, known := map[protocol.List]*profiles.Entry{
+		protocol.ReadPaths: profiles.ExtraRO.Entry, protocol.WritePaths: profiles.ExtraRW.Entry,
+		protocol.Secrets: profiles.SecretsAllow.Entry, protocol.OpsProfiles: profiles.Ops.Entry,
+	}[widening.List]
+	switch {
+	case !known:
+		return protocol.Change{}, errUnchanged
+	case len(widening.Items) == 0:
+		return r.propose(ctx, list, "")
+	case strings.Contains(strings.Join(widening.Items, ""), ","):
+		return protocol.Change{}, errors.New("a path with a comma cannot be granted here; name it in a profile")
+	}
+	return r.propose(ctx, list, r.extended(list, strings.Join(widening.Items, ",")))
+}
+
+// propose shows how a setting's new value changes the policy, and on a yes starts the cells afresh.
+func (r *run) propose(ctx context.Context, entry *profiles.Entry, value string) (protocol.Change, error) {
+	proposed, err := r.settings().With(entry, value)
+	if err != nil {
+		return protocol.Change{}, err
+	}
+	after, err := r.policyLines(proposed)
+	if err != nil {
+		return protocol.Change{}, err
+	}
+	before, _ := r.policyLines(r.settings()) // the change may be what repairs it
+	before, after = append(before, describePlan(r.promises(r.settings()))...), append(after, describePlan(r.promises(proposed))...)
+	changes := append(missingFrom(before, after, "+ "), missingFrom(after, before, "- ")...)
+	if len(changes) == 0 {
+		return protocol.Change{Text: "That changes nothing: it is so already, or the path is nullray's own, which nothing opens."}, nil
+	}
+	question := "The policy will change, which ends background commands:\n  " + strings.Join(changes, "\n  ")
+	if _, err := r.confirm(ctx, question, option{answerYes, "for this run"}); err != nil {
+		return protocol.Change{}, err
+	}
+	err = r.apply(entry, value, changes)
+	r.jails.retire()
+	return protocol.Change{Text: "Done. To keep it, set " + entry.Name + "=" + value, Setting: entry.Key(), Value: value, Retired: true}, err
+}
+
+func missingFrom(base, lines []string, mark string) (marked []string) {
+	for _, line := range lines {
+		if !slices.Contains(base, line) {
+			marked = append(marked, mark+line)
+		}
+	}
+	return marked
+}
+
+func (r *run) apply(entry *profiles.Entry, value string, changes []string) error {
+	if err := r.set(entry, value); err != nil {
+		return err
+	}
+	r.log.Record(audit.Event{Kind: audit.Grant, Outcome: audit.Allowed, Subject: entry.Name + "=" + value, By: audit.ByUser, Grants: changes})
+	return r.loadHosts()
+}
