@@ -90,7 +90,7 @@ func forUser(a *app.App) (c *conversation, err error) {
 	}
 	c.addWorkFeatures(nil)
 	c.session = session.NewLive(a)
-	if c.checkpoints, err = rewind.New(a, c.session); err != nil {
+	if c.checkpoints, err = rewind.New(a, c.session, c.shell.HasTasks); err != nil {
 		return nil, err
 	}
 	c.subagents = subagents.New(c.forCoordinator(""), c.equipSubagent)

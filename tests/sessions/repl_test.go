@@ -303,3 +303,15 @@ func TestAnUndoFromTheShellIsNotTakenForTheUsersEdit(t *testing.T) {
 	u.Complete("/rewind 1", `back to before "one"`, "y")
 	u.has("a=0")
 }
+
+func TestWhatATaskDeletesAfterItsTurnCanBeHadBack(t *testing.T) {
+	u := newUser(t)
+	u.home.Write("a", "0")
+	u.open()
+	u.model.Queue(scripted.Use("run_shell", `{"command": "until rm go; do sleep 0.05; done; rm a", "background": true}`))
+	u.turn("one")
+	u.home.Write("go", "")
+	u.Complete("!while test -e a; do sleep 0.05; done; echo $((6*7))", "42")
+	u.Complete("/undo", "create  a", "all")
+	u.has(".nullray= a=0")
+}

@@ -2,8 +2,10 @@
 package phrase
 
 import (
+	"crypto/rand"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Count is "1 line" or "2 lines".
@@ -20,4 +22,17 @@ func WithNote(text, note string) string {
 		return text
 	}
 	return strings.TrimPrefix(strings.TrimRight(text, "\n")+"\n["+note+"]", "\n")
+}
+
+// List joins the first of many names.
+func List(names []string, shown int) string {
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", List(names[:shown], shown), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+// DatedName is a new name that sorts by the time.
+func DatedName() string {
+	return time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
 }

@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -10,11 +9,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"nullray/agent/internal/phrase"
 	"nullray/agent/internal/tree"
 	"nullray/sandbox"
 )
@@ -37,7 +36,7 @@ type aside struct {
 }
 
 func newAside(r *restoration, treeDir, asideDir string) *aside {
-	a := &aside{r: r, name: datedName(), dirs: map[int]string{r.top: treeDir}, taken: map[string]location{}}
+	a := &aside{r: r, name: phrase.DatedName(), dirs: map[int]string{r.top: treeDir}, taken: map[string]location{}}
 	_ = os.MkdirAll(asideDir, 0o700)
 	if dir, err := unix.Open(asideDir, unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err == nil {
 		a.dirs[dir] = asideDir
@@ -45,10 +44,6 @@ func newAside(r *restoration, treeDir, asideDir string) *aside {
 	}
 	a.shelves = append(a.shelves, location{r.top, path.Join(AsideInTree, a.name)})
 	return a
-}
-
-func datedName() string {
-	return time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
 }
 
 // take moves whatever has this name out of the way. A nil aside leaves it there.

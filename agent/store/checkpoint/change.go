@@ -149,6 +149,17 @@ func (c Change) then(next Change) Change {
 	return c
 }
 
+// Doubt marks changes as ones that the user may have made.
+func Doubt(changes []Change) []Change {
+	for i, c := range changes {
+		changes[i].Mixed = true
+		if c.New.isStoredLeaf() {
+			changes[i].Theirs = c.New
+		}
+	}
+	return changes
+}
+
 // Reverse gives the changes that undo these.
 func Reverse(changes []Change) []Change {
 	reversed := slices.Clone(changes)

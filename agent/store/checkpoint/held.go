@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/agent/internal/phrase"
 	"nullray/sandbox/safefile"
 )
 
@@ -30,7 +31,7 @@ func (u Uncovered) Unreadable() bool { return u.kind == unreadable }
 // their last name. A hard link would too, but programs can see one: gzip refuses such a file.
 type Hold struct {
 	store *Store
-	root  *os.Root
+	top   *os.File
 	files map[ref]heldFile
 }
 
@@ -40,7 +41,7 @@ type heldFile struct {
 }
 
 // NewHold holds nothing yet.
-func (s *Store) NewHold(root *os.Root) *Hold { return &Hold{s, root, map[ref]heldFile{}} }
+func (s *Store) NewHold(top *os.File) *Hold { return &Hold{s, top, map[ref]heldFile{}} }
 
 // Add holds what the store's last snapshot has left uncovered, and lists that, largest first.
 func (h *Hold) Add() []Uncovered {
@@ -69,7 +70,7 @@ func (s *Store) lastUncovered() []Uncovered {
 }
 
 func (h *Hold) open(u Uncovered) bool {
-	file, err := safefile.OpenBeneath(h.root.Name(), u.Path)
+	file, err := safefile.OpenBeneath(h.top.Name(), u.Path)
 	if err == nil {
 		h.files[u.content] = heldFile{file, u}
 	}
@@ -123,15 +124,10 @@ func (h *Hold) save(file heldFile) (inTree string, err error) {
 			return "", nil
 		}
 	}
-	top, err := h.root.Open(".")
-	if err != nil {
-		return "", err
-	}
-	defer top.Close()
-	r := &restoration{top: int(top.Fd())}
+	r := &restoration{top: int(h.top.Fd())}
 	shelf := &aside{r: r}
 	defer shelf.close()
-	at := location{r.top, path.Join(AsideInTree, datedName(), file.Path)}
+	at := location{r.top, path.Join(AsideInTree, phrase.DatedName(), file.Path)}
 	if err := shelf.makeFolders(location{r.top, path.Dir(at.path)}); err != nil {
 		return "", err
 	}

@@ -24,6 +24,8 @@ type Turn struct {
 	After  Snapshot `msgpack:"after,omitempty"` // empty if it never ended
 	// Saved is what the user wrote in its course.
 	Saved []Saved `msgpack:"saved,omitempty"`
+	// Lingers is set if a background task ran on at its end.
+	Lingers bool `msgpack:"lingers,omitempty"`
 	// Undoes names the turns that an undo took back.
 	Undoes []int64 `msgpack:"undoes,omitempty"`
 	// Redo is set if the first of those was an undo.

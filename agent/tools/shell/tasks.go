@@ -96,6 +96,18 @@ func (t *task) run(ctx context.Context, client *cell.Client, command cell.Comman
 	t.result, t.err = client.Capture(ctx, command, nil, sink, sink)
 }
 
+// HasTasks reports whether a background command is still running.
+func (s *Shell) HasTasks() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.byID {
+		if !t.ended() {
+			return true
+		}
+	}
+	return false
+}
+
 // add files t under the name that the model chose, or the next number.
 func (s *Shell) add(id taskID, t *task) (taskID, error) {
 	s.mu.Lock()

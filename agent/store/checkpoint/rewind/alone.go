@@ -37,7 +37,7 @@ func (c Command) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("there are no checkpoints: %w", err)
 	}
-	defer func() { err = errors.Join(err, w.store.Close()) }()
+	defer func() { err = errors.Join(err, w.close()) }()
 	turn, found, err := w.store.LastTurn(c.Redo)
 	switch {
 	case err != nil:

@@ -21,13 +21,14 @@ type Checkpoints struct {
 	*workspace       // nil if off is set
 	off        error // why no checkpoints are taken
 
-	app     *app.App
-	session *session.Live
-	patch   *os.File // for --patch-out
-	warm    sync.Once
-	warmed  chan struct{} // nil before the warm-up, and closed after it
-	life    context.Context
-	end     context.CancelFunc
+	app      *app.App
+	session  *session.Live
+	hasTasks func() bool // whether a background command runs
+	patch    *os.File    // for --patch-out
+	warm     sync.Once
+	warmed   chan struct{} // nil before the warm-up, and closed after it
+	life     context.Context
+	end      context.CancelFunc
 
 	mu      sync.Mutex
 	open    *openTurn         // once the turn under way has its checkpoint
@@ -38,9 +39,9 @@ type Checkpoints struct {
 	warned  string            // what was last said to be uncovered
 }
 
-// New touches nothing yet.
-func New(a *app.App, live *session.Live) (*Checkpoints, error) {
-	c := &Checkpoints{app: a, session: live, patch: a.Files[profiles.PatchOut.Key()]}
+// New writes nothing yet.
+func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, error) {
+	c := &Checkpoints{app: a, session: live, hasTasks: hasTasks, patch: a.Files[profiles.PatchOut.Key()]}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.workspace, c.off = openWorkspace(a.Root, a.Settings(), a.Sandbox)
 	if c.patch != nil && c.off != nil {
@@ -65,7 +66,7 @@ func (c *Checkpoints) warmUp() {
 	c.warmed = make(chan struct{})
 	go func() {
 		defer close(c.warmed)
-		_, _ = c.take(c.life, "") // the real one reports a failure
+		_, _ = c.store.Take(c.life, c.top) // the real one reports a failure
 	}()
 }
 
@@ -82,7 +83,7 @@ func (c *Checkpoints) takeAfterWarmUp(ctx context.Context) (checkpoint.Snapshot,
 		case <-c.warmed:
 		}
 	}
-	return c.take(ctx, "")
+	return c.store.Take(ctx, c.top)
 }
 
 // Prepare makes sure that the turn under way has its first checkpoint.
@@ -124,7 +125,7 @@ func (c *Checkpoints) beginTurn(ctx context.Context) (begun bool) {
 	}
 	switch {
 	case err == nil:
-		c.open = &openTurn{Turn: turn, file: file, latest: turn.Before, hold: c.store.NewHold(c.root), root: c.root}
+		c.open = &openTurn{Turn: turn, file: file, latest: turn.Before, hold: c.store.NewHold(c.top), root: c.root}
 		c.session.SetBefore(string(turn.Before))
 		c.holdUncovered()
 	case ctx.Err() == nil:
@@ -165,7 +166,7 @@ func (c *Checkpoints) finishTurn() {
 
 func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err error) {
 	defer turn.file.Close()
-	turn.After, err = c.take(c.life, turn.latest)
+	turn.After, err = c.store.Follow(c.life, c.top, turn.latest)
 	if err != nil {
 		return nil, err
 	}
@@ -174,13 +175,15 @@ func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err 
 			return nil, err
 		}
 	}
+	// Those of a print run end with its turn.
+	turn.Lingers = c.hasTasks() && !profiles.Print.In(c.app.Settings())
 	c.session.SetAfter(string(turn.After), turn.savedPaths())
 	c.run = append(c.run, turn.Turn)
 	changes, err = c.store.Changes(turn.Before, turn.After)
 	if err != nil {
 		return nil, err
 	}
-	if len(turn.Saved) == 0 && !c.changesFiles(changes) {
+	if len(turn.Saved) == 0 && !turn.Lingers && !c.changesFiles(changes) {
 		turn.file.Discard() // nullray undo wants the last turn that did something
 		return changes, nil
 	}
@@ -202,5 +205,5 @@ func (c *Checkpoints) Close() error {
 	if c.workspace == nil {
 		return nil
 	}
-	return errors.Join(c.writePatch(), c.store.Close())
+	return errors.Join(c.writePatch(), c.close())
 }

@@ -117,16 +117,11 @@ func (c *Checkpoints) Held(since time.Time) {
 
 // keepSaves stores what has been written since a time, before a tool can overwrite it.
 func (c *Checkpoints) keepSaves(ctx context.Context, since time.Time) {
-	top, err := c.root.Open(".")
-	if err != nil {
-		return
-	}
-	defer top.Close()
-	if !c.store.WrittenSince(ctx, top, since) {
+	if !c.store.WrittenSince(ctx, c.top, since) {
 		c.open.forgetRemoved()
 		return
 	}
-	now, err := c.store.Follow(ctx, top, c.open.latest)
+	now, err := c.store.Follow(ctx, c.top, c.open.latest)
 	if err == nil {
 		c.holdUncovered()
 		err = c.open.noteSaves(c.store, now, since)

@@ -32,12 +32,7 @@ func section(heading string, lines []string) string {
 	return text.String()
 }
 
-func enumerate(names []string) string {
-	if len(names) > namedPaths {
-		return fmt.Sprintf("%s and %d more", enumerate(names[:namedPaths]), len(names)-namedPaths)
-	}
-	return safetext.Line(strings.Join(names, ", "))
-}
+func enumerate(names []string) string { return safetext.Line(phrase.List(names, namedPaths)) }
 
 // stepLines gives one line for all that a .git folder holds.
 func stepLines(steps []checkpoint.Step) (lines []string) {
@@ -89,8 +84,8 @@ func gitFolders(steps []checkpoint.Step) (folders []string) {
 // preview says what an undo would do.
 func preview(u undoing) string {
 	doubtful := "files that you may have changed since:"
-	if slices.ContainsFunc(u.turns, func(turn checkpoint.Turn) bool { return turn.After == "" }) {
-		doubtful = "a turn was cut off, so its changes cannot be told from yours; " + doubtful
+	if slices.ContainsFunc(u.turns, func(turn checkpoint.Turn) bool { return turn.After == "" || turn.Lingers }) {
+		doubtful = "files that you may have changed since, or else a turn that was cut off or left a task running:"
 	}
 	text := section("files:", stepLines(u.Clean)) +
 		section(doubtful, stepLines(u.Conflicts)) +

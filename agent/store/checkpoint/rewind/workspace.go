@@ -25,11 +25,12 @@ const clockLag = 25 * time.Millisecond
 // workspace is a tree with its checkpoints.
 type workspace struct {
 	root     *os.Root
+	top      *os.File // the same folder
 	store    *checkpoint.Store
 	asideDir string
 }
 
-// openWorkspace touches nothing yet. An error says why there can be no checkpoints.
+// openWorkspace writes nothing yet. An error says why there can be no checkpoints.
 func openWorkspace(root *os.Root, settings *profiles.Settings, plan sandbox.Plan) (*workspace, error) {
 	quota := profiles.CheckpointQuota.In(settings)
 	switch {
@@ -38,13 +39,19 @@ func openWorkspace(root *os.Root, settings *profiles.Settings, plan sandbox.Plan
 	case settings.Dirs.State == "":
 		return nil, errors.New("neither HOME nor XDG_STATE_HOME is set")
 	}
+	top, err := root.Open(".")
+	if err != nil {
+		return nil, err
+	}
 	state := filepath.Join(settings.Dirs.State, "agent")
 	store := checkpoint.NewStore(filepath.Join(state, "checkpoints"), profiles.ProjectID(root.Name()), quota)
 	store.Whole = true
 	store.Excluded = slices.DeleteFunc(OwnState(root.Name(), settings.Dirs), isKeptState)
 	store.Exposed = exposedSecrets(root.Name(), settings, plan)
-	return &workspace{root, store, filepath.Join(state, "set-aside")}, nil
+	return &workspace{root, top, store, filepath.Join(state, "set-aside")}, nil
 }
+
+func (w *workspace) close() error { return errors.Join(w.store.Close(), w.top.Close()) }
 
 // exposedSecrets tells the secret files that commands can change.
 func exposedSecrets(dir string, settings *profiles.Settings, plan sandbox.Plan) func(path string) bool {
@@ -85,38 +92,27 @@ func isKeptState(path string) bool {
 		func(kept string) bool { return sandbox.Within(path, kept) })
 }
 
-// take makes a snapshot, to be compared with base if there is one.
-func (w *workspace) take(ctx context.Context, base checkpoint.Snapshot) (checkpoint.Snapshot, error) {
-	top, err := w.root.Open(".")
-	if err != nil {
-		return "", err
-	}
-	defer top.Close()
-	if base == "" {
-		return w.store.Take(ctx, top)
-	}
-	return w.store.Follow(ctx, top, base)
-}
-
-// changes gives the net effect of turns. One that never ended lasts until the next began.
+// changes gives the net effect of turns. After one that was killed, or left a background task
+// running, nothing tells its changes from the user's until the next began. With no now, those are left out.
 func (w *workspace) changes(turns []checkpoint.Turn, now checkpoint.Snapshot) ([]checkpoint.Change, error) {
-	steps := make([][]checkpoint.Change, len(turns))
+	var steps [][]checkpoint.Change
 	for i, turn := range turns {
 		next := now
 		if i+1 < len(turns) {
 			next = turns[i+1].Before
 		}
-		var err error
-		steps[i], err = w.store.ChangesBeside(turn.Before, cmp.Or(turn.After, next), turn.Saved)
+		own, err := w.store.ChangesBeside(turn.Before, cmp.Or(turn.After, next), turn.Saved)
+		var later []checkpoint.Change
+		if err == nil && turn.Lingers && now != "" {
+			later, err = w.store.Changes(turn.After, next)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if turn.After == "" {
-			// nullray was killed in it, so nothing tells its changes from the user's.
-			for j := range steps[i] {
-				steps[i][j].Mixed = true
-			}
+		for j := range own {
+			own[j].Mixed = own[j].Mixed || turn.After == ""
 		}
+		steps = append(steps, own, checkpoint.Doubt(later))
 	}
 	return slices.DeleteFunc(checkpoint.Compose(steps...), w.ownDoing()), nil
 }
@@ -149,12 +145,9 @@ type undoing struct {
 }
 
 func (w *workspace) planUndo(ctx context.Context, turns []checkpoint.Turn) (u undoing, err error) {
-	if len(turns) == 0 {
-		return u, nil
-	}
 	last := turns[len(turns)-1]
 	u.turns = turns
-	u.now, err = w.take(ctx, cmp.Or(last.After, last.Before))
+	u.now, err = w.store.Follow(ctx, w.top, cmp.Or(last.After, last.Before))
 	if err != nil {
 		return u, err
 	}
@@ -179,15 +172,7 @@ func samePaths(a, b []checkpoint.Step) bool {
 }
 
 func (w *workspace) restore(u undoing, steps []checkpoint.Step) ([]checkpoint.SetAside, error) {
-	if len(steps) == 0 {
-		return nil, nil
-	}
-	top, err := w.root.Open(".")
-	if err != nil {
-		return nil, err
-	}
-	defer top.Close()
-	return checkpoint.Restore(top, steps, w.asideDir, time.UnixMilli(u.turns[0].Began).Add(-clockLag))
+	return checkpoint.Restore(w.top, steps, w.asideDir, time.UnixMilli(u.turns[0].Began).Add(-clockLag))
 }
 
 // recordUndo makes an undo that is done a turn of its own, so that it can be undone too.
@@ -197,7 +182,7 @@ func (w *workspace) recordUndo(ctx context.Context, u undoing, began time.Time) 
 		turn.Undoes = append(turn.Undoes, undone.Began)
 	}
 	var failure error
-	turn.After, failure = w.take(context.WithoutCancel(ctx), u.now)
+	turn.After, failure = w.store.Follow(context.WithoutCancel(ctx), w.top, u.now)
 	file, err := w.store.BeginTurn(turn)
 	if err == nil {
 		err = file.Close()

@@ -3,13 +3,11 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"path"
 	"strings"
-	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -107,13 +105,7 @@ func (t *Tree) KeepUnversioned(work Work) (where string) {
 }
 
 // List joins the first of many names.
-func List(names []string) string {
-	const shown = 20
-	if len(names) > shown {
-		return strings.Join(names[:shown], ", ") + " and " + phrase.Count(len(names)-shown, "other")
-	}
-	return strings.Join(names, ", ")
-}
+func List(names []string) string { return phrase.List(names, 20) }
 
 func (w Workspace) saved() statedir.Dir { return statedir.Under(w.Dir, profiles.Worktrees) }
 
@@ -123,9 +115,7 @@ func (r *Run) hideSaved() error {
 	return cmp.Or(r.workspace.saved().Replace(name, func(io.Writer) error { return nil }), r.workspace.saved().Remove(name))
 }
 
-func datedName(kind string) string {
-	return kind + time.Now().Format("-20060102-150405-") + strings.ToLower(rand.Text()[:4])
-}
+func datedName(kind string) string { return kind + "-" + phrase.DatedName() }
 
 func (t *Tree) strand() (where string) {
 	t.stranded = true

@@ -19,6 +19,7 @@ import (
 	"nullray/profiles"
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
+	"nullray/sandbox/safefile"
 )
 
 // copiedFolders hold dependencies too, but may hold a secret, so they cannot be lent.
@@ -78,7 +79,7 @@ func (s *site) populate(ctx context.Context, request populateRequest) (first che
 		err = cmp.Or(err, s.lend(root, lent))
 	}
 	for _, copied := range request.Origin.Copied {
-		if from, _ := openFolder(s.files.Root(), copied); from != nil {
+		if from, _ := safefile.OpenFolderBeneath(s.files.Root(), copied); from != nil {
 			err = cmp.Or(err, s.copyFolder(ctx, root, from, copied))
 		}
 	}

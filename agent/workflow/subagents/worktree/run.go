@@ -20,6 +20,7 @@ import (
 	"nullray/agent/store/statedir"
 	"nullray/jail/cell"
 	"nullray/profiles"
+	"nullray/sandbox/safefile"
 )
 
 // Workspace is the user's tree.
@@ -174,7 +175,7 @@ func (r *Run) Close() (err error) {
 
 // remove copes with read-only folders, and with processes that have not died yet.
 func (r *Run) remove(name string) (err error) {
-	if top, err := openFolder(r.workspace.Dir, profiles.Worktrees+"/"+name); err == nil {
+	if top, err := safefile.OpenFolderBeneath(r.workspace.Dir, profiles.Worktrees+"/"+name); err == nil {
 		if dir, err := tree.Open(top); err == nil {
 			dir.Clear(tree.NewWorkers())
 			dir.Close()

@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/agent/internal/tree"
 	"nullray/agent/store/checkpoint"
 	"nullray/jail/cell"
 	"nullray/jail/wire"
+	"nullray/sandbox/safefile"
 )
 
 // Serve answers the calls in a cell. It keeps nothing between them, so a cell that dies loses nothing.
@@ -60,13 +60,11 @@ type site struct {
 }
 
 func openSite(files *cell.Files, at place) (*site, error) {
-	s := &site{files: files, dir: files.Abs(at.Tree)}
-	var err error
-	s.top, err = openFolder(files.Root(), at.Tree)
+	top, err := safefile.OpenFolderBeneath(files.Root(), at.Tree)
 	if err != nil {
 		return nil, err
 	}
-	s.store = checkpoint.NewStore(files.Abs(at.Run), "run", math.MaxInt64)
+	s := &site{files, files.Abs(at.Tree), top, checkpoint.NewStore(files.Abs(at.Run), "run", math.MaxInt64)}
 	s.store.Excluded = at.Excluded
 	s.store.Hidden = func(path string, stat *unix.Stat_t) bool { return files.Hides(s.dir+"/"+path, stat) }
 	return s, nil
@@ -74,28 +72,14 @@ func openSite(files *cell.Files, at place) (*site, error) {
 
 func (s *site) close() { _, _ = s.store.Close(), s.top.Close() }
 
-// openFolder follows no symlink below base.
-func openFolder(base, path string) (*os.File, error) {
-	top, err := os.Open(base)
-	if err != nil {
-		return nil, err
-	}
-	defer top.Close()
-	fd, err := tree.OpenBeneath(int(top.Fd()), path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return os.NewFile(uintptr(fd), filepath.Join(base, path)), nil
-}
-
-// openRoot is openFolder for work that must stay inside the folder.
+// openRoot follows no symlink below base, and is for work that must stay inside the folder.
 func openRoot(base, path string) (*os.Root, error) {
-	folder, err := openFolder(base, path)
+	folder, err := safefile.OpenFolderBeneath(base, path)
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
-	root, err := os.OpenRoot(folder.Name())
+	root, err := os.OpenRoot(filepath.Join(base, path))
 	if err != nil {
 		return nil, err
 	}
