@@ -48,6 +48,10 @@ func (f sighting) tracked() bool { return f.at.tracks(f.dir, f.Entry) }
 func (s *scan) folder(dir *tree.Dir, last entry, at place) ref {
 	at = s.store.enter(dir, at)
 	before, _ := Version{s.base, last}.listing() // without it, every file is read again
+	if at.product && s.follow && last.kind == folder {
+		// It may have come to look like one only since, as by a new CACHEDIR.TAG.
+		at.product = slices.ContainsFunc(before, func(e entry) bool { return e.kind == product })
+	}
 	now := make(listing, len(dir.Entries))
 	var subfolders sync.WaitGroup
 	for i, found := range dir.Entries {

@@ -126,6 +126,19 @@ func TestWithNoOtherPlaceThingsAreSetAsideInTheTree(t *testing.T) {
 	}
 }
 
+func TestAFolderThatATurnMarksAsACacheGoesBack(t *testing.T) {
+	b := startWhole(t)
+	b.sh("mkdir data; echo rows > data/x")
+	want, before := b.state(false), b.take()
+	b.sh("touch data/CACHEDIR.TAG; echo other > data/x")
+	changes, after := b.since(before)
+	undo, err := b.store.PlanUndo(changes, before, after)
+	b.must(err)
+	_, err = b.restore(undo.Steps(false, false))
+	b.must(err)
+	b.expect(want, false)
+}
+
 func TestSourceFilesHaveTheFirstClaimToRoom(t *testing.T) {
 	b := startWhole(t)
 	b.store.quota = 1 << 20
