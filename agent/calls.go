@@ -21,7 +21,8 @@ const maxParallel = 8
 func (l Loop) answer(ctx context.Context, wanted []model.ToolCall, early []*earlyCall) {
 	calls := make([]Call, len(wanted))
 	for i, want := range wanted {
-		if calls[i] = l.resolve(want); i < len(early) {
+		calls[i] = l.resolve(want)
+		if i < len(early) {
 			calls[i].early = early[i]
 		}
 	}
@@ -93,14 +94,16 @@ func Resolve(want model.ToolCall, find func(name string) (*Tool, error)) (call C
 	case !json.Valid(call.Args):
 		return call, errors.New("the arguments are not valid JSON, so the call did not run; send it again")
 	}
-	if call.Tool, err = find(want.Name); err != nil {
+	call.Tool, err = find(want.Name)
+	if err != nil {
 		return call, err
 	}
 	if err := checkNames(gjson.ParseBytes(call.Args), gjson.Parse(call.Tool.Schema)); err != nil || call.Tool.Forward == nil {
 		return call, err
 	}
 	inner := model.ToolCall{ID: want.ID}
-	if inner.Name, inner.Arguments, err = call.Tool.Forward(call.Args); err != nil || inner.Name == want.Name {
+	inner.Name, inner.Arguments, err = call.Tool.Forward(call.Args)
+	if err != nil || inner.Name == want.Name {
 		return call, err
 	}
 	return Resolve(inner, find)

@@ -32,7 +32,8 @@ func (s *speculation) offer(want model.ToolCall) {
 		return
 	}
 	call := s.loop.resolve(want)
-	if s.barred = call.fault != nil || !s.loop.MayRunEarly(call); s.barred {
+	s.barred = call.fault != nil || !s.loop.MayRunEarly(call)
+	if s.barred {
 		return
 	}
 	if int(s.running.Load()) >= s.loop.Speculation {
@@ -63,7 +64,8 @@ func (s *speculation) confirm(wanted []model.ToolCall) {
 	for _, e := range slices.Backward(s.early[kept:]) {
 		if e != nil {
 			e.stop()
-			if <-e.done; e.result.Unseen != nil {
+			<-e.done
+			if e.result.Unseen != nil {
 				e.result.Unseen()
 			}
 		}

@@ -67,7 +67,8 @@ func (a *App) Rules() Rulebook {
 // loadRules reads the rule files again. With an error the old rules stay.
 func (a *App) loadRules(ctx context.Context) (err error) {
 	var book Rulebook
-	if book.User, err = userRules(a.Settings().Dirs); err != nil {
+	book.User, err = userRules(a.Settings().Dirs)
+	if err != nil {
 		return err
 	}
 	file, err := trust.Read(ctx, a.Supervisor, a.Root, trust.Settings)
@@ -75,10 +76,12 @@ func (a *App) loadRules(ctx context.Context) (err error) {
 		return err
 	}
 	book.Trust = file.State
-	if book.Project, err = permit.ParseSettings(file.Name, file.Text); err != nil {
+	book.Project, err = permit.ParseSettings(file.Name, file.Text)
+	if err != nil {
 		return err
 	}
-	if book.Saved, err = permit.SavedFor(a.Settings().Dirs, a.Workspace).Load(); err != nil {
+	book.Saved, err = permit.SavedFor(a.Settings().Dirs, a.Workspace).Load()
+	if err != nil {
 		return err
 	}
 	a.approvals.mu.Lock()

@@ -85,12 +85,14 @@ func forUser(a *app.App) (c *conversation, err error) {
 	logs := runlog.New(a)
 	c = newConversation(a, logs.OpenTask)
 	c.artifacts, c.logs, c.servers, c.web, c.skills = artifact.NewStore(a), logs, mcp.New(a), web.New(a), skills.New(a)
-	if c.hooks, err = hooks.New(a); err != nil {
+	c.hooks, err = hooks.New(a)
+	if err != nil {
 		return nil, err
 	}
 	c.addWorkFeatures(nil)
 	c.session = session.NewLive(a)
-	if c.checkpoints, err = rewind.New(a, c.session, c.shell.HasTasks); err != nil {
+	c.checkpoints, err = rewind.New(a, c.session, c.shell.HasTasks)
+	if err != nil {
 		return nil, err
 	}
 	c.subagents = subagents.New(c.forCoordinator(""), c.equipSubagent)

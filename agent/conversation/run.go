@@ -86,7 +86,10 @@ func open(start protocol.Start, supervisor *wire.Conn) (c *conversation, err err
 	}
 	if isReview(start.Settings) {
 		c = forReview(a)
-	} else if c, err = forUser(a); err != nil {
+	} else {
+		c, err = forUser(a)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return c, c.attachments.AddNamed(start.Settings, start.FilesFor)

@@ -13,7 +13,8 @@ import (
 // last claim to its room, and all that lies outside the workspace.
 func (t Tree) destroys(s *script) (why string) {
 	for _, c := range s.commands {
-		if why = t.commandDestroys(s, c); why != "" {
+		why = t.commandDestroys(s, c)
+		if why != "" {
 			return why
 		}
 	}

@@ -33,14 +33,17 @@ func ParseSettings(name, text string) (rules Rules, err error) {
 		return fmt.Errorf("%s: line %d: %w", name, 1+strings.Count(text[:max(0, offset)], "\n"), err)
 	}
 	if mode := file.Permissions.Default; mode != "" {
-		if rules.Default, err = profiles.Perms.Parse(mode); err != nil {
+		rules.Default, err = profiles.Perms.Parse(mode)
+		if err != nil {
 			return rules, at(strings.Index(text, mode), fmt.Errorf("default_mode %q: %w", mode, err))
 		}
 	}
-	if rules.Allow, err = ParseRules(file.Permissions.Allow, false); err != nil {
+	rules.Allow, err = ParseRules(file.Permissions.Allow, false)
+	if err != nil {
 		return rules, at(stringOffset(text, file.Permissions.Allow[len(rules.Allow)]), err)
 	}
-	if rules.Deny, err = ParseRules(file.Permissions.Deny, true); err != nil {
+	rules.Deny, err = ParseRules(file.Permissions.Deny, true)
+	if err != nil {
 		return rules, at(stringOffset(text, file.Permissions.Deny[len(rules.Deny)]), err)
 	}
 	return rules, nil

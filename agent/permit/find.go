@@ -25,7 +25,8 @@ func (s *script) addFind(args command, depth int) {
 			s.writes = append(s.writes, args[i+1:].first()...)
 		case "-exec", "-execdir", "-ok", "-okdir":
 			inner := executed(args[i+1:])
-			if i += len(inner); len(inner) > 0 {
+			i += len(inner)
+			if len(inner) > 0 {
 				s.addExecuted(inner, depth+1)
 			}
 		}
@@ -39,7 +40,8 @@ func readFinder(args command) (f finder) {
 	for len(args) > 0 && !args[0].isFlag() && !isOneOf(args[0].text, "( !") {
 		f.starts, args = append(f.starts, args[0]), args[1:]
 	}
-	if f.expression = args; f.starts == nil {
+	f.expression = args
+	if f.starts == nil {
 		f.starts = command{{text: "."}}
 	}
 	return f
@@ -64,7 +66,8 @@ func (s *script) addExecuted(c command, depth int) {
 		}
 	}
 	hidden := s.hidden
-	if s.add(filled, depth); s.hidden != hidden {
+	s.add(filled, depth)
+	if s.hidden != hidden {
 		s.add(c, depth) // of sh -c 'rm {}', the rm is known at least
 	}
 }

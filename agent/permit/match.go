@@ -125,7 +125,8 @@ func (p Policy) suggest(r request) []Rule {
 			continue
 		}
 		with := p
-		if with.Allow = slices.Concat(p.Allow, rules); with.allowing(r) != nil {
+		with.Allow = slices.Concat(p.Allow, rules)
+		if with.allowing(r) != nil {
 			return rules
 		}
 	}

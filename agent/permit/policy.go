@@ -132,7 +132,8 @@ func (p Policy) dial(r request) Verdict {
 	if r.script.unclear != "" {
 		ask.Why += ": " + r.script.unclear
 	}
-	if ask.Always = p.suggest(r); ask.Always != nil {
+	ask.Always = p.suggest(r)
+	if ask.Always != nil {
 		ask.Fix = "the allow rule " + strings.Join(Texts(ask.Always), " and ")
 	}
 	return ask

@@ -46,7 +46,8 @@ func (r *Rule) parse(deny bool) error {
 	r.family = familyNamed(name)
 	if deny && closed {
 		var err error
-		if scope, err = tidyDenial(r.family, scope); err != nil {
+		scope, err = tidyDenial(r.family, scope)
+		if err != nil {
 			return err
 		}
 	}

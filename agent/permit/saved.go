@@ -35,7 +35,8 @@ func (s Saved) Load() (Rules, error) {
 }
 
 func (s Saved) parse(saved savedRules) (rules Rules, err error) {
-	if rules.Allow, err = ParseRules(saved.Allow, false); err == nil {
+	rules.Allow, err = ParseRules(saved.Allow, false)
+	if err == nil {
 		rules.Deny, err = ParseRules(saved.Deny, true)
 	}
 	if err != nil {
@@ -50,7 +51,8 @@ func (s Saved) parse(saved savedRules) (rules Rules, err error) {
 // Update changes the rules, and gives them as they then are.
 func (s Saved) Update(change func(*Rules)) (rules Rules, err error) {
 	err = s.file.Update(func(saved *savedRules) (err error) {
-		if rules, err = s.parse(*saved); err == nil {
+		rules, err = s.parse(*saved)
+		if err == nil {
 			change(&rules)
 			*saved = savedRules{Texts(rules.Allow), Texts(rules.Deny)}
 			rules, err = s.parse(*saved)

@@ -60,7 +60,8 @@ func parseBefore(line string, err error) *syntax.File {
 		}
 		line = line[:max(0, strings.LastIndexByte(line[:min(int(fault.Pos.Offset()), len(line))], '\n'))]
 		var file *syntax.File
-		if file, err = parseShell(line); err == nil {
+		file, err = parseShell(line)
+		if err == nil {
 			return file
 		}
 	}
@@ -180,7 +181,8 @@ func readWord(w *syntax.Word) word {
 				kind = pattern
 			}
 		case *syntax.SglQuoted:
-			if known = !part.Dollar; known {
+			known = !part.Dollar
+			if known {
 				text.WriteString(part.Value)
 			}
 		case *syntax.DblQuoted:

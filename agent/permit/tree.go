@@ -69,7 +69,8 @@ func followLinks(absolute string) string {
 			reached = next
 			continue
 		}
-		if links++; filepath.IsAbs(target) {
+		links++
+		if filepath.IsAbs(target) {
 			reached = "/"
 		}
 		rest = append(strings.Split(target, "/"), rest...)

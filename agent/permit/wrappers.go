@@ -143,7 +143,8 @@ func (s *script) addShell(args command, depth int) {
 		}
 		args = args[1:]
 	}
-	switch options = options[:len(options)-len(args)]; {
+	options = options[:len(options)-len(args)]
+	switch {
 	case options.hasFlag("-c"):
 		s.addInline(args.first(), depth)
 	case options.hasFlag("--version"):

@@ -77,7 +77,8 @@ func digestOf(text io.Reader, size int) (d digest) {
 			headRoom -= len(*slot) + overhead
 			d.head = append(d.head, shownLine{number, string(*slot)})
 		case errorRoom > 0:
-			if lowered = appendLower(lowered[:0], line); isError(lowered) {
+			lowered = appendLower(lowered[:0], line)
+			if isError(lowered) {
 				following = 2 // the next line often has the detail
 			}
 			if following > 0 && !slices.ContainsFunc(d.errors, func(l shownLine) bool { return l.text == string(*slot) }) {

@@ -104,7 +104,8 @@ func (s *Store) settle(at stored, size int64) {
 		s.made = append(s.made, at)
 	}
 	used, counted := s.used[at.shelf]
-	if used += size + blockSize; !counted || used > s.quota() {
+	used += size + blockSize
+	if !counted || used > s.quota() {
 		used = 0
 		for _, file := range newestFirst(at.List()) {
 			if total := used + file.Size + blockSize; total <= s.quota()*3/4 || file.Name == at.name() {

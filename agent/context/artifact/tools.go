@@ -74,10 +74,12 @@ func (s *Store) page(id string, limit int, more string, wanted func(number int, 
 	var out []byte
 	last := 0
 	for number, line := range lines(file) {
-		if last = number; !wanted(number, line) {
+		last = number
+		if !wanted(number, line) {
 			continue
 		}
-		if limit--; limit < 0 || len(out)+len(line) > excerpt.MaxOutput-noteRoom {
+		limit--
+		if limit < 0 || len(out)+len(line) > excerpt.MaxOutput-noteRoom {
 			out = fmt.Appendf(out, more, number)
 			break
 		}

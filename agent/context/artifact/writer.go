@@ -54,7 +54,8 @@ func (w *Writer) Write(p []byte) (int, error) {
 	case w.total <= int64(w.hold):
 		w.pending = append(w.pending, p...)
 	default:
-		if w.file, w.at, w.err = w.store.create(w.private); w.err == nil {
+		w.file, w.at, w.err = w.store.create(w.private)
+		if w.err == nil {
 			held := w.pending
 			w.pending, w.room = nil, w.store.quota()/4-w.endSize()
 			w.spill(held)
@@ -68,7 +69,8 @@ func (w *Writer) endSize() int64 { return min(endSize, w.store.quota()/8) }
 
 func (w *Writer) spill(p []byte) {
 	fits := min(w.room, int64(len(p)))
-	if w.room -= fits; fits > 0 && w.err == nil {
+	w.room -= fits
+	if fits > 0 && w.err == nil {
 		_, w.err = w.file.Write(p[:fits])
 	}
 	w.pending = append(w.pending, p[fits:]...)
@@ -86,7 +88,8 @@ func (w *Writer) keepEnd() {
 
 // flush completes the file.
 func (w *Writer) flush() {
-	if w.keepEnd(); w.skipped > 0 {
+	w.keepEnd()
+	if w.skipped > 0 {
 		cut := bytes.IndexByte(w.pending, '\n') + 1
 		if cut == len(w.pending) {
 			cut = 0
@@ -106,7 +109,8 @@ func (w *Writer) finish(read func(io.Reader)) error {
 		return w.err
 	}
 	defer w.file.Close()
-	if w.flush(); w.err != nil {
+	w.flush()
+	if w.err != nil {
 		w.at.remove()
 		return w.err
 	}

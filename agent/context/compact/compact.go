@@ -105,7 +105,8 @@ func (c *Compactor) AroundRequest(ctx context.Context, request model.Request, on
 	c.makeRoom(ctx, &request)
 	for attempt := 1; ; attempt++ {
 		size := requestSize(request)
-		if reply, err = next(ctx, request, onDelta); err == nil {
+		reply, err = next(ctx, request, onDelta)
+		if err == nil {
 			c.learn(size, reply.Usage)
 		}
 		if !errors.Is(err, model.ErrContextOverflow) || attempt == attempts {
@@ -129,7 +130,8 @@ func (c *Compactor) makeRoom(ctx context.Context, request *model.Request) {
 		c.replace(request, stubbed)
 	}
 	size := requestSize(*request)
-	if c.floor = min(c.floor, size); size > capacity*fullAt/100 && size > c.floor+capacity/20 {
+	c.floor = min(c.floor, size)
+	if size > capacity*fullAt/100 && size > c.floor+capacity/20 {
 		c.compact(ctx, request, job{capacity: capacity, withModel: true, why: "the context was nearly full"})
 		c.floor = requestSize(*request)
 	}
@@ -189,7 +191,8 @@ func requestSize(r model.Request) int {
 func recentStart(messages []model.Message, room int) int {
 	start := len(messages)
 	for at := range slices.Backward(messages) {
-		if room -= messageSize(&messages[at]); room < 0 && start < len(messages) {
+		room -= messageSize(&messages[at])
+		if room < 0 && start < len(messages) {
 			break
 		}
 		if messages[at].Role != model.Tool {

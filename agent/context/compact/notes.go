@@ -148,7 +148,8 @@ func (c *Compactor) writeNotes(ctx context.Context, request model.Request, old [
 			request.Messages = old
 		}
 		var err error
-		if text, err = c.askModel(ctx, request, room, j.focus); err != nil && ctx.Err() == nil {
+		text, err = c.askModel(ctx, request, room, j.focus)
+		if err != nil && ctx.Err() == nil {
 			c.app.Notice("the model wrote no notes (%v); a list of the steps stands in", err)
 		}
 	}
@@ -208,7 +209,8 @@ func oneLine(text string, size int) string {
 
 func newest(items []string, room int) []string {
 	for at, item := range slices.Backward(items) {
-		if room -= len(item); room < 0 {
+		room -= len(item)
+		if room < 0 {
 			return items[at+1:]
 		}
 	}

@@ -150,7 +150,8 @@ func (m notes) checkSecrets(ctx context.Context, text string) error {
 		return fmt.Errorf("not saved, since the note cannot be checked for secrets: %w", err)
 	}
 	for secret := range strings.FieldsSeq(values.String()) {
-		if secret = strings.Trim(secret, `"',`); secret != "" && strings.Contains(text, secret) {
+		secret = strings.Trim(secret, `"',`)
+		if secret != "" && strings.Contains(text, secret) {
 			return errors.New("not saved: the note repeats a value from a secret file; name the file instead")
 		}
 	}

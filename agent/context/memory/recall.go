@@ -101,7 +101,8 @@ func (r *Memory) matches(key, tool string, action agent.Action) bool {
 		return key == toolScope+tool
 	}
 	// Each { } doubles the work of a match, and a repository chooses the glob.
-	if glob = strings.TrimPrefix(glob, "./"); len(glob) > maxKey || strings.Count(glob, "{")+strings.Count(glob, "**") > 4 {
+	glob = strings.TrimPrefix(glob, "./")
+	if len(glob) > maxKey || strings.Count(glob, "{")+strings.Count(glob, "**") > 4 {
 		return false
 	}
 	if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") {

@@ -121,7 +121,8 @@ func rank(tools []*agent.Tool, words []string) (found []*agent.Tool) {
 	for _, tool := range tools {
 		name, about := strings.ToLower(tool.Name), strings.ToLower(tool.Description)
 		for _, word := range words {
-			if word = cmp.Or(strings.TrimSuffix(word, "s"), word); len(word) > 1 && strings.Contains(name, word) {
+			word = cmp.Or(strings.TrimSuffix(word, "s"), word)
+			if len(word) > 1 && strings.Contains(name, word) {
 				scores[tool] += 3
 			} else if len(word) > 3 && strings.Contains(about, word) {
 				scores[tool]++

@@ -21,7 +21,8 @@ func instructions(workspace string) (string, error) {
 		} else if err != nil {
 			return "", fmt.Errorf("%s is not used: %w", name, err)
 		}
-		if text = strings.TrimSpace(text); len(text) > maxInstructions {
+		text = strings.TrimSpace(text)
+		if len(text) > maxInstructions {
 			err = fmt.Errorf("%s is over %d KiB, so the model is given its start and told to read the rest", name, maxInstructions>>10)
 			text = strings.ToValidUTF8(text[:maxInstructions], "") + "\n[cut here; read the rest of the file when you need it]"
 		}

@@ -40,7 +40,8 @@ func New(a *app.App) *Sections {
 
 // Start reads the project's instructions.
 func (s *Sections) Start(context.Context) (err error) {
-	if s.project, err = instructions(s.app.Workspace); err != nil {
+	s.project, err = instructions(s.app.Workspace)
+	if err != nil {
 		s.app.Notice("%v", err)
 	}
 	return nil

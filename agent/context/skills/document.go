@@ -85,7 +85,8 @@ func parseDocument(name, text string) (d document, err error) {
 	lines := strings.Split(text, "\n")
 	isFence := func(line string) bool { return strings.TrimRight(line, " \t") == "---" }
 	start := max(0, slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" }))
-	if d.body = strings.TrimSpace(text); !isFence(lines[start]) {
+	d.body = strings.TrimSpace(text)
+	if !isFence(lines[start]) {
 		return d.described(), nil
 	}
 	end := start + 1 + slices.IndexFunc(lines[start+1:], isFence)
@@ -100,7 +101,8 @@ func parseDocument(name, text string) (d document, err error) {
 		line = strings.TrimPrefix(line, indent)
 		if key, value, _ := strings.Cut(line, ":"); line != "" && !strings.ContainsAny(line[:1], " \t#") {
 			key = strings.ToLower(strings.TrimSpace(key))
-			if wanted, line = key == "name" || key == "description", key+": "+value; key == "argument-hint" {
+			wanted, line = key == "name" || key == "description", key+": "+value
+			if key == "argument-hint" {
 				d.hint = excerpt.Line(strings.Trim(value, ` "'`), maxName)
 			}
 		}

@@ -139,7 +139,8 @@ func (d Doc) Under(names ...string) (body Doc, found bool) {
 // Shown leaves out the comments, as a viewer does.
 func (d Doc) Shown() (shown Doc) {
 	for _, line := range d {
-		if line.Text = line.shown(); !line.Comment {
+		line.Text = line.shown()
+		if !line.Comment {
 			shown = append(shown, line)
 		}
 	}

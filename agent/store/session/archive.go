@@ -31,7 +31,8 @@ func readArchive(path string) (a archive, err error) {
 
 func (a *archive) take(r record) {
 	had := len(a.Messages)
-	switch a.apply(r); {
+	a.apply(r)
+	switch {
 	case r.Header != nil:
 	case r.Message != nil:
 		a.said = append(a.said, *r.Message)
@@ -40,7 +41,8 @@ func (a *archive) take(r record) {
 	case r.Turn != nil:
 		a.before = append(a.before, a.said)
 		first := a.Turns[len(a.Turns)-1].Rewinds
-		if a.rewound = first > 0; a.rewound {
+		a.rewound = first > 0
+		if a.rewound {
 			a.said = slices.Clip(a.before[first-1])
 		}
 	}

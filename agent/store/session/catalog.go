@@ -36,7 +36,8 @@ func summarise(t Transcript, size int64) Summary {
 		s.Title = t.Turns[places[0]].Prompt
 	}
 	for _, message := range slices.Backward(t.Messages) {
-		if s.Model = message.Origin; s.Model != "" {
+		s.Model = message.Origin
+		if s.Model != "" {
 			break
 		}
 	}
@@ -60,7 +61,8 @@ func (s Store) List() (all []Summary) {
 		cached, _ := os.ReadFile(s.path(name, metaSuffix))
 		if json.Unmarshal(cached, &summary) != nil || summary.Version != version || summary.Bytes != info.Size() {
 			t, err := readFile(path)
-			if summary = summarise(t, info.Size()); err != nil {
+			summary = summarise(t, info.Size())
+			if err != nil {
 				summary.Title = "cannot be read: " + strings.TrimPrefix(err.Error(), path+": ")
 			}
 		}

@@ -114,7 +114,8 @@ func (l *Live) continueAs(name string, keepOld bool) (err error) {
 	case !keepOld:
 		err = l.Store.move(l.name, name)
 	default:
-		if next, err = l.Store.fork(l.log, name); err == nil {
+		next, err = l.Store.fork(l.log, name)
+		if err == nil {
 			l.Store.saveSummary(l.name, summarise(l.transcript, l.log.size))
 			_ = l.log.file.Close()
 		}

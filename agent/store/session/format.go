@@ -37,7 +37,8 @@ func appendRecord(data []byte, r record) ([]byte, error) {
 func encode(records []record) (data []byte, err error) {
 	data = []byte(preamble)
 	for _, r := range records {
-		if data, err = appendRecord(data, r); err != nil {
+		data, err = appendRecord(data, r)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +81,8 @@ func decodeNative(data []byte, readers []func(record)) (d decoded, err error) {
 			return d, nil
 		}
 		var r record
-		if source.Reset(body); !intact {
+		source.Reset(body)
+		if !intact {
 			d.damaged++
 		} else if err := decoder.Decode(&r); err != nil {
 			return d, fmt.Errorf("the record at byte %d cannot be read (%w); if a newer nullray wrote it, upgrade", d.whole, err)

@@ -147,7 +147,8 @@ func (l *Live) record(r record) {
 	}
 	l.take(r)
 	err, failed := l.save(), l.failing
-	if l.failing = err != nil; r.Replace != nil && !l.failing {
+	l.failing = err != nil
+	if r.Replace != nil && !l.failing {
 		l.leaveTurnsToDisk()
 	}
 	l.mu.Unlock()
@@ -159,7 +160,8 @@ func (l *Live) record(r record) {
 }
 
 func (l *Live) take(r record) {
-	if l.transcript.apply(r); l.saved {
+	l.transcript.apply(r)
+	if l.saved {
 		l.unwritten = append(l.unwritten, r)
 	}
 }

@@ -17,7 +17,8 @@ type log struct {
 // waiting if that fails, so a disk that has room again loses nothing.
 func (l *log) add(records ...record) (err error) {
 	for _, r := range records {
-		if l.pending, err = appendRecord(l.pending, r); err != nil {
+		l.pending, err = appendRecord(l.pending, r)
+		if err != nil {
 			return err
 		}
 	}

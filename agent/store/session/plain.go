@@ -40,13 +40,15 @@ func decodePlain(data []byte) ([]model.Message, error) {
 	var messages []model.Message
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		if torn := len(messages) > 0 && !bytes.HasSuffix(line, []byte("\n")) && !json.Valid(line); torn {
 			break
 		}
-		if messages, err = appendPlain(messages, line); err != nil {
+		messages, err = appendPlain(messages, line)
+		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
@@ -61,7 +63,8 @@ func decodeArray(data []byte) (messages []model.Message, err error) {
 	decoder.UseLooseInterfaceDecoding(true)
 	count, err := decoder.DecodeArrayLen()
 	for i := 0; i < count && err == nil; i++ {
-		if messages, err = appendPacked(messages, decoder); err != nil {
+		messages, err = appendPacked(messages, decoder)
+		if err != nil {
 			err = fmt.Errorf("message %d: %w", i+1, err)
 		}
 	}
@@ -113,7 +116,8 @@ func appendPlain(messages []model.Message, line []byte) ([]model.Message, error)
 		return nil, fmt.Errorf("not a message: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	message := plain.Message
-	switch message.Role = model.Role(strings.ToLower(string(message.Role))); message.Role {
+	message.Role = model.Role(strings.ToLower(string(message.Role)))
+	switch message.Role {
 	case model.User, model.Assistant, model.Tool:
 	case "system", "developer":
 		return messages, nil // each run writes its own system prompt

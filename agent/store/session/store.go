@@ -174,7 +174,8 @@ func (s Store) install(name string, data []byte, place func(from, to string) err
 		return nil, err
 	}
 	defer os.Remove(temporary)
-	if _, err = file.Write(data); err == nil {
+	_, err = file.Write(data)
+	if err == nil {
 		err = file.Sync()
 	}
 	if err == nil {

@@ -63,7 +63,8 @@ func (h *Hub) run(ctx context.Context, args string) (err error) {
 	case verb == "read" && len(rest) == 1:
 		text, err = s.resources(ctx, rest[0])
 	case verb == "prompt" && len(rest) > 0:
-		if text, err = s.prompt(ctx, rest[0], rest[1:]); err == nil {
+		text, err = s.prompt(ctx, rest[0], rest[1:])
+		if err == nil {
 			h.app.Turn(ctx, text)
 		}
 		return err

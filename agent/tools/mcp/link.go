@@ -168,7 +168,8 @@ func (l *link) stop() {
 		closed := make(chan struct{})
 		go func() {
 			defer close(closed)
-			if _ = l.session.Close(); l.exited != nil {
+			_ = l.session.Close()
+			if l.exited != nil {
 				<-l.exited
 			}
 		}()

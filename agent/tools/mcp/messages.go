@@ -31,7 +31,8 @@ type messages struct {
 
 func (m *messages) Read(p []byte) (n int, err error) {
 	for len(m.pending) == 0 {
-		if m.pending, err = m.next(); err != nil {
+		m.pending, err = m.next()
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -49,9 +50,13 @@ func (m *messages) next() (line []byte, err error) {
 	isObject := first[0] == '{'
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var piece []byte
-		if piece, err = m.lines.ReadSlice('\n'); !isObject {
+		piece, err = m.lines.ReadSlice('\n')
+		if !isObject {
 			_, _ = m.others.Write(piece)
-		} else if line = append(line, piece...); len(line) > maxMessage {
+			continue
+		}
+		line = append(line, piece...)
+		if len(line) > maxMessage {
 			return nil, m.refuse(errTooLarge())
 		}
 	}

@@ -28,7 +28,8 @@ func (s *server) readPin() error {
 		return nil
 	}
 	pinned, err := s.pinFile().Read()
-	if s.pinRead = err == nil; pinned != nil {
+	s.pinRead = err == nil
+	if pinned != nil {
 		s.pinned, s.tools = pinned, s.wrap(pinned)
 	}
 	return err

@@ -89,7 +89,8 @@ func (s *server) connect(l *link) (err error) {
 		Capabilities:           &sdk.ClientCapabilities{},
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { l.changes.Add(1) },
 	})
-	if l.session, err = client.Connect(l.ctx, l.transport(s.app, s.Server), nil); err != nil {
+	l.session, err = client.Connect(l.ctx, l.transport(s.app, s.Server), nil)
+	if err != nil {
 		return err
 	}
 	context.AfterFunc(l.ctx, func() { _ = l.session.Close() })
@@ -206,7 +207,8 @@ func (s *server) use(ctx context.Context, request func(context.Context, *sdk.Cli
 		defer func() { _ = s.guard(l) }() // the next call fails if this did
 		ctx, cancel := s.limit(ctx, l)
 		defer cancel()
-		if text, err = request(ctx, l.session); ctx.Err() != nil && err != nil {
+		text, err = request(ctx, l.session)
+		if ctx.Err() != nil && err != nil {
 			err = context.Cause(ctx)
 		} else if err != nil {
 			err = l.explain(err)

@@ -86,7 +86,8 @@ func objectSchema(tool *sdk.Tool) string {
 		schema = map[string]json.RawMessage{}
 	}
 	delete(schema, "$schema")
-	if schema["type"] = []byte(`"object"`); !bytes.HasPrefix(schema["properties"], []byte("{")) {
+	schema["type"] = []byte(`"object"`)
+	if !bytes.HasPrefix(schema["properties"], []byte("{")) {
 		schema["properties"] = []byte("{}")
 	}
 	encoded, _ := json.Marshal(schema)
@@ -134,7 +135,8 @@ func (s *server) call(ctx context.Context, name string, args json.RawMessage) (r
 			return "", err
 		}
 		text := describe(reply.Content...)
-		if result.Failed = reply.IsError; text == "" && reply.StructuredContent != nil {
+		result.Failed = reply.IsError
+		if text == "" && reply.StructuredContent != nil {
 			encoded, err := json.Marshal(reply.StructuredContent)
 			return string(encoded), err
 		}

@@ -134,7 +134,8 @@ func (x *index) measure(ctx context.Context, where files.Sources) (unchanged map
 		}
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		if stale = stale || !known; known {
+		stale = stale || !known
+		if known {
 			unchanged[source.Path] = doc
 		}
 	})
@@ -179,7 +180,8 @@ func split(path, text string) (passages []passage) {
 
 func blankLineEnd(piece string) (end int) {
 	for line := range strings.Lines(piece) {
-		if end += len(line); end >= shortestPassage && (line == "\n" || line == "\r\n") {
+		end += len(line)
+		if end >= shortestPassage && (line == "\n" || line == "\r\n") {
 			return end
 		}
 	}
@@ -209,7 +211,8 @@ func (x *index) rank(ctx context.Context, request rankRequest) (ranking, error) 
 	for _, wanted := range slices.Compact(x.hashWords(request.Query)) {
 		holders := 0.0
 		for i, list := range words {
-			if counts[i] = occurrences(list, wanted); counts[i] > 0 {
+			counts[i] = occurrences(list, wanted)
+			if counts[i] > 0 {
 				holders++
 			}
 		}

@@ -74,7 +74,8 @@ func (s *searcher) query(ctx context.Context, args arguments, call agent.Call) (
 	how := "keywords"
 	if embeds && ranked.Total > 0 {
 		embedded, err := s.rerank(ctx, embedder.String(), request, ranked)
-		if how = fmt.Sprintf("keywords and meaning, with %d of %d passages embedded", embedded, ranked.Total); err != nil {
+		how = fmt.Sprintf("keywords and meaning, with %d of %d passages embedded", embedded, ranked.Total)
+		if err != nil {
 			how = fmt.Sprintf("keywords alone, since the embedder failed: %v", err)
 		}
 	}
@@ -89,7 +90,8 @@ func (s *searcher) report(ctx context.Context, best []passage, how string) (stri
 	}
 	var out strings.Builder
 	for i, text := range texts[:min(len(texts), len(best))] {
-		if text = strings.TrimRight(text, "\r\n"); text != "" {
+		text = strings.TrimRight(text, "\r\n")
+		if text != "" {
 			fmt.Fprintf(&out, "%s:%d-%d\n%s\n\n", safetext.Line(best[i].Path), best[i].Line, best[i].Line+strings.Count(text, "\n"), text)
 		}
 	}

@@ -46,7 +46,8 @@ func outline(pattern *regexp.Regexp, text string) (found []definition) {
 	const longestLine, shown = 500, 110
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; len(line) > longestLine {
+		number++
+		if len(line) > longestLine {
 			continue
 		}
 		line = strings.TrimRight(line, "\r\n")

@@ -64,7 +64,8 @@ func Serve(mux wire.Mux, files *cell.Files) {
 			return "", err
 		}
 		folders, all := s.describeFolders(request.Size/4), false
-		if s.depth, all = s.reach(); !all {
+		s.depth, all = s.reach()
+		if !all {
 			folders += fmt.Sprintf("[too much code to read: files over %s down are left out; give a path for those]\n", phrase.Count(s.depth, "folder"))
 		}
 		if err := request.Sources.Walk(ctx, files, s.read); err != nil {
@@ -116,7 +117,8 @@ func (s *survey) count(source *files.Source) {
 func (s *survey) reach() (depth int, all bool) {
 	room := int64(maxCode)
 	for _, level := range slices.Sorted(maps.Keys(s.code)) {
-		if room -= s.code[level]; room < 0 && level > 0 {
+		room -= s.code[level]
+		if room < 0 && level > 0 {
 			return depth, false
 		}
 		depth = level
@@ -140,7 +142,8 @@ func (s *survey) read(source *files.Source) {
 	found := outline(pattern, text)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.definitions += len(found); len(found) > 0 && s.definitions <= maxDefinitions {
+	s.definitions += len(found)
+	if len(found) > 0 && s.definitions <= maxDefinitions {
 		s.files = append(s.files, outlined{path: source.Path, definitions: found})
 	}
 }
@@ -150,7 +153,8 @@ func (s *survey) describeFolders(room int) string {
 	var shown []string
 	for _, name := range names {
 		entry := fmt.Sprintf("%s/ %d", safetext.Line(name), s.folders[name])
-		if room -= len(entry) + 2; room > 0 {
+		room -= len(entry) + 2
+		if room > 0 {
 			shown = append(shown, entry)
 		}
 	}
@@ -199,7 +203,8 @@ func (s *survey) describeFiles(room int) string {
 		for _, d := range file.definitions {
 			block = fmt.Appendf(block, " %d %s\n", d.line, d.text)
 		}
-		if room -= len(block); room < 0 && len(blocks) > 0 {
+		room -= len(block)
+		if room < 0 && len(blocks) > 0 {
 			break
 		}
 		blocks = append(blocks, string(block))

@@ -107,7 +107,8 @@ func report(output string, result cell.Result, err error) agent.Result {
 		notes = append(notes, fmt.Sprintf("exit status %d", result.Status))
 	}
 	failed := len(notes) > 0 || result.Cap != ""
-	if notes = append(notes, result.Notes...); len(notes) == 0 && output == "" {
+	notes = append(notes, result.Notes...)
+	if len(notes) == 0 && output == "" {
 		notes = append(notes, "no output")
 	}
 	return agent.Result{Text: annotate(output, notes...), Failed: failed}

@@ -13,7 +13,8 @@ import (
 func (l *List) command(ui app.UI, args string) error {
 	verb, rest, _ := strings.Cut(strings.Join(strings.Fields(args), " "), " ")
 	items := l.Items()
-	switch verb = strings.ToLower(verb); {
+	verb = strings.ToLower(verb)
+	switch {
 	case verb == "":
 	case verb == "clear" && rest == "":
 		items = nil

@@ -136,10 +136,12 @@ func decode(raw json.RawMessage) ([]Item, error) {
 	}
 	for i := range args.Todos {
 		item := &args.Todos[i]
-		if item.Content = strings.Join(strings.Fields(item.Content), " "); item.Content == "" || len(item.Content) > maxContent {
+		item.Content = strings.Join(strings.Fields(item.Content), " ")
+		if item.Content == "" || len(item.Content) > maxContent {
 			return nil, fmt.Errorf("task %d needs a content of 1 to %d bytes", i+1, maxContent)
 		}
-		if item.Status = statusNamed(string(item.Status)); item.Status == "" {
+		item.Status = statusNamed(string(item.Status))
+		if item.Status == "" {
 			return nil, fmt.Errorf("task %d needs the status pending, in_progress, completed or cancelled", i+1)
 		}
 	}

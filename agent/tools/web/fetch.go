@@ -68,7 +68,8 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 	failures := []string{fmt.Sprintf("%s answered HTTP %d: %s", address, got.status, excerpt.Line(strings.TrimPrefix(text, address), 300))}
 	if args.Via == "" && (got.status == http.StatusForbidden || got.status == http.StatusServiceUnavailable) {
 		for _, via := range f.backends.ofKind(profiles.KindFetch) {
-			if text, err = f.through(ctx, via, address); err == nil {
+			text, err = f.through(ctx, via, address)
+			if err == nil {
 				return text, nil
 			}
 			failures = append(failures, err.Error())
@@ -93,11 +94,13 @@ func (f fetcher) follow(ctx context.Context, address string) (got answer, final 
 			return got, address, err
 		}
 		began := time.Now()
-		if got, err = get(ctx, f.app.Supervisor, gateway.Request{Backend: protocol.PageRoute + ":" + address}, left); err != nil {
+		got, err = get(ctx, f.app.Supervisor, gateway.Request{Backend: protocol.PageRoute + ":" + address}, left)
+		if err != nil {
 			return got, address, fmt.Errorf("%s: %w", address, err)
 		}
 		location := got.header.Get("Location")
-		if left -= time.Since(began); got.status/100 != 3 || location == "" {
+		left -= time.Since(began)
+		if got.status/100 != 3 || location == "" {
 			return got, address, nil
 		}
 		next, err := url.Parse(address)
@@ -121,7 +124,8 @@ func (f fetcher) through(ctx context.Context, via profiles.Reading, address stri
 	if path := cmp.Or(via.Map.Content, via.ResultsPath); err == nil && path != "" {
 		content := gjson.GetBytes(got.body, path)
 		address = cmp.Or(gjson.GetBytes(got.body, via.Map.URL).Str, address)
-		if _, err = protocol.AllowPage.Call(ctx, f.app.Supervisor, address); err == nil && content.Type != gjson.String {
+		_, err = protocol.AllowPage.Call(ctx, f.app.Supervisor, address)
+		if err == nil && content.Type != gjson.String {
 			err = fmt.Errorf("its answer has no text at %q: %s", path, excerpt.Line(string(got.body), 200))
 		}
 		kind, _, _ := strings.Cut(http.DetectContentType([]byte(content.Str)), ";")

@@ -65,7 +65,8 @@ func (s searcher) tool(ready []profiles.Reading) agent.Tool {
 
 func (a searchArgs) queries() (queries []string, err error) {
 	for _, query := range append([]string{a.Query}, a.Queries...) {
-		switch query = strings.TrimSpace(query); {
+		query = strings.TrimSpace(query)
+		switch {
 		case query == "" || slices.Contains(queries, query):
 		case len(query) > maxQuery, len(queries) == maxQueries:
 			return nil, fmt.Errorf("give at most %d queries, of at most %d bytes each", maxQueries, maxQuery)
@@ -172,10 +173,12 @@ func unique(all []profiles.Reading) (kept []profiles.Reading) {
 func (s searcher) work(ctx context.Context, j *job) {
 	for _, r := range j.chain {
 		hits, err := s.search(ctx, r, j.query)
-		if j.answered = j.answered || err == nil; err != nil {
+		j.answered = j.answered || err == nil
+		if err != nil {
 			j.faults = append(j.faults, r.ID+": "+err.Error())
 		}
-		if j.hits = hits[:min(len(hits), j.query.Limit)]; len(hits) > 0 || ctx.Err() != nil {
+		j.hits = hits[:min(len(hits), j.query.Limit)]
+		if len(hits) > 0 || ctx.Err() != nil {
 			return
 		}
 	}
@@ -208,7 +211,8 @@ func (s searcher) template(ctx context.Context, id string) (openSearchURL, error
 	if err != nil {
 		return template, err
 	}
-	if template, err = readDescription(got.body); err == nil {
+	template, err = readDescription(got.body)
+	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.templates[id] = template

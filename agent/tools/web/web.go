@@ -80,7 +80,8 @@ func (b *Backends) ofKind(kind string) []profiles.Reading {
 func named(among []profiles.Reading, id string) (profiles.Reading, error) {
 	var ids []string
 	for _, r := range among {
-		if ids = append(ids, r.ID); strings.EqualFold(r.ID, strings.TrimSpace(id)) {
+		ids = append(ids, r.ID)
+		if strings.EqualFold(r.ID, strings.TrimSpace(id)) {
 			return r, nil
 		}
 	}
@@ -123,7 +124,8 @@ func (b *Backends) ask(ctx context.Context, id string, query profiles.Query, lim
 	switch after := model.RetryAfter(got.header, time.Now()); {
 	case err != nil:
 	case got.status == http.StatusTooManyRequests, got.status >= http.StatusBadRequest && after != nil:
-		if wait = defaultPark; after != nil {
+		wait = defaultPark
+		if after != nil {
 			wait = min(*after, maxPark)
 		}
 		b.mu.Lock()

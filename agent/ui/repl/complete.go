@@ -32,7 +32,8 @@ func (r *repl) complete(ctx context.Context) {
 			shared = shared[:len(shared)-1]
 		}
 	}
-	switch shared = strings.ToValidUTF8(shared, ""); {
+	shared = strings.ToValidUTF8(shared, "")
+	switch {
 	case len(candidates) == 1 && !strings.HasSuffix(shared, "/"):
 		r.draft.Complete(word, quoteMention(shared)+" ")
 	case len(shared) > len(word) && strings.HasPrefix(shared, word):

@@ -22,7 +22,8 @@ func (r *repl) improve(ctx context.Context, draft string) error {
 	reply, err := r.app.Model.Complete(ctx, request, nil)
 	better := strings.TrimSpace(reply.Message.Content)
 	if err == nil {
-		if r.app.AddUsage(reply.Usage); better == "" || reply.Stop != model.StopDone {
+		r.app.AddUsage(reply.Usage)
+		if better == "" || reply.Stop != model.StopDone {
 			err = errors.New("the model gave no whole rewrite")
 		}
 	}

@@ -80,7 +80,8 @@ func (q *question) arm(r *repl) {
 	if q.armed || len(r.input) > 0 || min(time.Since(q.shown), rested) < quietTime || rested < quietTimeInDraft && !r.draft.Empty() {
 		return
 	}
-	if q.armed = true; !r.screen.Smart {
+	q.armed = true
+	if !r.screen.Smart {
 		r.screen.DropUnread()
 		q.promptPlain(r.screen)
 	}
@@ -99,7 +100,8 @@ func (q *question) choices(theme style.Theme) []render.Line {
 	widest := 0
 	names := make([]render.Line, len(q.Choices))
 	for i, choice := range q.Choices {
-		if names[i] = render.Text(theme.Accent.With(theme.Bold), choice.Names[0]); choice.TakesText {
+		names[i] = render.Text(theme.Accent.With(theme.Bold), choice.Names[0])
+		if choice.TakesText {
 			names[i] = names[i].Add(theme.Dim, " [text]")
 		}
 		widest = max(widest, names[i].Width())
@@ -155,7 +157,8 @@ func (q *question) takes(r *repl, press keys.Press) bool {
 func (q *question) answer(r *repl, text string) {
 	answer, ok := q.Match(text)
 	if !ok {
-		if q.miss = strings.TrimSpace(text); !r.screen.Smart {
+		q.miss = strings.TrimSpace(text)
+		if !r.screen.Smart {
 			q.promptPlain(r.screen)
 		}
 		return

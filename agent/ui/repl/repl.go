@@ -142,7 +142,8 @@ func (r *repl) loop(ctx context.Context, signals <-chan os.Signal) {
 		presses := r.input
 		var tick <-chan time.Time
 		if r.job != nil || r.question != nil {
-			if tick = time.After(tickEvery); !r.screen.Interactive {
+			tick = time.After(tickEvery)
+			if !r.screen.Interactive {
 				presses = nil // a script's next line waits its turn
 			}
 		}
@@ -210,7 +211,8 @@ func (r *repl) showNotices(ctx context.Context) {
 		}) != nil {
 			return
 		}
-		if shown = len(lines); covering != nil {
+		shown = len(lines)
+		if covering != nil {
 			<-covering.closed
 		}
 	}
@@ -255,7 +257,8 @@ func (r *repl) loadKeys() (err error) {
 	var path, text string
 	if dir := r.app.Settings().Dirs.Config; dir != "" {
 		path = filepath.Join(dir, "keys.ini")
-		if text, err = profiles.ReadText(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		text, err = profiles.ReadText(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -20,7 +20,8 @@ func isShellLine(message editor.Message) bool { return strings.HasPrefix(message
 
 // shell runs the user's own command in the cell. The model learns of it with the next message.
 func (r *repl) shell(ctx context.Context, line string) error {
-	if line = strings.TrimSpace(line); line == "" {
+	line = strings.TrimSpace(line)
+	if line == "" {
 		return errors.New("write the command after the !, as in !git status")
 	}
 	r.app.Audit.Record(audit.Event{Kind: audit.Command, Outcome: audit.Allowed, By: audit.ByUser, Subject: line})
@@ -55,7 +56,8 @@ type lineWriter struct {
 
 func (w *lineWriter) Write(p []byte) (int, error) {
 	const longestLine = 64 << 10
-	if w.held = append(w.held, p...); len(w.held) > longestLine && !bytes.Contains(p, []byte("\n")) {
+	w.held = append(w.held, p...)
+	if len(w.held) > longestLine && !bytes.Contains(p, []byte("\n")) {
 		w.flush(len(w.held))
 	}
 	w.flush(bytes.LastIndexByte(w.held, '\n') + 1)

@@ -48,7 +48,8 @@ func (r *repl) enter() error { return r.screen.Enter(profiles.AltScreen.In(r.app
 
 // resume takes the terminal back after the shell or the supervisor has had it.
 func (r *repl) resume() {
-	if r.prompted = false; r.pager != nil {
+	r.prompted = false
+	if r.pager != nil {
 		r.closePager()
 	}
 	if r.question != nil {

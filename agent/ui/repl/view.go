@@ -25,7 +25,8 @@ func (r *repl) view(ctx context.Context, args string) (err error) {
 	p.Title = pathArgument(args)
 	text, isFile := "", strings.Trim(args, "0123456789") != ""
 	if isFile {
-		if text, err = r.readToView(ctx, p.Title); err != nil {
+		text, err = r.readToView(ctx, p.Title)
+		if err != nil {
 			return err
 		}
 	}

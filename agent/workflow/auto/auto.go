@@ -97,7 +97,8 @@ func (p *Pilot) turn(on bool) (err error) {
 			err = errors.Join(err, p.Set(made.Entry, made.before))
 		}
 	}
-	if p.undo = nil; on {
+	p.undo = nil
+	if on {
 		for _, implied := range profiles.AutoImplies(p.Settings()) {
 			p.undo = append(p.undo, change{implied, p.Settings().Var(implied.Entry.Key())})
 			err = errors.Join(err, p.Set(implied.Entry, implied.Value))
@@ -118,7 +119,8 @@ func (p *Pilot) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc
 		p.fault = errors.New("the model is blocked; its reply says what it needs")
 	}
 	if p.fault != nil {
-		if outcome.Partial = true; !profiles.Print.In(p.Settings()) {
+		outcome.Partial = true
+		if !profiles.Print.In(p.Settings()) {
 			p.Notice("%v", p.fault)
 		}
 	}
@@ -143,7 +145,8 @@ func (p *Pilot) finishTasks(ctx context.Context, next app.TurnFunc, outcome agen
 	list := p.todo
 	for reminders := 0; p.canGoOn(outcome) && list.Open() > 0; {
 		open := list.Open()
-		if reminders++; reminders > maxReminders {
+		reminders++
+		if reminders > maxReminders {
 			p.fault = fmt.Errorf("the model stopped with %d of its tasks open", open)
 			break
 		}

@@ -33,13 +33,17 @@ func (t *table[Row]) load(ctx context.Context, a *app.App) (err error) {
 	var next tableState[Row]
 	if old := t.state.Load(); old != nil {
 		next.user = old.user
-	} else if next.user, err = t.readUsers(a.Settings().Dirs); err != nil {
+	} else {
+		next.user, err = t.readUsers(a.Settings().Dirs)
+	}
+	if err != nil {
 		return err
 	}
 	// Whatever goes wrong with the project's file, its old rows no longer apply.
 	defer t.state.Store(&next)
 	file, err := trust.Read(ctx, a.Supervisor, a.Root, t.project)
-	if next.trust = file.State; err == nil && file.State == trust.Trusted {
+	next.trust = file.State
+	if err == nil && file.State == trust.Trusted {
 		next.project, err = t.parse(file.Name, file.Text)
 	}
 	return err

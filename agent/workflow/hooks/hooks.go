@@ -183,7 +183,8 @@ func (h *Hooks) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc
 	}
 	if prompt != "" {
 		var err error
-		if prompt, err = h.submit(ctx, first, prompt); err != nil {
+		prompt, err = h.submit(ctx, first, prompt)
+		if err != nil {
 			return agent.Outcome{}.Stop(ctx, err)
 		}
 	}

@@ -79,7 +79,8 @@ func (h *Hooks) run(ctx context.Context, command string, in input) answer {
 
 // readAnswer takes a JSON object as a decision, and anything else as text.
 func readAnswer(stdout []byte) answer {
-	if stdout = bytes.TrimSpace(stdout); !bytes.HasPrefix(stdout, []byte("{")) {
+	stdout = bytes.TrimSpace(stdout)
+	if !bytes.HasPrefix(stdout, []byte("{")) {
 		// A guard that logs before it blocks must still block. It cannot allow so: a log may repeat the model's text.
 		if at := bytes.LastIndex(stdout, []byte("\n{")); at >= 0 && json.Valid(stdout[at:]) && bytes.Contains(stdout[at:], []byte(`"decision"`)) {
 			if last := readAnswer(stdout[at:]); last.blocked {

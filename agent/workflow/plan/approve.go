@@ -85,7 +85,8 @@ func (p *Planner) approveCommand(ctx context.Context, args string) error {
 		case answer.Name != answerYes:
 			answer.Text = answer.Name + " " + answer.Text
 		}
-		if w, err = p.readWay(w, answer.Text); err != nil {
+		w, err = p.readWay(w, answer.Text)
+		if err != nil {
 			return err
 		}
 	}

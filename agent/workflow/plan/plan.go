@@ -152,7 +152,8 @@ func (p *Planner) draft(ctx context.Context, next app.TurnFunc, prompt string) a
 
 func (p *Planner) keep(ctx context.Context, outcome agent.Outcome, contract Contract) agent.Outcome {
 	reply := outcome.Text
-	if outcome.Text = contract.Text; p.app.Parent != nil {
+	outcome.Text = contract.Text
+	if p.app.Parent != nil {
 		return outcome
 	}
 	p.retire()

@@ -53,7 +53,8 @@ func (f *outFile) rewrite(text string) (err error) {
 		_, err = f.WriteString(text)
 		return err
 	}
-	if _, err = f.WriteAt([]byte(text), 0); err == nil {
+	_, err = f.WriteAt([]byte(text), 0)
+	if err == nil {
 		err = f.Truncate(int64(len(text)))
 	}
 	f.location, _ = os.Readlink(guard.FDPath(int(f.Fd())))
@@ -63,7 +64,8 @@ func (f *outFile) rewrite(text string) (err error) {
 
 func (p *Planner) save(reply string, contract Contract) (err error) {
 	next := saved{reply: reply, text: contract.Text, path: profiles.PlanOut.In(p.app.Settings())}
-	if next.inOutFile = p.out.File != nil && !p.out.edited(); next.inOutFile {
+	next.inOutFile = p.out.File != nil && !p.out.edited()
+	if next.inOutFile {
 		err = p.out.rewrite(contract.Text)
 	} else {
 		next.path, err = p.saveInWorkspace(contract)
@@ -154,7 +156,8 @@ func (p *Planner) latest() (Contract, error) {
 func (p *Planner) editedFile() (path string, edited bool) {
 	path = p.saved.path
 	if p.saved.inOutFile {
-		if path = p.out.location; !p.out.edited() {
+		path = p.out.location
+		if !p.out.edited() {
 			return path, false
 		}
 	}

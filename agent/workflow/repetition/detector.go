@@ -93,7 +93,8 @@ func (d *detector) isWaiting(call agent.CallEnded) bool {
 }
 
 func (d *detector) compare(ctx context.Context, l limits, s *sighting) verdict {
-	if d.equal++; len(d.window) == 0 || d.window[len(d.window)-1].result != s.result {
+	d.equal++
+	if len(d.window) == 0 || d.window[len(d.window)-1].result != s.result {
 		d.equal = 1
 	}
 	same := slices.DeleteFunc(slices.Clone(d.window), func(old *sighting) bool { return old.result != s.result })

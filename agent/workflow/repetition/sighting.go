@@ -71,7 +71,8 @@ func likeness(a, b string) float64 {
 	}
 	shared := 0
 	for i := range len(b) - run + 1 {
-		if runs[b[i:i+run]]--; runs[b[i:i+run]] >= 0 {
+		runs[b[i:i+run]]--
+		if runs[b[i:i+run]] >= 0 {
 			shared++
 		}
 	}

@@ -118,7 +118,8 @@ func (w *Watch) escalate(ctx context.Context, request model.Request, onDelta fun
 	w.excused++
 	stronger := w.app.Client.For(name)
 	w.app.Notice("a loop: this step goes to %s (%d of %d)", stronger.Name(), w.escalated, most)
-	if reply, err = stronger.Complete(ctx, request, onDelta); err != nil && ctx.Err() == nil {
+	reply, err = stronger.Complete(ctx, request, onDelta)
+	if err != nil && ctx.Err() == nil {
 		w.escalated = most
 		onDelta(model.Delta{Kind: model.DeltaRetry, Text: fmt.Sprintf("%v; going on without NULLRAY_ESCALATE_MODEL", err)})
 		return reply, false, nil

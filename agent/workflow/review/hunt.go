@@ -99,7 +99,8 @@ func (j *job) conclude(ctx context.Context, leads []app.Finding, complete bool) 
 // file. Where git cannot tell, it gives every file.
 func (j *job) listFiles(ctx context.Context) (paths, ignored []string, err error) {
 	if _, err := j.Root.Lstat(".git"); err == nil {
-		if paths, ignored, err = j.listByGit(ctx); err == nil || ctx.Err() != nil {
+		paths, ignored, err = j.listByGit(ctx)
+		if err == nil || ctx.Err() != nil {
 			return paths, ignored, err
 		}
 		j.parent.Notice("hunt: taking every file, since git cannot list them: %v", err)

@@ -124,7 +124,8 @@ func (j *job) place(ctx context.Context, items []app.Finding) (all, existing []a
 		hash := fingerprint(item, lines)
 		taken[hash]++
 		item.Fingerprint = fmt.Sprintf("%s:%d", hash, taken[hash])
-		if all = append(all, item); item.Line >= 1 && item.Line <= len(lines) {
+		all = append(all, item)
+		if item.Line >= 1 && item.Line <= len(lines) {
 			existing = append(existing, item)
 		}
 	}

@@ -43,7 +43,8 @@ func (j *job) verify(ctx context.Context, leads []app.Finding) ([]app.Finding, e
 		state := "unconfirmed, for lack of time"
 		if proceed() {
 			leads[i], refuted[i], err = j.checkLead(ctx, leads[i], obstacle == "")
-			if state = leads[i].Status; refuted[i] {
+			state = leads[i].Status
+			if refuted[i] {
 				state = "refuted"
 			}
 		}
@@ -96,7 +97,8 @@ func (j *job) checkLead(ctx context.Context, lead app.Finding, mayRun bool) (_ a
 	} else if len(v.Items) > 0 {
 		return lead, false, nil // its proof is for a place that does not exist
 	}
-	if lead.Evidence = p.evidence(v.Proof); lead.Evidence != nil {
+	lead.Evidence = p.evidence(v.Proof)
+	if lead.Evidence != nil {
 		lead.Status = confirmed
 	}
 	return lead, false, nil

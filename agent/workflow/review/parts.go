@@ -85,7 +85,8 @@ func split(listings []listing, limit int) (parts []part) {
 func (l listing) cut(limit int) (pieces []listing) {
 	heading, start, size := l.heading, 0, 0
 	for i, row := range l.rows {
-		if size += len(row) + 1; size > limit && i > start {
+		size += len(row) + 1
+		if size > limit && i > start {
 			pieces = append(pieces, listing{l.path, heading, l.rows[start:i]})
 			heading, start, size = l.heading+" (continued)", i, len(row)+1
 		}
@@ -116,14 +117,16 @@ func (j *job) run(ctx context.Context, p pass, listings []listing) (passResult, 
 	verdicts, skipped := make([]verdict.Verdict, len(parts)), make([]bool, len(parts))
 	var done atomic.Int64
 	err := j.each(ctx, len(parts), func(ctx context.Context, i int) (err error) {
-		if skipped[i] = i > 0 && p.proceed != nil && !p.proceed(); skipped[i] {
+		skipped[i] = i > 0 && p.proceed != nil && !p.proceed()
+		if skipped[i] {
 			return nil
 		}
 		task := p.task
 		if len(parts) > 1 {
 			task += fmt.Sprintf(" This is part %d of %d; others judge the rest.", i+1, len(parts))
 		}
-		if verdicts[i], err = j.judgePart(ctx, p.Brief, task, parts[i], limit); err == nil && ctx.Err() == nil {
+		verdicts[i], err = j.judgePart(ctx, p.Brief, task, parts[i], limit)
+		if err == nil && ctx.Err() == nil {
 			j.parent.Notice("%s: %d of %s done: %s", p.name, done.Add(1), phrase.Count(len(parts), "part"), describe(verdicts[i]))
 		}
 		return err
@@ -155,12 +158,14 @@ func describe(v verdict.Verdict) string {
 func (j *job) judgePart(ctx context.Context, b Brief, task string, p part, limit int) (verdict.Verdict, error) {
 	text := p.String()
 	v, err := j.judge(ctx, b, task+"\n"+text)
-	if limit = min(limit, len(text)) / 2; !errors.Is(err, model.ErrContextOverflow) || limit < minPart/2 {
+	limit = min(limit, len(text)) / 2
+	if !errors.Is(err, model.ErrContextOverflow) || limit < minPart/2 {
 		return v, err
 	}
 	all := verdict.Merge()
 	for _, half := range split(p, limit) {
-		if v, err = j.judgePart(ctx, b, task, half, limit); err != nil {
+		v, err = j.judgePart(ctx, b, task, half, limit)
+		if err != nil {
 			return verdict.Merge(all, verdict.Verdict{}), err
 		}
 		all = verdict.Merge(all, v)

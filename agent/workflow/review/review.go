@@ -122,7 +122,8 @@ func (r *Reviewer) perform(ctx context.Context, settings *profiles.Settings, tas
 		findings, err := work(j, ctx)
 		findings.TrailerFound = findings.TrailerFound && err == nil && ctx.Err() == nil
 		outcome := agent.Outcome{Stopped: agent.Done, Steps: int(j.steps.Load())}
-		if r.result = &findings; findings.Summary != "" {
+		r.result = &findings
+		if findings.Summary != "" {
 			outcome.Text = strings.TrimSpace(verdict.Text(findings))
 			reply := model.Reply{Message: model.Message{Role: model.Assistant, Content: outcome.Text}}
 			r.Emit(agent.Text{Text: outcome.Text})
@@ -145,7 +146,8 @@ func (r *Reviewer) AroundTurn(ctx context.Context, prompt string, next app.TurnF
 		return work(ctx, prompt)
 	}
 	outcome := next(ctx, prompt)
-	if r.result = nil; r.Headless && r.Mode().Name == profiles.ModeReview {
+	r.result = nil
+	if r.Headless && r.Mode().Name == profiles.ModeReview {
 		r.result = r.findingsIn(ctx, outcome)
 	}
 	return outcome
@@ -175,7 +177,8 @@ func (r *Reviewer) Amend(report *app.Report) {
 	}
 	findings, settings := report.Findings, r.Settings()
 	if !findings.TrailerFound || len(findings.Unreached) > 0 {
-		if report.OK = false; profiles.PrintStrict.In(settings) {
+		report.OK = false
+		if profiles.PrintStrict.In(settings) {
 			report.ExitCode = max(report.ExitCode, printmode.ExitIncomplete)
 		}
 	}

@@ -44,7 +44,8 @@ func (e *Editor) Open(header []render.Line) bool {
 	e.header = slices.Concat(header, above[max(0, len(above)-height/2):])
 	e.Screen.Print(e.header...)
 	e.Screen.Draw(nil)
-	if e.prompt = startPrompt(e.marker(), e.line, e.History.entries, fits); e.prompt == nil {
+	e.prompt = startPrompt(e.marker(), e.line, e.History.entries, fits)
+	if e.prompt == nil {
 		e.Screen.Erase(len(e.header))
 	}
 	return e.prompt != nil
@@ -150,7 +151,8 @@ func (e *Editor) Newline() {
 // Continue turns a backslash before the cursor into a new line, if there is one.
 func (e *Editor) Continue() (continued bool) {
 	e.Close()
-	if e.line.before, continued = strings.CutSuffix(e.line.before, `\`); continued {
+	e.line.before, continued = strings.CutSuffix(e.line.before, `\`)
+	if continued {
 		e.Newline()
 	}
 	return continued
@@ -186,7 +188,8 @@ func (e *Editor) Take() Message {
 // whether the text shows there, rather than a label for it.
 func (e *Editor) Restore(text string) (shown bool) {
 	var lines []string
-	if shown = canHold(text); shown {
+	shown = canHold(text)
+	if shown {
 		lines = strings.Split(strings.ReplaceAll(text, "\t", tabMark), "\n")
 	} else {
 		lines = []string{e.hold(text)}

@@ -11,7 +11,8 @@ type Vi struct {
 // Escape enters normal mode.
 func (v *Vi) Escape() []keys.Action {
 	was := v.Normal
-	if *v = (Vi{Normal: true}); was {
+	*v = (Vi{Normal: true})
+	if was {
 		return nil
 	}
 	return []keys.Action{keys.Left}

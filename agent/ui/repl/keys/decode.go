@@ -69,7 +69,8 @@ func (d *Decoder) Feed(input []byte) (presses []Press) {
 		if size == 0 {
 			break
 		}
-		if d.held = d.held[size:]; press.Key != "" {
+		d.held = d.held[size:]
+		if press.Key != "" {
 			presses = append(presses, press)
 		}
 	}
@@ -112,7 +113,8 @@ func (d *Decoder) next() (press Press, size int) {
 	case d.held[1] == escape:
 		return Press{Key: "esc"}, 1
 	}
-	if press, size = plain(d.held[1:]); size == 0 {
+	press, size = plain(d.held[1:])
+	if size == 0 {
 		return press, 0
 	}
 	if press.Key == Typed {
@@ -126,7 +128,8 @@ func (d *Decoder) nextPasted() (Press, int) {
 	if !ended {
 		body = body[:max(0, len(body)-len(pasteEnd))]
 	}
-	if d.oversized = d.oversized || len(d.paste)+len(body) > MaxPaste; !d.oversized {
+	d.oversized = d.oversized || len(d.paste)+len(body) > MaxPaste
+	if !d.oversized {
 		d.paste = append(d.paste, body...)
 	}
 	if !ended {

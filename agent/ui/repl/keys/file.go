@@ -55,7 +55,8 @@ func (f *keyFile) read(line string) error {
 
 func (f *keyFile) set(name, value string) (err error) {
 	if name == "preset" {
-		if f.preset, err = profiles.Keys.Parse(value); err != nil {
+		f.preset, err = profiles.Keys.Parse(value)
+		if err != nil {
 			return fmt.Errorf("preset %q: %w", value, err)
 		}
 		return nil
@@ -69,7 +70,8 @@ func (f *keyFile) set(name, value string) (err error) {
 	}
 	binding := Binding{Action: Action(name)}
 	for word := range strings.SplitSeq(value, ",") {
-		if word = strings.ToLower(strings.Join(strings.Fields(word), "")); word == "none" || word == "" {
+		word = strings.ToLower(strings.Join(strings.Fields(word), ""))
+		if word == "none" || word == "" {
 			continue
 		}
 		key, err := parseKey(word)

@@ -97,7 +97,8 @@ func (l Line) split(width int, atSpaces bool) []Line {
 		var row Line
 		row, rest = rest.cut(size)
 		_, rest = rest.cut(skip)
-		if rows, text = append(rows, row), text[size+skip:]; text == "" {
+		rows, text = append(rows, row), text[size+skip:]
+		if text == "" {
 			return rows
 		}
 	}
@@ -110,7 +111,8 @@ func rowSize(text string, width int, atSpaces bool) (size, skip int) {
 		if atSpaces && r == ' ' {
 			lastSpace = at
 		}
-		if used += runewidth.RuneWidth(r); used > width {
+		used += runewidth.RuneWidth(r)
+		if used > width {
 			if lastSpace > 0 {
 				return lastSpace, 1
 			}

@@ -203,7 +203,8 @@ func LastCode(reply string) (code string, found bool) {
 	var block strings.Builder
 	for text := range strings.Lines(reply) {
 		inside := m.fence != ""
-		if m.line(trimBreak(text)); inside && m.fence != "" {
+		m.line(trimBreak(text))
+		if inside && m.fence != "" {
 			block.WriteString(text)
 		} else if m.fence != "" {
 			block.Reset()

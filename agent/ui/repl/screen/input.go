@@ -47,7 +47,8 @@ func readKeys(in *os.File, presses chan<- keys.Press) {
 			send(decoder.Flush())
 		}
 		n, err := in.Read(buffer)
-		if send(decoder.FeedRead(buffer[:n])); err != nil {
+		send(decoder.FeedRead(buffer[:n]))
+		if err != nil {
 			return
 		}
 	}
@@ -64,7 +65,8 @@ func readLines(in *bufio.Reader, interactive bool, presses chan<- keys.Press) {
 		if interactive && readable(pasteWait) {
 			line, continued = lines.Text(), true
 		}
-		if block = append(block, line); !continued {
+		block = append(block, line)
+		if !continued {
 			presses <- keys.Press{Key: Line, Text: strings.Join(block, "\n")}
 			block = nil
 		}

@@ -108,7 +108,8 @@ func (s *Screen) Leave() {
 
 func (s *Screen) set(modes protocol.Modes) {
 	was := s.modes
-	if s.modes = modes; modes != was {
+	s.modes = modes
+	if modes != was {
 		s.Changed(modes)
 	}
 	s.Send(pick(modes.Alt && !was.Alt, altOn) + pick(was.Alt && !modes.Alt, protocol.AltOff) +

@@ -16,10 +16,12 @@ type layout struct {
 func parseLayout(path, text string) (l layout, err error) {
 	indexed := false
 	for i, line := range strings.Split(text, "\n") {
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case line == "" || line[0] == '#':
 		case !indexed:
-			if l.active, err = strconv.Atoi(line); err != nil {
+			l.active, err = strconv.Atoi(line)
+			if err != nil {
 				return layout{}, fmt.Errorf("%s: line %d: this must be the index of the active tab, from 0", path, i+1)
 			}
 			indexed = true
@@ -37,14 +39,16 @@ func (l layout) String() string {
 
 // open makes name the active tab, adding it if need be.
 func (l layout) open(name string) layout {
-	if l.active = slices.Index(l.names, name); l.active < 0 {
+	l.active = slices.Index(l.names, name)
+	if l.active < 0 {
 		l.active, l.names = len(l.names), append(l.names, name)
 	}
 	return l
 }
 
 func (l layout) close(at int) layout {
-	if l.names = slices.Delete(l.names, at, at+1); l.active >= at {
+	l.names = slices.Delete(l.names, at, at+1)
+	if l.active >= at {
 		l.active = max(0, l.active-1)
 	}
 	return l

@@ -117,7 +117,8 @@ func (t *Tabs) Reopen(context.Context) error {
 	l, err := t.saved()
 	if err == nil && len(l.names) > 1 {
 		var last session.Transcript
-		if last, err = t.live.Store.Read(l.names[l.active]); err == nil && last.Workspace == t.app.Workspace {
+		last, err = t.live.Store.Read(l.names[l.active])
+		if err == nil && last.Workspace == t.app.Workspace {
 			err = t.switchTo(l)
 		}
 	}
@@ -144,13 +145,15 @@ func (t *Tabs) run(_ context.Context, args string) (err error) {
 	}
 	l := t.get()
 	if len(l.names) == 0 {
-		if l, err = t.saved(); err != nil {
+		l, err = t.saved()
+		if err != nil {
 			return err
 		}
 		l = l.open(t.live.Name())
 	}
 	if args != "" {
-		if l, err = t.choose(l, args); err == nil {
+		l, err = t.choose(l, args)
+		if err == nil {
 			err = t.switchTo(l)
 		}
 	}

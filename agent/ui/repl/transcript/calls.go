@@ -50,7 +50,8 @@ func (t *Transcript) showCall(e agent.CallEnded) {
 		patch := render.Diff(t.Theme, e.Result.Diff, strings.Count(e.Result.Diff, "\n+++ ") > 1)
 		t.LastDiff, block.Text, block.rows, keep = e.Result.Diff, e.Result.Diff, patch.Lines, fold{head: 40}
 		notes = render.Text(t.Theme.Good, fmt.Sprintf("  +%d", patch.Added)).Add(t.Theme.Bad, fmt.Sprintf(" -%d", patch.Removed))
-		if block.hidden = !profiles.ViewAuto.In(t.Settings()); block.hidden {
+		block.hidden = !profiles.ViewAuto.In(t.Settings())
+		if block.hidden {
 			keep = fold{}
 		}
 	case e.Call.Tool.Parallel:

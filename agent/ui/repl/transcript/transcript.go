@@ -102,14 +102,16 @@ func (t *Transcript) write(text string) {
 // EndReply makes what has come of a reply final.
 func (t *Transcript) EndReply() {
 	t.endReasoning()
-	if t.print(prose, t.reply.Close()...); t.last == prose {
+	t.print(prose, t.reply.Close()...)
+	if t.last == prose {
 		t.last = long
 	}
 }
 
 func (t *Transcript) endReasoning() {
 	text := strings.TrimSpace(t.reasoning.String())
-	if t.reasoning.Reset(); text == "" {
+	t.reasoning.Reset()
+	if text == "" {
 		return
 	}
 	var rows []render.Line

@@ -82,7 +82,8 @@ func (c Checkout) untracked(ctx context.Context, paths []string) (files []File, 
 
 // compare fills in a change from the old text and the file as it is now.
 func compare(file File, old []byte, now source.File) File {
-	switch old = source.Decode(old); {
+	old = source.Decode(old)
+	switch {
 	case now.Kind == source.Unreadable:
 		file.Unread = true
 	case file.Hidden:

@@ -46,7 +46,8 @@ func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) ([]
 	if scope.Base != "" {
 		pivot, _, err := fossil(ctx, client, ".", "merge-base", "current", scope.Base)
 		hash, found := strings.CutPrefix(strings.TrimSpace(pivot), "pivot=")
-		if from = sqlText(hash); err != nil || !found {
+		from = sqlText(hash)
+		if err != nil || !found {
 			return nil, fmt.Errorf("--base %s has no check-in in common with this one; check its name: %w", scope.Base, cmp.Or(err, errors.New(pivot)))
 		}
 	}
@@ -86,7 +87,8 @@ func (c Checkout) compareRows(ctx context.Context, rows [][]string) (files []Fil
 		file, was, old := File{Path: unhex(row[0])}, unhex(row[1]), []byte(unhex(row[2]))
 		var now source.File
 		if row[3] == "0" {
-			if now, err = source.Load.Call(ctx, c.Cell, file.Path); err != nil {
+			now, err = source.Load.Call(ctx, c.Cell, file.Path)
+			if err != nil {
 				return nil, err
 			}
 		}

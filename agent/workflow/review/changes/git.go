@@ -30,7 +30,8 @@ func (c Checkout) gitDiff(ctx context.Context, scope Scope) ([]File, error) {
 		if err != nil {
 			return nil, err
 		}
-		if args = append(args, from); scope.Staged {
+		args = append(args, from)
+		if scope.Staged {
 			args = append(args, "--cached")
 		}
 	}

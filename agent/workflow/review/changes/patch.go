@@ -21,7 +21,8 @@ type patchReader struct {
 
 func (p *patchReader) Write(chunk []byte) (int, error) {
 	for piece := range bytes.Lines(chunk) {
-		if p.partial = append(p.partial, piece...); piece[len(piece)-1] == '\n' {
+		p.partial = append(p.partial, piece...)
+		if piece[len(piece)-1] == '\n' {
 			p.take(string(p.partial[:len(p.partial)-1]))
 			p.partial = p.partial[:0]
 		}
@@ -67,7 +68,8 @@ func (p *patchReader) note(file *File, line string) {
 		sign = "-"
 	}
 	if text, ok := strings.CutPrefix(line, sign); ok && len(p.sample) < source.SniffSize {
-		if p.sample = append(p.sample, text[:min(len(text), source.SniffSize)]...); len(p.sample) >= source.SniffSize {
+		p.sample = append(p.sample, text[:min(len(text), source.SniffSize)]...)
+		if len(p.sample) >= source.SniffSize {
 			p.sniff()
 		}
 	}

@@ -35,7 +35,8 @@ func copyAll(ctx context.Context, files *cell.Files, request CopyRequest) error 
 	defer to.Close()
 	found, room := make([]os.FileInfo, len(request.Paths)), int64(maxCopy)
 	for i, path := range request.Paths {
-		if found[i], _ = lstat(files, path); found[i] != nil {
+		found[i], _ = lstat(files, path)
+		if found[i] != nil {
 			room -= found[i].Size()
 		}
 	}
