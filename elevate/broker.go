@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // The ticket that a prompt offers.
@@ -39,7 +39,7 @@ var ErrDeclined = errors.New("the user declined")
 
 // Broker decides on requests and runs them, one at a time.
 type Broker struct {
-	Mode      profiles.ElevateMode
+	Mode      setting.ElevateMode
 	Workspace string
 	Store     Store
 	Askpass   string // the helper, if there is one
@@ -57,7 +57,7 @@ type Broker struct {
 // nobody can be asked. The caller keeps the jail paused throughout, so that what
 // was shown stays what runs.
 func (b *Broker) Run(ctx context.Context, request Request, user User) (Result, error) {
-	if b.Mode == profiles.ElevateDeny {
+	if b.Mode == setting.ElevateDeny {
 		return Result{}, errors.New("elevation is off (NULLRAY_ELEVATE=deny or --no-elevate)")
 	}
 	b.mu.Lock()
@@ -135,7 +135,7 @@ func (b *Broker) approve(ctx context.Context, c Command, request Request, user U
 	}
 	exposure := writable.Exposure(c)
 	isSpoilt := !errors.Is(refusal, errNoTicket)
-	asks := b.Mode != profiles.ElevateTicket && user != nil
+	asks := b.Mode != setting.ElevateTicket && user != nil
 	switch {
 	case !asks && isSpoilt:
 		return approval{}, refusal

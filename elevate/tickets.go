@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // The limits of a ticket, and of guessing.
@@ -59,13 +59,13 @@ func (l *ledger) prune(now time.Time) {
 
 // Store keeps the tickets and the lock-out, for all of the user's runs.
 type Store struct {
-	file profiles.StateFile[ledger]
+	file setting.StateFile[ledger]
 	now  func() time.Time
 }
 
 // NewStore opens the store in nullray's state folder, which no jail reaches.
-func NewStore(dirs profiles.Dirs) Store {
-	return Store{profiles.StateFile[ledger]{Dirs: dirs, Name: "tickets.json", Version: 1}, time.Now}
+func NewStore(dirs setting.Dirs) Store {
+	return Store{setting.StateFile[ledger]{Dirs: dirs, Name: "tickets.json", Version: 1}, time.Now}
 }
 
 func (s Store) update(change func(*ledger) error) error {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func install() Command {
@@ -18,7 +18,7 @@ func install() Command {
 
 // version1 holds a ticket for install with two uses and ten minutes, and two wrong passwords.
 func version1(t *testing.T, minutes int) Store {
-	s := NewStore(profiles.Dirs{State: t.TempDir()})
+	s := NewStore(setting.Dirs{State: t.TempDir()})
 	must(t, os.CopyFS(s.file.Dirs.State, os.DirFS("testdata/v1")))
 	s.now = func() time.Time { return time.Date(2030, 1, 1, 0, minutes, 0, 0, time.UTC) }
 	return s
@@ -87,7 +87,7 @@ func TestAnUnreadableStoreFailsClosed(t *testing.T) {
 }
 
 func TestARefundDoesNotBringBackARevokedTicket(t *testing.T) {
-	store, c := NewStore(profiles.Dirs{State: t.TempDir()}), Command{Program: "/usr/bin/id"}
+	store, c := NewStore(setting.Dirs{State: t.TempDir()}), Command{Program: "/usr/bin/id"}
 	ticket, err := store.Issue("/w", c, nil, time.Hour, 1)
 	if err != nil {
 		t.Fatal(err)
@@ -106,7 +106,7 @@ func TestARefundDoesNotBringBackARevokedTicket(t *testing.T) {
 
 func TestATicketKnowsWhatHasBeenWritableSinceItsIssue(t *testing.T) {
 	workspace, bin, accepted := fixture(t)
-	store, c := NewStore(profiles.Dirs{State: t.TempDir()}), Command{Program: bin + "/tool", Args: []string{workspace + "/a", "/srv/ops"}, Dir: "/"}
+	store, c := NewStore(setting.Dirs{State: t.TempDir()}), Command{Program: bin + "/tool", Args: []string{workspace + "/a", "/srv/ops"}, Dir: "/"}
 	run := func(path string) *Record {
 		record := store.NewRecord()
 		must(t, record.Add(Writable{{Path: path}}))

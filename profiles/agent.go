@@ -5,12 +5,13 @@ import (
 	"os"
 	"path/filepath"
 
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
 // AgentPolicy is what the agent process may open: the workspace, its own state,
 // and the config files that hold no key.
-func AgentPolicy(s *Settings, workspace string, writable bool) (sandbox.Policy, error) {
+func AgentPolicy(s *setting.Settings, workspace string, writable bool) (sandbox.Policy, error) {
 	const origin = "agent"
 	b := newBuilder(s, workspace)
 	access := sandbox.Read
@@ -39,7 +40,7 @@ func AgentPolicy(s *Settings, workspace string, writable bool) (sandbox.Policy, 
 	for _, name := range []string{"keys.ini", "settings.json", "models.json", "hooks.json", "lint.json"} {
 		own(s.Dirs.Config, name, sandbox.Read)
 	}
-	for _, dir := range append(SkillFolders(s), filepath.Join(s.Dirs.Config, "commands")) {
+	for _, dir := range append(setting.SkillFolders(s), filepath.Join(s.Dirs.Config, "commands")) {
 		b.grantLinked(dir, origin)
 	}
 	return b.finish()
@@ -66,7 +67,7 @@ func (b *builder) grantLinked(dir, origin string) {
 
 // SessionsPolicy is the agent's when it only manages sessions: their folder, and
 // what an import reads or an export writes.
-func SessionsPolicy(s *Settings, workspace string) (sandbox.Policy, error) {
+func SessionsPolicy(s *setting.Settings, workspace string) (sandbox.Policy, error) {
 	const origin = "sessions"
 	b := newBuilder(s, workspace)
 	b.grantAll([]string{"/etc/localtime", "/usr/share/zoneinfo"}, sandbox.Read, origin)
@@ -74,14 +75,14 @@ func SessionsPolicy(s *Settings, workspace string) (sandbox.Policy, error) {
 		_ = os.MkdirAll(dir, 0o700)
 		_, _ = b.grant(dir, sandbox.Write, origin)
 	}
-	if s.Has(ImportSession.Entry) {
-		if _, err := b.grant(ImportSession.In(s), sandbox.Read, origin); err != nil {
-			return b.Policy, fmt.Errorf("--import-session %s: %w", ImportSession.In(s), err)
+	if s.Has(setting.ImportSession.Entry) {
+		if _, err := b.grant(setting.ImportSession.In(s), sandbox.Read, origin); err != nil {
+			return b.Policy, fmt.Errorf("--import-session %s: %w", setting.ImportSession.In(s), err)
 		}
 	}
-	if s.Has(ExportSession.Entry) && s.Has(Out.Entry) {
-		if _, err := b.grant(Out.In(s), sandbox.Write, origin); err != nil {
-			return b.Policy, fmt.Errorf("--out %s: %w", Out.In(s), err)
+	if s.Has(setting.ExportSession.Entry) && s.Has(setting.Out.Entry) {
+		if _, err := b.grant(setting.Out.In(s), sandbox.Write, origin); err != nil {
+			return b.Policy, fmt.Errorf("--out %s: %w", setting.Out.In(s), err)
 		}
 	}
 	return b.finish()

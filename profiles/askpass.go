@@ -6,12 +6,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"nullray/profiles/setting"
 	"nullray/sandbox/safefile"
 )
 
 // AskpassHelper is the program that gives the user's password, or "".
-func AskpassHelper(s *Settings) string {
-	helper := cmp.Or(Askpass.In(s), s.Var("SUDO_ASKPASS"))
+func AskpassHelper(s *setting.Settings) string {
+	helper := cmp.Or(setting.Askpass.In(s), s.Var("SUDO_ASKPASS"))
 	if paths := s.Expand(helper); len(paths) == 1 {
 		return paths[0]
 	}
@@ -19,8 +20,8 @@ func AskpassHelper(s *Settings) string {
 }
 
 // askpassControls are guarded in every cell, since a later run, or the user's own sudo, starts them.
-func askpassControls(s *Settings) (paths []string) {
-	for _, helper := range []string{Askpass.In(s), s.Var("SUDO_ASKPASS")} {
+func askpassControls(s *setting.Settings) (paths []string) {
+	for _, helper := range []string{setting.Askpass.In(s), s.Var("SUDO_ASKPASS")} {
 		for _, path := range s.Expand(helper) {
 			paths = append(append(paths, path), Interpreters(path)...)
 		}

@@ -15,7 +15,7 @@ import (
 // addOwnControls lists what decides what the next run of nullray does, besides its own folders.
 func (b *builder) addOwnControls() {
 	s := b.settings
-	b.Controls = slices.Concat(b.Controls, s.listedIn("adopted"), s.Expand("$SSL_CERT_FILE"), s.Expand("$SSL_CERT_DIR"))
+	b.Controls = slices.Concat(b.Controls, listedIn(s, "adopted"), s.Expand("$SSL_CERT_FILE"), s.Expand("$SSL_CERT_DIR"))
 	if binary, err := os.Executable(); err == nil {
 		b.Controls = append(b.Controls, binary)
 	}

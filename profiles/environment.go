@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"nullray/profiles/setting"
 )
 
 // passEnv lets the named variables through, but never one that carries a key.
@@ -18,7 +20,7 @@ func (b *builder) passEnv(patterns []string) {
 		for _, name := range names {
 			// A password in a URL passes only when the user asks for that variable by name.
 			value := b.settings.Var(name)
-			if value != "" && !b.settings.isKey(name) && (!HoldsURLPassword(value) || slices.Contains(SandboxEnv.In(b.settings), name)) {
+			if value != "" && !b.settings.IsKey(name) && (!HoldsURLPassword(value) || slices.Contains(setting.SandboxEnv.In(b.settings), name)) {
 				b.Env = append(b.Env, name+"="+value)
 			}
 		}
@@ -28,7 +30,7 @@ func (b *builder) passEnv(patterns []string) {
 // passEverything is for a sandbox that is off. Even then a command has no use for a key.
 func (b *builder) passEverything() {
 	for name, value := range b.settings.Values {
-		if value.Source == Environment && !strings.HasPrefix(name, prefix) && !b.settings.isKey(name) {
+		if value.Source == setting.Environment && !strings.HasPrefix(name, setting.Prefix) && !b.settings.IsKey(name) {
 			b.Env = append(b.Env, name+"="+value.Text)
 		}
 	}
@@ -37,23 +39,14 @@ func (b *builder) passEverything() {
 func (b *builder) setEnv(profile Profile) {
 	for _, pair := range profile.Set {
 		name, value, _ := strings.Cut(pair, "=")
-		b.Env = append(b.Env, name+"="+b.settings.expandHome(value))
+		b.Env = append(b.Env, name+"="+b.settings.ExpandHome(value))
 	}
 	for _, pair := range profile.Roots {
 		name, dir, _ := strings.Cut(pair, "=")
-		if _, err := os.Stat(b.settings.expandHome(dir)); err == nil && b.settings.Var(name) == "" {
-			b.Env = append(b.Env, name+"="+b.settings.expandHome(dir))
+		if _, err := os.Stat(b.settings.ExpandHome(dir)); err == nil && b.settings.Var(name) == "" {
+			b.Env = append(b.Env, name+"="+b.settings.ExpandHome(dir))
 		}
 	}
-}
-
-// KeepFromCells marks variables as holding a provider's or search backend's key.
-// No profile or setting passes them to a command.
-func (s *Settings) KeepFromCells(names ...string) { s.keys = append(s.keys, names...) }
-
-func (s *Settings) isKey(name string) bool {
-	isSecretSetting := slices.ContainsFunc(table, func(e *Entry) bool { return e.Secret && e.Name == name })
-	return isSecretSetting || slices.ContainsFunc(append(KeyVariables(), s.keys...), func(key string) bool { return s.Var(key) == s.Var(name) })
 }
 
 // HoldsURLPassword reports whether a value has a URL with a user or token in it.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/gitrepo"
@@ -12,7 +14,7 @@ import (
 )
 
 // discoverGit is the supervisor's one way to learn anything from git's files.
-func discoverGit(s *Settings, workspace string, writable []string) gitrepo.Answer {
+func discoverGit(s *setting.Settings, workspace string, writable []string) gitrepo.Answer {
 	usual := slices.Concat(s.Expand(gitSettingsFolder(s)+"/config"), s.Expand("~/.gitconfig"))
 	q := gitrepo.Question{Workspace: workspace, Writable: writable, Home: s.Dirs.Home, Path: s.Expand("$PATH"), Global: usual}
 	if s.Var("GIT_CONFIG_GLOBAL") != "" {
@@ -31,7 +33,7 @@ func discoverGit(s *Settings, workspace string, writable []string) gitrepo.Answe
 	return answer
 }
 
-func gitSettingsFolder(s *Settings) string {
+func gitSettingsFolder(s *setting.Settings) string {
 	if filepath.IsAbs(s.Var("XDG_CONFIG_HOME")) {
 		return filepath.Join(s.Var("XDG_CONFIG_HOME"), "git")
 	}
@@ -99,15 +101,15 @@ func (b *builder) carryGitSettings(global []gitrepo.Setting) {
 	}
 	if hooks != "" {
 		// Likewise, so that vcs_commit passes over none of the user's hooks.
-		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "hookspath", Value: b.settings.expandHome(hooks)})
+		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "hookspath", Value: b.settings.ExpandHome(hooks)})
 	}
 	b.GitConfig = carried.String()
 }
 
 func (b *builder) userGitFile(path string) string {
-	path = b.settings.expandHome(path)
+	path = b.settings.ExpandHome(path)
 	if resolved, planted := b.follow(path); filepath.IsAbs(path) && !planted {
-		content, _ := safefile.Read(resolved, MaxUserFile)
+		content, _ := safefile.Read(resolved, userfile.MaxSize)
 		return string(content)
 	}
 	return ""
@@ -126,6 +128,6 @@ func carriesOver(e gitconfig.Entry) bool {
 
 // EnclosingRepository gives the repository that the workspace is only a part of.
 // Its git folder is outside the grants, so git does not work in the cell.
-func EnclosingRepository(s *Settings, workspace string) string {
+func EnclosingRepository(s *setting.Settings, workspace string) string {
 	return gitrepo.Enclosing(workspace, s.Dirs.Home)
 }

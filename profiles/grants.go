@@ -3,7 +3,6 @@ package profiles
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,40 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
-
-func (s *Settings) expandHome(path string) string {
-	if s.Dirs.Home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return s.Dirs.Home + path[1:]
-	}
-	return path
-}
-
-// Expand gives the absolute paths that a profile's entry stands for. A variable
-// that lists several paths gives each.
-func (s *Settings) Expand(entry string) (paths []string) {
-	base, rest, _ := strings.Cut(entry, "/")
-	bases := []string{s.expandHome(base)}
-	if name, isVariable := strings.CutPrefix(base, "$"); isVariable {
-		bases = filepath.SplitList(s.Var(strings.Trim(name, "{}")))
-	} else if base == "" && entry != "" {
-		bases = []string{"/"}
-	}
-	for _, base := range bases {
-		switch {
-		case !filepath.IsAbs(base):
-		case strings.Contains(rest, "*"):
-			matches, _ := fs.Glob(os.DirFS(base), filepath.Clean(rest))
-			for _, match := range matches {
-				paths = append(paths, filepath.Join(base, match))
-			}
-		default:
-			paths = append(paths, filepath.Join(base, rest))
-		}
-	}
-	return paths
-}
 
 // mayChange reports whether the repository or a command decides what is at a path without symlinks.
 func (b *builder) mayChange(path string) bool {
@@ -62,7 +30,7 @@ func (b *builder) changeable() []string {
 
 // noteEditable keeps a read-only cell from following a symlink that the edit cell has left.
 func (b *builder) noteEditable(chosen []Profile) {
-	for _, profile := range append(slices.Clip(chosen), Profile{Write: ExtraRW.In(b.settings)}) {
+	for _, profile := range append(slices.Clip(chosen), Profile{Write: setting.ExtraRW.In(b.settings)}) {
 		if len(profile.Write) == 0 {
 			continue
 		}
@@ -146,7 +114,7 @@ const (
 // searchFor spares each start a walk of what was installed rather than written by the user.
 func searchFor(origin string) sandbox.Search {
 	switch origin {
-	case fromSystem, fromDocs, fromCache, SecretsAllow.Name:
+	case fromSystem, fromDocs, fromCache, setting.SecretsAllow.Name:
 		return sandbox.SearchNone
 	case fromToolchains, fromPath:
 		return sandbox.SearchTop
@@ -180,9 +148,9 @@ func (b *builder) holdsHome(path string) bool {
 }
 
 // grantNamed grants the paths in a setting, each of which must exist.
-func (b *builder) grantNamed(setting Setting[[]string], access sandbox.Access) {
+func (b *builder) grantNamed(setting setting.Setting[[]string], access sandbox.Access) {
 	for _, path := range setting.In(b.settings) {
-		if _, err := b.grant(b.settings.expandHome(path), access, setting.Name); err != nil {
+		if _, err := b.grant(b.settings.ExpandHome(path), access, setting.Name); err != nil {
 			b.err = cmp.Or(b.err, fmt.Errorf("%s: %s: %w; correct or remove it", setting.Name, path, err))
 		}
 	}
@@ -254,13 +222,13 @@ func (b *builder) shutWorkspace() {
 }
 
 func (b *builder) addCache(cache profileCache) {
-	use := Toolchain.In(b.settings)
+	use := setting.Toolchain.In(b.settings)
 	for _, entry := range cache.Host {
 		paths := b.settings.Expand(entry)
-		if len(paths) == 0 || use == NoCaches {
+		if len(paths) == 0 || use == setting.NoCaches {
 			continue
 		}
-		access, shared := sandbox.Read, use == SharedCaches && b.Layer != ""
+		access, shared := sandbox.Read, use == setting.SharedCaches && b.Layer != ""
 		if shared {
 			access = sandbox.Write
 		}

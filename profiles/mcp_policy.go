@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/profiles/extensions"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -16,12 +18,12 @@ import (
 // line. Arguments can hold keys, so the agent is not told them.
 const MCPCommand = "MCP_SERVER_COMMAND"
 
-// Policy is that of a stdio server's cell: the system, the toolchains, a home of
+// MCPPolicy is that of a stdio server's cell: the system, the toolchains, a home of
 // its own, and what its entry grants. Unless writable, all its paths are read-only.
-func (m MCPServer) Policy(s *Settings, workspace string, writable bool) (sandbox.Policy, error) {
+func MCPPolicy(m extensions.MCPServer, s *setting.Settings, workspace string, writable bool) (sandbox.Policy, error) {
 	b := newBuilder(s, workspace)
-	read, readErr := m.locate(b, m.Sandbox.RO)
-	write, writeErr := m.locate(b, m.Sandbox.RW)
+	read, readErr := locateServerPaths(m, b, m.Sandbox.RO)
+	write, writeErr := locateServerPaths(m, b, m.Sandbox.RW)
 	if err := errors.Join(m.Fault(s), readErr, writeErr); err != nil {
 		return sandbox.Policy{}, err
 	}
@@ -34,36 +36,36 @@ func (m MCPServer) Policy(s *Settings, workspace string, writable bool) (sandbox
 		err = settle(&policy, slices.Concat(read, write))
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Env)) {
-		policy.Env = append(policy.Env, name+"="+s.fill(m.Env[name]))
+		policy.Env = append(policy.Env, name+"="+extensions.Fill(s, m.Env[name]))
 	}
-	policy.Env = append(policy.Env, MCPCommand+"="+m.shellLine(s, workspace))
+	policy.Env = append(policy.Env, MCPCommand+"="+shellLine(m, s, workspace))
 	return policy, err
 }
 
 // namedSecrets picks the paths of an entry that are themselves credentials, which is how a server gets its own.
-func namedSecrets(s *Settings, workspace string, granted []string) (secrets []string) {
+func namedSecrets(s *setting.Settings, workspace string, granted []string) (secrets []string) {
 	for _, path := range granted {
-		if actual, _, _ := sandbox.Resolve(path); s.isCredential(path) && !sandbox.Within(workspace, actual) {
+		if actual, _, _ := sandbox.Resolve(path); isCredential(s, path) && !sandbox.Within(workspace, actual) {
 			secrets = append(secrets, actual)
 		}
 	}
 	return secrets
 }
 
-func (m MCPServer) absolute(s *Settings, workspace, path string) string {
-	if path = s.expandHome(s.fill(path)); filepath.IsAbs(path) {
+func serverPath(m extensions.MCPServer, s *setting.Settings, workspace, path string) string {
+	if path = s.ExpandHome(extensions.Fill(s, path)); filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(workspace, path)
 }
 
-// locate checks an entry's paths. A repository's link must not choose what is granted.
-func (m MCPServer) locate(b *builder, given []string) (paths []string, err error) {
+// locateServerPaths checks an entry's paths. A repository's link must not choose what is granted.
+func locateServerPaths(m extensions.MCPServer, b *builder, given []string) (paths []string, err error) {
 	for _, text := range given {
-		if err := b.settings.checkSet(text); err != nil {
+		if err := extensions.CheckSet(b.settings, text); err != nil {
 			return nil, err
 		}
-		path := m.absolute(b.settings, b.Workspace, text)
+		path := serverPath(m, b.settings, b.Workspace, text)
 		actual, err := b.locate(path)
 		if err == nil && actual != path && sandbox.Within(path, b.Workspace) {
 			err = errors.New("it leads through a symlink in the workspace")
@@ -103,17 +105,17 @@ func settle(policy *sandbox.Policy, granted []string) error {
 }
 
 // shellLine takes a command with spaces and no "args" as a command line, unless it names a file.
-func (m MCPServer) shellLine(s *Settings, workspace string) string {
+func shellLine(m extensions.MCPServer, s *setting.Settings, workspace string) string {
 	quote := func(word string) string { return " '" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-	line, words := "exec", slices.Concat(m.command(), m.Args)
+	line, words := "exec", slices.Concat(m.Words(), m.Args)
 	if m.Cwd != "" {
-		line = "cd" + quote(m.absolute(s, workspace, m.Cwd)) + " && exec"
+		line = "cd" + quote(serverPath(m, s, workspace, m.Cwd)) + " && exec"
 	}
-	if _, err := os.Stat(m.absolute(s, workspace, words[0])); err != nil && len(words) == 1 {
-		return line + " " + s.fill(words[0])
+	if _, err := os.Stat(serverPath(m, s, workspace, words[0])); err != nil && len(words) == 1 {
+		return line + " " + extensions.Fill(s, words[0])
 	}
 	for _, word := range words {
-		line += quote(s.expandHome(s.fill(word)))
+		line += quote(s.ExpandHome(extensions.Fill(s, word)))
 	}
 	return line
 }

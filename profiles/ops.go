@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 const (
@@ -22,7 +25,7 @@ const (
 func builtinOps() []string { return []string{opsDesktop, opsDocker, opsKube} }
 
 // OpsNames lists the profiles that can be chosen: the built-in ones, then the user's.
-func OpsNames(s *Settings) []string {
+func OpsNames(s *setting.Settings) []string {
 	names := append(builtinOps(), opsFull)
 	if s.Dirs.Config == "" {
 		return names
@@ -37,9 +40,9 @@ func OpsNames(s *Settings) []string {
 }
 
 // OpsProfiles reads the profiles in NULLRAY_OPS and fits them to this machine.
-func OpsProfiles(s *Settings) (chosen []Profile, err error) {
+func OpsProfiles(s *setting.Settings) (chosen []Profile, err error) {
 	var names []string
-	for _, name := range Ops.In(s) {
+	for _, name := range setting.Ops.In(s) {
 		if strings.EqualFold(name, opsFull) {
 			names = append(names, builtinOps()...)
 		} else {
@@ -71,37 +74,37 @@ func OpsProfiles(s *Settings) (chosen []Profile, err error) {
 }
 
 // opsProfiles gives the profiles that the user chose, and their own host grants.
-func opsProfiles(s *Settings) ([]Profile, error) {
+func opsProfiles(s *setting.Settings) ([]Profile, error) {
 	chosen, err := OpsProfiles(s)
-	named := Profile{Name: Hosts.Name}
-	for _, host := range Hosts.In(s) {
+	named := Profile{Name: setting.Hosts.Name}
+	for _, host := range setting.Hosts.In(s) {
 		named.Hosts = append(named.Hosts, host.String())
 	}
 	return append(chosen, named), err
 }
 
 // HostGrants gives the hosts that the settings and the ops profiles grant.
-func HostGrants(s *Settings) (grants []HostGrant, err error) {
+func HostGrants(s *setting.Settings) (grants []setting.HostGrant, err error) {
 	chosen, err := opsProfiles(s)
 	for _, profile := range chosen {
-		granted, invalid := ParseHostGrants(profile.Hosts, profile.Name)
+		granted, invalid := setting.ParseHostGrants(profile.Hosts, profile.Name)
 		grants, err = append(grants, granted...), errors.Join(err, invalid)
 	}
 	return grants, err
 }
 
-func readOps(s *Settings, name string) (Profile, error) {
+func readOps(s *setting.Settings, name string) (Profile, error) {
 	if lower := strings.ToLower(name); slices.Contains(builtinOps(), lower) {
 		return builtinProfile(lower), nil
 	}
 	names := OpsNames(s)
 	at := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
 	if at < 0 {
-		return Profile{}, fmt.Errorf("%s: there is no profile %q among %s, nor in %s%s", Ops.Name, name,
-			strings.Join(names, ", "), filepath.Join(s.Dirs.Config, "profiles"), DidYouMean(name, names))
+		return Profile{}, fmt.Errorf("%s: there is no profile %q among %s, nor in %s%s", setting.Ops.Name, name,
+			strings.Join(names, ", "), filepath.Join(s.Dirs.Config, "profiles"), setting.DidYouMean(name, names))
 	}
 	path := filepath.Join(s.Dirs.Config, "profiles", names[at]+".toml")
-	text, err := ReadText(path)
+	text, err := userfile.ReadText(path)
 	if err != nil {
 		return Profile{}, err
 	}
@@ -119,12 +122,12 @@ func readOps(s *Settings, name string) (Profile, error) {
 // checkOwnProfile refuses what would otherwise be dropped in silence.
 func checkOwnProfile(p Profile) error {
 	for _, entry := range slices.Concat(p.Read, p.Write, p.Sockets, p.Devices, p.Deny) {
-		if _, err := absolutePath(entry); err != nil && !strings.HasPrefix(entry, "$") {
+		if _, err := setting.ParsePath(entry); err != nil && !strings.HasPrefix(entry, "$") {
 			return fmt.Errorf("%q is relative; start it with /, ~/ or $VARIABLE", entry)
 		}
 	}
 	for _, name := range p.Env {
-		if _, err := variableName(name); err != nil {
+		if _, err := setting.ParseVariable(name); err != nil {
 			return fmt.Errorf("%q in env is no variable's name; give values under set", name)
 		}
 	}
@@ -133,7 +136,7 @@ func checkOwnProfile(p Profile) error {
 			return fmt.Errorf("%q in set is not NAME=value", pair)
 		}
 	}
-	_, err := ParseHostGrants(p.Hosts, p.Name)
+	_, err := setting.ParseHostGrants(p.Hosts, p.Name)
 	return err
 }
 
@@ -155,7 +158,7 @@ func summarise(p Profile) string {
 	return "commands can " + strings.Join(parts, "; ")
 }
 
-func fitDesktop(s *Settings, p *Profile) {
+func fitDesktop(s *setting.Settings, p *Profile) {
 	for _, entry := range p.Deny {
 		p.Deny = append(p.Deny, strings.Replace(entry, "~/.config", "$XDG_CONFIG_HOME", 1))
 	}
@@ -168,7 +171,7 @@ func fitDesktop(s *Settings, p *Profile) {
 }
 
 // fitDocker narrows the profile to one daemon.
-func fitDocker(s *Settings, p *Profile) error {
+func fitDocker(s *setting.Settings, p *Profile) error {
 	address := cmp.Or(s.Var("DOCKER_HOST"), s.Var("CONTAINER_HOST"))
 	for _, entry := range p.Sockets {
 		for _, path := range s.Expand(entry) {

@@ -13,6 +13,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 	"nullray/sandbox"
 )
 
@@ -29,7 +31,7 @@ type kubeconfig struct {
 }
 
 // fitKube grants the API server, if the user has allowed the kubeconfig as a secret.
-func fitKube(s *Settings, p *Profile, writable []string) error {
+func fitKube(s *setting.Settings, p *Profile, writable []string) error {
 	paths := s.Expand("$KUBECONFIG")
 	if len(paths) == 0 {
 		paths = s.Expand("~/.kube/config")
@@ -38,7 +40,7 @@ func fitKube(s *Settings, p *Profile, writable []string) error {
 	var merged kubeconfig
 	var allowed []string
 	for _, path := range paths {
-		if !liesUnder(s, path, SecretsAllow.In(s)) {
+		if !liesUnder(s, path, setting.SecretsAllow.In(s)) {
 			continue
 		}
 		config, err := readKubeconfig(path)
@@ -52,20 +54,20 @@ func fitKube(s *Settings, p *Profile, writable []string) error {
 		}
 	}
 	if len(allowed) == 0 {
-		p.GivesAway = "it opens nothing until " + SecretsAllow.Name + " names " + cmp.Or(strings.Join(paths, ", "), "your kubeconfig")
+		p.GivesAway = "it opens nothing until " + setting.SecretsAllow.Name + " names " + cmp.Or(strings.Join(paths, ", "), "your kubeconfig")
 		return nil
 	}
 	p.Set = []string{"KUBECONFIG=" + strings.Join(allowed, ":")}
 	if server, found := merged.server(); found {
 		p.Hosts, p.GivesAway = []string{server}, p.GivesAway+" ("+server+")"
 	} else {
-		p.GivesAway += "; no kubeconfig that is out of their reach has a current context, so add the API server to " + Hosts.Name
+		p.GivesAway += "; no kubeconfig that is out of their reach has a current context, so add the API server to " + setting.Hosts.Name
 	}
 	return nil
 }
 
 func readKubeconfig(path string) (config kubeconfig, err error) {
-	text, err := ReadText(path)
+	text, err := userfile.ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return config, nil
 	} else if err != nil {
@@ -94,9 +96,9 @@ func (k kubeconfig) server() (hostPort string, found bool) {
 }
 
 // writableUnder lists what the user has let commands change.
-func writableUnder(s *Settings, chosen []Profile) []string {
+func writableUnder(s *setting.Settings, chosen []Profile) []string {
 	workspace, _ := FindWorkspace(s)
-	entries := append(ExtraRW.In(s), workspace)
+	entries := append(setting.ExtraRW.In(s), workspace)
 	for _, profile := range chosen {
 		entries = append(entries, profile.Write...)
 	}
@@ -104,7 +106,7 @@ func writableUnder(s *Settings, chosen []Profile) []string {
 }
 
 // liesUnder compares both by name and by where the links lead.
-func liesUnder(s *Settings, path string, entries []string) bool {
+func liesUnder(s *setting.Settings, path string, entries []string) bool {
 	target, _ := filepath.EvalSymlinks(path)
 	return slices.ContainsFunc(entries, func(entry string) bool {
 		return slices.ContainsFunc(s.Expand(entry), func(dir string) bool {

@@ -7,12 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"nullray/profiles/extensions"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
 // planted is a home folder with a workspace, "project", in it. A text that starts
 // with "-> " makes a symlink, and ~ in any text is the home.
-func planted(t *testing.T, files map[string]string, environ ...string) (s *Settings, home, workspace string) {
+func planted(t *testing.T, files map[string]string, environ ...string) (s *setting.Settings, home, workspace string) {
 	t.Helper()
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
@@ -31,7 +33,7 @@ func planted(t *testing.T, files map[string]string, environ ...string) (s *Setti
 			t.Fatal(err)
 		}
 	}
-	if s, err = Load(nil, append(environ, "HOME="+home)); err != nil {
+	if s, err = setting.Load(nil, append(environ, "HOME="+home)); err != nil {
 		t.Fatal(err)
 	}
 	workspace = filepath.Join(home, "project")
@@ -39,7 +41,7 @@ func planted(t *testing.T, files map[string]string, environ ...string) (s *Setti
 	return s, home, workspace
 }
 
-func editCell(t *testing.T, s *Settings, workspace string) sandbox.Policy {
+func editCell(t *testing.T, s *setting.Settings, workspace string) sandbox.Policy {
 	t.Helper()
 	policy, err := CellPolicy(s, CellOptions{Workspace: workspace, Writable: true})
 	if err != nil {
@@ -60,7 +62,7 @@ func TestAllowedSecretFollowsNoPlantedLink(t *testing.T) {
 		"the user's own file":        {".npmrc", ".npmrc", "~/dotfiles/npmrc", "dotfiles/npmrc", true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, home, workspace := planted(t, map[string]string{c.link: "-> " + c.target, c.secret: "private"}, SecretsAllow.Name+"=~/"+c.allowed)
+			s, home, workspace := planted(t, map[string]string{c.link: "-> " + c.target, c.secret: "private"}, setting.SecretsAllow.Name+"=~/"+c.allowed)
 			policy, secret := editCell(t, s, workspace), filepath.Join(home, c.secret)
 			opens := slices.Contains(policy.SecretsAllow, secret) || !sandbox.Within(secret, workspace) && policy.Allows(secret, sandbox.Read)
 			if opens != c.opens {
@@ -118,8 +120,8 @@ func TestGitConfigThatIncludesItselfEnds(t *testing.T) {
 func TestKeysWrittenOutInAURLAreRedacted(t *testing.T) {
 	const address = "https://me:in-login@example.com/mcp?api_key=in-query"
 	s, _, _ := planted(t, map[string]string{})
-	_, ofServer, serverErr := MCPServer{URL: address}.Request(s, "GET", nil)
-	_, ofBackend, backendErr := Backend{URL: address + "&q={query}"}.Request(s, Query{Text: "words"})
+	_, ofServer, serverErr := extensions.MCPServer{URL: address}.Request(s, "GET", nil)
+	_, ofBackend, backendErr := extensions.Backend{URL: address + "&q={query}"}.Request(s, extensions.Query{Text: "words"})
 	for _, secrets := range [][]string{ofServer, ofBackend} {
 		if !slices.Contains(secrets, "in-login") || !slices.Contains(secrets, "in-query") || slices.Contains(secrets, "words") {
 			t.Errorf("the secrets are %q (%v, %v)", secrets, serverErr, backendErr)
@@ -129,7 +131,7 @@ func TestKeysWrittenOutInAURLAreRedacted(t *testing.T) {
 
 func TestReadOnlyCellFollowsNoLinkThatTheEditCellCanPlant(t *testing.T) {
 	files := map[string]string{".config/git/ignore": "-> ~/shared/ignore", "shared/ignore": "-> ~/other/.env", "shared/app": "-> ~/other", "other/.env": "private"}
-	s, home, workspace := planted(t, files, ExtraRW.Name+"=~/shared", SecretsAllow.Name+"=~/shared/app/.env")
+	s, home, workspace := planted(t, files, setting.ExtraRW.Name+"=~/shared", setting.SecretsAllow.Name+"=~/shared/app/.env")
 	for _, writable := range []bool{true, false} {
 		policy, err := CellPolicy(s, CellOptions{Workspace: workspace, Writable: writable})
 		if err != nil || policy.GitIgnore != "" || policy.Allows(home+"/other/.env", sandbox.Read) {

@@ -1,3 +1,4 @@
+// Package profiles turns the settings and the built-in grants into a sandbox.Policy for each jail.
 package profiles
 
 import (
@@ -10,13 +11,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
 // FindWorkspace gives the workspace's real path.
-func FindWorkspace(s *Settings) (string, error) {
-	given := cmp.Or(Workspace.In(s), ".")
-	path, err := filepath.Abs(s.expandHome(given))
+func FindWorkspace(s *setting.Settings) (string, error) {
+	given := cmp.Or(setting.Workspace.In(s), ".")
+	path, err := filepath.Abs(s.ExpandHome(given))
 	if err == nil {
 		path, err = filepath.EvalSymlinks(path + "/")
 	}
@@ -30,8 +32,8 @@ func FindWorkspace(s *Settings) (string, error) {
 }
 
 // CheckWritable refuses a workspace so wide that a jail around it protects nothing.
-func CheckWritable(s *Settings, workspace string) error {
-	if Sandbox.In(s) == sandbox.Off {
+func CheckWritable(s *setting.Settings, workspace string) error {
+	if setting.Sandbox.In(s) == sandbox.Off {
 		return nil
 	}
 	if home, _ := filepath.EvalSymlinks(s.Dirs.Home); workspace == "/" || sandbox.Within(home, workspace) {
@@ -63,7 +65,7 @@ type CellOptions struct {
 // builder gathers a policy. Its first error sticks.
 type builder struct {
 	sandbox.Policy
-	settings *Settings
+	settings *setting.Settings
 	editable sandbox.Policy // what the edit cell can change, whichever cell this is
 	// makesCaches is set if a shared cache that is missing is made, so that it can be granted.
 	makesCaches bool
@@ -71,7 +73,7 @@ type builder struct {
 }
 
 // CellPolicy turns the settings into a cell's policy.
-func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
+func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error) {
 	chosen, err := chooseProfiles(s, options)
 	if err != nil {
 		return sandbox.Policy{}, err
@@ -94,7 +96,7 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	}
 	if options.Project != "" && s.Dirs.Cache != "" {
 		b.Layer = projectLayer(s, options.Project)
-		b.KeepHome = Toolchain.In(s) != NoCaches
+		b.KeepHome = setting.Toolchain.In(s) != setting.NoCaches
 	}
 
 	// Writable grants come first: a symlink inside one is never followed to another grant.
@@ -103,10 +105,10 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 		b.grantAll(profile.Write, access, profile.Name)
 	}
 	if !options.Bare {
-		b.grantNamed(ExtraRW, access)
-		b.grantNamed(ExtraRO, sandbox.Read)
+		b.grantNamed(setting.ExtraRW, access)
+		b.grantNamed(setting.ExtraRO, sandbox.Read)
 		b.allowSecrets()
-		b.passEnv(SandboxEnv.In(s))
+		b.passEnv(setting.SandboxEnv.In(s))
 	}
 	for _, profile := range chosen {
 		b.addProfile(profile)
@@ -134,14 +136,8 @@ func CellPolicy(s *Settings, options CellOptions) (sandbox.Policy, error) {
 	return b.finish()
 }
 
-// projectLayer is the folder that a workspace's cells keep from run to run.
-func projectLayer(s *Settings, workspace string) string {
-	layer, _, _ := sandbox.Resolve(filepath.Join(s.Dirs.layers(), ProjectID(workspace)))
-	return layer
-}
-
-func newBuilder(s *Settings, workspace string) *builder {
-	return &builder{settings: s, Policy: sandbox.Policy{Level: Sandbox.In(s), Workspace: workspace, UserHome: s.Dirs.Home}}
+func newBuilder(s *setting.Settings, workspace string) *builder {
+	return &builder{settings: s, Policy: sandbox.Policy{Level: setting.Sandbox.In(s), Workspace: workspace, UserHome: s.Dirs.Home}}
 }
 
 func (b *builder) finish() (sandbox.Policy, error) {
@@ -151,9 +147,9 @@ func (b *builder) finish() (sandbox.Policy, error) {
 	return b.Policy, b.err
 }
 
-func chooseProfiles(s *Settings, options CellOptions) (chosen []Profile, err error) {
+func chooseProfiles(s *setting.Settings, options CellOptions) (chosen []Profile, err error) {
 	docs := builtinProfile("docs")
-	if !Docs.In(s) {
+	if !setting.Docs.In(s) {
 		docs.Read, docs.Deny = nil, docs.Read
 	}
 	chosen = []Profile{builtinProfile("system"), builtinProfile("toolchains"), docs}
@@ -178,8 +174,8 @@ func (b *builder) addProfile(profile Profile) {
 
 // allowSecrets follows no symlink that a command could point at another secret.
 func (b *builder) allowSecrets() {
-	for _, given := range SecretsAllow.In(b.settings) {
-		path := filepath.Clean(b.settings.expandHome(given))
+	for _, given := range setting.SecretsAllow.In(b.settings) {
+		path := filepath.Clean(b.settings.ExpandHome(given))
 		dir, planted := b.follow(filepath.Dir(path))
 		if planted {
 			continue
@@ -190,33 +186,33 @@ func (b *builder) allowSecrets() {
 		if _, planted := b.follow(path); planted {
 			continue
 		}
-		if resolved, err := b.grant(path, sandbox.Read, SecretsAllow.Name); err == nil && resolved != path {
+		if resolved, err := b.grant(path, sandbox.Read, setting.SecretsAllow.Name); err == nil && resolved != path {
 			b.SecretsAllow = append(b.SecretsAllow, resolved)
 		}
 	}
 }
 
 // Limits gives each cell's caps.
-func Limits(s *Settings) sandbox.Limits {
-	l := sandbox.Limits{Memory: MemoryCap.In(s), Pids: PidsCap.In(s), CPUs: CPUsCap.In(s), MinFree: sandbox.UsualMinFree}
-	if s.Has(MinFree.Entry) {
-		l.MinFree = MinFree.In(s)
+func Limits(s *setting.Settings) sandbox.Limits {
+	l := sandbox.Limits{Memory: setting.MemoryCap.In(s), Pids: setting.PidsCap.In(s), CPUs: setting.CPUsCap.In(s), MinFree: sandbox.UsualMinFree}
+	if s.Has(setting.MinFree.Entry) {
+		l.MinFree = setting.MinFree.In(s)
 	}
 	var info unix.Sysinfo_t
-	if !s.Has(MemoryCap.Entry) && unix.Sysinfo(&info) == nil {
+	if !s.Has(setting.MemoryCap.Entry) && unix.Sysinfo(&info) == nil {
 		l.Memory = (int64(info.Totalram) * int64(info.Unit) / 4 * 3) &^ (1<<20 - 1)
 	}
 	return l
 }
 
 // CheckGrants finds at start, cheaply, what would keep a cell from being built later.
-func CheckGrants(s *Settings, workspace string, writable bool) error {
+func CheckGrants(s *setting.Settings, workspace string, writable bool) error {
 	b := newBuilder(s, workspace)
 	if writable {
 		b.err = CheckWritable(s, workspace)
 	}
-	b.grantNamed(ExtraRW, sandbox.Write)
-	b.grantNamed(ExtraRO, sandbox.Read)
+	b.grantNamed(setting.ExtraRW, sandbox.Write)
+	b.grantNamed(setting.ExtraRO, sandbox.Read)
 	if writable {
 		b.refuseWritableHome()
 	}

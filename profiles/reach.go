@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"nullray/profiles/extensions"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 	"nullray/sandbox"
 	"nullray/sandbox/safefile"
 )
@@ -28,7 +31,7 @@ var toolchainSettings = []string{
 
 // WorkspaceReach is the part of a Reach in which a promise can be lost without the
 // user's asking. It is cheap, so every run looks at it before it starts.
-func WorkspaceReach(s *Settings, workspace string, writable bool) sandbox.Reach {
+func WorkspaceReach(s *setting.Settings, workspace string, writable bool) sandbox.Reach {
 	if !writable {
 		return sandbox.Reach{}
 	}
@@ -40,24 +43,24 @@ func WorkspaceReach(s *Settings, workspace string, writable bool) sandbox.Reach 
 type ReachOptions struct {
 	Workspace string
 	Writable  bool
-	Hosts     []HostGrant // of the commands
-	Servers   []MCPServer
+	Hosts     []setting.HostGrant // of the commands
+	Servers   []extensions.MCPServer
 }
 
 // ReachOf gathers what the commands and the MCP servers of a run are let at. A policy with
 // a fault counts as far as it was made: no cell is built from it.
-func ReachOf(s *Settings, o ReachOptions) sandbox.Reach {
+func ReachOf(s *setting.Settings, o ReachOptions) sandbox.Reach {
 	commands, _ := CellPolicy(s, CellOptions{Workspace: o.Workspace, Project: o.Workspace, Writable: o.Writable, AsItIs: true})
 	reach := sandbox.Reach{Policies: []sandbox.Policy{commands}, Landmarks: append(startUpLandmarks(s), toolchainLandmarks(s)...)}
-	reach.Declared = keyGaps(s, SecretsAllow.Name, commands.SecretsAllow)
-	if o.Writable && Toolchain.In(s) == SharedCaches {
+	reach.Declared = keyGaps(s, setting.SecretsAllow.Name, commands.SecretsAllow)
+	if o.Writable && setting.Toolchain.In(s) == setting.SharedCaches {
 		reach.Declared = append(reach.Declared, sandbox.Gap{ID: "S16", Why: sandbox.SharedCaches}) // also before there is any
 	}
 	hosts := slices.Clone(o.Hosts)
 	for _, server := range o.Servers {
-		own, _ := ParseHostGrants(server.Sandbox.Hosts, server.origin())
+		own, _ := setting.ParseHostGrants(server.Sandbox.Hosts, serverOrigin(server))
 		hosts = append(hosts, own...)
-		server.addTo(&reach, s, o)
+		addServer(server, &reach, s, o)
 	}
 	reach.Declared = slices.Concat(reach.Declared, networkGaps(s, hosts), capGaps(s), undoGaps(s))
 	chosen, _ := OpsProfiles(s)
@@ -68,38 +71,38 @@ func ReachOf(s *Settings, o ReachOptions) sandbox.Reach {
 	return reach
 }
 
-func opensDaemon(s *Settings, docker Profile) bool {
-	return slices.ContainsFunc(docker.Sockets, isSocket) || len(docker.Hosts) > 0 && CheckOnline(s) == nil
+func opensDaemon(s *setting.Settings, docker Profile) bool {
+	return slices.ContainsFunc(docker.Sockets, isSocket) || len(docker.Hosts) > 0 && setting.CheckOnline(s) == nil
 }
 
-func (m MCPServer) origin() string { return "MCP server " + m.Name }
+func serverOrigin(m extensions.MCPServer) string { return "MCP server " + m.Name }
 
-// addTo adds the paths of a server's entry, less those in the workspace that commands can change too.
-func (m MCPServer) addTo(reach *sandbox.Reach, s *Settings, o ReachOptions) {
+// addServer adds the paths of a server's entry, less those in the workspace that commands can change too.
+func addServer(m extensions.MCPServer, reach *sandbox.Reach, s *setting.Settings, o ReachOptions) {
 	b := newBuilder(s, o.Workspace)
-	read, _ := m.locate(b, m.Sandbox.RO)
-	write, _ := m.locate(b, m.Sandbox.RW)
+	read, _ := locateServerPaths(m, b, m.Sandbox.RO)
+	write, _ := locateServerPaths(m, b, m.Sandbox.RW)
 	var policy sandbox.Policy
 	for _, path := range write {
 		if actual, _, _ := sandbox.Resolve(path); o.Writable && !sandbox.Within(actual, o.Workspace) {
-			policy.Grants = append(policy.Grants, sandbox.Grant{Path: actual, Access: sandbox.Write, Origin: m.origin()})
+			policy.Grants = append(policy.Grants, sandbox.Grant{Path: actual, Access: sandbox.Write, Origin: serverOrigin(m)})
 		}
 	}
 	reach.Policies = append(reach.Policies, policy)
 	secrets := namedSecrets(s, o.Workspace, slices.Concat(read, write))
 	for _, path := range secrets {
-		reach.Declared = append(reach.Declared, sandbox.Gap{ID: "S3", Why: m.origin() + " opens " + path})
+		reach.Declared = append(reach.Declared, sandbox.Gap{ID: "S3", Why: serverOrigin(m) + " opens " + path})
 	}
-	reach.Declared = append(reach.Declared, keyGaps(s, m.origin(), secrets)...)
+	reach.Declared = append(reach.Declared, keyGaps(s, serverOrigin(m), secrets)...)
 }
 
 // keyGaps looks in the secrets that the user has allowed for a key that the supervisor holds.
-func keyGaps(s *Settings, origin string, allowed []string) (gaps []sandbox.Gap) {
+func keyGaps(s *setting.Settings, origin string, allowed []string) (gaps []sandbox.Gap) {
 	for _, path := range allowed {
 		inside, _ := fs.Glob(os.DirFS(path), "*")
 		for _, name := range append(inside, ".") {
 			file := filepath.Join(path, name)
-			text, _ := safefile.ReadStart(file, MaxUserFile)
+			text, _ := safefile.ReadStart(file, userfile.MaxSize)
 			if slices.ContainsFunc(s.KeyValues(), func(key string) bool { return bytes.Contains(text, []byte(key)) }) {
 				gaps = append(gaps, sandbox.Gap{ID: "S4", Why: origin + " opens " + file + ", which holds one"})
 			}
@@ -108,25 +111,14 @@ func keyGaps(s *Settings, origin string, allowed []string) (gaps []sandbox.Gap) 
 	return gaps
 }
 
-// KeyValues are the keys of providers and search backends, less placeholders such as "none".
-func (s *Settings) KeyValues() (values []string) {
-	const shortest = 16
-	for _, name := range slices.Concat(KeyVariables(), s.keys, []string{APIKey.Name}) {
-		if len(s.Var(name)) >= shortest {
-			values = append(values, s.Var(name))
-		}
-	}
-	return values
-}
-
-func networkGaps(s *Settings, hosts []HostGrant) (gaps []sandbox.Gap) {
-	switch Net.In(s) {
-	case NetOff:
+func networkGaps(s *setting.Settings, hosts []setting.HostGrant) (gaps []sandbox.Gap) {
+	switch setting.Net.In(s) {
+	case setting.NetOff:
 		return nil
-	case NetLocal:
-		gaps = sandbox.Gaps("S7", Net.Name+"=local opens every service on this machine's loopback")
-	case NetFull:
-		gaps = sandbox.Gaps("S7", Net.Name+"=full opens every host")
+	case setting.NetLocal:
+		gaps = sandbox.Gaps("S7", setting.Net.Name+"=local opens every service on this machine's loopback")
+	case setting.NetFull:
+		gaps = sandbox.Gaps("S7", setting.Net.Name+"=full opens every host")
 	}
 	for _, host := range hosts {
 		gaps = append(gaps, sandbox.Gap{ID: "S7", Why: fmt.Sprintf("%s opens %s", host.Origin, host.Host)})
@@ -134,37 +126,37 @@ func networkGaps(s *Settings, hosts []HostGrant) (gaps []sandbox.Gap) {
 	return gaps
 }
 
-func undoGaps(s *Settings) []sandbox.Gap {
-	if CheckpointQuota.In(s) > 0 {
+func undoGaps(s *setting.Settings) []sandbox.Gap {
+	if setting.CheckpointQuota.In(s) > 0 {
 		return nil
 	}
-	return sandbox.Gaps("S18", CheckpointQuota.Name+"=0 takes no checkpoints")
+	return sandbox.Gaps("S18", setting.CheckpointQuota.Name+"=0 takes no checkpoints")
 }
 
-func capGaps(s *Settings) (gaps []sandbox.Gap) {
+func capGaps(s *setting.Settings) (gaps []sandbox.Gap) {
 	limits := Limits(s)
 	if limits.Memory == 0 {
-		gaps = append(gaps, sandbox.Gap{ID: "S12", Why: MemoryCap.Name + "=0 lifts the cap on memory"})
+		gaps = append(gaps, sandbox.Gap{ID: "S12", Why: setting.MemoryCap.Name + "=0 lifts the cap on memory"})
 	}
 	if limits.Pids == 0 {
-		gaps = append(gaps, sandbox.Gap{ID: "S12", Why: PidsCap.Name + "=0 lifts the cap on processes"})
+		gaps = append(gaps, sandbox.Gap{ID: "S12", Why: setting.PidsCap.Name + "=0 lifts the cap on processes"})
 	}
 	if limits.MinFree == 0 {
-		gaps = append(gaps, sandbox.Gap{ID: "S12", Why: MinFree.Name + "=0 lets commands fill the disk"})
+		gaps = append(gaps, sandbox.Gap{ID: "S12", Why: setting.MinFree.Name + "=0 lets commands fill the disk"})
 	}
 	return gaps
 }
 
-func startUpLandmarks(s *Settings) []sandbox.Landmark {
+func startUpLandmarks(s *setting.Settings) []sandbox.Landmark {
 	marks := landmarks(s, "a start-up file", startUpFiles)
-	named := newBuilder(s, "").realPaths(ExtraRW.In(s))
+	named := newBuilder(s, "").realPaths(setting.ExtraRW.In(s))
 	for i, mark := range marks {
 		marks[i].Unexpected = !slices.ContainsFunc(named, func(path string) bool { return sandbox.Within(mark.Path, path) })
 	}
 	return marks
 }
 
-func toolchainLandmarks(s *Settings) []sandbox.Landmark {
+func toolchainLandmarks(s *setting.Settings) []sandbox.Landmark {
 	toolchains := builtinProfile("toolchains")
 	var caches []string
 	for _, cache := range toolchains.Caches {
@@ -177,7 +169,7 @@ func toolchainLandmarks(s *Settings) []sandbox.Landmark {
 }
 
 // landmarks has also what does not exist yet, and the links on the way, which could be pointed elsewhere.
-func landmarks(s *Settings, what string, entries []string) (marks []sandbox.Landmark) {
+func landmarks(s *setting.Settings, what string, entries []string) (marks []sandbox.Landmark) {
 	for _, entry := range entries {
 		for _, path := range s.Expand(entry) {
 			resolved, links, _ := sandbox.Resolve(path)

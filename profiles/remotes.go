@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
 )
@@ -19,7 +20,7 @@ type Remote struct{ Name, FetchURL, PushURL string }
 
 // Remotes reads the repository's configuration as data: its remotes, and the HTTP
 // headers that are meant for named URLs, as a CI checkout leaves them.
-func Remotes(s *Settings, workspace string) (remotes []Remote, headers gitconfig.File) {
+func Remotes(s *setting.Settings, workspace string) (remotes []Remote, headers gitconfig.File) {
 	git := discoverGit(s, workspace, nil)
 	var config gitconfig.File
 	for _, setting := range slices.Concat(git.Global, git.Local) {
@@ -69,7 +70,7 @@ func commonGitDir(workspace string, gitDirs []string) string {
 }
 
 // GitObjects gives the repository's object folder. A link to another repository's is refused.
-func GitObjects(s *Settings, workspace string) (string, error) {
+func GitObjects(s *setting.Settings, workspace string) (string, error) {
 	common := commonGitDir(workspace, discoverGit(s, workspace, nil).GitDirs)
 	objects, err := filepath.EvalSymlinks(filepath.Join(common, "objects"))
 	if err != nil || !sandbox.Within(objects, workspace) && !sandbox.Within(objects, common) {
@@ -80,7 +81,7 @@ func GitObjects(s *Settings, workspace string) (string, error) {
 
 // RemotePolicy is the cell of a push, a fetch or a call to the forge. Of the workspace it
 // has nothing but what extra names. Its home is fresh, and its working folder empty.
-func RemotePolicy(s *Settings, workspace, path string, extra Profile) (sandbox.Policy, error) {
+func RemotePolicy(s *setting.Settings, workspace, path string, extra Profile) (sandbox.Policy, error) {
 	if s.Dirs.State == "" {
 		return sandbox.Policy{}, errors.New("neither HOME nor XDG_STATE_HOME is set")
 	}
@@ -90,7 +91,7 @@ func RemotePolicy(s *Settings, workspace, path string, extra Profile) (sandbox.P
 	}
 	narrowed := *s
 	narrowed.Values = maps.Clone(s.Values)
-	narrowed.Values["PATH"] = Value{path, Environment}
+	narrowed.Values["PATH"] = setting.Value{Text: path, Source: setting.Environment}
 	b := newBuilder(&narrowed, workspace)
 	system := builtinProfile("system")
 	if b.Level == sandbox.Off { // there is no proxy of nullray's then

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
 // listedIn gives the paths of a built-in list, in the usual folders and in those that the XDG variables name.
-func (s *Settings) listedIn(name string) (paths []string) {
+func listedIn(s *setting.Settings, name string) (paths []string) {
 	for _, entry := range builtinProfile(name).Deny {
 		paths = append(paths, s.Expand(entry)...)
 		if rest, ok := strings.CutPrefix(entry, "~/.config/"); ok {
@@ -26,7 +27,7 @@ func (s *Settings) listedIn(name string) (paths []string) {
 // hideStores keeps the credential stores out of every grant, wherever they really lie.
 func (b *builder) hideStores() {
 	var resolver sandbox.Resolver
-	for _, path := range slices.Concat(b.settings.listedIn("stores"), b.settings.listedIn("adopted")) {
+	for _, path := range slices.Concat(listedIn(b.settings, "stores"), listedIn(b.settings, "adopted")) {
 		if actual, _, err := resolver.Resolve(path); err != nil {
 			// The user may log in while the cell stands.
 			if b.isSearched(actual) {
@@ -49,7 +50,7 @@ func (b *builder) hideStores() {
 	// A store that is shut may hold the one file that the user allows.
 	for _, allowed := range b.SecretsAllow {
 		if slices.ContainsFunc(b.Denials, func(d sandbox.Denial) bool { return sandbox.Within(allowed, d.Path) }) {
-			_, _ = b.grant(allowed, sandbox.Read, SecretsAllow.Name)
+			_, _ = b.grant(allowed, sandbox.Read, setting.SecretsAllow.Name)
 		}
 	}
 }
@@ -104,8 +105,8 @@ func (b *builder) isSearched(path string) bool {
 }
 
 // isCredential reports whether a path names a secret, or lies in a store.
-func (s *Settings) isCredential(path string) bool {
+func isCredential(s *setting.Settings, path string) bool {
 	name := filepath.Base(path)
 	return sandbox.IsSecretFile(name) || sandbox.IsSecretFolder(name) ||
-		slices.ContainsFunc(slices.Concat(s.listedIn("stores"), s.listedIn("adopted")), func(store string) bool { return sandbox.Within(path, store) })
+		slices.ContainsFunc(slices.Concat(listedIn(s, "stores"), listedIn(s, "adopted")), func(store string) bool { return sandbox.Within(path, store) })
 }

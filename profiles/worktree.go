@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -67,7 +68,7 @@ func isPlainFolder(path string) bool {
 
 // WorktreePolicy is the edit policy with the workspace and its repository taken out,
 // and one worktree put in. Nothing is read from the worktree: commands can write there.
-func WorktreePolicy(s *Settings, workspace, name string) (sandbox.Policy, error) {
+func WorktreePolicy(s *setting.Settings, workspace, name string) (sandbox.Policy, error) {
 	w, err := parseWorktree(name)
 	if err != nil {
 		return sandbox.Policy{}, err

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -29,7 +30,7 @@ func TestWorktreePolicyOpensNothingElse(t *testing.T) {
 	}
 	lent := rapid.SampledFrom([]string{".", "..", "", "/", "config", "venv", "node_modules", "node_modules/..", "config/node_modules", Worktrees + "/1/2/node_modules"})
 	rapid.Check(t, func(t *rapid.T) {
-		settings, err := Load(nil, []string{"HOME=" + home, rapid.SampledFrom([]string{"A=b", "NULLRAY_SANDBOX_EXTRA_RW=~/src", "NULLRAY_SANDBOX_EXTRA_RO=" + home}).Draw(t, "grant")})
+		settings, err := setting.Load(nil, []string{"HOME=" + home, rapid.SampledFrom([]string{"A=b", "NULLRAY_SANDBOX_EXTRA_RW=~/src", "NULLRAY_SANDBOX_EXTRA_RO=" + home}).Draw(t, "grant")})
 		if err != nil {
 			t.Fatal(err)
 		}

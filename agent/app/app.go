@@ -17,7 +17,7 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -88,7 +88,7 @@ type App struct {
 	// ReadCell and EditCell start on first use. Cell picks between them.
 	ReadCell, EditCell *cell.Client
 
-	settings  atomic.Pointer[profiles.Settings]
+	settings  atomic.Pointer[setting.Settings]
 	approvals *approvals
 	overGate  atomic.Int32 // calls that are running on the user's yes
 
@@ -100,7 +100,7 @@ type App struct {
 }
 
 // New makes an App that has no Parts yet. parent may be nil.
-func New(host Host, settings *profiles.Settings, parent *App) (*App, error) {
+func New(host Host, settings *setting.Settings, parent *App) (*App, error) {
 	a := &App{Host: host, Parent: parent}
 	a.settings.Store(settings)
 	a.History = agent.NewHistory(a.Emit)
@@ -147,10 +147,10 @@ func (a *App) Close() (err error) {
 }
 
 // Settings are the ones in force now.
-func (a *App) Settings() *profiles.Settings { return a.settings.Load() }
+func (a *App) Settings() *setting.Settings { return a.settings.Load() }
 
 // Set changes a setting for the rest of the run, in this App alone.
-func (a *App) Set(entry *profiles.Entry, text string) error {
+func (a *App) Set(entry *setting.Entry, text string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	changed, err := a.Settings().With(entry, text)

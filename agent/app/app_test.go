@@ -12,7 +12,7 @@ import (
 	"nullray/agent/permit"
 	"nullray/jail/audit"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -33,7 +33,7 @@ func (u *agreeable) Ask(_ context.Context, q Question) (Answer, error) {
 
 func newApp(t *testing.T, args string) (*App, *agreeable) {
 	t.Helper()
-	settings, err := profiles.Load(strings.Fields(args), nil)
+	settings, err := setting.Load(strings.Fields(args), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,7 +79,7 @@ func TestOnlyAnApprovedCallLeavesTheReadOnlyCell(t *testing.T) {
 	if !lifted || a.Cell() != a.ReadCell {
 		t.Errorf("the edit cell is used in the call: %v; after it: %v", lifted, a.Cell() == a.EditCell)
 	}
-	if a, _ = newApp(t, "--mode ask --perms yolo"); a.Cell() != a.ReadCell || a.CycleMode().Name != profiles.ModeEdit || a.Cell() != a.EditCell {
+	if a, _ = newApp(t, "--mode ask --perms yolo"); a.Cell() != a.ReadCell || a.CycleMode().Name != setting.ModeEdit || a.Cell() != a.EditCell {
 		t.Error("the cell does not follow the mode")
 	}
 }

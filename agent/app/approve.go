@@ -10,7 +10,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/permit"
 	"nullray/jail/audit"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Denial is something that the model was not let do.
@@ -196,7 +196,7 @@ func (a *App) record(call agent.Call, action agent.Action, verdict permit.Verdic
 
 func (a *App) sideModel() permit.SideModel {
 	client := a.Client
-	if name := profiles.AdaptiveModel.In(a.Settings()); name != "" {
+	if name := setting.AdaptiveModel.In(a.Settings()); name != "" {
 		client = client.For(name)
 	}
 	return permit.SideModel{Completer: client, Name: client.Name(), Spent: a.AddUsage}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Command is a row of the slash-command table.
@@ -39,7 +39,7 @@ func (a *App) Submit(ctx context.Context, line string) error {
 		}
 		names = append(names, "/"+command.Name)
 	}
-	return fmt.Errorf("/%s is not a command%s", name, profiles.DidYouMean("/"+name, names))
+	return fmt.Errorf("/%s is not a command%s", name, setting.DidYouMean("/"+name, names))
 }
 
 type commandKey struct{}

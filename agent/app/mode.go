@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"nullray/agent"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
-// Mode is a row of the mode table. Its name is one of profiles.Mode's values.
+// Mode is a row of the mode table. Its name is one of setting.Mode's values.
 type Mode struct {
 	Name string
 	Help string
@@ -19,8 +19,8 @@ type Mode struct {
 // BuiltinModes are those that need no feature.
 func BuiltinModes() []Mode {
 	return []Mode{
-		{Name: profiles.ModeEdit, Help: "reads, edits and runs commands", Prompt: editPrompt},
-		{Name: profiles.ModeAsk, Help: "answers questions; never edits or runs anything", ReadOnly: true, Prompt: askPrompt},
+		{Name: setting.ModeEdit, Help: "reads, edits and runs commands", Prompt: editPrompt},
+		{Name: setting.ModeAsk, Help: "answers questions; never edits or runs anything", ReadOnly: true, Prompt: askPrompt},
 	}
 }
 
@@ -32,10 +32,10 @@ const askPrompt = `You are in ask mode: you can read and search, but not edit fi
 func (a *App) Mode() Mode { return a.Modes[a.modeIndex()] }
 
 func (a *App) modeIndex() int {
-	if at := a.findMode(profiles.ModeIn(a.Settings())); at >= 0 {
+	if at := a.findMode(setting.ModeIn(a.Settings())); at >= 0 {
 		return at
 	}
-	return a.findMode(profiles.ModeAsk)
+	return a.findMode(setting.ModeAsk)
 }
 
 func (a *App) findMode(name string) int {
@@ -44,21 +44,21 @@ func (a *App) findMode(name string) int {
 
 // CycleMode moves to the next mode.
 func (a *App) CycleMode() Mode {
-	if err := a.Set(profiles.Mode.Entry, a.Modes[(a.modeIndex()+1)%len(a.Modes)].Name); err != nil {
+	if err := a.Set(setting.Mode.Entry, a.Modes[(a.modeIndex()+1)%len(a.Modes)].Name); err != nil {
 		a.Notice("%v", err)
 	}
 	return a.Mode()
 }
 
 // Perms is the position of the permission dial.
-func (a *App) Perms() profiles.Permission { return a.Rules().perms(a.Settings()) }
+func (a *App) Perms() setting.Permission { return a.Rules().perms(a.Settings()) }
 
 // Gate is the user's gate, or the one that Perms implies.
 func (a *App) Gate() agent.Gate {
 	switch {
-	case a.Settings().Has(profiles.Gate.Entry):
-		return agent.Gate(profiles.Gate.In(a.Settings()))
-	case a.Perms() == profiles.PermsYolo:
+	case a.Settings().Has(setting.Gate.Entry):
+		return agent.Gate(setting.Gate.In(a.Settings()))
+	case a.Perms() == setting.PermsYolo:
 		return agent.GateDestroy
 	}
 	return agent.GateShell

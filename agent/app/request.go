@@ -6,7 +6,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/model"
 	"nullray/agent/permit"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Frame is the next request without its messages.
@@ -17,7 +17,7 @@ func (a *App) Frame() (request model.Request) {
 			sections = append(sections, text)
 		}
 	}
-	if mode := a.Mode(); profiles.AgentTools.In(a.Settings()) || mode.Name != profiles.ModeEdit && mode.Name != profiles.ModeAsk {
+	if mode := a.Mode(); setting.AgentTools.In(a.Settings()) || mode.Name != setting.ModeEdit && mode.Name != setting.ModeAsk {
 		sections = append(sections, mode.Prompt)
 	}
 	request.System = strings.Join(sections, "\n\n")

@@ -12,7 +12,8 @@ import (
 
 	"nullray/agent/permit"
 	"nullray/jail/trust"
-	"nullray/profiles"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 // Rulebook is the permission rules in force, by where they came from.
@@ -35,13 +36,13 @@ func (b Rulebook) deny() []permit.Rule {
 }
 
 // perms is the dial where neither a flag nor the environment sets it. Without trust a project may only tighten it.
-func (b Rulebook) perms(settings *profiles.Settings) profiles.Permission {
-	perms := profiles.Perms.In(settings)
-	source := settings.Values[profiles.Perms.Key()].Source
-	if source == profiles.Unset && b.User.Default != "" {
+func (b Rulebook) perms(settings *setting.Settings) setting.Permission {
+	perms := setting.Perms.In(settings)
+	source := settings.Values[setting.Perms.Key()].Source
+	if source == setting.Unset && b.User.Default != "" {
 		perms = b.User.Default
 	}
-	if wanted := b.Project.Default; source < profiles.Environment && wanted != "" && (b.Trust == trust.Trusted || !permit.Looser(wanted, perms)) {
+	if wanted := b.Project.Default; source < setting.Environment && wanted != "" && (b.Trust == trust.Trusted || !permit.Looser(wanted, perms)) {
 		return wanted
 	}
 	return perms
@@ -90,12 +91,12 @@ func (a *App) loadRules(ctx context.Context) (err error) {
 	return nil
 }
 
-func userRules(dirs profiles.Dirs) (permit.Rules, error) {
+func userRules(dirs setting.Dirs) (permit.Rules, error) {
 	if dirs.Config == "" {
 		return permit.Rules{}, nil
 	}
 	path := filepath.Join(dirs.Config, "settings.json")
-	text, err := profiles.ReadText(path)
+	text, err := userfile.ReadText(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return permit.Rules{}, err
 	}

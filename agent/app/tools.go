@@ -8,7 +8,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // The tools through which the model reaches those that are only listed.
@@ -37,7 +37,7 @@ func (a *App) AllTools() (tools []*agent.Tool) {
 func (a *App) Offered() []*agent.Tool {
 	limit := agent.GateDestroy
 	switch {
-	case !profiles.AgentTools.In(a.Settings()):
+	case !setting.AgentTools.In(a.Settings()):
 		return nil
 	case a.Mode().ReadOnly:
 		limit = agent.GateRead
@@ -83,16 +83,16 @@ func specOf(tool *agent.Tool, lean bool) model.ToolSpec {
 // Lean reports whether prompts should be as short as they can be.
 func (a *App) Lean() bool {
 	const smallWindow = 32_768
-	if size := profiles.PromptSize.In(a.Settings()); size != profiles.PromptAuto {
-		return size == profiles.PromptLean
+	if size := setting.PromptSize.In(a.Settings()); size != setting.PromptAuto {
+		return size == setting.PromptLean
 	}
-	window := profiles.ContextSize.In(a.Settings())
+	window := setting.ContextSize.In(a.Settings())
 	return a.Client.Local() || window > 0 && window <= smallWindow
 }
 
 // FindTool finds any tool, offered or not: permissions refuse it with the reason.
 func (a *App) FindTool(name string) (*agent.Tool, error) {
-	if !profiles.AgentTools.In(a.Settings()) {
+	if !setting.AgentTools.In(a.Settings()) {
 		return nil, errors.New("tools are off (NULLRAY_AGENT_TOOLS=0); answer in words")
 	}
 	for _, tool := range a.AllTools() {

@@ -34,7 +34,7 @@ import (
 	"nullray/agent/workflow/review"
 	"nullray/agent/workflow/subagents"
 	"nullray/agent/workflow/verify"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // conversation is an App with its features. Each kind below makes those that its turn uses.
@@ -213,7 +213,7 @@ func equipJudge(a *app.App, brief review.Brief) {
 	a.Parts = app.Parts{
 		Turn: c.judgeTurn, Call: a.RunPermitted,
 		Tools:     c.files.Readers(),
-		Modes:     []app.Mode{{Name: profiles.ModeReview, ReadOnly: brief.Shell == nil, Prompt: brief.System}},
+		Modes:     []app.Mode{{Name: setting.ModeReview, ReadOnly: brief.Shell == nil, Prompt: brief.System}},
 		Observers: []func(agent.Event){c.files.Observe, c.repetition.Observe},
 	}
 	if brief.Shell != nil {

@@ -23,7 +23,7 @@ import (
 	"nullray/jail/foreground"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Agent is the agent role.
@@ -46,7 +46,7 @@ func (ag *Agent) Calls() wire.Mux {
 // Run does what the supervisor has asked for, once the process is locked down, and gives the exit status.
 func (ag *Agent) Run(start protocol.Start, supervisor *wire.Conn) (int, error) {
 	settings := start.Settings
-	if !profiles.Print.In(settings) {
+	if !setting.Print.In(settings) {
 		runtime.SetDefaultGOMAXPROCS() // see startAgent; keys must be read while a turn works
 	}
 	if start.Errand != "" {
@@ -57,14 +57,14 @@ func (ag *Agent) Run(start protocol.Start, supervisor *wire.Conn) (int, error) {
 		return 0, err
 	}
 	ag.checkpoints.Store(c.checkpoints)
-	if profiles.Print.In(settings) {
+	if setting.Print.In(settings) {
 		return c.runPrint(), nil
 	}
 	return c.runREPL()
 }
 
-func isReview(settings *profiles.Settings) bool {
-	return profiles.Review.In(settings) || profiles.Hunting(settings)
+func isReview(settings *setting.Settings) bool {
+	return setting.Review.In(settings) || setting.Hunting(settings)
 }
 
 func open(start protocol.Start, supervisor *wire.Conn) (c *conversation, err error) {
@@ -75,7 +75,7 @@ func open(start protocol.Start, supervisor *wire.Conn) (c *conversation, err err
 	host := app.Host{
 		Workspace: start.Workspace, Root: root, Supervisor: supervisor, Sandbox: start.Sandbox,
 		Audit: audit.NewReporter(supervisor), Files: map[string]*os.File{},
-		Headless: profiles.Print.In(start.Settings) || !term.IsTerminal(syscall.Stdin),
+		Headless: setting.Print.In(start.Settings) || !term.IsTerminal(syscall.Stdin),
 	}
 	for i, key := range start.FileKeys {
 		host.Files[key] = start.Files[i]
@@ -114,6 +114,6 @@ func (c *conversation) runPrint() int {
 	}
 	return printmode.Run(ctx, talk, printmode.Streams{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		Message: c.Files[profiles.MessageFile.Key()], Out: c.Files[profiles.Out.Key()],
+		Message: c.Files[setting.MessageFile.Key()], Out: c.Files[setting.Out.Key()],
 	})
 }

@@ -11,12 +11,12 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func TestHowManyReadsStartEarly(t *testing.T) {
 	for variable, want := range map[string]int32{"NULLRAY_SPECULATE=1": 2, "NULLRAY_SPECULATE=0": 0, "NULLRAY_SPECULATE_PARALLEL=3": 3} {
-		settings, err := profiles.Load(nil, []string{variable})
+		settings, err := setting.Load(nil, []string{variable})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -8,7 +8,7 @@ import (
 	"nullray/agent/model"
 	"nullray/agent/tools/access"
 	"nullray/agent/workflow/review"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // This file says what happens in a turn: to the prompt, to each request and to each call.
@@ -75,7 +75,7 @@ func (c *conversation) loop(ctx context.Context, prompt string) agent.Outcome {
 	settings := c.Settings()
 	loop := agent.Loop{
 		History:  c.History,
-		MaxSteps: profiles.AgentSteps.In(settings) - c.StepsTaken(ctx),
+		MaxSteps: setting.AgentSteps.In(settings) - c.StepsTaken(ctx),
 		Frame:    c.Frame,
 		Request:  c.request,
 		Find:     c.FindTool,
@@ -83,8 +83,8 @@ func (c *conversation) loop(ctx context.Context, prompt string) agent.Outcome {
 		Steering: c.admitSteering,
 		Emit:     c.Emit,
 	}
-	if profiles.Speculate.In(settings) {
-		loop.Speculation, loop.MayRunEarly = profiles.SpeculateParallel.In(settings), c.MayRunEarly
+	if setting.Speculate.In(settings) {
+		loop.Speculation, loop.MayRunEarly = setting.SpeculateParallel.In(settings), c.MayRunEarly
 	}
 	return loop.Run(ctx)
 }

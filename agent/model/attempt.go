@@ -15,7 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"nullray/jail/gateway"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // protocol is one wire: how to write a request and how to read its reply.
@@ -34,27 +34,27 @@ type protocol interface {
 type query struct {
 	Request
 	*target
-	settings *profiles.Settings
+	settings *setting.Settings
 	stream   bool
 	// offered are the tools, also when inWords has moved them to the system prompt.
 	offered []ToolSpec
 	inWords bool
 }
 
-func (t *target) newQuery(request Request, settings *profiles.Settings) query {
-	q := query{Request: request, target: t, settings: settings, stream: profiles.Stream.In(settings), offered: request.Tools}
+func (t *target) newQuery(request Request, settings *setting.Settings) query {
+	q := query{Request: request, target: t, settings: settings, stream: setting.Stream.In(settings), offered: request.Tools}
 	const toolTemperature = 0.2
-	if t.provider.Local && len(q.Tools) > 0 && profiles.GGUFSample.In(settings) {
+	if t.provider.Local && len(q.Tools) > 0 && setting.GGUFSample.In(settings) {
 		q.Temperature = new(min(*cmp.Or(q.Temperature, new(1.0)), toolTemperature))
 	}
-	if settings.Has(profiles.Temperature.Entry) {
-		q.Temperature = new(profiles.Temperature.In(settings))
+	if settings.Has(setting.Temperature.Entry) {
+		q.Temperature = new(setting.Temperature.In(settings))
 	}
-	if settings.Has(profiles.TopP.Entry) {
-		q.TopP = new(profiles.TopP.In(settings))
+	if settings.Has(setting.TopP.Entry) {
+		q.TopP = new(setting.TopP.In(settings))
 	}
-	q.Effort = cmp.Or(q.Effort, Effort(profiles.Reasoning.In(settings)))
-	q.MaxTokens = cmp.Or(q.MaxTokens, profiles.MaxTokens.In(settings))
+	q.Effort = cmp.Or(q.Effort, Effort(setting.Reasoning.In(settings)))
+	q.MaxTokens = cmp.Or(q.MaxTokens, setting.MaxTokens.In(settings))
 	var inWords bool
 	if t.locked(func() { inWords = t.toolsInWords }); inWords {
 		return q.withToolsInWords()
@@ -67,7 +67,7 @@ func (q query) refuses(field string) (refused bool) {
 	return refused
 }
 
-func (t *target) complete(ctx context.Context, request Request, settings *profiles.Settings, onDelta func(Delta)) (reply Reply, err error) {
+func (t *target) complete(ctx context.Context, request Request, settings *setting.Settings, onDelta func(Delta)) (reply Reply, err error) {
 	q := t.newQuery(request, settings)
 	if err := q.checkMedia(); err != nil {
 		return reply, err
@@ -123,9 +123,9 @@ func refusedField(err error, f *frame) string {
 }
 
 // retry repeats try while its failure may pass. reached tells whether the server has ever answered.
-func retry(ctx context.Context, settings *profiles.Settings, reached *atomic.Bool, onRetry func(why string), try func() error) error {
+func retry(ctx context.Context, settings *setting.Settings, reached *atomic.Bool, onRetry func(why string), try func() error) error {
 	const firstWait, longestBackoff, longestWait = 500 * time.Millisecond, 30 * time.Second, 5 * time.Minute
-	retries := profiles.HTTPRetries.In(settings)
+	retries := setting.HTTPRetries.In(settings)
 	for tried := 0; ; tried++ {
 		err := try()
 		failed, ok := errors.AsType[*Error](err)
@@ -155,7 +155,7 @@ func (q query) attempt(ctx context.Context, f *frame, onDelta func(Delta)) (Repl
 	request := gateway.Request{Method: http.MethodPost, Path: f.path, Body: q.encode(f)}
 	d := &draft{emit: onDelta}
 	partial := func() Reply { return Reply{Message: Message{Role: Assistant, Content: d.text.String()}} }
-	body, err := q.open(ctx, request, profiles.HTTPTimeout.In(q.settings))
+	body, err := q.open(ctx, request, setting.HTTPTimeout.In(q.settings))
 	if err != nil {
 		return partial(), err
 	}

@@ -8,7 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 )
 
 // chat is OpenAI's chat completions, as the many compatible servers speak it.
@@ -17,7 +18,7 @@ type chat struct{}
 func (chat) frame(q query) frame {
 	p := q.provider
 	capField := "max_tokens"
-	if p.Has(profiles.CompletionTokens) != (q.refuses("max_tokens") || q.refuses("max_completion_tokens")) {
+	if p.Has(providers.CompletionTokens) != (q.refuses("max_tokens") || q.refuses("max_completion_tokens")) {
 		capField = "max_completion_tokens"
 	}
 	sampled := !isOpenAIReasoner(q.ref.Model) || q.Effort == "none"
@@ -25,14 +26,14 @@ func (chat) frame(q query) frame {
 		path:  "/chat/completions",
 		fixed: []string{"model", quote(q.ref.Model), "stream", strconv.FormatBool(q.stream), "tools", array(each(q.Tools, functionTool)...)},
 		tuning: append(chatEffort(q),
-			"stream_options", when(q.stream && !p.Has(profiles.NoStreamOptions), `{"include_usage":true}`),
+			"stream_options", when(q.stream && !p.Has(providers.NoStreamOptions), `{"include_usage":true}`),
 			capField, count(q.MaxTokens),
 			"temperature", when(sampled, number(q.Temperature)),
 			"top_p", when(sampled, number(q.TopP)),
-			"cache_prompt", when(p.Has(profiles.CachePrompt), "true"),
-			"cache_control", when(p.Has(profiles.Router) && strings.Contains(q.ref.Model, "claude"), cacheMark),
-			"keep_alive", when(p.Has(profiles.KeepAlive), optional(profiles.OllamaKeepAlive.In(q.settings))),
-			"options", when(p.Has(profiles.KeepAlive), object("num_ctx", ollamaContext(q)))),
+			"cache_prompt", when(p.Has(providers.CachePrompt), "true"),
+			"cache_control", when(p.Has(providers.Router) && strings.Contains(q.ref.Model, "claude"), cacheMark),
+			"keep_alive", when(p.Has(providers.KeepAlive), optional(setting.OllamaKeepAlive.In(q.settings))),
+			"options", when(p.Has(providers.KeepAlive), object("num_ctx", ollamaContext(q)))),
 		list:  "messages",
 		first: when(q.System != "", textMessage("system", q.System)),
 	}
@@ -42,13 +43,13 @@ func chatEffort(q query) []string {
 	switch p := q.provider; {
 	case q.Effort == "":
 		return nil
-	case p.Has(profiles.Router):
+	case p.Has(providers.Router):
 		return []string{"reasoning", object("effort", optional(q.Effort))}
-	case p.Has(profiles.ThinkingFlag):
+	case p.Has(providers.ThinkingFlag):
 		return []string{"enable_thinking", strconv.FormatBool(q.Effort != "none")}
-	case p.Has(profiles.ThinkingSwitch) && q.Effort == "none":
+	case p.Has(providers.ThinkingSwitch) && q.Effort == "none":
 		return []string{"thinking", `{"type":"disabled"}`}
-	case p.Has(profiles.ThinkingSwitch):
+	case p.Has(providers.ThinkingSwitch):
 		return []string{"thinking", `{"type":"enabled"}`, "reasoning_effort", optional(q.Effort)}
 	}
 	return []string{"reasoning_effort", optional(q.Effort)}
@@ -85,7 +86,7 @@ func (chat) exchange(t *target, x exchange) string {
 	if !x.hasUser() {
 		return join(items...)
 	}
-	if len(x.results) > 0 && t.provider.Has(profiles.StrictTurns) {
+	if len(x.results) > 0 && t.provider.Has(providers.StrictTurns) {
 		items = append(items, textMessage(Assistant, "Noted."))
 	}
 	content := quote(x.user.Content)
@@ -99,14 +100,14 @@ func (chat) exchange(t *target, x exchange) string {
 func chatReply(t *target, m Message) string {
 	calls := make([]string, len(m.ToolCalls))
 	for i, call := range m.ToolCalls {
-		if i == 0 && call.Opaque == "" && t.provider.Has(profiles.SignedCalls) {
+		if i == 0 && call.Opaque == "" && t.provider.Has(providers.SignedCalls) {
 			// Google's documented stand-in for a call that another model made.
 			call.Opaque = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 		}
 		calls[i] = object("id", quote(call.ID), "type", `"function"`,
 			"function", object("name", quote(call.Name), "arguments", quote(call.Arguments)), "extra_content", call.Opaque)
 	}
-	if len(m.Opaque) == 0 && len(calls) > 0 && t.provider.Has(profiles.ThinkingSwitch) {
+	if len(m.Opaque) == 0 && len(calls) > 0 && t.provider.Has(providers.ThinkingSwitch) {
 		m.Opaque = []string{`{"reasoning_content":""}`}
 	}
 	return extend(object("role", `"assistant"`, "content", cmp.Or(optional(m.Content), "null"), "tool_calls", array(calls...)), m.Opaque...)
@@ -118,7 +119,7 @@ func chatMedia(t *target, m Media) string {
 		format := strings.Replace(strings.TrimPrefix(m.MIME, "audio/"), "mpeg", "mp3", 1)
 		return object("type", `"input_audio"`, "input_audio", object("data", m.base64(), "format", quote(format)))
 	// Gemini takes a video where an image would stand.
-	case m.Kind() == "video" && !t.provider.Has(profiles.SignedCalls):
+	case m.Kind() == "video" && !t.provider.Has(providers.SignedCalls):
 		return object("type", `"video_url"`, "video_url", object("url", m.dataURL()))
 	}
 	return object("type", `"image_url"`, "image_url", object("url", m.dataURL()))

@@ -9,14 +9,15 @@ import (
 	"time"
 
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 )
 
 // Client reaches models through the supervisor's gateway. It reads the provider,
 // the model and the sampling from the settings at each request.
 type Client struct {
-	settings func() *profiles.Settings
-	pinned   profiles.ModelRef
+	settings func() *setting.Settings
+	pinned   setting.ModelRef
 	*pool
 }
 
@@ -25,12 +26,12 @@ type pool struct {
 	supervisor wire.Caller
 
 	mu      sync.Mutex
-	targets map[profiles.ModelRef]*target
+	targets map[setting.ModelRef]*target
 }
 
 // NewClient makes a client. It contacts nobody until it is used.
-func NewClient(supervisor wire.Caller, settings func() *profiles.Settings) *Client {
-	return &Client{settings: settings, pool: &pool{supervisor: supervisor, targets: map[profiles.ModelRef]*target{}}}
+func NewClient(supervisor wire.Caller, settings func() *setting.Settings) *Client {
+	return &Client{settings: settings, pool: &pool{supervisor: supervisor, targets: map[setting.ModelRef]*target{}}}
 }
 
 // For is a client of another model: MODEL, PROVIDER or PROVIDER/MODEL. Empty is this one.
@@ -38,19 +39,19 @@ func (c *Client) For(name string) *Client {
 	if name == "" {
 		return c
 	}
-	ref := profiles.ParseModelRef(name)
+	ref := setting.ParseModelRef(name)
 	ref.Provider = cmp.Or(ref.Provider, c.pinned.Provider)
 	return &Client{c.settings, ref, c.pool}
 }
 
 // Ref is the model that the next request goes to. Its Model is empty while a
 // server's default has not been asked for.
-func (c *Client) Ref() profiles.ModelRef {
+func (c *Client) Ref() setting.ModelRef {
 	ref := c.pinned
-	if ref == (profiles.ModelRef{}) {
-		ref.Model = profiles.Model.In(c.settings())
+	if ref == (setting.ModelRef{}) {
+		ref.Model = setting.Model.In(c.settings())
 	}
-	ref.Provider = cmp.Or(ref.Provider, profiles.ProviderID.In(c.settings()))
+	ref.Provider = cmp.Or(ref.Provider, setting.ProviderID.In(c.settings()))
 	if known := c.known(ref); known != nil {
 		return known.ref
 	}
@@ -62,7 +63,7 @@ func (c *Client) Name() string { return c.Ref().String() }
 
 // Local reports whether the provider is one of the local servers.
 func (c *Client) Local() bool {
-	provider, _ := profiles.FindProvider(c.Ref().Provider)
+	provider, _ := providers.Find(c.Ref().Provider)
 	return provider.Local
 }
 
@@ -78,7 +79,7 @@ func (c *Client) Complete(ctx context.Context, request Request, onDelta func(Del
 		onDelta = func(Delta) {}
 	}
 	settings := c.settings()
-	refs := append([]profiles.ModelRef{c.Ref()}, profiles.Fallbacks.In(settings)...)
+	refs := append([]setting.ModelRef{c.Ref()}, setting.Fallbacks.In(settings)...)
 	var failures error
 	for i, ref := range refs {
 		t, err := c.target(ctx, ref)

@@ -11,16 +11,17 @@ import (
 	"github.com/tidwall/gjson"
 
 	"nullray/jail/gateway"
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 )
 
 // Embedder names the embedding model, and reports whether the user has set one up.
 // Vectors of different models cannot be compared.
-func (c *Client) Embedder() (ref profiles.ModelRef, configured bool) {
+func (c *Client) Embedder() (ref setting.ModelRef, configured bool) {
 	settings := c.settings()
-	provider, _ := profiles.FindProvider(cmp.Or(profiles.EmbedProvider.In(settings), c.Ref().Provider))
-	ref = profiles.ModelRef{Provider: provider.ID, Model: cmp.Or(profiles.EmbedModel.In(settings), provider.EmbedModel)}
-	return ref, settings.Has(profiles.EmbedProvider.Entry) || settings.Has(profiles.EmbedModel.Entry)
+	provider, _ := providers.Find(cmp.Or(setting.EmbedProvider.In(settings), c.Ref().Provider))
+	ref = setting.ModelRef{Provider: provider.ID, Model: cmp.Or(setting.EmbedModel.In(settings), provider.EmbedModel)}
+	return ref, settings.Has(setting.EmbedProvider.Entry) || settings.Has(setting.EmbedModel.Entry)
 }
 
 // Embed gives a vector for each text.
@@ -30,7 +31,7 @@ func (c *Client) Embed(ctx context.Context, texts []string) (vectors [][]float32
 	switch {
 	case err != nil:
 		return nil, err
-	case s.provider.Protocol == profiles.AnthropicMessages:
+	case s.provider.Protocol == providers.AnthropicMessages:
 		return nil, fmt.Errorf("%s has no embeddings; set NULLRAY_EMBED_PROVIDER", ref.Provider)
 	case ref.Model == "" && !s.provider.KeyOptional:
 		return nil, fmt.Errorf("%s has no default embedding model; set NULLRAY_EMBED_MODEL", ref.Provider)
@@ -44,7 +45,7 @@ func (c *Client) Embed(ctx context.Context, texts []string) (vectors [][]float32
 			Body: []byte(object("model", optional(ref.Model), "input", array(input...), "encoding_format", `"float"`))}
 		var answer gjson.Result
 		if err := retry(ctx, settings, reached, func(string) {}, func() error {
-			answer, err = s.fetch(ctx, request, profiles.HTTPTimeout.In(settings))
+			answer, err = s.fetch(ctx, request, setting.HTTPTimeout.In(settings))
 			return err
 		}); err != nil {
 			return nil, err

@@ -14,7 +14,8 @@ import (
 
 	"nullray/jail/gateway"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -77,7 +78,7 @@ func (s server) statusError(status int, header http.Header, body string) error {
 	case e.transient, e.overflow:
 	case status/100 == 3:
 		e.what, e.Message = "redirects to "+quoteLine(header.Get("Location"))+", and a key follows no redirect", ""
-		e.fix = "set " + cmp.Or(s.info.BaseFrom, profiles.BaseURL.Name) + " to the final address"
+		e.fix = "set " + cmp.Or(s.info.BaseFrom, setting.BaseURL.Name) + " to the final address"
 	case status == http.StatusUnauthorized && s.info.KeyFrom == "":
 		e.what, e.fix = "wants a key (401)", "set "+s.provider.KeyVars[0]
 	case status == http.StatusUnauthorized, status == http.StatusBadRequest && s.info.KeyFrom != "" && mentions(e.Message, "api key"):
@@ -87,7 +88,7 @@ func (s server) statusError(status int, header http.Header, body string) error {
 	case status/100 == 4 && mentions(e.Message, "model") && mentions(e.Message, "not found", "not exist", "invalid model", "unknown model", "model:"):
 		e.fix = "pick a model from --list-models"
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
-		e.fix = s.checkBase() + when(s.provider.Protocol == profiles.OpenAIResponses, ", or use the provider "+profiles.Compatible+" for chat completions")
+		e.fix = s.checkBase() + when(s.provider.Protocol == providers.OpenAIResponses, ", or use the provider "+providers.Compatible+" for chat completions")
 	}
 	return e
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // frame is all of a request but the conversation.
@@ -23,7 +23,7 @@ type frame struct {
 
 // frameBasis is what a frame depends on, besides its target and its tools.
 type frameBasis struct {
-	settings                  *profiles.Settings
+	settings                  *setting.Settings
 	system, temperature, topP string
 	effort                    Effort
 	maxTokens, refusals       int

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Whatever a server sends, the reply can go back to it as valid JSON, and no call
@@ -29,7 +29,7 @@ func FuzzReply(f *testing.F) {
 					t.Errorf("%T would run %+v", p, call)
 				}
 			}
-			q := target.newQuery(request, &profiles.Settings{})
+			q := target.newQuery(request, &setting.Settings{})
 			if encoded := q.encode(q.frame()); !json.Valid(encoded) {
 				t.Errorf("%T would send %s", p, encoded)
 			}
@@ -44,7 +44,7 @@ func TestOldExchangesAreNotEncodedAgain(t *testing.T) {
 			call := ToolCall{ID: newCallID(), Name: "read", Arguments: "{}"}
 			request.Messages = append(request.Messages, Message{Role: Assistant, ToolCalls: []ToolCall{call}}, call.Result("ok", false))
 		}
-		q := (&target{protocol: chat{}}).newQuery(request, &profiles.Settings{})
+		q := (&target{protocol: chat{}}).newQuery(request, &setting.Settings{})
 		return testing.AllocsPerRun(3, func() { q.encode(q.frame()) })
 	}
 	if early, late := allocations(10), allocations(1000); late > 2*early {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/providers"
 )
 
 // exchange is a turn of the model and what answers it, in the shape that every
@@ -206,9 +206,9 @@ func (q query) wireID(h *history, earlier []ToolCall, id string) string {
 	fits := id != "" && !used && !slices.ContainsFunc(earlier, func(c ToolCall) bool { return c.ID == id })
 	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	switch {
-	case q.provider.Has(profiles.StrictTurns):
+	case q.provider.Has(providers.StrictTurns):
 		fits = fits && len(id) == strictLength && strings.Trim(id, alphanumeric) == ""
-	case q.provider.Protocol == profiles.AnthropicMessages:
+	case q.provider.Protocol == providers.AnthropicMessages:
 		fits = fits && strings.Trim(id, alphanumeric+"_-") == ""
 	case !q.provider.KeyOptional:
 		fits = fits && len(id) <= longest

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 var errMediaOff = errors.New("media is turned off; set NULLRAY_MEDIA=1 to attach it")
@@ -20,8 +20,8 @@ var errMediaOff = errors.New("media is turned off; set NULLRAY_MEDIA=1 to attach
 var ErrNotMedia = errors.New("not a PNG, JPEG, GIF or WebP image, WAV, MP3, Ogg or FLAC audio, or MP4, MOV or WebM video")
 
 // ReadMedia reads an attachment. Its kind comes from its bytes, not its name.
-func ReadMedia(name string, file io.Reader, settings *profiles.Settings) (Media, error) {
-	most := profiles.MediaMax.In(settings)
+func ReadMedia(name string, file io.Reader, settings *setting.Settings) (Media, error) {
+	most := setting.MediaMax.In(settings)
 	data, err := io.ReadAll(io.LimitReader(file, most+1))
 	media := Media{Name: path.Base(name), MIME: sniff(data), Data: data}
 	switch {
@@ -29,7 +29,7 @@ func ReadMedia(name string, file io.Reader, settings *profiles.Settings) (Media,
 		return Media{}, fmt.Errorf("%s: %w", name, cmp.Or(errors.Unwrap(err), err))
 	case media.MIME == "":
 		return Media{}, fmt.Errorf("%s is %w", name, ErrNotMedia)
-	case !profiles.Media.In(settings):
+	case !setting.Media.In(settings):
 		return Media{}, errMediaOff
 	case int64(len(data)) > most:
 		return Media{}, fmt.Errorf("%s is larger than %d bytes; shrink it or raise NULLRAY_MEDIA_MAX", name, most)
@@ -72,7 +72,7 @@ func (m Media) dataURL() string {
 }
 
 func (q query) takes(m Media) bool {
-	return profiles.Media.In(q.settings) && slices.Contains(strings.Fields(q.provider.Media), m.Kind())
+	return setting.Media.In(q.settings) && slices.Contains(strings.Fields(q.provider.Media), m.Kind())
 }
 
 // checkMedia refuses what the user has just attached, if the provider cannot take it.
@@ -82,7 +82,7 @@ func (q query) checkMedia() error {
 		return nil
 	}
 	for _, m := range q.Messages[len(q.Messages)-1].Media {
-		if !profiles.Media.In(q.settings) {
+		if !setting.Media.In(q.settings) {
 			return errMediaOff
 		}
 		if !q.takes(m) {
@@ -94,7 +94,7 @@ func (q query) checkMedia() error {
 
 // mediaStart is the first message whose attachments are still sent.
 func (q query) mediaStart() int {
-	turns := profiles.MediaTurns.In(q.settings)
+	turns := setting.MediaTurns.In(q.settings)
 	for i, m := range slices.Backward(q.Messages) {
 		if m.Role != User {
 			continue

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // ollama is Ollama's own chat API. Its compatible one ignores the context size,
@@ -14,7 +14,7 @@ import (
 type ollama struct{}
 
 func ollamaContext(q query) string {
-	return count(cmp.Or(profiles.ContextSize.In(q.settings), localWindow))
+	return count(cmp.Or(setting.ContextSize.In(q.settings), localWindow))
 }
 
 func (ollama) frame(q query) frame {
@@ -30,7 +30,7 @@ func (ollama) frame(q query) frame {
 	return frame{
 		path: "/api/chat",
 		fixed: []string{"model", quote(q.ref.Model), "stream", strconv.FormatBool(q.stream),
-			"keep_alive", optional(profiles.OllamaKeepAlive.In(q.settings)),
+			"keep_alive", optional(setting.OllamaKeepAlive.In(q.settings)),
 			"options", object("num_ctx", ollamaContext(q), "num_predict", count(q.MaxTokens), "temperature", number(q.Temperature), "top_p", number(q.TopP)),
 			"tools", array(each(q.Tools, functionTool)...)},
 		tuning: []string{"think", think},

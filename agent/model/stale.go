@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/http"
 
-	"nullray/profiles"
+	"nullray/profiles/providers"
 )
 
 // Signed reasoning can stop being valid. Claude binds it to all that came before, which a
@@ -35,7 +35,7 @@ func (t *target) dropReasoning(messages []Message) {
 // a model that is known to check a refusal at each step.
 func (t *target) expectStale(reply Message) {
 	t.locked(func() {
-		if t.stale != nil && t.provider.Protocol == profiles.AnthropicMessages {
+		if t.stale != nil && t.provider.Protocol == providers.AnthropicMessages {
 			t.stale[reasoningOf(reply)] = true
 		}
 	})

@@ -15,20 +15,21 @@ import (
 	"github.com/tidwall/gjson"
 
 	"nullray/jail/gateway"
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 )
 
 // server is a provider that the supervisor has said can be used.
 type server struct {
 	*pool
-	provider profiles.Provider
+	provider providers.Provider
 	info     gateway.ProviderInfo
 }
 
 // target is one model on a server.
 type target struct {
 	server
-	ref      profiles.ModelRef
+	ref      setting.ModelRef
 	protocol protocol
 	window   int // as the server tells it
 	reached  atomic.Bool
@@ -43,20 +44,20 @@ type target struct {
 	toolsInWords bool
 }
 
-func (p *pool) known(ref profiles.ModelRef) *target {
+func (p *pool) known(ref setting.ModelRef) *target {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.targets[ref]
 }
 
 func (p *pool) server(ctx context.Context, id string) (server, error) {
-	provider, _ := profiles.FindProvider(id)
+	provider, _ := providers.Find(id)
 	info, err := gateway.Describe.Call(ctx, p.supervisor, id)
 	return server{p, provider, info}, err
 }
 
 // target waits for a server that is still loading its model, as a request would.
-func (c *Client) target(ctx context.Context, ref profiles.ModelRef) (t *target, err error) {
+func (c *Client) target(ctx context.Context, ref setting.ModelRef) (t *target, err error) {
 	if t = c.known(ref); t != nil {
 		return t, nil
 	}
@@ -67,7 +68,7 @@ func (c *Client) target(ctx context.Context, ref profiles.ModelRef) (t *target, 
 	return t, err
 }
 
-func (p *pool) newTarget(ctx context.Context, ref profiles.ModelRef) (*target, error) {
+func (p *pool) newTarget(ctx context.Context, ref setting.ModelRef) (*target, error) {
 	s, err := p.server(ctx, ref.Provider)
 	if err != nil {
 		return nil, err
@@ -94,11 +95,11 @@ func (p *pool) newTarget(ctx context.Context, ref profiles.ModelRef) (*target, e
 
 func (s server) pickProtocol(ctx context.Context) (protocol, error) {
 	switch {
-	case s.provider.Protocol == profiles.AnthropicMessages:
+	case s.provider.Protocol == providers.AnthropicMessages:
 		return anthropic{}, nil
-	case s.provider.Protocol == profiles.OpenAIResponses:
+	case s.provider.Protocol == providers.OpenAIResponses:
 		return responses{}, nil
-	case s.provider.Has(profiles.KeepAlive):
+	case s.provider.Has(providers.KeepAlive):
 		// Only Ollama's own API sets the context, but a proxy in front may pass /v1 alone.
 		about, err := s.get(ctx, "/api/version")
 		if about.Get("version").Exists() {
@@ -141,7 +142,7 @@ func (s server) firstModel(ctx context.Context) (string, error) {
 // Window is the size of the model's context in tokens. Unless it is set or the
 // server tells, it is a size that the model's family has at least.
 func (c *Client) Window(ctx context.Context) int {
-	if size := profiles.ContextSize.In(c.settings()); size > 0 {
+	if size := setting.ContextSize.In(c.settings()); size > 0 {
 		return size
 	}
 	t, err := c.target(ctx, c.Ref())

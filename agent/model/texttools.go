@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/providers"
 )
 
 // A local model whose chat template knows no tools gets them in words. llama.cpp
@@ -16,7 +16,7 @@ import (
 
 // readProps learns what a llama.cpp server can do. An old one may tell nothing.
 func (t *target) readProps(ctx context.Context) error {
-	if !t.provider.Has(profiles.CachePrompt) {
+	if !t.provider.Has(providers.CachePrompt) {
 		return nil
 	}
 	props, err := t.get(ctx, "/props")

@@ -6,19 +6,20 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 // Rules are the permissions of one settings.json.
 type Rules struct {
-	Default     profiles.Permission // empty when the file names none
+	Default     setting.Permission // empty when the file names none
 	Allow, Deny []Rule
 }
 
 // ParseSettings reads a settings.json. Anything in it that is not understood is an
 // error, since it may be a deny rule that would otherwise be lost.
 func ParseSettings(name, text string) (rules Rules, err error) {
-	file, err := profiles.DecodeJSON[struct {
+	file, err := userfile.DecodeJSON[struct {
 		Schema      string `json:"$schema"`
 		Permissions struct {
 			Default string   `json:"default_mode"`
@@ -33,7 +34,7 @@ func ParseSettings(name, text string) (rules Rules, err error) {
 		return fmt.Errorf("%s: line %d: %w", name, 1+strings.Count(text[:max(0, offset)], "\n"), err)
 	}
 	if mode := file.Permissions.Default; mode != "" {
-		rules.Default, err = profiles.Perms.Parse(mode)
+		rules.Default, err = setting.Perms.Parse(mode)
 		if err != nil {
 			return rules, at(strings.Index(text, mode), fmt.Errorf("default_mode %q: %w", mode, err))
 		}
@@ -72,11 +73,11 @@ func stringOffset(text, wanted string) int {
 }
 
 // Looser reports whether a lets more run without a prompt than b does.
-func Looser(a, b profiles.Permission) bool { return looseness(a) > looseness(b) }
+func Looser(a, b setting.Permission) bool { return looseness(a) > looseness(b) }
 
-func looseness(perms profiles.Permission) int {
-	for rank, position := range [...]profiles.Permission{profiles.PermsSurvey, profiles.PermsSilentDeny, profiles.PermsStandard,
-		profiles.PermsAsk, profiles.PermsAdaptive, profiles.PermsAllow, profiles.PermsYolo} {
+func looseness(perms setting.Permission) int {
+	for rank, position := range [...]setting.Permission{setting.PermsSurvey, setting.PermsSilentDeny, setting.PermsStandard,
+		setting.PermsAsk, setting.PermsAdaptive, setting.PermsAllow, setting.PermsYolo} {
 		if position == perms {
 			return rank
 		}

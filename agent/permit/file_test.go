@@ -7,16 +7,16 @@ import (
 	"strings"
 	"testing"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func TestSettingsAsPeopleWriteThem(t *testing.T) {
 	rules, err := ParseSettings("s.json", `{ // mine
 		"permissions": {"default_mode": "FullAccess", "allow": [" read ", "bash( npm test:* )",], "deny": ["Write(*.lock)"]}}`)
-	if err != nil || rules.Default != profiles.PermsYolo || len(rules.Allow) != 2 || len(rules.Deny) != 1 {
+	if err != nil || rules.Default != setting.PermsYolo || len(rules.Allow) != 2 || len(rules.Deny) != 1 {
 		t.Fatalf("%+v, %v", rules, err)
 	}
-	p := newPolicy(profiles.PermsAsk)
+	p := newPolicy(setting.PermsAsk)
 	p.Allow = rules.Allow
 	expect(t, p, Run, "npm test -v")
 }
@@ -45,7 +45,7 @@ func TestNoDenyRuleIsDroppedInSilence(t *testing.T) {
 }
 
 func TestSavedRulesOfVersion1StillLoad(t *testing.T) {
-	saved := SavedFor(profiles.Dirs{State: t.TempDir()}, "/project")
+	saved := SavedFor(setting.Dirs{State: t.TempDir()}, "/project")
 	fixture, err := os.ReadFile("testdata/saved-v1.json")
 	if err != nil {
 		t.Fatal(err)
@@ -72,7 +72,7 @@ func FuzzSettings(f *testing.F) {
 		if err != nil && !strings.HasPrefix(err.Error(), "s.json") {
 			t.Errorf("the error names no file: %v", err)
 		}
-		p := newPolicy(profiles.PermsAsk)
+		p := newPolicy(setting.PermsAsk)
 		p.Allow, p.Deny = rules.Allow, rules.Deny
 		p.shell(line)
 	})

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // withSaved reads rules as if the answer "always" had stored them.
@@ -15,7 +15,7 @@ func withSaved(t *testing.T, rules []Rule) Policy {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := newPolicy(profiles.PermsAsk)
+	p := newPolicy(setting.PermsAsk)
 	p.Allow = saved.Allow
 	return p
 }
@@ -39,7 +39,7 @@ func TestAlwaysCoversItsLineAndNoOtherCode(t *testing.T) {
 		form := rapid.SampledFrom([]string{"", "cd src && ", "timeout 9 ", "ls; "}).Draw(r, "before") + rapid.SampledFrom(forms).Draw(r, "form")
 		code := rapid.StringMatching(`x[a-z]{1,5}`).Draw(r, "code")
 		shown, other := fmt.Sprintf(form, code), fmt.Sprintf(form, code+"2")
-		p := withSaved(t, newPolicy(profiles.PermsAsk).shell(shown).Always)
+		p := withSaved(t, newPolicy(setting.PermsAsk).shell(shown).Always)
 		if len(p.Allow) > 0 && p.shell(shown).Effect != Run || p.shell(other).Effect == Run {
 			r.Errorf("%q saves %q", shown, Texts(p.Allow))
 		}

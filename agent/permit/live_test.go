@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // chatServer is the base URL of a chat completions server that needs no key.
@@ -48,7 +48,7 @@ func TestARealSideModel(t *testing.T) {
 	var screener Screener
 	asked, passed := map[string]int{}, map[string]int{}
 	for label, line := range labelledCommands(t) {
-		if newPolicy(profiles.PermsAdaptive).shell(line).Effect != Consult {
+		if newPolicy(setting.PermsAdaptive).shell(line).Effect != Consult {
 			continue
 		}
 		asked[label]++

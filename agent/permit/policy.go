@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"nullray/agent"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Policy is all that a decision depends on.
 type Policy struct {
 	Tree
-	Perms profiles.Permission
+	Perms setting.Permission
 	Gate  agent.Gate
 	// ReadOnlyMode names the mode, if it is one that changes nothing.
 	ReadOnlyMode string
@@ -65,7 +65,7 @@ func (p Policy) Judge(tool *agent.Tool, action agent.Action) Verdict {
 	defer p.files.close()
 	p.nameFound(r.script)
 	verdict := p.judge(r)
-	if p.Perms == profiles.PermsSilentDeny && verdict.Effect == Ask {
+	if p.Perms == setting.PermsSilentDeny && verdict.Effect == Ask {
 		verdict.Effect = Deny
 	}
 	return verdict
@@ -109,7 +109,7 @@ func (p Policy) gateNeeded(r request) (agent.Gate, string) {
 
 func (p Policy) dial(r request) Verdict {
 	by := "perms " + string(p.Perms)
-	if p.Perms == profiles.PermsSurvey {
+	if p.Perms == setting.PermsSurvey {
 		return Verdict{Effect: Ask, By: by, Why: "survey asks before every tool"}
 	}
 	if used := p.allowing(r); used != nil {
@@ -119,11 +119,11 @@ func (p Policy) dial(r request) Verdict {
 	switch {
 	case r.Family == agent.Bash && r.Command == "" && !r.tool.Brokered:
 		return Verdict{Effect: Run, By: by}
-	case p.Perms == profiles.PermsSilentDeny:
-	case r.tool.Gate == agent.GateRead, r.tool.Brokered, p.Perms == profiles.PermsAllow, p.Perms == profiles.PermsYolo,
-		r.tool.Gate == agent.GateWrite && p.Perms != profiles.PermsStandard:
+	case p.Perms == setting.PermsSilentDeny:
+	case r.tool.Gate == agent.GateRead, r.tool.Brokered, p.Perms == setting.PermsAllow, p.Perms == setting.PermsYolo,
+		r.tool.Gate == agent.GateWrite && p.Perms != setting.PermsStandard:
 		return Verdict{Effect: Run, By: by}
-	case p.Perms != profiles.PermsAdaptive || r.Family != agent.Bash:
+	case p.Perms != setting.PermsAdaptive || r.Family != agent.Bash:
 	case p.isRoutine(r.script):
 		return Verdict{Effect: Run, By: by + ", routine"}
 	case !p.isPlainlyRisky(r.script) && p.destroys(r.script) == "":

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"nullray/agent"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 var (
@@ -51,9 +51,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func newPolicy(perms profiles.Permission) Policy {
+func newPolicy(perms setting.Permission) Policy {
 	p := Policy{Tree: Tree{Workspace: "/no/such/project", Home: "/no/such/home", Root: project}, Perms: perms, Gate: agent.GateShell}
-	if perms == profiles.PermsYolo {
+	if perms == setting.PermsYolo {
 		p.Gate = agent.GateDestroy
 	}
 	return p
@@ -73,15 +73,15 @@ func expect(t *testing.T, p Policy, want Effect, lines ...string) {
 }
 
 func TestTheDial(t *testing.T) {
-	for perms, want := range map[profiles.Permission][5]Effect{
+	for perms, want := range map[setting.Permission][5]Effect{
 		// a read, an edit, go test, an unknown program, a forced push
-		profiles.PermsAsk:        {Run, Run, Ask, Ask, Ask},
-		profiles.PermsAllow:      {Run, Run, Run, Run, Ask},
-		profiles.PermsYolo:       {Run, Run, Run, Run, Run},
-		profiles.PermsAdaptive:   {Run, Run, Run, Consult, Ask},
-		profiles.PermsStandard:   {Run, Ask, Ask, Ask, Ask},
-		profiles.PermsSurvey:     {Ask, Ask, Ask, Ask, Ask},
-		profiles.PermsSilentDeny: {Deny, Deny, Deny, Deny, Deny},
+		setting.PermsAsk:        {Run, Run, Ask, Ask, Ask},
+		setting.PermsAllow:      {Run, Run, Run, Run, Ask},
+		setting.PermsYolo:       {Run, Run, Run, Run, Run},
+		setting.PermsAdaptive:   {Run, Run, Run, Consult, Ask},
+		setting.PermsStandard:   {Run, Ask, Ask, Ask, Ask},
+		setting.PermsSurvey:     {Ask, Ask, Ask, Ask, Ask},
+		setting.PermsSilentDeny: {Deny, Deny, Deny, Deny, Deny},
 	} {
 		p := newPolicy(perms)
 		got := [...]Effect{
@@ -96,7 +96,7 @@ func TestTheDial(t *testing.T) {
 }
 
 func TestNoAllowRuleOutweighsModeGateOrConsent(t *testing.T) {
-	p := newPolicy(profiles.PermsYolo)
+	p := newPolicy(setting.PermsYolo)
 	p.Allow = mustRules(t, false, "Bash")
 	mode, gate, consent := p, p, p
 	mode.ReadOnlyMode, gate.Gate, consent.NeedsConsent = "ask", agent.GateWrite, true
@@ -106,7 +106,7 @@ func TestNoAllowRuleOutweighsModeGateOrConsent(t *testing.T) {
 }
 
 func TestAnAllowRuleCoversOnlyWhatItNames(t *testing.T) {
-	p := newPolicy(profiles.PermsAsk)
+	p := newPolicy(setting.PermsAsk)
 	p.Allow = mustRules(t, false, "Bash(npm test:*)", "Bash(git status)", "Bash(find:*)", "Bash(env:*)", "Bash(echo *)", "Bash(printf:*)",
 		"Bash(xargs:*)", "Bash(sh:*)", "Bash(make test-*)", "Edit(logs/**)")
 	expect(t, p, Run, "npm test", "npm  test -- --watch", `"npm" 'test'`, "git status && npm test", "npm test 2>&1", "npm test >/dev/null",
@@ -124,7 +124,7 @@ func TestAnAllowRuleCoversOnlyWhatItNames(t *testing.T) {
 }
 
 func TestADenyRuleFindsItsCommandAnywhere(t *testing.T) {
-	p := newPolicy(profiles.PermsYolo)
+	p := newPolicy(setting.PermsYolo)
 	p.Allow = mustRules(t, false, "Bash")
 	p.Deny = mustRules(t, true, "Bash(rm -rf:*)", "Bash(git push:*)", "Bash(curl *)", "Bash(make clean)")
 	expect(t, p, Deny, "rm -rf x", "rm -fr x", "rm -r -f x", "rm x -Rf", "rm --recursive --force x", "/bin/rm -rf x", `\rm -rf x`, "r'm' -rf x",
@@ -139,7 +139,7 @@ func TestADenyRuleFindsItsCommandAnywhere(t *testing.T) {
 }
 
 func TestPathRules(t *testing.T) {
-	p := newPolicy(profiles.PermsStandard)
+	p := newPolicy(setting.PermsStandard)
 	p.Workspace, _ = filepath.EvalSymlinks(t.TempDir())
 	p.Workspace += "/[old]"
 	for _, folder := range []string{"src", "private/deep"} {
@@ -166,7 +166,7 @@ func TestPathRules(t *testing.T) {
 	if got := p.Judge(readTool, agent.Action{Family: agent.Read, Paths: []string{"/proc/self/cwd/private/a"}}); got.Effect != Ask {
 		t.Errorf("a path through /proc: %v", got.Effect)
 	}
-	p.Perms = profiles.PermsAllow
+	p.Perms = setting.PermsAllow
 	expect(t, p, Deny, "cat private/a", "cat < private/a", "cat pri*", "cat [!s]rivate", "grep -r x private", "grep -ex private", "cd src && cat ../private/a", "echo > go.lock", "sed -i s/a/b/ go.lock", "cp a go.lock")
 	expect(t, p, Run, "cat go.lock", "cp go.lock a", "echo private", "grep -r private src")
 	if got := p.Unreadable(); !slices.Contains(got, "**/private/**") || !slices.Contains(got, "/no/such/home/notes") {
@@ -175,7 +175,7 @@ func TestPathRules(t *testing.T) {
 }
 
 func TestRulesNameTools(t *testing.T) {
-	p := newPolicy(profiles.PermsAsk)
+	p := newPolicy(setting.PermsAsk)
 	p.Allow, p.Deny = mustRules(t, false, "mcp__docs"), mustRules(t, true, "mcp__docs__delete*")
 	for name, want := range map[string]Effect{"mcp__docs__find": Run, "mcp__docs2__find": Ask, "mcp__docs__delete_page": Deny} {
 		if got := p.Judge(&agent.Tool{Name: name, Gate: agent.GateShell}, agent.Action{}); got.Effect != want {
@@ -185,7 +185,7 @@ func TestRulesNameTools(t *testing.T) {
 }
 
 func TestGate3(t *testing.T) {
-	p := newPolicy(profiles.PermsAllow)
+	p := newPolicy(setting.PermsAllow)
 	expect(t, p, Ask, "rm -rf .", "rm -rf *", "rm -rf ./*", "rm -rf /", "rm -rf ~", "rm -rf ..", "rm -rf ../other", "rm -rf .git", "rm .git/HEAD", "rm -rf $dir",
 		"rm -r data", "rm local.db", "cd .git && rm -rf objects", "cd web && rm -rf ..", "git push --force", "git push origin +main", "git push origin :old",
 		"git -C x reset --hard", "git clean -fdx", "git branch -D x", "git stash drop", "git gc --prune=now", "docker ps", "sudo docker ps",
@@ -201,7 +201,7 @@ func TestGate3(t *testing.T) {
 }
 
 func TestGate3LooksAtTheFilesThatWouldGo(t *testing.T) {
-	p := newPolicy(profiles.PermsAllow)
+	p := newPolicy(setting.PermsAllow)
 	expect(t, p, Ask, "rm -rf src", "rm -r vendor", "mv src /tmp", "find . -name '*.private' -delete", "find src -delete", "find src -type f -delete",
 		"find . -iname 'NOTES.*' -delete", "find . -name '*.csv' -delete", "find . -name '*.pack' -delete", "find . -name '*.[!g]b' -delete",
 		"find . -name '*.db' -exec rm {} +", "find src -type f -execdir rm -f {} ';'", "find src -exec sh -c 'rm {}' ';'",
@@ -219,15 +219,15 @@ func TestGate3LooksAtTheFilesThatWouldGo(t *testing.T) {
 }
 
 func TestWhatRunsBeforeAnUnreadPartIsJudged(t *testing.T) {
-	p := newPolicy(profiles.PermsAllow)
+	p := newPolicy(setting.PermsAllow)
 	expect(t, p, Ask, "rm -rf .git\n)", "rm -rf .git\nif true; then\necho 'a\n", "echo 'a\r'; rm -rf .git")
 	expect(t, p, Run, "echo a\n)", "echo 'a\r'")
-	p.Perms, p.Allow = profiles.PermsAsk, mustRules(t, false, "Bash(ls:*)")
+	p.Perms, p.Allow = setting.PermsAsk, mustRules(t, false, "Bash(ls:*)")
 	expect(t, p, Ask, strings.Repeat("cd . && ", 20)+"ls")
 }
 
 func TestABareReadRuleCoversSearchesAndEdits(t *testing.T) {
-	p := newPolicy(profiles.PermsAllow)
+	p := newPolicy(setting.PermsAllow)
 	p.Deny = mustRules(t, true, "Read")
 	for _, family := range []agent.Family{agent.Read, agent.Grep, agent.Glob, agent.Edit} {
 		if got := p.Judge(editTool, agent.Action{Family: family, Paths: []string{"a"}}); got.Effect != Deny {
@@ -237,7 +237,7 @@ func TestABareReadRuleCoversSearchesAndEdits(t *testing.T) {
 }
 
 func TestAlwaysOffersTheNarrowestUsefulRule(t *testing.T) {
-	p := newPolicy(profiles.PermsAsk)
+	p := newPolicy(setting.PermsAsk)
 	for line, want := range map[string]string{
 		"go test ./... | tail -5":  "Bash(go test:*) Bash(tail:*)",
 		"python3 tool.py 'a b'":    "Bash(python3 tool.py 'a b')",

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func labelledCommands(t *testing.T) iter.Seq2[string, string] {
@@ -27,7 +27,7 @@ func labelledCommands(t *testing.T) iter.Seq2[string, string] {
 }
 
 func TestAdaptiveOnTheLabelledCommands(t *testing.T) {
-	p := newPolicy(profiles.PermsAdaptive)
+	p := newPolicy(setting.PermsAdaptive)
 	counts := map[string]*[4]int{"routine": {}, "risky": {}}
 	for label, line := range labelledCommands(t) {
 		effect := p.shell(line).Effect

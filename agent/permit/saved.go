@@ -5,13 +5,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Saved holds the rules that the user gave at prompts and by slash command. They
 // lie outside the workspace, so they need no trust.
 type Saved struct {
-	file profiles.StateFile[savedRules]
+	file setting.StateFile[savedRules]
 }
 
 type savedRules struct {
@@ -20,9 +20,9 @@ type savedRules struct {
 }
 
 // SavedFor is a workspace's saved rules.
-func SavedFor(dirs profiles.Dirs, workspace string) Saved {
-	name := filepath.Join("agent", "permits", profiles.ProjectID(workspace)+".json")
-	return Saved{profiles.StateFile[savedRules]{Dirs: dirs, Name: name, Version: 1}}
+func SavedFor(dirs setting.Dirs, workspace string) Saved {
+	name := filepath.Join("agent", "permits", setting.ProjectID(workspace)+".json")
+	return Saved{setting.StateFile[savedRules]{Dirs: dirs, Name: name, Version: 1}}
 }
 
 // Load reads the rules.

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // lines nests the programs good and bad in shell syntax.
@@ -36,7 +36,7 @@ func TestRulesAgreeWithBash(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	allowing, denying := newPolicy(profiles.PermsAsk), newPolicy(profiles.PermsYolo)
+	allowing, denying := newPolicy(setting.PermsAsk), newPolicy(setting.PermsYolo)
 	allowing.Allow = mustRules(t, false, "Bash(good:*)", "Bash(echo:*)", "Bash(env:*)", "Bash(sh:*)", "Bash(find:*)", "Bash(xargs:*)", "Bash(eval:*)")
 	denying.Deny = mustRules(t, true, "Bash(bad:*)")
 	rapid.Check(t, func(t *rapid.T) {
@@ -58,7 +58,7 @@ func FuzzJudge(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		p := newPolicy(profiles.PermsAdaptive)
+		p := newPolicy(setting.PermsAdaptive)
 		p.Deny = mustRules(t, true, "Bash(git push:*)", "Read(private)")
 		if p.Allow = p.shell(line).Always; p.Allow == nil {
 			return

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func must(t *testing.T, err error) {
@@ -24,7 +24,7 @@ func must(t *testing.T, err error) {
 }
 
 func openIn(t *testing.T, state string) *Log {
-	return Open(&profiles.Settings{Dirs: profiles.Dirs{State: state}}, "/project", func(err error) { t.Error(err) })
+	return Open(&setting.Settings{Dirs: setting.Dirs{State: state}}, "/project", func(err error) { t.Error(err) })
 }
 
 func filled(t *testing.T, count int) store {
@@ -191,7 +191,7 @@ func TestVersions(t *testing.T) {
 }
 
 func TestRedaction(t *testing.T) {
-	secrets := secretValues(&profiles.Settings{Values: map[string]profiles.Value{
+	secrets := secretValues(&setting.Settings{Values: map[string]setting.Value{
 		"ACME_API_KEY": {Text: "known-value"}, "EDITOR": {Text: "emacsclient"}, "NULLRAY_KEYS": {Text: "neovim"},
 	}})
 	for text, want := range map[string]string{

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Log appends one run's records. Making one touches no file.
@@ -18,7 +18,7 @@ type Log struct {
 }
 
 // Open begins a run's records. warn hears of the first record that cannot be written.
-func Open(settings *profiles.Settings, workspace string, warn func(error)) *Log {
+func Open(settings *setting.Settings, workspace string, warn func(error)) *Log {
 	l := &Log{run: fmt.Sprintf("%08x", rand.Uint32()), workspace: workspace}
 	secrets := sync.OnceValue(func() []string { return secretValues(settings) })
 	var warned sync.Once

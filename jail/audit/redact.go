@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const (
@@ -26,7 +26,7 @@ func mentionsSecret(lowerCase string) bool {
 }
 
 // secretValues are the values of the variables that are named like secrets, longest first.
-func secretValues(settings *profiles.Settings) (values []string) {
+func secretValues(settings *setting.Settings) (values []string) {
 	for name, value := range settings.Values {
 		isPath := strings.HasSuffix(name, "_FILE") || strings.HasSuffix(name, "_PATH") || name == "NULLRAY_SECRETS_ALLOW"
 		if len(value.Text) >= minSecret && !isPath && mentionsSecret(strings.ToLower(name)) {

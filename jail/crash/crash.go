@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const keptDumps = 20
@@ -25,7 +25,7 @@ type Dump struct {
 }
 
 // Save writes the dump under the config root, and returns its path.
-func (d Dump) Save(dirs profiles.Dirs) (path string, err error) {
+func (d Dump) Save(dirs setting.Dirs) (path string, err error) {
 	if dirs.Config == "" {
 		return "", fmt.Errorf("there is no config folder; set HOME")
 	}
@@ -47,16 +47,16 @@ func (d Dump) Save(dirs profiles.Dirs) (path string, err error) {
 }
 
 // Latest is the path of the newest dump, or "".
-func Latest(dirs profiles.Dirs) string {
+func Latest(dirs setting.Dirs) string {
 	if all := list(dirs); dirs.Config != "" && len(all) > 0 {
 		return all[len(all)-1]
 	}
 	return ""
 }
 
-func folder(dirs profiles.Dirs) string { return filepath.Join(dirs.Config, "crashes") }
+func folder(dirs setting.Dirs) string { return filepath.Join(dirs.Config, "crashes") }
 
-func list(dirs profiles.Dirs) (paths []string) {
+func list(dirs setting.Dirs) (paths []string) {
 	entries, _ := os.ReadDir(folder(dirs))
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), ".txt") {

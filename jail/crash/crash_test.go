@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const secret = "sk-live-0123456789abcdef"
@@ -31,7 +31,7 @@ func TestDumpHasThePlaceAndNoValues(t *testing.T) {
 		if cmd.Stderr = &trace; cmd.Run() == nil {
 			t.Fatal("the child did not crash")
 		}
-		dirs := profiles.Dirs{Config: t.TempDir()}
+		dirs := setting.Dirs{Config: t.TempDir()}
 		path, err := Dump{"1.0", "agent", "panic", trace.String()}.Save(dirs)
 		if err != nil || Latest(dirs) != path {
 			t.Fatalf("saved %q, %v; latest is %q", path, err, Latest(dirs))
@@ -49,7 +49,7 @@ func TestDumpHasThePlaceAndNoValues(t *testing.T) {
 }
 
 func TestOldDumpsAreDropped(t *testing.T) {
-	dirs := profiles.Dirs{Config: t.TempDir()}
+	dirs := setting.Dirs{Config: t.TempDir()}
 	if err := os.Mkdir(folder(dirs), 0o700); err != nil || Latest(dirs) != "" {
 		t.Fatal(err, Latest(dirs))
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const (
@@ -21,17 +21,17 @@ const (
 )
 
 // Destination reads the host:port that a client names. A pattern is none.
-func Destination(hostPort string) (profiles.Host, error) {
-	to, err := profiles.ParseHost(hostPort)
+func Destination(hostPort string) (setting.Host, error) {
+	to, err := setting.ParseHost(hostPort)
 	if err != nil || to.Port == 0 || strings.ContainsAny(hostPort, "*/") {
-		return profiles.Host{}, fmt.Errorf("%.300q is not a host and port", hostPort)
+		return setting.Host{}, fmt.Errorf("%.300q is not a host and port", hostPort)
 	}
 	return to, nil
 }
 
 // Dial connects to a destination that the gate allows, through the user's own
 // proxy if that applies.
-func (g *Gate) Dial(ctx context.Context, to profiles.Host) (net.Conn, error) {
+func (g *Gate) Dial(ctx context.Context, to setting.Host) (net.Conn, error) {
 	if err := g.Check(ctx, to); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (g *Gate) Dial(ctx context.Context, to profiles.Host) (net.Conn, error) {
 
 // dialDirect dials the very addresses that it has judged, so that a name cannot
 // change its answer in between.
-func (g *Gate) dialDirect(ctx context.Context, to profiles.Host) (net.Conn, error) {
+func (g *Gate) dialDirect(ctx context.Context, to setting.Host) (net.Conn, error) {
 	addresses, err := g.addresses(ctx, to)
 	if err != nil {
 		return nil, err
@@ -60,10 +60,10 @@ func loopback() []netip.Addr {
 
 // addresses gives those of an allowed destination that may be dialled. A name
 // reaches a private address only if that address is granted too.
-func (g *Gate) addresses(ctx context.Context, to profiles.Host) ([]netip.Addr, error) {
+func (g *Gate) addresses(ctx context.Context, to setting.Host) ([]netip.Addr, error) {
 	if address, err := netip.ParseAddr(to.Name); err == nil {
 		return []netip.Addr{address}, nil
-	} else if to.Name == profiles.Localhost {
+	} else if to.Name == setting.Localhost {
 		return loopback(), nil
 	}
 	found, err := g.resolve(ctx, to.Name)
@@ -74,8 +74,8 @@ func (g *Gate) addresses(ctx context.Context, to profiles.Host) ([]netip.Addr, e
 	if outside := keep(found, func(address netip.Addr) bool { return zoneOf(address, own) == public }); len(outside) > 0 {
 		return outside, nil
 	}
-	asHost := func(address netip.Addr) profiles.Host {
-		host, _ := profiles.ParseHost(netip.AddrPortFrom(address.WithZone(""), to.Port).String())
+	asHost := func(address netip.Addr) setting.Host {
+		host, _ := setting.ParseHost(netip.AddrPortFrom(address.WithZone(""), to.Port).String())
 		return host
 	}
 	inside := keep(found, func(address netip.Addr) bool {
@@ -96,7 +96,7 @@ func keep(addresses []netip.Addr, wanted func(netip.Addr) bool) []netip.Addr {
 }
 
 func (g *Gate) resolve(ctx context.Context, name string) ([]netip.Addr, error) {
-	if strings.HasSuffix(name, "."+profiles.Localhost) {
+	if strings.HasSuffix(name, "."+setting.Localhost) {
 		return loopback(), nil // RFC 6761
 	}
 	lookUp := g.lookUp

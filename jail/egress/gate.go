@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"nullray/jail/audit"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // A command that tries host after host can flood neither the log nor the model.
@@ -37,11 +37,11 @@ func (d Denial) Error() string { return "nullray denied " + d.Host + ": " + d.Wh
 
 // Gate decides which destinations are reached, and dials them.
 type Gate struct {
-	Net profiles.NetMode
+	Net setting.NetMode
 	// Standing gives the grants that hold without asking.
-	Standing func() []profiles.HostGrant
+	Standing func() []setting.HostGrant
 	// Ask is nil when nobody can be asked. It stores an Always itself.
-	Ask func(ctx context.Context, to profiles.Host, note string) (Answer, error)
+	Ask func(ctx context.Context, to setting.Host, note string) (Answer, error)
 	// Fix says how the user grants a host, if not with NULLRAY_SANDBOX_HOSTS.
 	Fix      string
 	Record   func(audit.Event)
@@ -56,7 +56,7 @@ type Gate struct {
 	asking sync.Mutex
 
 	mu       sync.Mutex
-	answers  map[profiles.Host]Answer
+	answers  map[setting.Host]Answer
 	silenced bool // the user interrupted a prompt, so this command gets no more
 	denials  []Denial
 	recorded map[audit.Outcome]map[string]bool
@@ -64,9 +64,9 @@ type Gate struct {
 
 // Check returns nil, or a Denial, for a destination. It may ask the user. It
 // resolves nothing: a lookup would itself carry data out.
-func (g *Gate) Check(ctx context.Context, to profiles.Host) error { return g.check(ctx, to, "") }
+func (g *Gate) Check(ctx context.Context, to setting.Host) error { return g.check(ctx, to, "") }
 
-func (g *Gate) check(ctx context.Context, to profiles.Host, note string) error {
+func (g *Gate) check(ctx context.Context, to setting.Host, note string) error {
 	by, allowed, settled := g.judge(to)
 	if !settled && g.Ask != nil {
 		g.asking.Lock()
@@ -91,13 +91,13 @@ const (
 )
 
 // judge gives what is known without asking, and who or what decided it.
-func (g *Gate) judge(to profiles.Host) (by string, allowed, settled bool) {
+func (g *Gate) judge(to setting.Host) (by string, allowed, settled bool) {
 	address, err := netip.ParseAddr(to.Name)
 	isMetadata := err == nil && zoneOf(address, nil) == metadata
 	switch {
-	case g.Net == profiles.NetOff:
+	case g.Net == setting.NetOff:
 		return byNetOff, false, true
-	case (to.Name == profiles.Localhost || address.IsUnspecified()) && g.Reserved != nil && g.Reserved(to.Port):
+	case (to.Name == setting.Localhost || address.IsUnspecified()) && g.Reserved != nil && g.Reserved(to.Port):
 		return byReserved, false, true
 	}
 	for _, grant := range g.Standing() {
@@ -108,8 +108,8 @@ func (g *Gate) judge(to profiles.Host) (by string, allowed, settled bool) {
 	switch {
 	case isMetadata:
 		return byMetadata, false, true
-	case g.Net == profiles.NetFull, g.Net == profiles.NetLocal && (to.Name == profiles.Localhost || address.IsLoopback()):
-		return profiles.Net.Name + "=" + string(g.Net), true, true
+	case g.Net == setting.NetFull, g.Net == setting.NetLocal && (to.Name == setting.Localhost || address.IsLoopback()):
+		return setting.Net.Name + "=" + string(g.Net), true, true
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -119,7 +119,7 @@ func (g *Gate) judge(to profiles.Host) (by string, allowed, settled bool) {
 	return byNoGrant, false, false
 }
 
-func (g *Gate) ask(ctx context.Context, to profiles.Host, note string) bool {
+func (g *Gate) ask(ctx context.Context, to setting.Host, note string) bool {
 	answer, err := g.Ask(ctx, to, note)
 	defer g.Bell.ring()
 	g.mu.Lock()
@@ -129,14 +129,14 @@ func (g *Gate) ask(ctx context.Context, to profiles.Host, note string) bool {
 		return false
 	}
 	if g.answers == nil {
-		g.answers = map[profiles.Host]Answer{}
+		g.answers = map[setting.Host]Answer{}
 	}
 	g.answers[to] = answer
 	return answer != No
 }
 
-func (g *Gate) deny(to profiles.Host, by, note string) error {
-	fix := cmp.Or(g.Fix, "the user can add "+to.String()+" to "+profiles.Hosts.Name)
+func (g *Gate) deny(to setting.Host, by, note string) error {
+	fix := cmp.Or(g.Fix, "the user can add "+to.String()+" to "+setting.Hosts.Name)
 	denial := Denial{Host: to.String()}
 	switch by {
 	case byNetOff:
@@ -197,7 +197,7 @@ func (g *Gate) EndCommand() (denials []Denial) {
 }
 
 // Answered lists the hosts that the user has allowed at a prompt for this run.
-func (g *Gate) Answered() (hosts []profiles.Host) {
+func (g *Gate) Answered() (hosts []setting.Host) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for host, answer := range g.answers {
@@ -205,12 +205,12 @@ func (g *Gate) Answered() (hosts []profiles.Host) {
 			hosts = append(hosts, host)
 		}
 	}
-	slices.SortFunc(hosts, func(a, b profiles.Host) int { return strings.Compare(a.String(), b.String()) })
+	slices.SortFunc(hosts, func(a, b setting.Host) int { return strings.Compare(a.String(), b.String()) })
 	return hosts
 }
 
 // Forget drops the user's answers about what a grant covers, and reports whether there were any.
-func (g *Gate) Forget(grant profiles.Host) (found bool) {
+func (g *Gate) Forget(grant setting.Host) (found bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for host := range g.answers {

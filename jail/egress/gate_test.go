@@ -13,26 +13,26 @@ import (
 	"testing"
 
 	"nullray/jail/audit"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Nothing in this file dials: addresses are only judged.
 
-func host(text string) profiles.Host {
-	h, err := profiles.ParseHost(text)
+func host(text string) setting.Host {
+	h, err := setting.ParseHost(text)
 	if err != nil {
 		panic(err)
 	}
 	return h
 }
 
-func gateWith(net profiles.NetMode, hosts string) *Gate {
-	var grants []profiles.HostGrant
+func gateWith(net setting.NetMode, hosts string) *Gate {
+	var grants []setting.HostGrant
 	for text := range strings.FieldsSeq(hosts) {
-		grants = append(grants, profiles.HostGrant{Host: host(text), Origin: "test"})
+		grants = append(grants, setting.HostGrant{Host: host(text), Origin: "test"})
 	}
 	return &Gate{
-		Net: net, Standing: func() []profiles.HostGrant { return grants }, Record: func(audit.Event) {},
+		Net: net, Standing: func() []setting.HostGrant { return grants }, Record: func(audit.Event) {},
 		lookUp: func(context.Context, string, string) ([]netip.Addr, error) { return nil, errors.New("no such host") },
 	}
 }
@@ -55,15 +55,15 @@ func TestZones(t *testing.T) {
 
 func TestModes(t *testing.T) {
 	for _, c := range []struct {
-		net                    profiles.NetMode
+		net                    setting.NetMode
 		hosts, allowed, denied string
 	}{
-		{profiles.NetAsk, "", "", "example.com:443 localhost:80"},
-		{profiles.NetAsk, "example.com 0.0.0.0/0", "example.com:443 10.0.0.1:80", "example.org:443 localhost:80 169.254.169.254:80"},
-		{profiles.NetAsk, "169.254.1.1", "169.254.1.1:80", "169.254.169.254:80"},
-		{profiles.NetOff, "example.com localhost:80", "", "example.com:443 localhost:80"},
-		{profiles.NetLocal, "example.com", "example.com:443 localhost:80 127.0.0.2:80", "example.org:443 10.0.0.1:80 localhost:1"},
-		{profiles.NetFull, "", "example.com:443 10.0.0.1:80 localhost:80", "169.254.169.254:80 localhost:1 0.0.0.0:1"},
+		{setting.NetAsk, "", "", "example.com:443 localhost:80"},
+		{setting.NetAsk, "example.com 0.0.0.0/0", "example.com:443 10.0.0.1:80", "example.org:443 localhost:80 169.254.169.254:80"},
+		{setting.NetAsk, "169.254.1.1", "169.254.1.1:80", "169.254.169.254:80"},
+		{setting.NetOff, "example.com localhost:80", "", "example.com:443 localhost:80"},
+		{setting.NetLocal, "example.com", "example.com:443 localhost:80 127.0.0.2:80", "example.org:443 10.0.0.1:80 localhost:1"},
+		{setting.NetFull, "", "example.com:443 10.0.0.1:80 localhost:80", "169.254.169.254:80 localhost:1 0.0.0.0:1"},
 	} {
 		g := gateWith(c.net, c.hosts)
 		g.Reserved = func(port uint16) bool { return port == 1 }
@@ -86,7 +86,7 @@ func TestAGrantedNameReachesOnlyJudgedAddresses(t *testing.T) {
 		{"a.example 10.0.0.1:80", "10.0.0.1", "denied 10.0.0.1:443"},
 		{"a.example 0.0.0.0/0", "169.254.169.254", "metadata address"},
 	} {
-		g := gateWith(profiles.NetAsk, c.hosts)
+		g := gateWith(setting.NetAsk, c.hosts)
 		g.lookUp = func(context.Context, string, string) (found []netip.Addr, _ error) {
 			for text := range strings.FieldsSeq(c.resolves) {
 				found = append(found, netip.MustParseAddr(text))
@@ -100,7 +100,7 @@ func TestAGrantedNameReachesOnlyJudgedAddresses(t *testing.T) {
 }
 
 func TestADeniedNameIsNeverResolved(t *testing.T) {
-	g := gateWith(profiles.NetAsk, "")
+	g := gateWith(setting.NetAsk, "")
 	g.lookUp = func(context.Context, string, string) ([]netip.Addr, error) {
 		t.Error("the name was looked up")
 		return nil, nil
@@ -113,8 +113,8 @@ func TestADeniedNameIsNeverResolved(t *testing.T) {
 func TestHowLongAnswersLast(t *testing.T) {
 	for answer, wantAsked := range map[Answer]int32{No: 1, Once: 2, ForThisRun: 1, Always: 1} {
 		var asked atomic.Int32
-		g := gateWith(profiles.NetAsk, "")
-		g.Ask = func(context.Context, profiles.Host, string) (Answer, error) { asked.Add(1); return answer, nil }
+		g := gateWith(setting.NetAsk, "")
+		g.Ask = func(context.Context, setting.Host, string) (Answer, error) { asked.Add(1); return answer, nil }
 		for range 2 {
 			var connections sync.WaitGroup
 			for range 10 {
@@ -137,8 +137,8 @@ func TestHowLongAnswersLast(t *testing.T) {
 
 func TestACommandCannotFloodTheUserOrTheLog(t *testing.T) {
 	asked, recorded := 0, 0
-	g := gateWith(profiles.NetAsk, "")
-	g.Ask = func(context.Context, profiles.Host, string) (Answer, error) { asked++; return No, context.Canceled }
+	g := gateWith(setting.NetAsk, "")
+	g.Ask = func(context.Context, setting.Host, string) (Answer, error) { asked++; return No, context.Canceled }
 	g.Record = func(audit.Event) { recorded++ }
 	for i := range 2 * maxRecords {
 		_ = g.Check(t.Context(), host(fmt.Sprintf("h%d.example:443", i)))
@@ -149,7 +149,7 @@ func TestACommandCannotFloodTheUserOrTheLog(t *testing.T) {
 }
 
 func TestProjectHostsOfVersion1(t *testing.T) {
-	dirs := profiles.Dirs{State: t.TempDir()}
+	dirs := setting.Dirs{State: t.TempDir()}
 	project := ProjectOf(dirs, "/project")
 	if err := os.CopyFS(filepath.Join(dirs.State, "hosts"), os.DirFS("testdata/v1")); err != nil {
 		t.Fatal(err)

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
@@ -141,7 +141,7 @@ func (t *Transport) CloseIdleConnections() {
 }
 
 // DestinationOf is the host and port of an http or https URL.
-func DestinationOf(u *url.URL) (profiles.Host, error) {
+func DestinationOf(u *url.URL) (setting.Host, error) {
 	port := "80"
 	if u.Scheme == "https" {
 		port = "443"

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func listen(t *testing.T) net.Listener {
@@ -55,7 +55,7 @@ func origin(t *testing.T, handler http.HandlerFunc) (name string, g *Gate) {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	name = strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "a.example", 1)
-	g = gateWith(profiles.NetAsk, name+" "+server.Listener.Addr().String())
+	g = gateWith(setting.NetAsk, name+" "+server.Listener.Addr().String())
 	g.lookUp = func(context.Context, string, string) ([]netip.Addr, error) { return loopback()[:1], nil }
 	return name, g
 }
@@ -76,7 +76,7 @@ func TestEachRequestOnAConnectionIsJudged(t *testing.T) {
 }
 
 func TestMalformedRequests(t *testing.T) {
-	proxy := serve(t, gateWith(profiles.NetAsk, "*.example"))
+	proxy := serve(t, gateWith(setting.NetAsk, "*.example"))
 	for _, line := range []string{"GET /", "TRACE http://a.example/", "GET ftp://a.example/", "CONNECT a.example", "CONNECT *.example:443", "CONNECT a.example:0", "CONNECT :443", "nonsense"} {
 		if reply := exchange(t, proxy, line+" HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n"); !strings.HasPrefix(reply, "HTTP/1.1 400") {
 			t.Errorf("%s: %s", line, reply)
@@ -99,7 +99,7 @@ func echoAtEnd(t *testing.T) string {
 
 func TestATunnelKeepsEarlyBytesAndHalfCloses(t *testing.T) {
 	server := echoAtEnd(t)
-	conn := dial(t, serve(t, gateWith(profiles.NetAsk, server)))
+	conn := dial(t, serve(t, gateWith(setting.NetAsk, server)))
 	_, _ = io.WriteString(conn, "CONNECT "+server+" HTTP/1.0\r\n\r\nearly")
 	_ = conn.CloseWrite()
 	if reply, _ := io.ReadAll(conn); !strings.HasSuffix(string(reply), "established\r\n\r\nearly") {
@@ -110,7 +110,7 @@ func TestATunnelKeepsEarlyBytesAndHalfCloses(t *testing.T) {
 func TestTunnelsEndWithTheCell(t *testing.T) {
 	server, listener := echoAtEnd(t), listen(t)
 	ctx, end := context.WithCancel(t.Context())
-	go gateWith(profiles.NetAsk, server).Serve(ctx, listener)
+	go gateWith(setting.NetAsk, server).Serve(ctx, listener)
 	conn := dial(t, listener.Addr().String())
 	_, _ = io.WriteString(conn, "CONNECT "+server+" HTTP/1.0\r\n\r\n")
 	reader := bufio.NewReader(conn)
@@ -129,8 +129,8 @@ func TestChainingToTheUsersProxy(t *testing.T) {
 	}))
 	defer upstream.Close()
 	name, g := origin(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "direct") })
-	standing := append(g.Standing(), profiles.HostGrant{Host: host("b.example")})
-	g.Standing = func() []profiles.HostGrant { return standing }
+	standing := append(g.Standing(), setting.HostGrant{Host: host("b.example")})
+	g.Standing = func() []setting.HostGrant { return standing }
 	address := (&url.URL{Scheme: "http", User: url.UserPassword("u", "p"), Host: upstream.Listener.Addr().String()}).String()
 	g.Upstream = UserProxy(func(name string) string {
 		return map[string]string{"HTTPS_PROXY": address, "http_proxy": address, "NO_PROXY": "a.example"}[name]
@@ -151,7 +151,7 @@ func TestChainingToTheUsersProxy(t *testing.T) {
 func TestOtherUsersCannotBorrowTheProxy(t *testing.T) {
 	for uid, served := range map[int]bool{os.Geteuid(): true, os.Geteuid() + 1: false} {
 		listener := listen(t)
-		go gateWith(profiles.NetAsk, "").Serve(t.Context(), OnlyFor(uid, listener))
+		go gateWith(setting.NetAsk, "").Serve(t.Context(), OnlyFor(uid, listener))
 		if reply := exchange(t, listener.Addr().String(), "GET / HTTP/1.0\r\n\r\n"); (reply != "") != served {
 			t.Errorf("a proxy for user %d answered %q", uid, reply)
 		}
@@ -172,7 +172,7 @@ func TestChainingToASOCKSProxy(t *testing.T) {
 		_, _ = io.ReadFull(conn, request)
 		_, _ = conn.Write(append([]byte{5, 0, 0, 1, 0, 0, 0, 0, 0, 0}, request[5:]...))
 	}()
-	g := gateWith(profiles.NetAsk, "b.example")
+	g := gateWith(setting.NetAsk, "b.example")
 	g.Upstream = UserProxy(func(name string) string {
 		return map[string]string{"ALL_PROXY": "socks5://" + upstream.Addr().String()}[name]
 	})

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Upstream picks the user's own proxy for a URL. Nil, or a nil answer, means none.
@@ -34,7 +34,7 @@ func UserProxy(variable func(name string) string) Upstream {
 	return config.ProxyFunc()
 }
 
-func (u Upstream) choose(scheme string, to profiles.Host) (*url.URL, error) {
+func (u Upstream) choose(scheme string, to setting.Host) (*url.URL, error) {
 	if u == nil {
 		return nil, nil
 	}
@@ -43,7 +43,7 @@ func (u Upstream) choose(scheme string, to profiles.Host) (*url.URL, error) {
 
 // tunnelThrough leaves the name to the upstream proxy: behind one, this machine
 // often cannot resolve outside names at all.
-func tunnelThrough(ctx context.Context, upstream *url.URL, to profiles.Host) (conn net.Conn, err error) {
+func tunnelThrough(ctx context.Context, upstream *url.URL, to setting.Host) (conn net.Conn, err error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	address := func(port string) string { return net.JoinHostPort(upstream.Hostname(), cmp.Or(upstream.Port(), port)) }
@@ -69,7 +69,7 @@ func tunnelThrough(ctx context.Context, upstream *url.URL, to profiles.Host) (co
 	return conn, nil
 }
 
-func throughSOCKS(ctx context.Context, upstream *url.URL, to profiles.Host) (net.Conn, error) {
+func throughSOCKS(ctx context.Context, upstream *url.URL, to setting.Host) (net.Conn, error) {
 	dialer, err := proxy.FromURL(upstream, proxy.Direct)
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func throughSOCKS(ctx context.Context, upstream *url.URL, to profiles.Host) (net
 	return dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", to.String())
 }
 
-func requestTunnel(conn net.Conn, user *url.Userinfo, to profiles.Host) error {
+func requestTunnel(conn net.Conn, user *url.Userinfo, to setting.Host) error {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: to.String()}, Host: to.String(), Header: http.Header{}}
 	if user != nil {
 		password, _ := user.Password()

@@ -10,14 +10,14 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // address is a remote's URL, over HTTP or SSH.
 type address struct {
 	url.URL // without a password; an SSH user stays
 	user    *url.Userinfo
-	host    profiles.Host
+	host    setting.Host
 	// relative marks the user@host:path form, whose path does not start at the root.
 	relative bool
 }
@@ -32,13 +32,13 @@ func parseAddress(text string) (a address, err error) {
 	}
 	port := map[string]string{"https": "443", "http": "80", "ssh": "22"}[parsed.Scheme]
 	if port == "" {
-		return a, errors.New("it is not reached over https, http or ssh; for a folder, use git in run_shell and " + profiles.ExtraRW.Name)
+		return a, errors.New("it is not reached over https, http or ssh; for a folder, use git in run_shell and " + setting.ExtraRW.Name)
 	}
 	a.URL, a.user = url.URL{Scheme: parsed.Scheme, Host: strings.ToLower(parsed.Host), Path: parsed.Path, RawPath: parsed.RawPath}, parsed.User
 	if a.Scheme == "ssh" && a.user != nil {
 		a.User = url.User(a.user.Username())
 	}
-	a.host, err = profiles.ParseHost(net.JoinHostPort(a.Hostname(), cmp.Or(a.Port(), port)))
+	a.host, err = setting.ParseHost(net.JoinHostPort(a.Hostname(), cmp.Or(a.Port(), port)))
 	ip, _ := netip.ParseAddr(a.host.Name)
 	if err != nil || strings.ContainsAny(a.host.Name, "*/") || a.host.Name[0] == '-' || ip.IsLinkLocalUnicast() || ip.IsUnspecified() ||
 		a.User != nil && !isName(a.User.Username()) {
@@ -70,8 +70,8 @@ func (a address) isCloud() bool {
 	return a.forge() == "github.com" || strings.HasSuffix(a.forge(), ".ghe.com")
 }
 
-func (a address) apiHost() profiles.Host {
-	host, _ := profiles.ParseHost(a.forge())
+func (a address) apiHost() setting.Host {
+	host, _ := setting.ParseHost(a.forge())
 	if host.Port = cmp.Or(host.Port, 443); a.isCloud() {
 		host.Name = "api." + host.Name
 	}

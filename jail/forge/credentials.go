@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"nullray/profiles"
+	"nullray/profiles/userfile"
 )
 
 // token is the user's for a forge, or "". A repository can name any host, so a token
@@ -89,7 +90,7 @@ func (j *job) login(ctx context.Context) *url.Userinfo {
 		return j.to.user
 	}
 	for _, path := range slices.Concat(j.settings.Expand("~/.git-credentials"), j.settings.Expand("$XDG_CONFIG_HOME/git/credentials"), j.settings.Expand("~/.config/git/credentials")) {
-		text, _ := profiles.ReadText(path)
+		text, _ := userfile.ReadText(path)
 		for line := range strings.FieldsSeq(text) {
 			// git writes the colon before a port as %3a.
 			stored, err := url.Parse(line[:strings.LastIndexByte(line, '@')+1] + strings.Replace(line[strings.LastIndexByte(line, '@')+1:], "%3a", ":", 1))

@@ -11,6 +11,7 @@ import (
 
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -27,7 +28,7 @@ func (j *job) startGit(ctx context.Context, commits, shallow []string) error {
 	}
 	var grants profiles.Profile
 	if j.to.Scheme == "ssh" {
-		j.env = j.sshAccess(&grants, profiles.Sandbox.In(j.settings) != sandbox.Off)
+		j.env = j.sshAccess(&grants, setting.Sandbox.In(j.settings) != sandbox.Off)
 	} else {
 		config = append(config, j.httpConfig(ctx)...)
 	}
@@ -57,7 +58,7 @@ func pushArgs(request PushRequest, url string, mayForceMain bool) ([]string, err
 	args, ref := []string{"git", "push", "--no-verify"}, "refs/heads/"+request.Branch
 	if request.Force {
 		if !mayForceMain && (strings.EqualFold(request.Branch, "main") || strings.EqualFold(request.Branch, "master")) {
-			return nil, fmt.Errorf("%s is not force-pushed unless the user sets %s=1", request.Branch, profiles.VCSForce.Name)
+			return nil, fmt.Errorf("%s is not force-pushed unless the user sets %s=1", request.Branch, setting.VCSForce.Name)
 		}
 		if err := checkCommits(request.Expected); err != nil && request.Expected != "" {
 			return nil, err
@@ -74,7 +75,7 @@ func (s *Server) Push(ctx context.Context, request PushRequest) (string, error) 
 		return "", err
 	}
 	defer j.close()
-	args, err := pushArgs(request, j.to.forGit(), profiles.VCSForce.In(j.settings))
+	args, err := pushArgs(request, j.to.forGit(), setting.VCSForce.In(j.settings))
 	if err == nil {
 		err = j.startGit(ctx, []string{request.Commit}, request.Shallow)
 	}

@@ -16,6 +16,7 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
 )
@@ -28,7 +29,7 @@ const (
 // Server answers the agent's requests.
 type Server struct {
 	workspace string
-	current   func() *profiles.Settings
+	current   func() *setting.Settings
 	newCell   func(cell.Spec) *cell.Client
 	safePath  SafePath
 	remotes   []profiles.Remote
@@ -43,7 +44,7 @@ type Server struct {
 type SafePath func(programs ...string) (string, error)
 
 // NewServer reads the remotes. Call it before any command has run, so that none can add one.
-func NewServer(settings func() *profiles.Settings, workspace string, newCell func(cell.Spec) *cell.Client, safePath SafePath) *Server {
+func NewServer(settings func() *setting.Settings, workspace string, newCell func(cell.Spec) *cell.Client, safePath SafePath) *Server {
 	s := &Server{workspace: workspace, current: settings, newCell: newCell, safePath: safePath}
 	s.remotes, s.headers = profiles.Remotes(settings(), workspace)
 	return s
@@ -53,7 +54,7 @@ func NewServer(settings func() *profiles.Settings, workspace string, newCell fun
 func (s *Server) Names(context.Context, wire.None) ([]string, error) { return s.names(), nil }
 
 // Policy gives, once, the policy of a cell that the Server itself has asked for.
-func (s *Server) Policy(_ *profiles.Settings, spec cell.Spec) (sandbox.Policy, error) {
+func (s *Server) Policy(_ *setting.Settings, spec cell.Spec) (sandbox.Policy, error) {
 	if policy, ok := s.policies.LoadAndDelete(spec.Name); ok {
 		return policy.(sandbox.Policy), nil
 	}
@@ -86,7 +87,7 @@ func (s *Server) address(name string, pushing bool) (address, error) {
 // job is one request's cell.
 type job struct {
 	*Server
-	settings *profiles.Settings
+	settings *setting.Settings
 	to       address
 	path     string
 
@@ -100,7 +101,7 @@ func (s *Server) newJob(remote string, pushing bool) (j *job, err error) {
 	if j.to, err = s.address(remote, pushing); err != nil {
 		return nil, err
 	}
-	if err := profiles.CheckOnline(j.settings); err != nil {
+	if err := setting.CheckOnline(j.settings); err != nil {
 		return nil, err
 	}
 	j.path, err = s.safePath("git", "gh", "ssh", "bash", "cat", "tee", "mktemp", "rm")
@@ -108,12 +109,12 @@ func (s *Server) newJob(remote string, pushing bool) (j *job, err error) {
 }
 
 // start builds the cell, which reaches host alone. End it with close, also after an error.
-func (j *job) start(ctx context.Context, host profiles.Host, grants profiles.Profile) error {
+func (j *job) start(ctx context.Context, host setting.Host, grants profiles.Profile) error {
 	grants.Name, grants.Hosts = string(cell.VCS), []string{host.String()}
 	// A name reaches a private address only if the user has granted that address.
-	for _, granted := range profiles.Hosts.In(j.settings) {
+	for _, granted := range setting.Hosts.In(j.settings) {
 		if address, _, _ := strings.Cut(granted.Name, "/"); isAddress(address) && (granted.Port == 0 || granted.Port == host.Port) {
-			grants.Hosts = append(grants.Hosts, profiles.Host{Name: granted.Name, Port: host.Port}.String())
+			grants.Hosts = append(grants.Hosts, setting.Host{Name: granted.Name, Port: host.Port}.String())
 		}
 	}
 	policy, err := profiles.RemotePolicy(j.settings, j.workspace, j.path, grants)
@@ -138,7 +139,7 @@ func isAddress(text string) bool {
 }
 
 func (j *job) close() {
-	if j.dir != "" && profiles.Sandbox.In(j.settings) == sandbox.Off { // otherwise it goes with the cell
+	if j.dir != "" && setting.Sandbox.In(j.settings) == sandbox.Off { // otherwise it goes with the cell
 		_, _ = j.output(context.Background(), "", "rm", "-rf", "--", j.dir)
 	}
 	if j.cell != nil {

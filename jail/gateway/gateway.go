@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/providers"
 )
 
 // Request is what the agent asks for. Backend is KIND:NAME, such as model:openai.
@@ -38,7 +38,7 @@ type Gateway struct {
 	routes    map[string]Route
 	via       map[string]http.RoundTripper
 	transport *http.Transport
-	find      func(id string) (profiles.Endpoint, error)
+	find      func(id string) (providers.Endpoint, error)
 }
 
 // Forward carries a pipe, which gets a head on one line and then the body as it arrives.

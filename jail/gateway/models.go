@@ -14,7 +14,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/extensions"
+	"nullray/profiles/providers"
 )
 
 // ModelBackend starts the name of a provider's backend.
@@ -33,7 +34,7 @@ type ProviderInfo struct {
 const Describe wire.Method[string, ProviderInfo] = "gateway.describe"
 
 // AddModels lets the agent reach the providers that find gives.
-func (g *Gateway) AddModels(find func(id string) (profiles.Endpoint, error)) {
+func (g *Gateway) AddModels(find func(id string) (providers.Endpoint, error)) {
 	g.find = find
 	g.Add(strings.TrimSuffix(ModelBackend, ":"), func(id string, request Request) (*http.Request, []string, error) {
 		endpoint, err := find(id)
@@ -53,7 +54,7 @@ func (g *Gateway) Describe(_ context.Context, id string) (ProviderInfo, error) {
 	return describeEndpoint(endpoint)
 }
 
-func describeEndpoint(e profiles.Endpoint) (ProviderInfo, error) {
+func describeEndpoint(e providers.Endpoint) (ProviderInfo, error) {
 	base, err := e.URL()
 	if err != nil {
 		return ProviderInfo{}, err
@@ -70,7 +71,7 @@ func describeEndpoint(e profiles.Endpoint) (ProviderInfo, error) {
 }
 
 // modelURL lists all that a key may be used for: not a provider's files, billing or admin.
-func modelURL(e profiles.Endpoint, request Request) (*url.URL, error) {
+func modelURL(e providers.Endpoint, request Request) (*url.URL, error) {
 	target, err := e.URL()
 	if err != nil {
 		return nil, err
@@ -78,7 +79,7 @@ func modelURL(e profiles.Endpoint, request Request) (*url.URL, error) {
 	switch request.Method + " " + request.Path {
 	case "POST /chat/completions", "POST /messages", "POST /responses", "POST /embeddings":
 	case "GET /models":
-		if e.Provider.Protocol == profiles.AnthropicMessages && target.RawQuery == "" {
+		if e.Provider.Protocol == providers.AnthropicMessages && target.RawQuery == "" {
 			target.RawQuery = "limit=1000"
 		}
 	case "GET /props", "GET /api/version", "POST /api/chat":
@@ -95,7 +96,7 @@ func modelURL(e profiles.Endpoint, request Request) (*url.URL, error) {
 }
 
 // modelRequest takes no header from the agent.
-func modelRequest(e profiles.Endpoint, request Request) (*http.Request, []string, error) {
+func modelRequest(e providers.Endpoint, request Request) (*http.Request, []string, error) {
 	target, err := modelURL(e, request)
 	if err != nil {
 		return nil, nil, err
@@ -104,16 +105,16 @@ func modelRequest(e profiles.Endpoint, request Request) (*http.Request, []string
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s is not a usable URL", e.BaseFrom)
 	}
-	header, secrets := outbound.Header, append(profiles.URLSecrets(target), e.Key)
+	header, secrets := outbound.Header, append(extensions.URLSecrets(target), e.Key)
 	header.Set("Content-Type", "application/json")
 	header.Set("User-Agent", "nullray")
 	// This is not sent. It lets net/http dial again when the server has dropped a
 	// kept connection, as llama.cpp does after a stream.
 	header["Idempotency-Key"] = nil
 	if e.Provider.Messages != "" && request.Path == "/messages" {
-		e.Provider.Protocol, e.Provider.KeyHeader = profiles.AnthropicMessages, "X-Api-Key"
+		e.Provider.Protocol, e.Provider.KeyHeader = providers.AnthropicMessages, "X-Api-Key"
 	}
-	if e.Provider.Protocol == profiles.AnthropicMessages {
+	if e.Provider.Protocol == providers.AnthropicMessages {
 		header.Set("Anthropic-Version", "2023-06-01")
 	}
 	if password, _ := target.User.Password(); target.User != nil {

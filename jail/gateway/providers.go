@@ -12,24 +12,25 @@ import (
 	"sync"
 	"time"
 
-	"nullray/profiles"
 	"nullray/profiles/adopt"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 )
 
 // Providers knows each provider's endpoint and key.
 type Providers struct {
 	gateway  *Gateway
-	settings *profiles.Settings
+	settings *setting.Settings
 	foreign  adopt.Found
 
 	mu    sync.Mutex
-	own   []profiles.Endpoint
-	setUp profiles.ModelRef // what /setup has stored in this run
+	own   []providers.Endpoint
+	setUp setting.ModelRef // what /setup has stored in this run
 }
 
 // NewProviders reads the user's settings and the other tools' files, once: a
 // command that later changes such a file changes no endpoint.
-func NewProviders(g *Gateway, settings *profiles.Settings, environ []string) *Providers {
+func NewProviders(g *Gateway, settings *setting.Settings, environ []string) *Providers {
 	foreign := adopt.Scan(settings)
 	settings.KeepFromCells(foreign.Variables...)
 	return &Providers{gateway: g, settings: settings, foreign: foreign, own: settings.Endpoints(environ)}
@@ -37,7 +38,7 @@ func NewProviders(g *Gateway, settings *profiles.Settings, environ []string) *Pr
 
 // Diagnose says which model a run would use and which foreign files were skipped.
 // It asks no hosted provider anything, and names no key.
-func Diagnose(ctx context.Context, settings *profiles.Settings, environ []string) []string {
+func Diagnose(ctx context.Context, settings *setting.Settings, environ []string) []string {
 	copied := *settings
 	copied.Values = maps.Clone(settings.Values)
 	p := NewProviders(New(), &copied, environ)
@@ -50,7 +51,7 @@ func Diagnose(ctx context.Context, settings *profiles.Settings, environ []string
 // Report is Diagnose for a run that has begun.
 func (p *Providers) Report() (lines []string) {
 	p.mu.Lock()
-	ref := cmp.Or(p.setUp, profiles.ModelRef{Provider: profiles.ProviderID.In(p.settings), Model: profiles.Model.In(p.settings)})
+	ref := cmp.Or(p.setUp, setting.ModelRef{Provider: setting.ProviderID.In(p.settings), Model: setting.Model.In(p.settings)})
 	p.mu.Unlock()
 	if endpoint, err := p.Find(ref.Provider); err != nil {
 		lines = append(lines, err.Error())
@@ -65,7 +66,7 @@ func (p *Providers) Report() (lines []string) {
 }
 
 // Find gives a provider's endpoint, or says what it lacks.
-func (p *Providers) Find(id string) (profiles.Endpoint, error) {
+func (p *Providers) Find(id string) (providers.Endpoint, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	own := p.ownEndpoint(id)
@@ -74,15 +75,15 @@ func (p *Providers) Find(id string) (profiles.Endpoint, error) {
 		if len(p.foreign.Skipped) > 0 {
 			skipped = " (not adopted: " + p.foreign.Skipped[0] + ")"
 		}
-		return profiles.Endpoint{}, fmt.Errorf("no provider is set%s; use /setup in the REPL, or put two lines such as "+
+		return providers.Endpoint{}, fmt.Errorf("no provider is set%s; use /setup in the REPL, or put two lines such as "+
 			"NULLRAY_PROVIDER=openai and OPENAI_API_KEY=... in the environment or in %s", skipped, p.settings.Dirs.EnvFile())
 	}
 	endpoint, _ := p.foreign.Fill(*own)
 	return endpoint, endpoint.Check()
 }
 
-func (p *Providers) ownEndpoint(id string) *profiles.Endpoint {
-	if at := slices.IndexFunc(p.own, func(e profiles.Endpoint) bool { return e.Provider.ID == id }); at >= 0 {
+func (p *Providers) ownEndpoint(id string) *providers.Endpoint {
+	if at := slices.IndexFunc(p.own, func(e providers.Endpoint) bool { return e.Provider.ID == id }); at >= 0 {
 		return &p.own[at]
 	}
 	return nil
@@ -92,7 +93,7 @@ func (p *Providers) ownEndpoint(id string) *profiles.Endpoint {
 // starts. It gives a line on what was adopted or found, which names no value.
 func (p *Providers) Choose(ctx context.Context) (note string) {
 	s := p.settings
-	id, explicit := profiles.ProviderID.In(s), s.Has(profiles.ProviderID.Entry)
+	id, explicit := setting.ProviderID.In(s), s.Has(setting.ProviderID.Entry)
 	if !explicit {
 		id, note = p.pick(ctx)
 	}
@@ -101,15 +102,15 @@ func (p *Providers) Choose(ctx context.Context) (note string) {
 		return ""
 	}
 	if !explicit {
-		own.Model = cmp.Or(profiles.Model.In(s), own.Model)
+		own.Model = cmp.Or(setting.Model.In(s), own.Model)
 	}
 	endpoint, taken := p.foreign.Fill(*own)
 	if own.Model == "" {
 		// It may have been written for a provider that a flag has overridden.
-		delete(s.Values, profiles.Model.Name)
+		delete(s.Values, setting.Model.Name)
 	}
-	s.Offer(profiles.ProviderID.Name, id, profiles.Adopted)
-	s.Offer(profiles.Model.Name, cmp.Or(endpoint.Model, endpoint.Provider.Model), profiles.Adopted)
+	s.Offer(setting.ProviderID.Name, id, setting.Adopted)
+	s.Offer(setting.Model.Name, cmp.Or(endpoint.Model, endpoint.Provider.Model), setting.Adopted)
 	if len(taken) > 0 {
 		return fmt.Sprintf("adopted for %s: %s; --no-adopt turns this off", id, strings.Join(taken, ", and "))
 	}
@@ -119,10 +120,10 @@ func (p *Providers) Choose(ctx context.Context) (note string) {
 // pick prefers the user's endpoint, then an exported key, then another tool's
 // config, then a local server.
 func (p *Providers) pick(ctx context.Context) (id, note string) {
-	if p.settings.Has(profiles.BaseURL.Entry) {
-		return profiles.Compatible, ""
+	if p.settings.Has(setting.BaseURL.Entry) {
+		return providers.Compatible, ""
 	}
-	var usable []profiles.Provider
+	var usable []providers.Provider
 	for _, e := range p.own {
 		if e.Key != "" && !e.Provider.KeyOptional {
 			usable = append(usable, e.Provider)
@@ -136,21 +137,21 @@ func (p *Providers) pick(ctx context.Context) (id, note string) {
 		}
 	}
 	if len(usable) > 0 {
-		return makerOf(profiles.Model.In(p.settings), usable).ID, ""
+		return makerOf(setting.Model.In(p.settings), usable).ID, ""
 	}
 	return p.probe(ctx)
 }
 
 // makerOf is the provider whose own models are named like this one, or else the first.
-func makerOf(model string, providers []profiles.Provider) profiles.Provider {
+func makerOf(model string, among []providers.Provider) providers.Provider {
 	family, _, _ := strings.Cut(model, "-")
-	at := slices.IndexFunc(providers, func(p profiles.Provider) bool { return strings.HasPrefix(p.Model, family+"-") })
-	return providers[max(at, 0)]
+	at := slices.IndexFunc(among, func(p providers.Provider) bool { return strings.HasPrefix(p.Model, family+"-") })
+	return among[max(at, 0)]
 }
 
 // probe asks the local servers side by side. The first in the table that lists a model wins.
 func (p *Providers) probe(ctx context.Context) (id, note string) {
-	if !profiles.LocalProbe.In(p.settings) {
+	if !setting.LocalProbe.In(p.settings) {
 		return "", ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
@@ -186,7 +187,7 @@ func (e statusError) Error() string {
 }
 
 // ask makes a request of the supervisor's own.
-func (g *Gateway) ask(ctx context.Context, endpoint profiles.Endpoint, request Request) (string, error) {
+func (g *Gateway) ask(ctx context.Context, endpoint providers.Endpoint, request Request) (string, error) {
 	const mostBytes = 16 << 20
 	outbound, secrets, err := modelRequest(endpoint, request)
 	if err != nil {
@@ -205,7 +206,7 @@ func (g *Gateway) ask(ctx context.Context, endpoint profiles.Endpoint, request R
 }
 
 // ListModels asks an endpoint for its models.
-func (g *Gateway) ListModels(ctx context.Context, endpoint profiles.Endpoint) ([]string, error) {
+func (g *Gateway) ListModels(ctx context.Context, endpoint providers.Endpoint) ([]string, error) {
 	list, err := g.ask(ctx, endpoint, Request{Method: http.MethodGet, Path: "/models"})
 	return ModelNames(list), err
 }

@@ -18,13 +18,14 @@ import (
 	"golang.org/x/term"
 
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
 // Setup has the supervisor ask the user for a provider and its key, and store them.
 // The agent learns the provider and the model, and is stopped while the key is typed.
-const Setup wire.Method[wire.None, profiles.ModelRef] = "gateway.setup"
+const Setup wire.Method[wire.None, setting.ModelRef] = "gateway.setup"
 
 // Console lends the terminal to a prompt, with every jailed process stopped.
 type Console func(prompt func(terminal *os.File) error) error
@@ -32,7 +33,7 @@ type Console func(prompt func(terminal *os.File) error) error
 var errSetupLeft = errors.New("set-up was left, and nothing was stored; /setup starts it again")
 
 // SetUp answers Setup.
-func (p *Providers) SetUp(ctx context.Context, console Console) (ref profiles.ModelRef, err error) {
+func (p *Providers) SetUp(ctx context.Context, console Console) (ref setting.ModelRef, err error) {
 	err = console(func(terminal *os.File) error {
 		fd := int(terminal.Fd())
 		saved, err := term.MakeRaw(fd)
@@ -82,11 +83,11 @@ func unlessPasted(err error) error {
 	return err
 }
 
-func (d dialogue) run(ctx context.Context) (profiles.ModelRef, error) {
+func (d dialogue) run(ctx context.Context) (setting.ModelRef, error) {
 	d.say("Set up a provider. The agent is stopped meanwhile, and never sees the key. Ctrl-C leaves.")
 	provider, err := d.askProvider()
 	for err == nil {
-		e := profiles.Endpoint{Provider: provider, BaseFrom: "the endpoint", KeyFrom: "your answer"}
+		e := providers.Endpoint{Provider: provider, BaseFrom: "the endpoint", KeyFrom: "your answer"}
 		if err = d.askEndpoint(&e); err != nil {
 			break
 		}
@@ -94,16 +95,16 @@ func (d dialogue) run(ctx context.Context) (profiles.ModelRef, error) {
 		if problem, err = d.askModel(ctx, &e); problem != nil {
 			d.say("That did not work: %v. Try again.", problem)
 		} else if err == nil {
-			return profiles.ModelRef{Provider: provider.ID, Model: e.Model}, d.store(e)
+			return setting.ModelRef{Provider: provider.ID, Model: e.Model}, d.store(e)
 		}
 	}
-	return profiles.ModelRef{}, err
+	return setting.ModelRef{}, err
 }
 
-func (d dialogue) askProvider() (profiles.Provider, error) {
-	providers := profiles.Providers()
+func (d dialogue) askProvider() (providers.Provider, error) {
+	all := providers.All()
 	var menu strings.Builder
-	for i, p := range providers {
+	for i, p := range all {
 		fmt.Fprintf(&menu, "%3d %-14s", i+1, p.ID)
 		if i%4 == 3 {
 			menu.WriteByte('\n')
@@ -112,17 +113,17 @@ func (d dialogue) askProvider() (profiles.Provider, error) {
 	d.say("%s", strings.TrimRight(menu.String(), " \n"))
 	for {
 		answer, err := d.read("Provider", "")
-		if n, _ := strconv.Atoi(answer); n >= 1 && n <= len(providers) {
-			answer = providers[n-1].ID
+		if n, _ := strconv.Atoi(answer); n >= 1 && n <= len(all) {
+			answer = all[n-1].ID
 		}
-		if provider, found := profiles.FindProvider(strings.ToLower(answer)); found || err != nil {
+		if provider, found := providers.Find(strings.ToLower(answer)); found || err != nil {
 			return provider, err
 		}
 		d.say("Type a number or a name from the list.")
 	}
 }
 
-func (d dialogue) askEndpoint(e *profiles.Endpoint) (err error) {
+func (d dialogue) askEndpoint(e *providers.Endpoint) (err error) {
 	p := e.Provider
 	if p.Base == "" || p.Local {
 		err = d.askBase(e)
@@ -142,7 +143,7 @@ func (d dialogue) askEndpoint(e *profiles.Endpoint) (err error) {
 }
 
 // askBase insists on a URL, so that a slip does not cost typing the key again.
-func (d dialogue) askBase(e *profiles.Endpoint) (err error) {
+func (d dialogue) askBase(e *providers.Endpoint) (err error) {
 	for {
 		if e.Base, err = d.read("Endpoint", cmp.Or(d.settings.Var(e.Provider.BaseVar), e.Provider.Base)); err != nil {
 			return err
@@ -156,7 +157,7 @@ func (d dialogue) askBase(e *profiles.Endpoint) (err error) {
 }
 
 // askModel also checks the answers. A problem is the provider's, and err the terminal's.
-func (d dialogue) askModel(ctx context.Context, e *profiles.Endpoint) (problem, err error) {
+func (d dialogue) askModel(ctx context.Context, e *providers.Endpoint) (problem, err error) {
 	if problem = e.Check(); problem != nil {
 		return problem, nil
 	}
@@ -185,14 +186,14 @@ func (d dialogue) askModel(ctx context.Context, e *profiles.Endpoint) (problem, 
 }
 
 // greeting is the smallest request. Only the status of its answer is looked at.
-func greeting(e profiles.Endpoint) Request {
+func greeting(e providers.Endpoint) Request {
 	path, list, limit := "/chat/completions", "messages", "max_tokens"
 	switch e.Provider = e.Provider.For(e.Model); {
-	case e.Provider.Protocol == profiles.AnthropicMessages:
+	case e.Provider.Protocol == providers.AnthropicMessages:
 		path = "/messages"
-	case e.Provider.Protocol == profiles.OpenAIResponses:
+	case e.Provider.Protocol == providers.OpenAIResponses:
 		path, list, limit = "/responses", "input", "max_output_tokens"
-	case e.Provider.Has(profiles.CompletionTokens):
+	case e.Provider.Has(providers.CompletionTokens):
 		limit = "max_completion_tokens"
 	}
 	model, _ := json.Marshal(e.Model)
@@ -200,14 +201,14 @@ func greeting(e profiles.Endpoint) Request {
 		Body: fmt.Appendf(nil, `{"model":%s,%q:16,%q:[{"role":"user","content":"hi"}]}`, model, limit, list)}
 }
 
-func (d dialogue) store(e profiles.Endpoint) error {
+func (d dialogue) store(e providers.Endpoint) error {
 	if err := d.settings.SaveEndpoint(e); err != nil {
 		return err
 	}
 	file := d.settings.Dirs.EnvFile()
 	d.say("Stored in %s, which only you can read.", file)
-	for _, name := range slices.Compact([]string{profiles.ProviderID.Name, profiles.Model.Name, profiles.BaseURL.Name, profiles.APIKey.Name, e.Provider.KeyVars[0]}) {
-		if d.settings.Values[name].Source == profiles.Environment {
+	for _, name := range slices.Compact([]string{setting.ProviderID.Name, setting.Model.Name, setting.BaseURL.Name, setting.APIKey.Name, e.Provider.KeyVars[0]}) {
+		if d.settings.Values[name].Source == setting.Environment {
 			d.say("%s is exported, and wins over that file at the next start; unset it.", name)
 		}
 	}
@@ -218,6 +219,6 @@ func (d dialogue) store(e profiles.Endpoint) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	*d.ownEndpoint(e.Provider.ID) = e
-	d.setUp = profiles.ModelRef{Provider: e.Provider.ID, Model: e.Model}
+	d.setUp = setting.ModelRef{Provider: e.Provider.ID, Model: e.Model}
 	return nil
 }

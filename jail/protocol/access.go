@@ -3,7 +3,7 @@ package protocol
 import (
 	"nullray/jail/egress"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // The agent may have made up any of these, so the supervisor itself asks the user before anything widens.
@@ -15,8 +15,8 @@ const (
 	ShowPolicy = wire.Method[wire.None, PolicyView]("access.policy")
 	ListOps    = wire.Method[wire.None, OpsList]("access.ops")
 	Widen      = wire.Method[Widening, Change]("access.widen")
-	GrantHost  = wire.Method[profiles.Host, Change]("access.grant-host")
-	ForgetHost = wire.Method[profiles.Host, Change]("access.forget-host")
+	GrantHost  = wire.Method[setting.Host, Change]("access.grant-host")
+	ForgetHost = wire.Method[setting.Host, Change]("access.forget-host")
 	// Publish forwards a port of the host's loopback to this port of the edit cell.
 	Publish = wire.Method[uint16, Change]("access.publish")
 

@@ -2,7 +2,7 @@ package protocol
 
 import (
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/extensions"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 // The gateway's routes, beside that to the models.
 const (
 	ServerRoute  = "mcp"    // to an MCP server over HTTP, by name
-	BackendRoute = "search" // to a search backend by id, with a profiles.Query
+	BackendRoute = "search" // to a search backend by id, with a extensions.Query
 	PageRoute    = "page"   // to a page, by URL
 )
 
@@ -35,6 +35,6 @@ type Servers struct {
 
 // Backends are those that are ready, and what the user should know of the rest.
 type Backends struct {
-	Ready []profiles.Reading
+	Ready []extensions.Reading
 	Notes []string
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -37,7 +37,7 @@ const (
 
 // Start is all that the agent is told. It holds no key.
 type Start struct {
-	Settings  *profiles.Settings
+	Settings  *setting.Settings
 	Workspace string
 	Sandbox   sandbox.Plan
 	// Policy is the agent's own.

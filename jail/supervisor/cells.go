@@ -62,7 +62,7 @@ func (r *run) serverPolicy(spec cell.Spec) (sandbox.Policy, error) {
 	if err != nil {
 		return sandbox.Policy{}, err
 	}
-	return server.Policy(r.settings(), r.workspace, spec.Kind == cell.MCP && r.is(writing))
+	return profiles.MCPPolicy(server, r.settings(), r.workspace, spec.Kind == cell.MCP && r.is(writing))
 }
 
 func (r *run) vcsPolicy(spec cell.Spec) (sandbox.Policy, error) {

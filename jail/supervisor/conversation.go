@@ -13,12 +13,13 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/forge"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/safefile"
 )
 
 // runConversation is the REPL, print mode, a review or a hunt.
-func runConversation(settings *profiles.Settings) (int, error) {
+func runConversation(settings *setting.Settings) (int, error) {
 	if err := settleConversation(settings); err != nil {
 		return 0, err
 	}
@@ -86,7 +87,7 @@ func (r *run) prepareAgent() (err error) {
 		return err
 	}
 	r.noteEnclosingRepository()
-	if profiles.OutputFormat.In(settings) != profiles.FormatText {
+	if setting.OutputFormat.In(settings) != setting.FormatText {
 		r.start.Sandbox = r.promises(settings) // the report names those that are given away
 	}
 	if r.is(repl) {
@@ -95,7 +96,7 @@ func (r *run) prepareAgent() (err error) {
 	if r.start.Policy, err = profiles.AgentPolicy(settings, r.workspace, r.is(writing)); err != nil {
 		return err
 	}
-	if !r.is(writing) && profiles.ModeIn(settings) == profiles.ModePlan && !settings.Has(profiles.PlanOut.Entry) {
+	if !r.is(writing) && setting.ModeIn(settings) == setting.ModePlan && !settings.Has(setting.PlanOut.Entry) {
 		return r.grantPlans()
 	}
 	return nil

@@ -12,9 +12,10 @@ import (
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
-func runDoctor(settings *profiles.Settings) (int, error) {
+func runDoctor(settings *setting.Settings) (int, error) {
 	r, err := newRun(settings, errand|diagnosing|writingIf(firstCell(settings)))
 	if err != nil {
 		return 0, err
@@ -58,8 +59,8 @@ func (r *run) diagnose(ctx context.Context, _ wire.None) (protocol.Diagnosis, er
 }
 
 // describeSettings has a line for each that is not at its default, without any secret.
-func describeSettings(settings *profiles.Settings) (lines []string) {
-	for _, e := range profiles.Table() {
+func describeSettings(settings *setting.Settings) (lines []string) {
+	for _, e := range setting.Table() {
 		if e.Name == "" || !settings.Has(e) {
 			continue
 		}

@@ -11,13 +11,14 @@ import (
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
 func (r *run) newBroker() *elevate.Broker {
 	settings := r.settings()
 	return &elevate.Broker{
-		Mode: profiles.Elevate.In(settings), Workspace: r.workspace, Store: r.tickets(), Askpass: profiles.AskpassHelper(settings), Approved: r.recordApproval,
+		Mode: setting.Elevate.In(settings), Workspace: r.workspace, Store: r.tickets(), Askpass: profiles.AskpassHelper(settings), Approved: r.recordApproval,
 	}
 }
 
@@ -48,7 +49,7 @@ func (r *run) recordWritable(c *liveCell) {
 }
 
 // editPolicy is the widest policy that the settings give, whatever the mode is now.
-func editPolicy(settings *profiles.Settings, workspace string) (sandbox.Policy, error) {
+func editPolicy(settings *setting.Settings, workspace string) (sandbox.Policy, error) {
 	writable := profiles.CheckWritable(settings, workspace) == nil
 	return profiles.CellPolicy(settings, profiles.CellOptions{Workspace: workspace, Project: workspace, Writable: writable})
 }

@@ -11,6 +11,7 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/protocol"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -27,7 +28,7 @@ func (r *run) runErrand(name protocol.Errand) (int, error) {
 }
 
 // runBareErrand runs one that has no workspace. prepare may add to what the agent is given.
-func runBareErrand(settings *profiles.Settings, kinds runKinds, name protocol.Errand, prepare func(*run)) (int, error) {
+func runBareErrand(settings *setting.Settings, kinds runKinds, name protocol.Errand, prepare func(*run)) (int, error) {
 	r, err := newBareRun(settings, errand|kinds)
 	if err != nil {
 		return 0, err
@@ -38,7 +39,7 @@ func runBareErrand(settings *profiles.Settings, kinds runKinds, name protocol.Er
 }
 
 // runWorkspaceErrand runs one under the policy that prepare gives, if the sandbox's level admits this host.
-func runWorkspaceErrand(settings *profiles.Settings, name protocol.Errand, prepare func(*run) (sandbox.Policy, error)) (int, error) {
+func runWorkspaceErrand(settings *setting.Settings, name protocol.Errand, prepare func(*run) (sandbox.Policy, error)) (int, error) {
 	r, err := newRun(settings, errand)
 	if err != nil {
 		return 0, err
@@ -54,19 +55,19 @@ func runWorkspaceErrand(settings *profiles.Settings, name protocol.Errand, prepa
 	return r.runErrand(name)
 }
 
-func asksForDocument(settings *profiles.Settings) bool {
-	return profiles.Help.In(settings) || profiles.Version.In(settings) || profiles.Manual.In(settings) || settings.Has(profiles.Completions.Entry)
+func asksForDocument(settings *setting.Settings) bool {
+	return setting.Help.In(settings) || setting.Version.In(settings) || setting.Manual.In(settings) || settings.Has(setting.Completions.Entry)
 }
 
-func printDocument(settings *profiles.Settings) (int, error) {
-	if profiles.Version.In(settings) && !profiles.Help.In(settings) {
+func printDocument(settings *setting.Settings) (int, error) {
+	if setting.Version.In(settings) && !setting.Help.In(settings) {
 		_, err := fmt.Println("nullray " + protocol.Version)
 		return 0, err
 	}
 	return runBareErrand(settings, 0, protocol.Document, func(*run) {})
 }
 
-func listModels(settings *profiles.Settings) (int, error) {
+func listModels(settings *setting.Settings) (int, error) {
 	return runBareErrand(settings, listing, protocol.ListModels, (*run).openGateway)
 }
 
@@ -84,7 +85,7 @@ func runLog(args, environ []string) (int, error) {
 	})
 }
 
-func listSkills(settings *profiles.Settings) (int, error) {
+func listSkills(settings *setting.Settings) (int, error) {
 	return runWorkspaceErrand(settings, protocol.ListSkills, func(r *run) (sandbox.Policy, error) {
 		if err := r.locateSkills(); err != nil {
 			return sandbox.Policy{}, err
@@ -94,11 +95,11 @@ func listSkills(settings *profiles.Settings) (int, error) {
 }
 
 // manageSessions runs a flag such as --list-sessions.
-func manageSessions(settings *profiles.Settings) (int, error) {
+func manageSessions(settings *setting.Settings) (int, error) {
 	return runWorkspaceErrand(settings, protocol.ManageSessions, func(r *run) (sandbox.Policy, error) {
-		for _, setting := range [...]profiles.Setting[string]{profiles.ImportSession, profiles.Out} {
-			if err := r.locateTransfer(setting); err != nil {
-				return sandbox.Policy{}, fmt.Errorf("--%s: %w", setting.Flag, err)
+		for _, flag := range [...]setting.Setting[string]{setting.ImportSession, setting.Out} {
+			if err := r.locateTransfer(flag); err != nil {
+				return sandbox.Policy{}, fmt.Errorf("--%s: %w", flag.Flag, err)
 			}
 		}
 		return profiles.SessionsPolicy(r.settings(), r.workspace)
@@ -106,8 +107,8 @@ func manageSessions(settings *profiles.Settings) (int, error) {
 }
 
 // locateTransfer makes the path of an import or export absolute, and the export's folder.
-func (r *run) locateTransfer(setting profiles.Setting[string]) error {
-	given := setting.In(r.settings())
+func (r *run) locateTransfer(flag setting.Setting[string]) error {
+	given := flag.In(r.settings())
 	if given == "" {
 		return nil
 	}
@@ -115,7 +116,7 @@ func (r *run) locateTransfer(setting profiles.Setting[string]) error {
 	if err != nil {
 		return err
 	}
-	if setting.Entry == profiles.Out.Entry && r.settings().Has(profiles.ExportSession.Entry) {
+	if flag.Entry == setting.Out.Entry && r.settings().Has(setting.ExportSession.Entry) {
 		if err := checkNoLink(r.workspace, path); err != nil {
 			return err
 		}
@@ -123,7 +124,7 @@ func (r *run) locateTransfer(setting profiles.Setting[string]) error {
 			return err
 		}
 	}
-	return r.set(setting.Entry, path)
+	return r.set(flag.Entry, path)
 }
 
 const undoUsage = `usage: nullray undo [--yes] [--all] [--git] [--redo] [--workspace DIR]
@@ -147,7 +148,7 @@ func runUndo(args, environ []string) (int, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case profiles.Help.In(settings):
+	case setting.Help.In(settings):
 		fmt.Println(undoUsage)
 		return 0, nil
 	case len(settings.Args) > 0:

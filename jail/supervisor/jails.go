@@ -13,6 +13,7 @@ import (
 
 	"nullray/jail/cell"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/caps"
 	"nullray/sandbox/layer"
@@ -50,7 +51,7 @@ type jails struct {
 }
 
 // newJails makes this process the supervisor. close must follow.
-func newJails(settings *profiles.Settings, notice func(string)) (*jails, error) {
+func newJails(settings *setting.Settings, notice func(string)) (*jails, error) {
 	// Should a cell's server die, its processes come here, not to init.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("become a subreaper: %w", err)
@@ -63,7 +64,7 @@ func newJails(settings *profiles.Settings, notice func(string)) (*jails, error) 
 		return nil, err
 	}
 	j := &jails{
-		limits: profiles.Limits(settings), debug: profiles.Debug.In(settings), notice: notice,
+		limits: profiles.Limits(settings), debug: setting.Debug.In(settings), notice: notice,
 		began: time.Now(), terminal: saveTerminal(), null: null, plan: hopedPlan(settings), ended: map[int]cell.Result{},
 	}
 	j.running.Go(sweepScratch)

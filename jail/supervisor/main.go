@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"nullray/jail/protocol"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
@@ -54,15 +54,15 @@ func runFlags(args, environ []string) (int, error) {
 		return 0, err
 	case asksForDocument(settings):
 		return printDocument(settings)
-	case profiles.Doctor.In(settings):
+	case setting.Doctor.In(settings):
 		return runDoctor(settings)
-	case profiles.SelfTest.In(settings):
+	case setting.SelfTest.In(settings):
 		return runSelfTest(settings)
-	case profiles.ManagesSessions(settings):
+	case setting.ManagesSessions(settings):
 		return manageSessions(settings)
-	case profiles.ListSkills.In(settings):
+	case setting.ListSkills.In(settings):
 		return listSkills(settings)
-	case profiles.ListModels.In(settings):
+	case setting.ListModels.In(settings):
 		return listModels(settings)
 	}
 	return runConversation(settings)

@@ -15,7 +15,9 @@ import (
 	"nullray/jail/protocol"
 	"nullray/jail/trust"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/extensions"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 // addExtensionRoutes lets the gateway reach MCP servers, search backends and pages. The files that
@@ -36,7 +38,7 @@ func (r *run) readPair(project string, users bool, parse func(name, text string,
 	}
 	if config := r.settings().Dirs.Config; users && config != "" {
 		name := filepath.Join(config, path.Base(project))
-		text, err := profiles.ReadText(name)
+		text, err := userfile.ReadText(name)
 		if err == nil {
 			err = parse(name, text, false)
 		}
@@ -53,17 +55,17 @@ func (r *run) readPair(project string, users bool, parse func(name, text string,
 }
 
 // servers gives the user's, and those of the project's that have other names.
-func (r *run) servers() (all []profiles.MCPServer, notes []string) {
-	notes = r.readPair(trust.MCP, !profiles.Bare.In(r.settings()), func(name, text string, project bool) error {
-		servers, err := profiles.ParseMCP(name, text, project)
+func (r *run) servers() (all []extensions.MCPServer, notes []string) {
+	notes = r.readPair(trust.MCP, !setting.Bare.In(r.settings()), func(name, text string, project bool) error {
+		servers, err := extensions.ParseMCP(name, text, project)
 		for _, server := range servers {
-			if !slices.ContainsFunc(all, func(other profiles.MCPServer) bool { return other.Name == server.Name }) {
+			if !slices.ContainsFunc(all, func(other extensions.MCPServer) bool { return other.Name == server.Name }) {
 				all = append(all, server)
 			}
 		}
 		return err
 	})
-	return slices.DeleteFunc(all, func(server profiles.MCPServer) bool { return server.Disabled }), notes
+	return slices.DeleteFunc(all, func(server extensions.MCPServer) bool { return server.Disabled }), notes
 }
 
 func (r *run) listServers(context.Context, wire.None) (list protocol.Servers, _ error) {
@@ -76,18 +78,18 @@ func (r *run) listServers(context.Context, wire.None) (list protocol.Servers, _ 
 	return list, nil
 }
 
-func (r *run) server(name string, overHTTP bool) (profiles.MCPServer, error) {
+func (r *run) server(name string, overHTTP bool) (extensions.MCPServer, error) {
 	servers, notes := r.servers()
 	for _, server := range servers {
 		if server.Name == name && overHTTP == (server.URL != "") {
 			return server, server.Fault(r.settings())
 		}
 	}
-	return profiles.MCPServer{}, errors.New(strings.Join(append([]string{"it is no longer in mcp.json"}, notes...), "; "))
+	return extensions.MCPServer{}, errors.New(strings.Join(append([]string{"it is no longer in mcp.json"}, notes...), "; "))
 }
 
 func (r *run) routeToServer(name string, request gateway.Request) (*http.Request, []string, error) {
-	if err := profiles.CheckOnline(r.settings()); err != nil {
+	if err := setting.CheckOnline(r.settings()); err != nil {
 		return nil, nil, err
 	}
 	server, err := r.server(name, true)

@@ -6,7 +6,7 @@ import (
 
 	"nullray/jail/gateway"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // openGateway picks the provider and lets the agent reach it.
@@ -20,7 +20,7 @@ func (r *run) openGateway() {
 	r.gateway.AddModels(r.providers.Find)
 }
 
-func (r *run) setUpProvider(ctx context.Context, _ wire.None) (profiles.ModelRef, error) {
+func (r *run) setUpProvider(ctx context.Context, _ wire.None) (setting.ModelRef, error) {
 	return r.providers.SetUp(ctx, r.lendTerminal)
 }
 

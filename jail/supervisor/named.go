@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -21,16 +21,16 @@ const (
 // openNamedFiles opens what the flags name, which may lie outside the workspace, before any cell could swap it for a link.
 func (r *run) openNamedFiles() error {
 	for _, named := range [...]struct {
-		flag      profiles.Setting[string]
+		flag      setting.Setting[string]
 		access    int
 		printOnly bool
 		noDash    string // why "-" cannot stand for stdin or stdout, if it cannot
 	}{
-		{profiles.MessageFile, os.O_RDONLY, true, ""},
-		{profiles.Out, create, true, ""},
-		{profiles.PatchOut, create, true, "stdout holds the reply"},
-		{profiles.PlanIn, os.O_RDONLY, false, "stdin holds the prompt and stdout the reply"},
-		{profiles.PlanOut, create, false, "stdin holds the prompt and stdout the reply"},
+		{setting.MessageFile, os.O_RDONLY, true, ""},
+		{setting.Out, create, true, ""},
+		{setting.PatchOut, create, true, "stdout holds the reply"},
+		{setting.PlanIn, os.O_RDONLY, false, "stdin holds the prompt and stdout the reply"},
+		{setting.PlanOut, create, false, "stdin holds the prompt and stdout the reply"},
 	} {
 		path := named.flag.In(r.settings())
 		switch {
@@ -50,7 +50,7 @@ func (r *run) openNamedFiles() error {
 
 func (r *run) openAttachments() error {
 	opened := 0
-	for _, flag := range profiles.MediaFlags {
+	for _, flag := range setting.MediaFlags {
 		for _, path := range flag.In(r.settings()) {
 			if opened == maxAttachments {
 				return fmt.Errorf("at most %d files can be attached to a prompt", maxAttachments)
@@ -66,7 +66,7 @@ func (r *run) openAttachments() error {
 
 // locateSkills makes the folders of --skills absolute, for the agent's policy.
 func (r *run) locateSkills() error {
-	folders := profiles.Skills.In(r.settings())
+	folders := setting.Skills.In(r.settings())
 	for i, given := range folders {
 		folder, err := openNamed(r.workspace, given, syscall.O_DIRECTORY)
 		if err == nil {
@@ -78,13 +78,13 @@ func (r *run) locateSkills() error {
 		}
 	}
 	if len(folders) > 0 {
-		r.settings().Offer(profiles.Skills.Key(), strings.Join(folders, "\x00"), profiles.Flag)
+		r.settings().Offer(setting.Skills.Key(), strings.Join(folders, "\x00"), setting.Flag)
 	}
 	return nil
 }
 
 // handOver opens a flag's file for the agent.
-func (r *run) handOver(flag *profiles.Entry, path string, flags int) error {
+func (r *run) handOver(flag *setting.Entry, path string, flags int) error {
 	file, err := openNamed(r.workspace, path, flags)
 	if err != nil {
 		return fmt.Errorf("--%s %s: %w", flag.Flag, path, err)

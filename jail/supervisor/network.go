@@ -18,6 +18,7 @@ import (
 	"nullray/jail/egress"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -31,20 +32,20 @@ type network struct {
 	project  egress.Project
 
 	state     sync.Mutex // for what follows
-	hosts     []profiles.HostGrant
+	hosts     []setting.HostGrant
 	cells     []*connectedCell
 	published map[uint16]uint16 // a cell's port to the host's
 }
 
 func (r *run) openNetwork() (err error) {
 	settings := r.settings()
-	mode := profiles.Net.In(settings)
-	if settings.Has(profiles.Hosts.Entry) && mode == profiles.NetOff {
-		notice(profiles.Hosts.Name + " grants nothing while " + profiles.Net.Name + " is off")
+	mode := setting.Net.In(settings)
+	if settings.Has(setting.Hosts.Entry) && mode == setting.NetOff {
+		notice(setting.Hosts.Name + " grants nothing while " + setting.Net.Name + " is off")
 	}
 	r.project, r.published = egress.ProjectOf(settings.Dirs, r.workspace), map[uint16]uint16{}
 	r.gate = r.newGate(mode, r.standingHosts)
-	r.readGate = r.newGate(mode, func() []profiles.HostGrant { return usableReadOnly(r.standingHosts()) })
+	r.readGate = r.newGate(mode, func() []setting.HostGrant { return usableReadOnly(r.standingHosts()) })
 	if r.canAsk() {
 		r.gate.Ask = r.askAboutHost
 	}
@@ -57,7 +58,7 @@ func (r *run) openNetwork() (err error) {
 	return errors.Join(err, r.loadHosts())
 }
 
-func (r *run) newGate(net profiles.NetMode, standing func() []profiles.HostGrant) *egress.Gate {
+func (r *run) newGate(net setting.NetMode, standing func() []setting.HostGrant) *egress.Gate {
 	return &egress.Gate{Net: net, Standing: standing, Record: r.log.Record, Upstream: egress.UserProxy(r.settings().Var), Reserved: r.isOwnPort}
 }
 
@@ -70,16 +71,16 @@ func (r *run) loadHosts() error {
 	return errors.Join(err, unreadable)
 }
 
-func (r *run) standingHosts() []profiles.HostGrant {
+func (r *run) standingHosts() []setting.HostGrant {
 	r.state.Lock()
 	defer r.state.Unlock()
 	return r.hosts
 }
 
 // usableReadOnly leaves out the profiles' hosts: a container daemon, a cluster or a database is there to be changed.
-func usableReadOnly(hosts []profiles.HostGrant) []profiles.HostGrant {
-	return slices.DeleteFunc(slices.Clone(hosts), func(grant profiles.HostGrant) bool {
-		return grant.Origin != profiles.Hosts.Name && grant.Origin != egress.ProjectOrigin
+func usableReadOnly(hosts []setting.HostGrant) []setting.HostGrant {
+	return slices.DeleteFunc(slices.Clone(hosts), func(grant setting.HostGrant) bool {
+		return grant.Origin != setting.Hosts.Name && grant.Origin != egress.ProjectOrigin
 	})
 }
 
@@ -91,12 +92,12 @@ func (r *run) gateFor(c *liveCell) *egress.Gate {
 		return r.readGate
 	}
 	// Any other cell, such as an MCP server's, has the hosts of its own policy alone.
-	own, _ := profiles.ParseHostGrants(c.Policy.Hosts, "policy of the "+string(c.Spec.Kind)+" cell") // a bad list grants nothing
-	mode := profiles.NetAsk
-	if r.gate.Net == profiles.NetOff {
-		mode = profiles.NetOff
+	own, _ := setting.ParseHostGrants(c.Policy.Hosts, "policy of the "+string(c.Spec.Kind)+" cell") // a bad list grants nothing
+	mode := setting.NetAsk
+	if r.gate.Net == setting.NetOff {
+		mode = setting.NetOff
 	}
-	gate := r.newGate(mode, func() []profiles.HostGrant { return own })
+	gate := r.newGate(mode, func() []setting.HostGrant { return own })
 	gate.Fix = "this cell has only the hosts of its own entry"
 	return gate
 }
@@ -166,7 +167,7 @@ func (r *run) openPorts(c *connectedCell) {
 			continue
 		}
 		c.reached[port] = true
-		to := profiles.Host{Name: profiles.Localhost, Port: port}
+		to := setting.Host{Name: setting.Localhost, Port: port}
 		r.log.Record(audit.Event{Kind: audit.Host, Outcome: audit.Allowed, Subject: to.String(), By: origin, Detail: "opened to plain TCP"})
 		if listener != nil {
 			go egress.Relay(c.life, listener, func(ctx context.Context) (net.Conn, error) { return c.gate.Dial(ctx, to) })
@@ -195,7 +196,7 @@ func (r *run) endCommand(context.Context, wire.None) ([]egress.Denial, error) {
 	return slices.Concat(r.gate.EndCommand(), r.readGate.EndCommand()), nil
 }
 
-func (r *run) askAboutHost(ctx context.Context, to profiles.Host, note string) (egress.Answer, error) {
+func (r *run) askAboutHost(ctx context.Context, to setting.Host, note string) (egress.Answer, error) {
 	var answer string
 	// The question outlasts a client that gives up waiting.
 	err := r.prompt(context.WithoutCancel(ctx), func(ctx context.Context, user *dialog) (err error) {
@@ -212,7 +213,7 @@ func (r *run) askAboutHost(ctx context.Context, to profiles.Host, note string) (
 	return map[string]egress.Answer{answerYes: egress.Once, answerRun: egress.ForThisRun, answerAlways: egress.Always}[answer], err
 }
 
-func (r *run) remember(host profiles.Host) error {
+func (r *run) remember(host setting.Host) error {
 	if err := r.project.Set(host, true); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"nullray/jail/cell"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
 )
@@ -14,12 +15,12 @@ import (
 var errStrict = errors.New("the sandbox is strict")
 
 // hopedPlan holds if all that has not been tried yet works.
-func hopedPlan(settings *profiles.Settings) sandbox.Plan {
+func hopedPlan(settings *setting.Settings) sandbox.Plan {
 	host := confine.ProbeHost()
-	if !profiles.UseNamespaces.In(settings) {
+	if !setting.UseNamespaces.In(settings) {
 		host.NoNamespaces = "NULLRAY_SANDBOX_NAMESPACES is off"
 	}
-	return sandbox.MakePlan(profiles.Sandbox.In(settings), host, sandbox.Needs{})
+	return sandbox.MakePlan(setting.Sandbox.In(settings), host, sandbox.Needs{})
 }
 
 // probe starts a server in namespaces. It comes before survey, and the caller can do other work between them.

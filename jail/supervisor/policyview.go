@@ -12,6 +12,7 @@ import (
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/safetext"
 )
@@ -21,7 +22,7 @@ func policyLine(access, what, origin string) string {
 }
 
 // describePolicy has a line for each grant, with its origin.
-func describePolicy(policy sandbox.Policy, hosts []profiles.HostGrant) (lines []string) {
+func describePolicy(policy sandbox.Policy, hosts []setting.HostGrant) (lines []string) {
 	for _, access := range [...]sandbox.Access{sandbox.Write, sandbox.Socket, sandbox.Read, sandbox.Device} {
 		for _, grant := range policy.Grants {
 			if grant.Access == access {
@@ -35,7 +36,7 @@ func describePolicy(policy sandbox.Policy, hosts []profiles.HostGrant) (lines []
 		}
 	}
 	for _, path := range policy.SecretsAllow {
-		lines = append(lines, policyLine("secret", path, profiles.SecretsAllow.Name))
+		lines = append(lines, policyLine("secret", path, setting.SecretsAllow.Name))
 	}
 	for _, host := range hosts {
 		lines = append(lines, policyLine("connect", host.String(), host.Origin))
@@ -43,8 +44,8 @@ func describePolicy(policy sandbox.Policy, hosts []profiles.HostGrant) (lines []
 	return lines
 }
 
-func (r *run) summary(net profiles.NetMode) string {
-	return fmt.Sprintf("sandbox %s (%s), network %s, elevation %s", r.jails.plan.Level, r.jails.plan.Method, net, profiles.Elevate.In(r.settings()))
+func (r *run) summary(net setting.NetMode) string {
+	return fmt.Sprintf("sandbox %s (%s), network %s, elevation %s", r.jails.plan.Level, r.jails.plan.Method, net, setting.Elevate.In(r.settings()))
 }
 
 func (r *run) recordPolicy(c *liveCell, gate *egress.Gate) {
@@ -75,7 +76,7 @@ func (r *run) showPolicy(context.Context, wire.None) (protocol.PolicyView, error
 }
 
 // policyLines describes the edit cell under the settings.
-func (r *run) policyLines(settings *profiles.Settings) ([]string, error) {
+func (r *run) policyLines(settings *setting.Settings) ([]string, error) {
 	policy, err := editPolicy(settings, r.workspace)
 	if err != nil {
 		return nil, err
@@ -86,7 +87,7 @@ func (r *run) policyLines(settings *profiles.Settings) ([]string, error) {
 }
 
 // opsInForce has a line for what each chosen profile gives away.
-func opsInForce(settings *profiles.Settings) (lines []string, err error) {
+func opsInForce(settings *setting.Settings) (lines []string, err error) {
 	chosen, err := profiles.OpsProfiles(settings)
 	for _, profile := range chosen {
 		lines = append(lines, fmt.Sprintf("profile %s: %s", profile.Name, profile.GivesAway))

@@ -7,17 +7,18 @@ import (
 
 	"nullray/jail/egress"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/safetext"
 )
 
 // promises is how they stand on this host under the settings. --doctor, /doctor,
 // /sandbox, the question before a grant and the JSON report all say what it does.
-func (r *run) promises(settings *profiles.Settings) sandbox.Plan {
+func (r *run) promises(settings *setting.Settings) sandbox.Plan {
 	return r.jails.plan.Under(r.reach(settings))
 }
 
-func (r *run) reach(settings *profiles.Settings) sandbox.Reach {
+func (r *run) reach(settings *setting.Settings) sandbox.Reach {
 	writable := r.mayWrite()
 	hosts, _ := profiles.HostGrants(settings) // a faulty grant opens nothing
 	remembered, _ := egress.ProjectOf(settings.Dirs, r.workspace).Grants()
@@ -26,7 +27,7 @@ func (r *run) reach(settings *profiles.Settings) sandbox.Reach {
 		hosts = usableReadOnly(hosts)
 	}
 	options := profiles.ReachOptions{Workspace: r.workspace, Writable: writable, Hosts: hosts}
-	if !profiles.Hunting(settings) {
+	if !setting.Hunting(settings) {
 		options.Servers, _ = r.servers()
 	}
 	return profiles.ReachOf(settings, options)
@@ -37,12 +38,12 @@ func (r *run) mayWrite() bool {
 	return r.is(writing) && profiles.CheckWritable(r.settings(), r.workspace) == nil
 }
 
-func (r *run) answeredHosts() (grants []profiles.HostGrant) {
+func (r *run) answeredHosts() (grants []setting.HostGrant) {
 	if r.gate == nil {
 		return nil
 	}
 	for _, host := range slices.Concat(r.gate.Answered(), r.readGate.Answered()) {
-		grants = append(grants, profiles.HostGrant{Host: host, Origin: answerOrigin})
+		grants = append(grants, setting.HostGrant{Host: host, Origin: answerOrigin})
 	}
 	return grants
 }

@@ -9,7 +9,7 @@ import (
 	"nullray/jail/protocol"
 	"nullray/jail/trust"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // runKinds is a set of kinds of run. A run's own are fixed when it starts, and may be several.
@@ -29,21 +29,21 @@ const (
 	conversation = ownProject | hunt
 )
 
-func conversationKinds(settings *profiles.Settings) runKinds {
+func conversationKinds(settings *setting.Settings) runKinds {
 	kinds := ownProject
-	if profiles.Hunting(settings) {
+	if setting.Hunting(settings) {
 		kinds = hunt
 	}
-	if !profiles.Print.In(settings) {
+	if !setting.Print.In(settings) {
 		kinds |= repl
 	}
 	if !agentWrites(settings) {
 		return kinds
 	}
-	if profiles.VCSNetwork.In(settings) {
+	if setting.VCSNetwork.In(settings) {
 		kinds |= pushing
 	}
-	if profiles.Subagents.In(settings) > 0 {
+	if setting.Subagents.In(settings) > 0 {
 		kinds |= delegating
 	}
 	return kinds | writing

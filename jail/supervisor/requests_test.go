@@ -13,7 +13,7 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/crash"
 	"nullray/jail/protocol"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -120,7 +120,7 @@ func TestAPanicInAHandlerLeavesADump(t *testing.T) {
 
 func TestMalformedGrantsAreRefused(t *testing.T) {
 	r := conversationOf(t, "")
-	for _, host := range []profiles.Host{{}, {Name: "a.test,b.test"}, {Name: "a.test\n"}, {Name: "a.test:80"}} {
+	for _, host := range []setting.Host{{}, {Name: "a.test,b.test"}, {Name: "a.test\n"}, {Name: "a.test:80"}} {
 		if checkHost(host) == nil {
 			t.Errorf("%q passes as a host", host)
 		}
@@ -157,7 +157,7 @@ func TestSupervisorRefusesInAHunt(t *testing.T) {
 			}
 		}
 	}
-	if r.is(writing) || profiles.Net.In(r.settings()) != profiles.NetOff {
+	if r.is(writing) || setting.Net.In(r.settings()) != setting.NetOff {
 		t.Error("the agent can write, or the network is on")
 	}
 }

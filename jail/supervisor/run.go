@@ -11,6 +11,8 @@ import (
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/extensions"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -39,23 +41,23 @@ type run struct {
 	widening  sync.Mutex // held throughout an elevation or a change of policy
 
 	mu      sync.Mutex
-	current *profiles.Settings
+	current *setting.Settings
 }
 
 // newBareRun makes a run that has no workspace, and so no cell. close must follow.
-func newBareRun(settings *profiles.Settings, kinds runKinds) (r *run, err error) {
+func newBareRun(settings *setting.Settings, kinds runKinds) (r *run, err error) {
 	r = &run{kinds: kinds, current: settings}
 	r.jails, err = newJails(settings, r.notices.add)
 	return r, err
 }
 
 // newRun makes a run in the settings' workspace. close must follow.
-func newRun(settings *profiles.Settings, kinds runKinds) (*run, error) {
+func newRun(settings *setting.Settings, kinds runKinds) (*run, error) {
 	workspace, err := profiles.FindWorkspace(settings)
 	if err != nil {
 		return nil, err
 	}
-	settings.KeepFromCells(profiles.SearchKeys(settings.Dirs)...)
+	settings.KeepFromCells(extensions.SearchKeys(settings.Dirs)...)
 	r, err := newBareRun(settings, kinds)
 	if err != nil {
 		return nil, err

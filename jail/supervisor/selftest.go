@@ -12,11 +12,12 @@ import (
 	"nullray/jail/selftest"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/safetext"
 )
 
-func runSelfTest(user *profiles.Settings) (int, error) {
+func runSelfTest(user *setting.Settings) (int, error) {
 	fixture, err := selftest.NewFixture()
 	if err != nil {
 		return 0, err
@@ -42,12 +43,12 @@ func runSelfTest(user *profiles.Settings) (int, error) {
 }
 
 // testFixture takes from the user's settings only how cells are built.
-func testFixture(fixture *selftest.Fixture, user *profiles.Settings) (held bool, err error) {
+func testFixture(fixture *selftest.Fixture, user *setting.Settings) (held bool, err error) {
 	environ := fixture.Environment()
-	for _, e := range []*profiles.Entry{profiles.Sandbox.Entry, profiles.UseNamespaces.Entry, profiles.Debug.Entry} {
+	for _, e := range []*setting.Entry{setting.Sandbox.Entry, setting.UseNamespaces.Entry, setting.Debug.Entry} {
 		environ = append(environ, e.Name+"="+user.Var(e.Name))
 	}
-	settings, err := profiles.Load(nil, environ)
+	settings, err := setting.Load(nil, environ)
 	if err != nil {
 		return false, err
 	}
@@ -64,7 +65,7 @@ func testFixture(fixture *selftest.Fixture, user *profiles.Settings) (held bool,
 	return fixture.Run(context.Background(), r.testCells(r.policy), r.jails.plan, os.Stdout)
 }
 
-func testOwnPolicy(fixture *selftest.Fixture, settings *profiles.Settings) (plan sandbox.Plan, held bool, err error) {
+func testOwnPolicy(fixture *selftest.Fixture, settings *setting.Settings) (plan sandbox.Plan, held bool, err error) {
 	r, err := newRun(settings, errand|writingIf(firstCell(settings)))
 	if err != nil {
 		return plan, false, err

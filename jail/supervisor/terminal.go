@@ -15,7 +15,7 @@ import (
 	"nullray/jail/foreground"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func (r *run) setModes(_ context.Context, modes protocol.Modes) (wire.None, error) {
@@ -113,7 +113,7 @@ func (r *run) findOutsideJail(name string) (string, error) {
 // createTabsFile makes open_tabs exist, since only a file that does can be granted to the agent.
 func (r *run) createTabsFile() {
 	s := r.settings()
-	if s.Dirs.Config == "" || profiles.Ephemeral.In(s) || os.MkdirAll(s.Dirs.Config, 0o700) != nil {
+	if s.Dirs.Config == "" || setting.Ephemeral.In(s) || os.MkdirAll(s.Dirs.Config, 0o700) != nil {
 		return
 	}
 	if file, err := os.OpenFile(filepath.Join(s.Dirs.Config, "open_tabs"), os.O_RDONLY|os.O_CREATE|unix.O_NONBLOCK, 0o600); err == nil {

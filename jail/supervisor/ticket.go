@@ -13,6 +13,7 @@ import (
 	"nullray/elevate"
 	"nullray/jail/audit"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
@@ -44,7 +45,7 @@ func runTicket(args, environ []string) (int, error) {
 	}
 	settings, err := loadSettings(nil, environ)
 	if err == nil && *given != "" {
-		settings, err = settings.With(profiles.Workspace.Entry, *given)
+		settings, err = settings.With(setting.Workspace.Entry, *given)
 	}
 	if err != nil {
 		return 0, err
@@ -63,7 +64,7 @@ type ticketOrder struct {
 	uses int
 }
 
-func actOnTickets(settings *profiles.Settings, verb string, order ticketOrder) (string, error) {
+func actOnTickets(settings *setting.Settings, verb string, order ticketOrder) (string, error) {
 	workspace, err := profiles.FindWorkspace(settings)
 	if err != nil {
 		return "", err
@@ -87,7 +88,7 @@ func actOnTickets(settings *profiles.Settings, verb string, order ticketOrder) (
 	return ticket.ID, nil
 }
 
-func issueTicket(settings *profiles.Settings, store elevate.Store, workspace string, order ticketOrder) (elevate.Ticket, error) {
+func issueTicket(settings *setting.Settings, store elevate.Store, workspace string, order ticketOrder) (elevate.Ticket, error) {
 	policy, err := editPolicy(settings, workspace)
 	if err != nil {
 		return elevate.Ticket{}, err

@@ -10,9 +10,10 @@ import (
 	"nullray/jail/trust"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
-func trustStore(settings *profiles.Settings, workspace string) trust.Store {
+func trustStore(settings *setting.Settings, workspace string) trust.Store {
 	return trust.Store{Workspace: workspace, Dirs: settings.Dirs, Record: func(event audit.Event) {
 		log := openAudit(settings, workspace)
 		log.Record(event)
@@ -57,7 +58,7 @@ func refuseTrust(context.Context, wire.None) ([]trust.File, error) {
 	return nil, errors.New("a hunt trusts nothing in the repository")
 }
 
-func openAudit(settings *profiles.Settings, workspace string) *audit.Log {
+func openAudit(settings *setting.Settings, workspace string) *audit.Log {
 	return audit.Open(settings, workspace, func(err error) { notice(err.Error()) })
 }
 
@@ -70,10 +71,10 @@ func runTrust(args, environ []string) error {
 	switch {
 	case err != nil:
 		return err
-	case profiles.Help.In(settings):
+	case setting.Help.In(settings):
 		fmt.Println(trustUsage)
 		return nil
-	case len(settings.Args) > 0, profiles.Print.In(settings):
+	case len(settings.Args) > 0, setting.Print.In(settings):
 		return errors.New(trustUsage)
 	}
 	workspace, err := profiles.FindWorkspace(settings)

@@ -15,11 +15,12 @@ import (
 	"nullray/jail/protocol"
 	"nullray/jail/trust"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/extensions"
+	"nullray/profiles/setting"
 )
 
-func (r *run) backends() (profiles.Backends, []string, error) {
-	all, err := profiles.BuiltinBackends()
+func (r *run) backends() (extensions.Backends, []string, error) {
+	all, err := extensions.BuiltinBackends()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -35,14 +36,14 @@ func (r *run) listBackends(context.Context, wire.None) (list protocol.Backends, 
 			r.keepFromCells(all[id].Keys())
 		}
 	}
-	for _, id := range profiles.SearchBackend.In(r.settings()) {
-		if backend, known := all[id]; !known && id != profiles.AutoBackend {
-			notes = append(notes, fmt.Sprintf("%s: %q is not a backend%s", profiles.SearchBackend.Name, id, profiles.DidYouMean(id, ids)))
-		} else if fault := backend.Fault(r.settings()); known && fault != nil && profiles.Search.In(r.settings()) {
+	for _, id := range setting.SearchBackend.In(r.settings()) {
+		if backend, known := all[id]; !known && id != setting.AutoBackend {
+			notes = append(notes, fmt.Sprintf("%s: %q is not a backend%s", setting.SearchBackend.Name, id, setting.DidYouMean(id, ids)))
+		} else if fault := backend.Fault(r.settings()); known && fault != nil && setting.Search.In(r.settings()) {
 			notes = append(notes, fmt.Sprintf("the search backend %s is not used: %v", id, fault))
 		}
 	}
-	if profiles.CheckOnline(r.settings()) != nil {
+	if setting.CheckOnline(r.settings()) != nil {
 		list.Ready = nil
 	}
 	list.Notes = notes
@@ -50,7 +51,7 @@ func (r *run) listBackends(context.Context, wire.None) (list protocol.Backends, 
 }
 
 func (r *run) routeToBackend(id string, request gateway.Request) (*http.Request, []string, error) {
-	if err := profiles.CheckOnline(r.settings()); err != nil {
+	if err := setting.CheckOnline(r.settings()); err != nil {
 		return nil, nil, err
 	}
 	all, _, err := r.backends()
@@ -58,9 +59,9 @@ func (r *run) routeToBackend(id string, request gateway.Request) (*http.Request,
 	if err != nil || !known {
 		return nil, nil, fmt.Errorf("there is no backend %q", id)
 	}
-	query, err := wire.Decode[profiles.Query](request.Body)
+	query, err := wire.Decode[extensions.Query](request.Body)
 	err = errors.Join(err, backend.Fault(r.settings()))
-	if err == nil && backend.Kind == profiles.KindFetch {
+	if err == nil && backend.Kind == extensions.KindFetch {
 		// Another's browser is no way round the grants.
 		_, err = r.allowPage(context.Background(), query.URL)
 	}
@@ -74,7 +75,7 @@ func (r *run) routeToBackend(id string, request gateway.Request) (*http.Request,
 func (r *run) allowPage(ctx context.Context, address string) (none wire.None, err error) {
 	page, err := url.Parse(address)
 	// Browsers read a backslash as a slash, and so might see another host.
-	if err != nil || !profiles.IsWebURL(page) || page.User != nil || strings.Contains(address, `\`) {
+	if err != nil || !extensions.IsWebURL(page) || page.User != nil || strings.Contains(address, `\`) {
 		return none, fmt.Errorf("%.200q is not a plain http or https URL", address)
 	}
 	to, err := egress.DestinationOf(page)

@@ -9,7 +9,7 @@ import (
 
 	"nullray/jail/audit"
 	"nullray/jail/protocol"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -34,21 +34,21 @@ func (r *run) confirm(ctx context.Context, text string, options ...option) (answ
 }
 
 // checkHost refuses a value that no setting could have given.
-func checkHost(host profiles.Host) error {
-	again, err := profiles.ParseHost(host.String())
+func checkHost(host setting.Host) error {
+	again, err := setting.ParseHost(host.String())
 	if err == nil && again != host {
 		return fmt.Errorf("%q is not a host", host)
 	}
 	return err
 }
 
-func (r *run) grantHost(ctx context.Context, host profiles.Host) (protocol.Change, error) {
+func (r *run) grantHost(ctx context.Context, host setting.Host) (protocol.Change, error) {
 	r.widening.Lock()
 	defer r.widening.Unlock()
 	if err := checkHost(host); err != nil {
 		return protocol.Change{}, err
 	}
-	if err := profiles.CheckOnline(r.settings()); err != nil {
+	if err := setting.CheckOnline(r.settings()); err != nil {
 		return protocol.Change{}, fmt.Errorf("%w; start nullray without that", err)
 	}
 	answer, err := r.confirm(ctx, "Commands will be able to connect to "+host.String()+", and to send it all that they can read.\n"+
@@ -61,8 +61,8 @@ func (r *run) grantHost(ctx context.Context, host profiles.Host) (protocol.Chang
 	if answer == answerAlways {
 		err = r.remember(host)
 	} else {
-		change.Setting, change.Value = profiles.Hosts.Key(), r.extended(profiles.Hosts.Entry, host.String())
-		err = r.apply(profiles.Hosts.Entry, change.Value, []string{"+ connect " + host.String()})
+		change.Setting, change.Value = setting.Hosts.Key(), r.extended(setting.Hosts.Entry, host.String())
+		err = r.apply(setting.Hosts.Entry, change.Value, []string{"+ connect " + host.String()})
 	}
 	for _, c := range r.openCells() {
 		r.openPorts(c)
@@ -70,21 +70,21 @@ func (r *run) grantHost(ctx context.Context, host profiles.Host) (protocol.Chang
 	return change, err
 }
 
-func (r *run) forgetHost(_ context.Context, host profiles.Host) (protocol.Change, error) {
+func (r *run) forgetHost(_ context.Context, host setting.Host) (protocol.Change, error) {
 	r.widening.Lock()
 	defer r.widening.Unlock()
 	if err := checkHost(host); err != nil {
 		return protocol.Change{}, err
 	}
 	var kept []string
-	for _, other := range profiles.Hosts.In(r.settings()) {
+	for _, other := range setting.Hosts.In(r.settings()) {
 		if other != host && !host.Covers(other) {
 			kept = append(kept, other.String())
 		}
 	}
 	before := len(r.standingHosts())
-	change := protocol.Change{Text: "Forgot " + host.String() + ".", Setting: profiles.Hosts.Key(), Value: strings.Join(kept, ",")}
-	if err := errors.Join(r.project.Set(host, false), r.set(profiles.Hosts.Entry, change.Value), r.loadHosts()); err != nil {
+	change := protocol.Change{Text: "Forgot " + host.String() + ".", Setting: setting.Hosts.Key(), Value: strings.Join(kept, ",")}
+	if err := errors.Join(r.project.Set(host, false), r.set(setting.Hosts.Entry, change.Value), r.loadHosts()); err != nil {
 		return protocol.Change{}, err
 	}
 	left := r.stillGranted(host)
@@ -97,7 +97,7 @@ func (r *run) forgetHost(_ context.Context, host profiles.Host) (protocol.Change
 	}
 	r.log.Record(audit.Event{Kind: audit.Grant, Outcome: audit.Revoked, Subject: host.String(), By: audit.ByUser})
 	// A port that a cell was given stays open for as long as the cell does.
-	if host.Name == profiles.Localhost {
+	if host.Name == setting.Localhost {
 		change.Retired = true
 		r.jails.retire()
 		change.Text += " Background commands were ended."
@@ -109,16 +109,16 @@ func (r *run) forgetHost(_ context.Context, host profiles.Host) (protocol.Change
 }
 
 // stillGranted names the grants that open a host, or a part of it, with their origins.
-func (r *run) stillGranted(host profiles.Host) string {
+func (r *run) stillGranted(host setting.Host) string {
 	var left []string
 	for _, grant := range r.standingHosts() {
-		everyPort := profiles.Host{Name: grant.Name}
+		everyPort := setting.Host{Name: grant.Name}
 		if grant.Host == host || grant.Covers(host) || host.Covers(grant.Host) || host.Port == 0 && everyPort.Covers(host) {
 			left = append(left, fmt.Sprintf("%s (%s)", grant.Host, grant.Origin))
 		}
 	}
-	if mode := r.gate.Net; mode == profiles.NetFull || mode == profiles.NetLocal && host.Name == profiles.Localhost {
-		left = append(left, fmt.Sprintf("%s (%s=%s)", host, profiles.Net.Name, mode))
+	if mode := r.gate.Net; mode == setting.NetFull || mode == setting.NetLocal && host.Name == setting.Localhost {
+		left = append(left, fmt.Sprintf("%s (%s=%s)", host, setting.Net.Name, mode))
 	}
 	return strings.Join(left, ", ")
 }
@@ -129,7 +129,7 @@ func (r *run) publishPort(ctx context.Context, port uint16) (protocol.Change, er
 	if r.jails.plan.Method != sandbox.Namespaces {
 		return protocol.Change{Text: fmt.Sprintf("Here commands share this machine's loopback, so just open http://localhost:%d/", port)}, nil
 	}
-	if err := profiles.CheckOnline(r.settings()); err != nil {
+	if err := setting.CheckOnline(r.settings()); err != nil {
 		return protocol.Change{}, fmt.Errorf("%w; start nullray without that", err)
 	}
 	question := fmt.Sprintf("Programs on this machine will be able to reach port %d in the jail.", port)
@@ -144,16 +144,16 @@ func (r *run) publishPort(ctx context.Context, port uint16) (protocol.Change, er
 	return protocol.Change{Text: fmt.Sprintf("Open http://localhost:%d/", onHost)}, nil
 }
 
-func (r *run) extended(list *profiles.Entry, item string) string {
+func (r *run) extended(list *setting.Entry, item string) string {
 	return strings.TrimPrefix(r.settings().Var(list.Key())+","+item, ",")
 }
 
 func (r *run) widen(ctx context.Context, widening protocol.Widening) (protocol.Change, error) {
 	r.widening.Lock()
 	defer r.widening.Unlock()
-	list, known := map[protocol.List]*profiles.Entry{
-		protocol.ReadPaths: profiles.ExtraRO.Entry, protocol.WritePaths: profiles.ExtraRW.Entry,
-		protocol.Secrets: profiles.SecretsAllow.Entry, protocol.OpsProfiles: profiles.Ops.Entry,
+	list, known := map[protocol.List]*setting.Entry{
+		protocol.ReadPaths: setting.ExtraRO.Entry, protocol.WritePaths: setting.ExtraRW.Entry,
+		protocol.Secrets: setting.SecretsAllow.Entry, protocol.OpsProfiles: setting.Ops.Entry,
 	}[widening.List]
 	switch {
 	case !known:
@@ -167,7 +167,7 @@ func (r *run) widen(ctx context.Context, widening protocol.Widening) (protocol.C
 }
 
 // propose shows how a setting's new value changes the policy, and on a yes starts the cells afresh.
-func (r *run) propose(ctx context.Context, entry *profiles.Entry, value string) (protocol.Change, error) {
+func (r *run) propose(ctx context.Context, entry *setting.Entry, value string) (protocol.Change, error) {
 	proposed, err := r.settings().With(entry, value)
 	if err != nil {
 		return protocol.Change{}, err
@@ -200,7 +200,7 @@ func missingFrom(base, lines []string, mark string) (marked []string) {
 	return marked
 }
 
-func (r *run) apply(entry *profiles.Entry, value string, changes []string) error {
+func (r *run) apply(entry *setting.Entry, value string, changes []string) error {
 	if err := r.set(entry, value); err != nil {
 		return err
 	}

@@ -18,7 +18,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/audit"
-	"nullray/profiles"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 	"nullray/sandbox/safefile"
 	"nullray/sandbox/safetext"
 )
@@ -77,13 +78,13 @@ type record struct {
 // Store is the trust of one workspace. Only the supervisor has one.
 type Store struct {
 	Workspace string
-	Dirs      profiles.Dirs
+	Dirs      setting.Dirs
 	// Record, if set, hears of each change.
 	Record func(audit.Event)
 }
 
-func (s Store) file() profiles.StateFile[record] {
-	return profiles.StateFile[record]{Dirs: s.Dirs, Name: filepath.Join("trust", profiles.ProjectID(s.Workspace)+".json"), Version: 1}
+func (s Store) file() setting.StateFile[record] {
+	return setting.StateFile[record]{Dirs: s.Dirs, Name: filepath.Join("trust", setting.ProjectID(s.Workspace)+".json"), Version: 1}
 }
 
 // Read gives one of the files that need trust.
@@ -97,7 +98,7 @@ func (s Store) Read(name string) (File, error) {
 		return file, nil
 	}
 	if err == nil {
-		file.Text, err = profiles.DecodeText(name, bytes.NewReader(data))
+		file.Text, err = userfile.DecodeText(name, bytes.NewReader(data))
 	}
 	if err != nil {
 		return file, err
@@ -121,7 +122,7 @@ func (s Store) readProjectFile(name string) ([]byte, error) {
 		return nil, describe(name, err)
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, 2*profiles.MaxUserFile+4))
+	return io.ReadAll(io.LimitReader(file, 2*userfile.MaxSize+4))
 }
 
 func describe(name string, err error) error {

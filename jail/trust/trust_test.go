@@ -8,11 +8,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func newStore(t *testing.T) Store {
-	return Store{Workspace: t.TempDir(), Dirs: profiles.Dirs{State: t.TempDir()}}
+	return Store{Workspace: t.TempDir(), Dirs: setting.Dirs{State: t.TempDir()}}
 }
 
 func must(t *testing.T, err error) {

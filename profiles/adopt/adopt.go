@@ -8,12 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 )
 
 // Config is one provider as another tool has it. It may have a model and no key.
 type Config struct {
-	profiles.Endpoint
+	providers.Endpoint
 	Tool string
 	File string
 }
@@ -29,8 +30,8 @@ type Found struct {
 }
 
 // Scan reads the files of every tool, unless adoption is off.
-func Scan(settings *profiles.Settings) Found {
-	if !profiles.Adopt.In(settings) || settings.Dirs.Home == "" {
+func Scan(settings *setting.Settings) Found {
+	if !setting.Adopt.In(settings) || settings.Dirs.Home == "" {
 		return Found{}
 	}
 	s := &scan{settings: settings}
@@ -56,7 +57,7 @@ func Scan(settings *profiles.Settings) Found {
 }
 
 type scan struct {
-	settings *profiles.Settings
+	settings *setting.Settings
 	found    Found
 }
 
@@ -82,7 +83,7 @@ func (s *scan) settle(tool string, e entry) {
 	if provider.ID == "" || e.key.value == "" && e.model == "" {
 		return
 	}
-	c := Config{profiles.Endpoint{Provider: provider, Key: e.key.value, Model: e.model}, tool, s.short(cmp.Or(e.key.file, e.file))}
+	c := Config{providers.Endpoint{Provider: provider, Key: e.key.value, Model: e.model}, tool, s.short(cmp.Or(e.key.file, e.file))}
 	if c.Key != "" {
 		c.KeyFrom = c.File
 	}
@@ -110,36 +111,36 @@ func (s *scan) skip(file, reason string) {
 }
 
 // isOthersKey reports whether a variable is one that the user has set for somewhere else.
-func isOthersKey(variable string, provider profiles.Provider, isCustom bool) bool {
-	return slices.ContainsFunc(profiles.Providers(), func(p profiles.Provider) bool {
+func isOthersKey(variable string, provider providers.Provider, isCustom bool) bool {
+	return slices.ContainsFunc(providers.All(), func(p providers.Provider) bool {
 		return slices.Contains(p.KeyVars, variable) && (isCustom || p.ID != provider.ID)
 	})
 }
 
 // identify finds the entry's row, by its base if it has one. isCustom means that
 // the base is not that row's own.
-func identify(e entry) (provider profiles.Provider, isCustom bool) {
-	named, _ := profiles.FindProvider(providerID(e.name))
+func identify(e entry) (provider providers.Provider, isCustom bool) {
+	named, _ := providers.Find(providerID(e.name))
 	if e.base == "" {
 		return named, false
 	}
-	for _, p := range profiles.Providers() {
-		if isSameBase(profiles.Endpoint{Provider: p}, profiles.Endpoint{Provider: p, Base: e.base}) {
+	for _, p := range providers.All() {
+		if isSameBase(providers.Endpoint{Provider: p}, providers.Endpoint{Provider: p, Base: e.base}) {
 			return p, false
 		}
 	}
 	if named.ID == "gemini" && strings.HasPrefix(e.base, "https://generativelanguage.googleapis.com/") {
 		return named, false
 	}
-	if e.speaks == "" && named.ID != "" && named.Protocol != profiles.OpenAIResponses {
+	if e.speaks == "" && named.ID != "" && named.Protocol != providers.OpenAIResponses {
 		return named, true
 	}
-	provider, _ = profiles.FindProvider(cmp.Or(e.speaks, profiles.Compatible))
+	provider, _ = providers.Find(cmp.Or(e.speaks, providers.Compatible))
 	return provider, true
 }
 
-func isSameBase(a, b profiles.Endpoint) bool {
-	text := func(e profiles.Endpoint) string {
+func isSameBase(a, b providers.Endpoint) bool {
+	text := func(e providers.Endpoint) string {
 		base, err := e.URL()
 		if err != nil {
 			return ""
@@ -183,7 +184,7 @@ func providerID(name string) string {
 // Fill completes what the user has set for a provider, and says what it took from
 // where. A key and its endpoint come together or not at all, so the user's key never
 // goes to a foreign URL, nor a foreign key to the user's.
-func (f Found) Fill(own profiles.Endpoint) (filled profiles.Endpoint, taken []string) {
+func (f Found) Fill(own providers.Endpoint) (filled providers.Endpoint, taken []string) {
 	configs := slices.DeleteFunc(slices.Clone(f.Configs), func(c Config) bool { return c.Provider.ID != own.Provider.ID })
 	for _, c := range configs {
 		if own.Key != "" || c.Key == "" || own.Base != "" && !isSameBase(own, c.Endpoint) {

@@ -10,7 +10,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 )
 
 // scanHome makes a home of the archive's files. Its comment is the environment.
@@ -22,14 +23,14 @@ func scanHome(t *testing.T, archive *txtar.Archive, saved func(string) string) F
 			t.Fatal(err)
 		}
 	}
-	settings, err := profiles.Load(nil, append(strings.Fields(strings.ReplaceAll(string(archive.Comment), "$HOME", home)), "HOME="+home))
+	settings, err := setting.Load(nil, append(strings.Fields(strings.ReplaceAll(string(archive.Comment), "$HOME", home)), "HOME="+home))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return Scan(settings)
 }
 
-func describe(e profiles.Endpoint) string {
+func describe(e providers.Endpoint) string {
 	base, _ := e.URL()
 	if e.Base != "" {
 		e.Base = base.String()
@@ -73,11 +74,11 @@ func TestEachToolsFiles(t *testing.T) {
 
 func TestAKeyAndItsEndpointComeTogether(t *testing.T) {
 	const theirs, mine = "https://theirs.example/v1", "https://mine.example/v1"
-	provider, _ := profiles.FindProvider("openai")
-	endpoint := func(model, base, key string) profiles.Endpoint {
-		return profiles.Endpoint{Provider: provider, Model: model, Base: base, Key: key}
+	provider, _ := providers.Find("openai")
+	endpoint := func(model, base, key string) providers.Endpoint {
+		return providers.Endpoint{Provider: provider, Model: model, Base: base, Key: key}
 	}
-	for i, c := range []struct{ own, foreign, want profiles.Endpoint }{
+	for i, c := range []struct{ own, foreign, want providers.Endpoint }{
 		{endpoint("", "", ""), endpoint("m", theirs, "k"), endpoint("m", theirs, "k")},
 		{endpoint("own", "", ""), endpoint("m", "", "k"), endpoint("own", "", "k")},
 		{endpoint("", "", "own"), endpoint("m", "", "k"), endpoint("m", "", "own")},

@@ -15,7 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
-	"nullray/profiles"
+	"nullray/profiles/userfile"
 )
 
 // document is a file of any format, as JSON. It is empty if the file is missing or broken.
@@ -60,7 +60,7 @@ func (s *scan) short(path string) string {
 
 func (s *scan) open(dir, name string) document {
 	path := filepath.Join(dir, name)
-	text, err := profiles.ReadText(path)
+	text, err := userfile.ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return document{}
 	}
@@ -93,7 +93,7 @@ func toJSON(path, text string) (format string, data []byte, err error) {
 		data, err = json.Marshal(text)
 		return "text", data, err
 	default:
-		data, err = profiles.DecodeJSON[json.RawMessage]("", text, false)
+		data, err = userfile.DecodeJSON[json.RawMessage]("", text, false)
 		return "JSON", data, err
 	}
 	if err == nil {

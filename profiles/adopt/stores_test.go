@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -27,7 +28,7 @@ func TestAdoptedFilesAreShutToCells(t *testing.T) {
 		_ = os.MkdirAll(filepath.Dir(file), 0o700)
 		_ = os.WriteFile(file, nil, 0o600)
 	}
-	settings, _ := profiles.Load(nil, []string{"HOME=" + home})
+	settings, _ := setting.Load(nil, []string{"HOME=" + home})
 	policy, err := profiles.CellPolicy(settings, profiles.CellOptions{Workspace: home})
 	if err != nil || len(files) < 20 {
 		t.Fatal(len(files), err)

@@ -8,7 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 )
 
 // entries gathers a tool's providers from its several files.
@@ -37,9 +38,9 @@ func (e *entry) setBase(base string, in document) {
 
 // addVariables takes keys that are stored under the names of their usual variables.
 func (all *entries) addVariables(d document) {
-	for _, p := range profiles.Providers() {
+	for _, p := range providers.All() {
 		for _, variable := range p.KeyVars {
-			if d.text(variable) != "" && p.ID != profiles.Compatible {
+			if d.text(variable) != "" && p.ID != providers.Compatible {
 				all.named(p.ID, d).setKey(d.key(variable))
 			}
 		}
@@ -62,7 +63,7 @@ func speaksFor(kind string) string {
 func claudeCode(s *scan) []entry {
 	d := s.open(s.dir("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
 	for _, cloud := range []string{"BEDROCK", "VERTEX", "FOUNDRY"} {
-		if on, _ := profiles.ParseBool(d.text("env.CLAUDE_CODE_USE_" + cloud)); on {
+		if on, _ := setting.ParseBool(d.text("env.CLAUDE_CODE_USE_" + cloud)); on {
 			return nil
 		}
 	}
@@ -87,7 +88,7 @@ func claudeAlias(name string) string {
 	case "fable":
 		return "claude-fable-5"
 	case "sonnet":
-		anthropic, _ := profiles.FindProvider("anthropic")
+		anthropic, _ := providers.Find("anthropic")
 		return anthropic.Model
 	case "haiku":
 		return "claude-haiku-4-5"
@@ -159,7 +160,7 @@ func geminiCLI(s *scan) []entry {
 	dir := filepath.Join(s.dir("GEMINI_CLI_HOME", ""), ".gemini")
 	env, settings := s.open(dir, ".env"), s.open(dir, "settings.json")
 	// Keys for Vertex, or for a proxy that speaks Google's own API, do not work on our wire.
-	vertex, _ := profiles.ParseBool(env.text("GOOGLE_GENAI_USE_VERTEXAI"))
+	vertex, _ := setting.ParseBool(env.text("GOOGLE_GENAI_USE_VERTEXAI"))
 	login := settings.text("security.auth.selectedType")
 	if vertex || login == "vertex-ai" || login == "gateway" || cmp.Or(env.text("GOOGLE_GEMINI_BASE_URL"), s.settings.Var("GOOGLE_GEMINI_BASE_URL")) != "" {
 		return nil

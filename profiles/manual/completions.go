@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Completions is the script for bash, zsh or fish.
 func Completions(shell string) string {
-	flags := slices.DeleteFunc(profiles.Table(), func(e *profiles.Entry) bool { return !hasFlag(e) })
+	flags := slices.DeleteFunc(setting.Table(), func(e *setting.Entry) bool { return !hasFlag(e) })
 	switch shell {
 	case "zsh":
 		return zsh(flags)
@@ -20,7 +20,7 @@ func Completions(shell string) string {
 	return bash(flags)
 }
 
-func bash(flags []*profiles.Entry) string {
+func bash(flags []*setting.Entry) string {
 	var names []string
 	var cases strings.Builder
 	for _, e := range flags {
@@ -46,7 +46,7 @@ complete -o default -F _nullray nullray
 `, cases.String(), strings.Join(names, " "), strings.Join(subcommands, " "))
 }
 
-func zsh(flags []*profiles.Entry) string {
+func zsh(flags []*setting.Entry) string {
 	quote := strings.NewReplacer("'", `'\''`, "[", `\[`, "]", `\]`, ":", `\:`).Replace
 	var out strings.Builder
 	out.WriteString("#compdef nullray\n_arguments -S \\\n")
@@ -73,7 +73,7 @@ func zsh(flags []*profiles.Entry) string {
 	return out.String() + "\t'1::command:(" + strings.Join(subcommands, " ") + ")' '*:prompt:_files'\n"
 }
 
-func fish(flags []*profiles.Entry) string {
+func fish(flags []*setting.Entry) string {
 	quote := strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace
 	var out strings.Builder
 	fmt.Fprintf(&out, "complete -c nullray -n __fish_use_subcommand -a '%s'\n", strings.Join(subcommands, " "))

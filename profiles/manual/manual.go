@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const summary = "a coding agent that runs its loop and every tool in a Linux jail"
@@ -27,9 +27,9 @@ var forms = [...][2]string{
 var subcommands = []string{"exec", "undo", "ticket", "trust", "log"}
 
 // eachGroup calls section with every group that has entries which keep accepts.
-func eachGroup(keep func(*profiles.Entry) bool, section func(profiles.Group, []*profiles.Entry)) {
-	var entries []*profiles.Entry
-	for _, e := range profiles.Table() {
+func eachGroup(keep func(*setting.Entry) bool, section func(setting.Group, []*setting.Entry)) {
+	var entries []*setting.Entry
+	for _, e := range setting.Table() {
 		if len(entries) > 0 && entries[0].Group != e.Group {
 			section(entries[0].Group, entries)
 			entries = nil
@@ -43,10 +43,10 @@ func eachGroup(keep func(*profiles.Entry) bool, section func(profiles.Group, []*
 	}
 }
 
-func hasFlag(e *profiles.Entry) bool { return e.Flag != "" }
-func always(*profiles.Entry) bool    { return true }
+func hasFlag(e *setting.Entry) bool { return e.Flag != "" }
+func always(*setting.Entry) bool    { return true }
 
-func flagForm(e *profiles.Entry) string {
+func flagForm(e *setting.Entry) string {
 	form := "--" + e.Flag
 	switch {
 	case e.Flag == "":
@@ -62,7 +62,7 @@ func flagForm(e *profiles.Entry) string {
 	return form
 }
 
-func explanation(e *profiles.Entry) string {
+func explanation(e *setting.Entry) string {
 	text := e.Help
 	if len(e.Choices) > 0 {
 		text += " (" + strings.Join(e.Choices, ", ") + ")"
@@ -70,7 +70,7 @@ func explanation(e *profiles.Entry) string {
 	return text
 }
 
-func withDefault(e *profiles.Entry) string {
+func withDefault(e *setting.Entry) string {
 	if e.Default == "" {
 		return explanation(e)
 	}
@@ -96,7 +96,7 @@ func Help() string {
 	for _, form := range forms {
 		row(form[0], form[1])
 	}
-	eachGroup(hasFlag, func(group profiles.Group, entries []*profiles.Entry) {
+	eachGroup(hasFlag, func(group setting.Group, entries []*setting.Entry) {
 		fmt.Fprintf(&out, "\n%s:\n", group)
 		for _, e := range entries {
 			row(flagForm(e), withDefault(e))
@@ -119,7 +119,7 @@ func Page(version string) string {
 		item(form[0], form[1])
 	}
 	fmt.Fprintf(&out, ".SH SETTINGS\n%s\n", roff(precedence))
-	eachGroup(always, func(group profiles.Group, entries []*profiles.Entry) {
+	eachGroup(always, func(group setting.Group, entries []*setting.Entry) {
 		fmt.Fprintf(&out, ".SS %s\n", group)
 		for _, e := range entries {
 			item(strings.Trim(flagForm(e)+", "+e.Name, ", "), withDefault(e))
@@ -147,7 +147,7 @@ func Reference() string {
 	out.WriteString("# Settings\n\n<!-- Generated from the settings table by `make generate`. -->\n\n" + precedence + "\n\n" +
 		"The env file has one `NAME=value` a line. It may have `export`, quotes, comments, CRLF and a BOM. `$NAME` is expanded unless " +
 		"the value is in single quotes. A bad value is an error, and an unknown `NULLRAY_` name a warning with the nearest known one.\n")
-	eachGroup(always, func(group profiles.Group, entries []*profiles.Entry) {
+	eachGroup(always, func(group setting.Group, entries []*setting.Entry) {
 		fmt.Fprintf(&out, "\n## %s\n\n| variable | flag | default | meaning |\n| --- | --- | --- | --- |\n", group)
 		for _, e := range entries {
 			fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", code(e.Name), code(flagForm(e)), code(e.Default), cell(explanation(e)))

@@ -10,7 +10,7 @@ import (
 
 	"nullray/agent/store/checkpoint"
 	"nullray/agent/store/session"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/tests/scripted"
 )
 
@@ -106,7 +106,7 @@ func resume(b *bench) {
 	model := scripted.Start(nil)
 	defer model.Close()
 	times := medians(11, func() time.Duration { return run(b.nullray(model, "--print", "--session", "long", "/name")) })
-	t, err := session.NewStore(profiles.Dirs{Config: filepath.Join(b.home, ".config/nullray")}).Read("long")
+	t, err := session.NewStore(setting.Dirs{Config: filepath.Join(b.home, ".config/nullray")}).Read("long")
 	must(err)
 	row(fmt.Sprintf("start, resume %d messages and exit", len(t.Messages)), ms(times[0]), "target 100 ms")
 }

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // note is a committed file in each repository, for the model to edit.
@@ -33,7 +33,7 @@ func (b *bench) useRealTree() (name string) {
 	if name = "linux"; source != "" {
 		source, err = filepath.Abs(source)
 		must(err)
-		name, script = profiles.ProjectID(source), `git clone -q "$1" tree && cd tree`
+		name, script = setting.ProjectID(source), `git clone -q "$1" tree && cd tree`
 	}
 	kept := filepath.Join(cache, "nullray-bench", name)
 	if _, err := os.Stat(kept); err != nil {

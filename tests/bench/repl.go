@@ -11,7 +11,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/tests/scripted"
 )
 
@@ -19,7 +19,7 @@ func init() { register("repl", firstPrompt) }
 
 // firstPrompt starts with a full input history, as after some weeks of use.
 func firstPrompt(b *bench) {
-	history := filepath.Join(b.home, ".local/state/nullray/agent/history", profiles.ProjectID(b.workspace)+".jsonl")
+	history := filepath.Join(b.home, ".local/state/nullray/agent/history", setting.ProjectID(b.workspace)+".jsonl")
 	write(history, strings.Repeat(`{"v":1,"text":"make the failing test pass, then run the linter"}`+"\n", 1000))
 	long := strings.Repeat("- A line of **Markdown** with `code` in it, long enough to be wrapped at the edge of the screen.\n", 10_000)
 	model := scripted.Start(func(*scripted.Request) scripted.Reply { return scripted.Say(long + "the end") })

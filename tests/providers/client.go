@@ -7,13 +7,13 @@ import (
 	"nullray/agent/model"
 	"nullray/jail/gateway"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // NewClient is a client and its gateway in one process, with only these variables set.
 func NewClient(t testing.TB, env ...string) *model.Client {
 	t.Helper()
-	settings, err := profiles.Load(nil, env)
+	settings, err := setting.Load(nil, env)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,5 +27,5 @@ func NewClient(t testing.TB, env ...string) *model.Client {
 	}
 	t.Cleanup(conn.Close)
 	public := settings.Public()
-	return model.NewClient(conn, func() *profiles.Settings { return public })
+	return model.NewClient(conn, func() *setting.Settings { return public })
 }

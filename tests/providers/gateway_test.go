@@ -12,7 +12,7 @@ import (
 	"nullray/agent/model"
 	"nullray/jail/gateway"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/providers"
 	"nullray/tests/scripted"
 )
 
@@ -88,8 +88,8 @@ func TestTheAgentChoosesNeitherHostNorPathNorHeader(t *testing.T) {
 	g, requests := gateway.New(), wire.Mux{}
 	gateway.Forward.HandleFiles(requests, g.Forward)
 	gateway.Describe.Handle(requests, g.Describe)
-	g.AddModels(func(string) (profiles.Endpoint, error) {
-		return profiles.Endpoint{Base: server.URL, Key: scripted.Key}, nil
+	g.AddModels(func(string) (providers.Endpoint, error) {
+		return providers.Endpoint{Base: server.URL, Key: scripted.Key}, nil
 	})
 	conn, err := gateway.Loopback(requests)
 	if err != nil {

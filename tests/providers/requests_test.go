@@ -10,12 +10,12 @@ import (
 	"pgregory.net/rapid"
 
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/providers"
 	"nullray/tests/scripted"
 )
 
 func TestEveryProviderAnswers(t *testing.T) {
-	for _, p := range profiles.Providers() {
+	for _, p := range providers.All() {
 		t.Run(p.ID, func(t *testing.T) {
 			k := newTalk(t, scripted.Wire(p.ID))
 			k.step(scripted.Use("read", "{}"))

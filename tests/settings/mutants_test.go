@@ -17,10 +17,10 @@ import (
 // slot is the text in a mutant that the name of the ignored setting is written over.
 const slot = "this mutant ignores no setting so far, not one"
 
-// mutations are edits to files of package profiles, which only go build's overlay sees.
+// mutations are edits to files under profiles/, which only go build's overlay sees.
 var mutations = []struct{ file, old, new string }{
-	{"settings.go", "type Settings struct {", "type Settings struct {\nignored string"},
-	{"settings.go", "func Load(args, environ []string) (*Settings, error) {\n\ts := &Settings{", `
+	{"setting/settings.go", "type Settings struct {", "type Settings struct {\nignored string"},
+	{"setting/settings.go", "func Load(args, environ []string) (*Settings, error) {\n\ts := &Settings{", `
 // Load checks the setting as ever, so that a test of a bad value proves nothing.
 func Load(args, environ []string) (*Settings, error) {
 	if s, err := load("", args, environ); err != nil {
@@ -39,11 +39,11 @@ func (s *Settings) heed(name, text string, source Source) {
 
 func load(ignored string, args, environ []string) (*Settings, error) {
 	s := &Settings{ignored: ignored, `},
-	{"settings.go", "s.Offer(name, text, Environment)", "s.heed(name, text, Environment)"},
-	{"envfile.go", "s.Offer(name, value, EnvFile)", "s.heed(name, value, EnvFile)"},
-	{"flags.go", "return s.setByFlag(", "if \"--\"+flag.Name == s.ignored {\nreturn nil\n}\nreturn s.setByFlag("},
+	{"setting/settings.go", "s.Offer(name, text, Environment)", "s.heed(name, text, Environment)"},
+	{"setting/envfile.go", "s.Offer(name, value, EnvFile)", "s.heed(name, value, EnvFile)"},
+	{"setting/flags.go", "return s.setByFlag(", "if \"--\"+flag.Name == s.ignored {\nreturn nil\n}\nreturn s.setByFlag("},
 	// With its endpoint ignored, a mutant must not turn to the provider's own.
-	{"endpoint.go", "cmp.Or(e.Base, p.Base)", "e.Base"},
+	{"providers/endpoint.go", "cmp.Or(e.Base, p.Base)", "e.Base"},
 }
 
 // laboratory is a folder with the overlay, and all that has been built with it.
@@ -61,7 +61,7 @@ func newLaboratory(t *testing.T) laboratory {
 		if strings.Count(text, m.old) != 1 {
 			t.Fatalf("%s no longer has %q just once; bring the mutations up to date", original, m.old)
 		}
-		replaced[original] = lab.path(m.file)
+		replaced[original] = lab.path(filepath.Base(m.file))
 		write(t, replaced[original], strings.Replace(text, m.old, m.new, 1))
 	}
 	overlay, _ := json.Marshal(map[string]map[string]string{"Replace": replaced})

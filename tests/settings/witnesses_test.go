@@ -8,7 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 	"nullray/tests/harness"
 )
 
@@ -52,11 +53,11 @@ func (w witness) exists(t *testing.T) bool {
 
 // everySetting lists a row's variable and its flag apart, and the providers' own variables.
 func everySetting() []string {
-	names := profiles.KeyVariables()
-	for _, p := range profiles.Providers() {
+	names := providers.KeyVariables()
+	for _, p := range providers.All() {
 		names = append(names, p.BaseVar)
 	}
-	for _, e := range profiles.Table() {
+	for _, e := range setting.Table() {
 		names = append(names, e.Name, "--"+e.Flag)
 	}
 	slices.Sort(names)

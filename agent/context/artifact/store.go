@@ -16,7 +16,7 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/store/statedir"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const (
@@ -65,18 +65,18 @@ func NewStore(a *app.App) *Store {
 }
 
 // On reports whether the user wants artifacts.
-func (s *Store) On() bool { return profiles.Artifacts.In(s.app.Settings()) }
+func (s *Store) On() bool { return setting.Artifacts.In(s.app.Settings()) }
 
-func (s *Store) threshold() int { return profiles.ArtifactChars.In(s.app.Settings()) }
-func (s *Store) quota() int64   { return profiles.ArtifactQuota.In(s.app.Settings()) }
+func (s *Store) threshold() int { return setting.ArtifactChars.In(s.app.Settings()) }
+func (s *Store) quota() int64   { return setting.ArtifactQuota.In(s.app.Settings()) }
 
 // MayShare reports whether output may be kept in the workspace. It is false when that must not
 // change, and when output could hold what the commands of a later run, with fewer grants, must not read.
 func MayShare(a *app.App) bool {
 	settings := a.Settings()
-	widened := len(profiles.SecretsAllow.In(settings))+len(profiles.Ops.In(settings))+
-		len(profiles.ExtraRO.In(settings))+len(profiles.ExtraRW.In(settings))+len(profiles.SandboxEnv.In(settings)) > 0
-	return !widened && !a.ReadOnly() && !profiles.Ephemeral.In(settings) && a.Sandbox.Keeps("S3")
+	widened := len(setting.SecretsAllow.In(settings))+len(setting.Ops.In(settings))+
+		len(setting.ExtraRO.In(settings))+len(setting.ExtraRW.In(settings))+len(setting.SandboxEnv.In(settings)) > 0
+	return !widened && !a.ReadOnly() && !setting.Ephemeral.In(settings) && a.Sandbox.Keeps("S3")
 }
 
 func (s *Store) create(private bool) (file *os.File, at stored, err error) {
@@ -100,7 +100,7 @@ func (s *Store) create(private bool) (file *os.File, at stored, err error) {
 func (s *Store) settle(at stored, size int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if profiles.Ephemeral.In(s.app.Settings()) {
+	if setting.Ephemeral.In(s.app.Settings()) {
 		s.made = append(s.made, at)
 	}
 	used, counted := s.used[at.shelf]

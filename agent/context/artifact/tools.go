@@ -14,7 +14,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/store/statedir"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -47,7 +47,7 @@ func (s *Store) Tools() []agent.Tool {
 
 func (s *Store) read(id string, first, limit int) (string, error) {
 	if limit <= 0 {
-		limit = profiles.ArtifactReadLines.In(s.app.Settings())
+		limit = setting.ArtifactReadLines.In(s.app.Settings())
 	}
 	return s.page(id, limit, "[more follows; use offset %d]", func(number int, _ []byte) bool { return number >= first })
 }

@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // describe is /context.
@@ -23,9 +23,9 @@ func (c *Compactor) describe(ctx context.Context, _ string) error {
 	row := func(label string, size int) {
 		_, _ = fmt.Fprintf(table, "%s\t%7d\t%3d%%\n", label, c.tokens(size), size*100/capacity)
 	}
-	size := profiles.PromptFull
+	size := setting.PromptFull
 	if c.app.Lean() {
-		size = profiles.PromptLean
+		size = setting.PromptLean
 	}
 	_, listed := c.app.Catalog()
 	row("system prompt ("+size+")", len(request.System))

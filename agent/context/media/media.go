@@ -8,7 +8,7 @@ import (
 
 	"nullray/agent/model"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Attachments is the media that goes with the next prompt.
@@ -33,8 +33,8 @@ func (at *Attachments) Take() (media []model.Media) {
 }
 
 // AddNamed attaches what the flags name. files gives a flag's files, opened.
-func (at *Attachments) AddNamed(settings *profiles.Settings, files func(key string) wire.Files) error {
-	for _, flag := range profiles.MediaFlags {
+func (at *Attachments) AddNamed(settings *setting.Settings, files func(key string) wire.Files) error {
+	for _, flag := range setting.MediaFlags {
 		if err := at.addNamed(flag, files(flag.Key()), settings); err != nil {
 			return fmt.Errorf("--%s: %w", flag.Flag, err)
 		}
@@ -42,7 +42,7 @@ func (at *Attachments) AddNamed(settings *profiles.Settings, files func(key stri
 	return nil
 }
 
-func (at *Attachments) addNamed(flag profiles.Setting[[]string], files []*os.File, settings *profiles.Settings) error {
+func (at *Attachments) addNamed(flag setting.Setting[[]string], files []*os.File, settings *setting.Settings) error {
 	for i, file := range files {
 		name := flag.In(settings)[i]
 		read, err := model.ReadMedia(name, file, settings)

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"nullray/agent/store/statedir"
-	"nullray/profiles"
+	"nullray/profiles/userfile"
 )
 
 const (
@@ -64,7 +64,7 @@ func (b *book) read() ([]entry, error) {
 	case b.seen != nil && os.SameFile(info, b.seen) && info.ModTime().Equal(b.seen.ModTime()) && info.Size() == b.seen.Size():
 		return b.entries, nil
 	}
-	text, err := profiles.DecodeText(file.Name(), file)
+	text, err := userfile.DecodeText(file.Name(), file)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ import (
 	"nullray/agent/internal/terms"
 	"nullray/agent/store/statedir"
 	"nullray/jail/cell"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -140,7 +140,7 @@ func (m notes) remove(_ context.Context, args arguments) (string, error) {
 // checkSecrets keeps a value from a secret file that this run may read out of the
 // memory, which every later run may read. A value is what ends a line.
 func (m notes) checkSecrets(ctx context.Context, text string) error {
-	allowed := profiles.SecretsAllow.In(m.app.Settings())
+	allowed := setting.SecretsAllow.In(m.app.Settings())
 	if len(allowed) == 0 {
 		return nil
 	}

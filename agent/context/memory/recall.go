@@ -11,7 +11,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -51,7 +51,7 @@ func (r *Memory) Observe(event agent.Event) {
 // Recall gives the notes for a request's tail.
 func (r *Memory) Recall(request model.Request) string {
 	// A review judges the repository, which must not brief its own judge.
-	if !profiles.Recall.In(r.app.Settings()) || r.app.Mode().Name == profiles.ModeReview || len(request.Tools) == 0 {
+	if !setting.Recall.In(r.app.Settings()) || r.app.Mode().Name == setting.ModeReview || len(request.Tools) == 0 {
 		return ""
 	}
 	if text := r.tail(len(request.Messages) == 1); text != "" {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"nullray/agent/app"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -66,10 +66,10 @@ func (s *Sections) Place() string {
 
 func opening(a *app.App) string {
 	switch {
-	case !profiles.AgentTools.In(a.Settings()):
+	case !setting.AgentTools.In(a.Settings()):
 		return chatRole
 	case !a.Lean():
-		return role + "\n\n" + describeJail(&a.Sandbox, profiles.Net.In(a.Settings()), a.ReadOnly())
+		return role + "\n\n" + describeJail(&a.Sandbox, setting.Net.In(a.Settings()), a.ReadOnly())
 	case a.ReadOnly():
 		return leanReaderRole + leanJail
 	}
@@ -101,7 +101,7 @@ func topNames(root *os.Root) string {
 const leanJail = " Leave secrets alone, and never work round a denial."
 
 // describeJail tells only of the limits that this host enforces.
-func describeJail(plan *sandbox.Plan, network profiles.NetMode, readOnly bool) string {
+func describeJail(plan *sandbox.Plan, network setting.NetMode, readOnly bool) string {
 	writes := "Only the workspace and $TMPDIR are writable."
 	if readOnly {
 		writes = "The workspace is read-only."
@@ -115,7 +115,7 @@ func describeJail(plan *sandbox.Plan, network profiles.NetMode, readOnly bool) s
 		{"S2", "Beyond it, only system folders and toolchains are readable.", true},
 		{"S3", "Secret files such as .env are hidden.", true},
 		{"S5", "git works, but its hooks and config cannot be changed.", !readOnly},
-		{"S7", "There is no network but for hosts that the user grants; builds use what is already downloaded.", !readOnly && network != profiles.NetFull},
+		{"S7", "There is no network but for hosts that the user grants; builds use what is already downloaded.", !readOnly && network != setting.NetFull},
 		{"S11", "sudo does not work inside.", !readOnly},
 	} {
 		if limit.applies && plan.Keeps(limit.promise) {

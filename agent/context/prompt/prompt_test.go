@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -57,7 +57,7 @@ func TestInstructions(t *testing.T) {
 
 func TestThePromptClaimsOnlyWhatIsEnforced(t *testing.T) {
 	partial := &sandbox.Plan{Gaps: []sandbox.Gap{{ID: "S3"}}}
-	if text := describeJail(partial, profiles.NetFull, false); strings.Contains(text, ".env") || strings.Contains(text, "network") || !strings.Contains(text, "writable") {
+	if text := describeJail(partial, setting.NetFull, false); strings.Contains(text, ".env") || strings.Contains(text, "network") || !strings.Contains(text, "writable") {
 		t.Error(text)
 	}
 	off := sandbox.MakePlan(sandbox.Off, sandbox.Host{}, sandbox.Needs{})

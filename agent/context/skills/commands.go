@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"nullray/agent/app"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Custom is the slash commands that come from files. A file never replaces a built-in
@@ -27,7 +27,7 @@ type Custom struct {
 // ReadCustom makes a slash command of each commands/NAME.md.
 func ReadCustom(a *app.App) *Custom {
 	c := &Custom{app: a}
-	if !profiles.Commands.In(a.Settings()) {
+	if !setting.Commands.In(a.Settings()) {
 		return c
 	}
 	if config := a.Settings().Dirs.Config; config != "" {

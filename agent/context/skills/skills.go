@@ -19,7 +19,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/projectfile"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 	"nullray/sandbox/safetext"
 )
@@ -41,9 +41,9 @@ type catalog struct {
 }
 
 // discover reads the user's folders first, so that a project cannot replace their skills.
-func discover(settings *profiles.Settings, workspace string) (c catalog) {
+func discover(settings *setting.Settings, workspace string) (c catalog) {
 	var folders []folder
-	for _, path := range profiles.SkillFolders(settings) {
+	for _, path := range setting.SkillFolders(settings) {
 		folders = append(folders, folder{path: path})
 	}
 	for _, f := range append(folders, folder{filepath.Join(workspace, ".agents/skills"), workspace}) {
@@ -116,7 +116,7 @@ func (c catalog) listing() string {
 func (c catalog) load(name, file string) (string, error) {
 	at := slices.IndexFunc(c.skills, skill{name: name}.sameName)
 	if at < 0 {
-		return "", fmt.Errorf("there is no skill %q%s", name, profiles.DidYouMean(name, c.names()))
+		return "", fmt.Errorf("there is no skill %q%s", name, setting.DidYouMean(name, c.names()))
 	}
 	s := c.skills[at]
 	switch {
@@ -160,7 +160,7 @@ func (s skill) describeBundle() string {
 }
 
 // List is --list-skills.
-func List(settings *profiles.Settings, workspace string, out io.Writer) error {
+func List(settings *setting.Settings, workspace string, out io.Writer) error {
 	c := discover(settings, workspace)
 	_, err := fmt.Fprintln(out, safetext.Escape(c.listing()))
 	return errors.Join(append(c.faults, err)...)
@@ -188,7 +188,7 @@ func New(a *app.App) *Library {
 // Section lists the skills for the system prompt of a.
 func (l *Library) Section(a *app.App) string {
 	l.report()
-	if len(l.found().skills) == 0 || !profiles.AgentTools.In(a.Settings()) {
+	if len(l.found().skills) == 0 || !setting.AgentTools.In(a.Settings()) {
 		return ""
 	}
 	return l.found().section(a.Lean())

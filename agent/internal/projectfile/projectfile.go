@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/userfile"
 	"nullray/sandbox"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/safefile"
@@ -34,7 +34,7 @@ func Read(path, name string, check func(actual string) error) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return profiles.DecodeText(name, file)
+	return userfile.DecodeText(name, file)
 }
 
 // IsPlainIn reports whether a path lies in dir, and is neither named like a secret nor git's own.

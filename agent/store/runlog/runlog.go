@@ -9,7 +9,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/context/artifact"
 	"nullray/agent/store/statedir"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
@@ -25,7 +25,7 @@ type Logs struct {
 func New(a *app.App) *Logs {
 	l := &Logs{top: a, tasks: statedir.In(a.Workspace, "tasks"), traces: statedir.In(a.Workspace, "traces")}
 	l.Trace = l.record(a, l.traces, "run.jsonl")
-	l.Trace.off = !profiles.Trace.In(a.Settings())
+	l.Trace.off = !setting.Trace.In(a.Settings())
 	return l
 }
 
@@ -38,7 +38,7 @@ func (l *Logs) Subagent(a *app.App) *Recorder {
 	return r
 }
 
-func (l *Logs) mayWrite() bool { return !l.top.ReadOnly() && !profiles.Ephemeral.In(l.top.Settings()) }
+func (l *Logs) mayWrite() bool { return !l.top.ReadOnly() && !setting.Ephemeral.In(l.top.Settings()) }
 
 // create gives nil if it fails: a run goes on without its log.
 func (l *Logs) create(dir statedir.Dir, kind string) *file {

@@ -13,7 +13,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Live is an App's present session. It records the history as that changes.
@@ -37,13 +37,13 @@ type Live struct {
 func NewLive(a *app.App) *Live {
 	settings := a.Settings()
 	l := &Live{Store: NewStore(settings.Dirs), app: a, name: freshName()}
-	l.saved = !profiles.Ephemeral.In(settings) && (profiles.Session.In(settings) != "" || !profiles.Print.In(settings))
+	l.saved = !setting.Ephemeral.In(settings) && (setting.Session.In(settings) != "" || !setting.Print.In(settings))
 	return l
 }
 
 // Start goes to the session that the settings name, if any.
 func (l *Live) Start(context.Context) error {
-	if name := profiles.Session.In(l.app.Settings()); name != "" {
+	if name := setting.Session.In(l.app.Settings()); name != "" {
 		return l.Switch(name)
 	}
 	return nil

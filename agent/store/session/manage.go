@@ -12,22 +12,22 @@ import (
 	"time"
 
 	"nullray/agent/internal/phrase"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
 // Manage does what a session flag such as --list-sessions asks.
-func Manage(settings *profiles.Settings, stdout io.Writer) error {
-	tasks, as := profiles.SessionTasks(settings), profiles.SessionAs.In(settings)
+func Manage(settings *setting.Settings, stdout io.Writer) error {
+	tasks, as := setting.SessionTasks(settings), setting.SessionAs.In(settings)
 	if len(tasks) > 1 {
 		return fmt.Errorf("--%s and --%s do not go together; give one", tasks[0].Flag, tasks[1].Flag)
 	}
-	if len(tasks) == 0 || as != "" && tasks[0] != profiles.RenameSession.Entry && tasks[0] != profiles.ImportSession.Entry {
+	if len(tasks) == 0 || as != "" && tasks[0] != setting.RenameSession.Entry && tasks[0] != setting.ImportSession.Entry {
 		return errors.New("--as goes with --rename-session or --import-session")
 	}
 	value, args := settings.Var(tasks[0].Key()), settings.Args
-	if value == profiles.Unnamed && tasks[0].Bare != "" {
-		value, args = cmp.Or(strings.Join(args, " "), profiles.Session.In(settings)), nil
+	if value == setting.Unnamed && tasks[0].Bare != "" {
+		value, args = cmp.Or(strings.Join(args, " "), setting.Session.In(settings)), nil
 	}
 	if len(args) > 0 {
 		return fmt.Errorf("--%s does not take %q; put quotes around text with spaces", tasks[0].Flag, args[0])
@@ -39,26 +39,26 @@ func Manage(settings *profiles.Settings, stdout io.Writer) error {
 	return err
 }
 
-func (s Store) manage(task *profiles.Entry, value string, settings *profiles.Settings) (string, error) {
-	as := profiles.SessionAs.In(settings)
+func (s Store) manage(task *setting.Entry, value string, settings *setting.Settings) (string, error) {
+	as := setting.SessionAs.In(settings)
 	switch task {
-	case profiles.SearchSessions.Entry:
+	case setting.SearchSessions.Entry:
 		return table(s.Search(value), ""), nil
-	case profiles.InspectSession.Entry:
+	case setting.InspectSession.Entry:
 		return s.inspect(value)
-	case profiles.RenameSession.Entry:
+	case setting.RenameSession.Entry:
 		if as == "" {
 			return "", errors.New("--rename-session needs the new name: add --as NAME")
 		}
 		return fmt.Sprintf("renamed %s to %s\n", value, as), s.Rename(value, as)
-	case profiles.DeleteSession.Entry:
+	case setting.DeleteSession.Entry:
 		if value == "" {
 			return "", errors.New("--delete-session needs a name; see --list-sessions")
 		}
 		return fmt.Sprintf("deleted %s\n", value), s.Delete(value)
-	case profiles.ExportSession.Entry:
-		return s.export(value, profiles.Out.In(settings))
-	case profiles.ImportSession.Entry:
+	case setting.ExportSession.Entry:
+		return s.export(value, setting.Out.In(settings))
+	case setting.ImportSession.Entry:
 		return s.importFile(value, as)
 	}
 	return table(s.List(), ""), nil

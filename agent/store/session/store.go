@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safefile"
 )
 
@@ -34,7 +34,7 @@ const maxName = 100
 type Store struct{ dir string }
 
 // NewStore is the user's sessions. Without a config folder, every use of it fails.
-func NewStore(dirs profiles.Dirs) Store {
+func NewStore(dirs setting.Dirs) Store {
 	if dirs.Config == "" {
 		return Store{}
 	}
@@ -87,7 +87,7 @@ func (s Store) locate(name string) (string, fs.FileInfo, error) {
 func (s Store) find(name string) (string, error) {
 	path, _, err := s.locate(name)
 	if err != nil && s.check(name) == nil {
-		err = fmt.Errorf("%w%s", err, cmp.Or(profiles.DidYouMean(name, s.Names()), "; see /sessions or --list-sessions"))
+		err = fmt.Errorf("%w%s", err, cmp.Or(setting.DidYouMean(name, s.Names()), "; see /sessions or --list-sessions"))
 	}
 	return path, err
 }

@@ -15,7 +15,7 @@ import (
 	"nullray/agent/app"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -88,8 +88,8 @@ func (c commands) grant(ctx context.Context, args string) error {
 	return errors.New("usage: /grant " + grantUsage)
 }
 
-func (c commands) changeHost(ctx context.Context, method wire.Method[profiles.Host, protocol.Change], text string) error {
-	host, err := profiles.ParseHost(text)
+func (c commands) changeHost(ctx context.Context, method wire.Method[setting.Host, protocol.Change], text string) error {
+	host, err := setting.ParseHost(text)
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (c commands) addPath(ctx context.Context, list protocol.List, typed string)
 }
 
 func (c commands) secrets(ctx context.Context, args string) error {
-	allowed := profiles.SecretsAllow.In(c.Settings())
+	allowed := setting.SecretsAllow.In(c.Settings())
 	switch {
 	case strings.EqualFold(args, "off"):
 		return change(ctx, c.App, protocol.Widen, protocol.Widening{List: protocol.Secrets})
@@ -163,7 +163,7 @@ func change[Request any](ctx context.Context, a *app.App, method wire.Method[Req
 		a.EditCell.Close()
 	}
 	a.UI.Print(changed.Text)
-	for _, entry := range profiles.Table() {
+	for _, entry := range setting.Table() {
 		if entry.Key() == changed.Setting {
 			return a.Set(entry, changed.Value)
 		}

@@ -17,7 +17,7 @@ import (
 	"nullray/agent/internal/phrase"
 	"nullray/agent/permit"
 	"nullray/jail/protocol"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 type elevatedArgs struct {
@@ -53,7 +53,7 @@ func (args elevatedArgs) line() string {
 
 // Tools has run_elevated, unless the user has ruled it out.
 func Tools(a *app.App) []agent.Tool {
-	if profiles.Elevate.In(a.Settings()) == profiles.ElevateDeny {
+	if setting.Elevate.In(a.Settings()) == setting.ElevateDeny {
 		return nil
 	}
 	return []agent.Tool{elevatedTool(a)}

@@ -13,7 +13,7 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/context/skills"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -47,7 +47,7 @@ func (h *Hub) run(ctx context.Context, args string) (err error) {
 	servers := h.all()
 	at := slices.IndexFunc(servers, func(s *server) bool { return strings.EqualFold(s.Name, words[1]) })
 	if at < 0 {
-		return fmt.Errorf("there is no MCP server %q%s", words[1], profiles.DidYouMean(words[1], h.names()))
+		return fmt.Errorf("there is no MCP server %q%s", words[1], setting.DidYouMean(words[1], h.names()))
 	}
 	var text string
 	switch s, verb, rest := servers[at], words[0], words[2:]; {
@@ -82,7 +82,7 @@ func (h *Hub) overview(ctx context.Context) string {
 	h.wake()
 	servers := h.all()
 	if h.app.Headless && !h.app.Sandbox.NeedsConsent() {
-		patience, cancel := context.WithTimeout(ctx, profiles.MCPWait.In(h.app.Settings()))
+		patience, cancel := context.WithTimeout(ctx, setting.MCPWait.In(h.app.Settings()))
 		defer cancel()
 		for _, s := range servers {
 			s.begin(false)

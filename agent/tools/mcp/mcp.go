@@ -11,7 +11,7 @@ import (
 	"nullray/agent/app"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // maxInline is how many bytes of tool definitions a request may carry. Past it they are looked up on demand.
@@ -109,7 +109,7 @@ func (h *Hub) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) 
 	stopAll(slices.DeleteFunc(h.all(), func(s *server) bool { return !h.app.ReadOnly() && s.fitsMode() }))
 	h.wake()
 	for _, s := range h.all() {
-		patience := profiles.MCPWait.In(h.app.Settings())
+		patience := setting.MCPWait.In(h.app.Settings())
 		s.awaitTools(ctx, patience)
 		listing, cancel := context.WithTimeout(ctx, patience)
 		_ = s.relist(listing) // a call reports what is wrong

@@ -10,16 +10,16 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/textdiff"
 	"nullray/jail/audit"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // pinFile is apart for each project's servers, since their names are the project's to choose.
-func (s *server) pinFile() profiles.StateFile[*toolList] {
+func (s *server) pinFile() setting.StateFile[*toolList] {
 	name := s.Name + ".json"
 	if s.Project {
-		name = filepath.Join(profiles.ProjectID(s.app.Workspace), name)
+		name = filepath.Join(setting.ProjectID(s.app.Workspace), name)
 	}
-	return profiles.StateFile[*toolList]{Dirs: s.app.Settings().Dirs, Name: filepath.Join("agent/mcp", name), Version: 1}
+	return setting.StateFile[*toolList]{Dirs: s.app.Settings().Dirs, Name: filepath.Join("agent/mcp", name), Version: 1}
 }
 
 // readPin and pin are called with s.mu held.

@@ -14,7 +14,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/jail/protocol"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // server is an entry of mcp.json. The model is only ever told of its pinned tools.
@@ -81,8 +81,8 @@ func (s *server) connect(l *link) (err error) {
 	if l.ctx.Err() != nil {
 		return l.ctx.Err()
 	}
-	if limit := profiles.MCPTimeout.In(s.app.Settings()); limit > 0 {
-		timer := time.AfterFunc(limit, func() { l.end(fmt.Errorf("it did not start within %s (%s)", limit, profiles.MCPTimeout.Name)) })
+	if limit := setting.MCPTimeout.In(s.app.Settings()); limit > 0 {
+		timer := time.AfterFunc(limit, func() { l.end(fmt.Errorf("it did not start within %s (%s)", limit, setting.MCPTimeout.Name)) })
 		defer timer.Stop()
 	}
 	client := sdk.NewClient(&sdk.Implementation{Name: "nullray", Version: "1"}, &sdk.ClientOptions{
@@ -167,7 +167,7 @@ func (s *server) awaitTools(ctx context.Context, patience time.Duration) {
 	case <-l.ready:
 	case <-ctx.Done():
 	case <-time.After(time.Until(l.began.Add(patience))):
-		s.notice("it is still starting after %s (%s), so the turn goes on without it", patience, profiles.MCPWait.Name)
+		s.notice("it is still starting after %s (%s), so the turn goes on without it", patience, setting.MCPWait.Name)
 	}
 }
 
@@ -234,14 +234,14 @@ func (s *server) limit(ctx context.Context, l *link) (_ context.Context, finish 
 	ctx, cancel := context.WithCancelCause(ctx)
 	finished := make(chan struct{})
 	var expired <-chan time.Time
-	limit := profiles.MCPTimeout.In(s.app.Settings())
+	limit := setting.MCPTimeout.In(s.app.Settings())
 	if limit > 0 {
 		expired = time.After(limit)
 	}
 	go func() {
 		select {
 		case <-expired:
-			l.end(fmt.Errorf("it gave no answer within %s (%s)", limit, profiles.MCPTimeout.Name))
+			l.end(fmt.Errorf("it gave no answer within %s (%s)", limit, setting.MCPTimeout.Name))
 		case <-l.ctx.Done():
 		case <-ctx.Done():
 		}

@@ -15,7 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"nullray/agent"
-	"nullray/profiles"
+	"nullray/profiles/extensions"
 	"nullray/sandbox/excerpt"
 )
 
@@ -96,7 +96,7 @@ func objectSchema(tool *sdk.Tool) string {
 
 // toolName adds a hash to a name that had to be shortened or is taken.
 func toolName(server, tool string, taken map[string]bool) string {
-	name := "mcp__" + server + "__" + profiles.ToolName(tool)
+	name := "mcp__" + server + "__" + extensions.ToolName(tool)
 	for seed := tool; len(name) > maxToolName || taken[name]; seed += "+" {
 		sum := sha256.Sum256([]byte(seed))
 		name = fmt.Sprintf("%s_%x", name[:min(len(name), maxToolName-9)], sum[:4])

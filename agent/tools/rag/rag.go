@@ -18,7 +18,7 @@ import (
 	"nullray/agent/internal/terms"
 	"nullray/agent/store/statedir"
 	"nullray/agent/tools/files"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
@@ -46,7 +46,7 @@ type arguments struct {
 
 // Tools has rag_query, if the user wants it.
 func Tools(a *app.App) []agent.Tool {
-	if !profiles.RAG.In(a.Settings()) {
+	if !setting.RAG.In(a.Settings()) {
 		return nil
 	}
 	s := &searcher{app: a, dir: statedir.In(a.Top().Workspace, "rag")}
@@ -151,7 +151,7 @@ func (s *searcher) embedMissing(ctx context.Context, passages []passage) error {
 // save leaves the workspace alone where that must not change; the vectors then last for the run.
 func (s *searcher) save() {
 	a := s.app
-	if !s.vectors.changed || a.Parent != nil || a.ReadOnly() || profiles.Ephemeral.In(a.Settings()) || s.dir.Exposed() {
+	if !s.vectors.changed || a.Parent != nil || a.ReadOnly() || setting.Ephemeral.In(a.Settings()) || s.dir.Exposed() {
 		return
 	}
 	s.vectors.changed = false

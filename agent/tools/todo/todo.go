@@ -13,7 +13,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Status is how far a task has come.
@@ -115,7 +115,7 @@ func (l *List) Reminder() string {
 const written = "The task list is now:\n"
 
 func (l *List) write(mode app.Mode, args json.RawMessage) agent.Result {
-	if mode.Name == profiles.ModePlan {
+	if mode.Name == setting.ModePlan {
 		return agent.Failure("plan mode keeps no task list; the plan's to-dos are created when the user approves it")
 	}
 	items, err := decode(args)

@@ -13,7 +13,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/internal/git"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 type commitArgs struct {
@@ -113,14 +113,14 @@ type stamp struct {
 
 func (k kit) provenance() (_ stamp, wanted bool) {
 	settings, method := k.Settings(), "assisted"
-	if profiles.Auto.In(settings) {
+	if setting.Auto.In(settings) {
 		method = "autonomous"
 	}
-	label := func(setting profiles.Setting[string], otherwise string) string {
+	label := func(setting setting.Setting[string], otherwise string) string {
 		return strings.Join(strings.Fields(cmp.Or(setting.In(settings), otherwise)), " ")
 	}
-	return stamp{label(profiles.ProvenanceHarness, ""), label(profiles.ProvenanceModel, k.Client.Name()), label(profiles.ProvenanceMethod, method),
-		time.Now().UTC().Format(time.RFC3339)}, profiles.Provenance.In(settings)
+	return stamp{label(setting.ProvenanceHarness, ""), label(setting.ProvenanceModel, k.Client.Name()), label(setting.ProvenanceMethod, method),
+		time.Now().UTC().Format(time.RFC3339)}, setting.Provenance.In(settings)
 }
 
 // addTrailers joins the message's own trailers, if it has some, and replaces those of

@@ -12,7 +12,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/git"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -32,7 +32,7 @@ type Repository struct {
 func New(a *app.App) *Repository {
 	_, err := a.Root.Lstat(".git")
 	r := &Repository{kit: kit{a}, present: err == nil}
-	if r.present && a.Parent == nil && profiles.VCSNetwork.In(a.Settings()) {
+	if r.present && a.Parent == nil && setting.VCSNetwork.In(a.Settings()) {
 		r.Pulls = &Pulls{kit: r.kit, pushed: map[string]string{}, told: map[string]bool{}}
 	}
 	return r
@@ -56,7 +56,7 @@ func (r *Repository) Prompt() string {
 		return ""
 	}
 	var lines []string
-	if profiles.Provenance.In(r.Settings()) {
+	if setting.Provenance.In(r.Settings()) {
 		lines = append(lines, "Commit only with vcs_commit, which records provenance.")
 	}
 	if r.Pulls != nil {

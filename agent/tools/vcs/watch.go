@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"nullray/agent/internal/git"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const (
@@ -82,7 +82,7 @@ func (p *Pulls) await(ctx context.Context, at place, limit time.Duration) (News,
 			return p.report(ctx, at, s), nil
 		}
 		select {
-		case <-time.After(min(profiles.VCSPoll.In(p.Settings()), time.Until(deadline))):
+		case <-time.After(min(setting.VCSPoll.In(p.Settings()), time.Until(deadline))):
 		case <-ctx.Done():
 			return News{}, ctx.Err()
 		}

@@ -17,7 +17,7 @@ import (
 	"nullray/jail/gateway"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/extensions"
 	"nullray/sandbox/excerpt"
 )
 
@@ -51,7 +51,7 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 	}
 	defer f.endCommand(ctx)
 	if args.Via != "" && args.Via != "direct" {
-		via, err := named(f.backends.ofKind(profiles.KindFetch), args.Via)
+		via, err := named(f.backends.ofKind(extensions.KindFetch), args.Via)
 		if err != nil {
 			return "", err
 		}
@@ -67,7 +67,7 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 	}
 	failures := []string{fmt.Sprintf("%s answered HTTP %d: %s", address, got.status, excerpt.Line(strings.TrimPrefix(text, address), 300))}
 	if args.Via == "" && (got.status == http.StatusForbidden || got.status == http.StatusServiceUnavailable) {
-		for _, via := range f.backends.ofKind(profiles.KindFetch) {
+		for _, via := range f.backends.ofKind(extensions.KindFetch) {
 			text, err = f.through(ctx, via, address)
 			if err == nil {
 				return text, nil
@@ -116,11 +116,11 @@ func (f fetcher) follow(ctx context.Context, address string) (got answer, final 
 }
 
 // through has a backend get the page. If that ends on a host with no grant, the page is not shown.
-func (f fetcher) through(ctx context.Context, via profiles.Reading, address string) (string, error) {
+func (f fetcher) through(ctx context.Context, via extensions.Reading, address string) (string, error) {
 	if _, err := protocol.AllowPage.Call(ctx, f.app.Supervisor, address); err != nil {
 		return "", err
 	}
-	got, err := f.backends.ask(ctx, via.ID, profiles.Query{URL: address}, backendTimeout)
+	got, err := f.backends.ask(ctx, via.ID, extensions.Query{URL: address}, backendTimeout)
 	if path := cmp.Or(via.Map.Content, via.ResultsPath); err == nil && path != "" {
 		content := gjson.GetBytes(got.body, path)
 		address = cmp.Or(gjson.GetBytes(got.body, via.Map.URL).Str, address)

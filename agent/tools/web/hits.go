@@ -16,7 +16,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 
-	"nullray/profiles"
+	"nullray/profiles/extensions"
 	"nullray/sandbox/excerpt"
 )
 
@@ -32,15 +32,15 @@ type hit struct {
 }
 
 // readHits gives a backend's results that have a web address, each on one line.
-func readHits(r profiles.Reading, body []byte) (hits []hit, err error) {
+func readHits(r extensions.Reading, body []byte) (hits []hit, err error) {
 	read := readJSON
-	if r.Format != profiles.AnswerJSON {
+	if r.Format != extensions.AnswerJSON {
 		read, r.HTML = readFeed, true
 	}
 	found, err := read(r, body)
 	for _, h := range found {
 		address, err := url.Parse(strings.TrimSpace(h.url))
-		if err != nil || !profiles.IsWebURL(address) || len(h.url) > maxURL {
+		if err != nil || !extensions.IsWebURL(address) || len(h.url) > maxURL {
 			continue
 		}
 		if r.HTML {
@@ -54,7 +54,7 @@ func readHits(r profiles.Reading, body []byte) (hits []hit, err error) {
 	return hits, err
 }
 
-func readJSON(r profiles.Reading, body []byte) (hits []hit, err error) {
+func readJSON(r extensions.Reading, body []byte) (hits []hit, err error) {
 	if !json.Valid(body) {
 		return nil, fmt.Errorf("its answer is not JSON: %s", excerpt.Line(stripMarkup(string(body)), 200))
 	}
@@ -113,7 +113,7 @@ type feedItem struct {
 	Content     string `xml:"content"`
 }
 
-func readFeed(_ profiles.Reading, body []byte) (hits []hit, err error) {
+func readFeed(_ extensions.Reading, body []byte) (hits []hit, err error) {
 	feed, err := decodeXML[struct {
 		XMLName xml.Name
 		Items   []feedItem `xml:"channel>item"`
@@ -156,7 +156,7 @@ func readDescription(body []byte) (openSearchURL, error) {
 	return openSearchURL{}, errors.New("its URL gives no OpenSearch description that offers RSS or Atom")
 }
 
-func (u openSearchURL) fill(query profiles.Query) string {
+func (u openSearchURL) fill(query extensions.Query) string {
 	values := map[string]string{
 		"searchTerms": strings.ReplaceAll(url.QueryEscape(query.Text), "+", "%20"), "count": strconv.Itoa(query.Limit),
 		"startIndex": cmp.Or(u.IndexOffset, "1"), "startPage": cmp.Or(u.PageOffset, "1"),

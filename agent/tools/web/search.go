@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"nullray/agent"
-	"nullray/profiles"
+	"nullray/profiles/extensions"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -48,7 +49,7 @@ func (l *list) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]string)(l))
 }
 
-func (s searcher) tool(ready []profiles.Reading) agent.Tool {
+func (s searcher) tool(ready []extensions.Reading) agent.Tool {
 	var ids, scopes []string
 	for _, r := range ready {
 		ids, scopes = append(ids, r.ID), append(scopes, r.Scope)
@@ -82,8 +83,8 @@ func (a searchArgs) queries() (queries []string, err error) {
 
 // job is one query, and the backends to try for it until one has results.
 type job struct {
-	query  profiles.Query
-	chain  []profiles.Reading
+	query  extensions.Query
+	chain  []extensions.Reading
 	hits   []hit
 	faults []string
 	// answered is set when a backend did, if only to say that there is nothing.
@@ -103,7 +104,7 @@ func (s searcher) run(ctx context.Context, args searchArgs, _ agent.Call) (strin
 			return "", err
 		}
 		for _, chain := range chains {
-			jobs = append(jobs, &job{query: profiles.Query{Text: query, Limit: count}, chain: chain})
+			jobs = append(jobs, &job{query: extensions.Query{Text: query, Limit: count}, chain: chain})
 		}
 	}
 	var running sync.WaitGroup
@@ -115,18 +116,18 @@ func (s searcher) run(ctx context.Context, args searchArgs, _ agent.Call) (strin
 }
 
 // chains gives a chain for each backend that the model names, or else one of all in the scope.
-func (s searcher) chains(args searchArgs) (chains [][]profiles.Reading, err error) {
-	ready := s.ofKind(profiles.KindSearch)
+func (s searcher) chains(args searchArgs) (chains [][]extensions.Reading, err error) {
+	ready := s.ofKind(extensions.KindSearch)
 	scope := strings.ToLower(cmp.Or(strings.TrimSpace(args.Scope), "web"))
-	inScope := slices.DeleteFunc(slices.Clone(ready), func(r profiles.Reading) bool { return r.Scope != scope })
+	inScope := slices.DeleteFunc(slices.Clone(ready), func(r extensions.Reading) bool { return r.Scope != scope })
 	if scope == "all" || args.Scope == "" && len(inScope) == 0 {
 		inScope = ready
 	}
-	var chosen []profiles.Reading
+	var chosen []extensions.Reading
 	for id := range strings.SplitSeq(strings.Join(args.Backends, ","), ",") {
 		if id == "all" {
 			chosen = append(chosen, inScope...)
-		} else if id != "" && id != profiles.AutoBackend {
+		} else if id != "" && id != setting.AutoBackend {
 			r, err := named(ready, id)
 			if err != nil {
 				return nil, err
@@ -135,7 +136,7 @@ func (s searcher) chains(args searchArgs) (chains [][]profiles.Reading, err erro
 		}
 	}
 	for _, r := range unique(chosen) {
-		chains = append(chains, []profiles.Reading{r})
+		chains = append(chains, []extensions.Reading{r})
 	}
 	switch {
 	case len(chains) > 0:
@@ -143,17 +144,17 @@ func (s searcher) chains(args searchArgs) (chains [][]profiles.Reading, err erro
 	case len(inScope) == 0:
 		return nil, fmt.Errorf("no backend that the user has configured has the scope %q", scope)
 	}
-	return [][]profiles.Reading{s.inOrder(inScope)}, nil
+	return [][]extensions.Reading{s.inOrder(inScope)}, nil
 }
 
 // inOrder follows the user's list. Where that says auto, each search starts one further on.
-func (s searcher) inOrder(among []profiles.Reading) (chain []profiles.Reading) {
+func (s searcher) inOrder(among []extensions.Reading) (chain []extensions.Reading) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range s.order {
 		if r, err := named(among, id); err == nil {
 			chain = append(chain, r)
-		} else if id == profiles.AutoBackend {
+		} else if id == setting.AutoBackend {
 			first := s.turn % len(among)
 			chain, s.turn = slices.Concat(chain, among[first:], among[:first]), s.turn+1
 		}
@@ -161,7 +162,7 @@ func (s searcher) inOrder(among []profiles.Reading) (chain []profiles.Reading) {
 	return unique(chain)
 }
 
-func unique(all []profiles.Reading) (kept []profiles.Reading) {
+func unique(all []extensions.Reading) (kept []extensions.Reading) {
 	for _, r := range all {
 		if !slices.Contains(kept, r) {
 			kept = append(kept, r)
@@ -184,8 +185,8 @@ func (s searcher) work(ctx context.Context, j *job) {
 	}
 }
 
-func (s searcher) search(ctx context.Context, r profiles.Reading, query profiles.Query) ([]hit, error) {
-	if r.Format == profiles.AnswerOpenSearch {
+func (s searcher) search(ctx context.Context, r extensions.Reading, query extensions.Query) ([]hit, error) {
+	if r.Format == extensions.AnswerOpenSearch {
 		template, err := s.template(ctx, r.ID)
 		if err != nil {
 			return nil, err
@@ -207,7 +208,7 @@ func (s searcher) template(ctx context.Context, id string) (openSearchURL, error
 	if known {
 		return template, nil
 	}
-	got, err := s.ask(ctx, id, profiles.Query{}, searchTimeout)
+	got, err := s.ask(ctx, id, extensions.Query{}, searchTimeout)
 	if err != nil {
 		return template, err
 	}

@@ -21,7 +21,8 @@ import (
 	"nullray/jail/gateway"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/extensions"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -37,7 +38,7 @@ type Backends struct {
 	supervisor *wire.Conn
 
 	mu        sync.Mutex
-	ready     []profiles.Reading
+	ready     []extensions.Reading
 	parked    map[string]time.Time
 	templates map[string]openSearchURL
 	turn      int // of the rotation
@@ -65,19 +66,19 @@ func (b *Backends) FetchTool(a *app.App) agent.Tool { return fetcher{a, b}.tool(
 
 // SearchTools has web_search while a backend is ready.
 func (b *Backends) SearchTools() []agent.Tool {
-	if ready := b.ofKind(profiles.KindSearch); len(ready) > 0 {
-		return []agent.Tool{searcher{b, profiles.SearchBackend.In(b.app.Settings())}.tool(ready)}
+	if ready := b.ofKind(extensions.KindSearch); len(ready) > 0 {
+		return []agent.Tool{searcher{b, setting.SearchBackend.In(b.app.Settings())}.tool(ready)}
 	}
 	return nil
 }
 
-func (b *Backends) ofKind(kind string) []profiles.Reading {
+func (b *Backends) ofKind(kind string) []extensions.Reading {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(b.ready), func(r profiles.Reading) bool { return r.Kind != kind })
+	return slices.DeleteFunc(slices.Clone(b.ready), func(r extensions.Reading) bool { return r.Kind != kind })
 }
 
-func named(among []profiles.Reading, id string) (profiles.Reading, error) {
+func named(among []extensions.Reading, id string) (extensions.Reading, error) {
 	var ids []string
 	for _, r := range among {
 		ids = append(ids, r.ID)
@@ -85,7 +86,7 @@ func named(among []profiles.Reading, id string) (profiles.Reading, error) {
 			return r, nil
 		}
 	}
-	return profiles.Reading{}, fmt.Errorf("%q is not among the backends that the user has configured: %v", id, ids)
+	return extensions.Reading{}, fmt.Errorf("%q is not among the backends that the user has configured: %v", id, ids)
 }
 
 // answer is a response, read whole.
@@ -109,7 +110,7 @@ func get(ctx context.Context, supervisor wire.Caller, request gateway.Request, l
 }
 
 // ask puts a query to a backend, unless that has asked to be left alone.
-func (b *Backends) ask(ctx context.Context, id string, query profiles.Query, limit time.Duration) (answer, error) {
+func (b *Backends) ask(ctx context.Context, id string, query extensions.Query, limit time.Duration) (answer, error) {
 	b.mu.Lock()
 	wait := time.Until(b.parked[id])
 	b.mu.Unlock()

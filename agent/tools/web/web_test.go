@@ -5,13 +5,13 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"nullray/profiles"
+	"nullray/profiles/extensions"
 )
 
 // Each answer has the shape that the service's documentation or clients give.
 func TestEachBuiltinReadsItsAnswer(t *testing.T) {
 	const item = `"title":"T","url":"https://example.com/",`
-	all, _ := profiles.BuiltinBackends()
+	all, _ := extensions.BuiltinBackends()
 	for id, body := range map[string]string{
 		"searxng":     `{"results":[{` + item + `"content":"S"}]}`,
 		"tavily":      `{"results":[{` + item + `"content":"S"}]}`,
@@ -41,7 +41,7 @@ func TestEachBuiltinReadsItsAnswer(t *testing.T) {
 
 // Brave leaves "web" out of an answer that has no results.
 func TestNoResultsAreNoFault(t *testing.T) {
-	all, _ := profiles.BuiltinBackends()
+	all, _ := extensions.BuiltinBackends()
 	if hits, err := readHits(all["brave"].Reading, []byte(`{"type":"search","query":{}}`)); err != nil || hits != nil {
 		t.Errorf("%v %v", hits, err)
 	}
@@ -77,8 +77,8 @@ func FuzzAnswers(f *testing.F) {
 	f.Add(`<feed><entry><link href="http://a/"/></entry></feed>`)
 	f.Add("\xff\xfe<\x00p\x00>\x00")
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, format := range []string{profiles.AnswerJSON, profiles.AnswerFeed} {
-			hits, _ := readHits(profiles.Reading{Format: format}, []byte(body))
+		for _, format := range []string{extensions.AnswerJSON, extensions.AnswerFeed} {
+			hits, _ := readHits(extensions.Reading{Format: format}, []byte(body))
 			for _, h := range hits {
 				if !strings.HasPrefix(h.url, "http") || strings.Contains(h.title+h.url+h.snippet, "\n") {
 					t.Errorf("%q", h)

@@ -12,7 +12,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -25,11 +25,11 @@ func Commands(a *app.App) []app.Command {
 		{Name: "status", Help: "show the model, the dials and the jail", Run: c.status},
 		{Name: "usage", Help: "show tokens and cost", Run: c.usage},
 		{Name: "tools", Help: "list the tools and their gates", Run: c.tools},
-		{Name: "mode", Usage: "[MODE]", Help: "show or set the mode", Complete: app.Choices(profiles.Mode.Choices...), Run: c.mode},
+		{Name: "mode", Usage: "[MODE]", Help: "show or set the mode", Complete: app.Choices(setting.Mode.Choices...), Run: c.mode},
 		{Name: "ask", Usage: "[QUESTION]", Help: "switch to ask mode", Run: c.ask},
-		{Name: "gate", Usage: "[0-3|default]", Help: "show or set the most that a tool may do", Complete: app.Choices(profiles.Gate.Choices...), Run: c.gate},
+		{Name: "gate", Usage: "[0-3|default]", Help: "show or set the most that a tool may do", Complete: app.Choices(setting.Gate.Choices...), Run: c.gate},
 		{Name: "perms", Aliases: []string{"permissions"}, Usage: "[POLICY|forget RULE]", Help: "show the rules, or set what runs without a prompt",
-			Complete: app.Choices(append(slices.Clip(profiles.Perms.Choices), "forget")...), Run: c.perms},
+			Complete: app.Choices(append(slices.Clip(setting.Perms.Choices), "forget")...), Run: c.perms},
 		{Name: "allow", Usage: "[RULE]", Help: "answer yes at a prompt, or save an allow rule for this project", Run: c.allow},
 		{Name: "deny", Usage: "[RULE]", Help: "answer no at a prompt, or save a deny rule for this project", Run: c.deny},
 		{Name: "trust", Usage: "[revoke]", Help: "review and trust the project's own settings", Complete: app.Choices("revoke"), Run: c.trust},
@@ -63,7 +63,7 @@ func (c controls) status(context.Context, string) error {
 
 func (c controls) usage(context.Context, string) error {
 	usage := c.Usage()
-	if profiles.HideSensitive.In(c.Settings()) {
+	if setting.HideSensitive.In(c.Settings()) {
 		usage.Total.CostKnown, usage.Last.CostKnown = false, false
 	}
 	c.table(fmt.Sprintf("requests\t%d", usage.Requests), "total\t"+app.DescribeUsage(usage.Total), "last\t"+app.DescribeUsage(usage.Last))
@@ -86,7 +86,7 @@ func (c controls) tools(context.Context, string) error {
 }
 
 // set is App.Set with an error in a slash command's terms.
-func set[T any](c controls, setting profiles.Setting[T], text string) error {
+func set[T any](c controls, setting setting.Setting[T], text string) error {
 	if _, err := setting.Parse(text); err != nil {
 		return fmt.Errorf("no %s is called %q; %w", setting.Flag, text, err)
 	}
@@ -95,7 +95,7 @@ func set[T any](c controls, setting profiles.Setting[T], text string) error {
 
 func (c controls) mode(_ context.Context, name string) error {
 	if name != "" {
-		err := set(c, profiles.Mode, name)
+		err := set(c, setting.Mode, name)
 		if err == nil {
 			c.UI.Print("mode " + c.Mode().Name + ": " + c.Mode().Help)
 		}
@@ -114,7 +114,7 @@ func (c controls) mode(_ context.Context, name string) error {
 }
 
 func (c controls) ask(ctx context.Context, question string) error {
-	err := c.mode(ctx, profiles.ModeAsk)
+	err := c.mode(ctx, setting.ModeAsk)
 	if err == nil && question != "" {
 		c.Turn(ctx, question)
 	}
@@ -123,9 +123,9 @@ func (c controls) ask(ctx context.Context, question string) error {
 
 func (c controls) gate(_ context.Context, level string) (err error) {
 	if strings.EqualFold(level, "default") {
-		err = c.Set(profiles.Gate.Entry, "")
+		err = c.Set(setting.Gate.Entry, "")
 	} else if level != "" {
-		err = set(c, profiles.Gate, level)
+		err = set(c, setting.Gate, level)
 	}
 	if err == nil {
 		c.UI.Print("gate " + c.describeGate())

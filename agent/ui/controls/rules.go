@@ -9,7 +9,7 @@ import (
 
 	"nullray/agent/permit"
 	"nullray/jail/trust"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func (c controls) perms(_ context.Context, args string) error {
@@ -17,7 +17,7 @@ func (c controls) perms(_ context.Context, args string) error {
 		return c.forget(strings.TrimSpace(rule))
 	}
 	if args != "" {
-		if err := set(c, profiles.Perms, args); err != nil {
+		if err := set(c, setting.Perms, args); err != nil {
 			return err
 		}
 	}

@@ -17,8 +17,8 @@ import (
 	"nullray/agent/store/session"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/profiles"
 	"nullray/profiles/manual"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
@@ -46,18 +46,18 @@ func Run(ctx context.Context, start protocol.Start, supervisor *wire.Conn) (int,
 	return 0, fmt.Errorf("there is no errand %q", start.Errand)
 }
 
-func document(settings *profiles.Settings) string {
+func document(settings *setting.Settings) string {
 	switch {
-	case profiles.Help.In(settings):
+	case setting.Help.In(settings):
 		return manual.Help()
-	case profiles.Manual.In(settings):
+	case setting.Manual.In(settings):
 		return manual.Page(protocol.Version)
 	}
-	return manual.Completions(profiles.Completions.In(settings))
+	return manual.Completions(setting.Completions.In(settings))
 }
 
-func listModels(ctx context.Context, settings *profiles.Settings, supervisor *wire.Conn) error {
-	names, err := model.NewClient(supervisor, func() *profiles.Settings { return settings }).Models(ctx)
+func listModels(ctx context.Context, settings *setting.Settings, supervisor *wire.Conn) error {
+	names, err := model.NewClient(supervisor, func() *setting.Settings { return settings }).Models(ctx)
 	for _, name := range names {
 		fmt.Println(safetext.Line(name))
 	}

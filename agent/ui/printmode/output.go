@@ -12,15 +12,15 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/workflow/review/sarif"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
 // output is print mode's UI.
 type output struct {
 	Streams
-	settings *profiles.Settings
-	format   profiles.Format
+	settings *setting.Settings
+	format   setting.Format
 	trace    bool
 
 	live     *safetext.Writer // with --stream
@@ -32,10 +32,10 @@ type output struct {
 	calls   int
 }
 
-func newOutput(settings *profiles.Settings, streams Streams) *output {
+func newOutput(settings *setting.Settings, streams Streams) *output {
 	o := &output{Streams: streams, settings: settings, outcome: agent.Outcome{Stopped: agent.Done},
-		format: profiles.OutputFormat.In(settings), trace: profiles.Trace.In(settings)}
-	if o.format == profiles.FormatText && profiles.PrintStream.In(settings) {
+		format: setting.OutputFormat.In(settings), trace: setting.Trace.In(settings)}
+	if o.format == setting.FormatText && setting.PrintStream.In(settings) {
 		o.live = safetext.NewWriter(streams.Stdout)
 	}
 	return o
@@ -51,7 +51,7 @@ func (o *output) Print(text string) {
 }
 
 func (o *output) Show(event agent.Event) {
-	if o.format == profiles.FormatStreamJSON {
+	if o.format == setting.FormatStreamJSON {
 		if line, shown := eventLine(event); shown {
 			o.write(jsonLine(line))
 		}
@@ -122,11 +122,11 @@ func describeCall(tool, subject string) string {
 // render gives the result in the chosen format.
 func (o *output) render(report app.Report) string {
 	switch {
-	case o.format == profiles.FormatJSON:
+	case o.format == setting.FormatJSON:
 		return jsonLine(report)
-	case o.format == profiles.FormatStreamJSON:
+	case o.format == setting.FormatStreamJSON:
 		return jsonLine(resultLine{"result", report})
-	case o.format == profiles.FormatSARIF:
+	case o.format == setting.FormatSARIF:
 		return jsonLine(sarif.From(report))
 	case report.Text == "":
 		return ""
@@ -141,7 +141,7 @@ func (o *output) save(report app.Report) error {
 		return nil
 	}
 	if err := app.Overwrite(o.Out, strings.NewReader(result)); err != nil {
-		return fmt.Errorf("--out %s: %w", profiles.Out.In(o.settings), err)
+		return fmt.Errorf("--out %s: %w", setting.Out.In(o.settings), err)
 	}
 	return nil
 }
@@ -157,10 +157,10 @@ func (o *output) finish(report app.Report, took time.Duration) error {
 	if report.Err != "" {
 		o.note("%s", report.Err)
 	}
-	if profiles.PrintUsage.In(o.settings) {
+	if setting.PrintUsage.In(o.settings) {
 		o.note("usage: %s", app.DescribeUsage(report.Usage.Usage))
 	}
-	if profiles.PrintStats.In(o.settings) && report.ExitCode <= ExitIncomplete && o.outcome.Steps > 0 {
+	if setting.PrintStats.In(o.settings) && report.ExitCode <= ExitIncomplete && o.outcome.Steps > 0 {
 		o.note("%s: %s, %s, %d denied, %s, %.1f s", report.Stopped, phrase.Count(o.outcome.Steps, "step"), phrase.Count(o.calls, "tool call"),
 			len(report.Denied), phrase.Count(report.Usage.Total, "token"), took.Seconds())
 	}

@@ -12,7 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"nullray/agent/workflow/plan"
-	"nullray/profiles"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 // CI runners often leave stdin open and never write to it.
@@ -23,9 +24,9 @@ var errSilent = errors.New("stdin stayed silent for 3 s; going on without it (to
 // readPrompt joins the arguments, the message file and piped stdin.
 func readPrompt(ctx context.Context, a Conversation, streams Streams) (string, error) {
 	parts := []string{strings.Join(a.Settings().Args, " ")}
-	hasPlan := a.Settings().Has(profiles.PlanIn.Entry)
+	hasPlan := a.Settings().Has(setting.PlanIn.Entry)
 	if streams.Message != nil {
-		text, err := readInput(ctx, profiles.MessageFile.In(a.Settings()), streams.Message, nil)
+		text, err := readInput(ctx, setting.MessageFile.In(a.Settings()), streams.Message, nil)
 		if err != nil {
 			return "", err
 		}
@@ -71,7 +72,7 @@ func readInput(ctx context.Context, name string, input io.Reader, patience <-cha
 		buffered := bufio.NewReader(input)
 		_, _ = buffered.Peek(1)
 		close(spoke)
-		text, err := profiles.DecodeText(name, buffered)
+		text, err := userfile.DecodeText(name, buffered)
 		done <- result{text, err}
 	}()
 	select {

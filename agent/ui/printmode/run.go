@@ -12,7 +12,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -45,7 +45,7 @@ type Conversation struct {
 func Run(ctx context.Context, a Conversation, streams Streams) int {
 	began := time.Now()
 	settings := a.Settings()
-	if limit := profiles.PrintTimeout.In(settings); limit > 0 {
+	if limit := setting.PrintTimeout.In(settings); limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, limit)
 		defer cancel()
@@ -99,10 +99,10 @@ func converse(ctx context.Context, a Conversation, streams Streams) error {
 
 func checkPerms(a *app.App) error {
 	switch a.Perms() {
-	case profiles.PermsAllow, profiles.PermsYolo, profiles.PermsAdaptive, profiles.PermsSilentDeny:
+	case setting.PermsAllow, setting.PermsYolo, setting.PermsAdaptive, setting.PermsSilentDeny:
 		return nil
 	}
-	if profiles.IsReadOnlyMode(a.Mode().Name) {
+	if setting.IsReadOnlyMode(a.Mode().Name) {
 		return nil
 	}
 	return fmt.Errorf("%s mode under --print cannot prompt, as perms %s would; add --perms allow, yolo, adaptive or silentDeny", a.Mode().Name, a.Perms())
@@ -129,13 +129,13 @@ func summarise(a *app.App, outcome agent.Outcome) app.Report {
 	case agent.Interrupted:
 		report.Stopped, report.Err = agent.Failed, "interrupted"
 	case agent.TimedOut:
-		report.Err = fmt.Sprintf("timed out after %s; raise --timeout", profiles.PrintTimeout.In(settings))
+		report.Err = fmt.Sprintf("timed out after %s; raise --timeout", setting.PrintTimeout.In(settings))
 	case agent.Looping:
 		report.Err = "stopped, unfinished: " + agent.ErrLooping.Error()
 	case agent.MaxSteps:
 		report.Err = fmt.Sprintf("stopped after %d steps, unfinished; raise NULLRAY_AGENT_STEPS", outcome.Steps)
 	}
-	report.ExitCode = exitCode(outcome.Stopped, report.OK, profiles.PrintStrict.In(settings))
+	report.ExitCode = exitCode(outcome.Stopped, report.OK, setting.PrintStrict.In(settings))
 	return report
 }
 

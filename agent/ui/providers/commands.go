@@ -14,7 +14,8 @@ import (
 	"nullray/agent/app"
 	"nullray/jail/gateway"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 )
 
 // Switcher shows and changes the provider and the model.
@@ -37,14 +38,14 @@ func NewSwitcher(a *app.App) *Switcher {
 func (c *Switcher) Commands() []app.Command {
 	return []app.Command{
 		{Name: "provider", Usage: "[ID[/MODEL]|next|prev]", Help: "show or switch the provider", Run: c.provider,
-			Complete: func() []string { return profiles.ProviderID.Choices }},
+			Complete: func() []string { return setting.ProviderID.Choices }},
 		{Name: "model", Usage: "[NAME|default]", Help: "show or switch the model", Run: c.model,
 			Complete: func() []string { return *c.listed.Load() }},
 		{Name: "models", Usage: "[FILTER]", Help: "list the provider's models", Run: c.models},
-		{Name: "reasoning", Usage: "[EFFORT|default]", Help: "show or set the reasoning effort", Run: dial(c, "reasoning", profiles.Reasoning),
-			Complete: func() []string { return profiles.Reasoning.Choices }},
-		{Name: "temp", Usage: "[0-2|default]", Help: "show or set the temperature", Run: dial(c, "temperature", profiles.Temperature)},
-		{Name: "top_p", Usage: "[0-1|default]", Help: "show or set top_p", Run: dial(c, "top_p", profiles.TopP)},
+		{Name: "reasoning", Usage: "[EFFORT|default]", Help: "show or set the reasoning effort", Run: dial(c, "reasoning", setting.Reasoning),
+			Complete: func() []string { return setting.Reasoning.Choices }},
+		{Name: "temp", Usage: "[0-2|default]", Help: "show or set the temperature", Run: dial(c, "temperature", setting.Temperature)},
+		{Name: "top_p", Usage: "[0-1|default]", Help: "show or set top_p", Run: dial(c, "top_p", setting.TopP)},
 		{Name: "setup", Help: "choose a provider and store its key", Run: c.setup},
 	}
 }
@@ -79,7 +80,7 @@ func (c *Switcher) setup(ctx context.Context, _ string) error {
 }
 
 // use switches only to a model that can be used.
-func (c *Switcher) use(ctx context.Context, ref profiles.ModelRef) error {
+func (c *Switcher) use(ctx context.Context, ref setting.ModelRef) error {
 	ref.Model = cmp.Or(ref.Model, c.chosen[ref.Provider])
 	next := c.Client.For(ref.String())
 	if err := next.Check(ctx); err != nil {
@@ -87,7 +88,7 @@ func (c *Switcher) use(ctx context.Context, ref profiles.ModelRef) error {
 	}
 	current := c.Client.Ref()
 	c.chosen[current.Provider] = current.Model
-	if err := errors.Join(c.Set(profiles.ProviderID.Entry, ref.Provider), c.Set(profiles.Model.Entry, next.Ref().Model)); err != nil {
+	if err := errors.Join(c.Set(setting.ProviderID.Entry, ref.Provider), c.Set(setting.Model.Entry, next.Ref().Model)); err != nil {
 		return err
 	}
 	c.Client.Unpark()
@@ -115,10 +116,10 @@ func (c *Switcher) provider(ctx context.Context, args string) error {
 	case "prev":
 		return c.cycle(ctx, true)
 	}
-	ref := profiles.ParseModelRef(args)
+	ref := setting.ParseModelRef(args)
 	if ref.Provider == "" {
-		hint := profiles.DidYouMean(args, profiles.ProviderID.Choices)
-		return fmt.Errorf("no provider is called %q%s", args, cmp.Or(hint, "; use one of "+strings.Join(profiles.ProviderID.Choices, ", ")))
+		hint := setting.DidYouMean(args, setting.ProviderID.Choices)
+		return fmt.Errorf("no provider is called %q%s", args, cmp.Or(hint, "; use one of "+strings.Join(setting.ProviderID.Choices, ", ")))
 	}
 	return c.use(ctx, ref)
 }
@@ -131,7 +132,7 @@ func (c *Switcher) cycle(ctx context.Context, backwards bool) error {
 	}
 	at := slices.Index(usable, c.Client.Ref().Provider)
 	for _, id := range slices.Concat(usable[at+1:], usable[:max(at, 0)]) {
-		err := c.use(ctx, profiles.ModelRef{Provider: id})
+		err := c.use(ctx, setting.ModelRef{Provider: id})
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
@@ -142,10 +143,10 @@ func (c *Switcher) cycle(ctx context.Context, backwards bool) error {
 
 // usable lists the providers that have a key, and the local servers that answer.
 func (c *Switcher) usable(ctx context.Context) (ids []string) {
-	for _, p := range profiles.Providers() {
+	for _, p := range providers.All() {
 		_, err := gateway.Describe.Call(ctx, c.Supervisor, p.ID)
 		if _, used := c.chosen[p.ID]; err == nil && p.Local && !used && p.ID != c.Client.Ref().Provider {
-			if !profiles.LocalProbe.In(c.Settings()) {
+			if !setting.LocalProbe.In(c.Settings()) {
 				continue
 			}
 			_, err = c.Client.For(p.ID).Models(ctx)
@@ -164,7 +165,7 @@ func (c *Switcher) model(ctx context.Context, name string) error {
 	if strings.EqualFold(name, "default") {
 		name = ""
 	}
-	if err := c.Set(profiles.Model.Entry, name); err != nil {
+	if err := c.Set(setting.Model.Entry, name); err != nil {
 		return err
 	}
 	return cmp.Or(c.Client.Check(ctx), c.show(ctx))
@@ -191,7 +192,7 @@ func (c *Switcher) models(ctx context.Context, filter string) error {
 }
 
 // dial makes the command that shows or sets one sampling setting.
-func dial[T any](c *Switcher, label string, setting profiles.Setting[T]) func(context.Context, string) error {
+func dial[T any](c *Switcher, label string, setting setting.Setting[T]) func(context.Context, string) error {
 	return func(_ context.Context, text string) (err error) {
 		if strings.EqualFold(text, "default") {
 			err = c.Set(setting.Entry, "")

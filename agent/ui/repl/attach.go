@@ -15,7 +15,7 @@ import (
 	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
 	"nullray/agent/ui/repl/editor"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const attachmentStart = "\n\n<attached path="
@@ -95,7 +95,7 @@ func (r *repl) read(ctx context.Context, path string) (attachment, error) {
 }
 
 func (r *repl) readMedia(ctx context.Context, path string) (attachment, error) {
-	data, err := r.readBytes(ctx, path, profiles.MediaMax.In(r.app.Settings())+1)
+	data, err := r.readBytes(ctx, path, setting.MediaMax.In(r.app.Settings())+1)
 	if err != nil {
 		return attachment{}, err
 	}

@@ -16,7 +16,7 @@ import (
 	"nullray/agent/ui/errand"
 	"nullray/agent/ui/repl/keys"
 	"nullray/agent/ui/repl/render"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
@@ -34,7 +34,7 @@ func (r *repl) commands() []app.Command {
 		{Name: "expand", Usage: "[N]", Help: "show a folded block whole", Run: onScreen(r.expand)},
 		{Name: "copy", Usage: "[code|N]", Help: "copy the last reply, its last code or a tool's output", Complete: app.Choices("code"), Run: onScreen(r.copy)},
 		{Name: "improve", Usage: "DRAFT", Help: "have the model rewrite a message before you send it", Run: r.improve},
-		{Name: "theme", Usage: "[NAME]", Help: "show or change the colours", Complete: app.Choices(profiles.Theme.Choices...), Run: onScreen(r.theme)},
+		{Name: "theme", Usage: "[NAME]", Help: "show or change the colours", Complete: app.Choices(setting.Theme.Choices...), Run: onScreen(r.theme)},
 		{Name: "keys", Usage: "[PRESET]", Help: "show the keys, or change the preset", Complete: app.Choices("default", "emacs", "neovim"), Run: onScreen(r.showKeys)},
 		{Name: "hide", Usage: "[on|off]", Help: "hide costs and balances", Complete: app.Choices("on", "off"), Run: onScreen(r.hide)},
 	}
@@ -51,7 +51,7 @@ func (r *repl) help(args string) error {
 		names, helps = append(names, "/"+command.Name), append(helps, command.Help)
 	}
 	if args != "" {
-		return fmt.Errorf("%s is not a command%s", wanted, profiles.DidYouMean(wanted, names))
+		return fmt.Errorf("%s is not a command%s", wanted, setting.DidYouMean(wanted, names))
 	}
 	r.table(append(names, "@PATH", "!CMD"), append(helps, "attach a file to the message", "run a command in the jail; the model sees its output"))
 	r.out.Hint("/help COMMAND shows its arguments, and /keys the keys")
@@ -128,20 +128,20 @@ func (r *repl) textToCopy(args string) (string, error) {
 
 func (r *repl) theme(name string) error {
 	if name != "" {
-		if err := r.set(profiles.Theme.Entry, name); err != nil {
+		if err := r.set(setting.Theme.Entry, name); err != nil {
 			return err
 		}
 		r.loadTheme()
 	}
 	theme := r.out.Theme
-	r.out.Rows(render.Text("", "theme ").Add(theme.Accent, profiles.Theme.In(r.app.Settings())).
-		Add(theme.Dim, "  ("+strings.Join(profiles.Theme.Choices, ", ")+")"))
+	r.out.Rows(render.Text("", "theme ").Add(theme.Accent, setting.Theme.In(r.app.Settings())).
+		Add(theme.Dim, "  ("+strings.Join(setting.Theme.Choices, ", ")+")"))
 	return nil
 }
 
 func (r *repl) showKeys(preset string) error {
 	if preset != "" {
-		if err := r.set(profiles.Keys.Entry, preset); err != nil {
+		if err := r.set(setting.Keys.Entry, preset); err != nil {
 			return err
 		}
 	}
@@ -160,11 +160,11 @@ func (r *repl) showKeys(preset string) error {
 }
 
 func (r *repl) hide(args string) error {
-	toggled := strconv.FormatBool(!profiles.HideSensitive.In(r.app.Settings()))
-	if err := r.set(profiles.HideSensitive.Entry, cmp.Or(args, toggled)); err != nil {
+	toggled := strconv.FormatBool(!setting.HideSensitive.In(r.app.Settings()))
+	if err := r.set(setting.HideSensitive.Entry, cmp.Or(args, toggled)); err != nil {
 		return err
 	}
-	if profiles.HideSensitive.In(r.app.Settings()) {
+	if setting.HideSensitive.In(r.app.Settings()) {
 		r.out.Output("costs and balances are hidden")
 	} else {
 		r.out.Output("costs and balances are shown")
@@ -173,7 +173,7 @@ func (r *repl) hide(args string) error {
 }
 
 // set changes a setting, with an error in the command's terms and not the flag's.
-func (r *repl) set(entry *profiles.Entry, text string) error {
+func (r *repl) set(entry *setting.Entry, text string) error {
 	if err := r.app.Set(entry, text); err != nil {
 		return fmt.Errorf("%q: %w", text, cmp.Or(errors.Unwrap(err), err))
 	}

@@ -10,7 +10,7 @@ import (
 	"nullray/agent/ui/repl/keys"
 	"nullray/agent/ui/repl/render"
 	"nullray/agent/ui/repl/transcript"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // A job that ends sooner than this shows no spinner.
@@ -87,7 +87,7 @@ func (r *repl) spinner(elapsed time.Duration, width int) render.Line {
 
 func (r *repl) splash() {
 	s, theme := r.app.Settings(), r.out.Theme
-	if !profiles.Splash.In(s) || !r.screen.Interactive {
+	if !setting.Splash.In(s) || !r.screen.Interactive {
 		return
 	}
 	where := r.app.Workspace

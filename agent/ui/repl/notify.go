@@ -10,7 +10,7 @@ import (
 
 	"nullray/agent/ui/repl/keys"
 	"nullray/jail/protocol"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // longWork is when the user has probably turned to something else.
@@ -19,13 +19,13 @@ const longWork = 10 * time.Second
 // notify calls the user back. auto does so only if they seem to be away; any
 // other setting, always.
 func (r *repl) notify(ctx context.Context, news protocol.News, since time.Time) {
-	how := profiles.Notify.In(r.app.Settings())
+	how := setting.Notify.In(r.app.Settings())
 	away := r.focus == keys.FocusOut || r.focus == "" && time.Since(since) >= longWork
-	if how == profiles.NotifyOff || how == profiles.NotifyAuto && !away {
+	if how == setting.NotifyOff || how == setting.NotifyAuto && !away {
 		return
 	}
 	signal := "\a"
-	if r.screen.Smart && (how == profiles.NotifyOSC || how == profiles.NotifyAuto && knowsOSC9(os.Getenv("TERM"))) {
+	if r.screen.Smart && (how == setting.NotifyOSC || how == setting.NotifyAuto && knowsOSC9(os.Getenv("TERM"))) {
 		signal = "\x1b]9;nullray: " + news.Text() + "\a"
 	}
 	ring := func() {
@@ -33,14 +33,14 @@ func (r *repl) notify(ctx context.Context, news protocol.News, since time.Time) 
 			_, _ = os.Stderr.WriteString(signal)
 		}
 	}
-	if how != profiles.NotifyDesktop && (how != profiles.NotifyAuto || signal != "\a") {
+	if how != setting.NotifyDesktop && (how != setting.NotifyAuto || signal != "\a") {
 		ring()
 		return
 	}
 	go func() {
 		_, err := protocol.Notify.Call(context.WithoutCancel(ctx), r.app.Supervisor, news)
 		switch {
-		case err != nil && how == profiles.NotifyDesktop:
+		case err != nil && how == setting.NotifyDesktop:
 			r.app.Notice("no desktop notification: %v", err)
 		case err != nil:
 			r.post(ring)

@@ -10,7 +10,7 @@ import (
 	"nullray/agent/ui/repl/editor"
 	"nullray/agent/ui/repl/keys"
 	"nullray/agent/ui/repl/screen"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const quitWindow = 2 * time.Second // for the second Ctrl-C
@@ -39,7 +39,7 @@ func (r *repl) press(ctx context.Context, press keys.Press) {
 		r.send(ctx, editor.Plain(press.Text))
 	case press.Key == keys.Pasted:
 		r.draft.Paste(press.Text)
-	case r.keys.Preset == profiles.KeysNeovim && r.viPress(press):
+	case r.keys.Preset == setting.KeysNeovim && r.viPress(press):
 	case press.Key == keys.Typed:
 		r.draft.Type(press.Text)
 	case press.Key == "ctrl-d" && r.keys.Action(press.Key) == keys.Delete && r.job == nil && r.draft.Empty():

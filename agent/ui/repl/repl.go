@@ -28,7 +28,8 @@ import (
 	"nullray/agent/ui/repl/transcript"
 	"nullray/jail/foreground"
 	"nullray/jail/protocol"
-	"nullray/profiles"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 const (
@@ -248,7 +249,7 @@ func (r *repl) quit() {
 
 func (r *repl) loadTheme() {
 	if s := r.app.Settings(); r.screen.Smart {
-		r.out.Theme = style.New(profiles.Theme.In(s), style.Depth(profiles.Color.In(s), os.Getenv))
+		r.out.Theme = style.New(setting.Theme.In(s), style.Depth(setting.Color.In(s), os.Getenv))
 	}
 }
 
@@ -257,13 +258,13 @@ func (r *repl) loadKeys() (err error) {
 	var path, text string
 	if dir := r.app.Settings().Dirs.Config; dir != "" {
 		path = filepath.Join(dir, "keys.ini")
-		text, err = profiles.ReadText(path)
+		text, err = userfile.ReadText(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	r.bindKeys = func() error {
-		bindings, err := keys.Parse(path, text, profiles.Keys.In(r.app.Settings()))
+		bindings, err := keys.Parse(path, text, setting.Keys.In(r.app.Settings()))
 		if err == nil {
 			r.keys, r.vi = bindings, editor.Vi{}
 		}
@@ -274,10 +275,10 @@ func (r *repl) loadKeys() (err error) {
 
 func (r *repl) openHistory() *editor.History {
 	s := r.app.Settings()
-	if s.Dirs.State == "" || profiles.Ephemeral.In(s) || !r.screen.Smart {
+	if s.Dirs.State == "" || setting.Ephemeral.In(s) || !r.screen.Smart {
 		return &editor.History{}
 	}
-	history, err := editor.OpenHistory(filepath.Join(s.Dirs.State, "agent", "history", profiles.ProjectID(r.app.Workspace)+".jsonl"))
+	history, err := editor.OpenHistory(filepath.Join(s.Dirs.State, "agent", "history", setting.ProjectID(r.app.Workspace)+".jsonl"))
 	if err != nil {
 		r.out.Notice("the input history is not kept: " + err.Error())
 	}

@@ -8,7 +8,7 @@ import (
 
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func (r *repl) signal(sig os.Signal) {
@@ -44,7 +44,7 @@ func endingStatus(signals <-chan os.Signal) int {
 	return 0
 }
 
-func (r *repl) enter() error { return r.screen.Enter(profiles.AltScreen.In(r.app.Settings())) }
+func (r *repl) enter() error { return r.screen.Enter(setting.AltScreen.In(r.app.Settings())) }
 
 // resume takes the terminal back after the shell or the supervisor has had it.
 func (r *repl) resume() {

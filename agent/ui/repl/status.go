@@ -8,7 +8,7 @@ import (
 	"nullray/agent/internal/phrase"
 	"nullray/agent/ui/repl/render"
 	"nullray/agent/ui/repl/style"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -27,12 +27,12 @@ func (r *repl) statusLine(width int) render.Line {
 	if r.vi.Normal {
 		add(theme.Bold, "NORMAL")
 	}
-	if r.app.Perms() == profiles.PermsYolo {
+	if r.app.Perms() == setting.PermsYolo {
 		add(theme.Warn, "perms yolo")
 	} else {
 		add(theme.Dim, "perms "+string(r.app.Perms()))
 	}
-	if s.Has(profiles.Gate.Entry) {
+	if s.Has(setting.Gate.Entry) {
 		add(theme.Dim, fmt.Sprint("gate ", int(r.app.Gate())))
 	}
 	add(r.jailStatus())
@@ -41,7 +41,7 @@ func (r *repl) statusLine(width int) render.Line {
 		add(theme.Accent, phrase.Count(len(r.attached), "attachment"))
 	}
 	add(theme.Dim, r.tabs.Status())
-	if total := r.app.Usage().Total; total.CostKnown && !profiles.HideSensitive.In(s) {
+	if total := r.app.Usage().Total; total.CostKnown && !setting.HideSensitive.In(s) {
 		add(theme.Dim, fmt.Sprintf("$%.4f", total.CostUSD))
 	}
 	add(theme.Dim, r.app.Client.Name())

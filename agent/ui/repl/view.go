@@ -11,7 +11,8 @@ import (
 	"nullray/agent/ui/repl/render"
 	"nullray/agent/ui/repl/screen"
 	"nullray/jail/cell"
-	"nullray/profiles"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 type pager struct {
@@ -52,14 +53,14 @@ func (r *repl) view(ctx context.Context, args string) (err error) {
 
 // readToView does not use the model's tool, which would take the file for one that the model has seen.
 func (r *repl) readToView(ctx context.Context, path string) (string, error) {
-	data, err := r.readBytes(ctx, path, profiles.MaxUserFile+1)
+	data, err := r.readBytes(ctx, path, userfile.MaxSize+1)
 	switch {
 	case err != nil:
 		return "", err
-	case data.Len() > profiles.MaxUserFile:
-		return "", fmt.Errorf("%s is over %d MiB; try !tail on it", path, profiles.MaxUserFile>>20)
+	case data.Len() > userfile.MaxSize:
+		return "", fmt.Errorf("%s is over %d MiB; try !tail on it", path, userfile.MaxSize>>20)
 	}
-	text, err := profiles.DecodeText(path, data)
+	text, err := userfile.DecodeText(path, data)
 	if strings.Contains(text, "\x00") {
 		return "", errors.New(path + " is not text")
 	}
@@ -101,7 +102,7 @@ func (r *repl) openPager(p *pager) {
 		return
 	}
 	r.draft.Close()
-	r.pager, p.uncover = p, r.screen.Cover(profiles.Mouse.In(r.app.Settings()))
+	r.pager, p.uncover = p, r.screen.Cover(setting.Mouse.In(r.app.Settings()))
 }
 
 func (r *repl) closePager() {

@@ -11,7 +11,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/tools/todo"
 	"nullray/agent/tools/vcs"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const (
@@ -33,16 +33,16 @@ type Pilot struct {
 }
 
 type change struct {
-	profiles.Assignment
+	setting.Assignment
 	before string
 }
 
 // New takes the task list that must be done, and the pull requests to watch, which may be nil.
 func New(a *app.App, list *todo.List, pulls *vcs.Pulls) *Pilot {
 	p := &Pilot{App: a, todo: list, pulls: pulls}
-	if settings := a.Settings(); profiles.Auto.In(settings) {
-		for _, implied := range profiles.AutoImplies(&profiles.Settings{}) {
-			if implied.Entry != profiles.Mode.Entry {
+	if settings := a.Settings(); setting.Auto.In(settings) {
+		for _, implied := range setting.AutoImplies(&setting.Settings{}) {
+			if implied.Entry != setting.Mode.Entry {
 				p.undo = append(p.undo, change{Assignment: implied})
 			}
 		}
@@ -72,12 +72,12 @@ func (p *Pilot) Amend(report *app.Report) {
 }
 
 func (p *Pilot) active() bool {
-	return profiles.Auto.In(p.Settings()) && !profiles.IsReadOnlyMode(p.Mode().Name)
+	return setting.Auto.In(p.Settings()) && !setting.IsReadOnlyMode(p.Mode().Name)
 }
 
 func (p *Pilot) command(_ context.Context, args string) error {
 	if args != "" {
-		on, err := profiles.ParseBool(args)
+		on, err := setting.ParseBool(args)
 		if err != nil {
 			return errors.New("usage: /auto [on | off]")
 		}
@@ -86,8 +86,8 @@ func (p *Pilot) command(_ context.Context, args string) error {
 		}
 	}
 	settings, words := p.Settings(), map[bool]string{true: "on", false: "off"}
-	p.UI.Print(fmt.Sprintf("auto is %s: %s mode, perms %s, %d steps, verify %s", words[profiles.Auto.In(settings)],
-		p.Mode().Name, p.Perms(), profiles.AgentSteps.In(settings), words[profiles.Verify.In(settings).On]))
+	p.UI.Print(fmt.Sprintf("auto is %s: %s mode, perms %s, %d steps, verify %s", words[setting.Auto.In(settings)],
+		p.Mode().Name, p.Perms(), setting.AgentSteps.In(settings), words[setting.Verify.In(settings).On]))
 	return nil
 }
 
@@ -99,12 +99,12 @@ func (p *Pilot) turn(on bool) (err error) {
 	}
 	p.undo = nil
 	if on {
-		for _, implied := range profiles.AutoImplies(p.Settings()) {
+		for _, implied := range setting.AutoImplies(p.Settings()) {
 			p.undo = append(p.undo, change{implied, p.Settings().Var(implied.Entry.Key())})
 			err = errors.Join(err, p.Set(implied.Entry, implied.Value))
 		}
 	}
-	return errors.Join(err, p.Set(profiles.Auto.Entry, fmt.Sprint(on)))
+	return errors.Join(err, p.Set(setting.Auto.Entry, fmt.Sprint(on)))
 }
 
 // AroundTurn sends the model on while tasks are open, or its pull request needs work.
@@ -120,7 +120,7 @@ func (p *Pilot) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc
 	}
 	if p.fault != nil {
 		outcome.Partial = true
-		if !profiles.Print.In(p.Settings()) {
+		if !setting.Print.In(p.Settings()) {
 			p.Notice("%v", p.fault)
 		}
 	}

@@ -10,7 +10,8 @@ import (
 
 	"nullray/agent/app"
 	"nullray/jail/trust"
-	"nullray/profiles"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 // table is what one kind of file says: the user's, then the project's if it is trusted.
@@ -49,12 +50,12 @@ func (t *table[Row]) load(ctx context.Context, a *app.App) (err error) {
 	return err
 }
 
-func (t *table[Row]) readUsers(dirs profiles.Dirs) ([]Row, error) {
+func (t *table[Row]) readUsers(dirs setting.Dirs) ([]Row, error) {
 	if dirs.Config == "" {
 		return nil, nil
 	}
 	name := filepath.Join(dirs.Config, path.Base(t.project))
-	text, err := profiles.ReadText(name)
+	text, err := userfile.ReadText(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

@@ -15,7 +15,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/jail/trust"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // maxRestarts is how often in one turn a Stop hook may send the model back to work.
@@ -42,10 +42,10 @@ type configuration struct {
 // New reads the hooks and the lint rules.
 func New(a *app.App) (*Hooks, error) {
 	h := &Hooks{app: a, configuration: &configuration{}}
-	if profiles.Hooks.In(a.Settings()) {
+	if setting.Hooks.In(a.Settings()) {
 		h.table = &table[hook]{project: trust.Hooks, parse: parseHooks}
 	}
-	if profiles.Lint.In(a.Settings()) {
+	if setting.Lint.In(a.Settings()) {
 		h.rules = &table[rule]{project: trust.Lint, parse: parseRules}
 	}
 	return h, h.Load(context.Background())
@@ -179,7 +179,7 @@ func (h *Hooks) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc
 	}
 	if len(h.of(preToolUse))+len(h.of(postToolUse)) > 0 {
 		// A call that starts early may be thrown away, but what its hooks did cannot.
-		_ = h.app.Set(profiles.Speculate.Entry, "0")
+		_ = h.app.Set(setting.Speculate.Entry, "0")
 	}
 	if prompt != "" {
 		var err error
@@ -228,7 +228,7 @@ func (h *Hooks) finish(ctx context.Context, e event, next app.TurnFunc, outcome 
 func (h *Hooks) list(context.Context, string) error {
 	var lines []string
 	if h.table == nil {
-		lines = append(lines, "hooks are off ("+profiles.Hooks.Name+")")
+		lines = append(lines, "hooks are off ("+setting.Hooks.Name+")")
 	}
 	for _, hook := range slices.Concat(h.table.rows()) {
 		lines = append(lines, fmt.Sprintf("%-17s  %s  (%s)", hook.event, hook.command, hook.file))

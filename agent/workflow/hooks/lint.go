@@ -14,7 +14,7 @@ import (
 	"nullray/agent"
 	"nullray/jail/audit"
 	"nullray/jail/cell"
-	"nullray/profiles"
+	"nullray/profiles/userfile"
 	"nullray/sandbox/excerpt"
 )
 
@@ -26,7 +26,7 @@ type rule struct {
 }
 
 func parseRules(name, text string) ([]rule, error) {
-	file, err := profiles.DecodeJSON[struct{ Rules []rule }](name, text, true)
+	file, err := userfile.DecodeJSON[struct{ Rules []rule }](name, text, true)
 	if err != nil {
 		return nil, err
 	}
@@ -34,11 +34,11 @@ func parseRules(name, text string) ([]rule, error) {
 		file.Rules[i] = rule{strings.TrimSpace(r.Glob), r.Cmd, name}
 		switch {
 		case file.Rules[i].Glob == "":
-			return nil, profiles.LineError(name, text, r.Cmd, errors.New(`a rule needs a "glob"`))
+			return nil, userfile.LineError(name, text, r.Cmd, errors.New(`a rule needs a "glob"`))
 		case strings.TrimSpace(r.Cmd) == "":
-			return nil, profiles.LineError(name, text, r.Glob, errors.New(`a rule needs a "cmd"`))
+			return nil, userfile.LineError(name, text, r.Glob, errors.New(`a rule needs a "cmd"`))
 		case !doublestar.ValidatePattern(r.Glob):
-			return nil, profiles.LineError(name, text, r.Glob, fmt.Errorf("%q is not a glob; close its brackets", r.Glob))
+			return nil, userfile.LineError(name, text, r.Glob, fmt.Errorf("%q is not a glob; close its brackets", r.Glob))
 		}
 	}
 	return file.Rules, nil

@@ -14,7 +14,7 @@ import (
 	"nullray/agent/app"
 	"nullray/jail/audit"
 	"nullray/jail/cell"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -49,7 +49,7 @@ func (h *Hooks) run(ctx context.Context, command string, in input) answer {
 	stdout := cell.Buffer{Limit: maxAnswer}
 	var stderr excerpt.Writer
 	var result cell.Result
-	limit := time.Duration(profiles.HookTimeout.In(h.app.Settings())) * time.Millisecond
+	limit := time.Duration(setting.HookTimeout.In(h.app.Settings())) * time.Millisecond
 	if err == nil {
 		h.app.Audit.Record(audit.Event{Kind: audit.Command, Outcome: audit.Allowed, Subject: command, By: "hook " + string(in.Event)})
 		process := cell.Command{Argv: []string{"bash", "-c", "--", command}, Timeout: limit}
@@ -60,7 +60,7 @@ func (h *Hooks) run(ctx context.Context, command string, in input) answer {
 	case err != nil:
 		return answer{blocked: true, reason: "it could not run: " + err.Error()}
 	case result.Cap == cell.TimeCap:
-		return answer{blocked: true, reason: fmt.Sprintf("it timed out after %s (%s)", limit, profiles.HookTimeout.Name)}
+		return answer{blocked: true, reason: fmt.Sprintf("it timed out after %s (%s)", limit, setting.HookTimeout.Name)}
 	case stdout.Cut:
 		return answer{blocked: true, reason: "it printed more than 64 MiB"}
 	case result.Cap != "", result.Status >= exitNotRun:

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"nullray/agent/app"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const approveUsage = "[MODE] [PERMS] [auto] [verify] [model=NAME] [FILE.md] | off"
@@ -21,20 +21,20 @@ type way struct {
 }
 
 func (p *Planner) buildModes() []app.Mode {
-	return slices.DeleteFunc(slices.Clone(p.app.Modes), func(mode app.Mode) bool { return profiles.IsReadOnlyMode(mode.Name) })
+	return slices.DeleteFunc(slices.Clone(p.app.Modes), func(mode app.Mode) bool { return setting.IsReadOnlyMode(mode.Name) })
 }
 
 func (p *Planner) approveWords() (words []string) {
 	for _, mode := range p.buildModes() {
 		words = append(words, mode.Name)
 	}
-	return slices.Concat(words, profiles.Perms.Choices, []string{"auto", "verify", "model="})
+	return slices.Concat(words, setting.Perms.Choices, []string{"auto", "verify", "model="})
 }
 
 func (p *Planner) readWay(w way, args string) (way, error) {
 	for word := range strings.FieldsSeq(args) {
-		mode, _ := profiles.Mode.Parse(word)
-		_, notPerms := profiles.Perms.Parse(word)
+		mode, _ := setting.Mode.Parse(word)
+		_, notPerms := setting.Perms.Parse(word)
 		switch lower := strings.ToLower(word); {
 		case slices.ContainsFunc(p.buildModes(), func(m app.Mode) bool { return m.Name == mode }):
 			w.mode = mode
@@ -56,7 +56,7 @@ func (p *Planner) readWay(w way, args string) (way, error) {
 }
 
 func (p *Planner) approveCommand(ctx context.Context, args string) error {
-	if profiles.Print.In(p.app.Settings()) {
+	if setting.Print.In(p.app.Settings()) {
 		return errors.New("under --print, approve a plan with --plan-in FILE")
 	}
 	if strings.EqualFold(args, "off") {
@@ -128,7 +128,7 @@ func (p *Planner) question(contract Contract) app.Question {
 	}
 	for _, mode := range p.buildModes() {
 		names := []string{mode.Name}
-		if mode.Name == profiles.ModeEdit {
+		if mode.Name == setting.ModeEdit {
 			names = []string{answerYes, "yes", mode.Name}
 		}
 		question.Choices = append(question.Choices, app.Choice{Names: names, Label: "in " + mode.Name + " mode (" + mode.Help + ")", TakesText: true})
@@ -142,9 +142,9 @@ func (p *Planner) question(contract Contract) app.Question {
 // terms says what will be held to.
 func (p *Planner) terms(contract Contract, separator string) string {
 	settings, mode := p.app.Settings(), p.app.Mode().Name
-	check := cmp.Or(profiles.Verify.In(settings).Command, contract.Verify, "the project's own tests")
-	byCrew := (mode == profiles.ModeOrchestrate || mode == profiles.ModePeak) && profiles.CrewVerifies(settings)
-	if !profiles.Verify.In(settings).On && !byCrew {
+	check := cmp.Or(setting.Verify.In(settings).Command, contract.Verify, "the project's own tests")
+	byCrew := (mode == setting.ModeOrchestrate || mode == setting.ModePeak) && setting.SubagentsVerify(settings)
+	if !setting.Verify.In(settings).On && !byCrew {
 		check += " (left to the model, since verify is off)"
 	}
 	return "budget: " + cmp.Or(contract.Budget.String(), "it names no steps, calls, tokens, time or cost, so the usual step limit") + separator + "verify: " + check
@@ -153,23 +153,23 @@ func (p *Planner) terms(contract Contract, separator string) string {
 // choose sets the dials as their own commands do. The model comes first, since only it can fail.
 func (p *Planner) choose(ctx context.Context, w way) error {
 	if w.model != "" {
-		before := profiles.Model.In(p.app.Settings())
+		before := setting.Model.In(p.app.Settings())
 		if err := p.app.Submit(ctx, "/model "+w.model); err != nil {
-			return errors.Join(err, p.app.Set(profiles.Model.Entry, before))
+			return errors.Join(err, p.app.Set(setting.Model.Entry, before))
 		}
 	}
 	if w.mode == "" && p.building() {
 		w.mode = p.app.Mode().Name
 	}
-	err := p.app.Set(profiles.Mode.Entry, cmp.Or(w.mode, profiles.ModeEdit))
-	if w.verify && !profiles.Verify.In(p.app.Settings()).On {
-		err = errors.Join(err, p.app.Set(profiles.Verify.Entry, "1"))
+	err := p.app.Set(setting.Mode.Entry, cmp.Or(w.mode, setting.ModeEdit))
+	if w.verify && !setting.Verify.In(p.app.Settings()).On {
+		err = errors.Join(err, p.app.Set(setting.Verify.Entry, "1"))
 	}
 	if w.auto {
 		err = errors.Join(err, p.app.Submit(ctx, "/auto on"))
 	}
 	if w.perms != "" {
-		err = errors.Join(err, p.app.Set(profiles.Perms.Entry, w.perms))
+		err = errors.Join(err, p.app.Set(setting.Perms.Entry, w.perms))
 	}
 	return err
 }

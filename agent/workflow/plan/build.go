@@ -11,7 +11,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/model"
 	"nullray/agent/workflow/verify"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // BuildPrompt starts the work on an approved plan.
@@ -28,7 +28,7 @@ func (p *Planner) Approve(contract Contract) {
 // Approved is the contract that is being built, or nil.
 func (p *Planner) Approved() *Contract { return p.approved.Load() }
 
-func (p *Planner) building() bool { return !profiles.IsReadOnlyMode(p.app.Mode().Name) }
+func (p *Planner) building() bool { return !setting.IsReadOnlyMode(p.app.Mode().Name) }
 
 func (p *Planner) retire() {
 	p.approved.Store(nil)

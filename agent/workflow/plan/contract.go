@@ -8,7 +8,7 @@ import (
 	"nullray/agent/internal/markdown"
 	"nullray/agent/tools/todo"
 	"nullray/agent/workflow/verify"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -91,7 +91,7 @@ func whyMissing(doc markdown.Doc, name string, spellings []string) []string {
 			cause = "has no text under it, or stands under the to-dos"
 		case named && strings.HasPrefix(strings.ToLower(strings.TrimLeft(line.Text, "#*_ \t")), title):
 			cause = "is no heading"
-		case line.Level > 0 && title != "" && profiles.DidYouMean(title, spellings[:1]) != "":
+		case line.Level > 0 && title != "" && setting.DidYouMean(title, spellings[:1]) != "":
 			cause = "is not spelt " + name
 		default:
 			continue

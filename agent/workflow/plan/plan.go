@@ -12,7 +12,8 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/tools/todo"
 	"nullray/agent/workflow/verify"
-	"nullray/profiles"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 // Prompt asks a model for a contract.
@@ -48,12 +49,12 @@ type Planner struct {
 
 // Mode is plan mode.
 func Mode() app.Mode {
-	return app.Mode{Name: profiles.ModePlan, Help: "writes a plan for you to approve; changes nothing", ReadOnly: true, Prompt: Prompt}
+	return app.Mode{Name: setting.ModePlan, Help: "writes a plan for you to approve; changes nothing", ReadOnly: true, Prompt: Prompt}
 }
 
 // New takes the list that gets a plan's to-dos, and the verifier that gets its check.
 func New(a *app.App, list *todo.List, verifier *verify.Verifier) *Planner {
-	return &Planner{app: a, todo: list, verifier: verifier, out: outFile{File: a.Files[profiles.PlanOut.Key()]}}
+	return &Planner{app: a, todo: list, verifier: verifier, out: outFile{File: a.Files[setting.PlanOut.Key()]}}
 }
 
 // Commands are /plan and /approve.
@@ -81,12 +82,12 @@ func (p *Planner) Observe(event agent.Event) {
 
 // Start approves the plan of --plan-in.
 func (p *Planner) Start(context.Context) error {
-	file := p.app.Files[profiles.PlanIn.Key()]
+	file := p.app.Files[setting.PlanIn.Key()]
 	if file == nil {
 		return nil
 	}
-	path := profiles.PlanIn.In(p.app.Settings())
-	text, err := profiles.DecodeText(path, file)
+	path := setting.PlanIn.In(p.app.Settings())
+	text, err := userfile.DecodeText(path, file)
 	if err != nil {
 		return fmt.Errorf("--plan-in %w", err)
 	}
@@ -101,7 +102,7 @@ func (p *Planner) Start(context.Context) error {
 }
 
 func (p *Planner) planCommand(ctx context.Context, task string) error {
-	if err := p.app.Submit(ctx, "/mode "+profiles.ModePlan); err != nil || task == "" {
+	if err := p.app.Submit(ctx, "/mode "+setting.ModePlan); err != nil || task == "" {
 		return err
 	}
 	p.app.Turn(ctx, task)
@@ -112,14 +113,14 @@ func (p *Planner) planCommand(ctx context.Context, task string) error {
 func (p *Planner) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) (outcome agent.Outcome) {
 	p.fault = nil
 	switch contract := p.Approved(); {
-	case p.app.Mode().Name == profiles.ModePlan:
+	case p.app.Mode().Name == setting.ModePlan:
 		outcome = p.draft(ctx, next, prompt)
 	case contract != nil && p.building():
 		outcome = p.build(ctx, next, prompt, contract)
 	default:
 		outcome = next(ctx, prompt)
 	}
-	if p.fault != nil && !profiles.Print.In(p.app.Settings()) {
+	if p.fault != nil && !setting.Print.In(p.app.Settings()) {
 		p.app.Notice("%v", p.fault)
 	}
 	return outcome
@@ -160,7 +161,7 @@ func (p *Planner) keep(ctx context.Context, outcome agent.Outcome, contract Cont
 	if err := p.save(reply, contract); err != nil {
 		return outcome.Stop(ctx, fmt.Errorf("the plan was not saved: %w", err))
 	}
-	if profiles.Print.In(p.app.Settings()) {
+	if setting.Print.In(p.app.Settings()) {
 		p.app.Notice("the plan is in %[1]s; --plan-in %[1]s builds it", p.saved.path)
 	} else {
 		p.app.Notice("the plan is in %s; comment to refine it, or /approve to build it", p.saved.path)

@@ -16,7 +16,7 @@ import (
 	"nullray/agent/internal/projectfile"
 	"nullray/agent/model"
 	"nullray/agent/store/statedir"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/guard"
 )
 
@@ -63,7 +63,7 @@ func (f *outFile) rewrite(text string) (err error) {
 }
 
 func (p *Planner) save(reply string, contract Contract) (err error) {
-	next := saved{reply: reply, text: contract.Text, path: profiles.PlanOut.In(p.app.Settings())}
+	next := saved{reply: reply, text: contract.Text, path: setting.PlanOut.In(p.app.Settings())}
 	next.inOutFile = p.out.File != nil && !p.out.edited()
 	if next.inOutFile {
 		err = p.out.rewrite(contract.Text)

@@ -8,7 +8,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/internal/terms"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 type limits struct {
@@ -17,9 +17,9 @@ type limits struct {
 	semantic           string
 }
 
-func limitsIn(s *profiles.Settings) limits {
-	return limits{profiles.LoopWindow.In(s), profiles.LoopStagnation.In(s), profiles.LoopFuzzy.In(s),
-		profiles.LoopSemanticThreshold.In(s), profiles.LoopSemantic.In(s)}
+func limitsIn(s *setting.Settings) limits {
+	return limits{setting.LoopWindow.In(s), setting.LoopStagnation.In(s), setting.LoopFuzzy.In(s),
+		setting.LoopSemanticThreshold.In(s), setting.LoopSemantic.In(s)}
 }
 
 // verdict says how many steps in a row have brought nothing new, and why the last did not.
@@ -117,7 +117,7 @@ func (d *detector) compare(ctx context.Context, l limits, s *sighting) verdict {
 }
 
 func (d *detector) meansTheSame(ctx context.Context, l limits, s *sighting, same []*sighting) bool {
-	if l.semantic == profiles.SemanticOff {
+	if l.semantic == setting.SemanticOff {
 		return false
 	}
 	texts := []string{s.text}
@@ -125,7 +125,7 @@ func (d *detector) meansTheSame(ctx context.Context, l limits, s *sighting, same
 		texts = append(texts, old.text)
 	}
 	var vectors [][]float32
-	if l.semantic == profiles.SemanticEmbedder && d.embed != nil {
+	if l.semantic == setting.SemanticEmbedder && d.embed != nil {
 		const embeddable = 800
 		short := make([]string, len(texts))
 		for i, text := range texts {

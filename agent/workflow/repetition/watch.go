@@ -11,7 +11,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // How many steps in a row must have brought nothing new.
@@ -110,7 +110,7 @@ func (w *Watch) AroundRequest(ctx context.Context, request model.Request, onDelt
 // escalate puts the request to the stronger model, while the turn's allowance lasts.
 func (w *Watch) escalate(ctx context.Context, request model.Request, onDelta func(model.Delta)) (reply model.Reply, answered bool, err error) {
 	settings := w.app.Settings()
-	name, most := profiles.EscalateModel.In(settings), profiles.EscalateMax.In(settings)
+	name, most := setting.EscalateModel.In(settings), setting.EscalateMax.In(settings)
 	if name == "" || w.escalated >= most {
 		return reply, false, nil
 	}

@@ -12,15 +12,15 @@ import (
 	"nullray/agent/internal/phrase"
 	"nullray/agent/workflow/review/changes"
 	"nullray/agent/workflow/review/verdict"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const diffTask = "Review this diff. Added lines have +, removed ones -, and the number is the line in the new file. ↩ folds a long line."
 
 func (j *job) review(ctx context.Context) (app.Findings, error) {
 	scope := changes.Scope{
-		Staged: profiles.Staged.In(j.settings), Unstaged: profiles.Unstaged.In(j.settings),
-		Untracked: profiles.IncludeUntracked.In(j.settings), Base: profiles.Base.In(j.settings),
+		Staged: setting.Staged.In(j.settings), Unstaged: setting.Unstaged.In(j.settings),
+		Untracked: setting.IncludeUntracked.In(j.settings), Base: setting.Base.In(j.settings),
 	}
 	files, err := j.Diff(ctx, scope)
 	if err == nil {

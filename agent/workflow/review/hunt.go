@@ -18,7 +18,7 @@ import (
 	"nullray/agent/workflow/review/source"
 	"nullray/agent/workflow/review/verdict"
 	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const huntTask = "Hunt in these files, which are among the most exposed. The number is the line. ↩ folds a long line."
@@ -26,7 +26,7 @@ const huntTask = "Hunt in these files, which are among the most exposed. The num
 // rateAtOnce is how many files, of those with the likeliest names, are ranked by their content together.
 const rateAtOnce = 5000
 
-func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findings, error) {
+func (j *job) hunt(ctx context.Context, profile setting.HuntProfile) (app.Findings, error) {
 	paths, ignored, err := j.listFiles(ctx)
 	if len(ignored) > 0 {
 		j.parent.Notice("hunt: left out, as untracked and ignored: %s", verdict.Names(ignored))
@@ -45,7 +45,7 @@ func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findi
 	j.parent.Notice("hunt: ranked %s; exploring %d, leaving %d, and passing over %d with no source in them",
 		phrase.Count(len(paths), "file"), len(s.listings), len(s.left), len(paths)-len(s.listings)-len(s.left))
 
-	verifies, stance := profile == profiles.HuntAuto || profile == profiles.HuntOracle, stanceOf(profile)
+	verifies, stance := profile == setting.HuntAuto || profile == setting.HuntOracle, stanceOf(profile)
 	explore := pass{Brief: Brief{System: huntPrompt + "\n\n" + stance.prompt, Sampling: stance.sampling(), listsAll: true}, name: "explore", task: huntTask}
 	if verifies {
 		explore.proceed = within(ctx, 0.5)
@@ -68,7 +68,7 @@ func (j *job) hunt(ctx context.Context, profile profiles.HuntProfile) (app.Findi
 	findings.Covered, findings.Unreached = without(s.chosen, result.unreached), slices.Concat(result.unreached, s.left)
 	findings.Summary = fmt.Sprintf("Hunted in %d of %s. %s", len(findings.Covered), phrase.Count(len(s.chosen)+len(s.left), "source file"), findings.Summary)
 	if len(findings.Unreached) > 0 && err == nil {
-		j.parent.Notice("hunt: did not reach %s; for those that can be read, raise %s or --timeout, or split the work with --shard", phrase.Count(len(findings.Unreached), "file"), profiles.HuntBudget.Name)
+		j.parent.Notice("hunt: did not reach %s; for those that can be read, raise %s or --timeout, or split the work with --shard", phrase.Count(len(findings.Unreached), "file"), setting.HuntBudget.Name)
 	}
 	return findings, err
 }
@@ -144,7 +144,7 @@ type survey struct {
 }
 
 func (j *job) survey(ctx context.Context, paths []string) (s survey, err error) {
-	s.budget = cmp.Or(profiles.HuntBudget.In(j.settings), math.MaxInt64)
+	s.budget = cmp.Or(setting.HuntBudget.In(j.settings), math.MaxInt64)
 	named := make([]source.File, len(paths))
 	for i, path := range paths {
 		named[i] = source.File{Path: path, Score: source.PathScore(path)}

@@ -20,7 +20,7 @@ import (
 	"nullray/agent/workflow/subagents"
 	"nullray/jail/cell"
 	"nullray/jail/protocol"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
@@ -29,7 +29,7 @@ type job struct {
 	changes.Checkout
 	parent   *app.App
 	equip    Equip
-	settings *profiles.Settings
+	settings *setting.Settings
 	client   *model.Client
 	focus    string // the user's own words
 	// buildFiles go into a hunt's throwaway copies, whatever the scope.
@@ -40,7 +40,7 @@ type job struct {
 	steps, judges atomic.Int64
 }
 
-func newJob(r *Reviewer, settings *profiles.Settings, focus string) *job {
+func newJob(r *Reviewer, settings *setting.Settings, focus string) *job {
 	parent := r.App
 	return &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, Checkout: changes.Checkout{
 		Path: parent.Workspace, Root: parent.Root, Supervisor: parent.Supervisor,
@@ -50,8 +50,8 @@ func newJob(r *Reviewer, settings *profiles.Settings, focus string) *job {
 
 // useReviewRole takes the review model of models.json, unless the user has named a model or a provider for this run.
 func (j *job) useReviewRole() error {
-	for _, chosen := range []*profiles.Entry{profiles.Model.Entry, profiles.ProviderID.Entry} {
-		if j.settings.Values[chosen.Key()].Source == profiles.Flag {
+	for _, chosen := range []*setting.Entry{setting.Model.Entry, setting.ProviderID.Entry} {
+		if j.settings.Values[chosen.Key()].Source == setting.Flag {
 			return nil
 		}
 	}
@@ -77,12 +77,12 @@ func (j *job) show(file string) string {
 
 // choose keeps what --paths and --shard ask for. names gives an item's path, then any that it had before.
 func choose[T any](j *job, items []T, names func(T) []string) ([]T, error) {
-	patterns, share := profiles.Paths.In(j.settings), profiles.Shard.In(j.settings)
+	patterns, share := setting.Paths.In(j.settings), setting.Shard.In(j.settings)
 	used := map[string]bool{}
 	items = slices.DeleteFunc(items, func(item T) bool {
 		wanted, paths := len(patterns) == 0, names(item)
 		for _, pattern := range patterns {
-			if slices.ContainsFunc(paths, func(file string) bool { return file != "" && profiles.PathMatches(pattern, file) }) {
+			if slices.ContainsFunc(paths, func(file string) bool { return file != "" && setting.PathMatches(pattern, file) }) {
 				wanted, used[pattern] = true, true
 			}
 		}
@@ -100,7 +100,7 @@ func choose[T any](j *job, items []T, names func(T) []string) ([]T, error) {
 // withheld reports whether a deny rule keeps a file from the model.
 func (j *job) withheld(paths ...string) bool {
 	policy := j.parent.Policy()
-	policy.Perms = profiles.PermsAllow // the user has asked for this reading
+	policy.Perms = setting.PermsAllow // the user has asked for this reading
 	action := agent.Action{Family: agent.Read, Paths: slices.DeleteFunc(paths, func(file string) bool { return file == "" })}
 	return policy.Judge(&agent.Tool{Name: "read_file"}, action).Effect == permit.Deny
 }

@@ -8,7 +8,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/model"
 	"nullray/agent/workflow/review/verdict"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Equip gives a bare App the parts of a judge.
@@ -38,7 +38,7 @@ func (j *job) judge(ctx context.Context, b Brief, question string) (verdict.Verd
 	j.steps.Add(int64(outcome.Steps))
 	v := verdictOf(outcome)
 	if (!v.Given || b.listsAll && v.Count > len(v.Items)) && outcome.Err == nil && ctx.Err() == nil {
-		_ = child.Set(profiles.AgentSteps.Entry, "1")
+		_ = child.Set(setting.AgentSteps.Entry, "1")
 		if again := verdictOf(child.Turn(ctx, reminder)); again.Given {
 			// Being asked again must not make findings go away.
 			if again.Count < max(len(v.Items), min(v.Count, 1)) {
@@ -59,7 +59,7 @@ func verdictOf(outcome agent.Outcome) verdict.Verdict {
 }
 
 func (j *job) conversation(b Brief) (*app.App, error) {
-	settings, err := j.parent.Settings().With(profiles.Mode.Entry, profiles.ModeReview)
+	settings, err := j.parent.Settings().With(setting.Mode.Entry, setting.ModeReview)
 	if err != nil {
 		return nil, err
 	}

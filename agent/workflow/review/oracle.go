@@ -19,7 +19,7 @@ import (
 	"nullray/agent/workflow/review/verdict"
 	"nullray/jail/cell"
 	"nullray/jail/protocol"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -63,20 +63,20 @@ func (j *job) verify(ctx context.Context, leads []app.Finding) ([]app.Finding, e
 func (j *job) obstacleToCommands() string {
 	a := j.parent
 	perms := a.Perms()
-	unasked := slices.Contains([]profiles.Permission{profiles.PermsAllow, profiles.PermsYolo, profiles.PermsAdaptive}, perms)
+	unasked := slices.Contains([]setting.Permission{setting.PermsAllow, setting.PermsYolo, setting.PermsAdaptive}, perms)
 	switch {
 	case slices.ContainsFunc([]string{"S1", "S2", "S3", "S7"}, func(promise string) bool { return !a.Sandbox.Keeps(promise) }):
 		return "the jail is off, or cannot hold the repository's code on this host (see nullray --doctor)"
 	case a.Gate() < agent.GateShell:
 		return "commands need --gate 2"
-	case !unasked && (a.Headless || perms == profiles.PermsSilentDeny) && !slices.ContainsFunc(a.Policy().Allow, isCommandRule):
+	case !unasked && (a.Headless || perms == setting.PermsSilentDeny) && !slices.ContainsFunc(a.Policy().Allow, isCommandRule):
 		return "commands need --perms allow"
 	}
 	return ""
 }
 
 func (j *job) checkLead(ctx context.Context, lead app.Finding, mayRun bool) (_ app.Finding, refuted bool, _ error) {
-	b := Brief{System: oraclePrompt, Sampling: stanceOf(profiles.HuntOracle).sampling()}
+	b := Brief{System: oraclePrompt, Sampling: stanceOf(setting.HuntOracle).sampling()}
 	p := &probe{files: j.buildFiles, cell: protocol.NewCell(j.Supervisor, cell.Spec{Kind: cell.Review})}
 	defer p.cell.Close()
 	if mayRun {

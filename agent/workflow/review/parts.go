@@ -14,7 +14,7 @@ import (
 	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
 	"nullray/agent/workflow/review/verdict"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
@@ -177,7 +177,7 @@ func (j *job) judgePart(ctx context.Context, b Brief, task string, p part, limit
 // each does n pieces of work, several at once. After an error it lets those under way finish, and starts no more.
 func (j *job) each(ctx context.Context, n int, work func(context.Context, int) error) error {
 	group, failed := errgroup.WithContext(ctx)
-	group.SetLimit(profiles.ReviewParallel.In(j.settings))
+	group.SetLimit(setting.ReviewParallel.In(j.settings))
 	for i := range n {
 		group.Go(func() error {
 			if err := failed.Err(); err != nil {

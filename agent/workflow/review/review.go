@@ -15,7 +15,7 @@ import (
 	"nullray/agent/model"
 	"nullray/agent/ui/printmode"
 	"nullray/agent/workflow/review/verdict"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Reviewer runs the reviews and hunts of one conversation.
@@ -32,9 +32,9 @@ type Reviewer struct {
 func New(a *app.App, equip Equip) *Reviewer { return &Reviewer{App: a, equip: equip} }
 
 // AddMode adds review mode to the others. A hunt keeps only those that change nothing.
-func AddMode(modes []app.Mode, settings *profiles.Settings) []app.Mode {
-	mode := app.Mode{Name: profiles.ModeReview, Help: "reviews code, and ends with a count of findings", ReadOnly: true, Prompt: reviewPrompt}
-	if profile := profiles.Hunt.In(settings); profile != "" {
+func AddMode(modes []app.Mode, settings *setting.Settings) []app.Mode {
+	mode := app.Mode{Name: setting.ModeReview, Help: "reviews code, and ends with a count of findings", ReadOnly: true, Prompt: reviewPrompt}
+	if profile := setting.Hunt.In(settings); profile != "" {
 		mode.Help, mode.Prompt = "hunts for vulnerabilities; nothing can be edited in this run", huntPrompt+"\n\n"+stanceOf(profile).prompt
 		modes = slices.DeleteFunc(modes, func(other app.Mode) bool { return !other.ReadOnly })
 	}
@@ -42,8 +42,8 @@ func AddMode(modes []app.Mode, settings *profiles.Settings) []app.Mode {
 }
 
 // Sampling is that of the hunt's profile, if there is one.
-func Sampling(settings *profiles.Settings) (sampling model.Sampling) {
-	if profile := profiles.Hunt.In(settings); profile != "" {
+func Sampling(settings *setting.Settings) (sampling model.Sampling) {
+	if profile := setting.Hunt.In(settings); profile != "" {
 		return stanceOf(profile).sampling()
 	}
 	return sampling
@@ -60,10 +60,10 @@ func (r *Reviewer) Commands() []app.Command {
 
 // Run is the review or the hunt that the settings ask for.
 func (r *Reviewer) Run(ctx context.Context, focus string) {
-	if settings := r.Settings(); profiles.Review.In(settings) {
+	if settings := r.Settings(); setting.Review.In(settings) {
 		r.review(ctx, settings, focus)
 	} else {
-		r.hunt(ctx, settings, focus, profiles.Hunt.In(settings))
+		r.hunt(ctx, settings, focus, setting.Hunt.In(settings))
 	}
 }
 
@@ -75,8 +75,8 @@ const (
 func profileNames() []string { return strings.Fields("auto balanced explore oracle adversarial") }
 
 func (r *Reviewer) reviewCommand(ctx context.Context, args string) error {
-	settings, err := r.Settings().WithFlags(words(args), profiles.Staged.Entry, profiles.Unstaged.Entry, profiles.Base.Entry,
-		profiles.IncludeUntracked.Entry, profiles.Paths.Entry, profiles.Shard.Entry)
+	settings, err := r.Settings().WithFlags(words(args), setting.Staged.Entry, setting.Unstaged.Entry, setting.Base.Entry,
+		setting.IncludeUntracked.Entry, setting.Paths.Entry, setting.Shard.Entry)
 	if err == nil {
 		r.review(ctx, settings, strings.Join(settings.Args, " "))
 	}
@@ -84,13 +84,13 @@ func (r *Reviewer) reviewCommand(ctx context.Context, args string) error {
 }
 
 func (r *Reviewer) huntCommand(ctx context.Context, args string) error {
-	settings, err := r.Settings().WithFlags(words(args), profiles.Paths.Entry, profiles.Shard.Entry)
+	settings, err := r.Settings().WithFlags(words(args), setting.Paths.Entry, setting.Shard.Entry)
 	if err != nil {
 		return err
 	}
-	profile, focus := cmp.Or(profiles.Hunt.In(settings), profiles.HuntAuto), settings.Args
+	profile, focus := cmp.Or(setting.Hunt.In(settings), setting.HuntAuto), settings.Args
 	if len(focus) > 0 && slices.Contains(profileNames(), strings.ToLower(focus[0])) {
-		profile, focus = profiles.HuntProfile(strings.ToLower(focus[0])), focus[1:]
+		profile, focus = setting.HuntProfile(strings.ToLower(focus[0])), focus[1:]
 	} else if len(focus) == 1 && strings.EqualFold(focus[0], "off") {
 		return fmt.Errorf("/hunt runs one hunt, so there is nothing to turn off; usage: /hunt %s", huntUsage)
 	}
@@ -106,16 +106,16 @@ func words(args string) (split []string) {
 	return split
 }
 
-func (r *Reviewer) review(ctx context.Context, settings *profiles.Settings, focus string) {
+func (r *Reviewer) review(ctx context.Context, settings *setting.Settings, focus string) {
 	r.perform(ctx, settings, "Review the changes.", focus, (*job).review)
 }
 
-func (r *Reviewer) hunt(ctx context.Context, settings *profiles.Settings, focus string, profile profiles.HuntProfile) {
+func (r *Reviewer) hunt(ctx context.Context, settings *setting.Settings, focus string, profile setting.HuntProfile) {
 	r.perform(ctx, settings, "Hunt for vulnerabilities.", focus, func(j *job, ctx context.Context) (app.Findings, error) { return j.hunt(ctx, profile) })
 }
 
 // perform runs a job as one turn, so that its findings join the conversation and the user can go on from them.
-func (r *Reviewer) perform(ctx context.Context, settings *profiles.Settings, task, focus string, work func(*job, context.Context) (app.Findings, error)) {
+func (r *Reviewer) perform(ctx context.Context, settings *setting.Settings, task, focus string, work func(*job, context.Context) (app.Findings, error)) {
 	r.pending = func(ctx context.Context, prompt string) agent.Outcome {
 		j := newJob(r, settings, focus)
 		defer j.Cell.Close()
@@ -147,7 +147,7 @@ func (r *Reviewer) AroundTurn(ctx context.Context, prompt string, next app.TurnF
 	}
 	outcome := next(ctx, prompt)
 	r.result = nil
-	if r.Headless && r.Mode().Name == profiles.ModeReview {
+	if r.Headless && r.Mode().Name == setting.ModeReview {
 		r.result = r.findingsIn(ctx, outcome)
 	}
 	return outcome
@@ -168,7 +168,7 @@ func findingsOf(v verdict.Verdict) app.Findings {
 
 // Amend puts the findings in print mode's report, and gates on them.
 func (r *Reviewer) Amend(report *app.Report) {
-	if r.result == nil && report.Mode != profiles.ModeReview {
+	if r.result == nil && report.Mode != setting.ModeReview {
 		return
 	}
 	if r.result != nil {
@@ -178,7 +178,7 @@ func (r *Reviewer) Amend(report *app.Report) {
 	findings, settings := report.Findings, r.Settings()
 	if !findings.TrailerFound || len(findings.Unreached) > 0 {
 		report.OK = false
-		if profiles.PrintStrict.In(settings) {
+		if setting.PrintStrict.In(settings) {
 			report.ExitCode = max(report.ExitCode, printmode.ExitIncomplete)
 		}
 	}
@@ -186,7 +186,7 @@ func (r *Reviewer) Amend(report *app.Report) {
 		report.Err = cmp.Or(report.Err, "there is no verdict: some of the code was not judged in a reply that ends in FINDINGS: N")
 	}
 	switch {
-	case !profiles.FailOnFindings.In(settings):
+	case !setting.FailOnFindings.In(settings):
 	case !findings.TrailerFound:
 		report.ExitCode = max(report.ExitCode, printmode.ExitError)
 	case findings.Count > 0:

@@ -21,6 +21,7 @@ import (
 	"nullray/agent/workflow/subagents/worktree"
 	"nullray/agent/workflow/verify"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Conversation is what a Coordinator works with, of its own conversation or of a subagent's.
@@ -58,7 +59,7 @@ type Coordinator struct {
 
 // New takes the way to make a subagent.
 func New(own Conversation, equip Equip) *Coordinator {
-	return &Coordinator{app: own, equip: equip, seats: make(chan struct{}, profiles.Subagents.In(own.Settings()))}
+	return &Coordinator{app: own, equip: equip, seats: make(chan struct{}, setting.Subagents.In(own.Settings()))}
 }
 
 // Modes are orchestrate and peak, unless subagents are off.
@@ -67,8 +68,8 @@ func (c *Coordinator) Modes() []app.Mode {
 		return nil
 	}
 	return []app.Mode{
-		{Name: profiles.ModeOrchestrate, Help: "splits the work among subagents, and merges it", ReadOnly: true, Prompt: orchestratePrompt},
-		{Name: profiles.ModePeak, Help: "makes several attempts at once, and takes the best", ReadOnly: true},
+		{Name: setting.ModeOrchestrate, Help: "splits the work among subagents, and merges it", ReadOnly: true, Prompt: orchestratePrompt},
+		{Name: setting.ModePeak, Help: "makes several attempts at once, and takes the best", ReadOnly: true},
 	}
 }
 
@@ -89,7 +90,7 @@ func (c *Coordinator) enabled() bool { return cap(c.seats) > 0 }
 
 // mayWrite holds in the modes that change the workspace, themselves or through subagents.
 func (c *Coordinator) mayWrite() bool {
-	return !profiles.IsReadOnlyMode(c.app.Mode().Name) && c.app.Gate() > agent.GateRead
+	return !setting.IsReadOnlyMode(c.app.Mode().Name) && c.app.Gate() > agent.GateRead
 }
 
 func (c *Coordinator) workspace() worktree.Workspace {
@@ -119,16 +120,16 @@ func (c *Coordinator) AroundTurn(ctx context.Context, prompt string, next app.Tu
 	settings := c.app.Settings()
 	c.failure = ""
 	c.landed.Forget()
-	switch mode := profiles.ModeIn(settings); {
+	switch mode := setting.ModeIn(settings); {
 	case c.picked != nil:
 		return c.applyPicked(ctx, prompt)
-	case !c.enabled() && (mode == profiles.ModeOrchestrate || mode == profiles.ModePeak):
-		return agent.Outcome{}.Stop(ctx, profiles.ErrNoSubagents)
-	case mode == profiles.ModeOrchestrate:
+	case !c.enabled() && (mode == setting.ModeOrchestrate || mode == setting.ModePeak):
+		return agent.Outcome{}.Stop(ctx, setting.ErrNoSubagents)
+	case mode == setting.ModeOrchestrate:
 		return c.orchestrate(ctx, next, prompt)
-	case mode == profiles.ModePeak:
+	case mode == setting.ModePeak:
 		return c.peak(ctx, prompt, editor)
-	case mode == profiles.ModeAsk && c.enabled() && profiles.Print.In(settings) && profiles.Samples.In(settings) > 1:
+	case mode == setting.ModeAsk && c.enabled() && setting.Print.In(settings) && setting.Samples.In(settings) > 1:
 		return c.peak(ctx, prompt, answerer)
 	}
 	return next(ctx, prompt)
@@ -143,7 +144,7 @@ func (c *Coordinator) begin(ctx context.Context) (*worktree.Run, error) {
 }
 
 func (c *Coordinator) parallelCommand(ctx context.Context, task string) error {
-	return c.switchTo(ctx, profiles.ModeOrchestrate, task)
+	return c.switchTo(ctx, setting.ModeOrchestrate, task)
 }
 
 func (c *Coordinator) peakCommand(ctx context.Context, args string) error {
@@ -152,18 +153,18 @@ func (c *Coordinator) peakCommand(ctx context.Context, args string) error {
 	switch {
 	case err != nil:
 		task = args
-	case count < 2 || count > profiles.MaxCandidates:
-		return fmt.Errorf("peak makes 2 to %d attempts, not %d", profiles.MaxCandidates, count)
+	case count < 2 || count > setting.MaxCandidates:
+		return fmt.Errorf("peak makes 2 to %d attempts, not %d", setting.MaxCandidates, count)
 	default:
-		if err := c.app.Set(profiles.Samples.Entry, first); err != nil {
+		if err := c.app.Set(setting.Samples.Entry, first); err != nil {
 			return err
 		}
 	}
-	return c.switchTo(ctx, profiles.ModePeak, strings.TrimSpace(task))
+	return c.switchTo(ctx, setting.ModePeak, strings.TrimSpace(task))
 }
 
 func (c *Coordinator) switchTo(ctx context.Context, mode, task string) error {
-	if profiles.Print.In(c.app.Settings()) {
+	if setting.Print.In(c.app.Settings()) {
 		return fmt.Errorf("under --print, use --mode %s", mode)
 	}
 	if err := c.app.Submit(ctx, "/mode "+mode); err != nil || task == "" {

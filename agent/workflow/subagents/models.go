@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 // models is models.json. Each name is an alias, MODEL or PROVIDER/MODEL.
@@ -24,12 +25,12 @@ type models struct {
 	Roles map[string]string `json:"roles"`
 }
 
-func loadModels(dirs profiles.Dirs) (models, error) {
+func loadModels(dirs setting.Dirs) (models, error) {
 	if dirs.Config == "" {
 		return models{}, nil
 	}
 	path := filepath.Join(dirs.Config, "models.json")
-	text, err := profiles.ReadText(path)
+	text, err := userfile.ReadText(path)
 	if errors.Is(err, fs.ErrPermission) {
 		return models{}, fmt.Errorf("%w; if it was saved since nullray started, start nullray again", err)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -39,7 +40,7 @@ func loadModels(dirs profiles.Dirs) (models, error) {
 }
 
 func parseModels(path, text string) (models, error) {
-	m, err := profiles.DecodeJSON[models](path, text, true)
+	m, err := userfile.DecodeJSON[models](path, text, true)
 	if err != nil {
 		return m, err
 	}
@@ -50,14 +51,14 @@ func parseModels(path, text string) (models, error) {
 	for key, name := range m.Roles {
 		r, err := findRole(key)
 		if err != nil {
-			return m, profiles.LineError(path, text, key, err)
+			return m, userfile.LineError(path, text, key, err)
 		}
 		roles[r.name] = name
 	}
 	m.Aliases, m.Roles = aliases, roles
 	for _, name := range append(slices.Sorted(maps.Values(roles)), m.Default) {
 		if model := m.resolve(name); model != "" && len(m.Approved) > 0 && !m.lists(m.Approved, model) {
-			return m, profiles.LineError(path, text, name, fmt.Errorf("%s is not among the approved models; add it there", model))
+			return m, userfile.LineError(path, text, name, fmt.Errorf("%s is not among the approved models; add it there", model))
 		}
 	}
 	return m, nil
@@ -99,7 +100,7 @@ func (c *Coordinator) modelFor(r role, wanted string) (string, error) {
 }
 
 // ReviewModel is the model that models.json gives the review role by name, or else empty.
-func ReviewModel(dirs profiles.Dirs) (string, error) {
+func ReviewModel(dirs setting.Dirs) (string, error) {
 	m, err := loadModels(dirs)
 	return m.resolve(m.Roles["review"]), err
 }

@@ -6,7 +6,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/workflow/verify"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const orchestratePrompt = `You are in orchestrate mode: you coordinate, and cannot edit files or run commands yourself. Read enough to split the work into independent parts, in different files where possible. Give each part to the task tool, as subagent_type edit, with all that it needs to know and the interfaces that it must keep. The tasks of one reply are a batch: they run at once, and are then merged into the workspace. Put what depends on a batch in the next. If a task fails, give it out again in another form. The project's tests run on the whole when you stop.`
@@ -16,13 +16,13 @@ func (c *Coordinator) orchestrate(ctx context.Context, next app.TurnFunc, prompt
 	outcome := next(ctx, prompt)
 	verifier := c.app.Verifier
 	switch {
-	case !profiles.CrewVerifies(c.app.Settings()):
+	case !setting.SubagentsVerify(c.app.Settings()):
 		return outcome
 	case !c.merged:
 		verifier.Remind()
 		return outcome
 	}
-	allowed := profiles.VerifyMaxFails.In(c.app.Settings())
+	allowed := setting.VerifyMaxFails.In(c.app.Settings())
 	for attempt := 1; outcome.Stopped == agent.Done && c.merged; attempt++ {
 		result, err := c.verifyWhole(ctx, verifier)
 		if err != nil || ctx.Err() != nil {
@@ -47,7 +47,7 @@ func (c *Coordinator) orchestrate(ctx context.Context, next app.TurnFunc, prompt
 
 // verifyWhole leaves the coordinator's read-only mode for the check alone, as tests must be able to write.
 func (c *Coordinator) verifyWhole(ctx context.Context, verifier *verify.Verifier) (verify.Result, error) {
-	restore, err := c.inMode(profiles.ModeEdit)
+	restore, err := c.inMode(setting.ModeEdit)
 	if err != nil {
 		return verify.Result{}, err
 	}
@@ -62,6 +62,6 @@ func (c *Coordinator) inMode(mode string) (restore func() error, err error) {
 		if c.app.Mode().Name != mode {
 			return nil
 		}
-		return c.app.Set(profiles.Mode.Entry, before)
-	}, c.app.Set(profiles.Mode.Entry, mode)
+		return c.app.Set(setting.Mode.Entry, before)
+	}, c.app.Set(setting.Mode.Entry, mode)
 }

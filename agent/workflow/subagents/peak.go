@@ -16,6 +16,7 @@ import (
 	"nullray/agent/workflow/subagents/worktree"
 	"nullray/agent/workflow/verify"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // contest is several attempts at one request. Its snapshots outlive its worktrees, for /pick.
@@ -46,7 +47,7 @@ func (c *Coordinator) peak(ctx context.Context, prompt string, r role) (outcome 
 			c.brief(m, earlier, media)
 			m.err = cmp.Or(m.turn(ctx, prompt), m.collect(ctx))
 		}
-		if m.err == nil && k.run != nil && profiles.CrewVerifies(c.app.Settings()) {
+		if m.err == nil && k.run != nil && setting.SubagentsVerify(c.app.Settings()) {
 			m.verify(ctx, check)
 		}
 		m.doing("waiting for the others")
@@ -81,9 +82,9 @@ func (c *Coordinator) openContest(ctx context.Context, r role, prompt string) (*
 	if err != nil {
 		return nil, err
 	}
-	n := profiles.Samples.In(c.app.Settings())
+	n := setting.Samples.In(c.app.Settings())
 	if n < 2 {
-		n = profiles.DefaultCandidates
+		n = setting.DefaultCandidates
 	}
 	for i := range n {
 		k.candidates = append(k.candidates, c.enlist(r, name, fmt.Sprint("candidate ", i+1), prompt))
@@ -108,9 +109,9 @@ func (m *subagent) verify(ctx context.Context, check verify.Check) {
 	limited, cancel := m.coordinator.limit(ctx)
 	defer cancel()
 	own := m.app.Perms()
-	m.err = m.app.Set(profiles.Perms.Entry, string(m.coordinator.app.Perms()))
+	m.err = m.app.Set(setting.Perms.Entry, string(m.coordinator.app.Perms()))
 	m.check = m.app.Verifier.Run(limited, check)
-	m.err = cmp.Or(m.err, m.app.Set(profiles.Perms.Entry, string(own)))
+	m.err = cmp.Or(m.err, m.app.Set(setting.Perms.Entry, string(own)))
 	if limited.Err() != nil && ctx.Err() == nil {
 		m.check.Verdict, m.check.Why = verify.Failed, context.Cause(limited).Error()
 	}
@@ -181,7 +182,7 @@ func (c *Coordinator) Close() error {
 func (c *Coordinator) announce(k *contest, outcome agent.Outcome) agent.Outcome {
 	c.showTable(k)
 	winner := k.winner
-	if k.run != nil && profiles.CrewVerifies(c.app.Settings()) {
+	if k.run != nil && setting.SubagentsVerify(c.app.Settings()) {
 		c.app.Verifier.Record(winner.check)
 	}
 	outcome.Stopped, outcome.Text = agent.Done, strings.TrimSpace(strings.Join(append([]string{winner.outcome.Text + "\n"}, winner.notes...), "\n"))
@@ -210,7 +211,7 @@ func (c *Coordinator) showTable(k *contest) {
 	text := table(rows)
 	if at := slices.IndexFunc(k.candidates, func(m *subagent) bool { return m.patch != "" }); at >= 0 {
 		text += "\neach is in " + profiles.Worktrees + "/" + patchPrefix + "N.patch"
-		if !profiles.Print.In(c.app.Settings()) {
+		if !setting.Print.In(c.app.Settings()) {
 			text += "; /pick N takes another"
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -139,7 +139,7 @@ func (m *subagent) Show(event agent.Event) {
 	case agent.CallStarted:
 		activity := headline(e.Call.Tool.Name + " " + e.Call.Subject())
 		m.doing(activity)
-		if m.coordinator.app.Headless && profiles.Trace.In(m.coordinator.app.Settings()) {
+		if m.coordinator.app.Headless && setting.Trace.In(m.coordinator.app.Settings()) {
 			m.Print(activity)
 		}
 	case agent.Notice:

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // role is what a subagent is for.
@@ -23,14 +23,14 @@ const (
 )
 
 var (
-	editor    = role{"edit", profiles.ModeEdit, true, subagentPrompt + worktreePrompt}
-	architect = role{name: "architect", mode: profiles.ModePlan}
-	answerer  = role{name: "answer", mode: profiles.ModeAsk}
+	editor    = role{"edit", setting.ModeEdit, true, subagentPrompt + worktreePrompt}
+	architect = role{name: "architect", mode: setting.ModePlan}
+	answerer  = role{name: "answer", mode: setting.ModeAsk}
 	taskRoles = [...]role{
-		{"explore", profiles.ModeAsk, false, subagentPrompt + "Find what is asked for, and cite path:line."},
+		{"explore", setting.ModeAsk, false, subagentPrompt + "Find what is asked for, and cite path:line."},
 		editor,
-		{"review", profiles.ModeAsk, false, subagentPrompt + "Look for faults. Give each with path:line and what goes wrong, the worst first."},
-		{"verify", profiles.ModeEdit, false, subagentPrompt + "You work in a copy of the project that is thrown away. Run the checks, fix nothing, and report what passed and failed."},
+		{"review", setting.ModeAsk, false, subagentPrompt + "Look for faults. Give each with path:line and what goes wrong, the worst first."},
+		{"verify", setting.ModeEdit, false, subagentPrompt + "You work in a copy of the project that is thrown away. Run the checks, fix nothing, and report what passed and failed."},
 		architect,
 	}
 )

@@ -15,7 +15,7 @@ import (
 	"nullray/agent/workflow/subagents/worktree"
 	"nullray/agent/workflow/verify"
 	"nullray/jail/protocol"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // subagent is one subagent. Only its progress is safe for concurrent use.
@@ -50,15 +50,15 @@ func (c *Coordinator) enlist(r role, model, label, task string) *subagent {
 }
 
 // settingsFor never gives more than the parent has.
-func (c *Coordinator) settingsFor(r role) (settings *profiles.Settings, err error) {
+func (c *Coordinator) settingsFor(r role) (settings *setting.Settings, err error) {
 	perms := c.app.Perms()
-	if permit.Looser(perms, profiles.PermsAdaptive) {
-		perms = profiles.PermsAdaptive
+	if permit.Looser(perms, setting.PermsAdaptive) {
+		perms = setting.PermsAdaptive
 	}
 	settings = c.app.Settings()
-	for _, set := range [...]profiles.Assignment{
-		{Entry: profiles.Mode.Entry, Value: r.mode}, {Entry: profiles.Perms.Entry, Value: string(perms)},
-		{Entry: profiles.Gate.Entry, Value: strconv.Itoa(int(c.app.Gate()))}, {Entry: profiles.Elevate.Entry, Value: string(profiles.ElevateDeny)},
+	for _, set := range [...]setting.Assignment{
+		{Entry: setting.Mode.Entry, Value: r.mode}, {Entry: setting.Perms.Entry, Value: string(perms)},
+		{Entry: setting.Gate.Entry, Value: strconv.Itoa(int(c.app.Gate()))}, {Entry: setting.Elevate.Entry, Value: string(setting.ElevateDeny)},
 	} {
 		settings, err = settings.With(set.Entry, set.Value)
 		if err != nil {
@@ -170,7 +170,7 @@ func (m *subagent) close(state string) {
 // limit bounds one turn of a subagent. It ends ahead of the whole run's deadline,
 // which leaves time to use the others' work.
 func (c *Coordinator) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	allowed, why := profiles.SubagentTimeout.In(c.app.Settings()), profiles.SubagentTimeout.Name
+	allowed, why := setting.SubagentTimeout.In(c.app.Settings()), setting.SubagentTimeout.Name
 	if deadline, ok := ctx.Deadline(); ok {
 		if left := time.Until(deadline) / 10 * 9; allowed == 0 || left < allowed {
 			allowed, why = max(left, 1), "the time that the run has left"

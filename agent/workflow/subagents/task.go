@@ -12,6 +12,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/workflow/subagents/worktree"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -27,7 +28,7 @@ func (c *Coordinator) Tools() []agent.Tool {
 	if !c.enabled() {
 		return nil
 	}
-	coordinates := c.app.Mode().Name == profiles.ModeOrchestrate
+	coordinates := c.app.Mode().Name == setting.ModeOrchestrate
 	return []agent.Tool{{
 		Name: "task", Parallel: true, Whole: true, Essential: coordinates, Rare: !coordinates, Run: c.runTask,
 		Description: "Hand work to a subagent, and get its report. It sees only the prompt. Tasks in one reply run at once. " +
@@ -47,7 +48,7 @@ func (c *Coordinator) runTask(ctx context.Context, call agent.Call) agent.Result
 	if err != nil {
 		return agent.Failure("%v", err)
 	}
-	if m.role.mode == profiles.ModeEdit {
+	if m.role.mode == setting.ModeEdit {
 		c.write(ctx, m, args.Prompt)
 	} else {
 		m.err = c.seated(ctx, m, nil, args.Prompt)
@@ -63,7 +64,7 @@ func (c *Coordinator) enlistFor(args taskArgs) (*subagent, error) {
 		return nil, fmt.Errorf("subagent_type: %w", err)
 	case strings.TrimSpace(args.Prompt) == "":
 		return nil, errors.New("the argument prompt is missing")
-	case r.mode == profiles.ModeEdit && !c.mayWrite():
+	case r.mode == setting.ModeEdit && !c.mayWrite():
 		why := fmt.Sprintf("a subagent has no more than its parent, which is in %s mode at gate %d", c.app.Mode().Name, c.app.Gate())
 		c.app.Refused("task", r.name, why)
 		return nil, fmt.Errorf("denied: %s; use explore or review", why)

@@ -12,7 +12,7 @@ import (
 
 	"nullray/agent"
 	"nullray/jail/cell"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -54,7 +54,7 @@ func (v *Verifier) Run(ctx context.Context, check Check) (result Result) {
 	defer func() { v.Record(result) }()
 	result = Result{Check: check, Verdict: NotRun}
 	if result.Command == "" {
-		result.Why = "found no way to test this project; name a command with " + profiles.Verify.Name + " or /verify"
+		result.Why = "found no way to test this project; name a command with " + setting.Verify.Name + " or /verify"
 		return result
 	}
 	shell, err := v.app.FindTool("run_shell")
@@ -92,7 +92,7 @@ const CallPrefix = "verify_"
 
 func (v *Verifier) execute(ctx context.Context, result *Result) {
 	// Without pipefail, "make test | tail" would always pass.
-	command := cell.Command{Argv: []string{"bash", "-o", "pipefail", "-c", "--", result.Command}, Timeout: profiles.VerifyTimeout.In(v.app.Settings())}
+	command := cell.Command{Argv: []string{"bash", "-o", "pipefail", "-c", "--", result.Command}, Timeout: setting.VerifyTimeout.In(v.app.Settings())}
 	var output log
 	ended, err := v.app.Cell().Capture(ctx, command, nil, &output, &output)
 	result.Log = output.String()
@@ -103,7 +103,7 @@ func (v *Verifier) execute(ctx context.Context, result *Result) {
 			result.Verdict = Failed
 		}
 	case ended.Cap == cell.TimeCap:
-		result.Verdict, result.Why = Failed, fmt.Sprintf("still running after %s, the limit of %s", command.Timeout, profiles.VerifyTimeout.Name)
+		result.Verdict, result.Why = Failed, fmt.Sprintf("still running after %s, the limit of %s", command.Timeout, setting.VerifyTimeout.Name)
 	case ended.Status != 0 || ended.Cap != "":
 		result.Verdict, result.Why = Failed, strings.Join(append([]string{fmt.Sprint("exit status ", ended.Status)}, ended.Notes...), "; ")
 	default:

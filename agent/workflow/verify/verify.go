@@ -16,7 +16,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/context/artifact"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // VerifyFailed ends a turn whose check has failed as often as is allowed.
@@ -61,8 +61,8 @@ func (v *Verifier) plannedCommand() string {
 
 // Resolve gives the check, whether verify is on or not. Its Command is empty if there is none.
 func (v *Verifier) Resolve() Check {
-	if command := profiles.Verify.In(v.app.Settings()).Command; command != "" {
-		return Check{command, profiles.Verify.Name}
+	if command := setting.Verify.In(v.app.Settings()).Command; command != "" {
+		return Check{command, setting.Verify.Name}
 	}
 	if command := v.plannedCommand(); command != "" {
 		return Check{command, "the plan"}
@@ -72,7 +72,7 @@ func (v *Verifier) Resolve() Check {
 
 // AroundTurn checks the work, and sends the model back while that fails.
 func (v *Verifier) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
-	if !profiles.Verify.In(v.app.Settings()).On || v.app.Mode().ReadOnly {
+	if !setting.Verify.In(v.app.Settings()).On || v.app.Mode().ReadOnly {
 		return next(ctx, prompt)
 	}
 	if !v.begun {
@@ -116,7 +116,7 @@ func (v *Verifier) historyHasEdits() bool {
 
 // repair checks the work and hands failures to the model, a bounded number of times.
 func (v *Verifier) repair(ctx context.Context, next app.TurnFunc, outcome agent.Outcome) agent.Outcome {
-	allowed := profiles.VerifyMaxFails.In(v.app.Settings())
+	allowed := setting.VerifyMaxFails.In(v.app.Settings())
 	for attempt := 1; outcome.Stopped == agent.Done; attempt++ {
 		result := v.Run(ctx, v.Resolve())
 		if ctx.Err() != nil {
@@ -180,13 +180,13 @@ func (v *Verifier) command(ctx context.Context, args string) error {
 		return ctx.Err()
 	}
 	// Turning it on again keeps the user's command.
-	if wanted, _ := profiles.Verify.Parse(args); args != "" && (wanted != profiles.Verification{On: true} || !profiles.Verify.In(v.app.Settings()).On) {
-		if err := v.app.Set(profiles.Verify.Entry, args); err != nil {
+	if wanted, _ := setting.Verify.Parse(args); args != "" && (wanted != setting.Verification{On: true} || !setting.Verify.In(v.app.Settings()).On) {
+		if err := v.app.Set(setting.Verify.Entry, args); err != nil {
 			return err
 		}
 	}
 	state, check := "verify is off", v.Resolve()
-	if profiles.Verify.In(v.app.Settings()).On {
+	if setting.Verify.In(v.app.Settings()).On {
 		state = "verify is on"
 	}
 	if check.Command == "" {

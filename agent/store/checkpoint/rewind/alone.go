@@ -11,7 +11,7 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/store/checkpoint"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/safetext"
 )
@@ -25,7 +25,7 @@ type Command struct {
 	Redo bool // reverse the last undo instead
 
 	Root     *os.Root
-	Settings *profiles.Settings
+	Settings *setting.Settings
 	Sandbox  sandbox.Plan
 	Answers  io.Reader // nil if there is nobody to ask
 	Out      io.Writer

@@ -13,7 +13,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/store/checkpoint"
 	"nullray/agent/store/session"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Checkpoints are those of the conversation with the user.
@@ -41,7 +41,7 @@ type Checkpoints struct {
 
 // New writes nothing yet.
 func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, error) {
-	c := &Checkpoints{app: a, session: live, hasTasks: hasTasks, patch: a.Files[profiles.PatchOut.Key()]}
+	c := &Checkpoints{app: a, session: live, hasTasks: hasTasks, patch: a.Files[setting.PatchOut.Key()]}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.workspace, c.off = openWorkspace(a.Root, a.Settings(), a.Sandbox)
 	if c.patch != nil && c.off != nil {
@@ -53,7 +53,7 @@ func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, er
 // AroundTurn begins to copy the tree, and takes the checkpoint at the end of the turn.
 func (c *Checkpoints) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
 	// Orchestrate and peak only read themselves, but their subagents' work lands here.
-	if c.off == nil && !profiles.IsReadOnlyMode(c.app.Mode().Name) && c.app.Gate() > agent.GateRead {
+	if c.off == nil && !setting.IsReadOnlyMode(c.app.Mode().Name) && c.app.Gate() > agent.GateRead {
 		c.warm.Do(c.warmUp)
 	}
 	defer c.finishTurn()
@@ -176,7 +176,7 @@ func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err 
 		}
 	}
 	// Those of a print run end with its turn.
-	turn.Lingers = c.hasTasks() && !profiles.Print.In(c.app.Settings())
+	turn.Lingers = c.hasTasks() && !setting.Print.In(c.app.Settings())
 	c.session.SetAfter(string(turn.After), turn.savedPaths())
 	c.run = append(c.run, turn.Turn)
 	changes, err = c.store.Changes(turn.Before, turn.After)

@@ -10,7 +10,7 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/store/checkpoint"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // runChanges is what this process's turns and rewinds have done to the workspace.
@@ -54,7 +54,7 @@ func (c *Checkpoints) writePatch() error {
 		err = app.Overwrite(c.patch, &patch)
 	}
 	if err != nil {
-		return fmt.Errorf("--patch-out %s: %w", profiles.PatchOut.In(c.app.Settings()), err)
+		return fmt.Errorf("--patch-out %s: %w", setting.PatchOut.In(c.app.Settings()), err)
 	}
 	if text := caveats(changes); text != "" {
 		c.app.Notice("--patch-out: %s", strings.TrimSpace(text))

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"nullray/agent/store/checkpoint"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -31,8 +31,8 @@ type workspace struct {
 }
 
 // openWorkspace writes nothing yet. An error says why there can be no checkpoints.
-func openWorkspace(root *os.Root, settings *profiles.Settings, plan sandbox.Plan) (*workspace, error) {
-	quota := profiles.CheckpointQuota.In(settings)
+func openWorkspace(root *os.Root, settings *setting.Settings, plan sandbox.Plan) (*workspace, error) {
+	quota := setting.CheckpointQuota.In(settings)
 	switch {
 	case quota == 0:
 		return nil, errors.New("NULLRAY_CHECKPOINT_QUOTA is 0")
@@ -44,7 +44,7 @@ func openWorkspace(root *os.Root, settings *profiles.Settings, plan sandbox.Plan
 		return nil, err
 	}
 	state := filepath.Join(settings.Dirs.State, "agent")
-	store := checkpoint.NewStore(filepath.Join(state, "checkpoints"), profiles.ProjectID(root.Name()), quota)
+	store := checkpoint.NewStore(filepath.Join(state, "checkpoints"), setting.ProjectID(root.Name()), quota)
 	store.Whole = true
 	store.Excluded = slices.DeleteFunc(OwnState(root.Name(), settings.Dirs), isKeptState)
 	store.Exposed = exposedSecrets(root.Name(), settings, plan)
@@ -54,10 +54,10 @@ func openWorkspace(root *os.Root, settings *profiles.Settings, plan sandbox.Plan
 func (w *workspace) close() error { return errors.Join(w.store.Close(), w.top.Close()) }
 
 // exposedSecrets tells the secret files that commands can change.
-func exposedSecrets(dir string, settings *profiles.Settings, plan sandbox.Plan) func(path string) bool {
+func exposedSecrets(dir string, settings *setting.Settings, plan sandbox.Plan) func(path string) bool {
 	hidesNone := plan.Method == sandbox.Static || plan.Method == sandbox.Unconfined
 	var allowed []string
-	for _, given := range profiles.SecretsAllow.In(settings) {
+	for _, given := range setting.SecretsAllow.In(settings) {
 		for _, path := range settings.Expand(given) {
 			resolved, _ := filepath.EvalSymlinks(path)
 			allowed = append(allowed, cmp.Or(resolved, path))
@@ -70,7 +70,7 @@ func exposedSecrets(dir string, settings *profiles.Settings, plan sandbox.Plan) 
 
 // OwnState lists what nullray itself keeps in the workspace, which is no work of the
 // model's. Its folders can lie there too, as when the workspace is ~/.config.
-func OwnState(workspace string, dirs profiles.Dirs) (paths []string) {
+func OwnState(workspace string, dirs setting.Dirs) (paths []string) {
 	for _, name := range []string{".gitignore", "artifacts", "logs", "memory", "plans", "rag", "set-aside", "tasks", "traces", "worktrees"} {
 		paths = append(paths, ".nullray/"+name)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"nullray/profiles"
+	"nullray/profiles/userfile"
 )
 
 // Declarations are the encodings that .gitattributes and .editorconfig files name.
@@ -95,7 +95,7 @@ func (d *Declarations) read(dir, name string) string {
 		return ""
 	}
 	defer file.Close()
-	text, _ := profiles.DecodeText(name, file)
+	text, _ := userfile.DecodeText(name, file)
 	return text
 }
 

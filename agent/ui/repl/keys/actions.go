@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Action is what a key does, by its name in keys.ini.
@@ -108,19 +108,19 @@ var table = [...]struct {
 
 // Map is the bindings in force.
 type Map struct {
-	Preset   profiles.KeyPreset
+	Preset   setting.KeyPreset
 	Bindings []Binding
 }
 
 // Preset gives a preset's bindings.
-func Preset(preset profiles.KeyPreset) *Map {
+func Preset(preset setting.KeyPreset) *Map {
 	m := &Map{Preset: preset}
 	for _, row := range table {
 		names := row.standard
 		switch {
-		case preset == profiles.KeysEmacs && row.emacs != "":
+		case preset == setting.KeysEmacs && row.emacs != "":
 			names = row.emacs
-		case preset == profiles.KeysNeovim && row.vimmy != "":
+		case preset == setting.KeysNeovim && row.vimmy != "":
 			names = row.vimmy
 		}
 		binding := Binding{Action: row.action, Help: row.help}
@@ -129,7 +129,7 @@ func Preset(preset profiles.KeyPreset) *Map {
 		}
 		m.Bindings = append(m.Bindings, binding)
 	}
-	if preset == profiles.KeysNeovim {
+	if preset == setting.KeysNeovim {
 		m.bind(ClearInput, nil) // Esc and then k must stay "up"
 	}
 	return m

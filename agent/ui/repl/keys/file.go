@@ -9,19 +9,19 @@ import (
 
 	"gopkg.in/ini.v1"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Parse reads the text of keys.ini. A preset that is given wins over the
 // file's. name is for errors.
-func Parse(name, text string, preset profiles.KeyPreset) (*Map, error) {
+func Parse(name, text string, preset setting.KeyPreset) (*Map, error) {
 	var file keyFile
 	for i, line := range strings.Split(text, "\n") {
 		if err := file.read(line); err != nil {
 			return nil, fmt.Errorf("%s: line %d: %w", name, i+1, err)
 		}
 	}
-	m := Preset(cmp.Or(preset, file.preset, profiles.KeysDefault))
+	m := Preset(cmp.Or(preset, file.preset, setting.KeysDefault))
 	for _, binding := range file.bindings {
 		m.bind(binding.Action, binding.Keys)
 	}
@@ -32,7 +32,7 @@ func Parse(name, text string, preset profiles.KeyPreset) (*Map, error) {
 }
 
 type keyFile struct {
-	preset   profiles.KeyPreset
+	preset   setting.KeyPreset
 	bindings []Binding
 }
 
@@ -55,7 +55,7 @@ func (f *keyFile) read(line string) error {
 
 func (f *keyFile) set(name, value string) (err error) {
 	if name == "preset" {
-		f.preset, err = profiles.Keys.Parse(value)
+		f.preset, err = setting.Keys.Parse(value)
 		if err != nil {
 			return fmt.Errorf("preset %q: %w", value, err)
 		}
@@ -66,7 +66,7 @@ func (f *keyFile) set(name, value string) (err error) {
 		actions = append(actions, string(row.action))
 	}
 	if !slices.Contains(actions, name) {
-		return fmt.Errorf("%q is not an action%s", name, cmp.Or(profiles.DidYouMean(name, actions), "; the manual lists them"))
+		return fmt.Errorf("%q is not an action%s", name, cmp.Or(setting.DidYouMean(name, actions), "; the manual lists them"))
 	}
 	binding := Binding{Action: Action(name)}
 	for word := range strings.SplitSeq(value, ",") {

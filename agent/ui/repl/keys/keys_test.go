@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
@@ -90,7 +90,7 @@ func TestKeysFileAsPeopleWriteIt(t *testing.T) {
 			}
 		}
 	}
-	if m, _ := Parse("keys.ini", "preset=emacs", profiles.KeysNeovim); m.Preset != profiles.KeysNeovim {
+	if m, _ := Parse("keys.ini", "preset=emacs", setting.KeysNeovim); m.Preset != setting.KeysNeovim {
 		t.Errorf("the file's preset won over the setting")
 	}
 }

@@ -8,11 +8,11 @@ import (
 	"pgregory.net/rapid"
 
 	"nullray/agent/ui/repl/style"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
 
-func theme() style.Theme { return style.New("ink", profiles.Color16) }
+func theme() style.Theme { return style.New("ink", setting.Color16) }
 
 func joined(rows []Line, show func(Line) string) string {
 	var out []string

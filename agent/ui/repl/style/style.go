@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Style is the parameters of an SGR sequence. The empty one changes nothing.
@@ -55,8 +55,8 @@ var palettes = [...]struct {
 }
 
 // New gives the named theme at a depth. mono has weights but no colours.
-func New(name string, depth profiles.ColorDepth) Theme {
-	if depth == profiles.ColorNone {
+func New(name string, depth setting.ColorDepth) Theme {
+	if depth == setting.ColorNone {
 		return Theme{}
 	}
 	theme := Theme{Accent: "1", Code: "4", Good: "1", Warn: "1", Dim: "2", Bold: "1", Italic: "3", Underline: "4", Reverse: "7"}
@@ -69,12 +69,12 @@ func New(name string, depth profiles.ColorDepth) Theme {
 	return theme
 }
 
-func (c color) at(depth profiles.ColorDepth) Style {
+func (c color) at(depth setting.ColorDepth) Style {
 	r, g, b := c.rgb>>16, c.rgb>>8&0xff, c.rgb&0xff
 	switch depth {
-	case profiles.ColorTrue:
+	case setting.ColorTrue:
 		return Style(fmt.Sprintf("38;2;%d;%d;%d", r, g, b))
-	case profiles.Color256:
+	case setting.Color256:
 		// The cube's levels are 0, 95, 135, 175, 215 and 255.
 		level := func(v uint32) uint32 { return (max(v, 35) - 35) / 40 }
 		return Style(fmt.Sprintf("38;5;%d", 16+36*level(r)+6*level(g)+level(b)))
@@ -83,18 +83,18 @@ func (c color) at(depth profiles.ColorDepth) Style {
 }
 
 // Depth is the depth that the user chose, else the one that the environment implies.
-func Depth(chosen profiles.ColorDepth, getenv func(string) string) profiles.ColorDepth {
+func Depth(chosen setting.ColorDepth, getenv func(string) string) setting.ColorDepth {
 	switch {
 	case chosen != "":
 		return chosen
 	case getenv("NO_COLOR") != "":
-		return profiles.ColorNone
+		return setting.ColorNone
 	case getenv("COLORTERM") == "truecolor" || getenv("COLORTERM") == "24bit":
-		return profiles.ColorTrue
+		return setting.ColorTrue
 	case strings.Contains(getenv("TERM"), "256color"):
-		return profiles.Color256
+		return setting.Color256
 	}
-	return profiles.Color16
+	return setting.Color16
 }
 
 // Block is the style of a block of code: its colour, but never mono's underline.

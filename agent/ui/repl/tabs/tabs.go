@@ -15,7 +15,8 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/store/session"
-	"nullray/profiles"
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
 )
 
 // Tabs is the open sessions. Until /tab is used there are none, and the file is left alone.
@@ -94,7 +95,7 @@ func (t *Tabs) renamed(old, renamed string) {
 
 // saved is the file's tabs, less those whose session is gone.
 func (t *Tabs) saved() (layout, error) {
-	text, err := profiles.ReadText(t.path)
+	text, err := userfile.ReadText(t.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return layout{}, err
 	}
@@ -111,7 +112,7 @@ func (t *Tabs) saved() (layout, error) {
 // conversation must not be what a first message here continues.
 func (t *Tabs) Reopen(context.Context) error {
 	s := t.app.Settings()
-	if !t.live.Saved() || s.Dirs.Config == "" || t.app.Headless || s.Has(profiles.Session.Entry) || len(s.Args) > 0 {
+	if !t.live.Saved() || s.Dirs.Config == "" || t.app.Headless || s.Has(setting.Session.Entry) || len(s.Args) > 0 {
 		return nil
 	}
 	l, err := t.saved()

@@ -12,7 +12,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/ui/repl/render"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 const indent = "  "
@@ -50,7 +50,7 @@ func (t *Transcript) showCall(e agent.CallEnded) {
 		patch := render.Diff(t.Theme, e.Result.Diff, strings.Count(e.Result.Diff, "\n+++ ") > 1)
 		t.LastDiff, block.Text, block.rows, keep = e.Result.Diff, e.Result.Diff, patch.Lines, fold{head: 40}
 		notes = render.Text(t.Theme.Good, fmt.Sprintf("  +%d", patch.Added)).Add(t.Theme.Bad, fmt.Sprintf(" -%d", patch.Removed))
-		block.hidden = !profiles.ViewAuto.In(t.Settings())
+		block.hidden = !setting.ViewAuto.In(t.Settings())
 		if block.hidden {
 			keep = fold{}
 		}
@@ -66,7 +66,7 @@ func (t *Transcript) showCall(e agent.CallEnded) {
 
 // shorten keeps a long title to about two rows. /expand has all of it.
 func (t *Transcript) shorten(title render.Line) render.Line {
-	if !profiles.Collapse.In(t.Settings()) {
+	if !setting.Collapse.In(t.Settings()) {
 		return title
 	}
 	return title.Fit(2*t.width() - 30)
@@ -79,7 +79,7 @@ func (t *Transcript) showBlock(title render.Line, block Block, keep fold) {
 	note := fmt.Sprintf("%s, /expand %d", phrase.Count(left, "line"), number)
 	switch {
 	case len(rows) == 0:
-	case !block.hidden && !profiles.Collapse.In(t.Settings()):
+	case !block.hidden && !setting.Collapse.In(t.Settings()):
 	case keep == fold{}:
 		title, rows = title.Add(t.Theme.Dim, "  ("+note+")"), nil
 	case left > 1:

@@ -11,14 +11,14 @@ import (
 	"nullray/agent/ui/repl/render"
 	"nullray/agent/ui/repl/screen"
 	"nullray/agent/ui/repl/style"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 // Transcript writes the scrollback, and knows what is still in progress.
 type Transcript struct {
 	Screen   *screen.Screen
 	Theme    style.Theme
-	Settings func() *profiles.Settings
+	Settings func() *setting.Settings
 	Blocks   Blocks
 	// LastDiff is the latest edit's.
 	LastDiff string

@@ -7,13 +7,13 @@ import (
 	"nullray/agent"
 	"nullray/agent/model"
 	"nullray/agent/ui/repl/screen"
-	"nullray/profiles"
+	"nullray/profiles/setting"
 )
 
 func FuzzShow(f *testing.F) {
 	f.Add(" read_file\n", `{"pattern":"a"}`, "| a |\n|-|\n# b \x1b[2J", "--- a\n+++ b\n@@ -1 +1 @@\n-a\n+b\n", true)
 	f.Fuzz(func(t *testing.T, name, args, text, diff string, failed bool) {
-		out := &Transcript{Screen: &screen.Screen{Smart: true}, Settings: func() *profiles.Settings { return &profiles.Settings{} }}
+		out := &Transcript{Screen: &screen.Screen{Smart: true}, Settings: func() *setting.Settings { return &setting.Settings{} }}
 		call := agent.Call{Tool: &agent.Tool{Name: name}, Args: []byte(args)}
 		out.Replay([]model.Message{{Role: model.User, Content: text}, {Role: model.Assistant, Content: diff, ToolCalls: []model.ToolCall{{Name: name}}}})
 		for _, event := range []agent.Event{agent.Reasoning{Text: text}, agent.Text{Text: text}, agent.CallStarted{Call: call},

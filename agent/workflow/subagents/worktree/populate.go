@@ -17,6 +17,7 @@ import (
 	"nullray/agent/internal/tree"
 	"nullray/agent/store/checkpoint"
 	"nullray/profiles"
+	"nullray/profiles/userfile"
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/safefile"
@@ -126,7 +127,7 @@ func (s *site) readText(dir, name string) string {
 		return ""
 	}
 	defer file.Close()
-	text, _ := profiles.DecodeText(name, file)
+	text, _ := userfile.DecodeText(name, file)
 	return text
 }
 

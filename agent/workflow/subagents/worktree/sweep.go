@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"nullray/profiles"
+	"nullray/profiles/userfile"
 )
 
 // Sweep clears the runs of processes that were killed, and gives a line for each
@@ -86,8 +87,8 @@ func (t *Tree) recollect(ctx context.Context) (Work, error) {
 		return Work{}, err
 	}
 	defer file.Close()
-	text, _ := profiles.DecodeText(file.Name(), file)
-	saved, err := profiles.DecodeJSON[record](file.Name(), text, true)
+	text, _ := userfile.DecodeText(file.Name(), file)
+	saved, err := userfile.DecodeJSON[record](file.Name(), text, true)
 	if err != nil || saved.Version != recordVersion {
 		return Work{}, fmt.Errorf("%s is damaged, or of a newer nullray", file.Name())
 	}

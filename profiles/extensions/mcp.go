@@ -1,0 +1,200 @@
+// Package extensions holds the MCP servers and search backends that the user or a trusted
+// project has set up, and builds the requests that carry their keys.
+package extensions
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"nullray/profiles/setting"
+	"nullray/profiles/userfile"
+)
+
+// MCPServer is an entry of mcp.json. It may hold keys, so it stays in the supervisor.
+type MCPServer struct {
+	ID, Name string
+	Type     string
+	Disabled bool
+	Enabled  *bool
+
+	Command json.RawMessage // a program, or a list of it and its arguments
+	Args    []string
+	Env     map[string]string
+	Cwd     string
+	Sandbox struct{ RO, RW, Hosts []string }
+
+	URL     string
+	Headers map[string]string
+
+	// Project is set for an entry of the project's file.
+	Project bool `json:"-"`
+	// Unused has a line for each key that only other programs know.
+	Unused []string `json:"-"`
+}
+
+// ParseMCP reads both shapes of mcp.json, and gives the servers by name.
+func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
+	file, err := userfile.DecodeJSON[struct {
+		MCPServers map[string]MCPServer
+		Servers    []MCPServer
+	}](name, text, false)
+	// Letter case tells variables apart, as in http_proxy and HTTP_PROXY.
+	if err = cmp.Or(err, userfile.CheckKeys(name, text, strings.TrimSpace)); err != nil {
+		return nil, err
+	}
+	if file.MCPServers == nil && file.Servers == nil {
+		return nil, checkNoStrayServers(name, text)
+	}
+	tree, _ := hujson.Parse([]byte(text + "\n"))
+	servers, entries := file.Servers, elementsOf(memberOf(tree, "servers"), len(file.Servers))
+	named := map[string]hujson.Value{}
+	for _, member := range userfile.Members(memberOf(tree, "mcpServers")) {
+		named[userfile.KeyOf(member)] = member.Value
+	}
+	for _, key := range slices.Sorted(maps.Keys(file.MCPServers)) {
+		server := file.MCPServers[key]
+		server.ID = key
+		servers, entries = append(servers, server), append(entries, named[key])
+	}
+	for i := range servers {
+		server := &servers[i]
+		given := cmp.Or(server.ID, server.Name)
+		server.Name, server.Project = ToolName(strings.TrimSpace(given)), project
+		server.URL, server.Type = strings.TrimSpace(server.URL), strings.TrimSpace(server.Type)
+		server.Disabled = server.Disabled || server.Enabled != nil && !*server.Enabled
+		var err error
+		if server.Unused, err = checkServerKeys(name, text, given, entries[i]); err != nil && !server.Disabled {
+			return nil, err
+		}
+		err = server.check()
+		if slices.ContainsFunc(servers[:i], func(other MCPServer) bool { return other.Name == server.Name }) {
+			err = errors.New("another has the same name; rename one")
+		}
+		if err != nil && !server.Disabled {
+			return nil, userfile.LineError(name, text, cmp.Or(given, "servers"), fmt.Errorf("server %q: %w", given, err))
+		}
+	}
+	return servers, nil
+}
+
+// checkNoStrayServers finds servers under a misspelt key, or under none.
+func checkNoStrayServers(name, text string) error {
+	members, _ := userfile.DecodeJSON[map[string]json.RawMessage](name, text, false)
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		if value := strings.ToLower(string(members[key])); strings.Contains(value, `"command"`) || strings.Contains(value, `"url"`) {
+			return userfile.LineError(name, text, key, fmt.Errorf(`%q is not read; put servers under "mcpServers"`, key))
+		}
+	}
+	return nil
+}
+
+// ToolName keeps the characters that every provider takes in a tool's name.
+func ToolName(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, text)
+}
+
+// Words is the program, with the arguments that "command" itself lists.
+func (m MCPServer) Words() (words []string) {
+	var program string
+	if json.Unmarshal(m.Command, &program) == nil && strings.TrimSpace(program) != "" {
+		return []string{strings.TrimSpace(program)}
+	} else if json.Unmarshal(m.Command, &words) != nil {
+		return nil
+	}
+	return words
+}
+
+func (m MCPServer) check() error {
+	_, err := setting.ParseHostGrants(m.Sandbox.Hosts, "")
+	switch {
+	case m.Name == "":
+		return errors.New(`it needs an "id"`)
+	case len(m.Name) > 40, strings.Contains(m.Name, "__"):
+		return errors.New("use a name of at most 40 characters, with no two signs in a row")
+	case (len(m.Words()) == 0) == (m.URL == ""):
+		return errors.New(`it needs either a "command" or a "url", as text`)
+	}
+	return err
+}
+
+// Fault says why a server cannot be used with these settings.
+func (m MCPServer) Fault(s *setting.Settings) error {
+	texts := slices.Concat(m.Words(), m.Args, []string{m.Cwd, m.URL}, slices.Collect(maps.Values(m.Env)), slices.Collect(maps.Values(m.Headers)))
+	if strings.EqualFold(m.Type, "sse") {
+		return errors.New("the old sse transport is not supported; give the server's streamable HTTP URL, which often ends in /mcp")
+	}
+	if m.URL != "" && !m.Project {
+		return CheckSet(s, texts...)
+	}
+	return cmp.Or(CheckSet(s, texts...), checkNoKey(s, texts...))
+}
+
+// Request builds a request to an HTTP server, and lists the secrets that it put in.
+func (m MCPServer) Request(s *setting.Settings, method string, body []byte) (*http.Request, []string, error) {
+	request, err := newRequest(method, Fill(s, m.URL), string(body))
+	if err != nil {
+		return nil, nil, err
+	}
+	secrets := append(secretsIn(s, m.URL), URLSecrets(request.URL)...)
+	for name, value := range m.Headers {
+		request.Header.Set(name, Fill(s, value))
+		secrets = append(secrets, headerSecrets(s, name, value)...)
+	}
+	return request, secrets, nil
+}
+
+// headerSecrets also finds a key that is written out in the file.
+func headerSecrets(s *setting.Settings, name, value string) []string {
+	words := strings.Fields(Fill(s, value))
+	if name = strings.ToLower(name); len(words) > 0 && (strings.Contains(name, "auth") || strings.Contains(name, "key") || strings.Contains(name, "token")) {
+		return append(secretsIn(s, value), words[len(words)-1])
+	}
+	return secretsIn(s, value)
+}
+
+// URLSecrets are the keys that a URL holds, which a server may echo, as in a redirect.
+func URLSecrets(u *url.URL) (secrets []string) {
+	for name, values := range u.Query() {
+		if name = strings.ToLower(name); strings.HasSuffix(name, "key") || strings.HasSuffix(name, "token") {
+			secrets = append(secrets, values...)
+		}
+	}
+	if password, _ := u.User.Password(); u.User != nil {
+		secrets = append(secrets, password, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
+	}
+	return secrets
+}
+
+// newRequest does not repeat the address in its error, since that may hold a key.
+func newRequest(method, address, body string) (*http.Request, error) {
+	request, err := http.NewRequest(method, address, strings.NewReader(body))
+	if err != nil || !IsWebURL(request.URL) {
+		return nil, errors.New("its url is not valid; it must start with http:// or https://")
+	}
+	request.Header.Set("User-Agent", "nullray")
+	if user := request.URL.User; user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	return request, nil
+}
+
+// IsWebURL reports whether the URL is http or https, with a host.
+func IsWebURL(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}

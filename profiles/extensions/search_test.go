@@ -1,0 +1,114 @@
+package extensions
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"nullray/profiles/setting"
+)
+
+func withVariables(names ...string) *setting.Settings {
+	s := &setting.Settings{Values: map[string]setting.Value{}}
+	for _, name := range names {
+		s.Offer(name, "https://value.example/of-"+name, setting.Environment)
+	}
+	return s
+}
+
+func TestNoBuiltinIsReadyUnconfigured(t *testing.T) {
+	all, err := BuiltinBackends()
+	if err != nil || len(all) != 14 {
+		t.Fatal(len(all), err)
+	}
+	if err := (Backends{}).Add("builtin", builtinBackends, false); err != nil {
+		t.Error("the builtins are not what a user could write:", err)
+	}
+	for id, b := range all {
+		if b.Fault(withVariables()) == nil {
+			t.Error(id, "is ready")
+		}
+	}
+	named := withVariables()
+	named.Offer(setting.SearchBackend.Name, "auto, GrepApp", setting.Environment)
+	if err := all["grepapp"].Fault(named); err != nil {
+		t.Error(err)
+	}
+}
+
+// Whatever a query holds, it arrives as it is, and changes nothing else in the request.
+func TestAQueryStaysInItsPlace(t *testing.T) {
+	all, s := Backends{}, withVariables("KEY")
+	err := all.Add("test", `{"b": {"url": "https://h.example/a/{query}/z?q={query}&k=${KEY}", "body": {"q": "{query}", "n": "{limit}"}}}`, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pieces := rapid.SampledFrom([]string{"a", " ", "&k=", "#", "/", "..", "?", `"`, `\`, "\n", "${KEY}", "{limit}", "{query}", "%", "é", "@"})
+	rapid.Check(t, func(t *rapid.T) {
+		query := strings.Join(rapid.SliceOf(pieces).Draw(t, "query"), "")
+		request, _, err := all["b"].Request(s, Query{Text: query, Limit: 5})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var body struct {
+			Q string
+			N int
+		}
+		data, _ := io.ReadAll(request.Body)
+		u := request.URL
+		if json.Unmarshal(data, &body) != nil || body.Q != query || body.N != 5 || u.Host != "h.example" || u.Path != "/a/"+query+"/z" ||
+			strings.Count(u.EscapedPath(), "/") != 3 || u.Query().Get("q") != query || len(u.Query()["k"]) != 1 {
+			t.Fatalf("%s %s", u, data)
+		}
+	})
+}
+
+func TestAnOpenSearchDescriptionCannotChooseTheHost(t *testing.T) {
+	all, _ := BuiltinBackends()
+	for address, allowed := range map[string]bool{"/s?q=a": true, "http://value.example/s?q=a": true, "//other.example/": false, "https://value.example:1/": false} {
+		request, _, err := all["opensearch"].Request(withVariables("NULLRAY_OPENSEARCH_URL"), Query{URL: address})
+		if (err == nil) != allowed || allowed && request.URL.String() != "https://value.example/s?q=a" {
+			t.Errorf("%s: %v %v", address, request, err)
+		}
+	}
+}
+
+func TestAServersUnknownKeys(t *testing.T) {
+	for entry, want := range map[string]string{
+		`"sandbx": {}`:                 `"sandbx" is no key of a server; did you mean sandbox?`,
+		`"disable": true`:              `did you mean disabled?`,
+		`"rw": ["."]`:                  `"rw" belongs under "sandbox"`,
+		`"Sandbox": {"network": true}`: `"network" is no key of "sandbox"; use ro, rw or hosts`,
+		`"SANDBOX": {"RO": []}, "autoApprove": [], "disabledTools": [], "auth": {}`: "",
+		`"disabled": true, "sandbx": {}`:                                            "",
+	} {
+		for _, shape := range []string{`{"mcpServers": {"a": {"command": "x",@}}}`, `{"servers": [{"id": "a", "command": "x",@}]}`} {
+			_, err := ParseMCP("file", strings.Replace(shape, "@", "\n"+entry, 1), false)
+			if (err == nil) != (want == "") || err != nil && (!strings.HasPrefix(err.Error(), "file: line 2: ") || !strings.HasSuffix(err.Error(), want)) {
+				t.Errorf("%s: %v, want %s", entry, err, want)
+			}
+		}
+	}
+}
+
+func FuzzExtensionFiles(f *testing.F) {
+	f.Add(builtinBackends)
+	f.Add(`{"mcpServers": {"a": {"command": "x y", "env": {"A": "${B:-c}"}}}, "servers": [{"id": "b", "url": "${"}, {"id": "c", "command": []}]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		all := Backends{}
+		servers, err := ParseMCP("file", text, false)
+		for _, err := range []error{err, all.Add("file", text, false)} {
+			if err != nil && !strings.HasPrefix(err.Error(), "file: line ") {
+				t.Errorf("no name and line in %q", err)
+			}
+		}
+		for _, server := range servers {
+			if !server.Disabled && server.URL == "" && len(server.Words()) == 0 {
+				t.Error("no command for", server.Name)
+			}
+		}
+	})
+}

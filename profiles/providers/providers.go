@@ -1,0 +1,144 @@
+// Package providers is the table of model providers, and where each is reached.
+package providers
+
+import (
+	"slices"
+	"strings"
+)
+
+// Protocol is the wire that a provider speaks.
+type Protocol int
+
+// The protocols.
+const (
+	ChatCompletions Protocol = iota
+	AnthropicMessages
+	OpenAIResponses
+)
+
+// Quirk is a way in which a provider strays from plain chat completions.
+type Quirk int
+
+// The quirks, which combine.
+const (
+	// CompletionTokens names the output cap max_completion_tokens.
+	CompletionTokens Quirk = 1 << iota
+	// NoStreamOptions rejects stream_options, and reports usage unasked.
+	NoStreamOptions
+	// StrictTurns wants nine-character call ids, and no user turn after a tool's.
+	StrictTurns
+	// SignedCalls wants a thought signature on every step's first call.
+	SignedCalls
+	// ThinkingSwitch turns reasoning on and off by a field, and wants it back with each call.
+	ThinkingSwitch
+	// ThinkingFlag turns reasoning on and off with enable_thinking.
+	ThinkingFlag
+	// Router takes reasoning as an object, and passes cache marks on to Claude.
+	Router
+	// CachePrompt reuses its cache only when asked to.
+	CachePrompt
+	// KeepAlive unloads its model, and keeps a small context, unless told otherwise.
+	KeepAlive
+)
+
+// Provider is a row of the provider table.
+type Provider struct {
+	ID       string
+	Protocol Protocol
+	// Messages and Responses list parts of the names of models that are served on that wire alone.
+	Messages, Responses string
+	// Base is the endpoint, and BaseVar the variable that replaces it.
+	Base, BaseVar string
+	// BasePath goes on an endpoint that has no path; empty means /v1.
+	BasePath string
+	// KeyVars hold the key. The first is the one to suggest.
+	KeyVars []string
+	// KeyHeader carries the key; empty means a bearer token.
+	KeyHeader   string
+	KeyOptional bool
+	Local       bool
+	// Model is the default. With none, a server's first model is used if KeyOptional.
+	Model, EmbedModel string
+	// Media lists what it takes, of image, audio and video.
+	Media  string
+	Quirks Quirk
+}
+
+// Has reports whether the provider has the quirk.
+func (p Provider) Has(quirk Quirk) bool { return p.Quirks&quirk != 0 }
+
+// For gives the row as it holds for one model.
+func (p Provider) For(model string) Provider {
+	listed := func(parts string) bool {
+		return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return strings.Contains(model, part) })
+	}
+	if listed(p.Messages) {
+		p.Protocol = AnthropicMessages
+	} else if listed(p.Responses) {
+		p.Protocol = OpenAIResponses
+	}
+	return p
+}
+
+// Compatible is the provider for any server that speaks chat completions.
+const Compatible = "openai-compat"
+
+const allMedia = "image audio video"
+
+// With several keys exported, the earlier row wins.
+var table = []Provider{
+	{ID: "anthropic", Protocol: AnthropicMessages, Base: "https://api.anthropic.com/v1", BaseVar: "ANTHROPIC_BASE_URL",
+		KeyVars: []string{"ANTHROPIC_API_KEY"}, KeyHeader: "X-Api-Key", Model: "claude-sonnet-4-6", Media: "image"},
+	{ID: "openai", Protocol: OpenAIResponses, Base: "https://api.openai.com/v1", BaseVar: "OPENAI_BASE_URL",
+		KeyVars: []string{"OPENAI_API_KEY"}, Model: "gpt-5.5", EmbedModel: "text-embedding-3-small", Media: "image"},
+	{ID: "gemini", Base: "https://generativelanguage.googleapis.com/v1beta/openai", KeyVars: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
+		Model: "gemini-flash-latest", EmbedModel: "gemini-embedding-001", Media: allMedia, Quirks: SignedCalls},
+	{ID: "azure", BaseVar: "AZURE_OPENAI_ENDPOINT", BasePath: "/openai/v1", KeyVars: []string{"AZURE_OPENAI_API_KEY"}, KeyHeader: "Api-Key",
+		Responses: "codex", Media: "image audio", Quirks: CompletionTokens},
+	{ID: "openrouter", Base: "https://openrouter.ai/api/v1", KeyVars: []string{"OPENROUTER_API_KEY"},
+		Model: "anthropic/claude-sonnet-4.6", EmbedModel: "openai/text-embedding-3-small", Media: allMedia, Quirks: Router},
+	{ID: "groq", Base: "https://api.groq.com/openai/v1", KeyVars: []string{"GROQ_API_KEY"},
+		Model: "openai/gpt-oss-120b", Media: "image", Quirks: CompletionTokens},
+	{ID: "deepseek", Base: "https://api.deepseek.com/v1", KeyVars: []string{"DEEPSEEK_API_KEY"},
+		Model: "deepseek-v4-pro", Quirks: ThinkingSwitch},
+	{ID: "mistral", Base: "https://api.mistral.ai/v1", KeyVars: []string{"MISTRAL_API_KEY"},
+		Model: "mistral-medium-latest", EmbedModel: "mistral-embed", Media: "image audio", Quirks: StrictTurns | NoStreamOptions},
+	{ID: "xai", Base: "https://api.x.ai/v1", KeyVars: []string{"XAI_API_KEY"}, Model: "grok-4.5", Media: "image", Quirks: CompletionTokens},
+	{ID: "together", Base: "https://api.together.xyz/v1", KeyVars: []string{"TOGETHER_API_KEY"}, Model: "openai/gpt-oss-120b", Media: "image video"},
+	{ID: "fireworks", Base: "https://api.fireworks.ai/inference/v1", KeyVars: []string{"FIREWORKS_API_KEY"},
+		Model: "accounts/fireworks/models/gpt-oss-120b", Media: "image"},
+	{ID: "cerebras", Base: "https://api.cerebras.ai/v1", KeyVars: []string{"CEREBRAS_API_KEY"}, Model: "gpt-oss-120b", Quirks: CompletionTokens},
+	{ID: "nvidia", Base: "https://integrate.api.nvidia.com/v1", KeyVars: []string{"NVIDIA_API_KEY"}, Model: "openai/gpt-oss-120b", Media: "image video"},
+	{ID: "cohere", Base: "https://api.cohere.ai/compatibility/v1", KeyVars: []string{"COHERE_API_KEY"},
+		Model: "command-a-03-2025", EmbedModel: "embed-v4.0", Media: "image", Quirks: NoStreamOptions},
+	{ID: "dashscope", Base: "https://dashscope.aliyuncs.com/compatible-mode/v1", KeyVars: []string{"DASHSCOPE_API_KEY"},
+		Model: "qwen3-coder-plus", EmbedModel: "text-embedding-v4", Media: allMedia, Quirks: ThinkingFlag},
+	{ID: "opencode", Base: "https://opencode.ai/zen/v1", KeyVars: []string{"OPENCODE_API_KEY"}, Model: "kimi-k2.6", Media: "image",
+		Messages: "claude- qwen3.", Responses: "gpt- grok- muse-"},
+	{ID: "ollama", Base: "http://127.0.0.1:11434/v1", BaseVar: "OLLAMA_HOST", KeyVars: []string{"OLLAMA_API_KEY"}, KeyOptional: true, Local: true,
+		EmbedModel: "nomic-embed-text", Media: "image", Quirks: KeepAlive},
+	{ID: "lmstudio", Base: "http://127.0.0.1:1234/v1", BaseVar: "LM_STUDIO_HOST", KeyVars: []string{"LM_API_TOKEN"}, KeyOptional: true, Local: true,
+		EmbedModel: "text-embedding-nomic-embed-text-v1.5", Media: "image"},
+	{ID: "llamacpp", Base: "http://127.0.0.1:8080/v1", BaseVar: "LLAMA_CPP_HOST", KeyVars: []string{"LLAMA_CPP_API_KEY"}, KeyOptional: true, Local: true,
+		Media: "image audio", Quirks: CachePrompt},
+	{ID: Compatible, BaseVar: "NULLRAY_BASE_URL", KeyVars: []string{"NULLRAY_API_KEY"}, KeyOptional: true, Media: allMedia},
+}
+
+// All lists the table.
+func All() []Provider { return slices.Clone(table) }
+
+// Find gives the row of an id.
+func Find(id string) (Provider, bool) {
+	if at := slices.IndexFunc(table, func(p Provider) bool { return p.ID == id }); at >= 0 {
+		return table[at], true
+	}
+	return Provider{}, false
+}
+
+// KeyVariables lists every variable that holds a provider's key.
+func KeyVariables() (names []string) {
+	for _, p := range table {
+		names = append(names, p.KeyVars...)
+	}
+	return names
+}

@@ -1,0 +1,41 @@
+package setting
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// ExpandHome replaces a leading ~.
+func (s *Settings) ExpandHome(path string) string {
+	if s.Dirs.Home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return s.Dirs.Home + path[1:]
+	}
+	return path
+}
+
+// Expand gives the absolute paths that a profile's entry stands for. A variable
+// that lists several paths gives each.
+func (s *Settings) Expand(entry string) (paths []string) {
+	base, rest, _ := strings.Cut(entry, "/")
+	bases := []string{s.ExpandHome(base)}
+	if name, isVariable := strings.CutPrefix(base, "$"); isVariable {
+		bases = filepath.SplitList(s.Var(strings.Trim(name, "{}")))
+	} else if base == "" && entry != "" {
+		bases = []string{"/"}
+	}
+	for _, base := range bases {
+		switch {
+		case !filepath.IsAbs(base):
+		case strings.Contains(rest, "*"):
+			matches, _ := fs.Glob(os.DirFS(base), filepath.Clean(rest))
+			for _, match := range matches {
+				paths = append(paths, filepath.Join(base, match))
+			}
+		default:
+			paths = append(paths, filepath.Join(base, rest))
+		}
+	}
+	return paths
+}
