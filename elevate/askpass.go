@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"nullray/sandbox/confine"
 	"nullray/sandbox/excerpt"
+	"nullray/sandbox/restrict"
 )
 
 // ErrCancelled means that the user gave no password.
@@ -43,7 +43,7 @@ func askHelper(ctx context.Context, helper, prompt string, writable Writable) ([
 		unseen = append(unseen, area.Path)
 		seen = append(seen, slices.DeleteFunc(slices.Clone(area.Shut), writable.contains)...)
 	}
-	err = confine.StartBlind(unseen, seen, command.Start)
+	err = restrict.StartBlind(unseen, seen, command.Start)
 	if err == nil {
 		err = command.Wait()
 	}

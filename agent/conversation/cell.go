@@ -7,12 +7,12 @@ import (
 	"nullray/agent/tools/web"
 	"nullray/agent/workflow/review/source"
 	"nullray/agent/workflow/subagents/worktree"
-	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 )
 
 // ServeInCell adds the halves of the tools that run in a cell.
-func ServeInCell(mux wire.Mux, opener *cell.Files) {
+func ServeInCell(mux wire.Mux, opener *inside.Files) {
 	files.Serve(mux, opener)
 	source.Serve(mux, opener)
 	rag.Serve(mux, opener)

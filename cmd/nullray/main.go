@@ -10,7 +10,7 @@ import (
 
 	"nullray/agent/conversation"
 	"nullray/jail"
-	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 	"nullray/jail/protocol"
 	"nullray/jail/selftest"
 	"nullray/jail/supervisor"
@@ -31,7 +31,7 @@ func runRole(role string, args []string) (int, error) {
 	case selftest.Role:
 		return 0, selftest.Probe(args)
 	case protocol.CellRole:
-		return 0, cell.Serve(conversation.ServeInCell)
+		return 0, inside.Serve(conversation.ServeInCell)
 	case protocol.AgentRole:
 		return runAgent()
 	}

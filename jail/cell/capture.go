@@ -66,7 +66,7 @@ func (c *Client) Explain(ctx context.Context, result *Result, output string) {
 	if result.Cap != "" || !looksDenied(output) {
 		return
 	}
-	notes, _ := explain.Call(ctx, c, output)
+	notes, _ := Explain.Call(ctx, c, output)
 	result.Notes = append(result.Notes, slices.DeleteFunc(notes, func(note string) bool { return slices.Contains(result.Notes, note) })...)
 }
 

@@ -120,7 +120,7 @@ func (c *Client) Run(ctx context.Context, command Command, stdio Stdio) (Result,
 	if err != nil {
 		return Result{}, err
 	}
-	request := runRequest{ID: c.lastRun.Add(1), Command: command}
+	request := RunRequest{ID: c.lastRun.Add(1), Command: command}
 	var files wire.Files
 	for n, file := range [...]*os.File{stdio.In, stdio.Out, stdio.Err} {
 		if file != nil {
@@ -133,7 +133,7 @@ func (c *Client) Run(ctx context.Context, command Command, stdio Stdio) (Result,
 		defer close(finished)
 		go forwardSignals(i.conn, request.ID, stdio.Signals, finished)
 	}
-	result, _, err := run.CallFiles(ctx, i.conn, request, files)
+	result, _, err := Run.CallFiles(ctx, i.conn, request, files)
 	if errors.Is(err, wire.ErrClosed) {
 		return c.postMortem(ctx, i)
 	}
@@ -155,7 +155,7 @@ func forwardSignals(conn *wire.Conn, id uint64, signals <-chan os.Signal, finish
 	for {
 		select {
 		case signal := <-signals:
-			deliver(conn, signalRequest{id, signal.(syscall.Signal)}, finished)
+			deliver(conn, SignalRequest{id, signal.(syscall.Signal)}, finished)
 		case <-finished:
 			return
 		}
@@ -163,9 +163,9 @@ func forwardSignals(conn *wire.Conn, id uint64, signals <-chan os.Signal, finish
 }
 
 // deliver tries again while the command has not started yet.
-func deliver(conn *wire.Conn, request signalRequest, finished <-chan struct{}) {
+func deliver(conn *wire.Conn, request SignalRequest, finished <-chan struct{}) {
 	for {
-		if _, err := sendSignal.Call(context.Background(), conn, request); err == nil {
+		if _, err := SendSignal.Call(context.Background(), conn, request); err == nil {
 			return
 		}
 		select {
@@ -178,7 +178,7 @@ func deliver(conn *wire.Conn, request signalRequest, finished <-chan struct{}) {
 
 // OpenTerminal makes a pty that belongs to the cell.
 func (c *Client) OpenTerminal(ctx context.Context) (master, slave *os.File, err error) {
-	_, files, err := openTerminal.CallFiles(ctx, c, wire.None{}, nil)
+	_, files, err := OpenTerminal.CallFiles(ctx, c, wire.None{}, nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -198,5 +198,5 @@ func (c *Client) Changes(ctx context.Context) ([]string, error) {
 	if i == nil || !c.used.Load() {
 		return nil, nil
 	}
-	return changes.Call(ctx, c, wire.None{})
+	return Changes.Call(ctx, c, wire.None{})
 }

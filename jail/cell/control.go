@@ -3,8 +3,8 @@ package cell
 import (
 	"nullray/jail/wire"
 	"nullray/sandbox"
-	"nullray/sandbox/caps"
-	"nullray/sandbox/confine"
+	"nullray/sandbox/cgroup"
+	"nullray/sandbox/restrict"
 )
 
 // The calls that a cell answers for the supervisor.
@@ -14,7 +14,7 @@ const (
 	Greet = wire.Method[Greeting, wire.None]("greet")
 	// Setup locks the cell down. It carries the agent's socket and the record of hidden
 	// files, and the reply carries the listener for the proxy.
-	Setup = wire.Method[confine.Setup, sandbox.Needs]("setup")
+	Setup = wire.Method[restrict.Setup, sandbox.Needs]("setup")
 	// ReachPort opens a port of the host's loopback to commands. If the cell has a
 	// loopback of its own, the reply carries a listener to forward from.
 	ReachPort = wire.Method[uint16, wire.None]("reach")
@@ -28,9 +28,13 @@ const (
 
 // Greeting is what a server is told before its policy is known.
 type Greeting struct {
-	Caps       caps.Handover
+	Limits     sandbox.Limits
+	Cgroup     cgroup.Layout
 	Namespaces bool
 }
 
 // LastWords tells the supervisor what the sweep undid when the cell ended.
 const LastWords = wire.Method[[]string, wire.None]("cell.lastwords")
+
+// ControlFD is where a jailed role finds its socket to the supervisor.
+const ControlFD = 3

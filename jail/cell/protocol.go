@@ -1,12 +1,14 @@
 // Package cell is the jail for everything that a model or a repository directs: a
-// long-lived server under one policy, and the client that the agent drives it with.
+// long-lived server under one policy. This package has its calls and its client; the server is in inside/.
 package cell
 
 import (
+	"fmt"
 	"syscall"
 	"time"
 
 	"nullray/jail/wire"
+	"nullray/sandbox"
 )
 
 // Kind chooses a cell's policy.
@@ -60,6 +62,26 @@ const (
 	OutputCap Cap = "output"
 )
 
+// CapNote names a cap that was hit, and the way to raise it.
+func CapNote(hit Cap, limits sandbox.Limits, timeout time.Duration) string {
+	switch hit {
+	case MemoryCap:
+		return fmt.Sprintf("a process was killed at the memory cap of %d MiB; NULLRAY_SANDBOX_MEMORY raises it", limits.Memory>>20)
+	case PidsCap:
+		return fmt.Sprintf("the cell's processes were killed at the process cap of %d; NULLRAY_SANDBOX_PIDS raises it", limits.Pids)
+	case DiskCap:
+		floor := fmt.Sprintf("%d MiB", limits.MinFree>>20)
+		if limits.MinFree == sandbox.UsualMinFree {
+			floor = "1 GiB, or a tenth of a smaller disk"
+		}
+		return "the cell's processes were killed at the disk cap, a floor of free space (" + floor + "); remove what they wrote, or lower NULLRAY_SANDBOX_MIN_FREE"
+	case OutputCap:
+		return fmt.Sprintf("killed at the output cap of %d GiB; send the output to a file or filter it", MaxOutput>>30)
+	default:
+		return fmt.Sprintf("killed at the time cap of %s", timeout)
+	}
+}
+
 // Result is how a command ended.
 type Result struct {
 	// Status is as a shell gives it: 128+N for signal N, 127 when the program is
@@ -77,20 +99,22 @@ type Handle struct{ ID int }
 
 // The calls that a cell answers for the agent.
 const (
-	run          = wire.Method[runRequest, Result]("run")
-	sendSignal   = wire.Method[signalRequest, wire.None]("signal")
-	openTerminal = wire.Method[wire.None, wire.None]("terminal")
-	explain      = wire.Method[string, []string]("explain")
-	changes      = wire.Method[wire.None, []string]("changes")
+	Run          = wire.Method[RunRequest, Result]("run")
+	SendSignal   = wire.Method[SignalRequest, wire.None]("signal")
+	OpenTerminal = wire.Method[wire.None, wire.None]("terminal")
+	Explain      = wire.Method[string, []string]("explain")
+	Changes      = wire.Method[wire.None, []string]("changes")
 )
 
-type runRequest struct {
+// RunRequest starts a command, and is answered when that has ended.
+type RunRequest struct {
 	ID      uint64
 	Command Command
 	Given   [3]bool // which of stdin, stdout and stderr come with the request
 }
 
-type signalRequest struct {
+// SignalRequest signals the command of a RunRequest.
+type SignalRequest struct {
 	ID     uint64
 	Signal syscall.Signal
 }

@@ -11,24 +11,24 @@ import (
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/sandbox"
-	"nullray/sandbox/caps"
-	"nullray/sandbox/confine"
+	"nullray/sandbox/cgroup"
+	"nullray/sandbox/restrict"
 )
 
 // maxCells is far above what eight subagents and many MCP servers need.
 const maxCells = 128
 
 // boot starts a cell's server, which waits for its setup. With namespaces that need not be known yet.
-func (j *jails) boot(c *liveCell, setup *confine.Setup) error {
+func (j *jails) boot(c *liveCell, setup *restrict.Setup) error {
 	attributes := &syscall.SysProcAttr{Setsid: true}
 	if j.plan.Method != sandbox.Unconfined {
-		c.group = caps.NewGroup(j.limits, attributes)
+		c.group = cgroup.NewGroup(j.limits, attributes)
 	}
 	start := func() error { return j.startServer(c, attributes) }
 	var err error
 	switch j.plan.Method {
 	case sandbox.Namespaces:
-		mapIDs := confine.InNamespaces(attributes)
+		mapIDs := restrict.InNamespaces(attributes)
 		err = start()
 		if err == nil {
 			err = mapIDs(c.process.Pid)
@@ -54,7 +54,7 @@ func (j *jails) boot(c *liveCell, setup *confine.Setup) error {
 }
 
 func (j *jails) greet(ctx context.Context, c *liveCell) error {
-	greeting := cell.Greeting{Caps: caps.Handover{Limits: j.limits, Layout: c.group.Layout()}, Namespaces: j.plan.Method == sandbox.Namespaces}
+	greeting := cell.Greeting{Limits: j.limits, Cgroup: c.group.Layout(), Namespaces: j.plan.Method == sandbox.Namespaces}
 	_, _, err := cell.Greet.CallFiles(ctx, c.control, greeting, c.group.Files())
 	if err != nil {
 		c.Close()
@@ -94,7 +94,7 @@ func (j *jails) startServer(c *liveCell, attributes *syscall.SysProcAttr) (err e
 func (j *jails) startCell(ctx context.Context, spec cell.Spec, policy sandbox.Policy) (*liveCell, *os.File, error) {
 	policy.Limits = j.limits
 	j.trace("the policy is made")
-	c, socket, err := j.build(ctx, confine.Setup{Policy: policy, Method: j.plan.Method, ABI: j.plan.Host.LandlockABI, NoListener: j.plan.Host.NoListener != ""})
+	c, socket, err := j.build(ctx, restrict.Setup{Policy: policy, Method: j.plan.Method, ABI: j.plan.Host.LandlockABI, NoListener: j.plan.Host.NoListener != ""})
 	if err != nil {
 		return nil, nil, fmt.Errorf("build the cell: %w", err)
 	}
@@ -104,7 +104,7 @@ func (j *jails) startCell(ctx context.Context, spec cell.Spec, policy sandbox.Po
 	return c, socket, nil
 }
 
-func (j *jails) build(ctx context.Context, setup confine.Setup) (c *liveCell, socket *os.File, err error) {
+func (j *jails) build(ctx context.Context, setup restrict.Setup) (c *liveCell, socket *os.File, err error) {
 	var temporary *scratch
 	if setup.Method != sandbox.Namespaces {
 		if temporary, err = newScratch(); err != nil {

@@ -15,7 +15,7 @@ import (
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
-	"nullray/sandbox/caps"
+	"nullray/sandbox/cgroup"
 	"nullray/sandbox/layer"
 	"nullray/sandbox/procs"
 )
@@ -137,7 +137,7 @@ func (j *jails) close() {
 	}
 	j.retire()
 	j.running.Wait()
-	caps.Restore()
+	cgroup.Restore()
 	j.terminal.restore()
 	j.layers.Close()
 }

@@ -9,14 +9,14 @@ import (
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
-	"nullray/sandbox/confine"
+	"nullray/sandbox/restrict"
 )
 
 var errStrict = errors.New("the sandbox is strict")
 
 // hopedPlan holds if all that has not been tried yet works.
 func hopedPlan(settings *setting.Settings) sandbox.Plan {
-	host := confine.ProbeHost()
+	host := restrict.ProbeHost()
 	if !setting.UseNamespaces.In(settings) {
 		host.NoNamespaces = "NULLRAY_SANDBOX_NAMESPACES is off"
 	}
@@ -50,7 +50,7 @@ func (r *run) survey(ctx context.Context, first cell.Spec) error {
 	j := r.jails
 	level, host := j.plan.Level, j.plan.Host
 	if level != sandbox.Off {
-		host.NoListener = confine.ProbeListener()
+		host.NoListener = restrict.ProbeListener()
 	}
 	if err := j.finishTrial(ctx); err != nil {
 		host.NoNamespaces = err.Error()

@@ -14,7 +14,7 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/wire"
 	"nullray/sandbox"
-	"nullray/sandbox/caps"
+	"nullray/sandbox/cgroup"
 	"nullray/sandbox/procs"
 )
 
@@ -26,7 +26,7 @@ type liveCell struct {
 	id      int
 	process process
 	control *wire.Conn
-	group   *caps.Group
+	group   *cgroup.Group
 	scratch *scratch
 	proxy   net.Listener // on its loopback, where commands expect the proxy; nil if they have no sockets, or are not confined
 	needs   sandbox.Needs

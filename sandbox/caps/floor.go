@@ -106,9 +106,9 @@ func (m *Meter) Admit(device uint64, size int64) bool {
 // breach ends every process: the kernel does not say which of them took the space.
 func (m *Meter) breach(d *disk) {
 	if d.inMemory {
-		m.filled.memory++
+		m.filled.Memory++
 	} else {
-		m.filled.disk++
+		m.filled.Disk++
 	}
 	procs.Kill(os.Getpid(), procs.Any)
 }

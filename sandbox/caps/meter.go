@@ -10,85 +10,39 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/cgroup"
 	"nullray/sandbox/procs"
 )
-
-// Breach names a cap that was hit.
-type Breach string
-
-// The caps that end processes.
-const (
-	Memory Breach = "memory"
-	Pids   Breach = "process"
-	Disk   Breach = "disk"
-)
-
-// Counts is how often each cap has been hit.
-type Counts struct{ memory, pids, disk int }
-
-// Since names a cap that c has counted and before had not.
-func (c Counts) Since(before Counts) Breach {
-	switch {
-	case c.disk > before.disk:
-		return Disk
-	case c.pids > before.pids:
-		return Pids
-	case c.memory > before.memory:
-		return Memory
-	}
-	return ""
-}
-
-func readEvents(files []*os.File) Counts {
-	counter := func(file *os.File, name string) int {
-		var buffer [512]byte
-		n, _ := file.ReadAt(buffer[:], 0)
-		fields := strings.Fields(string(buffer[:n]))
-		if at := slices.Index(fields, name); at >= 0 && at+1 < len(fields) {
-			count, _ := strconv.Atoi(fields[at+1])
-			return count
-		}
-		return 0
-	}
-	return Counts{memory: counter(files[0], "oom_kill"), pids: counter(files[1], "max")}
-}
 
 // Meter applies the caps from inside a cell's server.
 type Meter struct {
 	limits sandbox.Limits
-	layout Layout
+	layout cgroup.Layout
 	files  []*os.File
 
 	mu      sync.Mutex
-	counted Counts // by the watchdog
-	handled int    // refused forks that have been acted on
+	counted cgroup.Counts // by the watchdog
+	handled int           // refused forks that have been acted on
 
 	// processors is the affinity mask that stands in for a cgroup's cap; empty if none does.
 	processors unix.CPUSet
 
 	space       sync.Mutex
 	disks       []*disk
-	filled      Counts // breaches of the floor
+	filled      cgroup.Counts // breaches of the floor
 	hostThreads int
 }
 
-// Handover is what a cell's server is told of its caps.
-type Handover struct {
-	Limits sandbox.Limits
-	Layout Layout
-}
-
 // NewMeter takes over a Group's files, if there are any.
-func NewMeter(h Handover, files []*os.File) *Meter {
-	m := &Meter{limits: h.Limits, layout: h.Layout, files: files}
-	if h.Limits.CPUs > 0 && !h.Layout.CPU {
-		m.processors = firstProcessors(int(math.Ceil(h.Limits.CPUs)))
+func NewMeter(limits sandbox.Limits, layout cgroup.Layout, files []*os.File) *Meter {
+	m := &Meter{limits: limits, layout: layout, files: files}
+	if limits.CPUs > 0 && !layout.CPU {
+		m.processors = firstProcessors(int(math.Ceil(limits.CPUs)))
 	}
 	return m
 }
@@ -151,28 +105,28 @@ func (m *Meter) Leave() {
 // Remove deletes the cgroup, after Leave.
 func (m *Meter) Remove() {
 	for i := 2; i < len(m.files); i += 3 {
-		removeWhenEmpty(int(m.files[i].Fd()), m.layout.Name)
+		cgroup.RemoveWhenEmpty(int(m.files[i].Fd()), m.layout.Name)
 	}
 }
 
 // Count is taken before a command, for Since.
-func (m *Meter) Count() Counts {
+func (m *Meter) Count() cgroup.Counts {
 	m.mu.Lock()
 	counts := m.counted
 	m.mu.Unlock()
 	if m.inCgroup() {
-		counts = readEvents(m.files)
+		counts = cgroup.ReadEvents(m.files)
 	}
 	m.space.Lock()
 	defer m.space.Unlock()
-	counts.memory, counts.disk = counts.memory+m.filled.memory, m.filled.disk
+	counts.Memory, counts.Disk = counts.Memory+m.filled.Memory, m.filled.Disk
 	return counts
 }
 
 // Since names a cap that has been hit since before was taken.
-func (m *Meter) Since(before Counts) Breach {
+func (m *Meter) Since(before cgroup.Counts) cgroup.Breach {
 	breach := m.Count().Since(before)
-	if breach == Pids {
+	if breach == cgroup.Pids {
 		m.Enforce()
 	}
 	return breach
@@ -185,9 +139,9 @@ func (m *Meter) Enforce() {
 	defer m.mu.Unlock()
 	self := os.Getpid()
 	if m.inCgroup() {
-		if readEvents(m.files).pids > m.handled {
+		if cgroup.ReadEvents(m.files).Pids > m.handled {
 			procs.Kill(self, procs.Any)
-			m.handled = readEvents(m.files).pids
+			m.handled = cgroup.ReadEvents(m.files).Pids
 		}
 		return
 	}
@@ -200,7 +154,7 @@ func (m *Meter) Enforce() {
 		}
 	}
 	if m.limits.Pids > 0 && threads > m.limits.Pids {
-		m.counted.pids++
+		m.counted.Pids++
 		procs.Kill(self, procs.Any)
 	} else if m.limits.Memory > 0 && resident > m.limits.Memory {
 		m.killLargest(all)
@@ -218,7 +172,7 @@ func (m *Meter) killLargest(all []procs.Process) {
 	}
 	slices.SortFunc(all, func(a, b procs.Process) int { return cmp.Compare(b.Resident, a.Resident) })
 	for ; total > m.limits.Memory && len(all) > 0; all = all[1:] {
-		m.counted.memory++
+		m.counted.Memory++
 		_ = unix.Kill(all[0].PID, unix.SIGKILL)
 		total -= all[0].Resident
 	}

@@ -3,6 +3,7 @@ package confine
 import (
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -13,18 +14,18 @@ import (
 	"nullray/sandbox/links"
 	"nullray/sandbox/mediator"
 	"nullray/sandbox/procs"
+	"nullray/sandbox/restrict"
 )
 
 // Cell is the jail around a cell's server and its commands.
 type Cell struct {
-	Setup
+	restrict.Setup
 	Meter *caps.Meter
 
 	output   func(Process) ([]byte, error)
 	null     *os.File
 	root     *root
 	overlaid []sandbox.Cache
-	keeper   thread
 	mediator *mediator.Mediator
 	guards   atomic.Pointer[guard.Set]
 	// busy is set while something in the cell may have changed the workspace since the last sweep.
@@ -41,9 +42,10 @@ type Cell struct {
 	spawning sync.Mutex
 	spawner  *spawner
 	// The rest is for a cell with namespaces. Its mediator judges only what mounts cannot.
-	otherSpawner    *spawner
-	mountedMediator *mediator.Mediator
-	census          *links.Census
+	mounting, judging, mediating restrict.Thread // see namespaceSteps
+	otherSpawner                 *spawner
+	mountedMediator              *mediator.Mediator
+	census                       *links.Census
 
 	mu    sync.Mutex
 	env   []string
@@ -51,7 +53,7 @@ type Cell struct {
 }
 
 // New confines nothing yet. output runs a command for the cell itself and gives its stdout.
-func New(setup Setup, output func(Process) ([]byte, error)) *Cell {
+func New(setup restrict.Setup, output func(Process) ([]byte, error)) *Cell {
 	return &Cell{Setup: setup, output: output, tasks: tasks{foreground: map[int]bool{}}}
 }
 
@@ -86,17 +88,41 @@ func (c *Cell) note(lines ...string) {
 // Guards are the rules in force.
 func (c *Cell) Guards() *guard.Set { return c.guards.Load() }
 
-// guarded runs the guards' code: one call at a time, and on the keeper if there is one.
+// guarded runs the guards' code: one call at a time, and on their own thread if there is one.
 func (c *Cell) guarded(work func() error) error {
 	if c.watcher == nil {
 		return nil
 	}
 	c.guarding.Lock()
 	defer c.guarding.Unlock()
-	if c.keeper == nil {
+	if c.judging == nil {
 		return work()
 	}
-	return c.keeper.do(work)
+	return c.judging.Do(work)
+}
+
+// cover and refreshViews are all that the mounting thread is told to do.
+func (c *Cell) cover(rules *guard.Set) (mounted bool, err error) {
+	if c.root == nil {
+		return false, nil
+	}
+	err = c.mounting.Do(func() error { mounted, err = c.root.cover(rules); return err })
+	return mounted, err
+}
+
+func (c *Cell) refreshViews() {
+	if c.root != nil && len(c.root.views) > 0 {
+		_ = c.mounting.Do(func() error { c.root.refreshViews(); return nil })
+	}
+}
+
+// besideLandlock runs work on the mediator's thread. Landlock would hide the commands' memory and the cgroup's folder.
+func (c *Cell) besideLandlock(work func()) {
+	if c.mediating == nil {
+		work()
+		return
+	}
+	_ = c.mediating.Do(func() error { work(); return nil })
 }
 
 // Refresh brings the guards up to date. Nothing may be read or run if it fails.
@@ -104,12 +130,13 @@ func (c *Cell) Refresh() error {
 	var changed bool
 	err := c.guarded(func() error {
 		first := c.Guards() == nil
-		c.root.refreshViews()
+		c.refreshViews()
 		if !first && c.busy.Swap(false) {
 			c.note(c.watcher.Sweep(true)...)
 		}
 		rules, err := c.watcher.Refresh()
-		if changed = rules != nil; err == nil {
+		changed = rules != nil
+		if err == nil {
 			err = c.enforce(rules)
 		}
 		if first && err == nil {
@@ -121,7 +148,7 @@ func (c *Cell) Refresh() error {
 	if err != nil || !changed {
 		return err
 	}
-	// The home is the commands', so it is not written by the keeper.
+	// The home is the commands', so it is not written by a thread that ignores file modes.
 	c.guarding.Lock()
 	defer c.guarding.Unlock()
 	c.seedCaches()
@@ -141,9 +168,7 @@ func (c *Cell) enforce(rules *guard.Set) (err error) {
 	// A file may be replaced between its mount and its stamp, so this ends on a pass with nothing to do.
 	for mounted := true; mounted && err == nil; {
 		c.watcher.Enforced()
-		if mounted = false; c.root != nil {
-			mounted, err = c.root.cover(rules)
-		}
+		mounted, err = c.cover(rules)
 	}
 	if err != nil {
 		c.watcher.Failed()
@@ -156,7 +181,7 @@ func (c *Cell) enforce(rules *guard.Set) (err error) {
 func (c *Cell) Watch() {
 	c.FollowEvents()
 	_ = c.guarded(func() error {
-		c.Meter.Enforce()
+		c.besideLandlock(c.Meter.Enforce)
 		c.recheck()
 		return nil
 	})
@@ -200,11 +225,11 @@ func (c *Cell) Abandon() {
 	defer c.spawning.Unlock()
 	for _, s := range [...]*spawner{c.spawner, c.otherSpawner} {
 		if s != nil {
-			_ = s.do(func() error { c.Meter.Leave(); return nil })
+			_ = s.Do(func() error { c.Meter.Leave(); return nil })
 		}
 	}
 	c.Meter.Leave()
-	_ = c.guarded(func() error { c.Meter.Remove(); return nil })
+	c.besideLandlock(c.Meter.Remove)
 	if c.Scratch != "" {
 		_ = os.RemoveAll(c.Scratch)
 	}
@@ -229,4 +254,13 @@ func (c *Cell) Needs() (needs sandbox.Needs) {
 		needs.Links = c.newCensus(c.writableRoots()).LookAtAll() == links.SomeShared
 	}
 	return needs
+}
+
+// Provides reports whether a path is the cell's own, and so needs no grant.
+func (c *Cell) Provides(path string) bool {
+	within := func(dir string) bool { return sandbox.Within(path, dir) }
+	if c.root != nil && slices.ContainsFunc(c.root.skeletons, within) && !within(c.Home()) {
+		return false
+	}
+	return slices.ContainsFunc(c.Private(), within) || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/")
 }

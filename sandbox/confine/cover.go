@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox/guard"
+	"nullray/sandbox/restrict"
 )
 
 // cover mounts what is missing of the rules, and reports whether anything was.
@@ -26,7 +27,7 @@ func (r *root) cover(rules *guard.Set) (mounted bool, err error) {
 }
 
 func (r *root) coverOne(rule *guard.Rule) (mounted bool, err error) {
-	target, err := openExact(unix.AT_FDCWD, rule.Path)
+	target, err := restrict.OpenExact(unix.AT_FDCWD, rule.Path)
 	if err != nil {
 		return false, err
 	}

@@ -84,9 +84,7 @@ func (c *Cell) follow(source *guard.Events) {
 		if rules := c.Guards().At(events); len(rules) > 0 && procs.HasChildren() {
 			_ = c.guarded(func() error {
 				// Working out all the rules anew takes longer than these mounts.
-				if c.root != nil {
-					_, _ = c.root.cover(guard.NewSet(rules))
-				}
+				_, _ = c.cover(guard.NewSet(rules))
 				c.recheck()
 				return nil
 			})

@@ -24,11 +24,11 @@ func (c *Cell) furnish() error {
 		c.Setenv("HOME=" + c.Policy.UserHome)
 		return nil
 	}
-	home, config := c.home(), filepath.Join(c.OwnDir(), "gitconfig")
-	c.Setenv("HOME="+home, "TMPDIR="+c.tempDir(), "GIT_CONFIG_SYSTEM="+config,
+	home, config := c.Home(), filepath.Join(c.OwnDir(), "gitconfig")
+	c.Setenv("HOME="+home, "TMPDIR="+c.TempDir(), "GIT_CONFIG_SYSTEM="+config,
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(c.Policy.Workspace),
 		// Java takes the home from the password file and ignores TMPDIR.
-		`JAVA_TOOL_OPTIONS="-Duser.home=`+home+`" "-Djava.io.tmpdir=`+c.tempDir()+`"`)
+		`JAVA_TOOL_OPTIONS="-Duser.home=`+home+`" "-Djava.io.tmpdir=`+c.TempDir()+`"`)
 	if c.Getenv("PYENV_ROOT") != "" {
 		// pyenv fails a finished "pip install" when it cannot rewrite its shims.
 		c.Setenv("BASH_FUNC_pyenv-rehash%%=() { :; }")
@@ -40,7 +40,7 @@ func (c *Cell) furnish() error {
 			c.unseeded = append(c.unseeded, cache)
 			continue
 		}
-		layer.Link(cache.Host, filepath.Join(home, cache.Home))
+		makeLink(cache.Host, filepath.Join(home, cache.Home))
 	}
 	for _, cache := range c.overlaid {
 		if cache.Variable != "" {
@@ -82,19 +82,19 @@ func (c *Cell) linkGrants() {
 			links = append(links, name)
 		}
 	}
-	record := filepath.Join(c.home(), ".nullray-links")
+	record := filepath.Join(c.Home(), ".nullray-links")
 	var before []byte
 	if info, err := os.Lstat(record); err == nil && info.Mode().IsRegular() {
 		before, _ = os.ReadFile(record)
 	}
 	for name := range strings.SplitSeq(string(before), "\n") {
-		path := filepath.Join(c.home(), name)
+		path := filepath.Join(c.Home(), name)
 		if target, _ := os.Readlink(path); target == filepath.Join(userHome, name) && !slices.Contains(links, name) {
 			_ = os.Remove(path)
 		}
 	}
 	for _, name := range links {
-		layer.Link(filepath.Join(userHome, name), filepath.Join(c.home(), name))
+		makeLink(filepath.Join(userHome, name), filepath.Join(c.Home(), name))
 	}
 	if now := strings.Join(links, "\n"); now != string(before) {
 		_ = layer.WriteFile(record, []byte(now))
@@ -115,11 +115,11 @@ func (c *Cell) seedCaches() {
 }
 
 func (c *Cell) seed(cache sandbox.Cache) {
-	dir := filepath.Join(c.home(), cache.Home)
+	dir := filepath.Join(c.Home(), cache.Home)
 	if target, _ := os.Readlink(dir); target != "" {
 		_ = os.Remove(dir) // an earlier cell had an overlay here
 	}
-	if err := layer.Seed(cache, dir); err != nil {
+	if err := seedCache(cache, dir); err != nil {
 		c.note("the " + cache.Name + " cache starts empty: " + err.Error())
 	}
 }

@@ -1,3 +1,4 @@
+// Package confine locks the agent and the cells down to a sandbox.Policy, from inside.
 package confine
 
 import (
@@ -12,51 +13,20 @@ import (
 	"nullray/sandbox/filter"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/mediator"
+	"nullray/sandbox/restrict"
 )
 
 // Agent locks the agent process down: its few files, no exec, no sockets.
 func Agent(policy sandbox.Policy, host sandbox.Host) error {
-	rules := newRuleset(host.LandlockABI, everything, everything, 0)
-	rules.allowAll(carve(&policy))
+	rules := restrict.NewRuleset(host.LandlockABI, restrict.Everything, restrict.Everything, 0)
+	defer rules.Close()
+	rules.AllowAll(restrict.Carve(&policy))
 	// The filter comes last, since it allows none of the other steps.
-	return inOrder(
+	return restrict.InOrder(
 		func() error { return ll.AllThreadsPrctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) },
-		rules.onProcess,
-		dropOnProcess,
+		rules.OnProcess,
+		restrict.DropOnProcess,
 		func() error { return filter.OnProcess(filter.Agent) })
-}
-
-func inOrder(steps ...func() error) error {
-	for _, step := range steps {
-		if err := step(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// StartConfined runs start, which starts a cell's server, on a thread that is under
-// the cell's Landlock rules. It is for cells without namespaces, whose server must be
-// born with them: only so do all its threads share one domain, from which the
-// mediator can read the commands. cgroups are the folders that hold the cell's groups.
-func (s *Setup) StartConfined(cgroups []string, start func() error) error {
-	s.Policy.Listings = map[string][]string{}
-	policy := s.withOwnGrants()
-	rules := newRuleset(s.ABI, everything, 0, everything)
-	rules.allowAll(carve(&policy))
-	// These are for the server. The commands' own layer leaves them out.
-	rules.allow(s.OwnDir(), writeRights)
-	rules.allow("/dev/pts", deviceRights)
-	for _, dir := range cgroups {
-		rules.allow(dir, ll.AccessFSRemoveDir)
-	}
-	if binary, err := unix.Open("/proc/self/exe", unix.O_PATH|unix.O_CLOEXEC, 0); err == nil {
-		rules.allowOpen(binary, readRights)
-		_ = unix.Close(binary)
-	}
-	t := newThread()
-	defer close(t)
-	return t.do(func() error { return inOrder(rules.onThread, dropOnThread, start) })
 }
 
 // LockDown builds the cell around this process. record, of hidden files, may be nil.
@@ -70,7 +40,7 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 		c.watcher = guard.NewWatcher(&c.Policy, c.runGit, record)
 		c.watcher.HideSockets = c.Method == sandbox.Namespaces && c.ABI < sandbox.ABIUnixSockets
 		// The walk comes first: it finds which caches the project needs mounted.
-		if err := inOrder(c.watcher.Scan, c.confineServer); err != nil {
+		if err := restrict.InOrder(c.watcher.Scan, c.confineServer); err != nil {
 			return err
 		}
 		c.watcher.RemoveLeftovers()
@@ -79,7 +49,7 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 	if c.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
 		return err
 	}
-	if err := inOrder(c.furnish, c.Refresh); err != nil || c.Method == sandbox.Unconfined {
+	if err := restrict.InOrder(c.furnish, c.Refresh); err != nil || c.Method == sandbox.Unconfined {
 		return err
 	}
 	c.watchDisks()
@@ -91,60 +61,65 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 
 func (c *Cell) confineServer() error {
 	if c.Method == sandbox.Mediator {
-		policy := c.withOwnGrants()
+		policy := c.WithOwnGrants()
 		c.watcher.Public = &policy
-		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.private(), SharedMemory: c.sharedMemory(),
+		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.Private(), SharedMemory: c.SharedMemory(),
 			UnixDatagrams: c.ABI >= sandbox.ABIUnixSockets, Guards: c.Guards, Denied: func(note string) { c.note(note) },
-			Links: c.newCensus(append(c.writableRoots(), c.private()...)), Caps: c.Meter, On: func(work func()) { work() }})
+			Links: c.newCensus(append(c.writableRoots(), c.Private()...)), Caps: c.Meter, On: func(work func()) { work() }})
 	}
 	steps := []func() error{func() error { return filter.OnProcess(filter.Server) }}
 	if c.Method == sandbox.Namespaces {
 		steps = c.namespaceSteps()
 	}
 	// Last, the server's memory and descriptors are shut to its commands.
-	return inOrder(append(steps, func() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) })...)
+	return restrict.InOrder(append(steps, func() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) })...)
 }
 
-// namespaceSteps confines a server that was started in namespaces. Landlock forbids
-// mounting for good, yet a guard must be mounted again when the user's editor replaces
-// a file. So one thread, the keeper, stays out of Landlock and keeps its capabilities,
-// which count for nothing outside these namespaces. It runs only the guards' code.
-// The mediator's thread stays out too, or it could not read the commands' memory. It has
-// the commands' capabilities and mounts, and changes only what the policy lets them change.
+// namespaceSteps confines a server that was started in namespaces. Three threads are unlike the rest:
+//   - Landlock forbids mounting for good, yet a guard must be mounted again when the user's editor
+//     replaces a file. So the mounting thread stays out of Landlock, and keeps capabilities that count
+//     for nothing outside these namespaces. Once the root is built it only mounts what it is told.
+//   - The thread that works the guards out reads the workspace, so it is under Landlock. It may
+//     ignore file modes, or a command could hide a hook in a folder that it has closed.
+//   - The mediator's thread stays out of Landlock, or it could not read the commands' memory. It has
+//     the commands' capabilities and mounts, and changes only what the policy lets them change.
 func (c *Cell) namespaceSteps() []func() error {
-	c.keeper = newThread()
-	c.spawner, c.otherSpawner = &spawner{thread: newThread(), writes: true}, &spawner{thread: newThread()}
-	mediating := newThread()
+	c.mounting, c.judging, c.mediating = restrict.NewThread(), restrict.NewThread(), restrict.NewThread()
+	c.spawner, c.otherSpawner = &spawner{Thread: restrict.NewThread(), writes: true}, &spawner{Thread: restrict.NewThread()}
 	exempt := func() error { return filter.OnThread(filter.Exempt) }
-	bound := func() error { dropBounding(); return nil }
+	bound := func() error { restrict.DropBounding(); return nil }
 	return []func() error{
-		func() error { return c.keeper.do(c.buildRoot) },
+		func() error { return c.mounting.Do(c.buildRoot) },
 		// Every thread must have this filter before any has one of its own.
 		func() error { return filter.OnProcess(filter.Server) },
-		// A call on all threads must succeed on each, so on the keeper these two do nothing.
-		func() error { return c.keeper.do(exempt) },
-		func() error { return mediating.do(func() error { return inOrder(dropOnThread, exempt) }) },
-		func() error { return errors.Join(c.spawner.do(bound), c.otherSpawner.do(bound)) },
+		// A call on all threads must succeed on each, so on these three Landlock and capset then do nothing.
+		func() error { return c.mounting.Do(exempt) },
+		func() error { return c.mediating.Do(restrict.DropOnThread, exempt) },
+		func() error { return errors.Join(c.spawner.Do(bound), c.otherSpawner.Do(bound)) },
 		func() error {
-			policy := c.withOwnGrants()
+			policy := c.WithOwnGrants()
 			policy.Grants = append(policy.Grants, sandbox.Grant{Path: c.OwnDir(), Access: sandbox.Write})
 			for _, cache := range c.overlaid {
 				policy.Grants = append(policy.Grants, sandbox.Grant{Path: cache.Named, Access: sandbox.Write})
 			}
-			c.mediateOn(mediating, &policy)
-			rules := newRuleset(c.ABI, everything, 0, 0)
-			rules.allowAll(policy.Grants) // the denials are covered by mounts
-			return rules.onProcess()
+			c.mediateBesideMounts(&policy)
+			rules := restrict.NewRuleset(c.ABI, restrict.Everything, 0, 0)
+			defer rules.Close()
+			rules.AllowAll(policy.Grants) // the denials are covered by mounts
+			if err := c.judging.Do(rules.OnThread, restrict.KeepFileCapabilities, exempt); err != nil {
+				return err
+			}
+			return rules.OnProcess()
 		},
-		dropOnProcess,
+		restrict.DropOnProcess,
 	}
 }
 
-// mediateOn makes the mediator of a cell with namespaces, where the guards are mounts.
-func (c *Cell) mediateOn(t thread, policy *sandbox.Policy) {
+// mediateBesideMounts makes the mediator of a cell with namespaces, where the guards are mounts.
+func (c *Cell) mediateBesideMounts(policy *sandbox.Policy) {
 	policy.Caches = nil // none is a tree of links
 	c.census = c.newCensus(c.writableRoots())
-	c.mountedMediator = mediator.New(mediator.Config{Policy: policy, SharedMemory: c.sharedMemory(),
+	c.mountedMediator = mediator.New(mediator.Config{Policy: policy, SharedMemory: c.SharedMemory(),
 		Guards: func() *guard.Set { return nil }, Denied: func(note string) { c.note(note) }, Links: c.census, Caps: c.Meter,
-		On: func(work func()) { _ = t.do(func() error { work(); return nil }) }})
+		On: c.besideLandlock})
 }

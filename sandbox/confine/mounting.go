@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/restrict"
 )
 
 func newMount(kind string, attributes int, options ...string) (int, error) {
@@ -53,7 +55,7 @@ func clone(fd int, attributes uint64) (int, error) {
 }
 
 func cloneAt(dir int, path string, attributes uint64) (int, error) {
-	fd, err := openExact(dir, path)
+	fd, err := restrict.OpenExact(dir, path)
 	if err != nil {
 		return -1, err
 	}
@@ -118,7 +120,7 @@ func attachAt(source, folder int, name string) error {
 
 // openFolder opens a path below top, and makes it if it is missing.
 func openFolder(top int, path string) (int, error) {
-	fd, err := openExact(top, "./"+path)
+	fd, err := restrict.OpenExact(top, "./"+path)
 	if !errors.Is(err, unix.ENOENT) {
 		return fd, err
 	}
@@ -130,5 +132,5 @@ func openFolder(top int, path string) (int, error) {
 	if err := unix.Mkdirat(parent, filepath.Base(path), 0o755); err != nil {
 		return -1, err
 	}
-	return openExact(parent, filepath.Base(path))
+	return restrict.OpenExact(parent, filepath.Base(path))
 }

@@ -10,6 +10,7 @@ import (
 	"nullray/sandbox"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/layer"
+	"nullray/sandbox/restrict"
 )
 
 // errNoOverlay leaves a cache read-only, to be linked into the home instead.
@@ -20,7 +21,7 @@ var errNoOverlay = errors.New("no overlay")
 func (c *Cell) overlays() (mounts []mount) {
 	var slot string
 	for _, cache := range c.Policy.Caches {
-		if !c.keepsHome() || c.Policy.Writable(cache.Host) || !c.watcher.Uses(cache.Markers) {
+		if !c.KeepsHome() || c.Policy.Writable(cache.Host) || !c.watcher.Uses(cache.Markers) {
 			continue
 		}
 		if slot == "" {
@@ -84,7 +85,7 @@ func overlay(cache sandbox.Cache, dir string) (int, error) {
 	options := []string{"userxattr", "volatile"}
 	for _, part := range [...][2]string{{"lowerdir", cache.Host}, {"upperdir", upper}, {"workdir", work}} {
 		// By descriptor, since commas and colons mean something in these options.
-		fd, err := openExact(unix.AT_FDCWD, part[1])
+		fd, err := restrict.OpenExact(unix.AT_FDCWD, part[1])
 		if err != nil {
 			return -1, err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/restrict"
 )
 
 // Root owns the system's files, so no dropped capability keeps it from them, and a walk of
@@ -23,18 +24,18 @@ func (c *Cell) publicMounts() (mounts []mount) {
 	if len(c.Policy.Public) == 0 {
 		return nil
 	}
-	policy := c.withOwnGrants()
-	stranger := newThread()
+	policy := c.WithOwnGrants()
+	stranger := restrict.NewThread()
 	defer close(stranger)
 	empty := c.root.newName()
-	hasStranger := unix.Mkdirat(c.root.stage, empty, 0o755) == nil && unix.Fchmodat(c.root.stage, empty, 0o755, 0) == nil && stranger.do(becomeStranger) == nil
+	hasStranger := unix.Mkdirat(c.root.stage, empty, 0o755) == nil && unix.Fchmodat(c.root.stage, empty, 0o755, 0) == nil && stranger.Do(becomeStranger) == nil
 
 	// Where an overlay is refused, as it is over other mounts, the folder's entries are taken one by one.
 	var show func(dir string, triesLeft int)
 	show = func(dir string, triesLeft int) {
 		var view int
 		mountView := func() (err error) { view, err = c.root.publicView(dir, stagingPoint+"/"+empty); return err }
-		if hasStranger && triesLeft > 0 && !barsAGrant(&policy, dir) && stranger.do(mountView) == nil {
+		if hasStranger && triesLeft > 0 && !barsAGrant(&policy, dir) && stranger.Do(mountView) == nil {
 			c.root.public = append(c.root.public, dir)
 			mounts = append(mounts, mount{path: dir, source: func() (int, error) { return view, nil }})
 			return
@@ -64,7 +65,7 @@ func (c *Cell) publicMounts() (mounts []mount) {
 // becomeStranger changes the calling thread alone. It keeps the right to mount, and loses those over files.
 func becomeStranger() error {
 	last := func(file string) int {
-		ids := identityMap(file)
+		ids := restrict.IdentityMap(file)
 		if len(ids) == 0 {
 			return 0
 		}
@@ -88,7 +89,7 @@ func becomeStranger() error {
 
 // publicView gives a detached overlay of dir. With no upper layer it needs two lower ones, so one is empty.
 func (r *root) publicView(dir, empty string) (int, error) {
-	lower, err := openExact(unix.AT_FDCWD, dir)
+	lower, err := restrict.OpenExact(unix.AT_FDCWD, dir)
 	if err != nil {
 		return -1, err
 	}
@@ -103,9 +104,6 @@ func (r *root) publicView(dir, empty string) (int, error) {
 
 // refreshViews has the overlays forget what they have looked up, so that they show what has been installed since.
 func (r *root) refreshViews() {
-	if r == nil {
-		return
-	}
 	for _, context := range r.views {
 		_ = unix.FsconfigSetFlag(context, "ro")
 		_ = unix.FsconfigReconfigure(context)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/restrict"
 )
 
 const (
@@ -101,15 +102,15 @@ func (c *Cell) mounts() []mount {
 	bind := func(path string, attributes uint64) mount {
 		return mount{path: path, source: func() (int, error) { return clonePath(path, attributes) }}
 	}
-	all := []mount{own("/", 0o755, true), own("/dev", 0o755, true), own(ownMount, 0o755, false),
+	all := []mount{own("/", 0o755, true), own("/dev", 0o755, true), own(restrict.OwnMount, 0o755, false),
 		own("/tmp", 0o1777, false), own("/var/tmp", 0o1777, false), own("/dev/shm", 0o1777, false),
 		{path: "/dev/pts", source: func() (int, error) {
 			return newMount("devpts", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC, "ptmxmode=0666", "mode=0600")
 		}}}
-	if c.keepsHome() {
-		all = append(all, bind(c.home(), writable))
+	if c.KeepsHome() {
+		all = append(all, bind(c.Home(), writable))
 	} else {
-		all = append(all, own(c.home(), 0o700, false))
+		all = append(all, own(c.Home(), 0o700, false))
 	}
 	for _, grant := range c.Policy.Grants {
 		switch {

@@ -20,8 +20,8 @@ func (c *Cell) writableRoots() (roots []string) {
 
 // watchDisks puts each file system that commands can write to under the floor of free space.
 func (c *Cell) watchDisks() {
-	c.Meter.WatchDisk(c.tempDir(), c.Method == sandbox.Namespaces)
-	for _, path := range append(c.writableRoots(), c.home()) {
+	c.Meter.WatchDisk(c.TempDir(), c.Method == sandbox.Namespaces)
+	for _, path := range append(c.writableRoots(), c.Home()) {
 		c.Meter.WatchDisk(path, false)
 	}
 	for _, cache := range c.overlaid {

@@ -33,26 +33,6 @@ type StartError struct {
 
 func (e *StartError) Error() string { return e.text }
 
-// thread runs functions on one OS thread. Landlock, seccomp and capabilities are
-// each thread's own, and a child inherits those of the thread that forks it.
-type thread chan func()
-
-func newThread() thread {
-	t := make(thread)
-	procs.OnOwnThread(func() {
-		for work := range t {
-			work()
-		}
-	})
-	return t
-}
-
-func (t thread) do(work func() error) error {
-	done := make(chan error, 1)
-	t <- func() { done <- work() }
-	return <-done
-}
-
 // Spawn starts a command in a session of its own, one layer further in than the server.
 func (c *Cell) Spawn(p Process) (pid int, err error) {
 	if len(p.Argv) == 0 {

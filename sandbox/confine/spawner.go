@@ -13,12 +13,13 @@ import (
 	"nullray/sandbox/links"
 	"nullray/sandbox/mediator"
 	"nullray/sandbox/procs"
+	"nullray/sandbox/restrict"
 )
 
 // spawner is a thread that starts commands. They inherit its Landlock layer and its
 // filter, neither of which can be changed afterwards.
 type spawner struct {
-	thread
+	restrict.Thread
 	confined bool
 	// reads is set if its filter sends reads to the mediator, and writes if it sends changes to files.
 	reads, writes bool
@@ -28,36 +29,38 @@ func (c *Cell) onSpawner(work func() error) error {
 	c.spawning.Lock()
 	defer c.spawning.Unlock()
 	if c.spawner == nil {
-		c.spawner = &spawner{thread: newThread()}
+		c.spawner = &spawner{Thread: restrict.NewThread()}
 	}
 	if !c.spawner.confined && c.Method != sandbox.Unconfined {
-		if err := c.spawner.do(c.confineSpawner); err != nil {
+		if err := c.spawner.Do(c.confineSpawner); err != nil {
 			return err
 		}
 	}
 	c.spawner.confined = true
-	return c.spawner.do(work)
+	return c.spawner.Do(work)
 }
 
 // confineSpawner puts the calling thread, and so every command, one layer further in than the server.
 func (c *Cell) confineSpawner() error {
 	if c.Method == sandbox.Namespaces {
 		// Every layer refuses renames across folders unless it grants them.
-		rules := newRuleset(c.ABI, ll.AccessFSRefer, 0, ll.ScopeSignal)
-		rules.allow("/", ll.AccessFSRefer)
-		return inOrder(c.Meter.Join, rules.onThread, c.filterInNamespaces)
+		rules := restrict.NewRuleset(c.ABI, ll.AccessFSRefer, 0, ll.ScopeSignal)
+		defer rules.Close()
+		rules.Allow("/", ll.AccessFSRefer)
+		return restrict.InOrder(c.Meter.Join, rules.OnThread, c.filterInNamespaces)
 	}
 	// Sockets are left to the outer layer, in whose domain the mediator makes them.
-	rules := newRuleset(c.ABI, everything&^ll.AccessFSResolveUnix, everything, ll.ScopeSignal)
-	for _, grant := range c.withOwnGrants().Grants {
-		rights := rightsFor(grant.Access)
-		if c.mediator != nil && grant.Access == sandbox.Write && grant.Origin != ownOrigin {
+	rules := restrict.NewRuleset(c.ABI, restrict.Everything&^ll.AccessFSResolveUnix, restrict.Everything, ll.ScopeSignal)
+	defer rules.Close()
+	for _, grant := range c.WithOwnGrants().Grants {
+		rights := restrict.RightsFor(grant.Access)
+		if c.mediator != nil && grant.Access == sandbox.Write && grant.Origin != restrict.OwnOrigin {
 			// Where a guard may be, only the mediator writes. A call that slips past it is refused.
-			rights = readRights | ll.AccessFSMakeSock
+			rights = restrict.ReadRights | ll.AccessFSMakeSock
 		}
-		rules.allow(grant.Path, rights)
+		rules.Allow(grant.Path, rights)
 	}
-	if err := inOrder(c.Meter.Join, rules.onThread); err != nil || c.mediator == nil {
+	if err := restrict.InOrder(c.Meter.Join, rules.OnThread); err != nil || c.mediator == nil {
 		return errors.Join(err, c.filterWithoutListener(filter.Static))
 	}
 	c.spawner.reads = c.Guards().Hides()
@@ -97,7 +100,7 @@ func (c *Cell) mediateReads() {
 	if c.mediator == nil || c.spawner == nil || c.spawner.reads || !c.Guards().Hides() {
 		return
 	}
-	close(c.spawner.thread)
+	close(c.spawner.Thread)
 	c.spawner = nil
 	if procs.Kill(os.Getpid(), procs.Any) > 0 {
 		c.note("a secret file appeared in the workspace, so the processes that could still read it were ended; start them again")
@@ -105,7 +108,7 @@ func (c *Cell) mediateReads() {
 }
 
 func (c *Cell) newCensus(roots []string) *links.Census {
-	policy := c.withOwnGrants()
+	policy := c.WithOwnGrants()
 	return links.NewCensus(roots, func(o guard.Object) bool {
 		return (!o.Is(unix.S_IFDIR) || policy.Writable(o.Path)) && c.Guards().CheckWrite(o) == nil
 	})

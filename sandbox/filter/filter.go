@@ -14,6 +14,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/restrict"
 )
 
 // Name is one of the filters.
@@ -104,14 +106,7 @@ func OnThread(name Name) error {
 	return err
 }
 
-// Listen is OnThread for a filter that notifies, and gives its listener. A call that has
-// been received cannot be interrupted, so it is never carried out twice.
+// Listen is OnThread for a filter that notifies, and gives its listener.
 func Listen(name Name) (int, error) {
-	return install(name, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
-}
-
-// Available reports whether the kernel has seccomp filters, and there are some for this machine.
-func Available() bool {
-	_, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, 0)
-	return errno == unix.EFAULT && (runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64")
+	return install(name, restrict.ListenerFlags)
 }

@@ -1,3 +1,5 @@
+// Package layer keeps what each project's cells leave for the next run: their homes, and
+// their writes to the host's caches.
 package layer
 
 import (
@@ -10,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/safefile"
 )
 
 // Store is the folder of all projects' layers, as one run uses it. A layer that is in
@@ -105,4 +108,10 @@ func (s *Store) Close() {
 	case <-s.pruned:
 	case <-time.After(grace):
 	}
+}
+
+// WriteFile replaces a file in a folder that commands can write. It never writes
+// through a link that one of them has left there.
+func WriteFile(path string, content []byte) error {
+	return safefile.ReplaceUnsynced(path, content, 0o600)
 }

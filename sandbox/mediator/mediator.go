@@ -11,7 +11,6 @@ package mediator
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"runtime"
 	"sync"
@@ -260,18 +259,3 @@ func (c *call) string(address uint64) (string, error) {
 	}
 	return "", unix.ENAMETOOLONG
 }
-
-// Probe says why this process could not mediate its children's calls, or nil.
-func Probe() error {
-	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); len(scope) > 0 && scope[0] > '1' {
-		return fmt.Errorf("kernel.yama.ptrace_scope is %c, so a command's arguments cannot be read", scope[0])
-	}
-	var cell [1]byte
-	local := unix.Iovec{Base: &cell[0], Len: 1}
-	if _, err := unix.ProcessVMReadv(os.Getpid(), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(unsafe.Pointer(&probed)), Len: 1}}, 0); err != nil {
-		return fmt.Errorf("process_vm_readv: %w", err)
-	}
-	return nil
-}
-
-var probed byte

@@ -15,12 +15,13 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 	"nullray/sandbox/excerpt"
 )
 
 // Serve answers the tools' calls in a cell.
-func Serve(mux wire.Mux, files *cell.Files) {
+func Serve(mux wire.Mux, files *inside.Files) {
 	s := &server{files: files}
 	readMethod.Handle(mux, s.read)
 	listMethod.Handle(mux, s.list)
@@ -31,7 +32,7 @@ func Serve(mux wire.Mux, files *cell.Files) {
 
 // server is the cell's half.
 type server struct {
-	files    *cell.Files
+	files    *inside.Files
 	changing sync.Mutex
 }
 

@@ -14,7 +14,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/internal/tree"
 	"nullray/agent/tools/files/charset"
-	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 	"nullray/sandbox"
 )
 
@@ -50,7 +50,7 @@ func (s *Source) Text() string {
 // Walk visits the sources in a cell, from several goroutines. It skips what git
 // ignores, what deny rules cover, large files, and any file that is named like a
 // secret, even if the user lets commands read it.
-func (where Sources) Walk(ctx context.Context, files *cell.Files, visit func(*Source)) error {
+func (where Sources) Walk(ctx context.Context, files *inside.Files, visit func(*Source)) error {
 	walk := (&server{files: files}).newSearch(scope{Path: where.Path, Glob: "**/*", Unreadable: where.Unreadable}, 1)
 	if !filepath.IsLocal(where.Path) || walk.resolved != "" && walk.resolved != files.Abs(where.Path) {
 		return fmt.Errorf("%s is a link or lies outside the workspace; name a folder in it", where.Path)
@@ -76,7 +76,7 @@ func (where Sources) Walk(ctx context.Context, files *cell.Files, visit func(*So
 }
 
 // Reread gives the present text of a file that Walk has visited.
-func Reread(files *cell.Files, path string) string {
+func Reread(files *inside.Files, path string) string {
 	file, info, err := (&server{files: files}).openRegular(path)
 	if err != nil {
 		return ""

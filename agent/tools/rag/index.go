@@ -18,7 +18,7 @@ import (
 
 	"nullray/agent/internal/terms"
 	"nullray/agent/tools/files"
-	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 )
 
@@ -63,7 +63,7 @@ type ranking struct {
 
 // index is the cell's half. It lives as long as the cell, and reads a file again only when that has changed.
 type index struct {
-	files *cell.Files
+	files *inside.Files
 	seed  maphash.Seed
 
 	ranking, mu sync.Mutex
@@ -83,7 +83,7 @@ type stamp struct {
 }
 
 // Serve answers rag_query's calls in a cell.
-func Serve(mux wire.Mux, files *cell.Files) {
+func Serve(mux wire.Mux, files *inside.Files) {
 	x := &index{files: files, seed: maphash.MakeSeed(), byPath: map[string]*document{}}
 	rankMethod.Handle(mux, x.rank)
 	textsMethod.Handle(mux, x.texts)

@@ -19,7 +19,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/tools/files"
-	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 	"nullray/sandbox/safetext"
 )
@@ -57,7 +57,7 @@ func Tool(a *app.App) agent.Tool {
 }
 
 // Serve answers the tool's calls in a cell.
-func Serve(mux wire.Mux, files *cell.Files) {
+func Serve(mux wire.Mux, files *inside.Files) {
 	mapMethod.Handle(mux, func(ctx context.Context, request mapRequest) (string, error) {
 		s := &survey{top: request.Sources.Path, seed: maphash.MakeSeed(), uses: make([]atomic.Int32, slots), folders: map[string]int{}, code: map[int]int64{}}
 		if err := request.Sources.Walk(ctx, files, s.count); err != nil {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 )
 
@@ -27,7 +27,7 @@ const maxCopy = 1 << 30
 
 var errTooLarge = errors.New("the workspace's files come to over 1 GiB")
 
-func copyAll(ctx context.Context, files *cell.Files, request CopyRequest) error {
+func copyAll(ctx context.Context, files *inside.Files, request CopyRequest) error {
 	to, err := os.OpenRoot(request.To)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func copyAll(ctx context.Context, files *cell.Files, request CopyRequest) error 
 	return ctx.Err()
 }
 
-func copyOne(files *cell.Files, to *os.Root, path string, mode os.FileMode) error {
+func copyOne(files *inside.Files, to *os.Root, path string, mode os.FileMode) error {
 	if err := to.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}

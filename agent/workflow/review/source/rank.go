@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 )
 
 // sampleSize is how much of a file is searched for signs.
@@ -28,7 +28,7 @@ var signs = [...]struct {
 	{2, "password token cookie session jwt hmac cipher md5 argv getenv stdin parse decode malloc( open("},
 }
 
-func rate(ctx context.Context, files *cell.Files, paths []string) ([]File, error) {
+func rate(ctx context.Context, files *inside.Files, paths []string) ([]File, error) {
 	rated := make([]File, len(paths))
 	var workers sync.WaitGroup
 	count := runtime.NumCPU()

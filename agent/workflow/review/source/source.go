@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"nullray/agent/internal/tree"
-	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 	"nullray/sandbox"
 )
@@ -66,7 +66,7 @@ func (f File) Lines() []string {
 }
 
 // Serve answers the calls in a cell.
-func Serve(mux wire.Mux, files *cell.Files) {
+func Serve(mux wire.Mux, files *inside.Files) {
 	Load.Handle(mux, func(_ context.Context, path string) (File, error) { return read(files, path, MaxSize), nil })
 	Rate.Handle(mux, func(ctx context.Context, paths []string) ([]File, error) { return rate(ctx, files, paths) })
 	Copy.Handle(mux, func(ctx context.Context, request CopyRequest) (wire.None, error) {
@@ -105,7 +105,7 @@ func list(ctx context.Context, dir *tree.Dir, paths []string) []string {
 }
 
 // lstat finds nothing outside the workspace, or behind a link.
-func lstat(files *cell.Files, path string) (fs.FileInfo, error) {
+func lstat(files *inside.Files, path string) (fs.FileInfo, error) {
 	absolute := filepath.Join(files.Root(), path)
 	folder, err := filepath.EvalSymlinks(filepath.Dir(absolute))
 	if err != nil {
@@ -118,7 +118,7 @@ func lstat(files *cell.Files, path string) (fs.FileInfo, error) {
 }
 
 // read gives the file with as much of its text as limit allows.
-func read(files *cell.Files, path string, limit int64) File {
+func read(files *inside.Files, path string, limit int64) File {
 	file := File{Path: path}
 	absolute := filepath.Join(files.Root(), path)
 	switch info, err := lstat(files, path); {
@@ -137,7 +137,7 @@ func read(files *cell.Files, path string, limit int64) File {
 	return file
 }
 
-func content(files *cell.Files, path string, size, limit int64) (Kind, []byte) {
+func content(files *inside.Files, path string, size, limit int64) (Kind, []byte) {
 	opened, err := files.Open(path)
 	if err != nil {
 		return Unreadable, nil

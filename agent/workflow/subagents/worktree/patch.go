@@ -12,14 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/agent/store/checkpoint"
-	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 )
 
 // patcher writes a patch, and lists the paths in which it leaves a conflict.
 type patcher = wire.Method[spanRequest, []string]
 
-func handlePatch(mux wire.Mux, files *cell.Files, method patcher, write func(*site, context.Context, Span, io.Writer) ([]string, error)) {
+func handlePatch(mux wire.Mux, files *inside.Files, method patcher, write func(*site, context.Context, Span, io.Writer) ([]string, error)) {
 	method.HandleFiles(mux, func(ctx context.Context, request spanRequest, given wire.Files) ([]string, wire.Files, error) {
 		defer given.Close()
 		if len(given) != 1 {

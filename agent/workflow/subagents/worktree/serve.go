@@ -12,13 +12,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/agent/store/checkpoint"
-	"nullray/jail/cell"
+	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 	"nullray/sandbox/safefile"
 )
 
 // Serve answers the calls in a cell. It keeps nothing between them, so a cell that dies loses nothing.
-func Serve(mux wire.Mux, files *cell.Files) {
+func Serve(mux wire.Mux, files *inside.Files) {
 	handle(mux, files, beginMethod, (*site).begin)
 	handle(mux, files, populateMethod, (*site).populate)
 	handle(mux, files, collectMethod, (*site).collect)
@@ -40,7 +40,7 @@ func (r rebaseRequest) at() place   { return r.At }
 func (r openRequest) at() place     { return r.At }
 func (r landRequest) at() place     { return r.At }
 
-func handle[Request placed, Reply any](mux wire.Mux, files *cell.Files, method wire.Method[Request, Reply], serve func(*site, context.Context, Request) (Reply, error)) {
+func handle[Request placed, Reply any](mux wire.Mux, files *inside.Files, method wire.Method[Request, Reply], serve func(*site, context.Context, Request) (Reply, error)) {
 	method.Handle(mux, func(ctx context.Context, request Request) (none Reply, err error) {
 		s, err := openSite(files, request.at())
 		if err != nil {
@@ -53,13 +53,13 @@ func handle[Request placed, Reply any](mux wire.Mux, files *cell.Files, method w
 
 // site is one tree, the workspace or a worktree, and its run's snapshots.
 type site struct {
-	files *cell.Files
+	files *inside.Files
 	dir   string
 	top   *os.File
 	store *checkpoint.Store
 }
 
-func openSite(files *cell.Files, at place) (*site, error) {
+func openSite(files *inside.Files, at place) (*site, error) {
 	top, err := safefile.OpenFolderBeneath(files.Root(), at.Tree)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package cell
+package inside
 
 import (
 	"bytes"
@@ -14,10 +14,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/jail/cell"
 	"nullray/jail/wire"
-	"nullray/sandbox/caps"
+	"nullray/sandbox/cgroup"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/procs"
+	"nullray/sandbox/restrict"
 )
 
 // runner starts a cell's commands, and reaps them and their orphans.
@@ -31,7 +33,7 @@ type runner struct {
 	occupied bool         // the cell may hold a process
 	changed  *sync.Cond   // signals occupied
 	lastID   uint64
-	reported caps.Counts // as they were when a command last ended
+	reported cgroup.Counts // as they were when a command last ended
 	closed   bool
 }
 
@@ -44,7 +46,7 @@ type job struct {
 	exited chan syscall.WaitStatus
 }
 
-func newRunner(setup confine.Setup) *runner {
+func newRunner(setup restrict.Setup) *runner {
 	r := &runner{jobs: map[int]*job{}, wake: make(chan struct{}, 1)}
 	r.jail = confine.New(setup, r.output)
 	r.changed = sync.NewCond(&r.mu)
@@ -53,22 +55,22 @@ func newRunner(setup confine.Setup) *runner {
 }
 
 func (r *runner) serve(mux wire.Mux) {
-	run.HandleFiles(mux, func(ctx context.Context, request runRequest, files wire.Files) (Result, wire.Files, error) {
+	cell.Run.HandleFiles(mux, func(ctx context.Context, request cell.RunRequest, files wire.Files) (cell.Result, wire.Files, error) {
 		result, err := r.run(ctx, request, files)
 		return result, nil, err
 	})
-	sendSignal.Handle(mux, r.signal)
-	openTerminal.HandleFiles(mux, func(context.Context, wire.None, wire.Files) (wire.None, wire.Files, error) {
+	cell.SendSignal.Handle(mux, r.signal)
+	cell.OpenTerminal.HandleFiles(mux, func(context.Context, wire.None, wire.Files) (wire.None, wire.Files, error) {
 		master, slave, err := r.jail.OpenTerminal()
 		return wire.None{}, wire.Files{master, slave}, err
 	})
-	explain.Handle(mux, func(_ context.Context, output string) ([]string, error) { return explainDenials(r.jail, output), nil })
-	changes.Handle(mux, func(context.Context, wire.None) ([]string, error) { return r.jail.Changes() })
+	cell.Explain.Handle(mux, func(_ context.Context, output string) ([]string, error) { return explainDenials(r.jail, output), nil })
+	cell.Changes.Handle(mux, func(context.Context, wire.None) ([]string, error) { return r.jail.Changes() })
 	go r.watch()
 	go r.glance()
 }
 
-func (r *runner) run(ctx context.Context, request runRequest, files wire.Files) (Result, error) {
+func (r *runner) run(ctx context.Context, request cell.RunRequest, files wire.Files) (cell.Result, error) {
 	var stdio [3]*os.File
 	rest := files
 	for n, given := range request.Given {
@@ -90,16 +92,16 @@ func (r *runner) run(ctx context.Context, request runRequest, files wire.Files) 
 	}
 	files.Close()
 	if failure, ok := errors.AsType[*confine.StartError](err); ok {
-		return Result{Status: failure.Status, Notes: []string{failure.Error()}}, nil
+		return cell.Result{Status: failure.Status, Notes: []string{failure.Error()}}, nil
 	}
 	if err != nil {
-		return Result{}, err
+		return cell.Result{}, err
 	}
 	result := r.await(ctx, j, command.Timeout)
 	r.jail.Ended(j.pid)
-	result.Cap = cmp.Or(Cap(r.jail.Meter.Since(before)), result.Cap)
+	result.Cap = cmp.Or(cell.Cap(r.jail.Meter.Since(before)), result.Cap)
 	if result.Cap != "" {
-		result.Notes = append(result.Notes, CapNote(result.Cap, r.jail.Policy.Limits, command.Timeout))
+		result.Notes = append(result.Notes, cell.CapNote(result.Cap, r.jail.Policy.Limits, command.Timeout))
 	}
 	result.Notes = slices.Concat(result.Notes, r.missedCap(before), r.jail.Sweep())
 	return result, nil
@@ -136,14 +138,14 @@ func (r *runner) start(id uint64, process confine.Process) (*job, error) {
 	return j, nil
 }
 
-func (r *runner) await(ctx context.Context, j *job, timeout time.Duration) (result Result) {
+func (r *runner) await(ctx context.Context, j *job, timeout time.Duration) (result cell.Result) {
 	expired, release := r.clock.after(timeout)
 	defer release()
 	var status syscall.WaitStatus
 	select {
 	case status = <-j.exited:
 	case <-expired:
-		result.Cap = TimeCap
+		result.Cap = cell.TimeCap
 		status = j.kill()
 	case <-ctx.Done():
 		status = j.kill()
@@ -169,7 +171,7 @@ func (j *job) kill() syscall.WaitStatus {
 	return <-j.exited
 }
 
-func (r *runner) signal(_ context.Context, request signalRequest) (wire.None, error) {
+func (r *runner) signal(_ context.Context, request cell.SignalRequest) (wire.None, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, j := range r.jobs {
@@ -227,7 +229,7 @@ func (r *runner) shutdown() []string {
 // output runs one of the cell's own helper commands.
 func (r *runner) output(process confine.Process) ([]byte, error) {
 	var out bytes.Buffer
-	drain, err := NewDrain(&out, wire.MaxBody, func() {})
+	drain, err := cell.NewDrain(&out, wire.MaxBody, func() {})
 	if err != nil {
 		return nil, err
 	}

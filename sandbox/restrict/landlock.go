@@ -1,4 +1,4 @@
-package confine
+package restrict
 
 import (
 	"errors"
@@ -17,15 +17,16 @@ import (
 // go-landlock's best-effort mode succeeds when it enforces nothing, and its rules
 // follow symlinks. So the ABI is read here, and rules are added by descriptor.
 const (
-	readRights  = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
-	writeRights = readRights | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSRefer |
+	ReadRights  = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
+	writeRights = ReadRights | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSRefer |
 		ll.AccessFSMakeDir | ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeSym
 	deviceRights = ll.AccessFSReadFile | ll.AccessFSReadDir | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev
 	fileRights   = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev | ll.AccessFSResolveUnix
-	everything   = ^uint64(0)
+	Everything   = ^uint64(0)
 )
 
-func rightsFor(access sandbox.Access) uint64 {
+// RightsFor gives the rights of a kind of grant.
+func RightsFor(access sandbox.Access) uint64 {
 	switch access {
 	case sandbox.Write:
 		return writeRights
@@ -36,7 +37,7 @@ func rightsFor(access sandbox.Access) uint64 {
 	case sandbox.List:
 		return ll.AccessFSReadDir
 	default:
-		return readRights
+		return ReadRights
 	}
 }
 
@@ -63,64 +64,64 @@ func supported(abi int) (all ll.RulesetAttr) {
 	return all
 }
 
-// ruleset is one Landlock layer in the making. Its first error sticks. On a kernel
+// Ruleset is one Landlock layer in the making. Its first error sticks. On a kernel
 // that can restrict none of it, it does nothing; the plan says so.
-type ruleset struct {
+type Ruleset struct {
 	fd    int
 	files uint64
 	err   error
 }
 
-func newRuleset(abi int, files, net, scopes uint64) *ruleset {
+// NewRuleset restricts those of the given rights that the ABI can. Close must follow.
+func NewRuleset(abi int, files, net, scopes uint64) *Ruleset {
 	attributes := supported(abi)
 	attributes.HandledAccessFS &= files
 	attributes.HandledAccessNet &= net
 	attributes.Scoped &= scopes
-	r := &ruleset{fd: -1, files: attributes.HandledAccessFS}
+	r := &Ruleset{fd: -1, files: attributes.HandledAccessFS}
 	if attributes != (ll.RulesetAttr{}) {
 		r.fd, r.err = ll.LandlockCreateRuleset(&attributes, 0)
 	}
 	return r
 }
 
-// openExact opens a path that holds no symlink, so that nothing swapped in since it was resolved is followed.
-func openExact(dir int, path string) (int, error) {
+// OpenExact opens a path that holds no symlink, so that nothing swapped in since it was resolved is followed.
+func OpenExact(dir int, path string) (int, error) {
 	return unix.Openat2(dir, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 }
 
-// allow leaves out a path that cannot be opened, which grants less.
-func (r *ruleset) allow(path string, rights uint64) {
+// Allow leaves out a path that cannot be opened, which grants less.
+func (r *Ruleset) Allow(path string, rights uint64) {
 	if r.fd < 0 || r.err != nil {
 		return
 	}
-	if fd, err := openExact(unix.AT_FDCWD, path); err == nil {
+	if fd, err := OpenExact(unix.AT_FDCWD, path); err == nil {
 		r.allowOpen(fd, rights)
 		_ = unix.Close(fd)
 	}
 }
 
-func (r *ruleset) allowOpen(fd int, rights uint64) {
+func (r *Ruleset) allowOpen(fd int, rights uint64) {
 	var stat unix.Stat_t
 	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		rights &= fileRights
 	}
-	if rights &= r.files; rights != 0 && r.err == nil {
+	rights &= r.files
+	if rights != 0 && r.err == nil {
 		r.err = ll.LandlockAddPathBeneathRule(r.fd, &ll.PathBeneathAttr{AllowedAccess: rights, ParentFd: fd}, 0)
 	}
 }
 
-func (r *ruleset) allowAll(grants []sandbox.Grant) {
+// AllowAll allows each grant.
+func (r *Ruleset) AllowAll(grants []sandbox.Grant) {
 	for _, grant := range grants {
-		r.allow(grant.Path, rightsFor(grant.Access))
+		r.Allow(grant.Path, RightsFor(grant.Access))
 	}
 }
 
-func (r *ruleset) apply(restrict func(fd int, flags uint32) error) error {
-	if r.fd >= 0 {
-		defer unix.Close(r.fd)
-		if r.err == nil {
-			r.err = restrict(r.fd, 0)
-		}
+func (r *Ruleset) apply(restrict func(fd int, flags uint32) error) error {
+	if r.fd >= 0 && r.err == nil {
+		r.err = restrict(r.fd, 0)
 	}
 	if r.err != nil {
 		return fmt.Errorf("landlock: %w", r.err)
@@ -128,17 +129,25 @@ func (r *ruleset) apply(restrict func(fd int, flags uint32) error) error {
 	return nil
 }
 
-func (r *ruleset) onThread() error {
+// Close frees the rules. What has been put under them stays so.
+func (r *Ruleset) Close() {
+	if r.fd >= 0 {
+		_ = unix.Close(r.fd)
+	}
+}
+
+// OnThread puts the calling thread, and all that it starts, under the rules.
+func (r *Ruleset) OnThread() error {
 	return errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), r.apply(ll.LandlockRestrictSelf))
 }
 
-// onProcess gives each thread a domain of its own, so it must hold no scope: the
+// OnProcess gives each thread a domain of its own, so it must hold no scope: the
 // threads could not signal each other.
-func (r *ruleset) onProcess() error { return r.apply(ll.AllThreadsLandlockRestrictSelf) }
+func (r *Ruleset) OnProcess() error { return r.apply(ll.AllThreadsLandlockRestrictSelf) }
 
-// carve replaces a grant that contains a denial with grants for all beside the
+// Carve replaces a grant that contains a denial with grants for all beside the
 // denial, since Landlock cannot take a part out of a tree. It fills the policy's Listings, if that is set.
-func carve(policy *sandbox.Policy) (carved []sandbox.Grant) {
+func Carve(policy *sandbox.Policy) (carved []sandbox.Grant) {
 	var add func(sandbox.Grant)
 	add = func(grant sandbox.Grant) {
 		cuts := slices.DeleteFunc(slices.Clone(policy.Denials), func(d sandbox.Denial) bool { return !d.Cuts(grant) })

@@ -1,4 +1,4 @@
-package confine
+package restrict
 
 import (
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -17,9 +17,10 @@ func StartBlind(unseen, seen []string, start func() error) error {
 		policy.Denials = append(policy.Denials, sandbox.Denial{Path: path})
 	}
 	// Any ruleset forbids renames across folders, unless it grants Refer.
-	rules := newRuleset(ProbeHost().LandlockABI, ll.AccessFSReadFile|ll.AccessFSExecute|ll.AccessFSRefer, 0, 0)
-	rules.allowAll(carve(&policy))
-	t := newThread()
+	rules := NewRuleset(ProbeHost().LandlockABI, ll.AccessFSReadFile|ll.AccessFSExecute|ll.AccessFSRefer, 0, 0)
+	defer rules.Close()
+	rules.AllowAll(Carve(&policy))
+	t := NewThread()
 	defer close(t)
-	return t.do(func() error { return inOrder(rules.onThread, start) })
+	return t.Do(rules.OnThread, start)
 }

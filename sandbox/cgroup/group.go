@@ -1,4 +1,5 @@
-package caps
+// Package cgroup makes and removes the cgroups that cap the cells.
+package cgroup
 
 import (
 	"crypto/rand"
@@ -57,7 +58,8 @@ func NewGroup(limits sandbox.Limits, attributes *syscall.SysProcAttr) *Group {
 	g := &Group{layout: Layout{Name: namePrefix + rand.Text()[:10]}}
 	var err error
 	if home := unifiedHome(); home.parent != "" {
-		if err = g.createV2(home, limits); err == nil {
+		err = g.createV2(home, limits)
+		if err == nil {
 			attributes.UseCgroupFD, attributes.CgroupFD = true, int(g.dirs[0].Fd())
 		}
 	} else {
@@ -105,7 +107,8 @@ func (g *Group) createV1(limits sandbox.Limits) error {
 		Path(string) string
 	}
 	controllers := []controller{cgroup1.NewMemory(mountPoint), cgroup1.NewPids(mountPoint)}
-	if g.layout.Version, g.layout.CPU = 1, limits.CPUs > 0; g.layout.CPU {
+	g.layout.Version, g.layout.CPU = 1, limits.CPUs > 0
+	if g.layout.CPU {
 		controllers = append(controllers, cgroup1.NewCpu(mountPoint))
 	}
 	var hierarchies []string
@@ -198,7 +201,7 @@ func (g *Group) Breach() Breach {
 	if g == nil {
 		return ""
 	}
-	return readEvents(g.files).Since(Counts{})
+	return ReadEvents(g.files).Since(Counts{})
 }
 
 // Remove deletes the group, whose processes have ended, and those that killed runs left.
@@ -210,14 +213,14 @@ func (g *Group) Remove() {
 		_ = file.Close()
 	}
 	for _, dir := range g.dirs {
-		removeWhenEmpty(unix.AT_FDCWD, dir.Name())
+		RemoveWhenEmpty(unix.AT_FDCWD, dir.Name())
 		_ = dir.Close()
 		removeStale(filepath.Dir(dir.Name()))
 	}
 }
 
-// removeWhenEmpty waits a little: a killed process leaves its group a moment later.
-func removeWhenEmpty(dir int, name string) {
+// RemoveWhenEmpty waits a little: a killed process leaves its group a moment later.
+func RemoveWhenEmpty(dir int, name string) {
 	for try := 0; errors.Is(unix.Unlinkat(dir, name, unix.AT_REMOVEDIR), unix.EBUSY) && try < 2000; try++ {
 		time.Sleep(time.Millisecond)
 	}

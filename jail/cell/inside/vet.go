@@ -1,4 +1,4 @@
-package cell
+package inside
 
 import (
 	"golang.org/x/sys/unix"

@@ -1,13 +1,12 @@
-package cell
+package inside
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
-	"nullray/sandbox"
-	"nullray/sandbox/caps"
+	"nullray/jail/cell"
+	"nullray/sandbox/cgroup"
 )
 
 const watchInterval = 25 * time.Millisecond
@@ -44,36 +43,16 @@ func (r *runner) awaitOccupied() {
 }
 
 // missedCap names a cap that was hit in the background, between the last command and the one that began at before.
-func (r *runner) missedCap(before caps.Counts) []string {
+func (r *runner) missedCap(before cgroup.Counts) []string {
 	now := r.jail.Meter.Count()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	hit := Cap(before.Since(r.reported))
+	hit := cell.Cap(before.Since(r.reported))
 	r.reported = now
 	if hit == "" {
 		return nil
 	}
-	return []string{"before this command, " + CapNote(hit, r.jail.Policy.Limits, 0)}
-}
-
-// CapNote names a cap that was hit, and the way to raise it.
-func CapNote(hit Cap, limits sandbox.Limits, timeout time.Duration) string {
-	switch hit {
-	case MemoryCap:
-		return fmt.Sprintf("a process was killed at the memory cap of %d MiB; NULLRAY_SANDBOX_MEMORY raises it", limits.Memory>>20)
-	case PidsCap:
-		return fmt.Sprintf("the cell's processes were killed at the process cap of %d; NULLRAY_SANDBOX_PIDS raises it", limits.Pids)
-	case DiskCap:
-		floor := fmt.Sprintf("%d MiB", limits.MinFree>>20)
-		if limits.MinFree == sandbox.UsualMinFree {
-			floor = "1 GiB, or a tenth of a smaller disk"
-		}
-		return "the cell's processes were killed at the disk cap, a floor of free space (" + floor + "); remove what they wrote, or lower NULLRAY_SANDBOX_MIN_FREE"
-	case OutputCap:
-		return fmt.Sprintf("killed at the output cap of %d GiB; send the output to a file or filter it", MaxOutput>>30)
-	default:
-		return fmt.Sprintf("killed at the time cap of %s", timeout)
-	}
+	return []string{"before this command, " + cell.CapNote(hit, r.jail.Policy.Limits, 0)}
 }
 
 // clock times commands, leaving out the time for which the supervisor held the cell.

@@ -1,4 +1,5 @@
-package cell
+// Package inside is a cell's server: it locks itself down, and then runs commands and opens files for the agent.
+package inside
 
 import (
 	"context"
@@ -13,15 +14,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/jail/cell"
 	"nullray/jail/egress"
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/caps"
 	"nullray/sandbox/confine"
+	"nullray/sandbox/restrict"
 )
-
-// ControlFD is where a jailed role finds its socket to the supervisor.
-const ControlFD = 3
 
 type server struct {
 	handlers func(wire.Mux, *Files)
@@ -38,16 +38,16 @@ func Serve(handlers func(wire.Mux, *Files)) error {
 	defer end()
 	s := &server{handlers: handlers, end: end}
 	mux := wire.Mux{}
-	Greet.HandleFiles(mux, s.greet)
-	Setup.HandleFiles(mux, s.setup)
-	ReachPort.HandleFiles(mux, s.reachPort)
-	DialPort.HandleFiles(mux, s.dialPort)
-	End.Handle(mux, func(context.Context, wire.None) (wire.None, error) { end(); return wire.None{}, nil })
-	Hold.Handle(mux, func(_ context.Context, held bool) (wire.None, error) {
+	cell.Greet.HandleFiles(mux, s.greet)
+	cell.Setup.HandleFiles(mux, s.setup)
+	cell.ReachPort.HandleFiles(mux, s.reachPort)
+	cell.DialPort.HandleFiles(mux, s.dialPort)
+	cell.End.Handle(mux, func(context.Context, wire.None) (wire.None, error) { end(); return wire.None{}, nil })
+	cell.Hold.Handle(mux, func(_ context.Context, held bool) (wire.None, error) {
 		s.runner.Load().clock.hold(held)
 		return wire.None{}, nil
 	})
-	control, err := wire.Open(os.NewFile(ControlFD, "control"), mux)
+	control, err := wire.Open(os.NewFile(cell.ControlFD, "control"), mux)
 	if err != nil {
 		return fmt.Errorf("the cell role is for nullray's own use: %w", err)
 	}
@@ -57,7 +57,7 @@ func Serve(handlers func(wire.Mux, *Files)) error {
 	case <-surviveSignals():
 	}
 	if r := s.runner.Load(); r != nil {
-		if _, err := LastWords.Call(context.Background(), control, r.shutdown()); err != nil {
+		if _, err := cell.LastWords.Call(context.Background(), control, r.shutdown()); err != nil {
 			r.jail.Abandon()
 		}
 	} else if group := s.group.Load(); group != nil {
@@ -83,15 +83,15 @@ func surviveSignals() <-chan os.Signal {
 	return nil
 }
 
-func (s *server) greet(_ context.Context, greeting Greeting, files wire.Files) (_ wire.None, _ wire.Files, err error) {
-	s.group.Store(caps.NewMeter(greeting.Caps, files))
+func (s *server) greet(_ context.Context, greeting cell.Greeting, files wire.Files) (_ wire.None, _ wire.Files, err error) {
+	s.group.Store(caps.NewMeter(greeting.Limits, greeting.Cgroup, files))
 	if greeting.Namespaces {
 		err = confine.ProbeNamespaces()
 	}
 	return wire.None{}, nil, err
 }
 
-func (s *server) setup(_ context.Context, setup confine.Setup, files wire.Files) (sandbox.Needs, wire.Files, error) {
+func (s *server) setup(_ context.Context, setup restrict.Setup, files wire.Files) (sandbox.Needs, wire.Files, error) {
 	if len(files) == 0 || s.group.Load() == nil || s.runner.Load() != nil {
 		return sandbox.Needs{}, nil, errors.New("a cell is set up once, with the agent's socket")
 	}

@@ -1,7 +1,4 @@
-// Package layer keeps what each project's cells leave for the next run: their homes, and
-// their writes to the host's caches. Where no overlay can be mounted, a cache is shown as
-// real folders whose files are links to the host's.
-package layer
+package confine
 
 import (
 	"errors"
@@ -16,12 +13,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/layer"
 	"nullray/sandbox/safefile"
 )
 
-// Seed links what is new in the host's cache into dir. After the first time it
+// seedCache shows a cache where no overlay can be mounted, as real folders whose files
+// are links to the host's. It links what is new in the host's cache into dir. After the first time it
 // reads only the folders that have changed.
-func Seed(cache sandbox.Cache, dir string) error {
+func seedCache(cache sandbox.Cache, dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -108,20 +107,14 @@ func (s *seeding) save(record string) error {
 	for folder, changed := range s.seen {
 		text = fmt.Appendf(text, "%d %s\n", changed, folder)
 	}
-	return WriteFile(record, text)
+	return layer.WriteFile(record, text)
 }
 
 // maxRecord is far above what any cache lists. Commands can write the record.
 const maxRecord = 256 << 20
 
-// WriteFile replaces a file in a folder that commands can write. It never writes
-// through a link that one of them has left there.
-func WriteFile(path string, content []byte) error {
-	return safefile.ReplaceUnsynced(path, content, 0o600)
-}
-
-// Link makes path a symlink to target, unless something of a command's is there.
-func Link(target, path string) {
+// makeLink makes path a symlink to target, unless something of a command's is there.
+func makeLink(target, path string) {
 	old, err := os.Readlink(path)
 	if old == target || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return

@@ -1,18 +1,18 @@
-package confine
+package restrict
 
 import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
+	"unsafe"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
-	"nullray/sandbox/filter"
-	"nullray/sandbox/mediator"
 	"nullray/sandbox/procs"
 )
 
@@ -22,27 +22,53 @@ func ProbeHost() sandbox.Host {
 	if err != nil {
 		abi = 0
 	}
-	return sandbox.Host{LandlockABI: abi, Seccomp: filter.Available()}
+	_, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, 0)
+	hasFilters := runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
+	return sandbox.Host{LandlockABI: abi, Seccomp: errno == unix.EFAULT && hasFilters}
 }
 
 // ProbeListener says why there can be no mediator, or "". It tries on a thread that then ends.
 func ProbeListener() string {
-	t := newThread()
+	t := NewThread()
 	defer close(t)
-	err := t.do(func() error {
-		listener, err := filter.Listen(filter.Mediated(false, false))
-		if err == nil {
-			_ = unix.Close(listener)
-		}
-		return err
-	})
+	err := t.Do(tryListening)
 	if errors.Is(err, unix.EBUSY) {
 		return "another seccomp listener is installed already"
 	}
-	if err = errors.Join(err, mediator.Probe()); err != nil {
+	err = errors.Join(err, tryReadingMemory())
+	if err != nil {
 		return strings.ReplaceAll(err.Error(), "\n", "; ")
 	}
 	return ""
+}
+
+// ListenerFlags install a seccomp filter that notifies. A call that has been received cannot
+// be interrupted, so it is never carried out twice.
+const ListenerFlags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+
+func tryListening() error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("no_new_privs: %w", err)
+	}
+	allowAll := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}}
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, ListenerFlags, uintptr(unsafe.Pointer(&allowAll)))
+	if errno != 0 {
+		return fmt.Errorf("install the mediated filter: %w", errno)
+	}
+	return unix.Close(int(listener))
+}
+
+// probed is global so that it has a fixed address.
+var probed byte
+
+func tryReadingMemory() error {
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
+	if len(scope) > 0 && scope[0] > '1' {
+		return fmt.Errorf("kernel.yama.ptrace_scope is %c, so a command's arguments cannot be read", scope[0])
+	}
+	to, from := unix.Iovec{Base: new(byte), Len: 1}, unix.RemoteIovec{Base: uintptr(unsafe.Pointer(&probed)), Len: 1}
+	_, err := unix.ProcessVMReadv(os.Getpid(), []unix.Iovec{to}, []unix.RemoteIovec{from}, 0)
+	return os.NewSyscallError("process_vm_readv", err)
 }
 
 // InNamespaces makes a process start in new namespaces. mapIDs then gives it its own ids.
@@ -51,7 +77,7 @@ func InNamespaces(attributes *syscall.SysProcAttr) (mapIDs func(pid int) error) 
 	const setIDs = 1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID
 	if os.Geteuid() == 0 && ownCapabilities().sets[0].Effective&setIDs == setIDs {
 		// Root's capabilities count only on files whose owners are mapped, this program's among them.
-		attributes.UidMappings, attributes.GidMappings = identityMap("uid_map"), identityMap("gid_map")
+		attributes.UidMappings, attributes.GidMappings = IdentityMap("uid_map"), IdentityMap("gid_map")
 		// The system's folders are mounted by a thread that has left root's groups.
 		setgroups, _ := os.ReadFile("/proc/self/setgroups")
 		attributes.GidMappingsEnableSetgroups = string(setgroups) == "allow\n"
@@ -66,11 +92,12 @@ func InNamespaces(attributes *syscall.SysProcAttr) (mapIDs func(pid int) error) 
 			return func() error { return os.WriteFile(procs.Path(pid, file), []byte(text), 0) }
 		}
 		own := func(id int) string { return fmt.Sprintln(id, id, 1) }
-		return inOrder(write("setgroups", "deny"), write("gid_map", own(os.Getegid())), write("uid_map", own(os.Geteuid())))
+		return InOrder(write("setgroups", "deny"), write("gid_map", own(os.Getegid())), write("uid_map", own(os.Geteuid())))
 	}
 }
 
-func identityMap(file string) (ids []syscall.SysProcIDMap) {
+// IdentityMap maps to itself each id in this process's uid_map or gid_map.
+func IdentityMap(file string) (ids []syscall.SysProcIDMap) {
 	text, _ := os.ReadFile("/proc/self/" + file)
 	for line := range strings.Lines(string(text)) {
 		var first, outside, count int
@@ -79,38 +106,4 @@ func identityMap(file string) (ids []syscall.SysProcIDMap) {
 		}
 	}
 	return ids
-}
-
-// ProbeNamespaces runs in a new cell, and tries what building its root will take.
-// On Ubuntu a user namespace can be made, but its capabilities are withheld.
-func ProbeNamespaces() error {
-	if os.Getpid() != 1 {
-		return errors.New("not in a pid namespace")
-	}
-	if err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &unix.MountAttr{Propagation: unix.MS_PRIVATE}); err != nil {
-		return fmt.Errorf("a user namespace can be made, but mounting in it fails: %w", err)
-	}
-	// This fails where a container has masked parts of /proc.
-	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
-		return fmt.Errorf("a user namespace can be made, but mounting /proc in it fails: %w", err)
-	}
-	if err := raiseLoopback(); err != nil {
-		return fmt.Errorf("a network namespace can be made, but its loopback cannot be raised: %w", err)
-	}
-	return nil
-}
-
-func raiseLoopback() error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	_ = os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
-	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }

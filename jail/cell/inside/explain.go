@@ -1,4 +1,4 @@
-package cell
+package inside
 
 import (
 	"cmp"
@@ -8,35 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/jail/cell"
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/guard"
 )
-
-// The kernel tells a command only an errno. These words in its output are a reason
-// to say what the jail has to do with it; they never decide what is allowed.
-var (
-	writeSigns   = []string{"read-only file system", "permission denied", "operation not permitted", "resource busy", "replaced while being copied"}
-	mountSigns   = []string{"read-only file system", "resource busy"}
-	readSigns    = []string{"no such file or directory", "directory nonexistent", "alternate object path", "objects/info/alternates"}
-	ipcSigns     = []string{"shmget", "semget", "msgget"}
-	networkSigns = []string{"network is unreachable", "could not resolve host", "name resolution", "name or service not known", "eai_again"}
-	portSigns    = []string{"connection refused", "econnrefused", "couldn't connect to server"}
-	rootSigns    = []string{"no new privileges", "sudo:", "doas:"}
-	ignoredSigns = []string{"ignored by one of your .gitignore"}
-	configSigns  = []string{"could not write config file", "could not lock config file"}
-)
-
-func mentions(lower string, signs []string) bool {
-	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) })
-}
-
-func looksDenied(output string) bool {
-	return mentions(strings.ToLower(output), slices.Concat(writeSigns, readSigns, networkSigns, portSigns, rootSigns, ignoredSigns, configSigns))
-}
-
-// HitAMount reports whether output shows a guard at work. Git goes on past one, and ends with status 0.
-func HitAMount(output string) bool { return mentions(strings.ToLower(output), mountSigns) }
 
 const maxNotes = 4
 
@@ -49,25 +25,25 @@ func explainDenials(jail *confine.Cell, output string) (notes []string) {
 			notes = append(notes, note)
 		}
 	}
-	listsIgnored := mentions(output, ignoredSigns)
+	listsIgnored := cell.Mentions(output, cell.IgnoredSigns)
 	for line := range strings.Lines(output) {
 		lower := strings.ToLower(line)
 		switch {
 		case listsIgnored && jail.Guards().Hiding(guard.Object{Path: filepath.Join(jail.Policy.Workspace, strings.TrimSpace(line))}) != nil:
 			add(strings.TrimSpace(line) + " is a secret, and git add -f would store its stand-in and not its content; NULLRAY_SECRETS_ALLOW opens it")
-		case mentions(lower, rootSigns):
+		case cell.Mentions(lower, cell.RootSigns):
 			add("nothing gains privileges in the jail; root is had only through the run_elevated tool, as NULLRAY_ELEVATE allows")
-		case mentions(lower, networkSigns):
+		case cell.Mentions(lower, cell.NetworkSigns):
 			add("the jail reaches no network directly; NULLRAY_SANDBOX_HOSTS grants hosts through its proxy")
-		case mentions(lower, portSigns):
+		case cell.Mentions(lower, cell.PortSigns):
 			add("if that server runs outside the jail, it is shut out; NULLRAY_SANDBOX_HOSTS=localhost:PORT grants one")
-		case mentions(lower, ipcSigns) && jail.Method != sandbox.Namespaces:
+		case cell.Mentions(lower, cell.IPCSigns) && jail.Method != sandbox.Namespaces:
 			add("System V IPC, which PostgreSQL needs, is shut in a jail without namespaces; start the server outside, and grant it with NULLRAY_SANDBOX_HOSTS=localhost:PORT")
-		case mentions(lower, writeSigns):
+		case cell.Mentions(lower, cell.WriteSigns):
 			for _, path := range pathsIn(jail, line) {
 				add(explainPath(jail, path, sandbox.Write))
 			}
-		case mentions(lower, readSigns) && jail.Method == sandbox.Namespaces:
+		case cell.Mentions(lower, cell.ReadSigns) && jail.Method == sandbox.Namespaces:
 			for _, path := range pathsIn(jail, line) {
 				add(explainPath(jail, path, sandbox.Read))
 			}
