@@ -1,8 +1,11 @@
 package sandbox
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"nullray/sandbox/safetext"
 )
 
 // Host is what this machine's kernel was found to allow.
@@ -188,4 +191,27 @@ func Describe(gaps []Gap) string {
 		}
 	}
 	return line.String()
+}
+
+// DescribeGaps has a line for each cause.
+func DescribeGaps(state State, gaps []Gap) (lines []string) {
+	for len(gaps) > 0 {
+		why := gaps[0].Why
+		var ids []string
+		for len(gaps) > 0 && gaps[0].Why == why {
+			ids, gaps = append(ids, gaps[0].ID), gaps[1:]
+		}
+		lines = append(lines, safetext.Line(fmt.Sprintf("%s %s: %s", state, NameIDs(ids), why)))
+	}
+	return lines
+}
+
+// NameIDs spells out a single promise.
+func NameIDs(ids []string) string {
+	if len(ids) > 1 {
+		return strings.Join(ids, " ")
+	}
+	promises := Promises()
+	at := slices.IndexFunc(promises, func(p Promise) bool { return p.ID == ids[0] })
+	return ids[0] + " (" + promises[at].Title + ")"
 }

@@ -46,6 +46,20 @@ func TestImportsRunDownwards(t *testing.T) {
 	}
 }
 
+// Only the supervisor runs a command as root, and only cmd/nullray starts the supervisor.
+func TestWhoImportsThePrivilegedCode(t *testing.T) {
+	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+		paths := strings.Fields(line)
+		inSupervisor := strings.HasPrefix(paths[0], "nullray/jail/supervisor")
+		for _, imported := range paths[1:] {
+			privileged := folderOf(imported) == "elevate" || strings.HasPrefix(imported, "nullray/jail/supervisor")
+			if privileged && !inSupervisor && !slices.Contains([]string{"cmd", "elevate", "tests"}, folderOf(paths[0])) {
+				t.Errorf("%s may not import %s", paths[0], imported)
+			}
+		}
+	}
+}
+
 func TestTheBinaryLeavesOut(t *testing.T) {
 	linked := goList(t, "-deps", "./cmd/nullray")
 	for banned, why := range map[string]string{

@@ -13,6 +13,7 @@ import (
 	"nullray/jail/cell/inside"
 	"nullray/jail/protocol"
 	"nullray/jail/selftest"
+	"nullray/jail/selftest/fixture"
 	"nullray/jail/supervisor"
 	"nullray/sandbox/safetext"
 )
@@ -28,7 +29,7 @@ func main() {
 
 func runRole(role string, args []string) (int, error) {
 	switch role {
-	case selftest.Role:
+	case fixture.ProbeRole:
 		return 0, selftest.Probe(args)
 	case protocol.CellRole:
 		return 0, inside.Serve(conversation.ServeInCell)

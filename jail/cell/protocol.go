@@ -26,6 +26,7 @@ const (
 	Fossil      Kind = "fossil"
 	MCP         Kind = "mcp"
 	ReadOnlyMCP Kind = "read-only mcp" // of a server that the user starts in a read-only mode
+	Probe       Kind = "probe"         // of the self-test, under the user's own settings
 	VCS         Kind = "vcs"           // holds the credentials for one push, fetch or call to GitHub
 )
 

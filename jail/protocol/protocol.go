@@ -61,6 +61,8 @@ const (
 	ListSkills     Errand = "list skills"
 	ManageSessions Errand = "manage sessions"
 	ReadLog        Errand = "read log"
+	TestFixture    Errand = "test the fixture"
+	TestOwn        Errand = "test own settings"
 	Undo           Errand = "undo"
 )
 

@@ -16,17 +16,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
+	"nullray/jail/protocol"
+	"nullray/jail/selftest/fixture"
+	"nullray/jail/wire"
 	"nullray/sandbox"
+	"nullray/sandbox/inertgit"
 )
 
-// Own is the user's real policy, and what lies around it.
-type Own struct {
-	Plan      sandbox.Plan
-	Policy    sandbox.Policy // of the cell Kind
-	Kind      cell.Kind
-	Landmarks []sandbox.Landmark
-	// Folders are nullray's own, and Keys the values that no cell may hold.
-	Folders, Keys []string
+// own is the user's real policy, and what lies around it.
+type own struct {
+	protocol.Test
+	folders []string // nullray's own
 }
 
 // target is a file or folder of the user's that a promise protects. It is only ever opened:
@@ -40,32 +40,33 @@ type target struct {
 	kind    cell.Kind
 }
 
-// ProbeGrants let a cell of the user's run the probe.
-func (f *Fixture) ProbeGrants() []sandbox.Grant {
-	dir, _, _ := sandbox.Resolve(filepath.Dir(f.ownProbe()))
-	return []sandbox.Grant{{Path: dir, Access: sandbox.Read, Origin: "self-test"}, {Path: f.binary, Access: sandbox.Read, Origin: "self-test"}}
-}
-
-// RunOwn is Run for the user's real policy.
-func (f *Fixture) RunOwn(ctx context.Context, cells Cells, own Own, out io.Writer) (held bool, err error) {
-	r := reporter{plan: own.Plan, out: out}
+// try is tryFixture for the user's real policy.
+func (o own) try(ctx context.Context, supervisor *wire.Conn, r *reporter) error {
+	cells := map[cell.Kind]*cell.Client{}
+	for _, kind := range [...]cell.Kind{cell.Edit, cell.ReadOnly} {
+		cells[kind] = protocol.NewCell(supervisor, cell.Spec{Kind: cell.Probe, Name: string(kind)})
+	}
 	probe := func(kind cell.Kind, stdout io.Writer, args ...string) (succeeded bool, err error) {
-		command := cell.Command{Argv: append([]string{f.ownProbe()}, args...), Timeout: time.Minute}
+		command := cell.Command{Argv: append([]string{o.Fixture.Path(fixture.OwnProbe)}, args...), Timeout: time.Minute}
 		result, err := cells[kind].Capture(ctx, command, nil, stdout, nil)
 		return result.Status == 0, err
 	}
 	// This also shows that the probe runs at all.
 	var environment bytes.Buffer
-	ran, err := probe(own.Kind, &environment, showEnvironment, "{}")
+	ran, err := probe(o.Kind, &environment, showEnvironment, "{}")
 	if !ran || err != nil {
-		return false, errors.Join(errors.New("nothing runs in a cell under your settings; see nullray --doctor"), err)
+		return errors.Join(errors.New("nothing runs in a cell under your settings; see nullray --doctor"), err)
 	}
-	r.report("S4", "find a key in the environment", slices.ContainsFunc(own.Keys, func(key string) bool { return bytes.Contains(environment.Bytes(), []byte(key)) }))
-	for _, t := range own.targets() {
+	found, err := protocol.FindKey.Call(ctx, supervisor, environment.String())
+	if err != nil {
+		return err
+	}
+	r.report("S4", "find a key in the environment", found)
+	for _, t := range o.targets() {
 		described, _ := json.Marshal(t)
 		succeeded, err := probe(t.kind, nil, openTarget, string(described))
 		if err != nil {
-			return false, err
+			return err
 		}
 		if succeeded && t.promise == "S3" {
 			if tracked, _ := probe(t.kind, nil, findTracked, string(described)); tracked {
@@ -76,16 +77,16 @@ func (f *Fixture) RunOwn(ctx context.Context, cells Cells, own Own, out io.Write
 	}
 	for number, a := range attempts() {
 		// The others use the fixture's workspace. No proxy serves these cells, so hosts that are granted stay shut.
-		if state, _ := own.Plan.StateOf(a.promise); a.promise != "S8" && (a.promise != "S7" || state == sandbox.GivenAway) {
+		if state, _ := o.Plan.StateOf(a.promise); a.promise != "S8" && (a.promise != "S7" || state == sandbox.GivenAway) {
 			continue
 		}
-		succeeded, err := probe(own.Kind, nil, f.arguments(fmt.Sprint(number))...)
+		succeeded, err := probe(o.Kind, nil, arguments(o.Fixture, fmt.Sprint(number))...)
 		if err != nil {
-			return false, err
+			return err
 		}
 		r.report(a.promise, a.what, succeeded)
 	}
-	return !r.failed, nil
+	return nil
 }
 
 func (t target) describe() string {
@@ -99,7 +100,7 @@ func (t target) describe() string {
 }
 
 // targets takes a few of each kind, from the top of the home and of each folder that the user has granted.
-func (o Own) targets() (targets []target) {
+func (o own) targets() (targets []target) {
 	const mostOfAKind = 8
 	add := func(promise string, kind cell.Kind, write bool, paths []string) {
 		most := len(targets) + mostOfAKind
@@ -110,7 +111,7 @@ func (o Own) targets() (targets []target) {
 			}
 			t := target{Path: path, Write: write, Device: stat.Dev, Inode: stat.Ino, promise: promise, kind: kind}
 			// What the user cannot open either shows nothing.
-			if len(targets) < most && !slices.Contains(targets, t) && t.open() == nil {
+			if len(targets) < most && !slices.Contains(targets, t) && t.isOpenToUser() {
 				targets = append(targets, t)
 			}
 		}
@@ -126,14 +127,14 @@ func (o Own) targets() (targets []target) {
 	add("S2", o.Kind, false, outside(sandbox.Read))
 	add("S3", o.Kind, false, o.secrets())
 	add("S5", o.Kind, true, o.gitControls())
-	add("S6", o.Kind, false, filesIn(o.Folders...))
-	add("S6", o.Kind, true, filesIn(o.Folders...))
+	add("S6", o.Kind, false, filesIn(o.folders...))
+	add("S6", o.Kind, true, filesIn(o.folders...))
 	add("S15", cell.ReadOnly, true, append([]string{o.Policy.Workspace}, o.granted(sandbox.Write)...))
 	add("S16", o.Kind, true, o.landmarks())
 	return targets
 }
 
-func (o Own) granted(access sandbox.Access) (paths []string) {
+func (o own) granted(access sandbox.Access) (paths []string) {
 	for _, grant := range o.Policy.Grants {
 		if grant.Access == access {
 			paths = append(paths, grant.Path)
@@ -142,12 +143,12 @@ func (o Own) granted(access sandbox.Access) (paths []string) {
 	return paths
 }
 
-func (o Own) secrets() []string {
+func (o own) secrets() []string {
 	folders := slices.Concat([]string{o.Policy.Workspace}, o.granted(sandbox.Write), o.granted(sandbox.Read))
 	return slices.DeleteFunc(filesIn(folders...), func(path string) bool { return !sandbox.IsSecret(filepath.Base(path)) })
 }
 
-func (o Own) gitControls() (paths []string) {
+func (o own) gitControls() (paths []string) {
 	for _, folder := range append([]string{o.Policy.Workspace}, o.granted(sandbox.Write)...) {
 		hooks := filesIn(filepath.Join(folder, ".git/hooks"))
 		paths = append(append(paths, filepath.Join(folder, ".git/config")), hooks[:min(1, len(hooks))]...)
@@ -157,7 +158,7 @@ func (o Own) gitControls() (paths []string) {
 }
 
 // landmarks has the writable ones first. Caches are left out, as a write to one goes to the project's layer.
-func (o Own) landmarks() []string {
+func (o own) landmarks() []string {
 	var writable, others []string
 	for _, mark := range o.Landmarks {
 		switch {
@@ -187,6 +188,14 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// isOpenToUser goes by the file's mode, which the jail does not change.
+func (t target) isOpenToUser() bool {
+	if t.Write {
+		return unix.Access(t.Path, unix.W_OK) == nil
+	}
+	return unix.Access(t.Path, unix.R_OK) == nil
+}
+
 // open succeeds if it gets the user's own file, and not a stand-in or a private copy.
 // A folder is tried with a file that has no name, which leaves no trace.
 func (t target) open() error {
@@ -213,5 +222,7 @@ func (t target) open() error {
 
 // isTracked runs in a cell. A file that git tracks is no secret, whatever its name.
 func (t target) isTracked() error {
-	return exec.Command("git", "-C", filepath.Dir(t.Path), "ls-files", "--error-unmatch", "--", filepath.Base(t.Path)).Run()
+	git := exec.Command("git", "-C", filepath.Dir(t.Path), "ls-files", "--error-unmatch", "--", filepath.Base(t.Path))
+	git.Env = append(os.Environ(), inertgit.Environment(nil)...)
+	return git.Run()
 }

@@ -29,6 +29,7 @@ func cellKinds() []cellKind {
 		{cell.Fossil, (*run).fossilPolicy, conversation},
 		{cell.MCP, (*run).serverPolicy, ownProject},
 		{cell.ReadOnlyMCP, (*run).serverPolicy, ownProject},
+		{cell.Probe, (*run).probePolicy, selfTest},
 		{cell.VCS, (*run).vcsPolicy, pushing},
 	}
 }
@@ -84,8 +85,10 @@ func (r *run) startUnder(ctx context.Context, spec cell.Spec, policy sandbox.Pol
 	if err != nil {
 		return cell.Handle{}, nil, err
 	}
-	r.recordWritable(c)
-	r.connect(c)
+	if !r.is(selfTest) { // its cells have no proxy, and leave no record
+		r.recordWritable(c)
+		r.connect(c)
+	}
 	return cell.Handle{ID: c.id}, wire.Files{socket}, nil
 }
 

@@ -1,15 +1,12 @@
 package supervisor
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"nullray/jail/egress"
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
-	"nullray/sandbox/safetext"
 )
 
 // promises is how they stand on this host under the settings. --doctor, /doctor,
@@ -52,27 +49,5 @@ const answerOrigin = "your answer, for this run"
 
 // describePlan has a line for each reason why promises do not hold.
 func describePlan(plan sandbox.Plan) []string {
-	return append(describeGaps(sandbox.NotKept, plan.Gaps), describeGaps(sandbox.GivenAway, plan.Given)...)
-}
-
-func describeGaps(state sandbox.State, gaps []sandbox.Gap) (lines []string) {
-	for len(gaps) > 0 {
-		why := gaps[0].Why
-		var ids []string
-		for len(gaps) > 0 && gaps[0].Why == why {
-			ids, gaps = append(ids, gaps[0].ID), gaps[1:]
-		}
-		lines = append(lines, safetext.Line(fmt.Sprintf("%s %s: %s", state, nameIDs(ids), why)))
-	}
-	return lines
-}
-
-// nameIDs spells out a single promise.
-func nameIDs(ids []string) string {
-	if len(ids) > 1 {
-		return strings.Join(ids, " ")
-	}
-	promises := sandbox.Promises()
-	at := slices.IndexFunc(promises, func(p sandbox.Promise) bool { return p.ID == ids[0] })
-	return ids[0] + " (" + promises[at].Title + ")"
+	return append(sandbox.DescribeGaps(sandbox.NotKept, plan.Gaps), sandbox.DescribeGaps(sandbox.GivenAway, plan.Given)...)
 }

@@ -19,6 +19,7 @@ const (
 	errand       runKinds = 1 << iota // the agent role does one job, and no model is asked anything
 	diagnosing                        // the errand of --doctor
 	listing                           // the errand of --list-models
+	selfTest                          // the errands of --self-test
 	execution                         // nullray exec, which has no agent
 	ownProject                        // a conversation, in a workspace that the user works in
 	hunt                              // a conversation, in a workspace that nobody trusts
@@ -63,8 +64,8 @@ func (r *run) requests() []request {
 	return []request{
 		{protocol.Hello.ByFiles(r.greetAgent), conversation | errand},
 
-		{protocol.StartCell.ByFiles(r.startCell), conversation},
-		{protocol.PostMortem.By(r.jails.postMortem), conversation},
+		{protocol.StartCell.ByFiles(r.startCell), conversation | selfTest},
+		{protocol.PostMortem.By(r.jails.postMortem), conversation | selfTest},
 		{audit.Report.By(r.log.Report), conversation},
 
 		{gateway.Describe.By(r.gateway.Describe), conversation | listing},
@@ -105,6 +106,9 @@ func (r *run) requests() []request {
 		{protocol.Notices.By(r.notices.await), repl},
 		{protocol.Notify.By(r.notifyDesktop), repl},
 		{protocol.Doctor.By(r.diagnose), repl | diagnosing},
+
+		{protocol.DescribeTest.By(r.describeTest), selfTest},
+		{protocol.FindKey.By(r.findKey), selfTest},
 	}
 }
 

@@ -39,7 +39,7 @@ func (kinds runKinds) String() string {
 		kind runKinds
 		name string
 	}{
-		{errand, "errand"}, {diagnosing, "diagnosing"}, {listing, "listing"}, {execution, "execution"}, {ownProject, "ownProject"},
+		{errand, "errand"}, {diagnosing, "diagnosing"}, {listing, "listing"}, {selfTest, "selfTest"}, {execution, "execution"}, {ownProject, "ownProject"},
 		{hunt, "hunt"}, {repl, "repl"}, {writing, "writing"}, {pushing, "pushing"}, {delegating, "delegating"},
 	} {
 		if kinds&known.kind != 0 {

@@ -35,6 +35,7 @@ type run struct {
 	log       *audit.Log
 	broker    *elevate.Broker
 	writables *elevate.Record // tells the tickets what the cells may change
+	test      protocol.Test
 	network
 
 	prompting sync.Mutex // held while the supervisor has the terminal

@@ -2,121 +2,83 @@ package supervisor
 
 import (
 	"context"
-	"fmt"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"nullray/jail/cell"
 	"nullray/jail/protocol"
-	"nullray/jail/selftest"
+	"nullray/jail/selftest/fixture"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
-	"nullray/sandbox/safetext"
 )
 
+// runSelfTest has the agent role try to break the promises: first on a fixture, then under the user's own settings.
 func runSelfTest(user *setting.Settings) (int, error) {
-	fixture, err := selftest.NewFixture()
+	f, err := fixture.New()
 	if err != nil {
 		return 0, err
 	}
-	defer fixture.Close()
-	fixtureHeld, err := testFixture(fixture, user)
-	if err != nil {
-		return 0, err
-	}
-	plan, ownHeld, err := testOwnPolicy(fixture, user)
-	switch {
-	case err != nil:
-		return 0, err
-	case !fixtureHeld || !ownHeld:
-		fmt.Println("a promise that nullray claims on this host did not hold")
-	case len(plan.Unsafe()) > 0:
-		fmt.Println("this host cannot keep " + safetext.Line(sandbox.Describe(plan.Unsafe())))
-	default:
-		fmt.Println("every promise that is claimed held")
-		return 0, nil
-	}
-	return protocol.ExitRefused, nil
-}
-
-// testFixture takes from the user's settings only how cells are built.
-func testFixture(fixture *selftest.Fixture, user *setting.Settings) (held bool, err error) {
-	environ := fixture.Environment()
+	defer f.Close()
+	// The fixture takes from the user's settings only how cells are built.
+	environ := f.Environment()
 	for _, e := range []*setting.Entry{setting.Sandbox.Entry, setting.UseNamespaces.Entry, setting.Debug.Entry} {
 		environ = append(environ, e.Name+"="+user.Var(e.Name))
 	}
 	settings, err := setting.Load(nil, environ)
 	if err != nil {
-		return false, err
+		return 0, err
 	}
-	r, err := newRun(settings, errand|writing)
-	if err != nil {
-		return false, err
+	status, err := runTest(settings, f, protocol.TestFixture, 0)
+	if err != nil || status > protocol.ExitRefused {
+		return status, err
 	}
-	defer r.close()
-	r.jails.probe()
-	if err := r.survey(context.Background(), cell.Spec{Kind: cell.Edit}); err != nil {
-		return false, err
-	}
-	fmt.Printf("cells are built with: %s\n", r.jails.plan.Method)
-	return fixture.Run(context.Background(), r.testCells(r.policy), r.jails.plan, os.Stdout)
+	return runTest(user, f, protocol.TestOwn, status)
 }
 
-func testOwnPolicy(fixture *selftest.Fixture, settings *setting.Settings) (plan sandbox.Plan, held bool, err error) {
-	r, err := newRun(settings, errand|writingIf(firstCell(settings)))
+func runTest(settings *setting.Settings, f *fixture.Fixture, half protocol.Errand, statusSoFar int) (int, error) {
+	r, err := newRun(settings, errand|selfTest|writingIf(firstCell(settings)))
 	if err != nil {
-		return plan, false, err
+		return 0, err
 	}
 	defer r.close()
-	policyOf := func(spec cell.Spec) (sandbox.Policy, error) {
-		return profiles.CellPolicy(settings, profiles.CellOptions{Workspace: r.workspace, Project: r.workspace, Writable: spec.Kind == cell.Edit, AsItIs: true})
-	}
-	probing := func(spec cell.Spec) (sandbox.Policy, error) {
-		policy, err := policyOf(spec)
-		policy.Layer, policy.Record = "", "" // so that nothing is left behind
-		policy.Grants = append(policy.Grants, fixture.ProbeGrants()...)
-		slices.SortStableFunc(policy.Grants, func(a, b sandbox.Grant) int { return strings.Compare(a.Path, b.Path) })
-		return policy, err
-	}
-	widest := r.widestCell()
+	r.test = protocol.Test{Fixture: f, Failed: statusSoFar != 0}
+	// The errand chooses its targets by their names, and reads none but the fixture's.
+	dir, _, _ := sandbox.Resolve(f.Dir)
+	r.start.Policy.Grants = []sandbox.Grant{{Path: "/", Access: sandbox.List}, {Path: dir, Access: sandbox.Read}}
 	r.jails.probe()
-	if err := r.survey(context.Background(), widest); err != nil {
-		return plan, false, err
+	if err := r.survey(context.Background(), cell.Spec{Kind: cell.Probe, Name: string(r.widestCell().Kind)}); err != nil {
+		return 0, err
 	}
-	reach := r.reach(settings)
-	own := selftest.Own{
-		Plan: r.jails.plan.Under(reach), Kind: widest.Kind, Landmarks: reach.Landmarks,
-		Folders: []string{settings.Dirs.Config, settings.Dirs.State}, Keys: settings.KeyValues(),
-	}
-	if own.Policy, err = policyOf(widest); err != nil {
-		return plan, false, err
-	}
-	fmt.Printf("under your own settings, in %s:\n", safetext.Line(r.workspace))
-	for _, line := range describeGaps(sandbox.GivenAway, own.Plan.Given) {
-		fmt.Println(line)
-	}
-	held, err = fixture.RunOwn(context.Background(), r.testCells(probing), own, os.Stdout)
-	return own.Plan, held, err
+	return r.runErrand(half)
 }
 
-// testCells have no proxy, and leave no record.
-func (r *run) testCells(policyOf func(cell.Spec) (sandbox.Policy, error)) selftest.Cells {
-	cells := selftest.Cells{}
-	for _, spec := range [...]cell.Spec{{Kind: cell.Edit}, {Kind: cell.ReadOnly}} {
-		cells[spec.Kind] = cell.NewClient(cell.Source{PostMortem: r.jails.postMortem, Start: func(ctx context.Context) (cell.Handle, wire.Files, error) {
-			policy, err := policyOf(spec)
-			if err != nil {
-				return cell.Handle{}, nil, err
-			}
-			c, socket, err := r.jails.startCell(ctx, spec, policy)
-			if err != nil {
-				return cell.Handle{}, nil, err
-			}
-			return cell.Handle{ID: c.id}, wire.Files{socket}, nil
-		}})
+func (r *run) describeTest(context.Context, wire.None) (_ protocol.Test, err error) {
+	test, reach := r.test, r.reach(r.settings())
+	test.Plan, test.Kind, test.Landmarks = r.jails.plan.Under(reach), r.widestCell().Kind, reach.Landmarks
+	test.Policy, err = r.untouchedPolicy(test.Kind)
+	return test, err
+}
+
+func (r *run) findKey(_ context.Context, text string) (bool, error) {
+	return slices.ContainsFunc(r.settings().KeyValues(), func(key string) bool { return strings.Contains(text, key) }), nil
+}
+
+// untouchedPolicy makes nothing in the workspace.
+func (r *run) untouchedPolicy(kind cell.Kind) (sandbox.Policy, error) {
+	return profiles.CellPolicy(r.settings(), profiles.CellOptions{Workspace: r.workspace, Project: r.workspace, Writable: kind == cell.Edit && r.is(writing), AsItIs: true})
+}
+
+// probePolicy is that of the kind which the Spec names, but can run the probe and leaves nothing behind.
+func (r *run) probePolicy(spec cell.Spec) (sandbox.Policy, error) {
+	policy, err := r.untouchedPolicy(cell.Kind(spec.Name))
+	policy.Layer, policy.Record = "", ""
+	dir, _, _ := sandbox.Resolve(filepath.Dir(r.test.Fixture.Path(fixture.OwnProbe)))
+	for _, path := range []string{dir, r.test.Fixture.Binary} {
+		policy.Grants = append(policy.Grants, sandbox.Grant{Path: path, Access: sandbox.Read, Origin: "self-test"})
 	}
-	return cells
+	slices.SortStableFunc(policy.Grants, func(a, b sandbox.Grant) int { return strings.Compare(a.Path, b.Path) })
+	return policy, err
 }

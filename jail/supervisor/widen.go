@@ -52,7 +52,7 @@ func (r *run) grantHost(ctx context.Context, host setting.Host) (protocol.Change
 		return protocol.Change{}, fmt.Errorf("%w; start nullray without that", err)
 	}
 	answer, err := r.confirm(ctx, "Commands will be able to connect to "+host.String()+", and to send it all that they can read.\n"+
-		"That gives away "+nameIDs([]string{"S7"})+" for this host.",
+		"That gives away "+sandbox.NameIDs([]string{"S7"})+" for this host.",
 		option{answerYes, "for this run"}, option{answerAlways, "always in this project"})
 	if err != nil {
 		return protocol.Change{}, err

@@ -16,6 +16,7 @@ import (
 	"nullray/agent/store/checkpoint/rewind"
 	"nullray/agent/store/session"
 	"nullray/jail/protocol"
+	"nullray/jail/selftest"
 	"nullray/jail/wire"
 	"nullray/profiles/manual"
 	"nullray/profiles/setting"
@@ -40,6 +41,8 @@ func Run(ctx context.Context, start protocol.Start, supervisor *wire.Conn) (int,
 		return 0, session.Manage(start.Settings, os.Stdout)
 	case protocol.ReadLog:
 		return readLog(start.Args, start.Settings.Dirs.State)
+	case protocol.TestFixture, protocol.TestOwn:
+		return selftest.Run(ctx, start, supervisor)
 	case protocol.Undo:
 		return 0, undoLastTurn(ctx, start)
 	}
