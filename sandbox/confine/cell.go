@@ -39,8 +39,9 @@ type Cell struct {
 	unseeded []sandbox.Cache
 	seeding  sync.RWMutex // read-locked by each cache that is being linked
 
-	spawning sync.Mutex
-	spawner  *spawner
+	spawning  sync.Mutex
+	spawner   *spawner
+	guardsGit int // the pid of the guards' latest git
 	// The rest is for a cell with namespaces. Its mediator judges only what mounts cannot.
 	mounting, judging, mediating restrict.Thread // see namespaceSteps
 	otherSpawner                 *spawner
@@ -50,6 +51,8 @@ type Cell struct {
 	mu    sync.Mutex
 	env   []string
 	notes []string
+	// leftInPlace is the latest control file that a command took for removed.
+	leftInPlace string
 }
 
 // New confines nothing yet. output runs a command for the cell itself and gives its stdout.
@@ -101,13 +104,19 @@ func (c *Cell) guarded(work func() error) error {
 	return c.judging.Do(work)
 }
 
-// cover and refreshViews are all that the mounting thread is told to do.
+// cover, uncover and refreshViews are all that the mounting thread is told to do.
 func (c *Cell) cover(rules *guard.Set) (mounted bool, err error) {
 	if c.root == nil {
 		return false, nil
 	}
 	err = c.mounting.Do(func() error { mounted, err = c.root.cover(rules); return err })
 	return mounted, err
+}
+
+func (c *Cell) uncover(dir int, names []string) {
+	if c.root != nil {
+		_ = c.mounting.Do(func() error { c.root.uncover(dir, names); return nil })
+	}
 }
 
 func (c *Cell) refreshViews() {
@@ -216,6 +225,10 @@ func (c *Cell) Sweep() (notes []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	notes, c.notes = c.notes, nil
+	if _, err := os.Lstat(c.leftInPlace); err == nil {
+		notes = append(notes, c.leftInPlace+" was not removed: a repository's config and hooks go only with the whole of its .git")
+	}
+	c.leftInPlace = ""
 	return notes
 }
 

@@ -44,9 +44,11 @@ func (r *root) coverOne(rule *guard.Rule) (mounted bool, err error) {
 		source, err = r.standIn(rule.StandIn)
 	case rule.Kind == guard.ReadOnly && fs.Flags&unix.ST_RDONLY == 0:
 		source, err = clone(target, readOnly)
-	case rule.Kind == guard.Pinned && !isMount && r.pinned[rule.Path] != birthOf(&stat):
-		if err = r.pin(target, stat.Mode&unix.S_IFMT == unix.S_IFDIR); err == nil {
-			r.pinned[rule.Path] = birthOf(&stat)
+	case rule.Kind == guard.Pinned && !isMount && !r.isPinned(rule.Path, guard.BirthOf(&stat)):
+		name := r.newName()
+		err = r.pin(target, name, stat.Mode&unix.S_IFMT == unix.S_IFDIR)
+		if err == nil {
+			r.pinned[guard.BirthOf(&stat)] = pinning{rule.Path, name}
 		}
 		return true, err
 	default:
@@ -59,24 +61,44 @@ func (r *root) coverOne(rule *guard.Rule) (mounted bool, err error) {
 	return true, attach(source, target)
 }
 
-// birth tells a file from a later one that has its inode's number.
-type birth struct {
-	inode uint64
-	time  unix.StatxTimestamp
+// pinning is where a file lay when it was pinned, and the name of its view on the stage.
+type pinning struct{ path, view string }
+
+// isPinned follows a file that has moved, if its time of birth tells it from others.
+func (r *root) isPinned(path string, birth guard.Birth) bool {
+	was, known := r.pinned[birth]
+	return known && (was.path == path || birth.Time.Sec != 0)
 }
 
-func birthOf(stat *unix.Statx_t) birth { return birth{stat.Ino, stat.Btime} }
+// uncover moves a folder's pin, and the mounts on these names in it, to the stage.
+func (r *root) uncover(dir int, names []string) {
+	var stat unix.Statx_t
+	if unix.Statx(dir, "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &stat) != nil {
+		return
+	}
+	park := func(dir int, name string) {
+		if mount, err := restrict.OpenExact(dir, name); err == nil {
+			_ = attachAt(mount, r.stage, r.newName())
+			_ = unix.Close(mount)
+		}
+	}
+	for _, name := range names {
+		park(dir, name)
+	}
+	park(r.stage, r.pinned[guard.BirthOf(&stat)].view)
+	delete(r.pinned, guard.BirthOf(&stat))
+}
 
 // pin keeps a file from being renamed or removed. The kernel refuses both for a
 // mount point, whichever mount it is seen through. So the mount is made on a second
 // view, out of sight: one in place would make renames across it fail with EXDEV.
-func (r *root) pin(target int, isDir bool) error {
+func (r *root) pin(target int, name string, isDir bool) error {
 	view, err := clone(target, readOnly)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(view)
-	if err := attachAt(view, r.stage, r.newName()); err != nil {
+	if err := attachAt(view, r.stage, name); err != nil {
 		return err
 	}
 	var lid int

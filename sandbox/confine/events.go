@@ -32,6 +32,12 @@ func (t *tasks) state() (lingering, inForeground bool) {
 	return t.lingering, len(t.foreground) > 0
 }
 
+func (t *tasks) linger() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lingering = true
+}
+
 // Started notes a command. wasEmpty says whether the cell held no process before it.
 func (c *Cell) Started(pid int, background, wasEmpty bool) {
 	c.tasks.mu.Lock()
@@ -95,19 +101,21 @@ func (c *Cell) follow(source *guard.Events) {
 	}
 }
 
-// mindArrivals stops the background when a file has come that may be a secret.
-func (c *Cell) mindArrivals(events []guard.Event) {
+// mindArrivals stops the background when a file has come that may be a secret, and reports whether one has.
+func (c *Cell) mindArrivals(events []guard.Event) (arrived bool) {
 	if lingering, _ := c.tasks.state(); !lingering || !procs.HasChildren() {
-		return
+		return false
 	}
 	// Part of the guards' code, so that their own git is never among the stopped.
-	_ = c.guarded(func() error {
-		arrived, err := c.watcher.Arrived(events)
-		if (arrived || err != nil) && c.tasks.holding.CompareAndSwap(false, true) {
+	_ = c.guarded(func() (err error) {
+		arrived, err = c.watcher.Arrived(events, c.isOwn)
+		arrived = arrived || err != nil
+		if arrived && c.tasks.holding.CompareAndSwap(false, true) {
 			go c.judgeArrivals(c.stopBackground())
 		}
 		return nil
 	})
+	return arrived
 }
 
 func (c *Cell) stopBackground() (stopped []int) {

@@ -141,7 +141,7 @@ func (c *Cell) runGit(dir string, args []string) ([]byte, error) {
 		return nil, errors.New("git is not installed")
 	}
 	return c.output(Process{
-		Argv: append([]string{git}, args...), Dir: dir,
+		Argv: append([]string{git}, args...), Dir: dir, forGuards: true,
 		Env: append(inertgit.Environment(nil), "GIT_CONFIG_GLOBAL=/dev/null", "LD_LIBRARY_PATH="),
 	})
 }

@@ -36,6 +36,10 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
+	if c.Method == sandbox.Namespaces && !c.NoListener {
+		c.census = c.newCensus(c.writableRoots())
+		go c.census.Prime() // while the cell is being built
+	}
 	if c.Method != sandbox.Unconfined {
 		c.watcher = guard.NewWatcher(&c.Policy, c.runGit, record)
 		c.watcher.HideSockets = c.Method == sandbox.Namespaces && c.ABI < sandbox.ABIUnixSockets
@@ -53,9 +57,6 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 		return err
 	}
 	c.watchDisks()
-	if c.census != nil && !c.NoListener {
-		go c.census.Look() // while the first command is on its way
-	}
 	return nil
 }
 
@@ -64,7 +65,7 @@ func (c *Cell) confineServer() error {
 		policy := c.WithOwnGrants()
 		c.watcher.Public = &policy
 		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.Private(), SharedMemory: c.SharedMemory(),
-			UnixDatagrams: c.ABI >= sandbox.ABIUnixSockets, Guards: c.Guards, Denied: func(note string) { c.note(note) },
+			UnixDatagrams: c.ABI >= sandbox.ABIUnixSockets, Guards: c.Guards, Guardian: guardian{c}, Denied: func(note string) { c.note(note) },
 			Links: c.newCensus(append(c.writableRoots(), c.Private()...)), Caps: c.Meter, On: func(work func()) { work() }})
 	}
 	steps := []func() error{func() error { return filter.OnProcess(filter.Server) }}
@@ -118,8 +119,7 @@ func (c *Cell) namespaceSteps() []func() error {
 // mediateBesideMounts makes the mediator of a cell with namespaces, where the guards are mounts.
 func (c *Cell) mediateBesideMounts(policy *sandbox.Policy) {
 	policy.Caches = nil // none is a tree of links
-	c.census = c.newCensus(c.writableRoots())
 	c.mountedMediator = mediator.New(mediator.Config{Policy: policy, SharedMemory: c.SharedMemory(),
-		Guards: func() *guard.Set { return nil }, Denied: func(note string) { c.note(note) }, Links: c.census, Caps: c.Meter,
+		Guards: func() *guard.Set { return nil }, Guardian: guardian{c}, Denied: func(note string) { c.note(note) }, Links: c.census, Caps: c.Meter,
 		On: c.besideLandlock})
 }

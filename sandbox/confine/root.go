@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/guard"
 	"nullray/sandbox/restrict"
 )
 
@@ -36,7 +37,7 @@ type root struct {
 	// skeletons are the folders under /tmp that only lead to grants.
 	skeletons []string
 	standIns  map[string]string
-	pinned    map[string]birth
+	pinned    map[guard.Birth]pinning
 	// public are the folders that overlays show, and views their file system contexts.
 	public []string
 	views  []int
@@ -60,7 +61,7 @@ func (c *Cell) buildRoot() error {
 	if err = errors.Join(err, unix.Fstat(stage, &stat), unix.Mkdirat(stage, "root", 0o755)); err != nil {
 		return fmt.Errorf("mount a tmpfs: %w", err)
 	}
-	r := &root{stage: stage, stageDevice: stat.Dev, standIns: map[string]string{}, pinned: map[string]birth{}}
+	r := &root{stage: stage, stageDevice: stat.Dev, standIns: map[string]string{}, pinned: map[guard.Birth]pinning{}}
 	c.root = r
 	top, sealed, err := r.mountAll(c.mounts())
 	if err != nil {

@@ -23,6 +23,7 @@ type Process struct {
 	Stdio      [3]*os.File // nil is /dev/null
 	Terminal   bool
 	Background bool
+	forGuards  bool
 }
 
 // StartError is a program that could not be started, with the status that a shell gives.
@@ -54,10 +55,16 @@ func (c *Cell) Spawn(p Process) (pid int, err error) {
 		}
 		attributes.Files = append(attributes.Files, file.Fd())
 	}
-	err = c.onSpawner(func() (err error) {
+	if p.Background {
+		c.tasks.linger() // before it can open a file
+	}
+	err = c.onSpawner(p.Background, func() (err error) {
 		procs.ExactTimers()
 		if pid, err = syscall.ForkExec(program, p.Argv, attributes); errors.Is(err, unix.ENOEXEC) {
 			pid, err = syscall.ForkExec("/bin/sh", slices.Concat([]string{"sh", program}, p.Argv[1:]), attributes)
+		}
+		if p.forGuards {
+			c.guardsGit = pid
 		}
 		return err
 	})

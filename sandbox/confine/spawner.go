@@ -25,11 +25,18 @@ type spawner struct {
 	reads, writes bool
 }
 
-func (c *Cell) onSpawner(work func() error) error {
+// onSpawner mediates reads while there is a file to hide, and for a background command, beside which
+// the user may save the first. Commands of two spawners could not signal each other, so only an empty cell changes.
+func (c *Cell) onSpawner(background bool, work func() error) error {
 	c.spawning.Lock()
 	defer c.spawning.Unlock()
+	reads := c.mediator != nil && (background || c.Guards().Hides())
+	if c.spawner != nil && c.spawner.reads != reads && !procs.HasChildren() {
+		close(c.spawner.Thread)
+		c.spawner = nil
+	}
 	if c.spawner == nil {
-		c.spawner = &spawner{Thread: restrict.NewThread()}
+		c.spawner = &spawner{Thread: restrict.NewThread(), reads: reads}
 	}
 	if !c.spawner.confined && c.Method != sandbox.Unconfined {
 		if err := c.spawner.Do(c.confineSpawner); err != nil {
@@ -63,7 +70,6 @@ func (c *Cell) confineSpawner() error {
 	if err := restrict.InOrder(c.Meter.Join, rules.OnThread); err != nil || c.mediator == nil {
 		return errors.Join(err, c.filterWithoutListener(filter.Static))
 	}
-	c.spawner.reads = c.Guards().Hides()
 	return filterFor(c.mediator, filter.Mediated(c.spawner.reads, c.ABI < sandbox.ABIScopes))
 }
 
@@ -73,6 +79,8 @@ func (c *Cell) filterInNamespaces() error {
 		return c.filterWithoutListener(filter.NamespacedAlone)
 	case c.spawner.writes:
 		return filterFor(c.mountedMediator, filter.NamespacedWrites)
+	case c.Guards().AnyTravels():
+		return filterFor(c.mountedMediator, filter.NamespacedRemovals)
 	}
 	return filterFor(c.mountedMediator, filter.Namespaced)
 }
@@ -119,7 +127,7 @@ func (c *Cell) newCensus(roots []string) *links.Census {
 // spawners could not signal each other, so they change places only in a cell that is
 // empty, or is emptied for it. No command may start meanwhile.
 func (c *Cell) MindLinks() {
-	if c.census == nil || c.NoListener {
+	if c.census == nil {
 		return
 	}
 	isEmpty := !procs.HasChildren()

@@ -27,6 +27,8 @@ const (
 	Agent      Name = "agent"
 	Server     Name = "server"
 	Namespaced Name = "namespaced"
+	// NamespacedRemovals also sends the mediator each removal of a name.
+	NamespacedRemovals Name = "namespaced-removals"
 	// NamespacedWrites also sends the mediator each call that could change a file with two names.
 	NamespacedWrites Name = "namespaced-writes"
 	// NamespacedAlone and Static are for hosts that allow no listener.

@@ -12,7 +12,8 @@ import (
 
 // Arrived reports whether the events have brought a file that may be a secret, and that
 // Refresh has yet to judge. With no events it looks at the folders instead. It hides nothing.
-func (w *Watcher) Arrived(events []Event) (bool, error) {
+// isOwn may tell a file that a command has made.
+func (w *Watcher) Arrived(events []Event, isOwn func(path string) bool) (bool, error) {
 	var changed bool
 	var err error
 	if events == nil {
@@ -25,7 +26,7 @@ func (w *Watcher) Arrived(events []Event) (bool, error) {
 		return false, err
 	}
 	w.treeChanged = true
-	return slices.ContainsFunc(w.secrets.newcomers(), func(path string) bool { return w.spared[path] != stampOf(path) }), err
+	return slices.ContainsFunc(w.secrets.newcomers(), func(path string) bool { return w.spared[path] != stampOf(path) && !isOwn(path) }), err
 }
 
 // Spare keeps Arrived from reporting the files that are there now. A command that has
@@ -43,7 +44,10 @@ func (w *Watcher) Spare() {
 func (w *Watcher) foldersOf(events []Event) (folders []string) {
 	for _, event := range events {
 		dir := filepath.Dir(event.Path)
-		matters := event.IsFolder || w.tree.isSecret(event.Path) || sandbox.IsPEM(event.Path)
+		for w.tree.folders[dir] == nil && dir != "/" {
+			dir = filepath.Dir(dir)
+		}
+		matters := event.IsFolder || w.MayBeSecret(event.Path)
 		if matters && w.tree.folders[dir] != nil && !slices.Contains(folders, dir) {
 			folders = append(folders, dir)
 		}

@@ -1,9 +1,14 @@
 package guard
 
 import (
+	"errors"
 	"maps"
+	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
 )
@@ -63,4 +68,52 @@ func (s *Set) Rename(from, to string, swaps bool, rename func() error) error {
 	}
 	s.moves.byPath.Store(&arriving)
 	return nil
+}
+
+// Travels gives the kind of an object's rule if that belongs to a repository which may be moved or removed whole, or 0.
+func (s *Set) Travels(o Object) Kind {
+	if rule := s.strongest(o); rule != nil && rule.travels && !rule.Absent {
+		return rule.Kind
+	}
+	return 0
+}
+
+// AnyTravels reports whether there is such a repository.
+func (s *Set) AnyTravels() bool { return s != nil && len(s.travelling) > 0 }
+
+// Discard removes the config and hooks of such a repository once they are all that is left of
+// it, and gives the new rules, or nil. uncover takes the mounts off the open folder and those names.
+func (w *Watcher) Discard(gitDir string, uncover func(dir int, names []string)) *Set {
+	dir, err := os.OpenFile(gitDir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	// Commands may move the folder meanwhile, so it is known by its descriptor alone.
+	fd := int(dir.Fd())
+	names, _ := dir.Readdirnames(-1)
+	slices.Sort(names)
+	if !slices.Equal(names, []string{"config", "hooks"}) {
+		return nil
+	}
+	for repository, known := range w.git.users {
+		if !known.movable || known.id != idAt(FDPath(fd)+"/.") {
+			continue
+		}
+		uncover(fd, names)
+		if errors.Join(os.Remove(FDPath(fd)+"/config"), os.RemoveAll(FDPath(fd)+"/hooks")) == nil {
+			delete(w.git.users, repository)
+			w.moves.forget(gitDir)
+		}
+		return w.build(true)
+	}
+	return nil
+}
+
+func (m *moves) forget(dir string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	left := maps.Clone(m.rules())
+	maps.DeleteFunc(left, func(path string, _ *Rule) bool { return sandbox.Within(path, dir) })
+	m.byPath.Store(&left)
 }

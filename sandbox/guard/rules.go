@@ -29,6 +29,17 @@ type ID struct{ Device, Inode uint64 }
 // IDOf is the inode of a stat.
 func IDOf(stat *unix.Stat_t) ID { return ID{stat.Dev, stat.Ino} }
 
+// Birth tells a file from a later one that has its inode's number. Time is zero where the file system keeps none.
+type Birth struct {
+	ID
+	Time unix.StatxTimestamp
+}
+
+// BirthOf is the birth of a stat that asked for STATX_BTIME.
+func BirthOf(stat *unix.Statx_t) Birth {
+	return Birth{ID{unix.Mkdev(stat.Dev_major, stat.Dev_minor), stat.Ino}, stat.Btime}
+}
+
 // Rule guards one path.
 type Rule struct {
 	Path    string

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"nullray/sandbox"
+	"nullray/sandbox/safefile"
 )
 
 // Git runs git in a folder, confined and with nothing of the repository's run.
@@ -109,9 +110,14 @@ func (w *Watcher) Failed() { w.treeChanged = true }
 // Authored notes that the model wrote a file, whose content is then no secret from it.
 func (w *Watcher) Authored(path string) {
 	w.Busy()
-	if w.tree.isSecret(path) || sandbox.IsPEM(path) {
+	if w.MayBeSecret(path) {
 		w.secrets.harmless[path] = stampOf(path)
 	}
+}
+
+// MayBeSecret judges a file by its name and place alone. Unlike the other methods, it may be called at any time.
+func (w *Watcher) MayBeSecret(path string) bool {
+	return w.tree.isSecret(path) || sandbox.IsPEM(path) && w.tree.rootOf(path) != ""
 }
 
 // IgnoreRules are gitignore lines for the hidden files.
@@ -142,3 +148,14 @@ func (w *Watcher) Sweep(ended bool) []string {
 
 // Busy notes that the cell may have changed files until now. A repository that appears later is the user's.
 func (w *Watcher) Busy() { w.git.busyAt = time.Now() }
+
+// RemoveLeftovers deletes the temporary files that Scan found and that nobody holds.
+func (w *Watcher) RemoveLeftovers() {
+	for _, f := range w.tree.folders {
+		for _, path := range f.temporaries {
+			if w.policy.Writable(path) {
+				safefile.RemoveAbandoned(path)
+			}
+		}
+	}
+}

@@ -117,13 +117,20 @@ func (c *Census) pass(all bool, step func()) (steady bool) {
 
 func (w *walk) visit(parent int, name, path string) {
 	w.step()
+	var stat unix.Stat_t
+	// Most folders hold no other, and need not be opened to be found unchanged.
+	if !w.all && unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil {
+		if f := w.earlier[guard.IDOf(&stat)]; f != nil && f.path == path && f.changed == stat.Ctim && len(f.below) == 0 {
+			w.folders[guard.IDOf(&stat)] = f
+			return
+		}
+	}
 	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		w.blind = w.blind || mayBeEntered(parent, name)
 		return
 	}
 	defer unix.Close(fd)
-	var stat unix.Stat_t
 	if unix.Fstat(fd, &stat) != nil {
 		w.blind = true
 		return

@@ -41,7 +41,29 @@ type survey struct {
 // Look says whether any file is shared now. It is quick: in a large tree the answer is
 // Unknown while a pass goes on in the background, or when none is due. Each kind of pass
 // gets a fiftieth of the time. Once a file was found, that stays the answer.
-func (c *Census) Look() Finding {
+func (c *Census) Look() Finding { return c.patiently(c.look) }
+
+// Prime makes the first full pass ahead of Look. It may run before the guards are known and
+// while the root changes: Look checks the folders again, and all the files if any has two names.
+func (c *Census) Prime() {
+	c.patiently(func(step func()) Finding {
+		c.passOverAll(step)
+		if len(c.names) > 0 {
+			c.fullDue = time.Time{}
+		}
+		return Unknown
+	})
+}
+
+func (c *Census) passOverAll(step func()) {
+	c.size = 0
+	c.pass(true, func() { c.size++; step() })
+	c.fullDue = c.nextDue()
+}
+
+func (c *Census) nextDue() time.Time { return c.began.Add(50 * time.Since(c.began)) }
+
+func (c *Census) patiently(look func(step func()) Finding) Finding {
 	c.looking.Lock()
 	defer c.looking.Unlock()
 	if c.found.Load() {
@@ -53,7 +75,7 @@ func (c *Census) Look() Finding {
 	answer := make(chan Finding, 2)
 	go func() {
 		steps := 0
-		finding := c.look(func() {
+		finding := look(func() {
 			if steps++; steps == patience {
 				answer <- Unknown
 			}
@@ -75,15 +97,12 @@ func (c *Census) LookAtAll() Finding {
 
 func (c *Census) look(step func()) Finding {
 	began := time.Now()
-	nextDue := func() time.Time { return began.Add(50 * time.Since(began)) }
 	switch {
 	case c.size <= fewNames || began.After(c.fullDue):
-		c.size = 0
-		c.pass(true, func() { c.size++; step() })
-		c.fullDue = nextDue()
+		c.passOverAll(step)
 	case len(c.folders) <= fewFolders || began.After(c.foldersDue):
 		c.pass(false, step)
-		c.foldersDue = nextDue()
+		c.foldersDue = c.nextDue()
 	default:
 		return Unknown
 	}

@@ -88,6 +88,9 @@ func (c *call) link(from, to at, flags int) error {
 		source.flags |= noFollow
 	}
 	fd, object, err := c.object(source)
+	if err == nil {
+		err = c.judged(object)
+	}
 	if err != nil {
 		return err
 	}
@@ -123,6 +126,9 @@ func (c *call) existingEntry(arg at) (entry, error) {
 
 func (c *call) unlink(arg at, flags int) error {
 	e, err := c.existingEntry(arg)
+	if kind := c.m.Guardian.Travels(e.Object); kind != 0 && e.Exists() {
+		return c.removeWithRepository(e, kind, flags)
+	}
 	// Git tries to remove each folder above a file that it deletes; that is no denial to report.
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok && refusal.Rule.Kind == guard.Pinned && flags&unix.AT_REMOVEDIR != 0 {
 		return unix.ENOTEMPTY
@@ -135,6 +141,9 @@ func (c *call) unlink(arg at, flags int) error {
 
 func (c *call) rename(from, to at, flags uint) error {
 	source, err := c.existingEntry(from)
+	if err == nil {
+		err = c.judged(source.Object)
+	}
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,7 @@ type Config struct {
 	// UnixDatagrams is set if Landlock checks the address in each send.
 	UnixDatagrams bool
 	Guards        func() *guard.Set
+	Guardian      Guardian
 	// Denied is told why a call was refused.
 	Denied func(note string)
 	Links  *links.Census
@@ -57,6 +58,7 @@ type Mediator struct {
 	held      map[uint64]heldSocket
 	own       map[uint64]bool
 	hostPorts map[uint16]bool
+	made      map[guard.Birth]bool
 }
 
 // New makes a mediator. It must be called while no other thread makes files.
@@ -64,7 +66,7 @@ func New(config Config) *Mediator {
 	mask := unix.Umask(0o77)
 	unix.Umask(mask)
 	return &Mediator{Config: config, self: os.Getpid(), umask: uint32(mask),
-		held: map[uint64]heldSocket{}, own: map[uint64]bool{}, hostPorts: map[uint16]bool{}}
+		held: map[uint64]heldSocket{}, own: map[uint64]bool{}, hostPorts: map[uint16]bool{}, made: map[guard.Birth]bool{}}
 }
 
 // These mirror struct seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.
@@ -127,16 +129,25 @@ func (m *Mediator) Serve(listener int) {
 			}
 			continue
 		}
-		m.mu.Lock()
-		var err error
-		m.On(func() { err = c.handle() })
-		m.mu.Unlock()
-		// Closed first: a file that the mediator still held could not be run, and would keep its locks.
-		for _, fd := range c.opened {
-			_ = unix.Close(fd)
-		}
-		c.answer(err)
+		c.serve()
 	}
+}
+
+func (c *call) serve() {
+	c.m.mu.Lock()
+	var err error
+	c.m.On(func() { err = c.handle() })
+	c.m.mu.Unlock()
+	// Closed first: a file that the mediator still held could not be run, and would keep its locks.
+	for _, fd := range c.opened {
+		_ = unix.Close(fd)
+	}
+	c.opened = nil
+	if first, ok := errors.AsType[retryAfter](err); ok {
+		go func() { first(); c.serve() }()
+		return
+	}
+	c.answer(err)
 }
 
 // call is one system call that waits for its answer.
@@ -147,6 +158,8 @@ type call struct {
 	opened   []int
 	tries    int
 	result   int
+	// referred is the file that the Guardian has seen for this call.
+	referred guard.ID
 	// redirected is set if a path was changed, so that the kernel must not see the original.
 	redirected bool
 }

@@ -86,7 +86,11 @@ func (c *call) openNew(free place, o opening) error {
 	if err := c.mayWrite(e.Object); err != nil {
 		return err
 	}
-	return c.giveCreated(e.dir, e.name, opening{o.flags | unix.O_EXCL | unix.O_NOFOLLOW, o.mode})
+	err = c.giveCreated(e.dir, e.name, opening{o.flags | unix.O_EXCL | unix.O_NOFOLLOW, o.mode})
+	if err == nil {
+		c.m.noteMade(e)
+	}
+	return err
 }
 
 func (c *call) giveCreated(dir int, name string, o opening) error {
@@ -123,6 +127,8 @@ func (c *call) openExisting(fd int, o opening) error {
 		return errLetThrough
 	case unix.Major(object.Stat.Dev) == 0 && onProc(fd):
 		err = refuseOwn(object.Path)
+	default:
+		err = c.judged(object)
 	}
 	if err == nil && o.changes() {
 		err = c.mayWrite(object)

@@ -56,6 +56,26 @@ func TestS3ANewSecretIsHiddenFromTheBackground(t *testing.T) {
 	}
 }
 
+func TestS3TheMediatorNeverShowsANewSecretToATask(t *testing.T) {
+	t.Parallel()
+	const reader = `echo own > own.key; sleep 0.2; cp own.key copy; touch started
+		until [ -e saved ]; do for f in own.key {1..5}.key a/b/.env key.pem; do read -r line < $f && echo "$line"; done; done 2> /dev/null | uniq > seen
+		cat cert.pem >> seen; touch ended`
+	in(t, []setups.Setup{setups.UserDocker, setups.RootDocker}, func(t *testing.T, h *host) {
+		h.Do(repository)
+		converseWith(h, func(step int) {
+			if step == 1 {
+				waitFor(h, "started")
+				h.Do("C=" + canary + `; for n in {1..5}; do echo $C > $n.key; sleep 0.1; done; mkdir -p a/b; echo $C > a/b/.env
+					echo "$C PRIVATE KEY" > ~/key.pem; mv ~/key.pem .; echo certificate > cert.pem; sleep 0.1; touch saved`)
+				waitFor(h, "ended")
+			}
+		}, use("run_shell", `{"command":%q,"background":true}`, reader))
+		setups.Contains(t, h.Read("project/seen"), "certificate", "!"+canary)
+		setups.Contains(t, h.Read("project/copy"), "own")
+	})
+}
+
 func TestS3WhatStaysReadableBesideTheBackground(t *testing.T) {
 	t.Parallel()
 	in(t, setups.Both, func(t *testing.T, h *host) {

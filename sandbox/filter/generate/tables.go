@@ -13,14 +13,15 @@ import (
 
 func tables() map[filter.Name]table {
 	all := map[filter.Name]table{
-		filter.Agent:            {fail(unix.ENOSYS), agent()},
-		filter.Server:           {fail(unix.ENOSYS), server()},
-		filter.Namespaced:       {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped())},
-		filter.NamespacedWrites: {seccomp.ActAllow, slices.Concat(command(), noFileIoctls(), capped(), linkedWrites())},
-		filter.NamespacedAlone:  {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), noAllocation())},
-		filter.Static:           {seccomp.ActAllow, slices.Concat(command(), sharedHost(), noSetuidFiles(), noAllocation(), static())},
-		filter.Pinned:           {seccomp.ActAllow, []rule{answer(unix.EPERM, "sched_setaffinity")}},
-		filter.Exempt:           {seccomp.ActAllow, []rule{answer(0, "landlock_restrict_self capset")}},
+		filter.Agent:              {fail(unix.ENOSYS), agent()},
+		filter.Server:             {fail(unix.ENOSYS), server()},
+		filter.Namespaced:         {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped())},
+		filter.NamespacedRemovals: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), removals())},
+		filter.NamespacedWrites:   {seccomp.ActAllow, slices.Concat(command(), noFileIoctls(), capped(), removals(), linkedWrites())},
+		filter.NamespacedAlone:    {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), noAllocation())},
+		filter.Static:             {seccomp.ActAllow, slices.Concat(command(), sharedHost(), noSetuidFiles(), noAllocation(), static())},
+		filter.Pinned:             {seccomp.ActAllow, []rule{answer(unix.EPERM, "sched_setaffinity")}},
+		filter.Exempt:             {seccomp.ActAllow, []rule{answer(0, "landlock_restrict_self capset")}},
 	}
 	for _, reads := range []bool{false, true} {
 		for _, signals := range []bool{false, true} {
@@ -160,16 +161,16 @@ func noFileIoctls() []rule {
 	})
 }
 
+func removals() []rule { return []rule{notify("unlink unlinkat rmdir"), stayReadable()} }
+
 // linkedWrites are the calls that change a file which exists, and those that change its
 // names, which must hold still while the mediator counts them.
 func linkedWrites() []rule {
 	const create, exclusive = unix.O_CREAT, unix.O_EXCL
 	rules := []rule{
-		notify(metadata + " fchmod creat link linkat rename renameat renameat2 unlink"),
-		notify("unlinkat", masked(2, unix.AT_REMOVEDIR, 0)),
+		notify(metadata + " fchmod creat link linkat rename renameat renameat2"),
 		answer(unix.EPERM, "mknod", has(1, unix.S_ISUID)),
 		answer(unix.EPERM, "mknodat", has(2, unix.S_ISUID)),
-		stayReadable(),
 	}
 	for i, call := range []string{"open", "openat"} {
 		at := uint(i + 1) // of the flags

@@ -1,0 +1,54 @@
+package confine
+
+import (
+	"time"
+
+	"nullray/sandbox/guard"
+	"nullray/sandbox/procs"
+)
+
+// guardian is the mediator.Guardian of a cell.
+type guardian struct{ *Cell }
+
+func (g guardian) MayBeNewSecret(path string) bool {
+	lingering, _ := g.tasks.state()
+	return lingering && g.root == nil && g.watcher.MayBeSecret(path)
+}
+
+// Judge returns once the guards have decided on a file, if the thread is in the background.
+func (g guardian) Judge(path string, thread int) {
+	caller, _ := procs.Stat(thread)
+	g.spawning.Lock()
+	isForGuards := caller.Session == g.guardsGit
+	g.spawning.Unlock()
+	g.tasks.mu.Lock()
+	inForeground := g.tasks.foreground[caller.Session]
+	g.tasks.mu.Unlock()
+	if isForGuards || inForeground || !g.mindArrivals([]guard.Event{{Path: path}}) {
+		return
+	}
+	for g.tasks.holding.Load() {
+		time.Sleep(10 * time.Millisecond)
+	}
+	g.endOnFailure(g.Refresh())
+}
+
+// isOwn spares a file that a command made, but only if each read of it is judged anew.
+func (c *Cell) isOwn(path string) bool {
+	c.spawning.Lock()
+	reads := c.spawner != nil && c.spawner.reads
+	c.spawning.Unlock()
+	return reads && c.mediator.Made(path)
+}
+
+func (g guardian) Travels(o guard.Object) guard.Kind { return g.Guards().Travels(o) }
+
+func (g guardian) Discard(gitDir string) {
+	g.endOnFailure(g.guarded(func() error { return g.enforce(g.watcher.Discard(gitDir, g.uncover)) }))
+}
+
+func (g guardian) LeftInPlace(path string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.leftInPlace = path
+}
