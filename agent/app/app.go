@@ -13,7 +13,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/model"
 	"nullray/agent/permit"
-	"nullray/jail/audit"
+	"nullray/agent/store/audittrail"
 	"nullray/jail/cell"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
@@ -27,7 +27,7 @@ type Host struct {
 	Root       *os.Root // the workspace
 	Supervisor *wire.Conn
 	Sandbox    sandbox.Plan
-	Audit      *audit.Reporter
+	Audit      *audittrail.Reporter
 	// Files were named by flags and opened by the supervisor. The key is the setting's.
 	Files map[string]*os.File
 	// Headless is set when nobody can answer a prompt.

@@ -10,7 +10,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/model"
 	"nullray/agent/permit"
-	"nullray/jail/audit"
+	"nullray/agent/store/audittrail"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
@@ -42,7 +42,7 @@ func newApp(t *testing.T, args string) (*App, *agreeable) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = root.Close() })
-	a, err := New(Host{Workspace: root.Name(), Root: root, Audit: audit.NewReporter(unreachable{})}, settings, nil)
+	a, err := New(Host{Workspace: root.Name(), Root: root, Audit: audittrail.NewReporter(unreachable{})}, settings, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,21 +11,21 @@ import (
 	"sync"
 
 	"nullray/agent/permit"
-	"nullray/jail/trust"
+	"nullray/jail/protocol"
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
 )
 
 // Rulebook is the permission rules in force, by where they came from.
 type Rulebook struct {
-	User    permit.Rules // settings.json in the config root
-	Project permit.Rules // .nullray/settings.json, whose allow rules count only with trust
-	Trust   trust.State  // of that file
-	Saved   permit.Rules // from prompts, /allow and /deny
+	User    permit.Rules   // settings.json in the config root
+	Project permit.Rules   // .nullray/settings.json, whose allow rules count only with trust
+	Trust   protocol.Trust // of that file
+	Saved   permit.Rules   // from prompts, /allow and /deny
 }
 
 func (b Rulebook) allow() []permit.Rule {
-	if b.Trust != trust.Trusted {
+	if b.Trust != protocol.Trusted {
 		return slices.Concat(b.User.Allow, b.Saved.Allow)
 	}
 	return slices.Concat(b.User.Allow, b.Saved.Allow, b.Project.Allow)
@@ -42,7 +42,7 @@ func (b Rulebook) perms(settings *setting.Settings) setting.Permission {
 	if source == setting.Unset && b.User.Default != "" {
 		perms = b.User.Default
 	}
-	if wanted := b.Project.Default; source < setting.Environment && wanted != "" && (b.Trust == trust.Trusted || !permit.Looser(wanted, perms)) {
+	if wanted := b.Project.Default; source < setting.Environment && wanted != "" && (b.Trust == protocol.Trusted || !permit.Looser(wanted, perms)) {
 		return wanted
 	}
 	return perms
@@ -72,7 +72,7 @@ func (a *App) loadRules(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	file, err := trust.Read(ctx, a.Supervisor, a.Root, trust.Settings)
+	file, err := a.ProjectFile(ctx, protocol.ProjectSettings)
 	if err != nil {
 		return err
 	}
@@ -117,12 +117,12 @@ func (a *App) SaveRules(change func(*permit.Rules)) error {
 // reportRules names what the rule files say to no effect.
 func (a *App) reportRules() {
 	book := a.Rules()
-	if book.Trust != trust.Trusted && (len(book.Project.Allow) > 0 || book.Project.Default != "" && permit.Looser(book.Project.Default, a.Perms())) {
+	if book.Trust != protocol.Trusted && (len(book.Project.Allow) > 0 || book.Project.Default != "" && permit.Looser(book.Project.Default, a.Perms())) {
 		fix := "/trust"
 		if a.Headless {
 			fix = "nullray trust"
 		}
-		a.Notice("%s is %s, so only what it forbids applies; to use the rest, run %s", trust.Settings, book.Trust, fix)
+		a.Notice("%s is %s, so only what it forbids applies; to use the rest, run %s", protocol.ProjectSettings, book.Trust, fix)
 	}
 	for _, rule := range slices.Concat(book.allow(), book.deny()) {
 		if err := a.CheckRule(rule); err != nil {
@@ -147,4 +147,12 @@ func (a *App) TrustChanged(ctx context.Context) error {
 		err = errors.Join(err, reload(ctx))
 	}
 	return err
+}
+
+// ProjectFile gets one of the files that need trust. Most projects have none, which needs no call.
+func (a *App) ProjectFile(ctx context.Context, name string) (protocol.ProjectFile, error) {
+	if _, err := a.Root.Lstat(name); errors.Is(err, fs.ErrNotExist) {
+		return protocol.ProjectFile{Name: name}, nil
+	}
+	return protocol.ReadProjectFile.Call(ctx, a.Supervisor, name)
 }

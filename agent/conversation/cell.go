@@ -8,6 +8,7 @@ import (
 	"nullray/agent/workflow/review/source"
 	"nullray/agent/workflow/subagents/worktree"
 	"nullray/jail/cell/inside"
+	"nullray/jail/forge"
 	"nullray/jail/wire"
 )
 
@@ -17,6 +18,7 @@ func ServeInCell(mux wire.Mux, opener *inside.Files) {
 	source.Serve(mux, opener)
 	rag.Serve(mux, opener)
 	repomap.Serve(mux, opener)
+	forge.Serve(mux, opener.Commands)
 	web.Serve(mux)
 	worktree.Serve(mux, opener)
 }

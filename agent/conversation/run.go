@@ -15,11 +15,12 @@ import (
 	"golang.org/x/term"
 
 	"nullray/agent/app"
+	"nullray/agent/model"
+	"nullray/agent/store/audittrail"
 	"nullray/agent/store/checkpoint/rewind"
 	"nullray/agent/ui/errand"
 	"nullray/agent/ui/printmode"
 	"nullray/agent/ui/repl"
-	"nullray/jail/audit"
 	"nullray/jail/foreground"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
@@ -49,6 +50,11 @@ func (ag *Agent) Run(start protocol.Start, supervisor *wire.Conn) (int, error) {
 	if !setting.Print.In(settings) {
 		runtime.SetDefaultGOMAXPROCS() // see startAgent; keys must be read while a turn works
 	}
+	if start.FindLocal {
+		if err := model.FindLocal(context.Background(), supervisor, settings); err != nil {
+			return 0, err
+		}
+	}
 	if start.Errand != "" {
 		return errand.Run(context.Background(), start, supervisor)
 	}
@@ -74,7 +80,7 @@ func open(start protocol.Start, supervisor *wire.Conn) (c *conversation, err err
 	}
 	host := app.Host{
 		Workspace: start.Workspace, Root: root, Supervisor: supervisor, Sandbox: start.Sandbox,
-		Audit: audit.NewReporter(supervisor), Files: map[string]*os.File{},
+		Audit: audittrail.NewReporter(supervisor), Files: map[string]*os.File{},
 		Headless: setting.Print.In(start.Settings) || !term.IsTerminal(syscall.Stdin),
 	}
 	for i, key := range start.FileKeys {

@@ -14,12 +14,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"nullray/jail/gateway"
+	"nullray/jail/protocol"
 	"nullray/profiles/setting"
 )
 
-// protocol is one wire: how to write a request and how to read its reply.
-type protocol interface {
+// dialect is one wire: how to write a request and how to read its reply.
+type dialect interface {
 	// frame gives all of a request but the conversation.
 	frame(q query) frame
 	// exchange gives the items that one exchange adds to the conversation.
@@ -152,7 +152,7 @@ func retry(ctx context.Context, settings *setting.Settings, reached *atomic.Bool
 }
 
 func (q query) attempt(ctx context.Context, f *frame, onDelta func(Delta)) (Reply, error) {
-	request := gateway.Request{Method: http.MethodPost, Path: f.path, Body: q.encode(f)}
+	request := protocol.HTTPRequest{Method: http.MethodPost, Path: f.path, Body: q.encode(f)}
 	d := &draft{emit: onDelta}
 	partial := func() Reply { return Reply{Message: Message{Role: Assistant, Content: d.text.String()}} }
 	body, err := q.open(ctx, request, setting.HTTPTimeout.In(q.settings))
@@ -165,7 +165,7 @@ func (q query) attempt(ctx context.Context, f *frame, onDelta func(Delta)) (Repl
 	}
 	go body.drain()
 
-	q.protocol.finish(d)
+	q.dialect.finish(d)
 	reply := d.reply()
 	reply.Message.Origin = q.ref.String()
 	if len(reply.Message.ToolCalls) == 0 && reply.Stop == StopDone && q.provider.KeyOptional {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"nullray/jail/gateway"
+	"nullray/jail/protocol"
 	"nullray/profiles/providers"
 	"nullray/profiles/setting"
 )
@@ -41,7 +41,7 @@ func (c *Client) Embed(ctx context.Context, texts []string) (vectors [][]float32
 	for batch := range slices.Chunk(texts, batchSize) {
 		// Servers refuse an empty text.
 		input := each(batch, func(text string) string { return quote(cmp.Or(text, " ")) })
-		request := gateway.Request{Method: http.MethodPost, Path: "/embeddings",
+		request := protocol.HTTPRequest{Method: http.MethodPost, Path: "/embeddings",
 			Body: []byte(object("model", optional(ref.Model), "input", array(input...), "encoding_format", `"float"`))}
 		var answer gjson.Result
 		if err := retry(ctx, settings, reached, func(string) {}, func() error {

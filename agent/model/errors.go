@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"nullray/jail/gateway"
+	"nullray/agent/internal/forward"
 	"nullray/jail/wire"
 	"nullray/profiles/providers"
 	"nullray/profiles/setting"
@@ -53,7 +53,7 @@ func (s server) foreignError() error {
 
 func (s server) networkError(err error) error {
 	e := &Error{Provider: s.provider.ID, what: "at " + s.info.Where + " failed", Message: err.Error(), transient: true}
-	network, _ := errors.AsType[*gateway.NetworkError](err)
+	network, _ := errors.AsType[*forward.NetworkError](err)
 	switch {
 	case errors.Is(err, errWebPage):
 		return s.foreignError()

@@ -38,7 +38,7 @@ func (q query) frame() *frame {
 	if last != nil && last.basis == basis && slices.Equal(last.tools, q.Tools) {
 		return last
 	}
-	f := q.protocol.frame(q)
+	f := q.dialect.frame(q)
 	var tuning []string
 	for pair := range slices.Chunk(f.tuning, 2) {
 		if pair[1] != "" && !q.refuses(pair[0]) {

@@ -16,8 +16,8 @@ func FuzzReply(f *testing.F) {
 	f.Add(`{"output":[{"type":"reasoning","encrypted_content":"x"},{"type":"message","phase":"p"},{"type":"function_call","arguments":"[]"}]}`)
 	f.Add(`{"message":{"thinking":"a","content":"<function=a><parameter=b>1</parameter></function>"},"done":true}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, p := range []protocol{chat{}, anthropic{}, responses{}, ollama{}} {
-			target, d := &target{protocol: p}, &draft{emit: func(Delta) {}}
+		for _, p := range []dialect{chat{}, anthropic{}, responses{}, ollama{}} {
+			target, d := &target{dialect: p}, &draft{emit: func(Delta) {}}
 			if target.receive(strings.NewReader(body), d) != nil {
 				continue
 			}
@@ -44,7 +44,7 @@ func TestOldExchangesAreNotEncodedAgain(t *testing.T) {
 			call := ToolCall{ID: newCallID(), Name: "read", Arguments: "{}"}
 			request.Messages = append(request.Messages, Message{Role: Assistant, ToolCalls: []ToolCall{call}}, call.Result("ok", false))
 		}
-		q := (&target{protocol: chat{}}).newQuery(request, &setting.Settings{})
+		q := (&target{dialect: chat{}}).newQuery(request, &setting.Settings{})
 		return testing.AllocsPerRun(3, func() { q.encode(q.frame()) })
 	}
 	if early, late := allocations(10), allocations(1000); late > 2*early {

@@ -75,10 +75,10 @@ func (q query) encode(f *frame) []byte {
 		x := q.newExchange(h, q.Messages[start:end], end > mediaFrom)
 		if end == len(q.Messages) {
 			x.isLast, x.tail = true, strings.TrimSpace(q.Tail)
-			last = q.protocol.exchange(q.target, x)
+			last = q.dialect.exchange(q.target, x)
 			break
 		}
-		h.text = append(append(h.text, q.protocol.exchange(q.target, x)...), ',')
+		h.text = append(append(h.text, q.dialect.exchange(q.target, x)...), ',')
 		for _, call := range x.reply.ToolCalls {
 			h.firstUse[call.ID] = len(h.done)
 		}

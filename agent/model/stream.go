@@ -10,9 +10,10 @@ import (
 	"math"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"nullray/agent/internal/forward"
+	"nullray/jail/protocol"
 
-	"nullray/jail/gateway"
+	"github.com/tidwall/gjson"
 )
 
 // A long reply takes a few hundred bytes a token as a stream of events.
@@ -66,12 +67,12 @@ func (a *answer) drain() {
 }
 
 // open makes a request, and turns any status but success into an Error.
-func (s server) open(ctx context.Context, request gateway.Request, patience time.Duration) (*answer, error) {
-	request.Backend = gateway.ModelBackend + s.provider.ID
+func (s server) open(ctx context.Context, request protocol.HTTPRequest, patience time.Duration) (*answer, error) {
+	request.To = s.provider.ID
 	watched, cancel := context.WithCancelCause(ctx)
 	a := &answer{cancel: cancel, patience: cmp.Or(patience, math.MaxInt64)}
 	a.watchdog = time.AfterFunc(a.patience, func() { cancel(fmt.Errorf("%w for %s", errSilent, patience)) })
-	response, err := gateway.Do(watched, s.supervisor, request) //nolint:bodyclose // cancelling closes it
+	response, err := forward.Do(watched, s.supervisor, protocol.ForwardToProvider, request) //nolint:bodyclose // cancelling closes it
 	if err != nil {
 		a.abort()
 		return nil, cmp.Or(ctx.Err(), s.networkError(err))
@@ -86,7 +87,7 @@ func (s server) open(ctx context.Context, request gateway.Request, patience time
 }
 
 // fetch makes a request whose answer is one JSON value.
-func (s server) fetch(ctx context.Context, request gateway.Request, patience time.Duration) (gjson.Result, error) {
+func (s server) fetch(ctx context.Context, request protocol.HTTPRequest, patience time.Duration) (gjson.Result, error) {
 	body, err := s.open(ctx, request, patience)
 	if err != nil {
 		return gjson.Result{}, err
@@ -124,7 +125,7 @@ func (t *target) receive(body io.Reader, d *draft) error {
 			return err
 		}
 		understood++
-		t.protocol.read(d, event)
+		t.dialect.read(d, event)
 		switch {
 		case d.failure != "":
 			return t.brokenError(fmt.Sprintf("broke off its reply, with the reason %q", quoteLine(d.failure)))

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"nullray/jail/gateway"
+	"nullray/jail/protocol"
 	"nullray/profiles/providers"
 	"nullray/profiles/setting"
 )
@@ -23,16 +23,16 @@ import (
 type server struct {
 	*pool
 	provider providers.Provider
-	info     gateway.ProviderInfo
+	info     protocol.ProviderInfo
 }
 
 // target is one model on a server.
 type target struct {
 	server
-	ref      setting.ModelRef
-	protocol protocol
-	window   int // as the server tells it
-	reached  atomic.Bool
+	ref     setting.ModelRef
+	dialect dialect
+	window  int // as the server tells it
+	reached atomic.Bool
 
 	state        sync.Mutex
 	refused      []string // optional fields that the model has turned down
@@ -52,7 +52,7 @@ func (p *pool) known(ref setting.ModelRef) *target {
 
 func (p *pool) server(ctx context.Context, id string) (server, error) {
 	provider, _ := providers.Find(id)
-	info, err := gateway.Describe.Call(ctx, p.supervisor, id)
+	info, err := protocol.DescribeProvider.Call(ctx, p.supervisor, id)
 	return server{p, provider, info}, err
 }
 
@@ -80,7 +80,7 @@ func (p *pool) newTarget(ctx context.Context, ref setting.ModelRef) (*target, er
 		}
 	}
 	t.provider = s.provider.For(t.ref.Model)
-	if t.protocol, err = t.pickProtocol(ctx); err != nil {
+	if t.dialect, err = t.pickDialect(ctx); err != nil {
 		return nil, err
 	}
 	if err := t.readProps(ctx); err != nil {
@@ -93,7 +93,7 @@ func (p *pool) newTarget(ctx context.Context, ref setting.ModelRef) (*target, er
 	return t, nil
 }
 
-func (s server) pickProtocol(ctx context.Context) (protocol, error) {
+func (s server) pickDialect(ctx context.Context) (dialect, error) {
 	switch {
 	case s.provider.Protocol == providers.AnthropicMessages:
 		return anthropic{}, nil
@@ -122,7 +122,7 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 
 func (s server) models(ctx context.Context) ([]string, error) {
 	list, err := s.get(ctx, "/models")
-	return gateway.ModelNames(list.Raw), err
+	return Names(list.Raw), err
 }
 
 func (s server) firstModel(ctx context.Context) (string, error) {
@@ -133,7 +133,7 @@ func (s server) firstModel(ctx context.Context) (string, error) {
 	if failed, ok := errors.AsType[*Error](err); err != nil && (!ok || failed.Status != http.StatusNotFound) {
 		return "", err
 	}
-	if name := gateway.ChatModel(names); name != "" {
+	if name := ChatModel(names); name != "" {
 		return name, nil
 	}
 	return "", fmt.Errorf("%s at %s lists no chat model; load one there, or set NULLRAY_MODEL", s.provider.ID, s.info.Where)
@@ -171,7 +171,7 @@ const (
 
 func (s server) get(ctx context.Context, path string) (gjson.Result, error) {
 	const patience = 20 * time.Second
-	return s.fetch(ctx, gateway.Request{Method: http.MethodGet, Path: path}, patience)
+	return s.fetch(ctx, protocol.HTTPRequest{Method: http.MethodGet, Path: path}, patience)
 }
 
 func (t *target) locked(do func()) {

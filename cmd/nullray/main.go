@@ -10,8 +10,10 @@ import (
 
 	"nullray/agent/conversation"
 	"nullray/jail"
+	"nullray/jail/cell"
 	"nullray/jail/cell/inside"
 	"nullray/jail/protocol"
+	"nullray/jail/proxy"
 	"nullray/jail/selftest"
 	"nullray/jail/selftest/fixture"
 	"nullray/jail/supervisor"
@@ -33,6 +35,8 @@ func runRole(role string, args []string) (int, error) {
 		return 0, selftest.Probe(args)
 	case protocol.CellRole:
 		return 0, inside.Serve(conversation.ServeInCell)
+	case protocol.ProxyRole:
+		return 0, proxy.Run(os.NewFile(cell.ControlFD, "supervisor"))
 	case protocol.AgentRole:
 		return runAgent()
 	}

@@ -8,11 +8,11 @@ import (
 // maxPending bounds memory: past it, those who add wait for the writer.
 const maxPending = 64
 
-// queue hands items to write in order and in batches, off the caller's path.
-type queue[T any] struct {
-	write func([]T) error
-	// pace is the least time between writes that nobody waits for.
-	pace time.Duration
+// Queue hands items to Write in order and in batches, off the caller's path.
+type Queue[T any] struct {
+	Write func([]T) error
+	// Pace is the least time between writes that nobody waits for.
+	Pace time.Duration
 
 	mu      sync.Mutex
 	pending []T
@@ -22,21 +22,22 @@ type queue[T any] struct {
 	err     error // of the latest write
 }
 
-func (q *queue[T]) add(item T) {
+// Add returns at once, unless the writer is far behind.
+func (q *Queue[T]) Add(item T) {
 	q.mu.Lock()
 	q.pending = append(q.pending, item)
-	waiting, due := len(q.pending), q.written.Add(q.pace)
+	waiting, due := len(q.pending), q.written.Add(q.Pace)
 	q.mu.Unlock()
 	switch {
 	case waiting == 1:
-		time.AfterFunc(time.Until(due), func() { _ = q.flush() })
+		time.AfterFunc(time.Until(due), func() { _ = q.Flush() })
 	case waiting >= maxPending:
-		_ = q.flush()
+		_ = q.Flush()
 	}
 }
 
-// flush writes what has been added and reports how the latest write went.
-func (q *queue[T]) flush() error {
+// Flush writes what has been added and reports how the latest write went.
+func (q *Queue[T]) Flush() error {
 	q.writing.Lock()
 	defer q.writing.Unlock()
 	q.mu.Lock()
@@ -44,7 +45,7 @@ func (q *queue[T]) flush() error {
 	q.pending, q.written = nil, time.Now()
 	q.mu.Unlock()
 	if len(batch) > 0 {
-		q.err = q.write(batch)
+		q.err = q.Write(batch)
 	}
 	return q.err
 }

@@ -1,5 +1,5 @@
-// Package audit keeps the hash-chained log of what each run was allowed and did.
-// Only the supervisor writes it; the agent reports to the supervisor.
+// Package audit is the format of the hash-chained log of what each run was allowed and did.
+// Only the supervisor writes it (auditlog), and only the agent role reads it (audittrail).
 package audit
 
 import (
@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// version is the format of records and of the head file.
-const version = 1
+// Version is the format of records and of the head file.
+const Version = 1
 
 // Kind is what an event is about.
 type Kind string
@@ -68,15 +68,17 @@ type Record struct {
 
 const hashField = `,"hash":"`
 
-var errNewer = errors.New("written by a newer nullray; upgrade to use it")
+// ErrNewer is a format that this nullray does not know.
+var ErrNewer = errors.New("written by a newer nullray; upgrade to use it")
 
-func digest(data []byte) string {
+// Digest is the SHA-256 in hex.
+func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
 }
 
-// seal gives the record's line and its hash.
-func seal(r Record) (line []byte, hash string, err error) {
+// Seal gives the record's line and its hash.
+func Seal(r Record) (line []byte, hash string, err error) {
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)
 	encoder.SetEscapeHTML(false)
@@ -84,19 +86,19 @@ func seal(r Record) (line []byte, hash string, err error) {
 		return nil, "", err
 	}
 	line = bytes.TrimSuffix(buffer.Bytes(), []byte("}\n"))
-	hash = digest(line)
+	hash = Digest(line)
 	return append(line, hashField+hash+"\"}\n"...), hash, nil
 }
 
-// parse reads a line without its newline. intact says whether it matches its own hash.
-func parse(line []byte) (r Record, intact bool, err error) {
+// Parse reads a line without its newline. intact says whether it matches its own hash.
+func Parse(line []byte) (r Record, intact bool, err error) {
 	err = json.Unmarshal(line, &r)
-	if r.Version > version {
-		return r, false, fmt.Errorf("format %d was %w", r.Version, errNewer)
+	if r.Version > Version {
+		return r, false, fmt.Errorf("format %d was %w", r.Version, ErrNewer)
 	}
 	if err != nil {
 		return r, false, errors.New("not an audit record")
 	}
 	body, sealed := bytes.CutSuffix(line, []byte(hashField+r.Hash+`"}`))
-	return r, sealed && digest(body) == r.Hash, nil
+	return r, sealed && Digest(body) == r.Hash, nil
 }

@@ -4,54 +4,60 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
-	"nullray/jail/wire"
-	"nullray/profiles"
+	"nullray/jail/protocol"
 	"nullray/profiles/setting"
-	"nullray/sandbox"
+	"nullray/sandbox/inertgit"
 )
+
+// tunnel takes ssh through the cell's proxy. It is bash, since that is always there and nc is not.
+const tunnel = `exec 3<>/dev/tcp/127.0.0.1/"${https_proxy##*:}"; printf 'CONNECT %s HTTP/1.1\r\nHost: %s\r\n\r\n' "$REMOTE" "$REMOTE" >&3
+read -r _ status why <&3; [ "$status" = 200 ] || { echo "$why" >&2; exit 1; }
+read -r _ <&3; exec 4<&0; cat <&4 >&3 & exec cat <&3`
+
+func sshEnvironment(remote protocol.Remote) []string {
+	env := []string{"GIT_SSH_VARIANT=ssh", "SHELL=/bin/sh", "TUNNEL=" + tunnel, "REMOTE=" + remote.HostPort, "KNOWN_HOSTS=" + remote.KnownHosts}
+	command := `ssh -F /dev/null -o BatchMode=yes -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o "UserKnownHostsFile=\"$KNOWN_HOSTS\""`
+	for i, file := range remote.KeyFiles {
+		env = append(env, fmt.Sprintf("KEY_%d=%s", i, file))
+		command += fmt.Sprintf(` -o "IdentityFile=\"$KEY_%d\""`, i)
+	}
+	if remote.Confined {
+		command += ` -o 'ProxyCommand=bash -c "$TUNNEL"'`
+	}
+	return append(env, "GIT_SSH_COMMAND="+command)
+}
 
 // startGit makes the cell's own repository, which reads the workspace's objects.
 // commits are some of the workspace's, and show the hash that it uses.
 func (j *job) startGit(ctx context.Context, commits, shallow []string) error {
-	objects, err := profiles.GitObjects(j.settings, j.workspace)
-	if err = errors.Join(err, checkCommits(slices.Concat(commits, shallow)...)); err != nil {
+	if err := checkCommits(slices.Concat(commits, shallow)...); err != nil {
 		return err
 	}
-	config := [][2]string{
-		{"core.hooksPath", "/dev/null"}, {"credential.helper", ""}, {"core.alternateRefsCommand", "true"},
-		{"gc.auto", "0"}, {"maintenance.auto", "false"},
+	var credentials []inertgit.Setting
+	for _, header := range j.remote.Headers {
+		credentials = append(credentials, inertgit.Setting{"http.extraHeader", header})
 	}
-	var grants profiles.Profile
-	if j.to.Scheme == "ssh" {
-		j.env = j.sshAccess(&grants, setting.Sandbox.In(j.settings) != sandbox.Off)
-	} else {
-		config = append(config, j.httpConfig(ctx)...)
-	}
-	grants.Read = append(grants.Read, objects)
-	if err := j.start(ctx, j.to.host, grants); err != nil {
-		return err
-	}
-	j.env = append(j.env, "LC_ALL=C", "GIT_DIR="+j.dir, "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL="+j.to.Scheme,
-		"GIT_ALTERNATE_OBJECT_DIRECTORIES="+strconv.Quote(objects), fmt.Sprint("GIT_CONFIG_COUNT=", len(config)))
-	for i, pair := range config {
-		j.env = append(j.env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, pair[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, pair[1]))
+	j.env = append(j.env, inertgit.Environment(nil, credentials...)...)
+	j.env = append(j.env, "GIT_DIR="+j.dir, "GIT_ALLOW_PROTOCOL="+j.remote.Scheme, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strconv.Quote(j.remote.Objects))
+	if j.remote.Scheme == "ssh" {
+		j.env = append(j.env, sshEnvironment(j.remote)...)
 	}
 	if len(commits) > 0 && len(commits[0]) == 64 {
 		j.env = append(j.env, "GIT_DEFAULT_HASH=sha256")
 	}
-	if _, err = j.output(ctx, "", "git", "init", "--quiet", "--bare", "--template="); err == nil && len(shallow) > 0 {
+	_, err := j.output(ctx, "", "git", "init", "--quiet", "--bare", "--template=")
+	if err == nil && len(shallow) > 0 {
 		_, err = j.output(ctx, strings.Join(shallow, "\n")+"\n", "tee", "shallow")
 	}
 	return err
 }
 
 // pushArgs are git's. No branch is ever deleted, and main and master are forced only by the user's setting.
-func pushArgs(request PushRequest, url string, mayForceMain bool) ([]string, error) {
+func pushArgs(request protocol.PushRequest, url string, mayForceMain bool) ([]string, error) {
 	if err := errors.Join(checkBranch(request.Branch), checkCommits(request.Commit)); err != nil {
 		return nil, err
 	}
@@ -68,14 +74,8 @@ func pushArgs(request PushRequest, url string, mayForceMain bool) ([]string, err
 	return append(args, "--", url, request.Commit+":"+ref), nil
 }
 
-// Push answers the request of that name.
-func (s *Server) Push(ctx context.Context, request PushRequest) (string, error) {
-	j, err := s.newJob(request.Remote, true)
-	if err != nil {
-		return "", err
-	}
-	defer j.close()
-	args, err := pushArgs(request, j.to.forGit(), setting.VCSForce.In(j.settings))
+func (j *job) push(ctx context.Context, request protocol.PushRequest) (string, error) {
+	args, err := pushArgs(request, j.remote.URL, j.remote.MayForceMain)
 	if err == nil {
 		err = j.startGit(ctx, []string{request.Commit}, request.Shallow)
 	}
@@ -93,12 +93,9 @@ func explain(err error) error {
 	return err
 }
 
-// Fetch answers the request of that name.
-func (s *Server) Fetch(ctx context.Context, request FetchRequest, files wire.Files) (map[string]string, wire.Files, error) {
-	files.Close()
-	j, err := s.newJob(request.Remote, false)
-	if err != nil {
-		return nil, nil, err
+func (j *job) fetch(ctx context.Context, request protocol.FetchRequest) (map[string]string, error) {
+	if len(j.files) != 1 {
+		return nil, errors.New("no pipe came with the request")
 	}
 	branches, err := j.fetchBranches(ctx, request)
 	var wanted []string
@@ -107,25 +104,14 @@ func (s *Server) Fetch(ctx context.Context, request FetchRequest, files wire.Fil
 			wanted = append(wanted, commit)
 		}
 	}
-	var pack, sink *os.File
 	if err == nil && wanted != nil {
-		pack, sink, err = os.Pipe()
-	}
-	if pack == nil {
-		j.close()
-		return branches, nil, explain(err)
-	}
-	go func() {
-		defer j.close()
-		defer sink.Close()
-		// A pack that is cut short fails its checksum at the other end.
 		revisions := strings.Join(slices.Concat(wanted, []string{"--not"}, request.Have), "\n") + "\n"
-		_, _ = j.run(context.WithoutCancel(ctx), revisions, sink, "git", "pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset")
-	}()
-	return branches, wire.Files{pack}, nil
+		_, err = j.run(ctx, revisions, j.files[0], "git", "pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset")
+	}
+	return branches, explain(err)
 }
 
-func (j *job) fetchBranches(ctx context.Context, request FetchRequest) (map[string]string, error) {
+func (j *job) fetchBranches(ctx context.Context, request protocol.FetchRequest) (map[string]string, error) {
 	pattern := "*"
 	if request.Branch != "" {
 		if err := checkBranch(request.Branch); err != nil {
@@ -144,7 +130,7 @@ func (j *job) fetchBranches(ctx context.Context, request FetchRequest) (map[stri
 	if _, err := j.output(ctx, have.String(), "tee", "packed-refs"); err != nil {
 		return nil, err
 	}
-	if _, err := j.output(ctx, "", "git", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", j.to.forGit(), "+refs/heads/"+pattern+":refs/fetched/"+pattern); err != nil {
+	if _, err := j.output(ctx, "", "git", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", j.remote.URL, "+refs/heads/"+pattern+":refs/fetched/"+pattern); err != nil {
 		return nil, err
 	}
 	listed, err := j.output(ctx, "", "git", "for-each-ref", "--format=%(objectname) %(refname:strip=2)", "refs/fetched")

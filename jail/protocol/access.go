@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"nullray/jail/egress"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
 )
@@ -21,8 +20,8 @@ const (
 	Publish = wire.Method[uint16, Change]("access.publish")
 
 	// EndCommand gives the hosts that were denied since the last call.
-	EndCommand = wire.Method[wire.None, []egress.Denial]("access.end-command")
-	// Bell's reply carries the egress.Bell that says when EndCommand is due.
+	EndCommand = wire.Method[wire.None, []Denial]("access.end-command")
+	// Bell's reply carries an eventfd that says when EndCommand is due.
 	Bell = wire.Method[wire.None, wire.None]("access.bell")
 )
 

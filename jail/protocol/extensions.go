@@ -14,13 +14,6 @@ const (
 	AllowPage = wire.Method[string, wire.None]("web.allow")
 )
 
-// The gateway's routes, beside that to the models.
-const (
-	ServerRoute  = "mcp"    // to an MCP server over HTTP, by name
-	BackendRoute = "search" // to a search backend by id, with a extensions.Query
-	PageRoute    = "page"   // to a page, by URL
-)
-
 // Server is all that the agent is told of an MCP server.
 type Server struct {
 	Name          string

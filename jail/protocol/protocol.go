@@ -1,4 +1,4 @@
-// Package protocol names every request that the agent can make of the supervisor, and the
+// Package protocol names every request that the agent or a proxy can make of the supervisor, and the
 // types that travel with each. Which runs may make them is in jail/supervisor/requests.go.
 package protocol
 
@@ -17,6 +17,7 @@ var Version = "unreleased"
 // The roles, as the program's name in argv[0]. Under any other name it is the supervisor.
 const (
 	AgentRole = "nullray-agent"
+	ProxyRole = "nullray-proxy"
 	CellRole  = "nullray-cell"
 )
 
@@ -42,6 +43,8 @@ type Start struct {
 	Sandbox   sandbox.Plan
 	// Policy is the agent's own.
 	Policy sandbox.Policy
+	// FindLocal has the agent look for a local server, as no provider is set.
+	FindLocal bool
 	// Errand is empty in a conversation. Args are the flags that only the errand knows.
 	Errand Errand
 	Args   []string

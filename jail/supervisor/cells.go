@@ -18,7 +18,7 @@ type cellKind struct {
 	runs   runKinds
 }
 
-// cellKinds are all the cells that can be started.
+// cellKinds are all the cells that the agent can ask for. cell.VCS holds credentials, and so is not among them.
 func cellKinds() []cellKind {
 	return []cellKind{
 		{cell.ReadOnly, (*run).workspacePolicy, ownProject | execution | errand},
@@ -30,7 +30,6 @@ func cellKinds() []cellKind {
 		{cell.MCP, (*run).serverPolicy, ownProject},
 		{cell.ReadOnlyMCP, (*run).serverPolicy, ownProject},
 		{cell.Probe, (*run).probePolicy, selfTest},
-		{cell.VCS, (*run).vcsPolicy, pushing},
 	}
 }
 
@@ -66,10 +65,6 @@ func (r *run) serverPolicy(spec cell.Spec) (sandbox.Policy, error) {
 	return profiles.MCPPolicy(server, r.settings(), r.workspace, spec.Kind == cell.MCP && r.is(writing))
 }
 
-func (r *run) vcsPolicy(spec cell.Spec) (sandbox.Policy, error) {
-	return r.forge.Policy(r.settings(), spec)
-}
-
 // startCell gives the socket that drives a new cell. The cell ends when that is closed.
 func (r *run) startCell(ctx context.Context, spec cell.Spec, given wire.Files) (cell.Handle, wire.Files, error) {
 	given.Close()
@@ -90,12 +85,6 @@ func (r *run) startUnder(ctx context.Context, spec cell.Spec, policy sandbox.Pol
 		r.connect(c)
 	}
 	return cell.Handle{ID: c.id}, wire.Files{socket}, nil
-}
-
-// newCell gives a cell that the supervisor itself drives.
-func (r *run) newCell(spec cell.Spec) *cell.Client {
-	start := func(ctx context.Context) (cell.Handle, wire.Files, error) { return r.startCell(ctx, spec, nil) }
-	return cell.NewClient(cell.Source{Start: start, PostMortem: r.jails.postMortem})
 }
 
 // tryCell builds a cell and ends it, for what only building one shows.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"nullray/jail/cell"
-	"nullray/jail/forge"
+	"nullray/jail/supervisor/forge"
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
@@ -60,11 +60,8 @@ func (r *run) openServices() error {
 		return err
 	}
 	r.broker = r.newBroker()
-	if r.is(ownProject) {
-		r.addExtensionRoutes()
-	}
 	if r.is(pushing) {
-		r.forge = forge.NewServer(r.settings, r.workspace, r.newCell, r.safePath)
+		r.forge = forge.NewServer(r.settings, r.workspace, r.newVCSCell, r.safePath)
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ func runDoctor(settings *setting.Settings) (int, error) {
 	if err := r.survey(context.Background(), r.widestCell()); err != nil {
 		return 0, err
 	}
+	r.openGateway()
 	return r.runErrand(protocol.Diagnose)
 }
 
@@ -44,7 +45,7 @@ func (r *run) diagnose(ctx context.Context, _ wire.None) (protocol.Diagnosis, er
 	d := protocol.Diagnosis{
 		Kernel: unix.ByteSliceToString(system.Release[:]), Workspace: r.workspace, Root: os.Geteuid() == 0,
 		Plan: r.promises(settings), Limits: r.jails.limits, LatestCrash: crash.Latest(settings.Dirs),
-		Model: r.diagnoseModel(ctx), Settings: describeSettings(settings),
+		Model: r.diagnoseModel(), Settings: describeSettings(settings),
 	}
 	c, err := r.tryCell(ctx, r.widestCell())
 	if err != nil {

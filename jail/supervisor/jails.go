@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
+	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
@@ -41,13 +42,14 @@ type jails struct {
 	pauses  int
 	unpause func()
 
-	mu     sync.Mutex
-	agent  *agentProcess
-	cells  []*liveCell
-	spare  *liveCell // the trial, if it worked: it becomes the first cell
-	lastID int
-	ended  map[int]cell.Result
-	closed bool
+	mu      sync.Mutex
+	agent   *agentProcess
+	cells   []*liveCell
+	spare   *liveCell          // the trial, if it worked: it becomes the first cell
+	proxies map[int]*wire.Conn // by pid
+	lastID  int
+	ended   map[int]cell.Result
+	closed  bool
 }
 
 // newJails makes this process the supervisor. close must follow.
@@ -66,6 +68,7 @@ func newJails(settings *setting.Settings, notice func(string)) (*jails, error) {
 	j := &jails{
 		limits: profiles.Limits(settings), debug: setting.Debug.In(settings), notice: notice,
 		began: time.Now(), terminal: saveTerminal(), null: null, plan: hopedPlan(settings), ended: map[int]cell.Result{},
+		proxies: map[int]*wire.Conn{},
 	}
 	j.running.Go(sweepScratch)
 	return j, nil
@@ -130,6 +133,9 @@ func (j *jails) retire() {
 func (j *jails) close() {
 	j.mu.Lock()
 	j.closed = true
+	for _, proxy := range j.proxies {
+		proxy.Close()
+	}
 	j.mu.Unlock()
 	if j.agent != nil {
 		_ = j.agent.Kill()

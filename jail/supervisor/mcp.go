@@ -11,24 +11,15 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/jail/gateway"
 	"nullray/jail/protocol"
-	"nullray/jail/trust"
 	"nullray/jail/wire"
 	"nullray/profiles/extensions"
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
 )
 
-// addExtensionRoutes lets the gateway reach MCP servers, search backends and pages. The files that
-// the routes go by hold keys, and are read at each use, so a project's counts only while it is trusted.
-func (r *run) addExtensionRoutes() {
-	r.gateway.Add(protocol.ServerRoute, r.routeToServer)
-	r.gateway.Add(protocol.BackendRoute, r.routeToBackend)
-	r.gateway.AddVia(protocol.PageRoute, routeToPage, r.gate.Transport())
-}
-
 // readPair parses the user's file, if wanted, and then the project's if it is trusted.
+// They hold keys, and are read at each use, so the project's counts only while it is trusted.
 // The notes say what the user should know of them.
 func (r *run) readPair(project string, users bool, parse func(name, text string, project bool) error) (notes []string) {
 	note := func(err error) {
@@ -45,7 +36,7 @@ func (r *run) readPair(project string, users bool, parse func(name, text string,
 		note(err)
 	}
 	file, err := trustStore(r.settings(), r.workspace).Read(project)
-	if err == nil && file.State == trust.Trusted {
+	if err == nil && file.State == protocol.Trusted {
 		err = parse(file.Name, file.Text, true)
 	} else if file.Inert() != "" {
 		notes = append(notes, file.Inert())
@@ -56,7 +47,7 @@ func (r *run) readPair(project string, users bool, parse func(name, text string,
 
 // servers gives the user's, and those of the project's that have other names.
 func (r *run) servers() (all []extensions.MCPServer, notes []string) {
-	notes = r.readPair(trust.MCP, !setting.Bare.In(r.settings()), func(name, text string, project bool) error {
+	notes = r.readPair(protocol.ProjectMCP, !setting.Bare.In(r.settings()), func(name, text string, project bool) error {
 		servers, err := extensions.ParseMCP(name, text, project)
 		for _, server := range servers {
 			if !slices.ContainsFunc(all, func(other extensions.MCPServer) bool { return other.Name == server.Name }) {
@@ -88,11 +79,11 @@ func (r *run) server(name string, overHTTP bool) (extensions.MCPServer, error) {
 	return extensions.MCPServer{}, errors.New(strings.Join(append([]string{"it is no longer in mcp.json"}, notes...), "; "))
 }
 
-func (r *run) routeToServer(name string, request gateway.Request) (*http.Request, []string, error) {
+func (r *run) routeToServer(request protocol.HTTPRequest) (*http.Request, []string, error) {
 	if err := setting.CheckOnline(r.settings()); err != nil {
 		return nil, nil, err
 	}
-	server, err := r.server(name, true)
+	server, err := r.server(request.To, true)
 	if err != nil {
 		return nil, nil, err
 	}

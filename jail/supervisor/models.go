@@ -2,32 +2,54 @@ package supervisor
 
 import (
 	"context"
+	"maps"
 	"os"
+	"slices"
 
-	"nullray/jail/gateway"
+	"nullray/jail/supervisor/gateway"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
 )
 
 // openGateway picks the provider and lets the agent reach it.
 func (r *run) openGateway() {
-	r.gateway = gateway.New()
-	r.providers = gateway.NewProviders(r.gateway, r.settings(), os.Environ())
-	note := r.providers.Choose(context.Background())
-	if note != "" {
-		notice(note)
+	settings := r.settings()
+	if r.is(diagnosing) { // the doctor lists the settings as the user gave them
+		copied := *settings
+		copied.Values = maps.Clone(settings.Values)
+		settings = &copied
 	}
-	r.gateway.AddModels(r.providers.Find)
+	r.gateway, r.providers = gateway.New(), gateway.NewProviders(settings, os.Environ())
+	r.noteProvider(r.providers.Choose())
+	r.start.FindLocal = setting.ProviderID.In(settings) == "" && setting.LocalProbe.In(settings)
 }
 
-func (r *run) setUpProvider(ctx context.Context, _ wire.None) (setting.ModelRef, error) {
-	return r.providers.SetUp(ctx, r.lendTerminal)
+func (r *run) foundProvider(_ context.Context, ref setting.ModelRef) (wire.None, error) {
+	r.providers.Found(ref)
+	r.noteProvider("found a local " + ref.Provider + " server; NULLRAY_LOCAL_PROBE=0 turns this off")
+	return wire.None{}, nil
 }
 
-// diagnoseModel is the doctor's word on the model, within a run or without one.
-func (r *run) diagnoseModel(ctx context.Context) []string {
-	if r.providers != nil {
-		return r.providers.Report()
+// noteProvider says where the provider came from. The doctor says it in its report.
+func (r *run) noteProvider(line string) {
+	switch {
+	case line == "":
+	case r.is(diagnosing):
+		r.providerNote.Store(&line)
+	default:
+		notice(line)
 	}
-	return gateway.Diagnose(ctx, r.settings(), os.Environ())
+}
+
+func (r *run) diagnoseModel() []string {
+	if note := r.providerNote.Load(); note != nil {
+		return slices.Insert(r.providers.Report(), 1, *note)
+	}
+	return r.providers.Report()
+}
+
+func (r *run) setup() gateway.Setup {
+	return gateway.Setup{Providers: r.providers, Prompt: func(ctx context.Context, talk func(context.Context, gateway.User) error) error {
+		return r.prompt(ctx, func(ctx context.Context, user *dialog) error { return talk(ctx, user) })
+	}}
 }

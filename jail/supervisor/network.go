@@ -15,7 +15,8 @@ import (
 
 	"nullray/jail/audit"
 	"nullray/jail/cell"
-	"nullray/jail/egress"
+	"nullray/jail/protocol"
+	"nullray/jail/supervisor/egress"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/profiles/setting"
@@ -27,9 +28,10 @@ const rescan = time.Second
 
 // network is which hosts the cells may reach, and the ports that are open to and from them.
 type network struct {
-	gate     *egress.Gate // of the cells that run the user's commands
-	readGate *egress.Gate // of the read-only one
-	project  egress.Project
+	firewall     *egress.Firewall // of the cells that run the user's commands
+	readFirewall *egress.Firewall // of the read-only one
+	pages        *egress.Proxy    // of fetch_url
+	project      egress.Project
 
 	state     sync.Mutex // for what follows
 	hosts     []setting.HostGrant
@@ -44,22 +46,23 @@ func (r *run) openNetwork() (err error) {
 		notice(setting.Hosts.Name + " grants nothing while " + setting.Net.Name + " is off")
 	}
 	r.project, r.published = egress.ProjectOf(settings.Dirs, r.workspace), map[uint16]uint16{}
-	r.gate = r.newGate(mode, r.standingHosts)
-	r.readGate = r.newGate(mode, func() []setting.HostGrant { return usableReadOnly(r.standingHosts()) })
+	r.firewall = r.newFirewall(mode, r.standingHosts)
+	r.readFirewall = r.newFirewall(mode, func() []setting.HostGrant { return usableReadOnly(r.standingHosts()) })
 	if r.canAsk() {
-		r.gate.Ask = r.askAboutHost
+		r.firewall.Ask = r.askAboutHost
 	}
 	if r.is(execution) {
-		r.gate.Denied = func(denial egress.Denial) { notice("denied " + denial.Host + ": " + denial.Why) }
+		r.firewall.Denied = func(denial protocol.Denial) { notice("denied " + denial.Host + ": " + denial.Why) }
 	} else {
-		r.gate.Bell, err = egress.NewBell()
+		r.firewall.Bell, err = egress.NewBell()
 	}
-	r.readGate.Ask, r.readGate.Denied, r.readGate.Bell = r.gate.Ask, r.gate.Denied, r.gate.Bell
+	r.readFirewall.Ask, r.readFirewall.Denied, r.readFirewall.Bell = r.firewall.Ask, r.firewall.Denied, r.firewall.Bell
+	r.pages = &egress.Proxy{Firewall: r.firewall, Start: r.jails.startProxy}
 	return errors.Join(err, r.loadHosts())
 }
 
-func (r *run) newGate(net setting.NetMode, standing func() []setting.HostGrant) *egress.Gate {
-	return &egress.Gate{Net: net, Standing: standing, Record: r.log.Record, Upstream: egress.UserProxy(r.settings().Var), Reserved: r.isOwnPort}
+func (r *run) newFirewall(net setting.NetMode, standing func() []setting.HostGrant) *egress.Firewall {
+	return &egress.Firewall{Net: net, Standing: standing, Record: r.log.Record, Upstream: egress.UserProxy(r.settings().Var), Reserved: r.isOwnPort}
 }
 
 func (r *run) loadHosts() error {
@@ -84,28 +87,28 @@ func usableReadOnly(hosts []setting.HostGrant) []setting.HostGrant {
 	})
 }
 
-func (r *run) gateFor(c *liveCell) *egress.Gate {
+func (r *run) firewallFor(c *liveCell) *egress.Firewall {
 	switch c.Spec.Kind {
 	case cell.Edit, cell.Worktree:
-		return r.gate
+		return r.firewall
 	case cell.ReadOnly:
-		return r.readGate
+		return r.readFirewall
 	}
 	// Any other cell, such as an MCP server's, has the hosts of its own policy alone.
 	own, _ := setting.ParseHostGrants(c.Policy.Hosts, "policy of the "+string(c.Spec.Kind)+" cell") // a bad list grants nothing
 	mode := setting.NetAsk
-	if r.gate.Net == setting.NetOff {
+	if r.firewall.Net == setting.NetOff {
 		mode = setting.NetOff
 	}
-	gate := r.newGate(mode, func() []setting.HostGrant { return own })
-	gate.Fix = "this cell has only the hosts of its own entry"
-	return gate
+	firewall := r.newFirewall(mode, func() []setting.HostGrant { return own })
+	firewall.Fix = "this cell has only the hosts of its own entry"
+	return firewall
 }
 
 // connect gives a new cell its proxy and its ports.
 func (r *run) connect(c *liveCell) {
-	gate, listener := r.gateFor(c), c.proxy
-	r.recordPolicy(c, gate)
+	firewall, listener := r.firewallFor(c), c.proxy
+	r.recordPolicy(c, firewall)
 	if listener == nil {
 		return
 	}
@@ -113,13 +116,17 @@ func (r *run) connect(c *liveCell) {
 		listener = egress.OnlyFor(os.Geteuid(), listener)
 	}
 	life, end := context.WithCancel(context.Background())
-	connected := &connectedCell{liveCell: c, gate: gate, life: life, reached: map[uint16]bool{}}
+	connected := &connectedCell{liveCell: c, firewall: firewall, life: life, reached: map[uint16]bool{}}
 	r.state.Lock()
 	r.cells = append(r.cells, connected)
 	r.state.Unlock()
-	go gate.Serve(life, listener)
+	proxy := &egress.Proxy{Firewall: firewall, Start: r.jails.startProxy}
+	go proxy.Serve(life, listener)
 	r.openPorts(connected)
-	go func() { r.tend(connected); end() }()
+	go func() {
+		r.tend(connected)
+		end()
+	}()
 }
 
 // tend opens ports as they come to be granted, until the cell has gone.
@@ -140,8 +147,8 @@ func (r *run) tend(connected *connectedCell) {
 // connectedCell is a cell that has a proxy.
 type connectedCell struct {
 	*liveCell
-	gate *egress.Gate
-	life context.Context
+	firewall *egress.Firewall
+	life     context.Context
 
 	mu      sync.Mutex
 	reached map[uint16]bool // the host's ports that the cell has been given
@@ -157,7 +164,7 @@ func (r *run) openCells() []*connectedCell {
 func (r *run) openPorts(c *connectedCell) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for port, origin := range c.gate.LoopbackPorts() {
+	for port, origin := range c.firewall.LoopbackPorts() {
 		if c.reached[port] {
 			continue
 		}
@@ -170,7 +177,7 @@ func (r *run) openPorts(c *connectedCell) {
 		to := setting.Host{Name: setting.Localhost, Port: port}
 		r.log.Record(audit.Event{Kind: audit.Host, Outcome: audit.Allowed, Subject: to.String(), By: origin, Detail: "opened to plain TCP"})
 		if listener != nil {
-			go egress.Relay(c.life, listener, func(ctx context.Context) (net.Conn, error) { return c.gate.Dial(ctx, to) })
+			go egress.Relay(c.life, listener, func(ctx context.Context) (net.Conn, error) { return c.firewall.Dial(ctx, protocol.Outbound{To: to}) })
 		}
 	}
 }
@@ -188,12 +195,12 @@ func (r *run) isOwnPort(port uint16) bool {
 
 func (r *run) giveBell(_ context.Context, _ wire.None, given wire.Files) (wire.None, wire.Files, error) {
 	given.Close()
-	bell, err := r.gate.Bell.Copy()
+	bell, err := r.firewall.Bell.Copy()
 	return wire.None{}, wire.Files{bell}, err
 }
 
-func (r *run) endCommand(context.Context, wire.None) ([]egress.Denial, error) {
-	return slices.Concat(r.gate.EndCommand(), r.readGate.EndCommand()), nil
+func (r *run) endCommand(context.Context, wire.None) ([]protocol.Denial, error) {
+	return slices.Concat(r.firewall.EndCommand(), r.readFirewall.EndCommand()), nil
 }
 
 func (r *run) askAboutHost(ctx context.Context, to setting.Host, note string) (egress.Answer, error) {
@@ -231,9 +238,10 @@ func (r *run) publish(port uint16) (uint16, error) {
 	}
 	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
 	if err != nil {
-		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
-			return 0, err
-		}
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return 0, err
 	}
 	r.published[port] = egress.PortOf(listener.Addr())
 	go egress.Relay(context.Background(), listener, func(ctx context.Context) (net.Conn, error) {

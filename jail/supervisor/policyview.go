@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"nullray/jail/audit"
-	"nullray/jail/egress"
 	"nullray/jail/protocol"
+	"nullray/jail/supervisor/egress"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/profiles/setting"
@@ -48,10 +48,10 @@ func (r *run) summary(net setting.NetMode) string {
 	return fmt.Sprintf("sandbox %s (%s), network %s, elevation %s", r.jails.plan.Level, r.jails.plan.Method, net, setting.Elevate.In(r.settings()))
 }
 
-func (r *run) recordPolicy(c *liveCell, gate *egress.Gate) {
+func (r *run) recordPolicy(c *liveCell, firewall *egress.Firewall) {
 	event := audit.Event{
-		Kind: audit.Policy, Subject: strings.TrimSpace(fmt.Sprintf("%s cell %s", c.Spec.Kind, c.Spec.Name)) + ": " + r.summary(gate.Net),
-		Grants: describePolicy(c.Policy, gate.Standing()),
+		Kind: audit.Policy, Subject: strings.TrimSpace(fmt.Sprintf("%s cell %s", c.Spec.Kind, c.Spec.Name)) + ": " + r.summary(firewall.Net),
+		Grants: describePolicy(c.Policy, firewall.Standing()),
 	}
 	if len(r.gaps) > 0 {
 		event.Detail = "not kept: " + sandbox.Describe(r.gaps)
@@ -72,7 +72,7 @@ func (r *run) showPolicy(context.Context, wire.None) (protocol.PolicyView, error
 	}
 	r.state.Unlock()
 	others = append(others, describePlan(r.promises(r.settings()))...)
-	return protocol.PolicyView{Summary: r.summary(r.gate.Net), Grants: grants, Others: others}, err
+	return protocol.PolicyView{Summary: r.summary(r.firewall.Net), Grants: grants, Others: others}, err
 }
 
 // policyLines describes the edit cell under the settings.

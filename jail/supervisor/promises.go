@@ -3,7 +3,7 @@ package supervisor
 import (
 	"slices"
 
-	"nullray/jail/egress"
+	"nullray/jail/supervisor/egress"
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
@@ -36,10 +36,10 @@ func (r *run) mayWrite() bool {
 }
 
 func (r *run) answeredHosts() (grants []setting.HostGrant) {
-	if r.gate == nil {
+	if r.firewall == nil {
 		return nil
 	}
-	for _, host := range slices.Concat(r.gate.Answered(), r.readGate.Answered()) {
+	for _, host := range slices.Concat(r.firewall.Answered(), r.readFirewall.Answered()) {
 		grants = append(grants, setting.HostGrant{Host: host, Origin: answerOrigin})
 	}
 	return grants

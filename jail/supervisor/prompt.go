@@ -67,7 +67,8 @@ func (d *dialog) readLines() {
 
 func (d *dialog) say(text string) { _, _ = io.WriteString(d.terminal, safetext.Escape(text)) }
 
-func (d *dialog) ask(ctx context.Context, prompt string) ([]byte, error) {
+// Ask reads a line.
+func (d *dialog) Ask(ctx context.Context, prompt string) ([]byte, error) {
 	if len(d.lines) > 0 {
 		<-d.lines // typed before the question
 	}
@@ -84,7 +85,7 @@ func (d *dialog) ask(ctx context.Context, prompt string) ([]byte, error) {
 // askYesNo takes anything but a yes, and the end of ctx, as no.
 func (r *run) askYesNo(ctx context.Context, question string) (yes bool, err error) {
 	err = r.prompt(ctx, func(ctx context.Context, user *dialog) error {
-		line, _ := user.ask(ctx, question+" [y/N] ")
+		line, _ := user.Ask(ctx, question+" [y/N] ")
 		yes = option{word: answerYes}.isChosenBy(line)
 		return nil
 	})
@@ -104,7 +105,7 @@ func (d *dialog) Password(ctx context.Context, prompt string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _, _ = changeModes(d.terminal, unix.TCSETS, func(modes *unix.Termios) { *modes = echoing }) }()
-	return d.ask(ctx, prompt)
+	return d.Ask(ctx, prompt)
 }
 
 // option is an answer: its first letter or its word chooses it.
@@ -130,7 +131,7 @@ func (d *dialog) choose(ctx context.Context, question string, options ...option)
 		question += "  [" + o.word[:1] + "] " + o.meaning
 	}
 	for {
-		line, err := d.ask(ctx, question+": ")
+		line, err := d.Ask(ctx, question+": ")
 		if len(bytes.TrimSpace(line)) == 0 {
 			return answerNo, err
 		}

@@ -129,7 +129,7 @@ func (j *jails) killOrphans() {
 		found = false
 		for _, pid := range procs.Children(self) {
 			known := j.agent != nil && j.agent.Pid == pid || slices.ContainsFunc(j.cells, func(c *liveCell) bool { return c.process.Pid == pid })
-			if known || procs.Field(pid, "status", "Seccomp_filters") == filters {
+			if known || j.proxies[pid] != nil || procs.Field(pid, "status", "Seccomp_filters") == filters {
 				continue
 			}
 			_ = unix.Kill(pid, unix.SIGSTOP)

@@ -3,11 +3,7 @@ package supervisor
 import (
 	"context"
 
-	"nullray/jail/audit"
-	"nullray/jail/forge"
-	"nullray/jail/gateway"
 	"nullray/jail/protocol"
-	"nullray/jail/trust"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
 )
@@ -66,17 +62,20 @@ func (r *run) requests() []request {
 
 		{protocol.StartCell.ByFiles(r.startCell), conversation | selfTest},
 		{protocol.PostMortem.By(r.jails.postMortem), conversation | selfTest},
-		{audit.Report.By(r.log.Report), conversation},
+		{protocol.Report.By(r.log.Report), conversation},
 
-		{gateway.Describe.By(r.gateway.Describe), conversation | listing},
-		{gateway.Forward.ByFiles(r.gateway.Forward), conversation | listing},
-		{gateway.Setup.By(r.setUpProvider), conversation},
+		{protocol.DescribeProvider.By(r.providers.Describe), conversation | listing},
+		{protocol.ForwardToProvider.ByFiles(r.gateway.Along(r.providers.Route)), conversation | listing | diagnosing},
+		{protocol.FoundProvider.By(r.foundProvider), conversation | listing | diagnosing},
+		{protocol.AskEndpoint.By(r.setup().AskEndpoint), repl},
+		{protocol.AskModel.By(r.setup().AskModel), repl},
+		{protocol.EndSetup.By(r.setup().End), repl},
 
-		{trust.ReadFile.By(r.readProjectFile), ownProject},
-		{trust.ReviewFiles.By(r.reviewTrust), ownProject},
-		{trust.RevokeAll.By(r.revokeTrust), ownProject},
-		{trust.ReadFile.By(readNoProjectFile), hunt},
-		{trust.ReviewFiles.By(refuseTrust), hunt},
+		{protocol.ReadProjectFile.By(r.readProjectFile), ownProject},
+		{protocol.ReviewTrust.By(r.reviewTrust), ownProject},
+		{protocol.RevokeTrust.By(r.revokeTrust), ownProject},
+		{protocol.ReadProjectFile.By(readNoProjectFile), hunt},
+		{protocol.ReviewTrust.By(refuseTrust), hunt},
 
 		{protocol.Elevate.By(r.elevate), ownProject},
 		{protocol.ListTickets.By(r.listTickets), ownProject},
@@ -94,12 +93,15 @@ func (r *run) requests() []request {
 		{protocol.ListServers.By(r.listServers), ownProject},
 		{protocol.ListBackends.By(r.listBackends), ownProject},
 		{protocol.AllowPage.By(r.allowPage), ownProject},
+		{protocol.ForwardToServer.ByFiles(r.gateway.Along(r.routeToServer)), ownProject},
+		{protocol.ForwardToBackend.ByFiles(r.gateway.Along(r.routeToBackend)), ownProject},
+		{protocol.FetchPage.ByFiles(r.fetchPage), ownProject},
 
-		{forge.Names.By(r.forge.Names), pushing},
-		{forge.Push.By(r.forge.Push), pushing},
-		{forge.Fetch.ByFiles(r.forge.Fetch), pushing},
-		{forge.OpenPull.By(r.forge.OpenPull), pushing},
-		{forge.Read.By(r.forge.Read), pushing},
+		{protocol.ListRemotes.By(r.forge.Names), pushing},
+		{protocol.Push.By(r.forge.Push), pushing},
+		{protocol.Fetch.ByFiles(r.forge.Fetch), pushing},
+		{protocol.OpenPull.By(r.forge.OpenPull), pushing},
+		{protocol.ReadForge.By(r.forge.Read), pushing},
 
 		{protocol.SetModes.By(r.setModes), repl},
 		{protocol.Suspend.By(r.suspend), repl},

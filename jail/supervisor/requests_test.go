@@ -115,7 +115,7 @@ func TestAPanicInAHandlerLeavesADump(t *testing.T) {
 		}
 	}()
 	const emptyString = "\xa0"
-	_, _, _ = r.allowedRequests()["gateway.describe"](t.Context(), []byte(emptyString), nil)
+	_, _, _ = r.allowedRequests()[string(protocol.DescribeProvider)](t.Context(), []byte(emptyString), nil)
 }
 
 func TestMalformedGrantsAreRefused(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"sync/atomic"
 
 	"nullray/elevate"
-	"nullray/jail/audit"
-	"nullray/jail/forge"
-	"nullray/jail/gateway"
 	"nullray/jail/protocol"
+	"nullray/jail/supervisor/auditlog"
+	"nullray/jail/supervisor/forge"
+	"nullray/jail/supervisor/gateway"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/profiles/extensions"
@@ -18,21 +18,22 @@ import (
 
 // run is one run of the supervisor.
 type run struct {
-	kinds     runKinds
-	workspace string
-	jails     *jails
-	notices   notices
-	gaps      []sandbox.Gap  // the promises that were found not to hold when it began
-	start     protocol.Start // what the agent will be told
-	greeted   atomic.Bool
-	modes     atomic.Pointer[protocol.Modes] // as the REPL has set them
-	toAgent   atomic.Pointer[wire.Conn]
+	kinds        runKinds
+	workspace    string
+	jails        *jails
+	notices      notices
+	gaps         []sandbox.Gap  // the promises that were found not to hold when it began
+	start        protocol.Start // what the agent will be told
+	greeted      atomic.Bool
+	modes        atomic.Pointer[protocol.Modes] // as the REPL has set them
+	toAgent      atomic.Pointer[wire.Conn]
+	providerNote atomic.Pointer[string] // for the doctor
 
 	// A run that needs them has these before its agent or its command starts.
-	gateway   *gateway.Gateway
+	gateway   gateway.Gateway
 	providers *gateway.Providers
 	forge     *forge.Server
-	log       *audit.Log
+	log       *auditlog.Log
 	broker    *elevate.Broker
 	writables *elevate.Record // tells the tickets what the cells may change
 	test      protocol.Test
@@ -70,7 +71,7 @@ func newRun(settings *setting.Settings, kinds runKinds) (*run, error) {
 // openAccess readies the audit log, the hosts and the tickets, for a run whose cells have the user's grants.
 func (r *run) openAccess() error {
 	settings := r.settings()
-	r.log = audit.Open(settings, r.workspace, func(err error) { r.notices.add(err.Error()) })
+	r.log = auditlog.Open(settings, r.workspace, func(err error) { r.notices.add(err.Error()) })
 	r.writables = r.tickets().NewRecord()
 	opened, err := opsInForce(settings)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"nullray/elevate"
 	"nullray/jail/audit"
+	"nullray/jail/supervisor/auditlog"
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
@@ -124,7 +125,7 @@ func listTickets(store elevate.Store, workspace string) (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
-func revokeTicket(store elevate.Store, log *audit.Log, id string) (string, error) {
+func revokeTicket(store elevate.Store, log *auditlog.Log, id string) (string, error) {
 	ticket, err := store.Revoke(id)
 	if err != nil {
 		return "", err

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"nullray/jail/audit"
-	"nullray/jail/trust"
+	"nullray/jail/protocol"
+	"nullray/jail/supervisor/auditlog"
+	"nullray/jail/supervisor/trust"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/profiles/setting"
@@ -21,15 +23,15 @@ func trustStore(settings *setting.Settings, workspace string) trust.Store {
 	}}
 }
 
-func (r *run) readProjectFile(_ context.Context, name string) (trust.File, error) {
+func (r *run) readProjectFile(_ context.Context, name string) (protocol.ProjectFile, error) {
 	return trustStore(r.settings(), r.workspace).Read(name)
 }
 
 // reviewTrust puts the files before the user: the agent can ask for trust, but not give it.
-func (r *run) reviewTrust(ctx context.Context, _ wire.None) ([]trust.File, error) {
+func (r *run) reviewTrust(ctx context.Context, _ wire.None) ([]protocol.ProjectFile, error) {
 	store := trustStore(r.settings(), r.workspace)
 	files, err := store.Present()
-	if err != nil || !slices.ContainsFunc(files, func(f trust.File) bool { return f.State != trust.Trusted }) {
+	if err != nil || !slices.ContainsFunc(files, func(f protocol.ProjectFile) bool { return f.State != protocol.Trusted }) {
 		return files, err
 	}
 	if !r.is(repl) {
@@ -50,16 +52,16 @@ func (r *run) revokeTrust(context.Context, wire.None) (wire.None, error) {
 }
 
 // readNoProjectFile answers as if the project had none. Not even its deny rules count: in a hunt they would hide code.
-func readNoProjectFile(_ context.Context, name string) (trust.File, error) {
-	return trust.File{Name: name}, nil
+func readNoProjectFile(_ context.Context, name string) (protocol.ProjectFile, error) {
+	return protocol.ProjectFile{Name: name}, nil
 }
 
-func refuseTrust(context.Context, wire.None) ([]trust.File, error) {
+func refuseTrust(context.Context, wire.None) ([]protocol.ProjectFile, error) {
 	return nil, errors.New("a hunt trusts nothing in the repository")
 }
 
-func openAudit(settings *setting.Settings, workspace string) *audit.Log {
-	return audit.Open(settings, workspace, func(err error) { notice(err.Error()) })
+func openAudit(settings *setting.Settings, workspace string) *auditlog.Log {
+	return auditlog.Open(settings, workspace, func(err error) { notice(err.Error()) })
 }
 
 const trustUsage = "usage: nullray trust [--revoke] [--workspace DIR]"
@@ -87,7 +89,7 @@ func runTrust(args, environ []string) error {
 	}
 	err = store.Revoke()
 	if err == nil {
-		fmt.Println(trust.Revoked)
+		fmt.Println(protocol.TrustRevoked)
 	}
 	return err
 }
@@ -98,14 +100,14 @@ func grantTrust(store trust.Store) error {
 		return err
 	}
 	if len(files) == 0 {
-		fmt.Println(trust.NothingToTrust)
+		fmt.Println(protocol.NothingToTrust)
 		return nil
 	}
 	if err := store.Grant(files); err != nil {
 		return err
 	}
 	for i := range files {
-		files[i].State = trust.Trusted
+		files[i].State = protocol.Trusted
 	}
 	fmt.Print(trust.Listing(files))
 	return nil

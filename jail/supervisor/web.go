@@ -10,10 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/jail/egress"
-	"nullray/jail/gateway"
 	"nullray/jail/protocol"
-	"nullray/jail/trust"
 	"nullray/jail/wire"
 	"nullray/profiles/extensions"
 	"nullray/profiles/setting"
@@ -24,7 +21,7 @@ func (r *run) backends() (extensions.Backends, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return all, r.readPair(trust.Search, true, all.Add), nil
+	return all, r.readPair(protocol.ProjectSearch, true, all.Add), nil
 }
 
 func (r *run) listBackends(context.Context, wire.None) (list protocol.Backends, err error) {
@@ -50,14 +47,14 @@ func (r *run) listBackends(context.Context, wire.None) (list protocol.Backends, 
 	return list, err
 }
 
-func (r *run) routeToBackend(id string, request gateway.Request) (*http.Request, []string, error) {
+func (r *run) routeToBackend(request protocol.HTTPRequest) (*http.Request, []string, error) {
 	if err := setting.CheckOnline(r.settings()); err != nil {
 		return nil, nil, err
 	}
 	all, _, err := r.backends()
-	backend, known := all[id]
+	backend, known := all[request.To]
 	if err != nil || !known {
-		return nil, nil, fmt.Errorf("there is no backend %q", id)
+		return nil, nil, fmt.Errorf("there is no backend %q", request.To)
 	}
 	query, err := wire.Decode[extensions.Query](request.Body)
 	err = errors.Join(err, backend.Fault(r.settings()))
@@ -78,22 +75,17 @@ func (r *run) allowPage(ctx context.Context, address string) (none wire.None, er
 	if err != nil || !extensions.IsWebURL(page) || page.User != nil || strings.Contains(address, `\`) {
 		return none, fmt.Errorf("%.200q is not a plain http or https URL", address)
 	}
-	to, err := egress.DestinationOf(page)
+	to, err := protocol.DestinationOf(page)
 	if err != nil {
 		return none, err
 	}
-	return none, r.gate.Check(ctx, to)
+	return none, r.firewall.Check(ctx, to)
 }
 
-// routeToPage adds no key. Its transport reaches only the granted hosts.
-func routeToPage(address string, _ gateway.Request) (*http.Request, []string, error) {
-	request, err := http.NewRequest(http.MethodGet, address, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	request.Header = http.Header{
-		"User-Agent": {"nullray/" + protocol.Version}, "Accept-Encoding": {"gzip"},
-		"Accept": {"text/markdown, text/html;q=0.9, text/*;q=0.8, */*;q=0.5"},
-	}
-	return request, nil, nil
+// fetchPage passes the call on to a proxy, which reaches only the granted hosts and reads what they send.
+func (r *run) fetchPage(ctx context.Context, page protocol.HTTPRequest, pipe wire.Files) (protocol.Failure, wire.Files, error) {
+	defer pipe.Close()
+	failure, unasked, err := protocol.FetchPage.CallFiles(ctx, r.pages, page, pipe)
+	unasked.Close()
+	return failure, nil, err
 }

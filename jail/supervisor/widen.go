@@ -88,7 +88,7 @@ func (r *run) forgetHost(_ context.Context, host setting.Host) (protocol.Change,
 		return protocol.Change{}, err
 	}
 	left := r.stillGranted(host)
-	answered, answeredReadOnly := r.gate.Forget(host), r.readGate.Forget(host)
+	answered, answeredReadOnly := r.firewall.Forget(host), r.readFirewall.Forget(host)
 	if !answered && !answeredReadOnly && len(r.standingHosts()) == before {
 		if left != "" {
 			return protocol.Change{}, fmt.Errorf("nothing was forgotten: commands can reach %s", left)
@@ -117,7 +117,7 @@ func (r *run) stillGranted(host setting.Host) string {
 			left = append(left, fmt.Sprintf("%s (%s)", grant.Host, grant.Origin))
 		}
 	}
-	if mode := r.gate.Net; mode == setting.NetFull || mode == setting.NetLocal && host.Name == setting.Localhost {
+	if mode := r.firewall.Net; mode == setting.NetFull || mode == setting.NetLocal && host.Name == setting.Localhost {
 		left = append(left, fmt.Sprintf("%s (%s=%s)", host, setting.Net.Name, mode))
 	}
 	return strings.Join(left, ", ")

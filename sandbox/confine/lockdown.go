@@ -18,6 +18,19 @@ import (
 
 // Agent locks the agent process down: its few files, no exec, no sockets.
 func Agent(policy sandbox.Policy, host sandbox.Host) error {
+	return lockProcess(policy, host, filter.Agent)
+}
+
+// Proxy locks a proxy process down: no file, no exec, no sockets but those that it is handed.
+func Proxy() error {
+	host := restrict.ProbeHost()
+	if !host.Seccomp {
+		return nil // nothing is confined on such a host, and the user has been told
+	}
+	return lockProcess(sandbox.Policy{}, host, filter.Proxy)
+}
+
+func lockProcess(policy sandbox.Policy, host sandbox.Host, calls filter.Name) error {
 	rules := restrict.NewRuleset(host.LandlockABI, restrict.Everything, restrict.Everything, 0)
 	defer rules.Close()
 	rules.AllowAll(restrict.Carve(&policy))
@@ -26,7 +39,7 @@ func Agent(policy sandbox.Policy, host sandbox.Host) error {
 		func() error { return ll.AllThreadsPrctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) },
 		rules.OnProcess,
 		restrict.DropOnProcess,
-		func() error { return filter.OnProcess(filter.Agent) })
+		func() error { return filter.OnProcess(calls) })
 }
 
 // LockDown builds the cell around this process. record, of hidden files, may be nil.

@@ -21,10 +21,11 @@ import (
 // Name is one of the filters.
 type Name string
 
-// Agent and Server are allow-lists for a whole process. The others narrow Server
+// Agent, Proxy and Server are allow-lists for a whole process. The others narrow Server
 // for one thread and the commands that it starts.
 const (
 	Agent      Name = "agent"
+	Proxy      Name = "proxy"
 	Server     Name = "server"
 	Namespaced Name = "namespaced"
 	// NamespacedRemovals also sends the mediator each removal of a name.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"nullray/jail/audit"
+	"nullray/jail/supervisor/auditlog"
 	"nullray/profiles/setting"
 )
 
@@ -64,7 +65,7 @@ func download(cmd *exec.Cmd) time.Duration {
 // auditCost waits for each record, which a step never does.
 func auditCost(b *bench) {
 	const records = 500
-	log := audit.Open(&setting.Settings{Dirs: setting.Dirs{State: b.home}}, b.workspace, func(error) {})
+	log := auditlog.Open(&setting.Settings{Dirs: setting.Dirs{State: b.home}}, b.workspace, func(error) {})
 	times := medians(5, func() time.Duration {
 		began := time.Now()
 		for range records {

@@ -5,7 +5,8 @@ import (
 	"testing"
 
 	"nullray/agent/model"
-	"nullray/jail/gateway"
+	"nullray/jail/protocol"
+	"nullray/jail/supervisor/gateway"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
 )
@@ -17,15 +18,27 @@ func NewClient(t testing.TB, env ...string) *model.Client {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g, requests := gateway.New(), wire.Mux{}
-	gateway.Forward.HandleFiles(requests, g.Forward)
-	gateway.Describe.Handle(requests, g.Describe)
-	g.AddModels(gateway.NewProviders(g, settings, env).Find)
-	conn, err := gateway.Loopback(requests)
+	conn := connect(t, settings, env)
+	public := settings.Public()
+	return model.NewClient(conn, func() *setting.Settings { return public })
+}
+
+// connect gives the agent's end of a connection to a gateway.
+func connect(t testing.TB, settings *setting.Settings, env []string) *wire.Conn {
+	known, requests := gateway.NewProviders(settings, env), wire.Mux{}
+	protocol.ForwardToProvider.HandleFiles(requests, gateway.New().Along(known.Route))
+	protocol.DescribeProvider.Handle(requests, known.Describe)
+	near, far, err := wire.Pair()
+	if err == nil {
+		_, err = wire.Open(far, requests)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn, err := wire.Open(near, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(conn.Close)
-	public := settings.Public()
-	return model.NewClient(conn, func() *setting.Settings { return public })
+	return conn
 }

@@ -5,14 +5,15 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync"
 	"testing"
 
 	"nullray/agent/model"
-	"nullray/jail/gateway"
+	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/profiles/providers"
+	"nullray/profiles/setting"
 	"nullray/tests/scripted"
 )
 
@@ -85,30 +86,24 @@ func TestTheAgentChoosesNeitherHostNorPathNorHeader(t *testing.T) {
 		_, _ = io.WriteString(w, r.URL.Path+r.Header.Get("X-Upstream"))
 	}))
 	defer server.Close()
-	g, requests := gateway.New(), wire.Mux{}
-	gateway.Forward.HandleFiles(requests, g.Forward)
-	gateway.Describe.Handle(requests, g.Describe)
-	g.AddModels(func(string) (providers.Endpoint, error) {
-		return providers.Endpoint{Base: server.URL, Key: scripted.Key}, nil
-	})
-	conn, err := gateway.Loopback(requests)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	client := http.Client{Transport: gateway.Transport{Supervisor: conn, Backend: "model:any"}}
+	env := []string{"NULLRAY_PROVIDER=openai-compat", "NULLRAY_BASE_URL=" + server.URL, "NULLRAY_API_KEY=" + scripted.Key}
+	settings, err := setting.Load(nil, env)
+	equal(t, err, nil)
+	conn := connect(t, settings, env)
 	get := func(path string) string {
-		request, _ := http.NewRequest(http.MethodGet, "http://elsewhere.invalid"+path, nil)
-		request.Header.Set("X-Upstream", "elsewhere")
-		response, err := client.Do(request)
+		source, sink, err := os.Pipe()
+		equal(t, err, nil)
+		defer source.Close()
+		request := protocol.HTTPRequest{To: "openai-compat", Method: http.MethodGet, Path: path, Header: http.Header{"X-Upstream": {"elsewhere"}}}
+		_, _, err = protocol.ForwardToProvider.CallFiles(t.Context(), conn, request, wire.Files{sink})
+		_ = sink.Close()
 		if err != nil {
 			return err.Error()
 		}
-		defer response.Body.Close()
-		body, _ := io.ReadAll(response.Body)
-		return string(body) + strings.Join(response.Header["Set-Cookie"], "")
+		answer, _ := io.ReadAll(source)
+		return string(answer)
 	}
-	equal(t, get("/models"), "/v1/models")
+	equal(t, get("/models"), `{"Status":200,"Header":{"Content-Type":["text/plain; charset=utf-8"]}}`+"\n/v1/models")
 	for _, path := range []string{"/files", "/models/../files", "/models?x=1", "/props", "/chat/completions"} {
 		contains(t, get(path), "does not forward")
 	}

@@ -17,18 +17,15 @@ func TestFirstRunWalksThroughSetUp(t *testing.T) {
 	envFile := filepath.Join(home.Dir, ".config/nullray/env")
 	home.Write(envFile, "# mine\r\nNULLRAY_THEME=moss\r\nNULLRAY_API_KEY=older-key\r\n")
 	term := terminal.Start(t, home.Command())
-	answer := func(question, text string) { term.Expect(question); term.Line(text) }
-
-	answer("Provider:", "openai-compat")
-	answer("Endpoint:", "no address")
-	term.Expect("is not a URL")
-	answer("Endpoint:", server.URL)
-	answer("API key", "sk-mistyped")
-	term.Expect("401 Unauthorized")
-	answer("Endpoint:", server.URL)
-	answer("API key", scripted.Key)
-	answer("Model [scripted]:", "")
-	term.Expect("Stored in")
+	term.Expect("Provider:")
+	for _, step := range [][2]string{
+		{"openai-compat", "Endpoint:"}, {"no address", "Endpoint:"}, {server.URL, "API key"}, {"sk-mistyped", "Endpoint:"},
+		{server.URL, "API key"}, {scripted.Key, "Model [scripted]:"},
+	} {
+		term.Press(step[0]+terminal.Enter, step[1])
+	}
+	term.Press(terminal.Enter, "Stored in")
+	contains(t, term.Text(), "is not a URL", "401 Unauthorized", "Its models (2) include scripted")
 	term.Idle()
 	term.Line("hello")
 	term.Expect("first answer")

@@ -2,13 +2,16 @@ package access
 
 import (
 	"context"
+	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
-	"nullray/jail/egress"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 )
@@ -16,22 +19,22 @@ import (
 // Denials tells the model and the user which hosts the proxy has refused. Few programs pass its own words on.
 type Denials struct {
 	app    *app.App
-	bell   func() egress.Bell
+	bell   func() *os.File
 	called atomic.Bool
 }
 
 // NewDenials asks the supervisor nothing yet.
 func NewDenials(a *app.App) *Denials {
-	return &Denials{app: a, bell: sync.OnceValue(func() (bell egress.Bell) {
+	return &Denials{app: a, bell: sync.OnceValue(func() *os.File {
 		if _, files, _ := protocol.Bell.CallFiles(context.Background(), a.Supervisor, wire.None{}, nil); len(files) > 0 {
-			bell.File = files[0]
+			return files[0]
 		}
-		return bell
+		return nil
 	})}
 }
 
-func (d *Denials) collect(ctx context.Context) []egress.Denial {
-	if !d.bell().Rang() {
+func (d *Denials) collect(ctx context.Context) []protocol.Denial {
+	if !rang(d.bell()) {
 		return nil
 	}
 	denials, _ := protocol.EndCommand.Call(context.WithoutCancel(ctx), d.app.Supervisor, wire.None{})
@@ -61,4 +64,13 @@ func (d *Denials) AroundTurn(ctx context.Context, prompt string, next app.TurnFu
 		}
 	}
 	return outcome
+}
+
+// rang reports whether the bell, an eventfd, has rung since the last call, or may have.
+func rang(bell *os.File) bool {
+	raw, err := bell.SyscallConn()
+	if err == nil {
+		_ = raw.Control(func(fd uintptr) { _, err = unix.Read(int(fd), make([]byte, 8)) })
+	}
+	return !errors.Is(err, unix.EAGAIN)
 }

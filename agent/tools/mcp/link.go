@@ -17,8 +17,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"nullray/agent/app"
+	"nullray/agent/internal/forward"
 	"nullray/jail/cell"
-	"nullray/jail/gateway"
 	"nullray/jail/protocol"
 	"nullray/profiles"
 	"nullray/sandbox/excerpt"
@@ -66,7 +66,7 @@ func (l *link) isReady() bool {
 func (l *link) transport(a *app.App, entry protocol.Server) sdk.Transport {
 	if entry.HTTP {
 		return &sdk.StreamableClientTransport{Endpoint: "http://" + entry.Name, MaxRetries: 2, HTTPClient: &http.Client{
-			Transport: bounded{gateway.Transport{Supervisor: a.Supervisor, Backend: protocol.ServerRoute + ":" + entry.Name}, l.end},
+			Transport: bounded{forward.Transport{Supervisor: a.Supervisor, Server: entry.Name}, l.end},
 			CheckRedirect: func(next *http.Request, _ []*http.Request) error {
 				return fmt.Errorf("it redirects to %s; give that URL in mcp.json", next.Response.Header.Get("Location"))
 			},

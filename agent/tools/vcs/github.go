@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"nullray/jail/forge"
+	"nullray/jail/protocol"
 )
 
 // pull is a pull request, as GitHub's API gives it.
@@ -34,7 +35,7 @@ type remark struct {
 	Association string `json:"author_association"`
 	User        struct{ Login, Type string }
 
-	source forge.Resource
+	source protocol.Resource
 }
 
 // trusted is false for a passer-by: anyone can comment on a public repository, and
@@ -88,8 +89,8 @@ type check struct {
 }
 
 // readPages decodes every page of a resource.
-func readPages[Page any](ctx context.Context, k kit, request forge.ReadRequest) (pages []Page, err error) {
-	reply, err := forge.Read.Call(ctx, k.Supervisor, request)
+func readPages[Page any](ctx context.Context, k kit, request protocol.ReadRequest) (pages []Page, err error) {
+	reply, err := protocol.ReadForge.Call(ctx, k.Supervisor, request)
 	for decoder := json.NewDecoder(bytes.NewReader(reply)); err == nil && (pages == nil || decoder.More()); {
 		var page Page
 		err = decoder.Decode(&page)
@@ -107,8 +108,8 @@ type place struct {
 	number int
 }
 
-func (at place) read(resource forge.Resource, id string) forge.ReadRequest {
-	return forge.ReadRequest{Remote: at.remote, Resource: resource, ID: cmp.Or(id, fmt.Sprint(at.number))}
+func (at place) read(resource protocol.Resource, id string) protocol.ReadRequest {
+	return protocol.ReadRequest{Remote: at.remote, Resource: resource, ID: cmp.Or(id, fmt.Sprint(at.number))}
 }
 
 func (k kit) readPull(ctx context.Context, at place) (pull, error) {
@@ -122,7 +123,7 @@ func (k kit) readPull(ctx context.Context, at place) (pull, error) {
 func (k kit) readRemarks(ctx context.Context, at place) ([]remark, error) {
 	var group errgroup.Group
 	var lists [3][]remark
-	for i, resource := range [...]forge.Resource{forge.Reviews, forge.ReviewComments, forge.Comments} {
+	for i, resource := range [...]protocol.Resource{forge.Reviews, forge.ReviewComments, forge.Comments} {
 		group.Go(func() error {
 			pages, err := readPages[[]remark](ctx, k, at.read(resource, ""))
 			for _, found := range slices.Concat(pages...) {
@@ -154,7 +155,7 @@ func (k kit) readChecks(ctx context.Context, at place, commit string) (checks []
 		Runs     []checkRun `json:"check_runs"`
 		Statuses []status
 	}
-	for _, resource := range [...]forge.Resource{forge.CheckRuns, forge.Statuses} {
+	for _, resource := range [...]protocol.Resource{forge.CheckRuns, forge.Statuses} {
 		pages, err := readPages[page](ctx, k, at.read(resource, commit))
 		if err != nil {
 			return nil, err

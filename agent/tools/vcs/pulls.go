@@ -13,6 +13,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/internal/git"
 	"nullray/jail/forge"
+	"nullray/jail/protocol"
 	"nullray/jail/wire"
 )
 
@@ -49,7 +50,7 @@ func (p *Pulls) create() agent.Tool {
 		if commitOf(ctx, repo, tracking(from, branch)) != commitOf(ctx, repo, "HEAD") {
 			return "", fmt.Errorf("%s is not pushed as it is now; call vcs_push first", branch)
 		}
-		request := forge.PullRequest{Remote: cmp.Or(args.Remote, from), Base: args.Base, HeadRemote: from, Head: branch, Title: args.Title, Body: args.Body, Draft: args.Draft}
+		request := protocol.PullRequest{Remote: cmp.Or(args.Remote, from), Base: args.Base, HeadRemote: from, Head: branch, Title: args.Title, Body: args.Body, Draft: args.Draft}
 		opened, err := p.open(ctx, request)
 		if err != nil {
 			return "", err
@@ -60,18 +61,18 @@ func (p *Pulls) create() agent.Tool {
 	})
 }
 
-func (p *Pulls) open(ctx context.Context, request forge.PullRequest) (opened pull, err error) {
+func (p *Pulls) open(ctx context.Context, request protocol.PullRequest) (opened pull, err error) {
 	if request.Base == "" {
 		type repository struct {
 			Default string `json:"default_branch"`
 		}
-		pages, err := readPages[repository](ctx, p.kit, forge.ReadRequest{Remote: request.Remote, Resource: forge.Repository})
+		pages, err := readPages[repository](ctx, p.kit, protocol.ReadRequest{Remote: request.Remote, Resource: forge.Repository})
 		if err != nil {
 			return opened, err
 		}
 		request.Base = pages[0].Default
 	}
-	reply, err := forge.OpenPull.Call(ctx, p.Supervisor, request)
+	reply, err := protocol.OpenPull.Call(ctx, p.Supervisor, request)
 	if err == nil {
 		err = json.Unmarshal(reply, &opened)
 	}
@@ -85,7 +86,7 @@ func (p *Pulls) pushedBranch(ctx context.Context, repo git.Repo) (branch, remote
 		return "", "", err
 	}
 	usual := p.remoteFor(ctx, repo, "", branch)
-	names, err := forge.Names.Call(ctx, p.Supervisor, wire.None{})
+	names, err := protocol.ListRemotes.Call(ctx, p.Supervisor, wire.None{})
 	for _, name := range append([]string{usual}, names...) {
 		if commitOf(ctx, repo, tracking(name, branch)) != "" {
 			return branch, name, err
@@ -117,7 +118,7 @@ func (p *Pulls) onPull(tool agent.Tool, run func(context.Context, place, pullArg
 			return "", err
 		}
 		remote := cmp.Or(args.Remote, from)
-		pages, err := readPages[[]pull](ctx, p.kit, forge.ReadRequest{Remote: remote, Resource: forge.PullsOf, ID: branch, HeadRemote: from})
+		pages, err := readPages[[]pull](ctx, p.kit, protocol.ReadRequest{Remote: remote, Resource: forge.PullsOf, ID: branch, HeadRemote: from})
 		if found := slices.Concat(pages...); len(found) > 0 {
 			return run(ctx, place{remote, found[0].Number}, args)
 		}

@@ -1,18 +1,20 @@
 package vcs
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"nullray/agent"
 	"nullray/agent/internal/git"
-	"nullray/jail/forge"
+	"nullray/jail/protocol"
 	"nullray/jail/wire"
 )
 
@@ -26,7 +28,7 @@ func (k kit) remoteFor(ctx context.Context, repo git.Repo, named, branch string)
 	if named != "" {
 		return named
 	}
-	names, _ := forge.Names.Call(ctx, k.Supervisor, wire.None{})
+	names, _ := protocol.ListRemotes.Call(ctx, k.Supervisor, wire.None{})
 	if own, _ := repo.Line(ctx, "config", "--get", "branch."+branch+".remote"); slices.Contains(names, own) {
 		return own
 	}
@@ -73,7 +75,7 @@ func (p *Pulls) push() agent.Tool {
 				return "", err
 			}
 		}
-		request := forge.PushRequest{Remote: p.remoteFor(ctx, repo, args.Remote, args.Branch), Branch: args.Branch, Force: args.Force}
+		request := protocol.PushRequest{Remote: p.remoteFor(ctx, repo, args.Remote, args.Branch), Branch: args.Branch, Force: args.Force}
 		request.Commit = commitOf(ctx, repo, "refs/heads/"+args.Branch)
 		if request.Commit == "" {
 			return "", fmt.Errorf("there is no branch %q with a commit", args.Branch)
@@ -83,7 +85,7 @@ func (p *Pulls) push() agent.Tool {
 		if err != nil {
 			return "", err
 		}
-		said, err = forge.Push.Call(ctx, p.Supervisor, request)
+		said, err = protocol.Push.Call(ctx, p.Supervisor, request)
 		if err != nil {
 			return "", err
 		}
@@ -107,16 +109,12 @@ func (k kit) download(ctx context.Context, repo git.Repo, remote, branch string)
 		commit, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		known[ref] = commit
 	}
-	request := forge.FetchRequest{Remote: remote, Branch: branch, Have: slices.Compact(slices.Sorted(maps.Values(known)))}
+	request := protocol.FetchRequest{Remote: remote, Branch: branch, Have: slices.Compact(slices.Sorted(maps.Values(known)))}
 	request.Shallow, err = shallowEnds(ctx, repo)
 	if err != nil {
 		return "", err
 	}
-	branches, pack, err := forge.Fetch.CallFiles(ctx, k.Supervisor, request, nil)
-	defer pack.Close()
-	if err == nil && len(pack) > 0 {
-		err = repo.Run(ctx, pack[0], nil, "index-pack", "--stdin")
-	}
+	branches, err := k.fetchPack(ctx, repo, request)
 	if err != nil {
 		return "", err
 	}
@@ -129,6 +127,27 @@ func (k kit) download(ctx context.Context, repo git.Repo, remote, branch string)
 	}
 	err = repo.Run(ctx, strings.NewReader(updates.String()), nil, "update-ref", "-m", "fetch", "--stdin")
 	return cmp.Or(moved.String(), "nothing new on "+remote+"\n"), err
+}
+
+// fetchPack stores the commits as they arrive, and gives the remote's branches.
+func (k kit) fetchPack(ctx context.Context, repo git.Repo, request protocol.FetchRequest) (map[string]string, error) {
+	source, sink, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	stored := make(chan error, 1)
+	go func() {
+		defer source.Close()
+		pack := bufio.NewReader(source)
+		if _, err := pack.Peek(1); err != nil { // nothing is new
+			stored <- nil
+			return
+		}
+		stored <- repo.Run(ctx, pack, nil, "index-pack", "--stdin")
+	}()
+	branches, _, err := protocol.Fetch.CallFiles(ctx, k.Supervisor, request, wire.Files{sink})
+	_ = sink.Close()
+	return branches, errors.Join(<-stored, err)
 }
 
 func (k kit) fetch() agent.Tool {

@@ -14,7 +14,6 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/jail/gateway"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles/extensions"
@@ -94,7 +93,7 @@ func (f fetcher) follow(ctx context.Context, address string) (got answer, final 
 			return got, address, err
 		}
 		began := time.Now()
-		got, err = get(ctx, f.app.Supervisor, gateway.Request{Backend: protocol.PageRoute + ":" + address}, left)
+		got, err = get(ctx, f.app.Supervisor, protocol.FetchPage, protocol.HTTPRequest{To: address}, left)
 		if err != nil {
 			return got, address, fmt.Errorf("%s: %w", address, err)
 		}

@@ -17,8 +17,8 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/internal/forward"
 	"nullray/agent/model"
-	"nullray/jail/gateway"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles/extensions"
@@ -97,10 +97,10 @@ type answer struct {
 	cut    bool // at maxBody
 }
 
-func get(ctx context.Context, supervisor wire.Caller, request gateway.Request, limit time.Duration) (answer, error) {
+func get(ctx context.Context, supervisor wire.Caller, method protocol.Forward, request protocol.HTTPRequest, limit time.Duration) (answer, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no whole answer came within %s", limit.Round(time.Second)))
 	defer cancel()
-	response, err := gateway.Do(ctx, supervisor, request)
+	response, err := forward.Do(ctx, supervisor, method, request)
 	if err != nil {
 		return answer{}, err
 	}
@@ -121,7 +121,7 @@ func (b *Backends) ask(ctx context.Context, id string, query extensions.Query, l
 	if err != nil {
 		return answer{}, err
 	}
-	got, err := get(ctx, b.supervisor, gateway.Request{Backend: protocol.BackendRoute + ":" + id, Body: body}, limit)
+	got, err := get(ctx, b.supervisor, protocol.ForwardToBackend, protocol.HTTPRequest{To: id, Body: body}, limit)
 	switch after := model.RetryAfter(got.header, time.Now()); {
 	case err != nil:
 	case got.status == http.StatusTooManyRequests, got.status >= http.StatusBadRequest && after != nil:

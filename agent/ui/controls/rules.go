@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"nullray/agent/permit"
-	"nullray/jail/trust"
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
 	"nullray/profiles/setting"
 )
 
@@ -39,13 +40,13 @@ func (c controls) listRules() {
 	book := c.Rules()
 	add("deny", book.User.Deny, user)
 	add("deny", book.Saved.Deny, saved)
-	add("deny", book.Project.Deny, trust.Settings)
+	add("deny", book.Project.Deny, protocol.ProjectSettings)
 	add("allow", book.User.Allow, user)
 	add("allow", book.Saved.Allow, saved)
-	if book.Trust == trust.Trusted {
-		add("allow", book.Project.Allow, trust.Settings)
+	if book.Trust == protocol.Trusted {
+		add("allow", book.Project.Allow, protocol.ProjectSettings)
 	} else {
-		add("unused", book.Project.Allow, fmt.Sprintf("%s, %s; see /trust", trust.Settings, book.Trust))
+		add("unused", book.Project.Allow, fmt.Sprintf("%s, %s; see /trust", protocol.ProjectSettings, book.Trust))
 	}
 	if len(rows) == 0 {
 		rows = append(rows, "no rules; add one with /allow RULE or /deny RULE")
@@ -98,12 +99,12 @@ func (c controls) forget(text string) error {
 func (c controls) trust(ctx context.Context, args string) error {
 	switch args {
 	case "revoke", "--revoke":
-		if err := trust.Revoke(ctx, c.Supervisor); err != nil {
+		if _, err := protocol.RevokeTrust.Call(ctx, c.Supervisor, wire.None{}); err != nil {
 			return err
 		}
-		c.UI.Print(trust.Revoked)
+		c.UI.Print(protocol.TrustRevoked)
 	case "":
-		files, err := trust.Review(ctx, c.Supervisor)
+		files, err := protocol.ReviewTrust.Call(ctx, c.Supervisor, wire.None{})
 		if err != nil {
 			return err
 		}
@@ -111,7 +112,7 @@ func (c controls) trust(ctx context.Context, args string) error {
 			c.UI.Print(file.Name + ": " + file.State.String())
 		}
 		if len(files) == 0 {
-			c.UI.Print(trust.NothingToTrust)
+			c.UI.Print(protocol.NothingToTrust)
 		}
 	default:
 		return errors.New("use /trust or /trust revoke")

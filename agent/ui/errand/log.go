@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"nullray/agent/store/audittrail"
 	"nullray/jail/audit"
 	"nullray/jail/protocol"
 	"nullray/sandbox/safetext"
@@ -35,7 +36,7 @@ func readLog(args []string, stateDir string) (int, error) {
 		return verifyLog(stateDir)
 	}
 	out := bufio.NewWriter(os.Stdout)
-	err = audit.Read(stateDir, func(line audit.Line) (err error) {
+	err = audittrail.Read(stateDir, func(line audittrail.Line) (err error) {
 		switch {
 		case line.Err != nil:
 			fmt.Fprintln(os.Stderr, "nullray: "+safetext.Escape(line.Place+": "+line.Err.Error()))
@@ -45,7 +46,7 @@ func readLog(args []string, stateDir string) (int, error) {
 			if !*grants && line.Record.Kind == audit.Policy {
 				line.Record.Grants = nil
 			}
-			_, err = fmt.Fprintln(out, line.Record)
+			_, err = fmt.Fprintln(out, audittrail.Describe(line.Record))
 		}
 		return err
 	})
@@ -53,7 +54,7 @@ func readLog(args []string, stateDir string) (int, error) {
 }
 
 func verifyLog(stateDir string) (int, error) {
-	verdict, err := audit.Verify(stateDir)
+	verdict, err := audittrail.Verify(stateDir)
 	switch {
 	case err != nil:
 		return 0, err

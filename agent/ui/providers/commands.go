@@ -12,8 +12,7 @@ import (
 	"sync/atomic"
 
 	"nullray/agent/app"
-	"nullray/jail/gateway"
-	"nullray/jail/wire"
+	"nullray/jail/protocol"
 	"nullray/profiles/providers"
 	"nullray/profiles/setting"
 )
@@ -58,25 +57,13 @@ func (c *Switcher) Welcome(ctx context.Context) error {
 	var err error
 	if id := c.Client.Ref().Provider; id == "" {
 		err = c.setup(ctx, "")
-	} else if _, err = gateway.Describe.Call(ctx, c.Supervisor, id); err != nil {
+	} else if _, err = protocol.DescribeProvider.Call(ctx, c.Supervisor, id); err != nil {
 		err = fmt.Errorf("%w, or use /setup", err)
 	}
 	if err != nil {
 		c.Notice("%v", err)
 	}
 	return nil
-}
-
-func (c *Switcher) setup(ctx context.Context, _ string) error {
-	if c.Headless {
-		return errors.New("/setup needs a terminal; set NULLRAY_PROVIDER and the provider's key instead")
-	}
-	ref, err := gateway.Setup.Call(ctx, c.Supervisor, wire.None{})
-	if err != nil {
-		return err
-	}
-	c.Client.Forget()
-	return c.use(ctx, ref)
 }
 
 // use switches only to a model that can be used.
@@ -96,7 +83,7 @@ func (c *Switcher) use(ctx context.Context, ref setting.ModelRef) error {
 }
 
 func (c *Switcher) show(ctx context.Context) error {
-	info, err := gateway.Describe.Call(ctx, c.Supervisor, c.Client.Ref().Provider)
+	info, err := protocol.DescribeProvider.Call(ctx, c.Supervisor, c.Client.Ref().Provider)
 	if err == nil {
 		c.UI.Print(fmt.Sprintf("model: %s at %s, key: %s", c.Client.Name(), info.Where, cmp.Or(info.KeyFrom, "none")))
 	}
@@ -144,7 +131,7 @@ func (c *Switcher) cycle(ctx context.Context, backwards bool) error {
 // usable lists the providers that have a key, and the local servers that answer.
 func (c *Switcher) usable(ctx context.Context) (ids []string) {
 	for _, p := range providers.All() {
-		_, err := gateway.Describe.Call(ctx, c.Supervisor, p.ID)
+		_, err := protocol.DescribeProvider.Call(ctx, c.Supervisor, p.ID)
 		if _, used := c.chosen[p.ID]; err == nil && p.Local && !used && p.ID != c.Client.Ref().Provider {
 			if !setting.LocalProbe.In(c.Settings()) {
 				continue

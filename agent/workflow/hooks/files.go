@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"nullray/agent/app"
-	"nullray/jail/trust"
+	"nullray/jail/protocol"
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
 )
@@ -24,7 +24,7 @@ type table[Row any] struct {
 
 type tableState[Row any] struct {
 	user, project []Row
-	trust         trust.State
+	trust         protocol.Trust
 }
 
 func (t *table[Row]) load(ctx context.Context, a *app.App) (err error) {
@@ -42,9 +42,9 @@ func (t *table[Row]) load(ctx context.Context, a *app.App) (err error) {
 	}
 	// Whatever goes wrong with the project's file, its old rows no longer apply.
 	defer t.state.Store(&next)
-	file, err := trust.Read(ctx, a.Supervisor, a.Root, t.project)
+	file, err := a.ProjectFile(ctx, t.project)
 	next.trust = file.State
-	if err == nil && file.State == trust.Trusted {
+	if err == nil && file.State == protocol.Trusted {
 		next.project, err = t.parse(file.Name, file.Text)
 	}
 	return err
@@ -76,5 +76,5 @@ func (t *table[Row]) inert() string {
 	if t == nil {
 		return ""
 	}
-	return trust.File{Name: t.project, State: t.state.Load().trust}.Inert()
+	return protocol.ProjectFile{Name: t.project, State: t.state.Load().trust}.Inert()
 }

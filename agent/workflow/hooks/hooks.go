@@ -14,7 +14,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/jail/trust"
+	"nullray/jail/protocol"
 	"nullray/profiles/setting"
 )
 
@@ -43,10 +43,10 @@ type configuration struct {
 func New(a *app.App) (*Hooks, error) {
 	h := &Hooks{app: a, configuration: &configuration{}}
 	if setting.Hooks.In(a.Settings()) {
-		h.table = &table[hook]{project: trust.Hooks, parse: parseHooks}
+		h.table = &table[hook]{project: protocol.ProjectHooks, parse: parseHooks}
 	}
 	if setting.Lint.In(a.Settings()) {
-		h.rules = &table[rule]{project: trust.Lint, parse: parseRules}
+		h.rules = &table[rule]{project: protocol.ProjectLint, parse: parseRules}
 	}
 	return h, h.Load(context.Background())
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/jail/cell"
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/guard"
@@ -19,7 +20,11 @@ import (
 // Files is how handlers in a cell reach files. The kernel confines them to the
 // grants. Files adds the guards inside the grants, judging the object that was
 // opened, and errors that name the setting to change.
-type Files struct{ jail *confine.Cell }
+type Files struct {
+	jail *confine.Cell
+	// Commands runs programs in this very cell.
+	Commands *cell.Client
+}
 
 // Root is the workspace.
 func (f *Files) Root() string { return f.jail.Policy.Workspace }

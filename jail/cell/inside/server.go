@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
-	"nullray/jail/egress"
+	"nullray/jail/proxy/environment"
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/caps"
@@ -105,13 +105,13 @@ func (s *server) setup(_ context.Context, setup restrict.Setup, files wire.Files
 		return sandbox.Needs{}, nil, err
 	}
 	s.runner.Store(r)
-	proxy, err := openProxy(jail)
+	listener, err := openProxy(jail)
 	if err != nil {
 		return sandbox.Needs{}, nil, err
 	}
 
 	mux := wire.Mux{}
-	s.handlers(mux, &Files{jail: jail})
+	s.handlers(mux, &Files{jail: jail, Commands: ownClient(mux)})
 	mux.Before(jail.Refresh)
 	r.serve(mux)
 	agent, err := wire.Open(files[0], mux)
@@ -122,7 +122,21 @@ func (s *server) setup(_ context.Context, setup restrict.Setup, files wire.Files
 		<-agent.Done()
 		s.end()
 	}()
-	return jail.Needs(), proxy, nil
+	return jail.Needs(), listener, nil
+}
+
+// ownClient calls this server as the agent would.
+func ownClient(mux wire.Mux) *cell.Client {
+	return cell.NewClient(cell.Source{
+		Start: func(context.Context) (cell.Handle, wire.Files, error) {
+			near, far, err := wire.Pair()
+			if err == nil {
+				_, err = wire.Open(far, mux)
+			}
+			return cell.Handle{}, wire.Files{near}, err
+		},
+		PostMortem: func(context.Context, cell.Handle) (cell.Result, error) { return cell.Result{}, nil },
+	})
 }
 
 func openProxy(jail *confine.Cell) (wire.Files, error) {
@@ -133,7 +147,7 @@ func openProxy(jail *confine.Cell) (wire.Files, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listen for the proxy: %w", err)
 	}
-	variables, err := egress.Environment(int(port), jail.OwnDir(), jail.Getenv)
+	variables, err := environment.Variables(int(port), jail.OwnDir(), jail.Getenv)
 	jail.Setenv(variables...)
 	return wire.Files{listener}, err
 }

@@ -14,6 +14,7 @@ import (
 func tables() map[filter.Name]table {
 	all := map[filter.Name]table{
 		filter.Agent:              {fail(unix.ENOSYS), agent()},
+		filter.Proxy:              {fail(unix.ENOSYS), proxy()},
 		filter.Server:             {fail(unix.ENOSYS), server()},
 		filter.Namespaced:         {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped())},
 		filter.NamespacedRemovals: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), removals())},
@@ -54,6 +55,20 @@ func agent() []rule {
 		allow("fchown"),                              // not fchownat: Landlock does not guard a change of owner by path
 		allow("utimensat", masked(1, ^uint64(0), 0)), // on a descriptor only
 		answer(unix.EPERM, "execve execveat socket socketpair connect fork vfork"))
+}
+
+// proxy moves bytes between the descriptors that it is handed. It opens no file and no socket.
+func proxy() []rule {
+	return []rule{
+		allow(`read write writev pread64 close fstat fcntl pipe2 splice recvmsg getsockopt getsockname getpeername shutdown
+			mmap munmap mprotect madvise futex sched_yield sched_getaffinity nanosleep clock_gettime restart_syscall
+			rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack epoll_create1 epoll_ctl epoll_pwait eventfd2
+			getpid gettid getrandom arch_prctl exit exit_group`),
+		allow("sendmsg", masked(2, unix.MSG_FASTOPEN, 0)), // Fast Open connects without connect
+		allow("clone", has(0, unix.CLONE_THREAD)),
+		allow("tgkill", is(0, filter.OwnPID)),
+		answer(unix.EPERM, "openat execve execveat socket socketpair connect fork vfork"),
+	}
 }
 
 const (

@@ -1,0 +1,116 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
+)
+
+func (p *proxy) connect(ctx context.Context, out protocol.Outbound) (net.Conn, error) {
+	_, files, err := protocol.Connect.CallFiles(ctx, p.supervisor, out, nil)
+	if err != nil {
+		return nil, err
+	}
+	return asConn(files)
+}
+
+func (p *proxy) newPool(plain bool) *http.Transport {
+	return &http.Transport{
+		DisableCompression: true, MaxIdleConns: 128, MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute,
+		DialContext: func(ctx context.Context, _, hostPort string) (net.Conn, error) {
+			to, err := protocol.Destination(hostPort)
+			if err != nil {
+				return nil, err
+			}
+			return p.connect(ctx, protocol.Outbound{To: to, Plain: plain})
+		},
+	}
+}
+
+// RoundTrip has each request judged, so that a grant which has lapsed is not kept alive by a connection.
+func (p *proxy) RoundTrip(r *http.Request) (*http.Response, error) {
+	to, err := protocol.DestinationOf(r.URL)
+	if err != nil {
+		return nil, err
+	}
+	out := protocol.Outbound{To: to, Plain: r.URL.Scheme == "http", Method: r.Method, Target: r.URL.RequestURI()}
+	goesUpstream, err := protocol.JudgeRequest.Call(r.Context(), p.supervisor, out)
+	switch {
+	case err != nil:
+		return nil, err
+	case goesUpstream:
+		return p.upstream(out).RoundTrip(r)
+	case out.Plain:
+		return p.plain.RoundTrip(r)
+	}
+	return p.secure.RoundTrip(r)
+}
+
+// upstream is the transport of one request to the user's own proxy.
+func (p *proxy) upstream(out protocol.Outbound) *http.Transport {
+	return &http.Transport{DisableCompression: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		conn, err := p.connect(ctx, out)
+		if err != nil {
+			return nil, err
+		}
+		// net/http begins with the request line and the Host header.
+		return &begun{Conn: conn, sentLines: 2}, nil
+	}, DisableKeepAlives: true}
+}
+
+// begun is a connection that leaves out the lines which the supervisor has sent already.
+type begun struct {
+	net.Conn
+	sentLines int
+}
+
+func (c *begun) Write(p []byte) (int, error) {
+	rest := p
+	for ; c.sentLines > 0; c.sentLines-- {
+		var ended bool
+		_, rest, ended = bytes.Cut(rest, []byte("\n"))
+		if !ended {
+			return len(p), nil
+		}
+	}
+	n, err := c.Conn.Write(rest)
+	return len(p) - len(rest) + n, err
+}
+
+// fetchPage serves fetch_url. It follows no redirect: the agent asks for each hop.
+func (p *proxy) fetchPage(ctx context.Context, page protocol.HTTPRequest, files wire.Files) (protocol.Failure, wire.Files, error) {
+	defer files.Close()
+	if len(files) != 1 {
+		return protocol.Failure{}, nil, errors.New("no pipe came with the request")
+	}
+	return protocol.Failure{}, nil, p.copyPage(ctx, page.To, files[0])
+}
+
+func (p *proxy) copyPage(ctx context.Context, address string, to io.Writer) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return err
+	}
+	request.Header = http.Header{
+		"User-Agent": {"nullray/" + protocol.Version}, "Accept-Encoding": {"gzip"},
+		"Accept": {"text/markdown, text/html;q=0.9, text/*;q=0.8, */*;q=0.5"},
+	}
+	response, err := p.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if err := json.NewEncoder(to).Encode(protocol.Head{Status: response.StatusCode, Header: response.Header}); err != nil {
+		return err
+	}
+	_, err = io.Copy(to, response.Body)
+	return err
+}

@@ -1,0 +1,227 @@
+// Package egress decides which hosts a cell reaches, and dials them. It reads no byte that
+// a command or a host sends: the HTTP is spoken by jail/proxy, in a process of its own.
+package egress
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"nullray/jail/audit"
+	"nullray/jail/protocol"
+	"nullray/profiles/setting"
+)
+
+// A command that tries host after host can flood neither the log nor the model.
+const (
+	maxRecords = 2000
+	maxDenials = 20
+)
+
+// Answer is the user's word on a host.
+type Answer int
+
+// The answers. The zero value refuses.
+const (
+	No         Answer = iota
+	Once              // until the command ends
+	ForThisRun        // until nullray exits
+	Always            // in this project
+)
+
+// Firewall decides which destinations are reached, and dials them.
+type Firewall struct {
+	Net setting.NetMode
+	// Standing gives the grants that hold without asking.
+	Standing func() []setting.HostGrant
+	// Ask is nil when nobody can be asked. It stores an Always itself.
+	Ask func(ctx context.Context, to setting.Host, note string) (Answer, error)
+	// Fix says how the user grants a host, if not with NULLRAY_SANDBOX_HOSTS.
+	Fix      string
+	Record   func(audit.Event)
+	Denied   func(protocol.Denial) // hears of each denial once, if not nil
+	Upstream Upstream
+	Bell     Bell
+	// Reserved, if not nil, marks loopback ports that no grant opens: other cells' proxies.
+	Reserved func(port uint16) bool
+
+	lookUp func(ctx context.Context, network, name string) ([]netip.Addr, error)
+
+	asking sync.Mutex
+
+	mu       sync.Mutex
+	answers  map[setting.Host]Answer
+	silenced bool // the user interrupted a prompt, so this command gets no more
+	denials  []protocol.Denial
+	recorded map[audit.Outcome]map[string]bool
+}
+
+// Check returns nil, or a Denial, for a destination. It may ask the user. It
+// resolves nothing: a lookup would itself carry data out.
+func (f *Firewall) Check(ctx context.Context, to setting.Host) error { return f.check(ctx, to, "") }
+
+func (f *Firewall) check(ctx context.Context, to setting.Host, note string) error {
+	by, allowed, settled := f.judge(to)
+	if !settled && f.Ask != nil {
+		by, allowed = f.settle(ctx, to, note)
+	}
+	if !allowed {
+		return f.deny(to, by, note)
+	}
+	f.record(audit.Event{Kind: audit.Host, Outcome: audit.Allowed, Subject: to.String(), By: by, Detail: note})
+	return nil
+}
+
+const (
+	byNetOff   = "NULLRAY_SANDBOX_NET=off"
+	byMetadata = "metadata rule"
+	byReserved = "proxy rule"
+	byNoGrant  = "no grant"
+)
+
+// judge gives what is known without asking, and who or what decided it.
+func (f *Firewall) judge(to setting.Host) (by string, allowed, settled bool) {
+	address, err := netip.ParseAddr(to.Name)
+	isMetadata := err == nil && zoneOf(address, nil) == metadata
+	switch {
+	case f.Net == setting.NetOff:
+		return byNetOff, false, true
+	case (to.Name == setting.Localhost || address.IsUnspecified()) && f.Reserved != nil && f.Reserved(to.Port):
+		return byReserved, false, true
+	}
+	for _, grant := range f.Standing() {
+		if grant.Covers(to) && (!isMetadata || grant.Name == to.Name) {
+			return grant.Origin, true, true
+		}
+	}
+	switch {
+	case isMetadata:
+		return byMetadata, false, true
+	case f.Net == setting.NetFull, f.Net == setting.NetLocal && (to.Name == setting.Localhost || address.IsLoopback()):
+		return setting.Net.Name + "=" + string(f.Net), true, true
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if answer, answered := f.answers[to]; answered || f.silenced {
+		return audit.ByUser, answer != No, true
+	}
+	return byNoGrant, false, false
+}
+
+// settle asks the user, about one host at a time.
+func (f *Firewall) settle(ctx context.Context, to setting.Host, note string) (by string, allowed bool) {
+	f.asking.Lock()
+	defer f.asking.Unlock()
+	// Another connection to the same host may have asked meanwhile.
+	by, allowed, settled := f.judge(to)
+	if settled || ctx.Err() != nil {
+		return by, allowed
+	}
+	answer, err := f.Ask(ctx, to, note)
+	defer f.Bell.ring()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err != nil {
+		f.silenced = true
+		return audit.ByUser, false
+	}
+	if f.answers == nil {
+		f.answers = map[setting.Host]Answer{}
+	}
+	f.answers[to] = answer
+	return audit.ByUser, answer != No
+}
+
+func (f *Firewall) deny(to setting.Host, by, note string) error {
+	fix := cmp.Or(f.Fix, "the user can add "+to.String()+" to "+setting.Hosts.Name)
+	denial := protocol.Denial{Host: to.String()}
+	switch by {
+	case byNetOff:
+		denial.Why = "the network is off (" + byNetOff + ")"
+	case byReserved:
+		denial.Why = "it is one of nullray's own proxies"
+	case byMetadata:
+		denial.Why = "it is a link-local or cloud metadata address; " + fix
+	case audit.ByUser:
+		denial.Why = "the user said no; /grant " + to.String() + " would allow it"
+	default:
+		denial.Why = "it is not granted; " + fix
+	}
+	if note != "" {
+		denial.Why = note + ", and " + denial.Why
+	}
+	f.mu.Lock()
+	if len(f.denials) < maxDenials && !slices.Contains(f.denials, denial) {
+		f.denials = append(f.denials, denial)
+	}
+	f.mu.Unlock()
+	f.Bell.ring()
+	isNew := f.record(audit.Event{Kind: audit.Host, Outcome: audit.Denied, Subject: to.String(), By: by, Detail: note})
+	if isNew && f.Denied != nil {
+		f.Denied(denial)
+	}
+	return denial
+}
+
+// record logs a decision the first time that it is made, and reports whether it did.
+func (f *Firewall) record(e audit.Event) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.recorded == nil {
+		f.recorded = map[audit.Outcome]map[string]bool{audit.Allowed: {}, audit.Denied: {}}
+	}
+	seen, key := f.recorded[e.Outcome], e.Subject+" "+e.By
+	if seen[key] || len(seen) >= maxRecords {
+		return false
+	}
+	seen[key] = true
+	if len(seen) == maxRecords {
+		e.Detail = fmt.Sprintf("the last of %d; further such hosts in this run are not recorded", maxRecords)
+	}
+	f.Record(e)
+	return true
+}
+
+// EndCommand lets the user's "once" answers lapse, and gives the denials since the last call.
+func (f *Firewall) EndCommand() (denials []protocol.Denial) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for host, answer := range f.answers {
+		if answer == Once {
+			delete(f.answers, host)
+		}
+	}
+	denials = f.denials
+	f.denials, f.silenced = nil, false
+	return denials
+}
+
+// Answered lists the hosts that the user has allowed at a prompt for this run.
+func (f *Firewall) Answered() (hosts []setting.Host) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for host, answer := range f.answers {
+		if answer == ForThisRun {
+			hosts = append(hosts, host)
+		}
+	}
+	slices.SortFunc(hosts, func(a, b setting.Host) int { return strings.Compare(a.String(), b.String()) })
+	return hosts
+}
+
+// Forget drops the user's answers about what a grant covers, and reports whether there were any.
+func (f *Firewall) Forget(grant setting.Host) (found bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for host := range f.answers {
+		if grant.Covers(host) {
+			delete(f.answers, host)
+			found = true
+		}
+	}
+	return found
+}

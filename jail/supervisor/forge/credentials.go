@@ -1,0 +1,119 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"nullray/profiles/userfile"
+)
+
+// token is the user's for a forge, or "". A repository can name any host, so a token
+// goes only to the host that the user gave it for.
+func (j *job) token(ctx context.Context) string {
+	s, host := j.settings, j.to.forge()
+	var given string
+	if named := strings.EqualFold(s.Var("GH_HOST"), host); host == "github.com" || named && j.to.isCloud() {
+		given = cmp.Or(s.Var("GH_TOKEN"), s.Var("GITHUB_TOKEN"))
+	} else if named {
+		given = cmp.Or(s.Var("GH_ENTERPRISE_TOKEN"), s.Var("GITHUB_ENTERPRISE_TOKEN"))
+	}
+	if given != "" {
+		return given
+	}
+	if known, ok := j.tokens.Load(host); ok {
+		return known.(string)
+	}
+	given = j.loggedIn(ctx, host)
+	if given != "" {
+		j.tokens.Store(host, given)
+	}
+	return given
+}
+
+// loggedIn asks the user's own gh, which may keep the token in the desktop's keyring,
+// out of any cell's reach.
+func (j *job) loggedIn(ctx context.Context, host string) string {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	for _, folder := range filepath.SplitList(j.path) {
+		program, err := exec.LookPath(filepath.Join(folder, "gh"))
+		if err != nil {
+			continue
+		}
+		cmd := exec.CommandContext(ctx, program, "auth", "token", "--hostname", host)
+		cmd.Dir, cmd.WaitDelay = "/", time.Second
+		cmd.Env = []string{"GH_NO_UPDATE_NOTIFIER=1", "GH_PROMPT_DISABLED=1", "DO_NOT_TRACK=1", "PATH=" + j.path}
+		for _, name := range [...]string{"HOME", "XDG_CONFIG_HOME", "GH_CONFIG_DIR", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"} {
+			cmd.Env = append(cmd.Env, name+"="+j.settings.Var(name))
+		}
+		out, err := cmd.Output()
+		if err != nil {
+			break
+		}
+		return strings.TrimSpace(string(out))
+	}
+	return ""
+}
+
+// httpHeaders gives the credentials for an HTTP remote.
+func (j *job) httpHeaders(ctx context.Context) (headers []string) {
+	authorised := false
+	for _, header := range j.headers {
+		if scope, err := url.Parse(header.Subsection); err == nil && scope.Scheme == j.to.Scheme && strings.EqualFold(scope.Host, j.to.Host) &&
+			strings.HasPrefix(j.to.Path+"/", strings.TrimSuffix(scope.Path, "/")+"/") {
+			headers = append(headers, header.Value)
+			authorised = authorised || strings.HasPrefix(strings.ToLower(header.Value), "authorization:")
+		}
+	}
+	if authorised {
+		return headers
+	}
+	if user := j.login(ctx); user != nil {
+		password, _ := user.Password()
+		headers = append(headers, "Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+	return headers
+}
+
+func (j *job) login(ctx context.Context) *url.Userinfo {
+	if _, complete := j.to.user.Password(); complete {
+		return j.to.user
+	}
+	for _, path := range slices.Concat(j.settings.Expand("~/.git-credentials"), j.settings.Expand("$XDG_CONFIG_HOME/git/credentials"), j.settings.Expand("~/.config/git/credentials")) {
+		text, _ := userfile.ReadText(path)
+		for line := range strings.FieldsSeq(text) {
+			// git writes the colon before a port as %3a.
+			host := strings.LastIndexByte(line, '@') + 1
+			stored, err := url.Parse(line[:host] + strings.Replace(line[host:], "%3a", ":", 1))
+			if err == nil && stored.User != nil && stored.Scheme == j.to.Scheme && strings.EqualFold(stored.Host, j.to.Host) &&
+				(j.to.user == nil || j.to.user.Username() == stored.User.Username()) {
+				return stored.User
+			}
+		}
+	}
+	if j.to.Scheme == "https" {
+		if token := j.token(ctx); token != "" {
+			return url.UserPassword("x-access-token", token)
+		}
+	}
+	return j.to.user
+}
+
+// grantSSH opens the user's agent, default keys and known hosts to the cell. ~/.ssh/config
+// stays shut: it can name programs and other hosts.
+func (j *job) grantSSH() {
+	j.grants.Sockets, j.grants.Env = []string{"$SSH_AUTH_SOCK"}, []string{"SSH_AUTH_SOCK"}
+	j.grants.Read = append(j.grants.Read, "~/.ssh/known_hosts")
+	j.remote.KnownHosts = filepath.Join(j.settings.Dirs.Home, ".ssh/known_hosts")
+	for _, name := range [...]string{"id_ed25519", "id_ecdsa", "id_rsa"} {
+		j.grants.Read = append(j.grants.Read, "~/.ssh/"+name, "~/.ssh/"+name+".pub")
+		j.remote.KeyFiles = append(j.remote.KeyFiles, filepath.Join(j.settings.Dirs.Home, ".ssh", name))
+	}
+}

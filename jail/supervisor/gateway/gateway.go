@@ -1,0 +1,119 @@
+// Package gateway is the agent's way to services that need a key. The agent names a service;
+// the supervisor decides the URL, adds the key, and passes the body back unread, less any
+// echo of the key.
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
+)
+
+// Route builds the real request, and lists the secrets that it put in. Nothing that the agent
+// has said may choose the host.
+type Route func(protocol.HTTPRequest) (outbound *http.Request, secrets []string, err error)
+
+// Gateway forwards requests, and keeps their connections.
+type Gateway struct{ transport *http.Transport }
+
+// New makes a gateway.
+func New() Gateway {
+	const connectTimeout = 10 * time.Second
+	return Gateway{&http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout: connectTimeout,
+		IdleConnTimeout:     90 * time.Second,
+		MaxIdleConnsPerHost: 16,
+	}}
+}
+
+// Along gives the handler of a protocol.Forward.
+func (g Gateway) Along(route Route) func(context.Context, protocol.HTTPRequest, wire.Files) (protocol.Failure, wire.Files, error) {
+	return func(ctx context.Context, request protocol.HTTPRequest, files wire.Files) (protocol.Failure, wire.Files, error) {
+		defer files.Close()
+		if !isOnePipe(files) {
+			return protocol.Failure{}, nil, errors.New("the gateway answers only into a pipe")
+		}
+		outbound, secrets, err := route(request)
+		if err != nil {
+			return protocol.Failure{}, nil, err
+		}
+		err = g.relay(outbound.WithContext(ctx), secrets, files[0])
+		return describe(err, secrets), nil, nil
+	}
+}
+
+// isOnePipe keeps the agent from having the supervisor write to a file or device.
+func isOnePipe(files wire.Files) bool {
+	if len(files) != 1 {
+		return false
+	}
+	info, err := files[0].Stat()
+	return err == nil && info.Mode().Type() == fs.ModeNamedPipe
+}
+
+// relay uses the transport directly, which follows no redirect: the key goes to one URL.
+func (g Gateway) relay(outbound *http.Request, secrets []string, to io.Writer) error {
+	hasSecret := slices.ContainsFunc(secrets, func(secret string) bool { return secret != "" })
+	if hasSecret {
+		// The transport unpacks gzip, for the redactor to read, only if it has asked for it itself.
+		outbound.Header.Del("Accept-Encoding")
+	}
+	response, err := g.transport.RoundTrip(outbound)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	var content io.Reader = response.Body
+	if encoding := response.Header.Get("Content-Encoding"); hasSecret && encoding != "" && !strings.EqualFold(encoding, "identity") {
+		withheld := fmt.Errorf("the answer is withheld: its encoding (%.20s) was not asked for, and could hide the key", redact(encoding, secrets))
+		if response.StatusCode/100 == 2 {
+			return withheld
+		}
+		content = strings.NewReader(withheld.Error())
+	}
+	header := http.Header{}
+	for _, name := range []string{"Content-Type", "Location", "Retry-After", "Retry-After-Ms", "Mcp-Session-Id"} {
+		if value := response.Header.Get(name); value != "" {
+			header.Set(name, redact(value, secrets))
+		}
+	}
+	if err := json.NewEncoder(to).Encode(protocol.Head{Status: response.StatusCode, Header: header}); err != nil {
+		return err
+	}
+	if response.StatusCode/100 == 2 {
+		secrets = unguessable(secrets)
+	}
+	body := newRedactor(to, secrets)
+	if _, err := io.CopyBuffer(body, content, make([]byte, 8<<10)); err != nil {
+		return err
+	}
+	return body.Close()
+}
+
+func describe(err error, secrets []string) protocol.Failure {
+	if err == nil {
+		return protocol.Failure{}
+	}
+	network, isNetwork := errors.AsType[*net.OpError](err)
+	broken := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	switch {
+	case broken:
+		err = errors.New("the connection was closed early")
+	case isNetwork:
+		err = network.Err
+	}
+	return protocol.Failure{Text: redact(err.Error(), secrets), Unreachable: isNetwork && (network.Op == "dial" || network.Op == "proxyconnect")}
+}
