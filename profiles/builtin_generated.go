@@ -7,7 +7,7 @@ func builtinProfile(name string) Profile {
 	case "adopted":
 		return Profile{
 			Name: "adopted",
-			Deny: []string{"~/.claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json", "~/.codex/config.toml", "~/.codex/auth.json", "$CODEX_HOME/config.toml", "$CODEX_HOME/auth.json", "~/.local/share/opencode/auth.json", "~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc", "~/.gemini/.env", "~/.gemini/settings.json", "$GEMINI_CLI_HOME/.gemini/.env", "$GEMINI_CLI_HOME/.gemini/settings.json", "~/.qwen/.env", "~/.qwen/settings.json", "~/.config/crush/crush.json", "~/.local/share/crush/crush.json", "$CRUSH_GLOBAL_CONFIG/crush.json", "$CRUSH_GLOBAL_DATA/crush.json", "~/.pi/agent/auth.json", "~/.pi/agent/settings.json", "~/.pi/agent/models.json", "$PI_CODING_AGENT_DIR/auth.json", "$PI_CODING_AGENT_DIR/settings.json", "$PI_CODING_AGENT_DIR/models.json", "~/.aider.conf.yml", "~/.config/goose/config.yaml", "~/.config/goose/secrets.yaml", "~/.config/aichat/config.yaml", "~/.config/io.datasette.llm/keys.json", "~/.config/io.datasette.llm/default_model.txt", "$LLM_USER_PATH/keys.json", "$LLM_USER_PATH/default_model.txt", "~/.ssh/config", "~/.config/gh/config.yml", "~/.config/gh/hosts.yml"},
+			Deny: []string{"~/.claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json", "~/.codex/config.toml", "~/.codex/auth.json", "$CODEX_HOME/config.toml", "$CODEX_HOME/auth.json", "~/.local/share/opencode/auth.json", "~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc", "~/.gemini/.env", "~/.gemini/settings.json", "$GEMINI_CLI_HOME/.gemini/.env", "$GEMINI_CLI_HOME/.gemini/settings.json", "~/.qwen/.env", "~/.qwen/settings.json", "~/.config/crush/crush.json", "~/.local/share/crush/crush.json", "$CRUSH_GLOBAL_CONFIG/crush.json", "$CRUSH_GLOBAL_DATA/crush.json", "~/.pi/agent/auth.json", "~/.pi/agent/settings.json", "~/.pi/agent/models.json", "$PI_CODING_AGENT_DIR/auth.json", "$PI_CODING_AGENT_DIR/settings.json", "$PI_CODING_AGENT_DIR/models.json", "~/.aider.conf.yml", "~/.config/goose/config.yaml", "~/.config/goose/secrets.yaml", "~/.config/aichat/config.yaml", "~/.config/io.datasette.llm/keys.json", "~/.config/io.datasette.llm/default_model.txt", "$LLM_USER_PATH/keys.json", "$LLM_USER_PATH/default_model.txt"},
 		}
 	case "desktop":
 		return Profile{
@@ -34,6 +34,11 @@ func builtinProfile(name string) Profile {
 		return Profile{
 			Name:      "kube",
 			GivesAway: "commands hold your cluster credentials and can do all that you can do there",
+		}
+	case "remotes":
+		return Profile{
+			Name: "remotes",
+			Deny: []string{"~/.ssh/config", "~/.config/gh/config.yml", "~/.config/gh/hosts.yml"},
 		}
 	case "stores":
 		return Profile{

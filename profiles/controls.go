@@ -1,7 +1,6 @@
 package profiles
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -15,7 +14,7 @@ import (
 // addOwnControls lists what decides what the next run of nullray does, besides its own folders.
 func (b *builder) addOwnControls() {
 	s := b.settings
-	b.Controls = slices.Concat(b.Controls, listedIn(s, "adopted"), s.Expand("$SSL_CERT_FILE"), s.Expand("$SSL_CERT_DIR"))
+	b.Controls = slices.Concat(b.Controls, listedIn(s, "adopted", "remotes"), s.Expand("$SSL_CERT_FILE", "$SSL_CERT_DIR"))
 	if binary, err := os.Executable(); err == nil {
 		b.Controls = append(b.Controls, binary)
 	}
@@ -78,7 +77,7 @@ func (b *builder) denyOwnFolders() {
 		}
 		// A command could otherwise make the folder first, with settings of its own.
 		if resolved, _, _ := sandbox.Resolve(dir); b.Writable(resolved) && b.Level != sandbox.Off {
-			b.err = cmp.Or(b.err, os.MkdirAll(resolved, 0o700))
+			b.fail(os.MkdirAll(resolved, 0o700))
 		}
 		b.denyOwn(dir)
 	}
@@ -97,7 +96,7 @@ func (b *builder) denyOwn(path string) {
 	b.Grants = slices.DeleteFunc(b.Grants, func(g sandbox.Grant) bool {
 		inside := sandbox.Within(g.Path, resolved)
 		if inside && g.Path == b.Workspace && b.Level != sandbox.Off {
-			b.err = cmp.Or(b.err, fmt.Errorf("the workspace lies in nullray's own folder %s; choose another with --workspace", resolved))
+			b.fail(fmt.Errorf("the workspace lies in nullray's own folder %s; choose another with --workspace", resolved))
 		}
 		return inside
 	})
@@ -114,7 +113,7 @@ func (b *builder) denyOwn(path string) {
 func (b *builder) refuseWritableHome() {
 	for _, grant := range b.Grants {
 		if grant.Access == sandbox.Write && b.Level != sandbox.Off && b.holdsHome(grant.Path) {
-			b.err = cmp.Or(b.err, fmt.Errorf("%s: %s cannot be writable: commands could change your shell's start-up files and all else you own; "+
+			b.fail(fmt.Errorf("%s: %s cannot be writable: commands could change your shell's start-up files and all else you own; "+
 				"grant the folders in it that they need", grant.Origin, grant.Path))
 		}
 	}

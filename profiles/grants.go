@@ -19,39 +19,31 @@ func (b *builder) mayChange(path string) bool {
 	return sandbox.Within(path, b.Workspace) || b.Allows(path, sandbox.Write) || b.editable.Allows(path, sandbox.Write)
 }
 
-// changeable lists the paths for which mayChange holds.
-func (b *builder) changeable() []string {
-	paths := []string{b.Workspace}
-	for _, grant := range b.editable.Grants {
-		paths = append(paths, grant.Path)
-	}
-	return paths
-}
-
 // noteEditable keeps a read-only cell from following a symlink that the edit cell has left.
 func (b *builder) noteEditable(chosen []Profile) {
 	for _, profile := range append(slices.Clip(chosen), Profile{Write: setting.ExtraRW.In(b.settings)}) {
 		if len(profile.Write) == 0 {
 			continue
 		}
-		for _, path := range b.realPaths(profile.Write) {
+		for _, path := range existing(b.settings.Expand(profile.Write...)) {
 			b.editable.Grants = append(b.editable.Grants, sandbox.Grant{Path: path, Access: sandbox.Write})
 		}
-		for _, path := range b.realPaths(profile.Deny) {
+		for _, path := range existing(b.settings.Expand(profile.Deny...)) {
 			b.editable.Denials = append(b.editable.Denials, sandbox.Denial{Path: path, Private: true})
 		}
 	}
 }
 
-func (b *builder) realPaths(entries []string) (paths []string) {
-	for _, entry := range entries {
-		for _, path := range b.settings.Expand(entry) {
-			if resolved, _, err := sandbox.Resolve(path); err == nil {
-				paths = append(paths, resolved)
-			}
+// existing gives where each path really lies, less those that lead nowhere.
+func existing(paths []string) (actual []string) {
+	var resolver sandbox.Resolver
+	for _, path := range paths {
+		resolved, _, err := resolver.Resolve(path)
+		if err == nil && path != "" {
+			actual = append(actual, resolved)
 		}
 	}
-	return paths
+	return actual
 }
 
 // follow resolves a path that need not exist. planted says that a symlink on the way may change.
@@ -151,7 +143,7 @@ func (b *builder) holdsHome(path string) bool {
 func (b *builder) grantNamed(setting setting.Setting[[]string], access sandbox.Access) {
 	for _, path := range setting.In(b.settings) {
 		if _, err := b.grant(b.settings.ExpandHome(path), access, setting.Name); err != nil {
-			b.err = cmp.Or(b.err, fmt.Errorf("%s: %s: %w; correct or remove it", setting.Name, path, err))
+			b.fail(fmt.Errorf("%s: %s: %w; correct or remove it", setting.Name, path, err))
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
+	"nullray/sandbox/inspect"
 )
 
 const (
@@ -21,6 +22,9 @@ const (
 	opsKube    = "kube"
 	opsFull    = "full"
 )
+
+// OwnProfile is the inspector's job of parsing one of the user's profiles.
+const OwnProfile inspect.Job[inspect.File, Profile] = "a profile"
 
 func builtinOps() []string { return []string{opsDesktop, opsDocker, opsKube} }
 
@@ -108,54 +112,9 @@ func readOps(s *setting.Settings, name string) (Profile, error) {
 	if err != nil {
 		return Profile{}, err
 	}
-	profile, err := ParseProfile(path, text)
-	if err != nil {
-		return Profile{}, err
-	}
-	if err := checkOwnProfile(profile); err != nil {
-		return Profile{}, fmt.Errorf("profile %s: %w", path, err)
-	}
-	profile.Name, profile.GivesAway = names[at], cmp.Or(profile.GivesAway, summarise(profile))
-	return profile, nil
-}
-
-// checkOwnProfile refuses what would otherwise be dropped in silence.
-func checkOwnProfile(p Profile) error {
-	for _, entry := range slices.Concat(p.Read, p.Write, p.Sockets, p.Devices, p.Deny) {
-		if _, err := setting.ParsePath(entry); err != nil && !strings.HasPrefix(entry, "$") {
-			return fmt.Errorf("%q is relative; start it with /, ~/ or $VARIABLE", entry)
-		}
-	}
-	for _, name := range p.Env {
-		if _, err := setting.ParseVariable(name); err != nil {
-			return fmt.Errorf("%q in env is no variable's name; give values under set", name)
-		}
-	}
-	for _, pair := range p.Set {
-		if strings.Index(pair, "=") < 1 {
-			return fmt.Errorf("%q in set is not NAME=value", pair)
-		}
-	}
-	_, err := setting.ParseHostGrants(p.Hosts, p.Name)
-	return err
-}
-
-func summarise(p Profile) string {
-	var parts []string
-	add := func(verb string, items []string) {
-		if len(items) > 0 {
-			parts = append(parts, verb+" "+strings.Join(items, ", "))
-		}
-	}
-	add("read", p.Read)
-	add("change", p.Write)
-	add("use", slices.Concat(p.Sockets, p.Devices))
-	add("reach", p.Hosts)
-	add("see", p.Env)
-	if len(parts) == 0 {
-		return "it opens nothing"
-	}
-	return "commands can " + strings.Join(parts, "; ")
+	profile, err := OwnProfile.Parse(inspect.File{Name: path, Text: text})
+	profile.Name = names[at]
+	return profile, err
 }
 
 func fitDesktop(s *setting.Settings, p *Profile) {

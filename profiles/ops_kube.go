@@ -5,30 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
 	"nullray/sandbox"
+	"nullray/sandbox/inspect"
 )
 
-type kubeconfig struct {
-	Current  string `yaml:"current-context"`
-	Contexts []struct {
-		Name    string
-		Context struct{ Cluster string }
-	}
-	Clusters []struct {
-		Name    string
-		Cluster struct{ Server string }
-	}
-}
+// KubeServer is the inspector's job of finding the current context's API server, as HOST:PORT, in kubeconfigs.
+const KubeServer inspect.Job[[]inspect.File, string] = "a kubeconfig"
 
 // fitKube grants the API server, if the user has allowed the kubeconfig as a secret.
 func fitKube(s *setting.Settings, p *Profile, writable []string) error {
@@ -36,63 +24,38 @@ func fitKube(s *setting.Settings, p *Profile, writable []string) error {
 	if len(paths) == 0 {
 		paths = s.Expand("~/.kube/config")
 	}
-	// As for kubectl, the first file that gives a value wins.
-	var merged kubeconfig
 	var allowed []string
+	var files []inspect.File
 	for _, path := range paths {
 		if !liesUnder(s, path, setting.SecretsAllow.In(s)) {
 			continue
 		}
-		config, err := readKubeconfig(path)
-		if err != nil {
+		allowed = append(allowed, path)
+		if liesUnder(s, path, writable) {
+			continue // a file that commands can change must not choose where they may connect
+		}
+		text, err := userfile.ReadText(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("profile kube: %w", err)
 		}
-		// A file that commands can change must not choose where they may connect.
-		if allowed = append(allowed, path); !liesUnder(s, path, writable) {
-			merged.Current = cmp.Or(merged.Current, config.Current)
-			merged.Contexts, merged.Clusters = append(merged.Contexts, config.Contexts...), append(merged.Clusters, config.Clusters...)
-		}
+		files = append(files, inspect.File{Name: path, Text: text})
 	}
 	if len(allowed) == 0 {
 		p.GivesAway = "it opens nothing until " + setting.SecretsAllow.Name + " names " + cmp.Or(strings.Join(paths, ", "), "your kubeconfig")
 		return nil
 	}
 	p.Set = []string{"KUBECONFIG=" + strings.Join(allowed, ":")}
-	if server, found := merged.server(); found {
-		p.Hosts, p.GivesAway = []string{server}, p.GivesAway+" ("+server+")"
-	} else {
+	server, err := KubeServer.Parse(files)
+	switch {
+	case err != nil:
+		return fmt.Errorf("profile kube: %w", err)
+	case server == "":
 		p.GivesAway += "; no kubeconfig that is out of their reach has a current context, so add the API server to " + setting.Hosts.Name
+	default:
+		p.Hosts = []string{server}
+		p.GivesAway += " (" + server + ")"
 	}
 	return nil
-}
-
-func readKubeconfig(path string) (config kubeconfig, err error) {
-	text, err := userfile.ReadText(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return config, nil
-	} else if err != nil {
-		return config, err
-	}
-	if err := yaml.Unmarshal([]byte(text), &config); err != nil {
-		return config, fmt.Errorf("%s: %w", path, err)
-	}
-	return config, nil
-}
-
-func (k kubeconfig) server() (hostPort string, found bool) {
-	for _, context := range k.Contexts {
-		for _, cluster := range k.Clusters {
-			if context.Name != k.Current || cluster.Name != context.Context.Cluster {
-				continue
-			}
-			server, err := url.Parse(cluster.Cluster.Server)
-			if err != nil || server.Hostname() == "" {
-				return "", false
-			}
-			return net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), map[string]string{"http": "80"}[server.Scheme], "443")), true
-		}
-	}
-	return "", false
 }
 
 // writableUnder lists what the user has let commands change.
@@ -108,10 +71,8 @@ func writableUnder(s *setting.Settings, chosen []Profile) []string {
 // liesUnder compares both by name and by where the links lead.
 func liesUnder(s *setting.Settings, path string, entries []string) bool {
 	target, _ := filepath.EvalSymlinks(path)
-	return slices.ContainsFunc(entries, func(entry string) bool {
-		return slices.ContainsFunc(s.Expand(entry), func(dir string) bool {
-			realDir, _ := filepath.EvalSymlinks(dir)
-			return sandbox.Within(path, dir) || sandbox.Within(path, realDir) || sandbox.Within(target, realDir)
-		})
+	return slices.ContainsFunc(s.Expand(entries...), func(dir string) bool {
+		realDir, _ := filepath.EvalSymlinks(dir)
+		return sandbox.Within(path, dir) || sandbox.Within(path, realDir) || sandbox.Within(target, realDir)
 	})
 }

@@ -112,7 +112,7 @@ func TestGitFileGrantsOnlyARepository(t *testing.T) {
 func TestGitConfigThatIncludesItselfEnds(t *testing.T) {
 	config := "[remote \"origin\"]\nurl = https://example.com/a\n[include]\n" + strings.Repeat("path = config\n", 30)
 	s, _, workspace := planted(t, map[string]string{"project/.git/config": config})
-	if remotes, _ := Remotes(s, workspace); len(remotes) != 1 {
+	if remotes, _, _ := Remotes(s, workspace); len(remotes) != 1 {
 		t.Errorf("the remotes are %v", remotes)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"nullray/profiles/setting"
 	"nullray/sandbox"
+	"nullray/sandbox/gitrepo/discovery"
 )
 
 // FindWorkspace gives the workspace's real path.
@@ -83,10 +84,12 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	b.makesCaches = options.Writable && !options.Bare && !options.AsItIs
 	access := sandbox.Read
 	if options.Writable {
-		access, b.err = sandbox.Write, CheckWritable(s, options.Workspace)
+		access = sandbox.Write
+		b.fail(CheckWritable(s, options.Workspace))
 	}
 	b.Grants = append(b.Grants, sandbox.Grant{Path: options.Workspace, Access: access, Origin: "workspace"})
-	git := discoverGit(s, options.Workspace, b.changeable())
+	git, err := b.discoverGit()
+	b.fail(err)
 	b.grantGit(git, access)
 	if options.NoWorkspace {
 		b.Grants, b.GitDirs = nil, nil
@@ -117,7 +120,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 		b.passEverything()
 	}
 	b.grantPath()
-	b.searchIfOpen(git.Enclosing)
+	b.searchIfOpen(discovery.Enclosing(options.Workspace, s.Dirs.Home))
 	if options.NoWorkspace {
 		b.shutWorkspace()
 	}
@@ -129,7 +132,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	b.keepRootToPublic()
 	b.denyOwnFolders()
 	b.Controls = append(b.Controls, askpassControls(s)...)
-	b.carryGitSettings(git.Global)
+	b.GitConfig, b.GitIgnore, b.GitAttributes = git.Config, git.Ignore, git.Attributes
 	b.guardGit(git)
 	b.addOwnControls()
 	b.narrow(options)
@@ -139,6 +142,8 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 func newBuilder(s *setting.Settings, workspace string) *builder {
 	return &builder{settings: s, Policy: sandbox.Policy{Level: setting.Sandbox.In(s), Workspace: workspace, UserHome: s.Dirs.Home}}
 }
+
+func (b *builder) fail(err error) { b.err = cmp.Or(b.err, err) }
 
 func (b *builder) finish() (sandbox.Policy, error) {
 	b.refuseWritableHome()

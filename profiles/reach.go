@@ -1,18 +1,13 @@
 package profiles
 
 import (
-	"bytes"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"nullray/profiles/extensions"
 	"nullray/profiles/setting"
-	"nullray/profiles/userfile"
 	"nullray/sandbox"
-	"nullray/sandbox/safefile"
+	"nullray/sandbox/inspect"
 )
 
 // startUpFiles are what a shell or a desktop runs, unasked, whenever it starts.
@@ -96,17 +91,23 @@ func addServer(m extensions.MCPServer, reach *sandbox.Reach, s *setting.Settings
 	reach.Declared = append(reach.Declared, keyGaps(s, serverOrigin(m), secrets)...)
 }
 
+// KeyHolders is the inspector's job of finding the files that hold one of the keys.
+const KeyHolders inspect.Job[KeySearch, []string] = "the allowed secrets"
+
+// KeySearch looks in files, and in the files of folders.
+type KeySearch struct{ Paths, Keys []string }
+
 // keyGaps looks in the secrets that the user has allowed for a key that the supervisor holds.
 func keyGaps(s *setting.Settings, origin string, allowed []string) (gaps []sandbox.Gap) {
-	for _, path := range allowed {
-		inside, _ := fs.Glob(os.DirFS(path), "*")
-		for _, name := range append(inside, ".") {
-			file := filepath.Join(path, name)
-			text, _ := safefile.ReadStart(file, userfile.MaxSize)
-			if slices.ContainsFunc(s.KeyValues(), func(key string) bool { return bytes.Contains(text, []byte(key)) }) {
-				gaps = append(gaps, sandbox.Gap{ID: "S4", Why: origin + " opens " + file + ", which holds one"})
-			}
-		}
+	if len(allowed) == 0 || len(s.KeyValues()) == 0 {
+		return nil
+	}
+	files, err := KeyHolders.Ask(inspect.Reading(existing(allowed)...), KeySearch{allowed, s.KeyValues()})
+	if err != nil {
+		return sandbox.Gaps("S4", origin+" may open one: "+err.Error())
+	}
+	for _, file := range files {
+		gaps = append(gaps, sandbox.Gap{ID: "S4", Why: origin + " opens " + file + ", which holds one"})
 	}
 	return gaps
 }
@@ -149,7 +150,7 @@ func capGaps(s *setting.Settings) (gaps []sandbox.Gap) {
 
 func startUpLandmarks(s *setting.Settings) []sandbox.Landmark {
 	marks := landmarks(s, "a start-up file", startUpFiles)
-	named := newBuilder(s, "").realPaths(setting.ExtraRW.In(s))
+	named := existing(s.Expand(setting.ExtraRW.In(s)...))
 	for i, mark := range marks {
 		marks[i].Unexpected = !slices.ContainsFunc(named, func(path string) bool { return sandbox.Within(mark.Path, path) })
 	}

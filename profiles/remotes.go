@@ -1,64 +1,21 @@
 package profiles
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"nullray/profiles/setting"
 	"nullray/sandbox"
-	"nullray/sandbox/gitconfig"
+	"nullray/sandbox/gitrepo/discovery"
 )
 
-// Remote is one of the repository's remotes, as git would resolve its URLs.
-type Remote struct{ Name, FetchURL, PushURL string }
-
-// Remotes reads the repository's configuration as data: its remotes, and the HTTP
-// headers that are meant for named URLs, as a CI checkout leaves them.
-func Remotes(s *setting.Settings, workspace string) (remotes []Remote, headers gitconfig.File) {
-	git := discoverGit(s, workspace, nil)
-	var config gitconfig.File
-	for _, setting := range slices.Concat(git.Global, git.Local) {
-		config = append(config, setting.Entry)
-	}
-	first := func(name, key string) string {
-		at := slices.IndexFunc(config, func(e gitconfig.Entry) bool { return e.Subsection == name && e.Key() == key })
-		if at < 0 {
-			return ""
-		}
-		return config[at].Value
-	}
-	for _, e := range config {
-		switch {
-		case e.Key() == "http.extraheader" && e.Subsection != "":
-			headers = append(headers, e)
-		case e.Key() == "remote.url" && !slices.ContainsFunc(remotes, func(r Remote) bool { return r.Name == e.Subsection }):
-			fetch, push := cmp.Or(rewriteURL(config, "url.insteadof", e.Value), e.Value), first(e.Subsection, "remote.pushurl")
-			if push == "" {
-				push = rewriteURL(config, "url.pushinsteadof", e.Value)
-			} else {
-				push = cmp.Or(rewriteURL(config, "url.insteadof", push), push)
-			}
-			remotes = append(remotes, Remote{e.Subsection, fetch, cmp.Or(push, fetch)})
-		}
-	}
-	return remotes, headers
-}
-
-// rewriteURL applies the longest rule of that key, and gives "" if none matches.
-func rewriteURL(config gitconfig.File, key, url string) (rewritten string) {
-	longest := 0
-	for _, e := range config {
-		if rest, matches := strings.CutPrefix(url, e.Value); matches && e.Key() == key && len(e.Value) > longest {
-			rewritten, longest = e.Subsection+rest, len(e.Value)
-		}
-	}
-	return rewritten
+// Remotes gives the repository's remotes, and the HTTP headers that are meant for named URLs.
+func Remotes(s *setting.Settings, workspace string) ([]discovery.Remote, []discovery.Header, error) {
+	git, err := newBuilder(s, workspace).discoverGit()
+	return git.Remotes, git.Headers, err
 }
 
 // commonGitDir gives the folder with the workspace's objects and configuration.
@@ -71,7 +28,11 @@ func commonGitDir(workspace string, gitDirs []string) string {
 
 // GitObjects gives the repository's object folder. A link to another repository's is refused.
 func GitObjects(s *setting.Settings, workspace string) (string, error) {
-	common := commonGitDir(workspace, discoverGit(s, workspace, nil).GitDirs)
+	git, err := newBuilder(s, workspace).discoverGit()
+	if err != nil {
+		return "", err
+	}
+	common := commonGitDir(workspace, git.GitDirs)
 	objects, err := filepath.EvalSymlinks(filepath.Join(common, "objects"))
 	if err != nil || !sandbox.Within(objects, workspace) && !sandbox.Within(objects, common) {
 		return "", errors.New("the workspace has no git objects of its own")

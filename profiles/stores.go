@@ -10,24 +10,30 @@ import (
 	"nullray/sandbox"
 )
 
-// listedIn gives the paths of a built-in list, in the usual folders and in those that the XDG variables name.
-func listedIn(s *setting.Settings, name string) (paths []string) {
-	for _, entry := range builtinProfile(name).Deny {
-		paths = append(paths, s.Expand(entry)...)
-		if rest, ok := strings.CutPrefix(entry, "~/.config/"); ok {
-			paths = append(paths, s.Expand("$XDG_CONFIG_HOME/"+rest)...)
-		}
-		if rest, ok := strings.CutPrefix(entry, "~/.local/share/"); ok {
-			paths = append(paths, s.Expand("$XDG_DATA_HOME/"+rest)...)
+// listedIn gives the paths of built-in lists, in the usual folders and in those that the XDG variables name.
+func listedIn(s *setting.Settings, lists ...string) (paths []string) {
+	for _, list := range lists {
+		for _, entry := range builtinProfile(list).Deny {
+			paths = append(paths, s.Expand(entry)...)
+			if rest, ok := strings.CutPrefix(entry, "~/.config/"); ok {
+				paths = append(paths, s.Expand("$XDG_CONFIG_HOME/"+rest)...)
+			}
+			if rest, ok := strings.CutPrefix(entry, "~/.local/share/"); ok {
+				paths = append(paths, s.Expand("$XDG_DATA_HOME/"+rest)...)
+			}
 		}
 	}
 	return paths
 }
 
+func credentialStores(s *setting.Settings) []string {
+	return listedIn(s, "stores", "adopted", "remotes")
+}
+
 // hideStores keeps the credential stores out of every grant, wherever they really lie.
 func (b *builder) hideStores() {
 	var resolver sandbox.Resolver
-	for _, path := range slices.Concat(listedIn(b.settings, "stores"), listedIn(b.settings, "adopted")) {
+	for _, path := range credentialStores(b.settings) {
 		if actual, _, err := resolver.Resolve(path); err != nil {
 			// The user may log in while the cell stands.
 			if b.isSearched(actual) {
@@ -108,5 +114,5 @@ func (b *builder) isSearched(path string) bool {
 func isCredential(s *setting.Settings, path string) bool {
 	name := filepath.Base(path)
 	return sandbox.IsSecretFile(name) || sandbox.IsSecretFolder(name) ||
-		slices.ContainsFunc(slices.Concat(listedIn(s, "stores"), listedIn(s, "adopted")), func(store string) bool { return sandbox.Within(path, store) })
+		slices.ContainsFunc(credentialStores(s), func(store string) bool { return sandbox.Within(path, store) })
 }

@@ -17,6 +17,8 @@ import (
 	"nullray/jail/selftest"
 	"nullray/jail/selftest/fixture"
 	"nullray/jail/supervisor"
+	"nullray/profiles/inspector"
+	"nullray/sandbox/inspect"
 	"nullray/sandbox/safetext"
 )
 
@@ -33,6 +35,8 @@ func runRole(role string, args []string) (int, error) {
 	switch role {
 	case fixture.ProbeRole:
 		return 0, selftest.Probe(args)
+	case inspect.Role:
+		return 0, inspector.Serve()
 	case protocol.CellRole:
 		return 0, inside.Serve(conversation.ServeInCell)
 	case protocol.ProxyRole:

@@ -15,6 +15,8 @@ import (
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
+	"nullray/sandbox/gitrepo/discovery"
+	"nullray/sandbox/inspect"
 	"nullray/sandbox/safefile"
 )
 
@@ -30,11 +32,12 @@ func runConversation(settings *setting.Settings) (int, error) {
 	defer r.close()
 	defer r.recordPanic()
 
-	// The first cell's server and the agent start while the rest is made ready.
+	// The first cell's server, the agent and an inspector start while the rest is made ready.
 	r.jails.probe()
 	if err := r.jails.startAgent(); err != nil {
 		return 0, err
 	}
+	inspect.Prepare()
 	if r.start.Sandbox, err = r.plan(context.Background(), firstCell(settings)); err != nil {
 		return 0, err
 	}
@@ -54,16 +57,16 @@ func runConversation(settings *setting.Settings) (int, error) {
 }
 
 // openServices makes what the handlers of this run's requests need.
-func (r *run) openServices() error {
+func (r *run) openServices() (err error) {
 	r.openGateway()
 	if err := r.openAccess(); err != nil {
 		return err
 	}
 	r.broker = r.newBroker()
 	if r.is(pushing) {
-		r.forge = forge.NewServer(r.settings, r.workspace, r.newVCSCell, r.safePath)
+		r.forge, err = forge.NewServer(r.settings, r.workspace, r.newVCSCell, r.safePath)
 	}
-	return nil
+	return err
 }
 
 // prepareAgent opens the files that the flags name, and makes the agent's policy.
@@ -119,7 +122,7 @@ func (r *run) grantPlans() error {
 }
 
 func (r *run) noteEnclosingRepository() {
-	root := profiles.EnclosingRepository(r.settings(), r.workspace)
+	root := discovery.Enclosing(r.workspace, r.settings().Dirs.Home)
 	if root != "" && r.jails.plan.Method != sandbox.Unconfined {
 		notice("the workspace is only a part of the repository " + root + ", so git does not work in the jail; --workspace " + root + " takes all of it")
 	}

@@ -15,6 +15,7 @@ import (
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/cgroup"
+	"nullray/sandbox/inspect"
 	"nullray/sandbox/procs"
 )
 
@@ -129,7 +130,7 @@ func (j *jails) killOrphans() {
 		found = false
 		for _, pid := range procs.Children(self) {
 			known := j.agent != nil && j.agent.Pid == pid || slices.ContainsFunc(j.cells, func(c *liveCell) bool { return c.process.Pid == pid })
-			if known || j.proxies[pid] != nil || procs.Field(pid, "status", "Seccomp_filters") == filters {
+			if known || j.proxies[pid] != nil || inspect.IsInspector(pid) || procs.Field(pid, "status", "Seccomp_filters") == filters {
 				continue
 			}
 			_ = unix.Kill(pid, unix.SIGSTOP)

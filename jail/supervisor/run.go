@@ -14,6 +14,7 @@ import (
 	"nullray/profiles/extensions"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
+	"nullray/sandbox/inspect"
 )
 
 // run is one run of the supervisor.
@@ -85,6 +86,7 @@ func (r *run) openAccess() error {
 
 func (r *run) close() {
 	r.jails.close()
+	inspect.Close()
 	if r.log == nil {
 		return
 	}

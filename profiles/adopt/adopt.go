@@ -1,5 +1,6 @@
 // Package adopt reads the provider, model, endpoint and key that the user has
 // already given to other agents. It reads user-level files only, and writes none.
+// It runs in an inspector: see profiles.Adopt.
 package adopt
 
 import (
@@ -12,28 +13,8 @@ import (
 	"nullray/profiles/setting"
 )
 
-// Config is one provider as another tool has it. It may have a model and no key.
-type Config struct {
-	providers.Endpoint
-	Tool string
-	File string
-}
-
-// Found is what the other tools' files hold.
-type Found struct {
-	// Configs go by tool, and a tool's own choice comes first.
-	Configs []Config
-	// Skipped says which files or entries were left, and why. It quotes no value.
-	Skipped []string
-	// Variables are the ones that those files name as holding a key.
-	Variables []string
-}
-
-// Scan reads the files of every tool, unless adoption is off.
-func Scan(settings *setting.Settings) Found {
-	if !setting.Adopt.In(settings) || settings.Dirs.Home == "" {
-		return Found{}
-	}
+// Scan reads the files of every tool.
+func Scan(settings *setting.Settings) providers.Found {
 	s := &scan{settings: settings}
 	for _, tool := range []struct {
 		name string
@@ -58,7 +39,7 @@ func Scan(settings *setting.Settings) Found {
 
 type scan struct {
 	settings *setting.Settings
-	found    Found
+	found    providers.Found
 }
 
 // entry is a provider in another tool's terms.
@@ -76,14 +57,17 @@ type entry struct {
 type key struct{ value, variable, file string }
 
 func (s *scan) settle(tool string, e entry) {
-	if isCommand, isOAuth := strings.HasPrefix(e.key.value, "!") || strings.Contains(e.key.value, "$("), strings.HasPrefix(e.key.value, "sk-ant-oat"); isCommand || isOAuth {
+	isCommand := strings.HasPrefix(e.key.value, "!") || strings.Contains(e.key.value, "$(")
+	isOAuth := strings.HasPrefix(e.key.value, "sk-ant-oat")
+	if isCommand || isOAuth {
 		e.key = key{}
 	}
 	provider, isCustom := identify(e)
 	if provider.ID == "" || e.key.value == "" && e.model == "" {
 		return
 	}
-	c := Config{providers.Endpoint{Provider: provider, Key: e.key.value, Model: e.model}, tool, s.short(cmp.Or(e.key.file, e.file))}
+	c := providers.Foreign{Tool: tool, File: s.short(cmp.Or(e.key.file, e.file))}
+	c.Endpoint = providers.Endpoint{Provider: provider, Key: e.key.value, Model: e.model}
 	if c.Key != "" {
 		c.KeyFrom = c.File
 	}
@@ -125,7 +109,7 @@ func identify(e entry) (provider providers.Provider, isCustom bool) {
 		return named, false
 	}
 	for _, p := range providers.All() {
-		if isSameBase(providers.Endpoint{Provider: p}, providers.Endpoint{Provider: p, Base: e.base}) {
+		if providers.SameBase(providers.Endpoint{Provider: p}, providers.Endpoint{Provider: p, Base: e.base}) {
 			return p, false
 		}
 	}
@@ -139,20 +123,10 @@ func identify(e entry) (provider providers.Provider, isCustom bool) {
 	return provider, true
 }
 
-func isSameBase(a, b providers.Endpoint) bool {
-	text := func(e providers.Endpoint) string {
-		base, err := e.URL()
-		if err != nil {
-			return ""
-		}
-		return strings.Replace(base.String(), "//localhost:", "//127.0.0.1:", 1)
-	}
-	return text(a) != "" && text(a) == text(b)
-}
-
 // providerID translates the other tools' names.
 func providerID(name string) string {
-	switch name = strings.ToLower(name); name {
+	name = strings.ToLower(name)
+	switch name {
 	case "claude":
 		return "anthropic"
 	case "google":
@@ -179,35 +153,4 @@ func providerID(name string) string {
 		return "llamacpp"
 	}
 	return name
-}
-
-// Fill completes what the user has set for a provider, and says what it took from
-// where. A key and its endpoint come together or not at all, so the user's key never
-// goes to a foreign URL, nor a foreign key to the user's.
-func (f Found) Fill(own providers.Endpoint) (filled providers.Endpoint, taken []string) {
-	configs := slices.DeleteFunc(slices.Clone(f.Configs), func(c Config) bool { return c.Provider.ID != own.Provider.ID })
-	for _, c := range configs {
-		if own.Key != "" || c.Key == "" || own.Base != "" && !isSameBase(own, c.Endpoint) {
-			continue
-		}
-		what := "key"
-		if own.Base == "" && c.Base != "" {
-			own.Base, own.BaseFrom, what = c.Base, c.BaseFrom, "endpoint and key"
-		}
-		if own.Model == "" && c.Model != "" {
-			own.Model, what = c.Model, "model, "+what
-		}
-		own.Provider, own.Key, own.KeyFrom = c.Provider, c.Key, c.KeyFrom
-		taken = append(taken, c.credit(strings.Replace(what, "model, key", "model and key", 1)))
-	}
-	for _, c := range configs {
-		if own.Model == "" && c.Model != "" && isSameBase(own, c.Endpoint) {
-			own.Model, taken = c.Model, append(taken, c.credit("model"))
-		}
-	}
-	return own, taken
-}
-
-func (c Config) credit(what string) string {
-	return fmt.Sprintf("%s from %s (%s)", what, c.Tool, c.File)
 }

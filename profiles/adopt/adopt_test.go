@@ -15,7 +15,7 @@ import (
 )
 
 // scanHome makes a home of the archive's files. Its comment is the environment.
-func scanHome(t *testing.T, archive *txtar.Archive, saved func(string) string) Found {
+func scanHome(t *testing.T, archive *txtar.Archive, saved func(string) string) providers.Found {
 	home := t.TempDir()
 	for _, file := range archive.Files {
 		path := filepath.Join(home, file.Name)
@@ -88,7 +88,7 @@ func TestAKeyAndItsEndpointComeTogether(t *testing.T) {
 		{endpoint("", theirs+"/", ""), endpoint("m", theirs, "k"), endpoint("m", theirs, "k")},
 	} {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
-			if got, _ := (Found{Configs: []Config{{Endpoint: c.foreign}}}).Fill(c.own); describe(got) != describe(c.want) {
+			if got, _ := (providers.Found{Configs: []providers.Foreign{{Endpoint: c.foreign}}}).Fill(c.own); describe(got) != describe(c.want) {
 				t.Errorf("got %s, want %s", describe(got), describe(c.want))
 			}
 		})

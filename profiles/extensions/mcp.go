@@ -7,17 +7,14 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/tailscale/hujson"
-
 	"nullray/profiles/setting"
-	"nullray/profiles/userfile"
+	"nullray/sandbox/inspect"
 )
 
 // MCPServer is an entry of mcp.json. It may hold keys, so it stays in the supervisor.
@@ -42,60 +39,22 @@ type MCPServer struct {
 	Unused []string `json:"-"`
 }
 
-// ParseMCP reads both shapes of mcp.json, and gives the servers by name.
-func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
-	file, err := userfile.DecodeJSON[struct {
-		MCPServers map[string]MCPServer
-		Servers    []MCPServer
-	}](name, text, false)
-	// Letter case tells variables apart, as in http_proxy and HTTP_PROXY.
-	if err = cmp.Or(err, userfile.CheckKeys(name, text, strings.TrimSpace)); err != nil {
-		return nil, err
-	}
-	if file.MCPServers == nil && file.Servers == nil {
-		return nil, checkNoStrayServers(name, text)
-	}
-	tree, _ := hujson.Parse([]byte(text + "\n"))
-	servers, entries := file.Servers, elementsOf(memberOf(tree, "servers"), len(file.Servers))
-	named := map[string]hujson.Value{}
-	for _, member := range userfile.Members(memberOf(tree, "mcpServers")) {
-		named[userfile.KeyOf(member)] = member.Value
-	}
-	for _, key := range slices.Sorted(maps.Keys(file.MCPServers)) {
-		server := file.MCPServers[key]
-		server.ID = key
-		servers, entries = append(servers, server), append(entries, named[key])
-	}
-	for i := range servers {
-		server := &servers[i]
-		given := cmp.Or(server.ID, server.Name)
-		server.Name, server.Project = ToolName(strings.TrimSpace(given)), project
-		server.URL, server.Type = strings.TrimSpace(server.URL), strings.TrimSpace(server.Type)
-		server.Disabled = server.Disabled || server.Enabled != nil && !*server.Enabled
-		var err error
-		if server.Unused, err = checkServerKeys(name, text, given, entries[i]); err != nil && !server.Disabled {
-			return nil, err
-		}
-		err = server.check()
-		if slices.ContainsFunc(servers[:i], func(other MCPServer) bool { return other.Name == server.Name }) {
-			err = errors.New("another has the same name; rename one")
-		}
-		if err != nil && !server.Disabled {
-			return nil, userfile.LineError(name, text, cmp.Or(given, "servers"), fmt.Errorf("server %q: %w", given, err))
-		}
-	}
-	return servers, nil
+// Source is the user's file of servers or backends, or a project's.
+type Source struct {
+	Name, Text string
+	Project    bool
 }
 
-// checkNoStrayServers finds servers under a misspelt key, or under none.
-func checkNoStrayServers(name, text string) error {
-	members, _ := userfile.DecodeJSON[map[string]json.RawMessage](name, text, false)
-	for _, key := range slices.Sorted(maps.Keys(members)) {
-		if value := strings.ToLower(string(members[key])); strings.Contains(value, `"command"`) || strings.Contains(value, `"url"`) {
-			return userfile.LineError(name, text, key, fmt.Errorf(`%q is not read; put servers under "mcpServers"`, key))
-		}
+// MCPFile is the inspector's job of parsing mcp.json.
+const MCPFile inspect.Job[Source, []MCPServer] = "mcp.json"
+
+// ParseMCP gives a file's servers by name.
+func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
+	servers, err := MCPFile.Parse(Source{name, text, project})
+	for i := range servers {
+		servers[i].Project = project // it keeps the providers' keys from them, so it is not the inspector's to say
 	}
-	return nil
+	return servers, err
 }
 
 // ToolName keeps the characters that every provider takes in a tool's name.
@@ -117,19 +76,6 @@ func (m MCPServer) Words() (words []string) {
 		return nil
 	}
 	return words
-}
-
-func (m MCPServer) check() error {
-	_, err := setting.ParseHostGrants(m.Sandbox.Hosts, "")
-	switch {
-	case m.Name == "":
-		return errors.New(`it needs an "id"`)
-	case len(m.Name) > 40, strings.Contains(m.Name, "__"):
-		return errors.New("use a name of at most 40 characters, with no two signs in a row")
-	case (len(m.Words()) == 0) == (m.URL == ""):
-		return errors.New(`it needs either a "command" or a "url", as text`)
-	}
-	return err
 }
 
 // Fault says why a server cannot be used with these settings.

@@ -5,7 +5,6 @@ import (
 	_ "embed" // for the builtin backends
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
+	"nullray/sandbox/inspect"
 )
 
 //go:embed search_providers.json
@@ -51,8 +51,8 @@ type Backend struct {
 	Body     json.RawMessage
 	Disabled bool
 
-	chosen  bool // the user named it
-	project bool
+	Chosen  bool `json:"-"` // a file names it
+	Project bool `json:"-"` // that file is the project's
 }
 
 // Backends is the backends by id.
@@ -63,12 +63,13 @@ func BuiltinBackends() (Backends, error) {
 	var all Backends
 	err := json.Unmarshal([]byte(builtinBackends), &all)
 	for id, b := range all {
-		all[id] = b.completed(id)
+		all[id] = b.Completed(id)
 	}
 	return all, err
 }
 
-func (b Backend) completed(id string) Backend {
+// Completed has the defaults filled in.
+func (b Backend) Completed(id string) Backend {
 	for _, field := range []*string{&b.Kind, &b.Scope, &b.Format, &b.Method, &b.URL, &b.ResultsPath, &b.Map.Title, &b.Map.URL, &b.Map.Snippet, &b.Map.Content} {
 		*field = strings.TrimSpace(*field)
 	}
@@ -77,54 +78,19 @@ func (b Backend) completed(id string) Backend {
 	return b
 }
 
-// Add reads a file. The user's entries amend the builtins of the same id. A project's
-// stand alone, so that no key goes where the file that was trusted does not show.
-func (all Backends) Add(name, text string, project bool) error {
-	if _, err := userfile.DecodeJSON[Backends](name, text, true); err != nil {
-		return err
-	}
-	entries, _ := userfile.DecodeJSON[map[string]json.RawMessage](name, text, false)
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		id := strings.ToLower(strings.TrimSpace(key))
-		b := all[id]
-		if project && b.chosen {
-			continue
-		} else if project {
-			b = Backend{project: true}
-		}
-		err := json.Unmarshal(entries[key], &b)
-		b, b.chosen = b.completed(id), true
-		if err = cmp.Or(err, b.check()); err != nil {
-			return userfile.LineError(name, text, key, fmt.Errorf("backend %q: %w", key, err))
-		}
-		all[id] = b
-	}
-	return nil
-}
+// BackendsFile is the inspector's job of parsing a file of backends. It gives those that the file sets.
+const BackendsFile inspect.Job[Source, Backends] = SearchFile
 
-func (b Backend) check() error {
-	_, authority, _ := strings.Cut(b.URL, "://")
-	if strings.HasPrefix(b.URL, "${") {
-		authority = b.URL
+// Add takes in the user's file, and after that a project's, which replaces none of the user's backends.
+func (all Backends) Add(name, text string, project bool) error {
+	added, err := BackendsFile.Parse(Source{name, text, project})
+	for id, b := range added {
+		if !project || !all[id].Chosen {
+			b.Chosen, b.Project = true, project
+			all[id] = b
+		}
 	}
-	authority = authority[:strings.IndexAny(authority+"/", "/?")]
-	place := map[string]string{KindSearch: placeQuery, KindFetch: placeURL}[b.Kind]
-	switch {
-	case b.Disabled:
-	case place == "":
-		return errors.New(`use the "kind" search or fetch`)
-	case !slices.Contains([]string{AnswerJSON, AnswerFeed, AnswerOpenSearch}, b.Format):
-		return errors.New(`use the "format" json, feed or opensearch`)
-	case !slices.Contains([]string{"", "GET", "POST"}, b.Method):
-		return errors.New(`use the "method" GET or POST`)
-	case authority == "":
-		return errors.New(`it needs a "url" that starts with http:// or https://`)
-	case strings.Count(authority, "{") != strings.Count(authority, "${"):
-		return errors.New("a placeholder cannot be part of the host; put it after a / or ?")
-	case b.Format != AnswerOpenSearch && !strings.Contains(b.URL+string(b.Body), place):
-		return fmt.Errorf("neither its url nor its body has %s", place)
-	}
-	return nil
+	return err
 }
 
 func (b Backend) texts() []string {
@@ -141,9 +107,9 @@ func (b Backend) Fault(s *setting.Settings) error {
 	case b.Kind == KindSearch && !setting.Search.In(s):
 		return errors.New(setting.Search.Name + " is off")
 	case b.Kind == KindSearch && !named && !slices.Contains(order, setting.AutoBackend),
-		!named && !b.chosen && len(variablesIn(b.texts()...)) == 0:
+		!named && !b.Chosen && len(variablesIn(b.texts()...)) == 0:
 		return errors.New("it is not in " + setting.SearchBackend.Name)
-	case b.project:
+	case b.Project:
 		return cmp.Or(CheckSet(s, b.texts()...), checkNoKey(s.WithProviderKeysOnly(), b.texts()...))
 	}
 	return CheckSet(s, b.texts()...)

@@ -12,10 +12,11 @@ import (
 	"nullray/profiles/setting"
 )
 
+// The placeholders in a backend's URL, headers and body.
 const (
-	placeQuery = "{query}"
+	PlaceQuery = "{query}"
 	placeLimit = "{limit}"
-	placeURL   = "{url}"
+	PlaceURL   = "{url}"
 )
 
 // Query is what the agent may say about a request to a backend.
@@ -89,7 +90,7 @@ func (b Backend) body(s *setting.Settings, q Query, header http.Header) string {
 // fill makes one pass, so that a query which holds ${NAME} stays as it is.
 func (q Query) fill(s *setting.Settings, template string, escapeVariable, escapeQuery func(string) string) string {
 	before, v, after, found := cutVariable(template)
-	text := strings.NewReplacer(placeQuery, escapeQuery(q.Text), placeURL, escapeQuery(q.URL), placeLimit, strconv.Itoa(q.Limit)).Replace(before)
+	text := strings.NewReplacer(PlaceQuery, escapeQuery(q.Text), PlaceURL, escapeQuery(q.URL), placeLimit, strconv.Itoa(q.Limit)).Replace(before)
 	if !found {
 		return text
 	}

@@ -10,7 +10,7 @@ import (
 	"reflect"
 	"strings"
 
-	"nullray/profiles"
+	"nullray/profiles/inspector"
 )
 
 func main() {
@@ -36,7 +36,7 @@ func generate() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		profile, err := profiles.ParseProfile(strings.TrimSuffix(filepath.Base(path), ".toml"), string(text))
+		profile, err := inspector.ParseProfile(strings.TrimSuffix(filepath.Base(path), ".toml"), string(text))
 		if err != nil {
 			return nil, err
 		}

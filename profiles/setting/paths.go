@@ -15,9 +15,16 @@ func (s *Settings) ExpandHome(path string) string {
 	return path
 }
 
-// Expand gives the absolute paths that a profile's entry stands for. A variable
+// Expand gives the absolute paths that entries of a profile stand for. A variable
 // that lists several paths gives each.
-func (s *Settings) Expand(entry string) (paths []string) {
+func (s *Settings) Expand(entries ...string) (paths []string) {
+	for _, entry := range entries {
+		paths = append(paths, s.expand(entry)...)
+	}
+	return paths
+}
+
+func (s *Settings) expand(entry string) (paths []string) {
 	base, rest, _ := strings.Cut(entry, "/")
 	bases := []string{s.ExpandHome(base)}
 	if name, isVariable := strings.CutPrefix(base, "$"); isVariable {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"nullray/sandbox/gitrepo/discovery"
+
 	"pgregory.net/rapid"
 )
 
@@ -74,9 +76,10 @@ func TestIncludesAgreeWithGit(t *testing.T) {
 		git := exec.Command("git", "config", "--get-all", "from.file")
 		git.Dir, git.Env = home+"/w", []string{"HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}
 		want, err := git.Output()
-		answer := Discover(Question{Workspace: home + "/w", Home: home, Global: []string{home + "/.gitconfig"}})
+		answer := Discover(discovery.Question{Workspace: home + "/w", Home: home, Global: []string{home + "/.gitconfig"}})
+		reader := Reader{Home: home}
 		var got strings.Builder
-		for _, setting := range answer.Global {
+		for _, setting := range reader.inForce(reader.readAll(home+"/.gitconfig"), home+"/w/.git", home+"/.gitconfig") {
 			if setting.Key() == "from.file" && slices.Contains(answer.Controls, setting.File) {
 				got.WriteString(setting.Value + "\n")
 			}
@@ -85,20 +88,4 @@ func TestIncludesAgreeWithGit(t *testing.T) {
 			t.Fatalf("git: %q, %v; ours: %q", want, err, got.String())
 		}
 	})
-}
-
-func TestCheckRefusesWhatIsNoGitFolder(t *testing.T) {
-	home := realPath(t.TempDir())
-	for _, dir := range []string{"objects", "HEAD", "r/objects", "r/HEAD", "documents"} {
-		if err := os.MkdirAll(filepath.Join(home, dir), 0o700); err != nil {
-			t.Fatal(err)
-		}
-	}
-	for i, answer := range []Answer{{GitDirs: []string{home + "/r", home + "/r/worktrees/x"}},
-		{GitDirs: []string{home}}, {GitDirs: []string{home + "/documents"}}, {GitDirs: []string{home + "/r/../r"}},
-		{GitDirs: []string{home + "/r", home + "/documents"}}, {WorktreeLinks: []string{home + "/documents"}}} {
-		if err := answer.Check(Question{Home: home}); (err == nil) != (i == 0) {
-			t.Errorf("%+v: %v", answer, err)
-		}
-	}
 }

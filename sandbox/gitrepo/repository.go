@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"nullray/sandbox"
+	"nullray/sandbox/gitrepo/discovery"
 	"nullray/sandbox/safefile"
 )
 
@@ -40,27 +41,13 @@ func Around(path string) (found []Repository) {
 	for dir := path; ; dir = filepath.Dir(dir) {
 		if repository, ok := At(dir); ok {
 			found = append(found, repository)
-		} else if isGitDir(dir) {
+		} else if discovery.IsGitDir(dir) {
 			found = append(found, Repository{GitDir: dir})
 		}
 		if dir == "/" {
 			return found
 		}
 	}
-}
-
-// Enclosing gives the work tree below home that dir is only a part of, or "". It reads no file.
-func Enclosing(dir, home string) string {
-	for top := dir; top != "/" && top != home; top = filepath.Dir(top) {
-		switch {
-		case !exists(filepath.Join(top, ".git")):
-		case top == dir:
-			return ""
-		default:
-			return top
-		}
-	}
-	return ""
 }
 
 // IsWorktree reports whether GitDir is only the record of a linked worktree.
@@ -118,14 +105,18 @@ func withTop(gitDir, known string) Repository {
 	if gitDir == known {
 		return Repository{GitDir: gitDir}
 	}
-	top := filepath.Dir(gitDir)
-	if named := ReadConfig(filepath.Join(gitDir, "config")).Entries.Get("core.worktree"); named != "" {
-		top = realPath(from(gitDir, named))
-	}
-	if repository, _ := At(top); repository.GitDir == gitDir {
+	if repository, _ := At(namedTop(gitDir)); repository.GitDir == gitDir {
 		return repository
 	}
 	return Repository{GitDir: gitDir}
+}
+
+func namedTop(gitDir string) string {
+	named := ReadConfig(filepath.Join(gitDir, "config")).Entries.Get("core.worktree")
+	if named == "" {
+		return filepath.Dir(gitDir)
+	}
+	return realPath(from(gitDir, named))
 }
 
 // gitDirsIn finds git folders below dir, through no symlink. A submodule's name may hold slashes.
@@ -172,10 +163,6 @@ func (w Worktree) repository() Repository {
 		}
 	}
 	return Repository{GitDir: w.Record}
-}
-
-func isGitDir(dir string) bool {
-	return exists(filepath.Join(dir, "HEAD")) && exists(filepath.Join(dir, "objects"))
 }
 
 // from leaves ".." in, since after a symlink only the kernel knows where it leads.

@@ -66,7 +66,7 @@ func (j *job) loggedIn(ctx context.Context, host string) string {
 func (j *job) httpHeaders(ctx context.Context) (headers []string) {
 	authorised := false
 	for _, header := range j.headers {
-		if scope, err := url.Parse(header.Subsection); err == nil && scope.Scheme == j.to.Scheme && strings.EqualFold(scope.Host, j.to.Host) &&
+		if scope, err := url.Parse(header.URL); err == nil && scope.Scheme == j.to.Scheme && strings.EqualFold(scope.Host, j.to.Host) &&
 			strings.HasPrefix(j.to.Path+"/", strings.TrimSuffix(scope.Path, "/")+"/") {
 			headers = append(headers, header.Value)
 			authorised = authorised || strings.HasPrefix(strings.ToLower(header.Value), "authorization:")

@@ -18,7 +18,7 @@ import (
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
-	"nullray/sandbox/gitconfig"
+	"nullray/sandbox/gitrepo/discovery"
 )
 
 // Server answers the agent's requests.
@@ -27,8 +27,8 @@ type Server struct {
 	current   func() *setting.Settings
 	newCell   func(sandbox.Policy) *cell.Client
 	safePath  SafePath
-	remotes   []profiles.Remote
-	headers   gitconfig.File
+	remotes   []discovery.Remote
+	headers   []discovery.Header
 	tokens    sync.Map // by host, as gh has given them
 }
 
@@ -36,10 +36,10 @@ type Server struct {
 type SafePath func(programs ...string) (string, error)
 
 // NewServer reads the remotes. Call it before any command has run, so that none can add one.
-func NewServer(settings func() *setting.Settings, workspace string, newCell func(sandbox.Policy) *cell.Client, safePath SafePath) *Server {
-	s := &Server{workspace: workspace, current: settings, newCell: newCell, safePath: safePath}
-	s.remotes, s.headers = profiles.Remotes(settings(), workspace)
-	return s
+func NewServer(settings func() *setting.Settings, workspace string, newCell func(sandbox.Policy) *cell.Client, safePath SafePath) (s *Server, err error) {
+	s = &Server{workspace: workspace, current: settings, newCell: newCell, safePath: safePath}
+	s.remotes, s.headers, err = profiles.Remotes(settings(), workspace)
+	return s, err
 }
 
 // Names answers protocol.ListRemotes.

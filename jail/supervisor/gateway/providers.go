@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"nullray/jail/protocol"
-	"nullray/profiles/adopt"
+	"nullray/profiles"
 	"nullray/profiles/providers"
 	"nullray/profiles/setting"
 )
@@ -17,7 +17,7 @@ import (
 // Providers knows each provider's endpoint and key.
 type Providers struct {
 	settings *setting.Settings
-	foreign  adopt.Found
+	foreign  providers.Found
 
 	mu     sync.Mutex
 	own    []providers.Endpoint
@@ -28,7 +28,7 @@ type Providers struct {
 // NewProviders reads the user's settings and the other tools' files, once: a
 // command that later changes such a file changes no endpoint.
 func NewProviders(settings *setting.Settings, environ []string) *Providers {
-	foreign := adopt.Scan(settings)
+	foreign := profiles.Adopt(settings)
 	settings.KeepFromCells(foreign.Variables...)
 	return &Providers{settings: settings, foreign: foreign, own: settings.Endpoints(environ)}
 }

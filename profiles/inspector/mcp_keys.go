@@ -1,4 +1,4 @@
-package extensions
+package inspector
 
 import (
 	"cmp"
@@ -37,7 +37,8 @@ func checkServerKeys(name, text, server string, entry hujson.Value) (unused []st
 	}
 	for _, member := range userfile.Members(entry) {
 		key := userfile.KeyOf(member)
-		switch hint := setting.DidYouMean(key, strings.Fields(serverKeys)); {
+		hint := setting.DidYouMean(key, strings.Fields(serverKeys))
+		switch {
 		case isKeyOf(serverKeys, key), isKeyOf(idleKeys, key):
 		case isKeyOf(sandboxKeys, key):
 			return nil, fault(member, `belongs under "sandbox"`)

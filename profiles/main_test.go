@@ -1,0 +1,9 @@
+package profiles_test
+
+import (
+	"testing"
+
+	"nullray/profiles/inspector/inspectortest"
+)
+
+func TestMain(m *testing.M) { inspectortest.Main(m) }

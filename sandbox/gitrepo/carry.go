@@ -1,0 +1,89 @@
+package gitrepo
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nullray/sandbox"
+	"nullray/sandbox/gitconfig"
+	"nullray/sandbox/gitrepo/discovery"
+	"nullray/sandbox/safefile"
+)
+
+// carry gives a cell's git the user's identity and ignore rules.
+func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Setting) {
+	editable := sandbox.Policy{Workspace: q.Workspace, Denials: q.Shut}
+	for _, path := range slices.Concat(q.Writable, a.GitDirs) {
+		editable.Grants = append(editable.Grants, sandbox.Grant{Path: path, Access: sandbox.Write})
+	}
+	var user gitconfig.File
+	for _, setting := range global {
+		// These name a file whose text the cell will get, so the workspace must have no say in them.
+		if setting.Key() == "core.excludesfile" || setting.Key() == "core.attributesfile" {
+			resolved, planted := follow(editable, setting.File)
+			if planted || mayChange(editable, resolved) {
+				continue
+			}
+		}
+		user = append(user, setting.Entry)
+	}
+	a.Ignore = textOf(editable, r.expandTilde(cmp.Or(user.Get("core.excludesfile"), q.Folder+"/ignore")))
+	a.Attributes = textOf(editable, r.expandTilde(cmp.Or(user.Get("core.attributesfile"), q.Folder+"/attributes")))
+	signs := user.Get("commit.gpgsign")
+	hooks := user.Get("core.hookspath")
+	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) })
+	for _, e := range carried {
+		// Git would commit the plain text if an encrypting filter failed in the jail.
+		if e.Key() == "filter.clean" {
+			carried = append(carried, gitconfig.Entry{Section: e.Section, Subsection: e.Subsection, Name: "required", Value: "true"})
+		}
+	}
+	if signs != "" {
+		// Under a name that git ignores, so that the agent can say that its commits are unsigned.
+		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "gpgsign", Value: signs})
+	}
+	if hooks != "" {
+		// Likewise, so that vcs_commit passes over none of the user's hooks.
+		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "hookspath", Value: r.expandTilde(hooks)})
+	}
+	a.Config = carried.String()
+}
+
+func (r Reader) expandTilde(path string) string {
+	if r.Home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return r.Home + path[1:]
+	}
+	return path
+}
+
+func mayChange(editable sandbox.Policy, path string) bool {
+	return sandbox.Within(path, editable.Workspace) || editable.Allows(path, sandbox.Write)
+}
+
+// follow resolves a path. planted says that a command can change a symlink on the way.
+func follow(editable sandbox.Policy, path string) (resolved string, planted bool) {
+	resolved, links, _ := sandbox.Resolve(path)
+	return resolved, slices.ContainsFunc(links, func(link sandbox.Link) bool { return mayChange(editable, link.Path) })
+}
+
+func textOf(editable sandbox.Policy, path string) string {
+	resolved, planted := follow(editable, path)
+	if planted || !filepath.IsAbs(path) {
+		return ""
+	}
+	content, _ := safefile.Read(resolved, maxConfigBytes)
+	return string(content)
+}
+
+// carriesOver picks what shapes a commit, and what gc keeps. Credentials, signing and helpers stay behind.
+func carriesOver(e gitconfig.Entry) bool {
+	switch e.Key() {
+	case "user.name", "user.email", "author.name", "author.email", "committer.name", "committer.email",
+		"init.defaultbranch", "core.autocrlf", "core.eol", "core.quotepath", "pull.rebase", "pull.ff", "merge.ff", "merge.conflictstyle",
+		"core.safecrlf", "core.sharedrepository", "core.commentchar", "commit.cleanup", "rebase.autostash", "rebase.autosquash":
+		return true
+	}
+	return e.Section == "filter" || e.Section == "gc"
+}

@@ -1,0 +1,141 @@
+// Package discovery is how the supervisor learns of repositories without opening a file of theirs:
+// it asks an inspector, which runs package gitrepo, and checks what would lead to a grant.
+package discovery
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"nullray/sandbox"
+	"nullray/sandbox/inspect"
+)
+
+// The inspector's jobs.
+const (
+	Git inspect.Job[Question, Answer] = "git's files"
+	// WorkTree gives the work tree that a git folder names as its own.
+	WorkTree inspect.Job[string, string] = "a git folder"
+	// Fossil reports whether a Fossil repository lists a checkout.
+	Fossil inspect.Job[Checkout, bool] = "a Fossil repository"
+)
+
+// Checkout is a Fossil checkout, and the repository that it names.
+type Checkout struct{ Folder, Repository string }
+
+// Question is all that discovery goes by, besides the files.
+type Question struct {
+	Workspace string
+	// Writable are the paths that commands can change, but for Shut.
+	Writable []string
+	Shut     []sandbox.Denial
+	Home     string
+	Path     []string
+	// Folder holds the user's files "ignore" and "attributes".
+	Folder string
+	// Global are the user's config files that are in force, in order.
+	Global []string
+	// OtherConfigs are the system's, and the user's that another shell may have in force.
+	OtherConfigs []string
+	// Commands are the lines that variables such as GIT_SSH_COMMAND have git run.
+	Commands []string
+}
+
+// Answer is what a policy needs to know of git, and a cell cannot see for itself.
+// Only GitDirs and WorktreeLinks lead to grants.
+type Answer struct {
+	// GitDirs are the workspace's git folders that lie outside it: the one with the
+	// objects, and then that of a linked worktree.
+	GitDirs []string
+	// WorktreeLinks are the .git files of the other worktrees of the repository and its submodules.
+	WorktreeLinks []string
+
+	// Configs are the files of settings that were read, or looked for.
+	Configs []string
+	// WithCredentials are those of the user's own that hold one.
+	WithCredentials []string
+	// Controls are what git reads as settings or runs, for the user and in the repositories around each writable path.
+	Controls []string
+	// Named are the files that their hooks mention.
+	Named []string
+	// Shared is what the user's settings name relative to a work tree.
+	Shared sandbox.GitRuns
+
+	// Config, Ignore and Attributes are the text of a cell's global git files.
+	Config, Ignore, Attributes string
+
+	Remotes []Remote
+	Headers []Header
+}
+
+// Remote is one of the repository's remotes, as git would resolve its URLs.
+type Remote struct{ Name, FetchURL, PushURL string }
+
+// Header is an HTTP header that is meant for a URL, as a CI checkout leaves one.
+type Header struct{ URL, Value string }
+
+// Run asks an inspector that can read what the policy grants.
+func Run(readable sandbox.Policy, q Question) (Answer, error) {
+	a, err := Git.Ask(readable, q)
+	a.Confirm(q)
+	return a, err
+}
+
+// Confirm drops whatever the answer would open and cannot be confirmed, since the workspace may come from a stranger.
+func (a *Answer) Confirm(q Question) {
+	if len(a.GitDirs) > 0 && !areOwn(a.GitDirs, q) {
+		a.GitDirs, a.WorktreeLinks = nil, nil
+	}
+	a.WorktreeLinks = slices.DeleteFunc(a.WorktreeLinks, func(link string) bool { return !isGitFile(link) })
+}
+
+// areOwn holds for git folders that name the workspace in return. That is asked of a second inspector,
+// which can read those folders alone: a workspace that has misled the first has no say in it.
+func areOwn(dirs []string, q Question) bool {
+	common, own := dirs[0], dirs[len(dirs)-1]
+	home, _, _ := sandbox.Resolve(q.Home)
+	isRecord := len(dirs) == 2 && filepath.Dir(own) == filepath.Join(common, "worktrees")
+	if len(dirs) > 1 && !isRecord || !isExact(common) || !isExact(own) {
+		return false
+	}
+	if !IsGitDir(common) || common == "/" || sandbox.Within(home, common) || sandbox.Within(own, q.Workspace) {
+		return false
+	}
+	top, err := WorkTree.Ask(inspect.Reading(own), own)
+	return err == nil && top == q.Workspace
+}
+
+// CheckoutIsListed is for a Fossil repository outside the workspace. The checkout, which
+// names it, may come from a stranger, so the inspector can read the repository alone.
+func CheckoutIsListed(c Checkout) (bool, error) { return Fossil.Ask(inspect.Reading(c.Repository), c) }
+
+func isExact(path string) bool {
+	resolved, _, _ := sandbox.Resolve(path)
+	return filepath.IsAbs(path) && resolved == path
+}
+
+func isGitFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular() && filepath.Base(path) == ".git" && isExact(path)
+}
+
+// IsGitDir goes by the names in a folder.
+func IsGitDir(dir string) bool { return has(dir, "HEAD") && has(dir, "objects") }
+
+// Enclosing gives the work tree below home that dir is only a part of, or "". It goes by names too.
+func Enclosing(dir, home string) string {
+	if has(dir, ".git") {
+		return ""
+	}
+	for top := dir; top != "/" && top != home; top = filepath.Dir(top) {
+		if has(top, ".git") {
+			return top
+		}
+	}
+	return ""
+}
+
+func has(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil
+}
