@@ -56,7 +56,8 @@ func (t *target) newQuery(request Request, settings *setting.Settings) query {
 	q.Effort = cmp.Or(q.Effort, Effort(setting.Reasoning.In(settings)))
 	q.MaxTokens = cmp.Or(q.MaxTokens, setting.MaxTokens.In(settings))
 	var inWords bool
-	if t.locked(func() { inWords = t.toolsInWords }); inWords {
+	t.locked(func() { inWords = t.toolsInWords })
+	if inWords {
 		return q.withToolsInWords()
 	}
 	return q

@@ -40,7 +40,8 @@ func (chat) frame(q query) frame {
 }
 
 func chatEffort(q query) []string {
-	switch p := q.provider; {
+	p := q.provider
+	switch {
 	case q.Effort == "":
 		return nil
 	case p.Has(providers.Router):

@@ -74,7 +74,8 @@ func serverSentEvents(r *bufio.Reader, yield func(string, error) bool) {
 			yield("", err)
 			return
 		}
-		switch field, value, _ := bytes.Cut(line, []byte(":")); string(field) {
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		switch string(field) {
 		case "event":
 			kind = string(bytes.TrimSpace(value))
 		case "data":

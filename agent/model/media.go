@@ -46,7 +46,8 @@ func sniff(data []byte) string {
 	case "application/ogg":
 		return "audio/ogg"
 	}
-	switch head := string(data[:min(len(data), 12)]); {
+	head := string(data[:min(len(data), 12)])
+	switch {
 	case strings.HasPrefix(head, "fLaC"):
 		return "audio/flac"
 	case strings.HasSuffix(head, "ftypqt  "):
@@ -99,7 +100,8 @@ func (q query) mediaStart() int {
 		if m.Role != User {
 			continue
 		}
-		if turns--; turns == 0 {
+		turns--
+		if turns == 0 {
 			return i
 		}
 	}

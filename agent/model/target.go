@@ -58,8 +58,8 @@ func (p *pool) server(ctx context.Context, id string) (server, error) {
 
 // target waits for a server that is still loading its model, as a request would.
 func (c *Client) target(ctx context.Context, ref setting.ModelRef) (t *target, err error) {
-	if t = c.known(ref); t != nil {
-		return t, nil
+	if known := c.known(ref); known != nil {
+		return known, nil
 	}
 	err = retry(ctx, c.settings(), new(atomic.Bool), func(string) {}, func() error {
 		t, err = c.newTarget(ctx, ref)
@@ -74,13 +74,16 @@ func (p *pool) newTarget(ctx context.Context, ref setting.ModelRef) (*target, er
 		return nil, err
 	}
 	t := &target{server: s, ref: ref}
-	if t.ref.Model = cmp.Or(ref.Model, s.info.Model); t.ref.Model == "" {
-		if t.ref.Model, err = s.firstModel(ctx); err != nil {
+	t.ref.Model = cmp.Or(ref.Model, s.info.Model)
+	if t.ref.Model == "" {
+		t.ref.Model, err = s.firstModel(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
 	t.provider = s.provider.For(t.ref.Model)
-	if t.dialect, err = t.pickDialect(ctx); err != nil {
+	t.dialect, err = t.pickDialect(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if err := t.readProps(ctx); err != nil {
@@ -149,7 +152,8 @@ func (c *Client) Window(ctx context.Context) int {
 	if err != nil {
 		return usualWindow
 	}
-	switch name := t.ref.Model; {
+	name := t.ref.Model
+	switch {
 	case t.window > 0:
 		return t.window
 	case t.provider.Local:

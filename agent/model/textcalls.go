@@ -100,7 +100,8 @@ func parseTaggedCall(text string, tools []ToolSpec) (calls []ToolCall, rest stri
 		element, opened := strings.CutPrefix(body, "<parameter=")
 		key, element, _ := strings.Cut(element, ">")
 		var value string
-		if value, body, closed = strings.Cut(element, "</parameter>"); !opened || !closed {
+		value, body, closed = strings.Cut(element, "</parameter>")
+		if !opened || !closed {
 			return nil, ""
 		}
 		value = strings.TrimSuffix(strings.TrimPrefix(value, "\n"), "\n")

@@ -15,7 +15,7 @@ const mostCode = 20000
 
 // onlyJailed must stay out of the supervisor, with all that is below them.
 var onlyJailed = []string{
-	"agent", "jail/cell/inside", "profiles/manual",
+	"agent", "jail/cell/inside", "jail/forge", "jail/proxy", "profiles/manual",
 	"sandbox/caps", "sandbox/confine", "sandbox/filter", "sandbox/guard", "sandbox/links", "sandbox/mediator",
 }
 

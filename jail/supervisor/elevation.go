@@ -73,7 +73,8 @@ func (r *run) elevate(ctx context.Context, request protocol.Elevation) (protocol
 
 // runElevated keeps the jail still from before the command is looked at until it has ended.
 func (r *run) runElevated(ctx context.Context, request elevate.Request) (result elevate.Result, err error) {
-	if r.broker.Writable, err = r.writable(); err != nil {
+	r.broker.Writable, err = r.writable()
+	if err != nil {
 		return result, err
 	}
 	if !r.canAsk() {

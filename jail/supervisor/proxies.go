@@ -10,7 +10,7 @@ import (
 )
 
 // startProxy starts a proxy, which locks itself down before it reads its socket. It is killed when
-// its connection ends, as that does if it asks for anything but requests.
+// its connection ends, which any call that is not in requests brings about.
 func (j *jails) startProxy(requests wire.Mux) (*wire.Conn, error) {
 	env := []string{"SSL_CERT_FILE=" + os.Getenv("SSL_CERT_FILE"), "SSL_CERT_DIR=" + os.Getenv("SSL_CERT_DIR")}
 	// The lock is held across the start, so that the proxy is never taken for an orphan.

@@ -4,9 +4,12 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -231,5 +234,25 @@ func TestABackgroundCommandPromptsAtAnIdleREPL(t *testing.T) {
 		repl.await("late.example:80 (your answer, for this run)")
 		repl.Idle()
 		repl.quit()
+	})
+}
+
+// Some clients leave TLS to the proxy, which then needs the authorities though it can open no file.
+func TestTheProxyVerifiesAnHTTPSURL(t *testing.T) {
+	inBothSetUps(t, func(t *testing.T, s *site) {
+		secure := httptest.NewUnstartedServer(saying("verified"))
+		secure.Config.ErrorLog = log.New(io.Discard, "", 0)
+		secure.StartTLS()
+		defer secure.Close()
+		s.behindProxy(saying("plain"), secure)
+		s.set("NULLRAY_SANDBOX_HOSTS=example.com")
+		get := []string{"exec", "--", "sh", "-c", `curl -s --request-target https://example.com/ "$http_proxy"`}
+		expect(t, s.run(get...), "unknown authority")
+		authority := filepath.Join(t.TempDir(), "ca.pem")
+		if err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		s.set("SSL_CERT_FILE=" + authority)
+		expect(t, s.run(get...), "verified")
 	})
 }

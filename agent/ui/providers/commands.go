@@ -54,14 +54,13 @@ func (c *Switcher) Welcome(ctx context.Context) error {
 	if c.Headless {
 		return nil
 	}
-	var err error
-	if id := c.Client.Ref().Provider; id == "" {
-		err = c.setup(ctx, "")
-	} else if _, err = protocol.DescribeProvider.Call(ctx, c.Supervisor, id); err != nil {
-		err = fmt.Errorf("%w, or use /setup", err)
-	}
-	if err != nil {
-		c.Notice("%v", err)
+	id := c.Client.Ref().Provider
+	if id == "" {
+		if err := c.setup(ctx, ""); err != nil {
+			c.Notice("%v", err)
+		}
+	} else if _, err := protocol.DescribeProvider.Call(ctx, c.Supervisor, id); err != nil {
+		c.Notice("%v, or use /setup", err)
 	}
 	return nil
 }
@@ -184,7 +183,8 @@ func dial[T any](c *Switcher, label string, setting setting.Setting[T]) func(con
 		if strings.EqualFold(text, "default") {
 			err = c.Set(setting.Entry, "")
 		} else if text != "" {
-			if _, err = setting.Parse(text); err == nil {
+			_, err = setting.Parse(text)
+			if err == nil {
 				err = c.Set(setting.Entry, text)
 			}
 		}

@@ -30,7 +30,7 @@ func (f *Firewall) Dial(ctx context.Context, out protocol.Outbound) (net.Conn, e
 	if way.via != nil {
 		conn, err := way.dialUpstream(ctx, out)
 		if err != nil {
-			return nil, fmt.Errorf("the proxy %s in HTTPS_PROXY: %w", way.via.Host, err)
+			return nil, fmt.Errorf("the proxy %s in %s_PROXY: %w", way.via.Host, strings.ToUpper(schemeOf(out.Plain)), err)
 		}
 		return conn, nil
 	}

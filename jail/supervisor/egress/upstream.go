@@ -42,12 +42,15 @@ type route struct {
 	forwarded bool
 }
 
-func (u Upstream) route(to setting.Host, plain bool) (route, error) {
-	scheme := "https"
+func schemeOf(plain bool) string {
 	if plain {
-		scheme = "http"
+		return "http"
 	}
-	via, err := u(&url.URL{Scheme: scheme, Host: to.String()})
+	return "https"
+}
+
+func (u Upstream) route(to setting.Host, plain bool) (route, error) {
+	via, err := u(&url.URL{Scheme: schemeOf(plain), Host: to.String()})
 	return route{to: to, via: via, forwarded: plain && via != nil && !isSOCKS(via)}, err
 }
 
@@ -125,7 +128,8 @@ func awaitTunnel(conn io.Reader) error {
 	const longest = 64 << 10
 	var head strings.Builder
 	for !strings.HasSuffix(head.String(), "\n\r\n") && !strings.HasSuffix(head.String(), "\n\n") {
-		if _, err := io.CopyN(&head, conn, 1); err != nil || head.Len() > longest {
+		_, err := io.CopyN(&head, conn, 1)
+		if err != nil || head.Len() > longest {
 			return cmp.Or(err, errors.New("its answer is too long"))
 		}
 	}
