@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"nullray/agent/model"
+	"nullray/tests/harness"
 	"nullray/tests/scripted"
 )
 
@@ -96,4 +97,21 @@ func TestOllamaIsToldTheContextAndACutPromptIsReported(t *testing.T) {
 	k.step()
 	equal(t, (<-bodies).Get("messages.2.tool_calls.0.function.arguments").Raw, `{"path":"a"}`)
 	contains(t, k.told(model.DeltaNotice), "read 2048 tokens", "NULLRAY_CONTEXT")
+}
+
+func TestTheFirstLocalServerThatListsAChatModelIsFound(t *testing.T) {
+	t.Parallel()
+	listing := func(list string) string {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, list) }))
+		t.Cleanup(server.Close)
+		return server.URL
+	}
+	home := harness.NewHome(t)
+	home.Env = append(home.Env, "NULLRAY_LOCAL_PROBE=1", "OLLAMA_HOST="+listing("<html>"),
+		"LM_STUDIO_HOST="+listing(`{"data":[{"id":"embed"}]}`), "LLAMA_CPP_HOST="+listing(`{"data":[{"id":"embed"},{"id":"talker"}]}`))
+	for flag, want := range map[string]string{"--doctor": "  llamacpp/talker at http://", "--list-models": "embed\ntalker\n"} {
+		out, err := home.Command(flag).CombinedOutput()
+		equal(t, err, nil)
+		contains(t, string(out), "found a local llamacpp server", want)
+	}
 }

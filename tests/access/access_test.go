@@ -1,5 +1,5 @@
-// Package doors tests the jail's doors through the built binary.
-package doors
+// Package access tests the ways out of the jail through the built binary.
+package access
 
 import (
 	"fmt"

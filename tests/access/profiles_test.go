@@ -1,4 +1,4 @@
-package doors
+package access
 
 import (
 	"net"
