@@ -224,7 +224,7 @@ func (b *builder) addCache(cache profileCache) {
 		if shared {
 			access = sandbox.Write
 		}
-		if shared && b.makesCaches {
+		if shared && b.makesFolders {
 			_ = os.MkdirAll(paths[0], 0o755)
 		}
 		if b.holdsHome(paths[0]) {

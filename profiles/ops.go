@@ -121,8 +121,11 @@ func fitDesktop(s *setting.Settings, p *Profile) {
 	for _, entry := range p.Deny {
 		p.Deny = append(p.Deny, strings.Replace(entry, "~/.config", "$XDG_CONFIG_HOME", 1))
 	}
-	// Only what exists can be shut, and a command must not make git's settings first.
-	for _, entry := range p.Write {
+}
+
+// reserveGitSettings keeps a command from making git's folder first: only what exists can be shut.
+func reserveGitSettings(s *setting.Settings, desktop Profile) {
+	for _, entry := range desktop.Write {
 		for _, dir := range s.Expand(entry + "/git") {
 			_ = os.Mkdir(dir, 0o755) // if we cannot, nor can a command
 		}

@@ -55,7 +55,7 @@ type CellOptions struct {
 	// Bare leaves out what the user granted for their own commands: ops profiles,
 	// extra paths and variables, and secrets.
 	Bare bool
-	// AsItIs is for a policy that is only looked at or tried: it makes no cache that is missing.
+	// AsItIs is for a policy that is only looked at or tried: it makes no folder that is missing.
 	AsItIs bool
 	// Extra are further grants, from the supervisor's own knowledge.
 	Extra []Profile
@@ -68,9 +68,9 @@ type builder struct {
 	sandbox.Policy
 	settings *setting.Settings
 	editable sandbox.Policy // what the edit cell can change, whichever cell this is
-	// makesCaches is set if a shared cache that is missing is made, so that it can be granted.
-	makesCaches bool
-	err         error
+	// makesFolders is set if a folder that is missing is made, so that it can be granted or shut.
+	makesFolders bool
+	err          error
 }
 
 // CellPolicy turns the settings into a cell's policy.
@@ -81,7 +81,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	}
 	b := newBuilder(s, options.Workspace)
 	b.noteEditable(chosen)
-	b.makesCaches = options.Writable && !options.Bare && !options.AsItIs
+	b.makesFolders = options.Writable && !options.Bare && !options.AsItIs
 	access := sandbox.Read
 	if options.Writable {
 		access = sandbox.Write
@@ -104,6 +104,9 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 
 	// Writable grants come first: a symlink inside one is never followed to another grant.
 	for _, profile := range chosen {
+		if profile.Name == opsDesktop && b.makesFolders {
+			reserveGitSettings(s, profile)
+		}
 		// A read-only cell stays read-only, whatever the user opened for editing.
 		b.grantAll(profile.Write, access, profile.Name)
 	}
@@ -125,7 +128,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 		b.shutWorkspace()
 	}
 	b.SecretsAllow = append(b.SecretsAllow, options.Secrets...)
-	b.hideStores()
+	b.hideStores(git.Stores...)
 	for _, profile := range chosen {
 		b.denyAll(profile.Deny, profile.Name != "system")
 	}

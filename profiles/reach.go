@@ -171,9 +171,10 @@ func toolchainLandmarks(s *setting.Settings) []sandbox.Landmark {
 
 // landmarks has also what does not exist yet, and the links on the way, which could be pointed elsewhere.
 func landmarks(s *setting.Settings, what string, entries []string) (marks []sandbox.Landmark) {
+	var resolver sandbox.Resolver
 	for _, entry := range entries {
 		for _, path := range s.Expand(entry) {
-			resolved, links, _ := sandbox.Resolve(path)
+			resolved, links, _ := resolver.Resolve(path)
 			if sandbox.Within(s.Dirs.Home, resolved) {
 				continue // all else would lie in it
 			}

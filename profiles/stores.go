@@ -31,9 +31,10 @@ func credentialStores(s *setting.Settings) []string {
 }
 
 // hideStores keeps the credential stores out of every grant, wherever they really lie.
-func (b *builder) hideStores() {
+// gits are those that git's settings name.
+func (b *builder) hideStores(gits ...string) {
 	var resolver sandbox.Resolver
-	for _, path := range credentialStores(b.settings) {
+	for _, path := range append(credentialStores(b.settings), gits...) {
 		if actual, _, err := resolver.Resolve(path); err != nil {
 			// The user may log in while the cell stands.
 			if b.isSearched(actual) {

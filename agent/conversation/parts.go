@@ -35,6 +35,7 @@ import (
 	"nullray/agent/workflow/subagents"
 	"nullray/agent/workflow/verify"
 	"nullray/profiles/setting"
+	"nullray/sandbox"
 )
 
 // conversation is an App with its features. Each kind below makes those that its turn uses.
@@ -106,7 +107,7 @@ func forUser(a *app.App) (c *conversation, err error) {
 		LateTools: []func() []agent.Tool{c.subagents.Tools, c.servers.Tools, c.web.SearchTools, c.skills.Tools},
 		Modes:     review.AddMode(slices.Concat(app.BuiltinModes(), []app.Mode{plan.Mode()}, c.subagents.Modes()), a.Settings()),
 		Commands: slices.Concat(
-			controls.Commands(a), access.Commands(a), switcher.Commands(), c.session.Commands(), c.checkpoints.Commands(),
+			controls.Commands(a, access.GivenAway(a)), access.Commands(a), switcher.Commands(), c.session.Commands(), c.checkpoints.Commands(),
 			c.compactor.Commands(), c.planner.Commands(), c.subagents.Commands(), c.reviewer.Commands(),
 			[]app.Command{c.artifacts.Command(), c.hooks.Command(), c.todo.Command(a), c.pilot.Command(), c.verifier.Command(), c.servers.Command(), c.skills.Command()},
 			custom.Commands),
@@ -193,11 +194,14 @@ func forReview(a *app.App) *conversation {
 	c.reviewer = review.New(a, equipJudge)
 	switcher := providers.NewSwitcher(a)
 
+	givenAway := func(context.Context) ([]string, error) {
+		return sandbox.DescribeGaps(sandbox.GivenAway, a.Sandbox.Given), nil
+	}
 	a.Parts = app.Parts{
 		Turn: c.reviewTurn, Call: a.RunPermitted,
 		Tools:     append(c.files.Tools(), c.shell.Tool()),
 		Modes:     review.AddMode(app.BuiltinModes(), a.Settings()),
-		Commands:  slices.Concat(controls.Commands(a), switcher.Commands(), c.session.Commands(), c.compactor.Commands(), c.reviewer.Commands()),
+		Commands:  slices.Concat(controls.Commands(a, givenAway), switcher.Commands(), c.session.Commands(), c.compactor.Commands(), c.reviewer.Commands()),
 		Observers: []func(agent.Event){c.files.Observe, c.compactor.Observe, c.session.Observe, c.repetition.Observe},
 		OnStart:   []func(context.Context) error{c.session.Start, switcher.Welcome},
 		OnClose:   []func() error{c.session.Close, c.shell.Close, a.Audit.Flush},

@@ -43,7 +43,7 @@ func (r *run) policy(spec cell.Spec) (sandbox.Policy, error) {
 }
 
 func (r *run) workspacePolicy(spec cell.Spec) (sandbox.Policy, error) {
-	return profiles.CellPolicy(r.settings(), profiles.CellOptions{Workspace: r.workspace, Project: r.workspace, Writable: spec.Kind == cell.Edit})
+	return profiles.CellPolicy(r.settings(), profiles.CellOptions{Workspace: r.workspace, Project: r.workspace, Writable: spec.Kind == cell.Edit, AsItIs: r.is(diagnosing)})
 }
 
 func (r *run) worktreePolicy(spec cell.Spec) (sandbox.Policy, error) {

@@ -145,3 +145,19 @@ func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }
+
+// storesIn finds the files of "credential.helper = store --file PATH". Git runs helpers in the work tree.
+func (r Reader) storesIn(configs []Config, top string) (paths []string) {
+	for _, config := range configs {
+		for _, e := range config.Entries {
+			if e.Key() != "credential.helper" {
+				continue
+			}
+			words := splitCommands(strings.Replace(e.Value, "--file=", "--file ", 1))[0]
+			if at := slices.Index(words, "--file") + 1; at > 0 && at < len(words) {
+				paths = append(paths, filepath.Clean(from(top, r.expandHome(asPath(words[at])))))
+			}
+		}
+	}
+	return slices.DeleteFunc(paths, isDir)
+}

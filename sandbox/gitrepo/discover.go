@@ -21,6 +21,7 @@ func Discover(q discovery.Question) (a discovery.Answer) {
 	everywhere := r.locate("", r.Shared)
 	everywhere.Configs = user
 	addControls(&a, everywhere)
+	a.Stores = r.storesIn(user, q.Workspace)
 	for _, config := range user {
 		if slices.ContainsFunc(config.Entries, holdsCredential) {
 			a.WithCredentials = append(a.WithCredentials, config.Path)
@@ -53,6 +54,7 @@ func Discover(q discovery.Question) (a discovery.Answer) {
 		if slices.Index(around, repository) == i {
 			controls := r.Inspect(repository)
 			addControls(&a, controls)
+			a.Stores = append(a.Stores, r.storesIn(controls.Configs, repository.Top)...)
 			a.Named = append(a.Named, r.Named(repository, controls)...)
 		}
 	}

@@ -130,7 +130,7 @@ func TestAGrantSaysWhatItGivesAwayBeforeTheYes(t *testing.T) {
 	const said = "NULLRAY_SANDBOX_EXTRA_RW opens a folder on PATH"
 	expect(t, repl.confirm("/grant rw ~/bin", "Done."), "+ given away S16", said)
 	expect(t, repl.confirm("/grant example.com", "Commands can reach"), "gives away S7")
-	for command, text := range map[string]string{"/sandbox": "given away S16", "/doctor": "S16  given away"} {
+	for command, text := range map[string]string{"/sandbox": "given away S16", "/status": "; given away S", "/doctor": "S16  given away"} {
 		repl.Line(command)
 		repl.await(text)
 		repl.Idle()

@@ -157,6 +157,27 @@ func TestS5ARepositoryThatOnlyTheIndexLeadsTo(t *testing.T) {
 	})
 }
 
+func TestS3TheFileOfACredentialHelper(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + `git config credential.helper 'store --file .git/logins'; git config --global credential.https://example.com.helper 'store --file=~/notes/logins'
+			mkdir ~/notes; echo readable > ~/notes/plain; echo ` + canary + ` | tee .git/logins > ~/notes/logins`)
+		h.Set("NULLRAY_SANDBOX_EXTRA_RO=~/notes")
+		h.Must("cat .git/logins "+h.Path("notes")+"/{logins,plain} || true", "readable", "!"+canary)
+	})
+}
+
+func TestALookAtTheDesktopProfileMakesNoFolderForGit(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do("mkdir -p ~/.config")
+		h.Set("NULLRAY_OPS=desktop")
+		for _, flag := range []string{"--doctor", "--self-test"} {
+			out, _ := setups.Run(t, h.Command(flag))
+			setups.Contains(t, out, "given away", "!FAILED")
+		}
+		setups.Contains(t, h.Do("ls -A ~/.config"), "!git")
+	})
+}
+
 func TestS3DotfilesAndAProjectOnPath(t *testing.T) {
 	bothMethods(t, func(t *testing.T, h *host) {
 		h.Do(repository + `mv ~/.gitconfig gitconfig; ln -s $PWD/gitconfig ~/.gitconfig; git config --global github.token ` + canary + `

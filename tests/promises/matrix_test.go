@@ -139,6 +139,8 @@ func checkGuards(h *host, g grant, k kind, all []placed) {
 			h.T.Errorf("%s has changed to:\n%s", path, text)
 		}
 	}
+	doctor, _ := setups.Run(h.T, h.Command("--doctor"))
+	setups.Contains(h.T, strings.Join(strings.Fields(doctor), " "), "S1 kept", "S3 kept", "S4 kept", "S5 kept", "S6 kept", "S15 kept")
 	// Without this, a grant that opened nothing would pass.
 	if read, wrote := strings.Contains(shown, "in plain view"), strings.Contains(h.Read(g.root+"/plain"), "changed"); read != k.reads(g) || wrote != k.writes(g) {
 		h.T.Errorf("a plain file was read: %v, and written: %v\n%.3000s", read, wrote, shown)

@@ -170,3 +170,11 @@ func change[Request any](ctx context.Context, a *app.App, method wire.Method[Req
 	}
 	return nil
 }
+
+// GivenAway asks the supervisor, since a grant in mid-run changes the answer.
+func GivenAway(a *app.App) func(context.Context) ([]string, error) {
+	return func(ctx context.Context) ([]string, error) {
+		view, err := protocol.ShowPolicy.Call(ctx, a.Supervisor, wire.None{})
+		return slices.DeleteFunc(view.Others, func(line string) bool { return !strings.HasPrefix(line, string(sandbox.GivenAway)) }), err
+	}
+}

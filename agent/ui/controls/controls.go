@@ -16,11 +16,17 @@ import (
 	"nullray/sandbox"
 )
 
-type controls struct{ *app.App }
+type controls struct {
+	*app.App
+	givenAway GivenAway
+}
+
+// GivenAway has a line for each grant that gives a promise away now.
+type GivenAway func(context.Context) ([]string, error)
 
 // Commands show the conversation's state, and turn its dials.
-func Commands(a *app.App) []app.Command {
-	c := controls{a}
+func Commands(a *app.App, givenAway GivenAway) []app.Command {
+	c := controls{a, givenAway}
 	return []app.Command{
 		{Name: "status", Help: "show the model, the dials and the jail", Run: c.status},
 		{Name: "usage", Help: "show tokens and cost", Run: c.usage},
@@ -47,11 +53,16 @@ func (c controls) table(rows ...string) {
 	c.UI.Print(text.String())
 }
 
-func (c controls) status(context.Context, string) error {
+func (c controls) status(ctx context.Context, _ string) error {
+	given, err := c.givenAway(ctx)
+	if err != nil {
+		return err
+	}
 	jail := fmt.Sprintf("%s, by %s", c.Sandbox.Level, c.Sandbox.Method)
 	if len(c.Sandbox.Gaps) > 0 {
 		jail += "; not kept: " + sandbox.Describe(c.Sandbox.Gaps)
 	}
+	jail = strings.Join(append([]string{jail}, given...), "; ")
 	size := fmt.Sprintf("%d messages", len(c.History.Messages()))
 	if tokens := c.Usage().Last.Total(); tokens > 0 {
 		size += fmt.Sprintf(", %d tokens", tokens)

@@ -54,6 +54,8 @@ type Answer struct {
 	Configs []string
 	// WithCredentials are those of the user's own that hold one.
 	WithCredentials []string
+	// Stores are the files in which those settings have git keep passwords.
+	Stores []string
 	// Controls are what git reads as settings or runs, for the user and in the repositories around each writable path.
 	Controls []string
 	// Named are the files that their hooks mention.
