@@ -45,7 +45,8 @@ func resolve(path string, readLink func(string) (string, error)) (resolved strin
 	resolved = "/"
 	for pending := strings.Split(path, "/"); len(pending) > 0; {
 		next := filepath.Join(resolved, pending[0])
-		if pending = pending[1:]; next == resolved {
+		pending = pending[1:]
+		if next == resolved {
 			continue
 		}
 		target, err := readLink(next)

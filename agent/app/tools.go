@@ -51,21 +51,21 @@ func (a *App) Offered() []*agent.Tool {
 // those that it lists by name.
 func (a *App) Catalog() (declared, listed []*agent.Tool) {
 	offered, lean := a.Offered(), a.Lean()
-	isDoor := func(tool *agent.Tool) bool { return tool.Name == SearchTools || tool.Name == CallTool }
-	doors := 0
+	servesCatalog := func(tool *agent.Tool) bool { return tool.Name == SearchTools || tool.Name == CallTool }
+	catalogTools := 0
 	declared, listed = make([]*agent.Tool, 0, len(offered)), make([]*agent.Tool, 0, len(offered))
 	for _, tool := range offered {
-		if isDoor(tool) {
-			doors++
+		if servesCatalog(tool) {
+			catalogTools++
 		}
-		if isDoor(tool) || !tool.Rare && (!lean || tool.Essential) {
+		if servesCatalog(tool) || !tool.Rare && (!lean || tool.Essential) {
 			declared = append(declared, tool)
 		} else {
 			listed = append(listed, tool)
 		}
 	}
-	if doors < 2 || len(listed) == 0 {
-		return slices.DeleteFunc(offered, isDoor), nil
+	if catalogTools < 2 || len(listed) == 0 {
+		return slices.DeleteFunc(offered, servesCatalog), nil
 	}
 	return declared, listed
 }

@@ -30,7 +30,8 @@ func (c *Client) Capture(ctx context.Context, command Command, stdin io.Reader, 
 	var stdio Stdio
 	if stdin != nil {
 		var err error
-		if stdio.In, err = Feed(stdin); err != nil {
+		stdio.In, err = Feed(stdin)
+		if err != nil {
 			return Result{}, err
 		}
 		defer stdio.In.Close()
@@ -42,7 +43,8 @@ func (c *Client) Capture(ctx context.Context, command Command, stdin io.Reader, 
 	}
 	out := errs
 	if stdout != stderr {
-		if out, err = NewDrain(stdout, MaxOutput, overflow); err != nil {
+		out, err = NewDrain(stdout, MaxOutput, overflow)
+		if err != nil {
 			errs.Finish()
 			return Result{}, err
 		}
@@ -138,7 +140,8 @@ func (d *Drain) copy() {
 	var err error
 	for err == nil {
 		var n int
-		if n, err = d.source.Read(buffer[:]); n > 0 {
+		n, err = d.source.Read(buffer[:])
+		if n > 0 {
 			err = d.write(buffer[:n])
 		}
 	}
@@ -159,7 +162,8 @@ func (d *Drain) copyPending(buffer []byte) {
 	raw, err := d.source.SyscallConn()
 	for left := 1 << 20; err == nil && left > 0; {
 		var n int
-		if _ = raw.Control(func(fd uintptr) { n, _ = unix.Read(int(fd), buffer) }); n <= 0 {
+		_ = raw.Control(func(fd uintptr) { n, _ = unix.Read(int(fd), buffer) })
+		if n <= 0 {
 			return
 		}
 		left -= n
@@ -172,7 +176,8 @@ func (d *Drain) write(chunk []byte) error {
 	if len(d.tail) > 2*tailSize {
 		d.tail = d.tail[:copy(d.tail, d.tail[len(d.tail)-tailSize:])]
 	}
-	if d.room -= int64(len(chunk)); d.room < 0 {
+	d.room -= int64(len(chunk))
+	if d.room < 0 {
 		d.overflow()
 		return errOutputCap
 	}

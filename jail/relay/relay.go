@@ -68,12 +68,14 @@ func (r *relay) connect(ctx context.Context, client *cell.Client, command *cell.
 		if err := r.connectTerminal(ctx, client); err != nil {
 			return err
 		}
-		if command.Terminal = true; isTerminal(os.Stderr) {
+		command.Terminal = true
+		if isTerminal(os.Stderr) {
 			return nil
 		}
 	}
 	// Errors pass through here, so that a denial among them can be explained.
-	if r.stdio.Err, err = r.drain(os.Stderr); err != nil || command.Terminal {
+	r.stdio.Err, err = r.drain(os.Stderr)
+	if err != nil || command.Terminal {
 		return err
 	}
 	switch {
@@ -82,11 +84,13 @@ func (r *relay) connect(ctx context.Context, client *cell.Client, command *cell.
 	case isPipe(os.Stdout):
 		r.stdio.Out = os.Stdout
 	default:
-		if r.stdio.Out, err = r.drain(os.Stdout); err != nil {
+		r.stdio.Out, err = r.drain(os.Stdout)
+		if err != nil {
 			return err
 		}
 	}
-	if r.stdio.In = os.Stdin; !isPipe(os.Stdin) {
+	r.stdio.In = os.Stdin
+	if !isPipe(os.Stdin) {
 		// A job in the background that reads the terminal would be stopped; so it sees the end of input.
 		signal.Ignore(unix.SIGTTIN)
 		r.stdio.In, err = cell.Feed(os.Stdin)

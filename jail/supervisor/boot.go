@@ -74,7 +74,8 @@ func (j *jails) startServer(c *liveCell, attributes *syscall.SysProcAttr) (err e
 	if j.debug {
 		stdio[2] = os.Stderr
 	}
-	if c.process, err = startRole(protocol.CellRole, nil, stdio, attributes); err != nil {
+	c.process, err = startRole(protocol.CellRole, nil, stdio, attributes)
+	if err != nil {
 		return err
 	}
 	j.lastID++
@@ -107,7 +108,8 @@ func (j *jails) startCell(ctx context.Context, spec cell.Spec, policy sandbox.Po
 func (j *jails) build(ctx context.Context, setup restrict.Setup) (c *liveCell, socket *os.File, err error) {
 	var temporary *scratch
 	if setup.Method != sandbox.Namespaces {
-		if temporary, err = newScratch(); err != nil {
+		temporary, err = newScratch()
+		if err != nil {
 			return nil, nil, err
 		}
 		setup.Scratch = temporary.path()
@@ -144,7 +146,8 @@ func (j *jails) build(ctx context.Context, setup restrict.Setup) (c *liveCell, s
 	c.used.Store(true)
 	var listeners wire.Files
 	c.needs, listeners, err = cell.Setup.CallFiles(ctx, c.control, setup, files)
-	if c.proxy, err = asListener(listeners, err); err != nil {
+	c.proxy, err = asListener(listeners, err)
+	if err != nil {
 		c.Close()
 		return nil, nil, errors.Join(err, socket.Close())
 	}

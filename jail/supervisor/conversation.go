@@ -38,7 +38,8 @@ func runConversation(settings *setting.Settings) (int, error) {
 		return 0, err
 	}
 	inspect.Prepare()
-	if r.start.Sandbox, err = r.plan(context.Background(), firstCell(settings)); err != nil {
+	r.start.Sandbox, err = r.plan(context.Background(), firstCell(settings))
+	if err != nil {
 		return 0, err
 	}
 	if err := r.openServices(); err != nil {
@@ -93,7 +94,8 @@ func (r *run) prepareAgent() (err error) {
 	if r.is(repl) {
 		r.createTabsFile()
 	}
-	if r.start.Policy, err = profiles.AgentPolicy(settings, r.workspace, r.is(writing)); err != nil {
+	r.start.Policy, err = profiles.AgentPolicy(settings, r.workspace, r.is(writing))
+	if err != nil {
 		return err
 	}
 	if !r.is(writing) && setting.ModeIn(settings) == setting.ModePlan && !settings.Has(setting.PlanOut.Entry) {

@@ -46,7 +46,8 @@ func runWorkspaceErrand(settings *setting.Settings, name protocol.Errand, prepar
 	}
 	defer r.close()
 	r.jails.probe()
-	if r.start.Policy, err = prepare(r); err != nil {
+	r.start.Policy, err = prepare(r)
+	if err != nil {
 		return 0, err
 	}
 	if _, err := r.plan(context.Background(), cell.Spec{Kind: cell.ReadOnly}); err != nil {

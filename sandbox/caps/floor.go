@@ -38,7 +38,8 @@ func (m *Meter) WatchDisk(path string, inMemory bool) {
 		d.floor = min(1<<30, int64(fs.Blocks)*fs.Frsize/10)
 	}
 	var err error
-	if d.fd, err = unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0); err == nil {
+	d.fd, err = unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err == nil {
 		m.disks = append(m.disks, d)
 	}
 }

@@ -147,7 +147,8 @@ func (p project) cacheSize() (size int64) {
 				size += info.Sys().(*syscall.Stat_t).Blocks * 512
 			}
 			// Should the run end first, the next ones need not all try again.
-			if files++; files%many == 0 && (size > known || files == many) {
+			files++
+			if files%many == 0 && (size > known || files == many) {
 				note()
 			}
 			return nil

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/procs"
+	"nullray/sandbox/restrict"
 	"nullray/sandbox/safefile"
 )
 
@@ -29,11 +31,26 @@ type Store struct {
 func Open(dir, workspace string, quota int64) *Store {
 	resolved, _, _ := sandbox.Resolve(dir)
 	s := &Store{dir: resolved, workspace: workspace, pruned: make(chan struct{}), held: map[string]*os.File{}}
-	go func() {
+	procs.OnOwnThread(func() {
 		defer close(s.pruned)
-		s.prune(quota)
-	}()
+		if s.confineThread() == nil {
+			s.prune(quota)
+		}
+	})
 	return s
+}
+
+// confineThread keeps the calling thread inside the store, where commands have made most of the files.
+func (s *Store) confineThread() error {
+	abi := restrict.ProbeHost().LandlockABI
+	if abi < sandbox.ABIRefer {
+		return nil // Landlock 1 would refuse the moves to the trash
+	}
+	bootID() // while it can be read
+	rules := restrict.NewRuleset(abi, restrict.Everything, restrict.Everything, 0)
+	defer rules.Close()
+	rules.Allow(s.dir, restrict.RightsFor(sandbox.Write))
+	return rules.OnThread()
 }
 
 // Use keeps the layers that hold these paths from being pruned, until Close.

@@ -130,7 +130,8 @@ func IsBelow(pid, ancestor int) bool {
 		if err != nil {
 			return false
 		}
-		if pid = process.Parent; pid == ancestor {
+		pid = process.Parent
+		if pid == ancestor {
 			return true
 		}
 	}

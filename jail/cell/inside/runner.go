@@ -150,7 +150,8 @@ func (r *runner) await(ctx context.Context, j *job, timeout time.Duration) (resu
 	case <-ctx.Done():
 		status = j.kill()
 	}
-	if result.Status = status.ExitStatus(); status.Signaled() {
+	result.Status = status.ExitStatus()
+	if status.Signaled() {
 		result.Signal, result.Status = status.Signal(), 128+int(status.Signal())
 	}
 	return result

@@ -65,7 +65,8 @@ type clock struct {
 func (c *clock) hold(held bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.held, c.heldSince = c.heldLocked(), (time.Time{}); held {
+	c.held, c.heldSince = c.heldLocked(), (time.Time{})
+	if held {
 		c.heldSince = time.Now()
 	}
 }
