@@ -94,6 +94,7 @@ const (
 	ABIIoctl       = 5
 	ABIScopes      = 6
 	ABIUnixSockets = 9
+	ABIUDP         = 10
 )
 
 const linksUnheld = "with no seccomp listener, a write to a file that has a hard link outside the grants changes both"

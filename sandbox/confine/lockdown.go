@@ -78,7 +78,7 @@ func (c *Cell) confineServer() error {
 		policy := c.WithOwnGrants()
 		c.watcher.Public = &policy
 		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.Private(), SharedMemory: c.SharedMemory(),
-			UnixDatagrams: c.ABI >= sandbox.ABIUnixSockets, Guards: c.Guards, Guardian: guardian{c}, Denied: func(note string) { c.note(note) },
+			ABI: c.ABI, Guards: c.Guards, Guardian: guardian{c}, Denied: func(note string) { c.note(note) },
 			Links: c.newCensus(append(c.writableRoots(), c.Private()...)), Caps: c.Meter, On: func(work func()) { work() }})
 	}
 	steps := []func() error{func() error { return filter.OnProcess(filter.Server) }}

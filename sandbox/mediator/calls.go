@@ -67,16 +67,9 @@ func (c *call) handle() error {
 	case unix.SYS_FREMOVEXATTR:
 		return c.removeXattr(c.fd())
 
-	case unix.SYS_SOCKET:
-		return c.socket(c.int(0), c.int(1), c.int(2))
-	case unix.SYS_SOCKETPAIR:
-		return c.datagramPair()
-	case unix.SYS_BIND:
-		return c.bind()
-	case unix.SYS_LISTEN:
-		return c.listen()
-	case unix.SYS_CONNECT:
-		return c.connect()
+	case unix.SYS_SOCKET, unix.SYS_SOCKETPAIR, unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_CONNECT,
+		unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDMMSG, unix.SYS_CLONE:
+		return c.handleSocket()
 
 	case unix.SYS_FALLOCATE:
 		return c.allocate()

@@ -34,10 +34,10 @@ type Config struct {
 	Direct []string
 	// SharedMemory stands in for /dev/shm.
 	SharedMemory string
-	// UnixDatagrams is set if Landlock checks the address in each send.
-	UnixDatagrams bool
-	Guards        func() *guard.Set
-	Guardian      Guardian
+	// ABI is the version of Landlock that confines the commands' sockets.
+	ABI      int
+	Guards   func() *guard.Set
+	Guardian Guardian
 	// Denied is told why a call was refused.
 	Denied func(note string)
 	Links  *links.Census
@@ -53,12 +53,10 @@ type Mediator struct {
 	umask uint32
 
 	// One call is handled at a time, so nothing is renamed between a check and its act.
-	mu        sync.Mutex
-	status    procs.Status
-	held      map[uint64]heldSocket
-	own       map[uint64]bool
-	hostPorts map[uint16]bool
-	made      map[guard.Birth]bool
+	mu      sync.Mutex
+	status  procs.Status
+	network *network
+	made    map[guard.Birth]bool
 }
 
 // New makes a mediator. It must be called while no other thread makes files.
@@ -66,7 +64,7 @@ func New(config Config) *Mediator {
 	mask := unix.Umask(0o77)
 	unix.Umask(mask)
 	return &Mediator{Config: config, self: os.Getpid(), umask: uint32(mask),
-		held: map[uint64]heldSocket{}, own: map[uint64]bool{}, hostPorts: map[uint16]bool{}, made: map[guard.Birth]bool{}}
+		network: newNetwork(config.ABI, config.Denied), made: map[guard.Birth]bool{}}
 }
 
 // These mirror struct seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.

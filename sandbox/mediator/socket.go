@@ -1,320 +1,158 @@
 package mediator
 
 import (
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"maps"
 	"net/netip"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
-	"nullray/sandbox/guard"
-	"nullray/sandbox/procs"
 	"nullray/sandbox/sockets"
 )
 
-// The mediator makes each socket and keeps a copy until it connects or listens:
-// Docker's default profile has no other way to reach a caller's socket.
-type heldSocket struct{ fd, family int }
-
 const socketType = 0xf
 
-func (c *call) socket(family, kind, protocol int) error {
-	stream := kind&socketType == unix.SOCK_STREAM
+func (c *call) socket(family, flaggedType, number int) error {
+	n, kind := c.m.network, flaggedType&socketType
+	isInternet := family == unix.AF_INET || family == unix.AF_INET6
+	prepare := func(int) error { return nil }
 	switch {
-	case family == unix.AF_NETLINK && protocol == unix.NETLINK_ROUTE:
+	case family == unix.AF_NETLINK && number == unix.NETLINK_ROUTE:
 		return errLetThrough // for the list of interfaces
-	case family == unix.AF_UNIX && (stream || kind&socketType == unix.SOCK_SEQPACKET || c.m.UnixDatagrams):
-	case (family == unix.AF_INET || family == unix.AF_INET6) && stream && (protocol == 0 || protocol == unix.IPPROTO_TCP):
+	case family == unix.AF_UNIX && (kind == unix.SOCK_DGRAM || kind == unix.SOCK_RAW) && n.abi < sandbox.ABIUnixSockets:
+		return unix.EPROTONOSUPPORT
+	case family == unix.AF_UNIX && (n.borrows || n.landlockJudges()):
+		return errLetThrough
+	case family == unix.AF_UNIX:
+	case isInternet && kind == unix.SOCK_STREAM && (number == 0 || number == unix.IPPROTO_TCP):
+		prepare = func(fd int) error { return tie(fd, loopbackIndex) }
+	case isInternet && kind == unix.SOCK_DGRAM && (number == 0 || number == unix.IPPROTO_UDP):
+		prepare = n.prepareUDP
 	default:
 		return unix.EPROTONOSUPPORT
 	}
-	if len(c.m.held) >= 64 && len(c.m.held)%64 == 0 {
-		c.m.releaseClosed()
-	}
-	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, protocol)
+	fd, err := unix.Socket(family, flaggedType|unix.SOCK_CLOEXEC, number)
 	if err != nil {
 		return err
 	}
-	var stat unix.Stat_t
-	if err = unix.Fstat(fd, &stat); err == nil && family != unix.AF_UNIX {
-		// Whatever address it binds, nothing beyond this machine reaches it. Undoing this takes a capability.
-		const loopbackIndex = 1
-		err = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_BINDTOIFINDEX, loopbackIndex)
+	if err = prepare(fd); err == nil {
+		err = c.giveWritable(fd, flaggedType&unix.SOCK_CLOEXEC != 0)
 	}
-	if err == nil {
-		err = c.give(fd, kind&unix.SOCK_CLOEXEC != 0)
+	if err == nil && !n.borrows {
+		return n.hold(fd, int(c.thread), c.result)
 	}
-	if !errors.Is(err, errAnswered) {
-		_ = unix.Close(fd)
-		return err
-	}
-	c.m.held[stat.Ino] = heldSocket{fd: fd, family: family}
-	return errAnswered
+	_ = unix.Close(fd)
+	return err
 }
 
-func (c *call) datagramPair() error {
-	if c.m.UnixDatagrams {
+// datagramPair refuses sockets that can name any address in each send, unless Landlock checks that.
+func (n *network) datagramPair() error {
+	if n.abi >= sandbox.ABIUnixSockets {
 		return errLetThrough
 	}
 	return unix.EPROTONOSUPPORT
 }
 
-// releaseClosed drops the copies of sockets that no command holds any more.
-func (m *Mediator) releaseClosed() {
-	open := map[string]bool{}
-	for _, pid := range procs.Descendants(m.self) {
-		for _, fd := range procs.Numbered(pid, "fd") {
-			link, _ := os.Readlink(procs.Path(pid, "fd/"+strconv.Itoa(fd)))
-			open[link] = true
-		}
+func (c *call) bind() error {
+	n := c.m.network
+	switch seen, err := c.peek(); {
+	case err != nil:
+		return err
+	case seen == protocolUnix:
+		return c.bindUnix()
+	case seen == protocolNetlink:
+		return errLetThrough
 	}
-	for inode := range m.held {
-		if !open[fmt.Sprintf("socket:[%d]", inode)] {
-			m.release(inode)
-		}
+	s, err := c.takeSocket()
+	if errors.Is(err, errNotHeld) {
+		return unix.EINVAL // it has an address already
+	} else if err != nil {
+		return err
 	}
-}
-
-func (m *Mediator) release(inode uint64) {
-	if socket, held := m.held[inode]; held {
-		_ = unix.Close(socket.fd)
-		delete(m.held, inode)
+	defer s.close()
+	address, err := c.address(c.args[1], c.int(2))
+	if err != nil {
+		return err
 	}
-}
-
-// Idle is called when a command has ended, so that no copy keeps a port of its busy.
-func (m *Mediator) Idle() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if len(m.held) > 0 {
-		m.releaseClosed()
+	err = n.bindInternet(s, address)
+	if errors.Is(err, unix.EADDRINUSE) && n.releaseClosed(n.heldInodes()) {
+		err = n.bindInternet(s, address)
 	}
-}
-
-// Own lets commands connect to a listener of the server's.
-func (m *Mediator) Own(listener int) error {
-	var stat unix.Stat_t
-	err := unix.Fstat(listener, &stat)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.own[stat.Ino] = true
 	return err
 }
 
-// OpenHostPort lets commands connect to a port of the host's loopback.
-func (m *Mediator) OpenHostPort(port uint16) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.hostPorts[port] = true
-}
-
-func (c *call) socketInode() (uint64, error) {
-	var stat unix.Stat_t
-	if unix.Stat(procs.Path(int(c.thread), "fd/"+strconv.Itoa(c.int(0))), &stat) != nil {
-		return 0, unix.EBADF
+// bindUnix is safe whatever the address, since Landlock judges a socket's file.
+func (c *call) bindUnix() error {
+	n := c.m.network
+	if n.landlockJudges() {
+		return errLetThrough
 	}
-	if stat.Mode&unix.S_IFMT != unix.S_IFSOCK {
-		return 0, unix.ENOTSOCK
+	// A copy would keep an abstract name busy.
+	if address, _ := c.address(c.args[1], c.int(2)); address.isAbstract() {
+		n.releaseClosed(n.heldInodes())
 	}
-	return stat.Ino, nil
-}
-
-// bind is safe whatever its address: TCP is tied to loopback, and Landlock judges
-// a socket file. It comes here only so that a copy does not keep the address busy.
-func (c *call) bind() error {
-	if len(c.m.held) > 1 {
-		c.m.releaseClosed()
-	}
-	if inode, err := c.socketInode(); err == nil && c.m.held[inode].family == unix.AF_UNIX {
-		c.m.own[inode] = true
-	}
+	n.markOwn(c.socketInode())
 	return errLetThrough
 }
 
-func (c *call) listen() error {
-	inode, err := c.socketInode()
-	socket, held := c.m.held[inode]
+func (n *network) bindInternet(s socket, address socketAddress) error {
+	at, isInternet := address.internet()
 	switch {
+	case s.protocol != protocolTCP && s.protocol != protocolUDP:
+		return unix.EINVAL
+	case isInternet && !isLocal(at.Addr()) && address.device() > loopbackIndex:
+		return unix.EADDRNOTAVAIL // the kernel would tie the socket to that device
+	case s.protocol == protocolUDP:
+		return n.bindUDP(s, address)
+	case n.hostListens(at):
+		return unix.EADDRINUSE
+	}
+	return address.pass(unix.SYS_BIND, s.fd)
+}
+
+func (c *call) listen() error {
+	n := c.m.network
+	seen, err := c.peek()
+	if err != nil {
+		return err
+	}
+	inode := c.socketInode()
+	// Where only the mediator can bind a TCP socket, any socket may listen. SO_PEERCRED names the process that did.
+	isSafe := n.abi >= sandbox.ABITCP
+	if isSafe && seen == protocolUnix {
+		n.markOwn(inode)
+		n.release(inode)
+		return errLetThrough
+	}
+	s, err := c.takeSocket()
+	switch {
+	case errors.Is(err, errNotHeld) && isSafe:
+		return errLetThrough
+	case errors.Is(err, errNotHeld) && n.own[inode]:
+		return nil // it listens already
+	case errors.Is(err, errNotHeld):
+		return unix.EINVAL
 	case err != nil:
 		return err
-	case !held && c.m.own[inode]:
-		return nil // it listens already
-	case !held:
-		return unix.EINVAL
 	}
-	if socket.family != unix.AF_UNIX {
-		// With SO_REUSEPORT it could take over a share of a host service's clients.
-		if _, foreign, err := c.m.listenersAt(boundAddress(socket.fd)); err != nil || foreign {
-			return unix.EADDRINUSE
-		}
+	defer s.close()
+	if at, _ := s.ownAddress().internet(); n.hostListens(at) {
+		return unix.EADDRINUSE
 	}
-	if err := unix.Listen(socket.fd, c.int(1)); err != nil {
+	if err := unix.Listen(s.fd, c.int(1)); err != nil {
 		return err
 	}
-	c.m.own[inode] = true
-	c.m.release(inode)
-	c.m.forgetClosedListeners()
+	n.markOwn(s.inode)
+	n.release(s.inode)
 	return nil
 }
 
-func (m *Mediator) forgetClosedListeners() {
-	if len(m.own)%1024 != 0 {
-		return
+// hostListens reports whether a listener at this address could, with SO_REUSEPORT, take over a host service's clients.
+func (n *network) hostListens(at netip.AddrPort) bool {
+	if at.Port() == 0 {
+		return false
 	}
-	tcp, tcpErr := sockets.ListeningTCP()
-	local, unixErr := sockets.BoundUnix()
-	maps.DeleteFunc(m.own, func(inode uint64, _ bool) bool {
-		_, held := m.held[inode]
-		return tcpErr == nil && unixErr == nil && !held &&
-			!slices.ContainsFunc(tcp, func(s sockets.TCP) bool { return s.Inode == inode }) &&
-			!slices.ContainsFunc(local, func(s sockets.Unix) bool { return s.Inode == inode })
-	})
-}
-
-func boundAddress(fd int) netip.AddrPort {
-	switch address, _ := unix.Getsockname(fd); address := address.(type) {
-	case *unix.SockaddrInet4:
-		return netip.AddrPortFrom(netip.AddrFrom4(address.Addr), uint16(address.Port))
-	case *unix.SockaddrInet6:
-		return netip.AddrPortFrom(netip.AddrFrom16(address.Addr).Unmap(), uint16(address.Port))
-	}
-	return netip.AddrPort{}
-}
-
-// listenersAt says whose listeners could receive a connection to address.
-func (m *Mediator) listenersAt(address netip.AddrPort) (own, foreign bool, err error) {
 	listeners, err := sockets.ListeningTCP()
-	for _, l := range listeners {
-		if l.Address.Port() == address.Port() && (l.Address.Addr().IsUnspecified() || address.Addr().IsUnspecified() || l.Address.Addr() == address.Addr()) {
-			own, foreign = own || m.own[l.Inode], foreign || !m.own[l.Inode]
-		}
-	}
-	return own, foreign, err
-}
-
-func (c *call) connect() error {
-	inode, err := c.socketInode()
-	if err != nil {
-		return err
-	}
-	socket, held := c.m.held[inode]
-	if !held {
-		return unix.EISCONN
-	}
-	const maxAddress = 128
-	if c.int(2) < 2 || c.int(2) > maxAddress {
-		return unix.EINVAL
-	}
-	raw, err := c.bytes(c.args[1], c.int(2))
-	if err != nil {
-		return err
-	}
-	if int(binary.NativeEndian.Uint16(raw)) != socket.family {
-		return unix.EAFNOSUPPORT
-	}
-	var address unix.Sockaddr
-	file := -1
-	if socket.family == unix.AF_UNIX {
-		address, file, err = c.unixAddress(string(raw[2:]))
-	} else {
-		address, err = c.tcpAddress(socket.family, raw)
-	}
-	if err != nil {
-		return err
-	}
-	// A full backlog blocks, so the rest happens aside.
-	delete(c.m.held, inode)
-	go func() {
-		err := unix.Connect(socket.fd, address)
-		for errors.Is(err, unix.EINTR) {
-			err = unix.Connect(socket.fd, address)
-		}
-		_ = unix.Close(file)
-		if err == nil || errors.Is(err, unix.EINPROGRESS) {
-			_ = unix.Close(socket.fd)
-		} else {
-			c.m.mu.Lock()
-			c.m.held[inode] = socket
-			c.m.mu.Unlock()
-		}
-		c.answer(err)
-	}()
-	return errAnswered
-}
-
-// parseTCP reads a sockaddr_in or sockaddr_in6.
-func parseTCP(family int, raw []byte) (netip.AddrPort, unix.Sockaddr, bool) {
-	switch {
-	case family == unix.AF_INET && len(raw) >= unix.SizeofSockaddrInet4:
-		address := &unix.SockaddrInet4{Port: int(binary.BigEndian.Uint16(raw[2:])), Addr: [4]byte(raw[4:8])}
-		return netip.AddrPortFrom(netip.AddrFrom4(address.Addr), uint16(address.Port)), address, true
-	case family == unix.AF_INET6 && len(raw) >= 24:
-		address := &unix.SockaddrInet6{Port: int(binary.BigEndian.Uint16(raw[2:])), Addr: [16]byte(raw[8:24])}
-		return netip.AddrPortFrom(netip.AddrFrom16(address.Addr).Unmap(), uint16(address.Port)), address, true
-	}
-	return netip.AddrPort{}, nil, false
-}
-
-func isLocal(address netip.Addr) bool { return address.IsLoopback() || address.IsUnspecified() }
-
-func (c *call) tcpAddress(family int, raw []byte) (unix.Sockaddr, error) {
-	to, address, ok := parseTCP(family, raw)
-	switch {
-	case !ok:
-		return nil, unix.EINVAL
-	case !isLocal(to.Addr()):
-		return nil, unix.ENETUNREACH
-	case c.m.hostPorts[to.Port()]:
-		return address, nil
-	}
-	own, foreign, err := c.m.listenersAt(to)
-	if foreign {
-		c.m.Denied(fmt.Sprintf("the host's service on port %d is shut to the jail; NULLRAY_SANDBOX_HOSTS=localhost:%[1]d grants it", to.Port()))
-	}
-	if err != nil || foreign || !own {
-		return nil, unix.ECONNREFUSED
-	}
-	return address, nil
-}
-
-// unixAddress gives an address that can only mean the socket that was judged. For a
-// path that is a descriptor of its file, which the caller closes.
-func (c *call) unixAddress(name string) (_ unix.Sockaddr, file int, err error) {
-	bound, _ := sockets.BoundUnix()
-	if strings.HasPrefix(name, "\x00") {
-		matching := slices.DeleteFunc(bound, func(s sockets.Unix) bool { return s.Name != name })
-		if len(matching) == 0 || slices.ContainsFunc(matching, func(s sockets.Unix) bool { return !c.m.own[s.Inode] }) {
-			return nil, -1, unix.ECONNREFUSED
-		}
-		return &unix.SockaddrUnix{Name: "@" + name[1:]}, -1, nil
-	}
-	path, _, _ := strings.Cut(name, "\x00")
-	base, err := c.base(unix.AT_FDCWD, path)
-	if err != nil {
-		return nil, -1, err
-	}
-	found, err := c.lookUp(base, path, true)
-	if err == nil && found.fd < 0 {
-		err = unix.ENOENT
-	}
-	if err != nil {
-		return nil, -1, err
-	}
-	object, err := guard.Identify(found.fd)
-	if err != nil {
-		return nil, -1, err
-	}
-	isOwn := c.m.Policy.Writable(object.Path) && slices.ContainsFunc(bound, func(s sockets.Unix) bool { return s.IsFile(&object.Stat) && c.m.own[s.Inode] })
-	if !isOwn && !c.m.Policy.Allows(object.Path, sandbox.Socket) {
-		return nil, -1, unix.ECONNREFUSED
-	}
-	file, err = unix.FcntlInt(uintptr(found.fd), unix.F_DUPFD_CLOEXEC, 0)
-	return &unix.SockaddrUnix{Name: guard.FDPath(file)}, file, err
+	_, foreign := n.whoIsAt(at, listeners)
+	return err != nil || foreign
 }

@@ -13,12 +13,15 @@ func TestOnlyLoopbackIsLocal(t *testing.T) {
 		"10.0.0.1": false, "169.254.169.254": false, "::ffff:10.0.0.1": false, "fe80::1": false, "0.0.0.1": false, "::127.0.0.1": false,
 	} {
 		ip := netip.MustParseAddr(address)
-		family, raw := unix.AF_INET6, append(make([]byte, 8), ip.AsSlice()...)
+		forms := []socketAddress{addressOf(unix.AF_INET6, "pp\x00\x00\x00\x00"+string(ip.AsSlice()))}
 		if ip.Is4() {
-			family, raw = unix.AF_INET, append(raw[4:], make([]byte, 8)...)
+			rest := "pp" + string(ip.AsSlice()) + "padding."
+			forms = []socketAddress{addressOf(unix.AF_INET, rest), addressOf(unix.AF_UNSPEC, rest)}
 		}
-		if to, _, ok := parseTCP(family, raw); !ok || isLocal(to.Addr()) != want {
-			t.Errorf("%s: read as %v", address, to)
+		for _, form := range forms {
+			if to, err := form.destination(); (err == nil) != want || to.Addr() != ip.Unmap() {
+				t.Errorf("%s: read as %v, %v", address, to, err)
+			}
 		}
 	}
 }

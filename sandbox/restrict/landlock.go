@@ -50,10 +50,11 @@ func supported(abi int) (all ll.RulesetAttr) {
 		{1, ll.AccessFSRefer - 1, 0, 0},
 		{sandbox.ABIRefer, ll.AccessFSRefer, 0, 0},
 		{sandbox.ABITruncate, ll.AccessFSTruncate, 0, 0},
-		{sandbox.ABITCP, 0, ll.AccessNetConnectTCP, 0},
+		{sandbox.ABITCP, 0, ll.AccessNetBindTCP | ll.AccessNetConnectTCP, 0},
 		{sandbox.ABIIoctl, ll.AccessFSIoctlDev, 0, 0},
 		{sandbox.ABIScopes, 0, 0, ll.ScopeSignal | ll.ScopeAbstractUnixSocket},
 		{sandbox.ABIUnixSockets, ll.AccessFSResolveUnix, 0, 0},
+		{sandbox.ABIUDP, 0, ll.AccessNetBindUDP | ll.AccessNetConnectSendUDP, 0},
 	} {
 		if abi >= added.abi {
 			all.HandledAccessFS |= added.files

@@ -1,4 +1,4 @@
-// Package sockets asks the kernel which sockets listen in this network namespace.
+// Package sockets asks the kernel which sockets can be reached in this network namespace.
 package sockets
 
 import (
@@ -10,10 +10,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// TCP is a listening TCP socket.
-type TCP struct {
+// Internet is a TCP or UDP socket.
+type Internet struct {
 	Address netip.AddrPort
 	Inode   uint64
+	// The rest is for UDP.
+	Connected bool
+	PeerPort  uint16
+	Unsent    uint32 // bytes
 }
 
 // Unix is a Unix socket that others can connect or send to.
@@ -33,18 +37,28 @@ func (u Unix) IsFile(stat *unix.Stat_t) bool {
 }
 
 const (
-	stateClose  = 7
-	stateListen = 10
+	stateEstablished = 1
+	stateClose       = 7
+	stateListen      = 10
 )
 
 var native = binary.NativeEndian
 
-// ListeningTCP lists the TCP listeners. See sock_diag(7) for the layouts.
-func ListeningTCP() (found []TCP, err error) {
+// ListeningTCP lists the TCP listeners.
+func ListeningTCP() ([]Internet, error) { return list(unix.IPPROTO_TCP, 1<<stateListen, 0) }
+
+// BoundUDP lists the UDP sockets that have this port, or with 0 any port.
+func BoundUDP(port uint16) ([]Internet, error) {
+	return list(unix.IPPROTO_UDP, 1<<stateClose|1<<stateEstablished, port)
+}
+
+// list asks for the sockets in some states. See sock_diag(7) for the layouts.
+func list(protocol byte, states uint32, port uint16) (found []Internet, err error) {
 	for _, family := range [...]byte{unix.AF_INET, unix.AF_INET6} {
 		request := make([]byte, 56)
-		request[0], request[1] = family, unix.IPPROTO_TCP
-		native.PutUint32(request[4:], 1<<stateListen)
+		request[0], request[1] = family, protocol
+		native.PutUint32(request[4:], states)
+		binary.BigEndian.PutUint16(request[8:], port)
 		err := dump(request, func(message []byte) {
 			if len(message) < 72 {
 				return
@@ -53,7 +67,13 @@ func ListeningTCP() (found []TCP, err error) {
 			if family == unix.AF_INET6 {
 				address = netip.AddrFrom16([16]byte(message[8:24])).Unmap()
 			}
-			found = append(found, TCP{netip.AddrPortFrom(address, binary.BigEndian.Uint16(message[4:])), uint64(native.Uint32(message[68:]))})
+			found = append(found, Internet{
+				Address:   netip.AddrPortFrom(address, binary.BigEndian.Uint16(message[4:])),
+				Inode:     uint64(native.Uint32(message[68:])),
+				Connected: message[1] == stateEstablished,
+				PeerPort:  binary.BigEndian.Uint16(message[6:]),
+				Unsent:    native.Uint32(message[60:]),
+			})
 		})
 		if err != nil {
 			return nil, err
@@ -64,10 +84,10 @@ func ListeningTCP() (found []TCP, err error) {
 
 // BoundUnix lists the Unix sockets that listen, or wait for datagrams.
 func BoundUnix() (found []Unix, err error) {
-	const showName, showFile, nameAttribute, fileAttribute, established = 1, 2, 0, 1, 1
+	const showName, showFile, nameAttribute, fileAttribute = 1, 2, 0, 1
 	request := make([]byte, 24)
 	request[0] = unix.AF_UNIX
-	native.PutUint32(request[4:], 1<<stateListen|1<<stateClose|1<<established)
+	native.PutUint32(request[4:], 1<<stateListen|1<<stateClose|1<<stateEstablished)
 	native.PutUint32(request[12:], showName|showFile)
 	err = dump(request, func(message []byte) {
 		// A datagram socket counts as established once another connects to it.

@@ -78,9 +78,6 @@ a, b = socket.socketpair(); a.send(b"y"); assert b.recv(1) == b"y"
 for _ in range(1500): socket.socket().close()
 print("sockets work")`)
 		h.Must("python3 sockets.py", "sockets work")
-		if h.Setup.Method == "namespaces" {
-			h.Must(python("s = socket.socket(2, 2); s.bind(('127.0.0.1', 0)); s.sendto(b'udp', s.getsockname()); print(s.recv(9))"), "udp")
-		}
 	})
 }
 

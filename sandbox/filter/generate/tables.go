@@ -79,7 +79,7 @@ const (
 	signalling = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
 	scheduling = "sched_setparam sched_setscheduler sched_setattr"
 	// guarding is what a cell's server needs and its commands do not get.
-	guarding = "fsconfig open_tree move_mount mount_setattr"
+	guarding = "fsconfig open_tree move_mount mount_setattr pidfd_getfd"
 )
 
 // everyday is what ordinary programs use beyond that.
@@ -239,10 +239,9 @@ func static() []rule {
 }
 
 func mediated(reads, signals bool) []rule {
-	rules := append(each(datagrams, func(kind uint64) rule { return notify("socketpair", masked(1, socketType, kind)) }),
+	rules := append(mediatedSockets(),
 		notify(metadata+" fchmod"),
 		notify("creat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink symlinkat mknod mknodat"),
-		notify("socket connect bind listen"),
 		stayReadable())
 	// An O_PATH descriptor gives nothing that is not judged when it is used.
 	flags := []uint64{unix.O_WRONLY, unix.O_RDWR, unix.O_CREAT, unix.O_TRUNC}
