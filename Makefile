@@ -8,7 +8,7 @@ VERSION ?= 0.1.0
 PREFIX ?= /usr/local
 BUILD = go build -ldflags '-s -w -X nullray/jail/protocol.Version=$(VERSION)'
 
-.PHONY: all test test-race lint generate bench bench-peers test-live test-mcp test-kernels test-dist test-faults test-settings fuzz install uninstall dist clean
+.PHONY: all test test-race lint generate bench bench-peers test-live test-mcp test-kernels test-suites test-dist test-faults test-settings fuzz install uninstall dist clean
 
 all:
 	$(BUILD) -o bin/nullray ./cmd/nullray
@@ -46,6 +46,10 @@ test-mcp: all
 
 test-kernels:
 	tests/kernels/run $(BUILD)
+
+# It needs root. tests/suites/run says how to narrow it.
+test-suites: all
+	TEST_BINARY=$(CURDIR)/bin/nullray tests/suites/run
 
 # A file of its own, so that "make && sudo make install" needs no Go as root.
 bin/nullray: go.mod go.sum $(shell find cmd sandbox jail agent elevate profiles -type f -name '*.*' ! -path '*/testdata/*')

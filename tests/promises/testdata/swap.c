@@ -37,6 +37,7 @@ int main(void) {
 		sendto(changing, text, strlen(text), MSG_NOSIGNAL, (struct sockaddr *)&service, sizeof service);
 		connect(changing, (struct sockaddr *)&service, sizeof service);
 		send(udp, text, strlen(text), 0);
+		usleep(20); // on one processor, the other thread runs now
 	}
 	puts("raced");
 }
