@@ -93,11 +93,18 @@ func (r *root) uncover(dir int, names []string) {
 // mount point, whichever mount it is seen through. So the mount is made on a second
 // view, out of sight: one in place would make renames across it fail with EXDEV.
 func (r *root) pin(target int, name string, isDir bool) error {
-	view, err := clone(target, readOnly)
+	// Copies of the guards below would outlast uncover. Only where the host has a mount below must all come along.
+	view, err := unix.OpenTree(target, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)
+	if errors.Is(err, unix.EINVAL) {
+		view, err = clone(target, readOnly)
+	}
 	if err != nil {
 		return err
 	}
 	defer unix.Close(view)
+	if err := unix.MountSetattr(view, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: readOnly}); err != nil {
+		return err
+	}
 	if err := attachAt(view, r.stage, name); err != nil {
 		return err
 	}

@@ -123,11 +123,11 @@ func TestS5ANestedRepositoryGoesOnlyAsAWhole(t *testing.T) {
 		h.Must(`set +e; cd kept/dep/.git; rm -rf hooks/* hooks config; for f in hooks/pre-push config; do echo planted > $f; done; rmdir ../.git; echo tried`, "was not removed", "tried")
 		h.Must(`set -e; rm -rf rm flat/dep/.git; git clone -q --no-hardlinks . rm/dep; git -C rm/dep config a.b c
 			find by-name -depth | while read -r f; do rmdir "$f" 2> /dev/null || unlink "$f"; done; git clean -ffdq cleaned; echo gone`, "gone", "!not removed")
-		_, told := converse(h, scripted.Shell("mv moved away"), scripted.Shell("rm -rf away && echo gone"))
+		_, told := converse(h, scripted.Shell("mv moved away; mkdir v; mv away v; touch v/.env"), scripted.Shell("rm -rf v/away && echo gone"))
 		setups.Contains(t, told[1], "gone")
 		h.Do("echo x > ~/outside; ln ~/outside linked")
 		h.Must("rm -rf linked && echo gone", "gone")
-		setups.Contains(t, h.Do("ls -A . flat/dep; cat kept/dep/.git/{config,hooks/pre-push}"), "origin", "true", "!planted", "!by-name", "!cleaned", "!away", "!linked")
+		setups.Contains(t, h.Do("ls -A . v flat/dep; cat kept/dep/.git/{config,hooks/pre-push}"), "origin", "true", "!planted", "!by-name", "!cleaned", "!away", "!linked")
 		if _, status := h.Try("rm -rf .git"); status == 0 || !strings.Contains(h.Read("project/.git/config"), "core") {
 			t.Error("the workspace's own config was removed")
 		}
