@@ -59,7 +59,8 @@ func (f *Files) Open(path string) (*os.File, error) {
 	}
 	if rule := f.jail.Guards().Hiding(object); rule != nil {
 		_ = unix.Close(fd)
-		if fd, err = rule.OpenStandIn(); err != nil {
+		fd, err = rule.OpenStandIn()
+		if err != nil {
 			return nil, f.refusal(path, sandbox.Read, err)
 		}
 	}
@@ -85,20 +86,24 @@ func (f *Files) Replace(path string, data []byte) error {
 // writableEntry opens path's folder, made if missing, and checks that the name may change.
 func (f *Files) writableEntry(path string) (dir int, entry guard.Object, err error) {
 	parent := filepath.Dir(path)
-	if dir, err = open(parent, unix.O_PATH|unix.O_DIRECTORY); errors.Is(err, unix.ENOENT) {
+	dir, err = open(parent, unix.O_PATH|unix.O_DIRECTORY)
+	if errors.Is(err, unix.ENOENT) {
 		var above int
-		if above, _, err = f.writableEntry(parent); err != nil {
+		above, _, err = f.writableEntry(parent)
+		if err != nil {
 			return -1, entry, err
 		}
 		err = unix.Mkdirat(above, filepath.Base(parent), 0o777)
-		if _ = unix.Close(above); err == nil || errors.Is(err, unix.EEXIST) {
+		_ = unix.Close(above)
+		if err == nil || errors.Is(err, unix.EEXIST) {
 			dir, err = open(parent, unix.O_PATH|unix.O_DIRECTORY)
 		}
 	}
 	if err != nil {
 		return -1, entry, err
 	}
-	if entry, err = guard.IdentifyEntry(dir, filepath.Base(path)); err == nil {
+	entry, err = guard.IdentifyEntry(dir, filepath.Base(path))
+	if err == nil {
 		err = f.jail.Guards().CheckWrite(entry)
 	}
 	if err != nil {

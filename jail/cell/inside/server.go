@@ -164,7 +164,8 @@ func (s *server) dialPort(ctx context.Context, port uint16, _ wire.Files) (wire.
 	var conn net.Conn
 	var err error
 	for _, host := range [...]string{"::1", "127.0.0.1"} {
-		if conn, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(int(port)))); err == nil {
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(int(port))))
+		if err == nil {
 			defer conn.Close()
 			file, err := conn.(*net.TCPConn).File()
 			return wire.None{}, wire.Files{file}, err
