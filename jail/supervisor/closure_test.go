@@ -11,11 +11,11 @@ import (
 )
 
 // mostCode is a ratchet on the lines, neither blank nor comment, of all that the supervisor imports of ours. Only lower it.
-const mostCode = 20000
+const mostCode = 15000
 
 // onlyJailed must stay out of the supervisor, with all that is below them.
 var onlyJailed = []string{
-	"agent", "jail/cell/inside", "jail/forge", "jail/proxy", "profiles/manual",
+	"agent", "jail/cell/inside", "jail/forge", "jail/proxy", "profiles/adopt", "profiles/inspector", "profiles/manual",
 	"sandbox/caps", "sandbox/confine", "sandbox/filter", "sandbox/guard", "sandbox/links", "sandbox/mediator",
 }
 
