@@ -81,7 +81,8 @@ func (b *builder) grant(path string, access sandbox.Access, origin string) (stri
 
 // add makes a grant, unless the policy opens and searches its path already.
 func (b *builder) add(grant sandbox.Grant) (resolved string, err error) {
-	if grant.Path, err = b.locate(grant.Path); err != nil {
+	grant.Path, err = b.locate(grant.Path)
+	if err != nil {
 		return "", err
 	}
 	grant.Implicit = slices.Contains([]string{fromSystem, fromToolchains, fromDocs, fromPath}, grant.Origin)

@@ -53,7 +53,8 @@ func namedSecrets(s *setting.Settings, workspace string, granted []string) (secr
 }
 
 func serverPath(m extensions.MCPServer, s *setting.Settings, workspace, path string) string {
-	if path = s.ExpandHome(extensions.Fill(s, path)); filepath.IsAbs(path) {
+	path = s.ExpandHome(extensions.Fill(s, path))
+	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(workspace, path)

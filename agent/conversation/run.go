@@ -51,9 +51,11 @@ func (ag *Agent) Run(start protocol.Start, supervisor *wire.Conn) (int, error) {
 		runtime.SetDefaultGOMAXPROCS() // see startAgent; keys must be read while a turn works
 	}
 	if start.FindLocal {
-		if err := model.FindLocal(context.Background(), supervisor, settings); err != nil {
+		found, err := model.FindLocal(context.Background(), supervisor, settings)
+		if err != nil {
 			return 0, err
 		}
+		settings, start.Settings = found, found
 	}
 	if start.Errand != "" {
 		return errand.Run(context.Background(), start, supervisor)

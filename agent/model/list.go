@@ -40,17 +40,15 @@ func ChatModel(names []string) string {
 	return ""
 }
 
-// FindLocal looks for a local server, and writes what it finds into the settings.
-func FindLocal(ctx context.Context, supervisor wire.Caller, settings *setting.Settings) error {
+// FindLocal looks for a local server, and gives the settings with what it finds.
+func FindLocal(ctx context.Context, supervisor wire.Caller, settings *setting.Settings) (*setting.Settings, error) {
 	found := (&pool{supervisor: supervisor}).probe(ctx)
 	if found.Provider == "" {
-		return nil
+		return settings, nil
 	}
 	found.Model = cmp.Or(setting.Model.In(settings), found.Model)
-	settings.Offer(setting.ProviderID.Name, found.Provider, setting.Adopted)
-	settings.Offer(setting.Model.Name, found.Model, setting.Adopted)
 	_, err := protocol.FoundProvider.Call(ctx, supervisor, found)
-	return err
+	return settings.WithModel(found, true), err
 }
 
 // probe asks the local servers side by side. The first in the table that lists a model wins.

@@ -21,11 +21,9 @@ import (
 )
 
 // runConversation is the REPL, print mode, a review or a hunt.
-func runConversation(settings *setting.Settings) (int, error) {
-	if err := settleConversation(settings); err != nil {
-		return 0, err
-	}
-	r, err := newRun(settings, conversationKinds(settings))
+func runConversation(resolved setting.Run) (int, error) {
+	settings := resolved.Settings
+	r, err := newRun(settings, conversationKinds(resolved))
 	if err != nil {
 		return 0, err
 	}
@@ -45,7 +43,7 @@ func runConversation(settings *setting.Settings) (int, error) {
 	if err := r.openServices(); err != nil {
 		return 0, err
 	}
-	if err := r.prepareAgent(); err != nil {
+	if err := r.prepareAgent(resolved.Mode); err != nil {
 		return 0, err
 	}
 	if !r.is(repl) {
@@ -71,7 +69,7 @@ func (r *run) openServices() (err error) {
 }
 
 // prepareAgent opens the files that the flags name, and makes the agent's policy.
-func (r *run) prepareAgent() (err error) {
+func (r *run) prepareAgent(mode string) (err error) {
 	if err := r.openAttachments(); err != nil {
 		return err
 	}
@@ -98,7 +96,7 @@ func (r *run) prepareAgent() (err error) {
 	if err != nil {
 		return err
 	}
-	if !r.is(writing) && setting.ModeIn(settings) == setting.ModePlan && !settings.Has(setting.PlanOut.Entry) {
+	if !r.is(writing) && mode == setting.ModePlan && !settings.Has(setting.PlanOut.Entry) {
 		return r.grantPlans()
 	}
 	return nil

@@ -15,8 +15,8 @@ import (
 	"nullray/profiles/setting"
 )
 
-func runDoctor(settings *setting.Settings) (int, error) {
-	r, err := newRun(settings, errand|diagnosing|writingIf(firstCell(settings)))
+func runDoctor(resolved setting.Run) (int, error) {
+	r, err := newRun(resolved.Settings, errand|diagnosing|writingIf(resolved.Writable))
 	if err != nil {
 		return 0, err
 	}

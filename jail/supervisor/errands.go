@@ -56,10 +56,6 @@ func runWorkspaceErrand(settings *setting.Settings, name protocol.Errand, prepar
 	return r.runErrand(name)
 }
 
-func asksForDocument(settings *setting.Settings) bool {
-	return setting.Help.In(settings) || setting.Version.In(settings) || setting.Manual.In(settings) || settings.Has(setting.Completions.Entry)
-}
-
 func printDocument(settings *setting.Settings) (int, error) {
 	if setting.Version.In(settings) && !setting.Help.In(settings) {
 		_, err := fmt.Println("nullray " + protocol.Version)

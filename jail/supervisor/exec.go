@@ -14,6 +14,7 @@ import (
 	"nullray/jail/protocol"
 	"nullray/jail/relay"
 	"nullray/jail/wire"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -28,17 +29,18 @@ func runExec(args, environ []string) (int, error) {
 		}
 		flags, argv = args[:at], args[min(at+1, len(args)):]
 	}
-	settings, err := loadSettings(flags, environ)
+	resolved, err := resolve(flags, environ, true)
+	settings := resolved.Settings
 	switch {
 	case err != nil:
 		return protocol.ExitExecFailure, err
-	case asksForDocument(settings):
+	case resolved.Kind == setting.KindDocument:
 		return printDocument(settings)
 	case len(argv) == 0 || len(settings.Args) > 0:
 		return protocol.ExitExecFailure, errors.New("give the command after --, as in: nullray exec -- make test")
 	}
 	spec := firstCell(settings)
-	r, err := newRun(settings, execution|writingIf(spec))
+	r, err := newRun(settings, execution|writingIf(resolved.Writable))
 	if err != nil {
 		return protocol.ExitExecFailure, err
 	}
@@ -51,8 +53,8 @@ func runExec(args, environ []string) (int, error) {
 }
 
 // writingIf is for a run that stays in its first cell.
-func writingIf(first cell.Spec) runKinds {
-	if first.Kind == cell.Edit {
+func writingIf(writable bool) runKinds {
+	if writable {
 		return writing
 	}
 	return 0

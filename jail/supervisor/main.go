@@ -48,24 +48,26 @@ func runSubcommand(args, environ []string) (int, error) {
 }
 
 func runFlags(args, environ []string) (int, error) {
-	settings, err := loadSettings(args, environ)
-	switch {
-	case err != nil:
+	resolved, err := resolve(args, environ, false)
+	if err != nil {
 		return 0, err
-	case asksForDocument(settings):
-		return printDocument(settings)
-	case setting.Doctor.In(settings):
-		return runDoctor(settings)
-	case setting.SelfTest.In(settings):
-		return runSelfTest(settings)
-	case setting.ManagesSessions(settings):
-		return manageSessions(settings)
-	case setting.ListSkills.In(settings):
-		return listSkills(settings)
-	case setting.ListModels.In(settings):
-		return listModels(settings)
 	}
-	return runConversation(settings)
+	switch resolved.Kind {
+	case setting.KindDocument:
+		return printDocument(resolved.Settings)
+	case setting.KindDoctor:
+		return runDoctor(resolved)
+	case setting.KindSelfTest:
+		return runSelfTest(resolved.Settings)
+	case setting.KindSessions:
+		return manageSessions(resolved.Settings)
+	case setting.KindListSkills:
+		return listSkills(resolved.Settings)
+	case setting.KindListModels:
+		return listModels(resolved.Settings)
+	default:
+		return runConversation(resolved)
+	}
 }
 
 // notice writes a line of nullray's own to stderr.

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"maps"
 	"os"
 	"slices"
 
@@ -13,15 +12,16 @@ import (
 
 // openGateway picks the provider and lets the agent reach it.
 func (r *run) openGateway() {
-	settings := r.settings()
-	if r.is(diagnosing) { // the doctor lists the settings as the user gave them
-		copied := *settings
-		copied.Values = maps.Clone(settings.Values)
-		settings = &copied
-	}
-	r.gateway, r.providers = gateway.New(), gateway.NewProviders(settings, os.Environ())
-	r.noteProvider(r.providers.Choose())
+	r.gateway, r.providers = gateway.New(), gateway.NewProviders(r.settings(), os.Environ())
+	settings, note := r.providers.Choose()
+	r.noteProvider(note)
 	r.start.FindLocal = setting.ProviderID.In(settings) == "" && setting.LocalProbe.In(settings)
+	if r.is(diagnosing) {
+		return // the doctor lists the settings as the user gave them
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.current = settings
 }
 
 func (r *run) foundProvider(_ context.Context, ref setting.ModelRef) (wire.None, error) {

@@ -78,7 +78,7 @@ func (r *run) locateSkills() error {
 		}
 	}
 	if len(folders) > 0 {
-		r.settings().Offer(setting.Skills.Key(), strings.Join(folders, "\x00"), setting.Flag)
+		return r.set(setting.Skills.Entry, strings.Join(folders, "\x00"))
 	}
 	return nil
 }

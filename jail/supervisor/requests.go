@@ -26,15 +26,16 @@ const (
 	conversation = ownProject | hunt
 )
 
-func conversationKinds(settings *setting.Settings) runKinds {
+func conversationKinds(resolved setting.Run) runKinds {
+	settings := resolved.Settings
 	kinds := ownProject
 	if setting.Hunting(settings) {
 		kinds = hunt
 	}
-	if !setting.Print.In(settings) {
+	if resolved.Kind == setting.KindREPL {
 		kinds |= repl
 	}
-	if !agentWrites(settings) {
+	if !resolved.Writable {
 		return kinds
 	}
 	if setting.VCSNetwork.In(settings) {

@@ -86,14 +86,11 @@ func conversationOf(t *testing.T, line string) *run {
 			args = append(args, word)
 		}
 	}
-	settings, err := loadSettings(args, environ)
-	if err == nil {
-		err = settleConversation(settings)
-	}
+	resolved, err := resolve(args, environ, false)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &run{kinds: conversationKinds(settings), workspace: t.TempDir(), current: settings}
+	return &run{kinds: conversationKinds(resolved), workspace: t.TempDir(), current: resolved.Settings}
 }
 
 func TestTheKindsOfAConversation(t *testing.T) {

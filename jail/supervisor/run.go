@@ -60,7 +60,7 @@ func newRun(settings *setting.Settings, kinds runKinds) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings.KeepFromCells(extensions.SearchKeys(settings.Dirs)...)
+	settings = settings.WithKeys(extensions.SearchKeys(settings.Dirs)...)
 	r, err := newBareRun(settings, kinds)
 	if err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ func runSelfTest(user *setting.Settings) (int, error) {
 }
 
 func runTest(settings *setting.Settings, f *fixture.Fixture, half protocol.Errand, statusSoFar int) (int, error) {
-	r, err := newRun(settings, errand|selfTest|writingIf(firstCell(settings)))
+	r, err := newRun(settings, errand|selfTest|writingIf(!setting.StartsReadOnly(settings)))
 	if err != nil {
 		return 0, err
 	}

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"slices"
 	"syscall"
 
 	"golang.org/x/term"
@@ -9,46 +10,23 @@ import (
 	"nullray/profiles/setting"
 )
 
-func loadSettings(args, environ []string) (*setting.Settings, error) {
-	settings, err := setting.Load(args, environ)
+// resolve gives the run that a command line asks for, and says what it leaves out.
+func resolve(args, environ []string, isSubcommand bool) (setting.Run, error) {
+	given, err := setting.Load(args, environ)
 	if err != nil {
-		return nil, err
+		return setting.Run{}, err
 	}
-	for _, warning := range settings.Warnings {
-		notice(warning)
+	resolved, err := setting.Resolve(given, setting.Invocation{Subcommand: isSubcommand, PipedInput: !term.IsTerminal(syscall.Stdin)})
+	for _, line := range slices.Concat(given.Warnings, resolved.Notices) {
+		notice(line)
 	}
-	if err := setting.ApplyImplied(settings); err != nil {
-		return nil, err
-	}
-	return settings, setting.ApplyCrew(settings)
+	return resolved, err
 }
 
-// settleConversation comes before anything is built from the settings.
-func settleConversation(settings *setting.Settings) error {
-	if err := setting.SettleReview(settings); err != nil {
-		return err
-	}
-	if setting.Hunting(settings) {
-		withdrawGrants(settings)
-	}
-	if len(settings.Args) > 0 && !term.IsTerminal(syscall.Stdin) {
-		// What is piped to a prompt is more of that prompt, and must not be read as commands.
-		settings.Offer(setting.Print.Key(), "1", setting.Flag)
-	}
-	return setting.CheckPrintFlags(settings)
-}
-
-// withdrawGrants takes back, for a hunt, what the user grants to projects of their own.
-func withdrawGrants(settings *setting.Settings) {
-	for _, grant := range []*setting.Entry{setting.Hosts.Entry, setting.Ops.Entry, setting.ExtraRO.Entry, setting.ExtraRW.Entry,
-		setting.SecretsAllow.Entry, setting.SandboxEnv.Entry} {
-		if settings.Has(grant) {
-			notice(grant.Name + " grants nothing in a hunt")
-			delete(settings.Values, grant.Key())
-		}
-	}
-	settings.Offer(setting.Net.Key(), string(setting.NetOff), setting.Flag)
-	settings.Offer(setting.Elevate.Key(), string(setting.ElevateDeny), setting.Flag)
+// loadSettings is for a subcommand that builds no cell.
+func loadSettings(args, environ []string) (*setting.Settings, error) {
+	resolved, err := resolve(args, environ, true)
+	return resolved.Settings, err
 }
 
 // firstCell is the cell that the settings' mode and gate begin with.
@@ -59,13 +37,7 @@ func firstCell(settings *setting.Settings) cell.Spec {
 	return cell.Spec{Kind: cell.Edit}
 }
 
-// agentWrites reports whether the run may ever write to the workspace. In the REPL
-// the user can change the mode; under --print and in a hunt nobody can.
-func agentWrites(settings *setting.Settings) bool {
-	return !setting.Hunting(settings) && (!setting.Print.In(settings) || !setting.StartsReadOnly(settings))
-}
-
-// settings are the ones in force. Once the agent runs they are replaced, never changed in place.
+// settings are the ones in force. They are replaced, never changed in place.
 func (r *run) settings() *setting.Settings {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -87,7 +59,5 @@ func (r *run) set(entry *setting.Entry, text string) error {
 func (r *run) keepFromCells(names []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	changed := *r.current
-	changed.KeepFromCells(names...)
-	r.current = &changed
+	r.current = r.current.WithKeys(names...)
 }

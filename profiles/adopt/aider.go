@@ -51,7 +51,8 @@ func splitModel(text string) (provider, model string) {
 	if name, model, found := strings.Cut(text, "/"); found {
 		return providerID(name), model
 	}
-	switch model = claudeAlias(text); {
+	model = claudeAlias(text)
+	switch {
 	case strings.HasPrefix(model, "claude-"):
 		return "anthropic", model
 	case strings.HasPrefix(model, "gemini-"):

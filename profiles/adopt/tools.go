@@ -192,7 +192,8 @@ func qwenCode(s *scan) []entry {
 		models.each("@this", func(_ string, m document) {
 			variable := cmp.Or(m.text("envKey"), strings.ToUpper(kind)+"_API_KEY")
 			e := entry{name: kind, speaks: speaksFor(kind), base: m.text("baseUrl"), model: m.text("id"), key: s.variable(variable, settings), file: settings.path}
-			if e.setKey(stored(variable)); model == "" || model == e.model {
+			e.setKey(stored(variable))
+			if model == "" || model == e.model {
 				all = append(all, e)
 			}
 		})

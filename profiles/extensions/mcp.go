@@ -107,7 +107,8 @@ func (m MCPServer) Request(s *setting.Settings, method string, body []byte) (*ht
 // headerSecrets also finds a key that is written out in the file.
 func headerSecrets(s *setting.Settings, name, value string) []string {
 	words := strings.Fields(Fill(s, value))
-	if name = strings.ToLower(name); len(words) > 0 && (strings.Contains(name, "auth") || strings.Contains(name, "key") || strings.Contains(name, "token")) {
+	name = strings.ToLower(name)
+	if len(words) > 0 && (strings.Contains(name, "auth") || strings.Contains(name, "key") || strings.Contains(name, "token")) {
 		return append(secretsIn(s, value), words[len(words)-1])
 	}
 	return secretsIn(s, value)
@@ -116,7 +117,8 @@ func headerSecrets(s *setting.Settings, name, value string) []string {
 // URLSecrets are the keys that a URL holds, which a server may echo, as in a redirect.
 func URLSecrets(u *url.URL) (secrets []string) {
 	for name, values := range u.Query() {
-		if name = strings.ToLower(name); strings.HasSuffix(name, "key") || strings.HasSuffix(name, "token") {
+		name = strings.ToLower(name)
+		if strings.HasSuffix(name, "key") || strings.HasSuffix(name, "token") {
 			secrets = append(secrets, values...)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 func withVariables(names ...string) *setting.Settings {
 	s := &setting.Settings{Values: map[string]setting.Value{}}
 	for _, name := range names {
-		s.Offer(name, "https://value.example/of-"+name, setting.Environment)
+		s.Values[name] = setting.Value{Text: "https://value.example/of-" + name, Source: setting.Environment}
 	}
 	return s
 }
@@ -32,8 +32,7 @@ func TestNoBuiltinIsReadyUnconfigured(t *testing.T) {
 			t.Error(id, "is ready")
 		}
 	}
-	named := withVariables()
-	named.Offer(setting.SearchBackend.Name, "auto, GrepApp", setting.Environment)
+	named, _ := withVariables().With(setting.SearchBackend.Entry, "auto, GrepApp")
 	if err := all["grepapp"].Fault(named); err != nil {
 		t.Error(err)
 	}

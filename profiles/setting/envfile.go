@@ -31,7 +31,8 @@ func (s *Settings) readEnvFile() error {
 func (s *Settings) parseEnvFile(text string) error {
 	s.envLines = map[string]int{}
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		name, value, err := s.parseEnvLine(line)
@@ -42,7 +43,7 @@ func (s *Settings) parseEnvFile(text string) error {
 			delete(s.Values, name) // a later line wins, also an empty one
 			s.envLines[name] = i + 1
 		}
-		s.Offer(name, value, EnvFile)
+		s.offer(name, value, EnvFile)
 	}
 	return nil
 }

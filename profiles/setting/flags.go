@@ -48,10 +48,10 @@ func (s *Settings) setByFlag(e *Entry, text string) error {
 	if e.Repeat && s.Values[e.Key()].Source == Flag {
 		text = s.Var(e.Key()) + repeatSeparator + text
 	}
-	s.Offer(e.Key(), text, Flag)
+	s.offer(e.Key(), text, Flag)
 	if on, _ := ParseBool(text); on {
 		for _, implied := range e.Sets {
-			s.Offer(implied.Entry.Key(), implied.Value, Flag)
+			s.offer(implied.Entry.Key(), implied.Value, Flag)
 		}
 	}
 	return nil

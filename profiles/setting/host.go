@@ -33,7 +33,8 @@ func ParseHost(text string) (Host, error) {
 	}
 	name = strings.ToLower(name)
 	if _, rest, isURL := strings.Cut(name, "://"); isURL {
-		if name = strings.TrimSuffix(rest, "/"); strings.Contains(name, "/") {
+		name = strings.TrimSuffix(rest, "/")
+		if strings.Contains(name, "/") {
 			return Host{}, fmt.Errorf("%q has a path, but a grant covers the whole host; leave the path out", text)
 		}
 	}
@@ -47,7 +48,8 @@ func ParseHost(text string) (Host, error) {
 	} else if strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]") {
 		name = name[1 : len(name)-1]
 	}
-	if host.Name = canonicalName(name); host.Name == "" {
+	host.Name = canonicalName(name)
+	if host.Name == "" {
 		return Host{}, fmt.Errorf("%q is not a host; use example.com, example.com:443, *.example.com or localhost:5432", text)
 	}
 	return host, nil
@@ -56,7 +58,8 @@ func ParseHost(text string) (Host, error) {
 // canonicalName gives each host one spelling, and "" for what is no host.
 func canonicalName(name string) string {
 	if address, err := netip.ParseAddr(name); err == nil && address.Zone() == "" {
-		if name = address.Unmap().String(); name == "127.0.0.1" || name == "::1" {
+		name = address.Unmap().String()
+		if name == "127.0.0.1" || name == "::1" {
 			return Localhost
 		}
 		return name

@@ -6,9 +6,13 @@ import (
 	"nullray/profiles/providers"
 )
 
-// KeepFromCells marks variables as holding a provider's or search backend's key.
-// No profile or setting passes them to a command.
-func (s *Settings) KeepFromCells(names ...string) { s.keys = append(s.keys, names...) }
+// WithKeys is a copy in which these variables count as holding a provider's or search
+// backend's key. No profile or setting passes them to a command.
+func (s *Settings) WithKeys(names ...string) *Settings {
+	changed := *s
+	changed.keys = slices.Concat(s.keys, names)
+	return &changed
+}
 
 // IsKey reports whether a variable is secret, or has the value of one that holds a key.
 func (s *Settings) IsKey(name string) bool {

@@ -200,7 +200,8 @@ func Size(e Entry) Setting[int64] {
 func List[T any](e Entry, parse func(string) (T, error)) Setting[[]T] {
 	return Define(e, func(text string) (items []T, err error) {
 		for part := range strings.SplitSeq(text, ",") {
-			if part = strings.TrimSpace(part); part == "" {
+			part = strings.TrimSpace(part)
+			if part == "" {
 				continue
 			}
 			item, err := parse(part)

@@ -30,7 +30,7 @@ type Value struct {
 }
 
 // Settings is every variable in force. In the supervisor that includes the whole
-// environment and so the keys; the jails get Public.
+// environment and so the keys; the jails get Public. Once loaded it is copied, never changed.
 type Settings struct {
 	Values map[string]Value
 	Dirs   Dirs
@@ -39,7 +39,7 @@ type Settings struct {
 	// Warnings are lines for stderr, such as a misspelt variable.
 	Warnings []string
 
-	keys     []string       // see KeepFromCells
+	keys     []string       // see WithKeys
 	envLines map[string]int // where the env file sets each variable
 }
 
@@ -48,7 +48,7 @@ func Load(args, environ []string) (*Settings, error) {
 	s := &Settings{Values: make(map[string]Value, len(environ))}
 	for _, pair := range environ {
 		name, text, _ := strings.Cut(pair, "=")
-		s.Offer(name, text, Environment)
+		s.offer(name, text, Environment)
 	}
 	s.Dirs = findDirs(s)
 	if err := s.parseFlags(args); err != nil {
@@ -60,8 +60,8 @@ func Load(args, environ []string) (*Settings, error) {
 	return s, s.check()
 }
 
-// Offer sets a variable unless a stronger source has. Empty text sets nothing.
-func (s *Settings) Offer(name, text string, source Source) {
+// offer sets a variable unless a stronger source has. Empty text sets nothing.
+func (s *Settings) offer(name, text string, source Source) {
 	if source != Flag {
 		text = strings.TrimSpace(text)
 	}
@@ -78,11 +78,28 @@ func (s *Settings) Has(e *Entry) bool { return s.Values[e.Key()].Source != Unset
 
 // With is a copy in which the entry has another value, as if given by flag.
 func (s *Settings) With(e *Entry, text string) (*Settings, error) {
-	changed := *s
-	changed.Values = maps.Clone(s.Values)
+	changed := s.clone()
 	delete(changed.Values, e.Key())
-	changed.Offer(e.Key(), strings.TrimSpace(text), Flag)
-	return &changed, changed.checkEntry(e)
+	changed.offer(e.Key(), strings.TrimSpace(text), Flag)
+	return changed, changed.checkEntry(e)
+}
+
+// WithModel is a copy with the provider and the model that were found, where the user chose none.
+// Unless keepModel, the user's model goes first.
+func (s *Settings) WithModel(found ModelRef, keepModel bool) *Settings {
+	changed := s.clone()
+	if !keepModel {
+		delete(changed.Values, Model.Name)
+	}
+	changed.offer(ProviderID.Name, found.Provider, Adopted)
+	changed.offer(Model.Name, found.Model, Adopted)
+	return changed
+}
+
+func (s *Settings) clone() *Settings {
+	copied := *s
+	copied.Values = maps.Clone(s.Values)
+	return &copied
 }
 
 // Public is the copy that a jailed process may hold: the table without its secrets.

@@ -39,7 +39,7 @@ func TestPrecedence(t *testing.T) {
 			t.Fatal(err)
 		}
 		if s.Has(Sandbox.Entry) {
-			s.Offer(Sandbox.Name, "warn", Adopted)
+			s.offer(Sandbox.Name, "warn", Adopted)
 		}
 		if Sandbox.In(s) != want {
 			t.Errorf("got %s, want %s", Sandbox.In(s), want)

@@ -1,7 +1,5 @@
 package setting
 
-import "fmt"
-
 // Permission is a position of the dial that says what runs without a prompt.
 type Permission string
 
@@ -43,23 +41,6 @@ var (
 		Help: "answer one prompt on stdout and exit"})
 )
 
-// ModeIn is the mode that the user chose, or else the default for this kind of run.
-func ModeIn(settings *Settings) string {
-	switch {
-	case settings.Has(Mode.Entry):
-		return Mode.In(settings)
-	case Print.In(settings):
-		return ModeAsk
-	}
-	return ModeEdit
-}
-
-// StartsReadOnly reports whether the mode or the gate rules out every change.
-func StartsReadOnly(settings *Settings) bool {
-	mode := ModeIn(settings)
-	return mode == ModeAsk || mode == ModePlan || mode == ModeReview || settings.Has(Gate.Entry) && Gate.In(settings) == 0
-}
-
 // AdaptiveModel screens commands under --perms adaptive.
 var AdaptiveModel = Text(Entry{Name: "NULLRAY_ADAPTIVE_MODEL", Group: GroupAgent,
 	Help: "the side model of --perms adaptive, as MODEL or PROVIDER/MODEL; the main model by default"})
@@ -98,13 +79,3 @@ var (
 	PrintStats = Switch(Entry{Name: "NULLRAY_PRINT_STATS", Default: "1", Group: GroupPrint,
 		Help: "a last line on stderr with steps, tokens and time"})
 )
-
-// CheckPrintFlags refuses a flag that would do nothing in the REPL.
-func CheckPrintFlags(settings *Settings) error {
-	for _, e := range [...]*Entry{OutputFormat.Entry, PrintTimeout.Entry, PrintStrict.Entry, PrintStream.Entry, Trace.Entry, PrintUsage.Entry} {
-		if settings.Values[e.Key()].Source == Flag && !Print.In(settings) {
-			return fmt.Errorf("--%s needs --print", e.Flag)
-		}
-	}
-	return nil
-}

@@ -1,10 +1,5 @@
 package setting
 
-import (
-	"errors"
-	"fmt"
-)
-
 // ModePlan writes a contract and changes nothing.
 const ModePlan = "plan"
 
@@ -50,51 +45,4 @@ func AutoImplies(s *Settings) (implied []Assignment) {
 		implied = append(implied, Assignment{Verify.Entry, "1"})
 	}
 	return append(implied, Assignment{Perms.Entry, string(PermsYolo)})
-}
-
-// IsReadOnlyMode reports whether the mode of that name changes nothing.
-func IsReadOnlyMode(name string) bool {
-	return StartsReadOnly(&Settings{Values: map[string]Value{Mode.Key(): {name, Flag}}})
-}
-
-// ApplyImplied fills in what --plan-in, --plan-out and --auto stand for. What the
-// user set as strongly stays, so that --auto --perms adaptive is adaptive.
-func ApplyImplied(s *Settings) error {
-	imply := func(e *Entry, text string, source Source) {
-		if e.Flag == "" {
-			source = min(source, Environment) // the strongest way to set it
-		}
-		if s.Values[e.Key()].Source < source {
-			s.Offer(e.Key(), text, source)
-		}
-	}
-	switch in, out, reviews := s.Has(PlanIn.Entry), s.Has(PlanOut.Entry), Review.In(s) || Hunting(s); {
-	case reviews && (in || out || s.Values[Auto.Key()].Source == Flag):
-		return errors.New("a review or a hunt changes nothing, so it takes no --auto, --plan-in or --plan-out")
-	case reviews:
-		return nil
-	case in && out:
-		return errors.New("--plan-in builds a plan and --plan-out writes one; use them in separate runs")
-	case in:
-		imply(Print.Entry, "1", Flag)
-		if IsReadOnlyMode(ModeIn(s)) {
-			imply(Mode.Entry, ModeEdit, Flag)
-		}
-		if Mode.In(s) == ModePlan {
-			s.Offer(Mode.Key(), ModeEdit, Flag)
-		}
-		if IsReadOnlyMode(Mode.In(s)) {
-			return fmt.Errorf("--plan-in cannot build a plan in %s mode, which is read-only; leave the mode out", Mode.In(s))
-		}
-	case out:
-		if imply(Mode.Entry, ModePlan, Flag); Print.In(s) && Mode.In(s) != ModePlan {
-			return fmt.Errorf("--plan-out needs plan mode, not %s; leave the mode out", Mode.In(s))
-		}
-	}
-	if Auto.In(s) {
-		for _, implied := range AutoImplies(s) {
-			imply(implied.Entry, implied.Value, s.Values[Auto.Key()].Source)
-		}
-	}
-	return nil
 }

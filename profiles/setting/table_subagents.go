@@ -2,7 +2,6 @@ package setting
 
 import (
 	"errors"
-	"fmt"
 )
 
 // The modes in which subagents do the work.
@@ -31,34 +30,6 @@ var (
 	SmartShift = Switch(Entry{Name: "NULLRAY_SMARTSHIFT", Group: GroupAgent,
 		Help: "let the model pick the mode for each request; it never raises the gate or the perms"})
 )
-
-// ApplyCrew fills in the mode that --samples and --architect stand for. Their
-// variables never turn a read-only run into one that edits.
-func ApplyCrew(s *Settings) error {
-	sampling := Samples.In(s) > 1
-	byFlag := func(e *Entry) bool { return s.Values[e.Key()].Source == Flag }
-	sampleFlag, architectFlag := sampling && byFlag(Samples.Entry), Architect.In(s) && byFlag(Architect.Entry)
-	mode := ModeIn(s)
-	if (sampleFlag || architectFlag) && !s.Has(Mode.Entry) && mode == ModeAsk {
-		mode = ModeEdit
-	}
-	if mode == ModeEdit && (sampleFlag || sampling && Print.In(s) && Subagents.In(s) > 0) {
-		mode = ModePeak
-	}
-	switch {
-	case sampleFlag && mode != ModePeak && (mode != ModeAsk || !Print.In(s)):
-		return fmt.Errorf("--samples does not work in %s mode; leave the mode out", mode)
-	case architectFlag && IsReadOnlyMode(mode):
-		return fmt.Errorf("--architect builds its plan, which %s mode cannot; leave the mode out", mode)
-	case mode == ModePeak && Samples.In(s) == 1:
-		return fmt.Errorf("peak mode needs 2 to %d attempts; raise --samples, or use --mode edit", MaxCandidates)
-	case Subagents.In(s) == 0 && (sampleFlag || architectFlag || mode == ModePeak || mode == ModeOrchestrate):
-		return ErrNoSubagents
-	case mode != ModeIn(s):
-		s.Offer(Mode.Key(), mode, Flag)
-	}
-	return nil
-}
 
 // ErrNoSubagents is for a way of working that needs them.
 var ErrNoSubagents = errors.New("orchestrate, peak, --samples and --architect need subagents; leave out --no-subagents, or raise NULLRAY_SUBAGENTS")

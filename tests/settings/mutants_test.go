@@ -33,14 +33,14 @@ var slot = "` + slot + `"
 
 func (s *Settings) heed(name, text string, source Source) {
 	if name != s.ignored {
-		s.Offer(name, text, source)
+		s.offer(name, text, source)
 	}
 }
 
 func load(ignored string, args, environ []string) (*Settings, error) {
 	s := &Settings{ignored: ignored, `},
-	{"setting/settings.go", "s.Offer(name, text, Environment)", "s.heed(name, text, Environment)"},
-	{"setting/envfile.go", "s.Offer(name, value, EnvFile)", "s.heed(name, value, EnvFile)"},
+	{"setting/settings.go", "s.offer(name, text, Environment)", "s.heed(name, text, Environment)"},
+	{"setting/envfile.go", "s.offer(name, value, EnvFile)", "s.heed(name, value, EnvFile)"},
 	{"setting/flags.go", "return s.setByFlag(", "if \"--\"+flag.Name == s.ignored {\nreturn nil\n}\nreturn s.setByFlag("},
 	// With its endpoint ignored, a mutant must not turn to the provider's own.
 	{"providers/endpoint.go", "cmp.Or(e.Base, p.Base)", "e.Base"},

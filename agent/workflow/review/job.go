@@ -82,11 +82,11 @@ func choose[T any](j *job, items []T, names func(T) []string) ([]T, error) {
 	items = slices.DeleteFunc(items, func(item T) bool {
 		wanted, paths := len(patterns) == 0, names(item)
 		for _, pattern := range patterns {
-			if slices.ContainsFunc(paths, func(file string) bool { return file != "" && setting.PathMatches(pattern, file) }) {
+			if slices.ContainsFunc(paths, func(file string) bool { return file != "" && pathMatches(pattern, file) }) {
 				wanted, used[pattern] = true, true
 			}
 		}
-		return !wanted || !share.Holds(paths[0])
+		return !wanted || !shareHolds(share, paths[0])
 	})
 	for _, pattern := range patterns {
 		// A misspelt path would otherwise pass every gate.

@@ -75,7 +75,7 @@ const (
 func profileNames() []string { return strings.Fields("auto balanced explore oracle adversarial") }
 
 func (r *Reviewer) reviewCommand(ctx context.Context, args string) error {
-	settings, err := r.Settings().WithFlags(words(args), setting.Staged.Entry, setting.Unstaged.Entry, setting.Base.Entry,
+	settings, err := withFlags(r.Settings(), words(args), setting.Staged.Entry, setting.Unstaged.Entry, setting.Base.Entry,
 		setting.IncludeUntracked.Entry, setting.Paths.Entry, setting.Shard.Entry)
 	if err == nil {
 		r.review(ctx, settings, strings.Join(settings.Args, " "))
@@ -84,7 +84,7 @@ func (r *Reviewer) reviewCommand(ctx context.Context, args string) error {
 }
 
 func (r *Reviewer) huntCommand(ctx context.Context, args string) error {
-	settings, err := r.Settings().WithFlags(words(args), setting.Paths.Entry, setting.Shard.Entry)
+	settings, err := withFlags(r.Settings(), words(args), setting.Paths.Entry, setting.Shard.Entry)
 	if err != nil {
 		return err
 	}

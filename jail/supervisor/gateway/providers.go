@@ -29,7 +29,7 @@ type Providers struct {
 // command that later changes such a file changes no endpoint.
 func NewProviders(settings *setting.Settings, environ []string) *Providers {
 	foreign := profiles.Adopt(settings)
-	settings.KeepFromCells(foreign.Variables...)
+	settings = settings.WithKeys(foreign.Variables...)
 	return &Providers{settings: settings, foreign: foreign, own: settings.Endpoints(environ)}
 }
 
@@ -83,9 +83,9 @@ func (p *Providers) ownEndpoint(id string) *providers.Endpoint {
 	return nil
 }
 
-// Choose writes the provider and the model into the settings, before the agent
-// starts. It gives a line on what was adopted, which names no value.
-func (p *Providers) Choose() (note string) {
+// Choose gives the settings with the provider and the model filled in, before the agent
+// starts, and a line on what was adopted, which names no value.
+func (p *Providers) Choose() (_ *setting.Settings, note string) {
 	s := p.settings
 	id, explicit := setting.ProviderID.In(s), s.Has(setting.ProviderID.Entry)
 	if !explicit {
@@ -93,22 +93,19 @@ func (p *Providers) Choose() (note string) {
 	}
 	own := p.ownEndpoint(id)
 	if own == nil {
-		return ""
+		return p.settings, ""
 	}
 	if !explicit {
 		own.Model = cmp.Or(setting.Model.In(s), own.Model)
 	}
 	endpoint, taken := p.foreign.Fill(*own)
-	if own.Model == "" {
-		// It may have been written for a provider that a flag has overridden.
-		delete(s.Values, setting.Model.Name)
-	}
-	s.Offer(setting.ProviderID.Name, id, setting.Adopted)
-	s.Offer(setting.Model.Name, cmp.Or(endpoint.Model, endpoint.Provider.Model), setting.Adopted)
+	// The user's model may have been written for a provider that a flag has overridden.
+	keepModel := own.Model != ""
+	p.settings = s.WithModel(setting.ModelRef{Provider: id, Model: cmp.Or(endpoint.Model, endpoint.Provider.Model)}, keepModel)
 	if len(taken) > 0 {
-		return fmt.Sprintf("adopted for %s: %s; --no-adopt turns this off", id, strings.Join(taken, ", and "))
+		return p.settings, fmt.Sprintf("adopted for %s: %s; --no-adopt turns this off", id, strings.Join(taken, ", and "))
 	}
-	return ""
+	return p.settings, ""
 }
 
 // pick prefers the user's endpoint, then an exported key, then another tool's
