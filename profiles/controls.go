@@ -48,7 +48,8 @@ func (b *builder) settleControls() {
 			}
 		}
 	}
-	b.Controls, b.ControlLinks = sortedSet(controls), sortedSet(b.ControlLinks)
+	b.Controls = sortedSet(controls)
+	b.ControlLinks = sortedSet(b.ControlLinks)
 	b.Listed = sortedSet(slices.DeleteFunc(b.Listed, func(path string) bool { return !b.Allows(path, sandbox.Write) }))
 }
 

@@ -92,7 +92,8 @@ func HostGrants(s *setting.Settings) (grants []setting.HostGrant, err error) {
 	chosen, err := opsProfiles(s)
 	for _, profile := range chosen {
 		granted, invalid := setting.ParseHostGrants(profile.Hosts, profile.Name)
-		grants, err = append(grants, granted...), errors.Join(err, invalid)
+		grants = append(grants, granted...)
+		err = errors.Join(err, invalid)
 	}
 	return grants, err
 }

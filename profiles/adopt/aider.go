@@ -10,7 +10,8 @@ func aider(s *scan) []entry {
 	config := s.open(s.settings.Dirs.Home, ".aider.conf.yml")
 	var all entries
 	set := func(variable, value string) {
-		variable, value = strings.ToUpper(strings.TrimSpace(variable)), strings.TrimSpace(value)
+		variable = strings.ToUpper(strings.TrimSpace(variable))
+		value = strings.TrimSpace(value)
 		if name, isKey := strings.CutSuffix(variable, "_API_KEY"); isKey && value != "" {
 			all.named(providerID(name), config).setKey(key{value: value, file: config.path})
 		}

@@ -100,13 +100,15 @@ func claudeAlias(name string) string {
 
 func codex(s *scan) []entry {
 	dir := s.dir("CODEX_HOME", ".codex")
-	config, auth := s.open(dir, "config.toml"), s.open(dir, "auth.json")
+	config := s.open(dir, "config.toml")
+	auth := s.open(dir, "auth.json")
 	setting := func(name string) string {
 		return cmp.Or(config.text("profiles."+gjson.Escape(config.text("profile"))+"."+name), config.text(name))
 	}
 	e := entry{name: cmp.Or(setting("model_provider"), "openai"), model: setting("model"), file: config.path}
 	provider := document{config.Get("model_providers." + gjson.Escape(e.name)), config.path}
-	e.base, e.key = provider.text("base_url"), provider.key("experimental_bearer_token")
+	e.base = provider.text("base_url")
+	e.key = provider.key("experimental_bearer_token")
 	if e.name == "openai" {
 		e.base = cmp.Or(e.base, config.text("openai_base_url"))
 	}
@@ -158,7 +160,8 @@ func openCode(s *scan) []entry {
 
 func geminiCLI(s *scan) []entry {
 	dir := filepath.Join(s.dir("GEMINI_CLI_HOME", ""), ".gemini")
-	env, settings := s.open(dir, ".env"), s.open(dir, "settings.json")
+	env := s.open(dir, ".env")
+	settings := s.open(dir, "settings.json")
 	// Keys for Vertex, or for a proxy that speaks Google's own API, do not work on our wire.
 	vertex, _ := setting.ParseBool(env.text("GOOGLE_GENAI_USE_VERTEXAI"))
 	login := settings.text("security.auth.selectedType")
@@ -180,7 +183,8 @@ func modelName(settings document) string {
 
 func qwenCode(s *scan) []entry {
 	dir := filepath.Join(s.settings.Dirs.Home, ".qwen")
-	env, settings := s.open(dir, ".env"), s.open(dir, "settings.json")
+	env := s.open(dir, ".env")
+	settings := s.open(dir, "settings.json")
 	stored := func(name string) key {
 		e := entry{key: settings.key("env." + gjson.Escape(name))}
 		e.setKey(env.key(gjson.Escape(name)))
@@ -236,7 +240,9 @@ func crush(s *scan) []entry {
 
 func pi(s *scan) []entry {
 	dir := s.dir("PI_CODING_AGENT_DIR", ".pi/agent")
-	auth, settings, models := s.open(dir, "auth.json"), s.open(dir, "settings.json"), s.open(dir, "models.json")
+	auth := s.open(dir, "auth.json")
+	settings := s.open(dir, "settings.json")
+	models := s.open(dir, "models.json")
 	// pi also takes a variable's bare name.
 	resolve := func(d document, path string) key {
 		if name := d.text(path); strings.Contains(name, "_") && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" {
@@ -250,7 +256,8 @@ func pi(s *scan) []entry {
 	}
 	models.each("providers", func(name string, provider document) {
 		e := all.named(name, models)
-		e.speaks, e.model = speaksFor(provider.text("api")), cmp.Or(e.model, provider.text("models.0.id"))
+		e.speaks = speaksFor(provider.text("api"))
+		e.model = cmp.Or(e.model, provider.text("models.0.id"))
 		e.setBase(provider.text("baseUrl"), models)
 		e.setKey(resolve(provider, "apiKey"))
 	})
@@ -263,7 +270,8 @@ func pi(s *scan) []entry {
 }
 
 func goose(s *scan) []entry {
-	config, secrets := s.open(s.configDir(), "goose/config.yaml"), s.open(s.configDir(), "goose/secrets.yaml")
+	config := s.open(s.configDir(), "goose/config.yaml")
+	secrets := s.open(s.configDir(), "goose/secrets.yaml")
 	var all entries
 	if name := cmp.Or(config.text("active_provider"), config.text("GOOSE_PROVIDER")); name != "" {
 		all.named(providerID(name), config).model = cmp.Or(config.text("providers."+gjson.Escape(name)+".model"), config.text("GOOSE_MODEL"))
@@ -304,7 +312,8 @@ func aichat(s *scan) []entry {
 
 func llm(s *scan) []entry {
 	dir := s.toolDir("LLM_USER_PATH", s.configDir(), "io.datasette.llm")
-	keys, chosen := s.open(dir, "keys.json"), s.open(dir, "default_model.txt")
+	keys := s.open(dir, "keys.json")
+	chosen := s.open(dir, "default_model.txt")
 	var all entries
 	keys.each("@this", func(name string, stored document) { all.named(providerID(name), keys).setKey(stored.key("@this")) })
 	name, model := splitModel(chosen.text("@this"))

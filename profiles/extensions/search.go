@@ -73,8 +73,11 @@ func (b Backend) Completed(id string) Backend {
 	for _, field := range []*string{&b.Kind, &b.Scope, &b.Format, &b.Method, &b.URL, &b.ResultsPath, &b.Map.Title, &b.Map.URL, &b.Map.Snippet, &b.Map.Content} {
 		*field = strings.TrimSpace(*field)
 	}
-	b.ID, b.Kind, b.Scope = id, strings.ToLower(cmp.Or(b.Kind, KindSearch)), strings.ToLower(cmp.Or(b.Scope, "web"))
-	b.Format, b.Method = strings.ToLower(cmp.Or(b.Format, AnswerJSON)), strings.ToUpper(b.Method)
+	b.ID = id
+	b.Kind = strings.ToLower(cmp.Or(b.Kind, KindSearch))
+	b.Scope = strings.ToLower(cmp.Or(b.Scope, "web"))
+	b.Format = strings.ToLower(cmp.Or(b.Format, AnswerJSON))
+	b.Method = strings.ToUpper(b.Method)
 	return b
 }
 

@@ -29,7 +29,8 @@ type Query struct {
 
 // Request builds the request for a query, and lists the secrets that it put in.
 func (b Backend) Request(s *setting.Settings, q Query) (*http.Request, []string, error) {
-	header, secrets := http.Header{"Accept": {"application/json, */*;q=0.5"}}, secretsIn(s, b.URL, string(b.Body))
+	header := http.Header{"Accept": {"application/json, */*;q=0.5"}}
+	secrets := secretsIn(s, b.URL, string(b.Body))
 	for name, value := range b.Headers {
 		header.Set(name, q.fill(s, value, verbatim, url.QueryEscape))
 		secrets = append(secrets, headerSecrets(s, name, value)...)
@@ -51,7 +52,9 @@ func (b Backend) Request(s *setting.Settings, q Query) (*http.Request, []string,
 		if err != nil || !strings.EqualFold(named.Host, request.URL.Host) {
 			return nil, nil, errors.New(`its description names another host; add a backend with that URL and the "format" feed`)
 		}
-		request.URL.Path, request.URL.RawPath, request.URL.RawQuery = named.Path, named.RawPath, named.RawQuery
+		request.URL.Path = named.Path
+		request.URL.RawPath = named.RawPath
+		request.URL.RawQuery = named.RawQuery
 	}
 	return request, secrets, nil
 }

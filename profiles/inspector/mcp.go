@@ -40,13 +40,15 @@ func parseMCP(source extensions.Source) ([]extensions.MCPServer, error) {
 	for _, key := range slices.Sorted(maps.Keys(file.MCPServers)) {
 		server := file.MCPServers[key]
 		server.ID = key
-		servers, entries = append(servers, server), append(entries, named[key])
+		servers = append(servers, server)
+		entries = append(entries, named[key])
 	}
 	for i := range servers {
 		server := &servers[i]
 		given := cmp.Or(server.ID, server.Name)
 		server.Name = extensions.ToolName(strings.TrimSpace(given))
-		server.URL, server.Type = strings.TrimSpace(server.URL), strings.TrimSpace(server.Type)
+		server.URL = strings.TrimSpace(server.URL)
+		server.Type = strings.TrimSpace(server.Type)
 		server.Disabled = server.Disabled || server.Enabled != nil && !*server.Enabled
 		server.Unused, err = checkServerKeys(name, text, given, entries[i])
 		if err != nil && !server.Disabled {

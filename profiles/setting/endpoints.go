@@ -11,7 +11,9 @@ import (
 // Endpoints gives what the user has set for each provider, in the table's order.
 // environ is the one that Load was given.
 func (s *Settings) Endpoints(environ []string) []providers.Endpoint {
-	baseOwner, keyOwner, modelOwner := s.owner(BaseURL.Entry, environ), s.owner(APIKey.Entry, environ), s.owner(Model.Entry, environ)
+	baseOwner := s.owner(BaseURL.Entry, environ)
+	keyOwner := s.owner(APIKey.Entry, environ)
+	modelOwner := s.owner(Model.Entry, environ)
 	endpoints := make([]providers.Endpoint, len(providers.All()))
 	for i, p := range providers.All() {
 		e := providers.Endpoint{Provider: p}

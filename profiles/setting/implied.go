@@ -34,7 +34,8 @@ func (s *Settings) needs(met bool, what string, flags ...*Entry) error {
 func (s *Settings) reviewsOrHunts() bool { return Review.In(s) || Hunting(s) }
 
 func (s *Settings) implyPlans() error {
-	builds, writes := s.Has(PlanIn.Entry), s.Has(PlanOut.Entry)
+	builds := s.Has(PlanIn.Entry)
+	writes := s.Has(PlanOut.Entry)
 	switch {
 	case s.reviewsOrHunts() && (builds || writes || s.byFlag(Auto.Entry)):
 		return errors.New("a review or a hunt changes nothing, so it takes no --auto, --plan-in or --plan-out")

@@ -74,7 +74,8 @@ func DecodeJSON[T any](name, text string, strict bool) (value T, err error) {
 	}
 	offset, cause := 0, strings.TrimPrefix(err.Error(), "json: ")
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		offset, cause = int(mismatch.Offset), fmt.Sprintf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+		offset = int(mismatch.Offset)
+		cause = fmt.Sprintf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
 	} else if field, ok := strings.CutPrefix(cause, "unknown field "); ok {
 		offset = max(0, bytes.Index(data, []byte(field)))
 	}
