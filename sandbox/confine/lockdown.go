@@ -77,7 +77,7 @@ func (c *Cell) confineServer() error {
 	if c.Method == sandbox.Mediator {
 		policy := c.WithOwnGrants()
 		c.watcher.Public = &policy
-		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.Private(), SharedMemory: c.SharedMemory(),
+		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.Private(), Temporary: c.TempDir(), SharedMemory: c.SharedMemory(),
 			ABI: c.ABI, Guards: c.Guards, Guardian: guardian{c}, Denied: func(note string) { c.note(note) },
 			Links: c.newCensus(append(c.writableRoots(), c.Private()...)), Caps: c.Meter, On: func(work func()) { work() }})
 	}
@@ -132,7 +132,7 @@ func (c *Cell) namespaceSteps() []func() error {
 // mediateBesideMounts makes the mediator of a cell with namespaces, where the guards are mounts.
 func (c *Cell) mediateBesideMounts(policy *sandbox.Policy) {
 	policy.Caches = nil // none is a tree of links
-	c.mountedMediator = mediator.New(mediator.Config{Policy: policy, SharedMemory: c.SharedMemory(),
+	c.mountedMediator = mediator.New(mediator.Config{Policy: policy,
 		Guards: func() *guard.Set { return nil }, Guardian: guardian{c}, Denied: func(note string) { c.note(note) }, Links: c.census, Caps: c.Meter,
 		On: c.besideLandlock})
 }

@@ -90,7 +90,8 @@ func Reopen(fd, flags int) (int, error) {
 	return unix.Openat(dir, strconv.Itoa(fd), flags|unix.O_CLOEXEC, 0)
 }
 
-func pathOf(fd int) (string, error) {
+// PathOf gives the path that the kernel has for a descriptor.
+func PathOf(fd int) (string, error) {
 	dir, err := ownFDs()
 	if err != nil {
 		return "", err
@@ -117,7 +118,7 @@ func Identify(fd int) (o Object, err error) {
 	if err = unix.Fstat(fd, &o.Stat); err != nil {
 		return o, err
 	}
-	if o.Path, err = pathOf(fd); o.Stat.Nlink == 0 {
+	if o.Path, err = PathOf(fd); o.Stat.Nlink == 0 {
 		o.Path = strings.TrimSuffix(o.Path, " (deleted)")
 	}
 	return o, err
@@ -125,7 +126,7 @@ func Identify(fd int) (o Object, err error) {
 
 // IdentifyEntry describes a name in an open folder, which need not exist.
 func IdentifyEntry(dir int, name string) (o Object, err error) {
-	if o.Path, err = pathOf(dir); err == nil {
+	if o.Path, err = PathOf(dir); err == nil {
 		o.Path = filepath.Join(o.Path, name)
 		_ = unix.Fstatat(dir, name, &o.Stat, unix.AT_SYMLINK_NOFOLLOW)
 	}

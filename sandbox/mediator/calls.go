@@ -6,10 +6,12 @@ import "golang.org/x/sys/unix"
 type at struct {
 	dir     int
 	address uint64
+	// mayBeEmpty lets "" stand for dir itself.
+	mayBeEmpty bool
 }
 
-func (c *call) at(dir, path int) at { return at{c.int(dir), c.args[path]} }
-func (c *call) cwd(path int) at     { return at{unix.AT_FDCWD, c.args[path]} }
+func (c *call) at(dir, path int) at { return at{dir: c.int(dir), address: c.args[path]} }
+func (c *call) cwd(path int) at     { return at{dir: unix.AT_FDCWD, address: c.args[path]} }
 
 // target is a file that a call names: by path, with AT_ flags, or by descriptor.
 type target struct {
@@ -19,6 +21,11 @@ type target struct {
 }
 
 func (c *call) fd() target { return target{at: at{dir: c.int(0)}, byFD: true} }
+
+// atOrFD is for the calls in which no path means the descriptor itself.
+func (c *call) atOrFD(flags int) target {
+	return target{at: c.at(0, 1), flags: flags, byFD: c.args[1] == 0 && c.int(0) != unix.AT_FDCWD}
+}
 
 const noFollow = unix.AT_SYMLINK_NOFOLLOW
 
@@ -43,7 +50,7 @@ func (c *call) handle() error {
 		return c.rename(c.at(0, 1), c.at(2, 3), uint(uint32(c.args[4])))
 
 	case unix.SYS_TRUNCATE:
-		return c.change(target{at: c.cwd(0)}, func(path string) error { return unix.Truncate(path, int64(c.args[1])) })
+		return c.truncate(c.cwd(0), int64(c.args[1]))
 	case unix.SYS_FCHMOD:
 		return c.chmod(c.fd(), c.args[1])
 	case unix.SYS_FCHMODAT:
@@ -53,7 +60,7 @@ func (c *call) handle() error {
 	case unix.SYS_FCHOWNAT:
 		return c.chown(target{at: c.at(0, 1), flags: c.int(4)}, 2)
 	case unix.SYS_UTIMENSAT:
-		return c.setTimes(target{at: c.at(0, 1), flags: c.int(3), byFD: c.args[1] == 0}, c.args[2], nanoseconds)
+		return c.setTimes(c.atOrFD(c.int(3)), c.args[2], nanoseconds)
 	case unix.SYS_SETXATTR:
 		return c.setXattr(target{at: c.cwd(0)})
 	case unix.SYS_LSETXATTR:
@@ -81,14 +88,19 @@ func (c *call) handle() error {
 		const ioprioWhoProcess = 1
 		return c.setPriority(ioprioWhoProcess)
 	case unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETATTR, unix.SYS_PRLIMIT64:
-		return c.signal(c.int(0))
+		return c.signalOne(c.int(0))
 
 	case unix.SYS_KILL:
 		return c.kill()
 	case unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO:
-		return c.signal(c.int(0))
-	case unix.SYS_FCNTL: // F_SETOWN
-		return c.signal(c.int(2))
+		return c.signalOne(c.int(0))
+	case unix.SYS_FCNTL:
+		if c.int(1) == unix.F_SETOWN {
+			return c.signal(c.int(2))
+		}
+		return errLetThrough // a lock: see giveAtOnce
+	case unix.SYS_FLOCK:
+		return errLetThrough
 	}
 	return c.handleLegacy()
 }

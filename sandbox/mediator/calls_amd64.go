@@ -34,7 +34,7 @@ func (c *call) handleLegacy() error {
 	case unix.SYS_UTIMES:
 		return c.setTimes(target{at: c.cwd(0)}, c.args[1], microseconds)
 	case unix.SYS_FUTIMESAT:
-		return c.setTimes(target{at: c.at(0, 1), byFD: c.args[1] == 0}, c.args[2], microseconds)
+		return c.setTimes(c.atOrFD(0), c.args[2], microseconds)
 	}
 	return unix.ENOSYS
 }

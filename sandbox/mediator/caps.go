@@ -34,7 +34,7 @@ func (c *call) setAffinity() error {
 	}
 	allowed, capped := c.m.Caps.Processors()
 	if !capped || !procs.IsBelow(thread, c.m.self) {
-		return c.signal(thread)
+		return c.signalOne(thread)
 	}
 	mask, err := c.bytes(c.args[2], int(min(uint32(c.args[1]), uint32(binary.Size(allowed)))))
 	if err != nil {
@@ -54,9 +54,11 @@ func (c *call) setAffinity() error {
 func (c *call) setPriority(process int) error {
 	switch c.int(0) {
 	case process:
-		return c.signal(c.int(1))
+		return c.signalOne(c.int(1))
 	case process + 1:
-		return c.signal(-c.int(1))
+		return c.signal(-max(c.int(1), 0))
+	case process + 2:
+		return unix.EPERM
 	}
-	return unix.EPERM
+	return unix.EINVAL
 }

@@ -1,13 +1,17 @@
 package mediator
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"nullray/sandbox"
 	"nullray/sandbox/guard"
 )
 
@@ -33,23 +37,65 @@ func (c *call) mayMove(e entry) error {
 	return c.m.Guards().CheckMove(e.Object)
 }
 
+// direct reports whether the kernel may carry out a change at this path. Should the
+// path change first, the commands' Landlock layer lets it change only what is in Direct.
+func (c *call) direct(path string) bool { return !c.redirected && c.m.isDirect(path) }
+
+func (m *Mediator) isDirect(path string) bool {
+	return slices.ContainsFunc(m.Direct, func(dir string) bool { return sandbox.Within(path, dir) })
+}
+
+// withUmask has create make something in dir as it would be made under the caller's umask. A mode
+// cannot be put right afterwards: chmod may clear the set-gid bit, and overrides a default ACL.
+func (c *call) withUmask(dir int, mode uint32, create func(mode uint32) error) error {
+	parsed, err := strconv.ParseUint(c.m.status.Field(int(c.thread), "Umask"), 8, 32)
+	if err != nil {
+		return unix.ESRCH
+	}
+	mask := uint32(parsed)
+	if mode&mask&^c.m.umask != 0 && !hasDefaultACL(dir) {
+		mode &^= mask
+	}
+	if mode&c.m.umask&^mask != 0 {
+		// Threads share their umask, and Docker lets none have its own. So the
+		// server's is loosened for this one call, during which it starts no command.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+		defer unix.Umask(unix.Umask(int(c.m.umask & mask)))
+	}
+	return create(mode)
+}
+
+// hasDefaultACL reports whether the kernel ignores the umask in a folder.
+func hasDefaultACL(dir int) bool {
+	size, _ := unix.Getxattr(guard.FDPath(dir), "system.posix_acl_default", nil)
+	return size > 0
+}
+
 // freeEntry opens the place for a new name.
 func (c *call) freeEntry(arg at) (entry, error) {
 	e, err := c.entry(arg)
-	if err == nil && e.Exists() {
-		err = unix.EEXIST
+	err = cmp.Or(err, e.unreachable)
+	switch {
+	case err != nil:
+		return e, err
+	case e.Exists():
+		return e, unix.EEXIST
 	}
-	if err == nil {
-		err = c.mayWrite(e.Object)
-	}
-	return e, err
+	return e, c.mayWrite(e.Object)
 }
 
 func (c *call) mknod(arg at, mode uint32) error {
-	if kind := mode & unix.S_IFMT; kind == unix.S_IFDIR || kind == unix.S_IFCHR || kind == unix.S_IFBLK || mode&unix.S_ISUID != 0 {
+	switch mode & (unix.S_IFMT | unix.S_ISUID) {
+	case 0, unix.S_IFREG, unix.S_IFIFO, unix.S_IFSOCK:
+		return c.create(arg, mode)
+	case unix.S_IFDIR, unix.S_IFCHR, unix.S_IFBLK:
 		return unix.EPERM
 	}
-	return c.create(arg, mode)
+	if mode&unix.S_ISUID != 0 {
+		return unix.EPERM
+	}
+	return unix.EINVAL
 }
 
 func (c *call) create(arg at, mode uint32) error {
@@ -57,23 +103,24 @@ func (c *call) create(arg at, mode uint32) error {
 	if err != nil {
 		return err
 	}
-	if mode = c.masked(mode); mode&unix.S_IFMT == unix.S_IFDIR {
-		err = unix.Mkdirat(e.dir, e.name, mode&0o7777)
-	} else {
-		err = unix.Mknodat(e.dir, e.name, mode, 0)
+	if c.direct(e.Path) {
+		return errLetThrough
 	}
-	if err == nil && mode&c.m.umask != 0 {
-		if fd, err := c.keep(unix.Openat(e.dir, e.name, openPath|unix.O_NOFOLLOW, 0)); err == nil {
-			_ = unix.Chmod(guard.FDPath(fd), mode&0o1777)
+	return c.withUmask(e.dir, mode, func(mode uint32) error {
+		if mode&unix.S_IFMT == unix.S_IFDIR {
+			return unix.Mkdirat(e.dir, e.name, mode&0o7777)
 		}
-	}
-	return err
+		return unix.Mknodat(e.dir, e.name, mode, 0)
+	})
 }
 
 func (c *call) symlink(textAddress uint64, arg at) error {
 	text, err := c.string(textAddress)
 	if err != nil {
 		return err
+	}
+	if text == "" {
+		return unix.ENOENT
 	}
 	e, err := c.freeEntry(arg)
 	if err != nil {
@@ -83,13 +130,16 @@ func (c *call) symlink(textAddress uint64, arg at) error {
 }
 
 func (c *call) link(from, to at, flags int) error {
-	source := target{at: from, flags: flags & unix.AT_EMPTY_PATH}
-	if flags&unix.AT_SYMLINK_FOLLOW == 0 {
-		source.flags |= noFollow
+	if flags&^(unix.AT_EMPTY_PATH|unix.AT_SYMLINK_FOLLOW) != 0 {
+		return unix.EINVAL
 	}
-	fd, object, err := c.object(source)
+	named := target{at: from, flags: flags & unix.AT_EMPTY_PATH}
+	if flags&unix.AT_SYMLINK_FOLLOW == 0 {
+		named.flags |= noFollow
+	}
+	source, err := c.object(named)
 	if err == nil {
-		err = c.judged(object)
+		err = c.judged(source.Object)
 	}
 	if err != nil {
 		return err
@@ -98,37 +148,41 @@ func (c *call) link(from, to at, flags int) error {
 	if err != nil {
 		return err
 	}
-	if !c.m.Policy.Writable(object.Path) {
+	if !c.m.Policy.Writable(source.Path) {
 		return unix.EXDEV // on which tools copy instead
 	}
-	if err := c.m.Guards().CheckMove(object); err != nil {
+	if err := c.m.Guards().CheckMove(source.Object); err != nil {
 		return err
 	}
-	if err := c.m.mayArrive(object, e.Path); err != nil {
+	if err := c.m.mayArrive(source.Object, e.Path); err != nil {
 		return err
 	}
-	return unix.Linkat(unix.AT_FDCWD, guard.FDPath(fd), e.dir, e.name, unix.AT_SYMLINK_FOLLOW)
+	return unix.Linkat(unix.AT_FDCWD, guard.FDPath(source.fd), e.dir, e.name, unix.AT_SYMLINK_FOLLOW)
 }
 
-func (c *call) existingEntry(arg at) (entry, error) {
-	e, err := c.entry(arg)
-	if err == nil && !e.Exists() {
-		// The kernel's own error says whether it is missing or out of reach.
-		if err = unix.Fstatat(e.dir, e.name, &e.Stat, noFollow); err == nil {
-			err = unix.ENOENT
-		}
+// mayRemove judges taking away a name that must exist.
+func (c *call) mayRemove(e entry) error {
+	if !e.Exists() {
+		return cmp.Or[error](e.unreachable, unix.ENOENT)
 	}
-	if err == nil {
-		err = c.mayMove(e)
-	}
-	return e, err
+	return c.mayMove(e)
 }
 
 func (c *call) unlink(arg at, flags int) error {
-	e, err := c.existingEntry(arg)
+	if flags&^unix.AT_REMOVEDIR != 0 {
+		return unix.EINVAL
+	}
+	e, err := c.entry(arg)
+	if err != nil {
+		return err
+	}
+	if e.isDots() {
+		return unix.Unlinkat(e.dir, e.name, flags) // which fails
+	}
 	if kind := c.m.Guardian.Travels(e.Object); kind != 0 && e.Exists() {
 		return c.removeWithRepository(e, kind, flags)
 	}
+	err = c.mayRemove(e)
 	// Git tries to remove each folder above a file that it deletes; that is no denial to report.
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok && refusal.Rule.Kind == guard.Pinned && flags&unix.AT_REMOVEDIR != 0 {
 		return unix.ENOTEMPTY
@@ -136,109 +190,47 @@ func (c *call) unlink(arg at, flags int) error {
 	if err != nil {
 		return err
 	}
-	return unix.Unlinkat(e.dir, e.name, flags)
+	return c.removing(e, func() error { return unix.Unlinkat(e.dir, e.name, flags) })
 }
 
 func (c *call) rename(from, to at, flags uint) error {
-	source, err := c.existingEntry(from)
-	if err == nil {
-		err = c.judged(source.Object)
+	// The kernel looks at the flags first.
+	if flags != 0 && errors.Is(unix.Renameat2(unix.AT_FDCWD, "", unix.AT_FDCWD, "", flags), unix.EINVAL) {
+		return unix.EINVAL
 	}
+	source, err := c.entry(from)
 	if err != nil {
 		return err
 	}
 	destination, err := c.entry(to)
+	if err != nil {
+		return err
+	}
+	rename := func() error { return unix.Renameat2(source.dir, source.name, destination.dir, destination.name, flags) }
+	if source.isDots() || destination.isDots() {
+		return rename() // which fails
+	}
+	swaps := flags&unix.RENAME_EXCHANGE != 0
+	if err := c.mayRename(source, destination, swaps); err != nil {
+		return err
+	}
+	clear(c.m.deep)
+	return c.removing(destination, func() error { return c.m.Guards().Rename(source.Path, destination.Path, swaps, rename) })
+}
+
+func (c *call) mayRename(source, destination entry, swaps bool) error {
+	err := c.mayRemove(source)
 	if err == nil {
-		err = c.mayMove(destination)
+		err = cmp.Or(c.judged(source.Object), destination.unreachable, c.mayMove(destination))
+	}
+	if err == nil && swaps {
+		err = c.judged(destination.Object)
 	}
 	if err == nil {
 		err = c.m.mayArrive(source.Object, destination.Path)
 	}
-	if err == nil && flags&unix.RENAME_EXCHANGE != 0 {
+	if err == nil && swaps {
 		err = c.m.mayArrive(destination.Object, source.Path)
 	}
-	if err != nil {
-		return err
-	}
-	return c.m.Guards().Rename(source.Path, destination.Path, flags&unix.RENAME_EXCHANGE != 0, func() error {
-		return unix.Renameat2(source.dir, source.name, destination.dir, destination.name, flags)
-	})
-}
-
-// change applies act to the very object that was judged.
-func (c *call) change(t target, act func(path string) error) error {
-	fd, object, err := c.object(t)
-	if err == nil {
-		err = c.mayWrite(object)
-	}
-	if err == nil {
-		fd, err = c.unshared(fd, object, false)
-	}
-	if err != nil {
-		return err
-	}
-	return act(guard.FDPath(fd))
-}
-
-func (c *call) chmod(t target, mode uint64) error {
-	if mode&unix.S_ISUID != 0 {
-		return unix.EPERM
-	}
-	return c.change(t, func(path string) error { return unix.Chmod(path, uint32(mode&0o7777)) })
-}
-
-func (c *call) chown(t target, first int) error {
-	return c.change(t, func(path string) error { return unix.Chown(path, c.int(first), c.int(first+1)) })
-}
-
-// unit is how many nanoseconds the second field of a time stands for; 0 if it has none.
-type unit int64
-
-const (
-	seconds      unit = 0
-	nanoseconds  unit = 1
-	microseconds unit = 1000
-)
-
-func (c *call) setTimes(t target, address uint64, u unit) error {
-	times := []unix.Timespec{{Nsec: unix.UTIME_NOW}, {Nsec: unix.UTIME_NOW}}
-	size := 16
-	if u == seconds {
-		size = 8
-	}
-	if address != 0 {
-		raw, err := c.bytes(address, 2*size)
-		if err != nil {
-			return err
-		}
-		for i := range times {
-			field := raw[i*size : (i+1)*size]
-			times[i] = unix.Timespec{Sec: int64(binary.NativeEndian.Uint64(field)), Nsec: int64(binary.NativeEndian.Uint64(field[size-8:])) * int64(u)}
-		}
-	}
-	return c.change(t, func(path string) error { return unix.UtimesNanoAt(unix.AT_FDCWD, path, times, 0) })
-}
-
-func (c *call) setXattr(t target) error {
-	const maxValue = 64 << 10
-	if c.args[3] > maxValue {
-		return unix.E2BIG
-	}
-	name, err := c.string(c.args[1])
-	if err != nil {
-		return err
-	}
-	value, err := c.bytes(c.args[2], int(c.args[3]))
-	if err != nil {
-		return err
-	}
-	return c.change(t, func(path string) error { return unix.Setxattr(path, name, value, c.int(4)) })
-}
-
-func (c *call) removeXattr(t target) error {
-	name, err := c.string(c.args[1])
-	if err != nil {
-		return err
-	}
-	return c.change(t, func(path string) error { return unix.Removexattr(path, name) })
+	return err
 }

@@ -2,16 +2,10 @@ package mediator
 
 import (
 	"errors"
-	"io"
-	"os"
-	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
-	"nullray/sandbox"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/procs"
 )
@@ -22,6 +16,9 @@ type opening struct {
 	mode  uint32
 }
 
+// unnamed is the bit that O_TMPFILE adds to O_DIRECTORY.
+const unnamed = unix.O_TMPFILE &^ unix.O_DIRECTORY
+
 func (o opening) has(flags int) bool { return o.flags&flags == flags }
 
 func (o opening) forWriting() bool {
@@ -30,49 +27,85 @@ func (o opening) forWriting() bool {
 
 func (o opening) changes() bool { return o.flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 }
 
+func (o opening) creates() bool { return o.flags&(unix.O_CREAT|unnamed) != 0 }
+
+func (o opening) onlyReads() bool { return !o.changes() && !o.creates() }
+
+// check gives the error of flags that no path can make right.
+func (o opening) check() error {
+	if o.creates() && o.mode&unix.S_ISUID != 0 {
+		return unix.EPERM
+	}
+	if o.has(unnamed) || o.has(unix.O_CREAT|unix.O_DIRECTORY) {
+		// Kernels differ in this, and look at the flags first.
+		if _, err := unix.Open("", o.flags, 0); errors.Is(err, unix.EINVAL) {
+			return err
+		}
+	}
+	return nil
+}
+
 const maxTries = 16
 
 func (c *call) open(arg at, flags int, mode uint32) error {
 	o := opening{flags, mode & 0o7777}
-	if (o.has(unix.O_CREAT) || o.has(unix.O_TMPFILE)) && mode&unix.S_ISUID != 0 {
-		return unix.EPERM
+	// Whatever its path becomes, this opens a folder, and only those that are closed to root are hidden.
+	if o.onlyReads() && o.has(unix.O_DIRECTORY) && len(c.m.Policy.Public) == 0 {
+		return errLetThrough
+	}
+	if err := o.check(); err != nil {
+		return err
 	}
 	base, path, err := c.path(arg)
 	if err != nil {
 		return err
 	}
+	for tries := 1; ; tries++ {
+		err = c.openPath(base, path, o)
+		// The mediator creates exclusively, and something outside the cell may have been quicker.
+		madeMeanwhile := o.has(unix.O_CREAT) && !o.has(unix.O_EXCL) && errors.Is(err, unix.EEXIST)
+		if tries == maxTries || !madeMeanwhile && (!errors.Is(err, errInCache) || !c.copyFromCache(base, path)) {
+			return err
+		}
+	}
+}
+
+func (c *call) openPath(base int, path string, o opening) error {
+	if o.has(unix.O_CREAT) && strings.HasSuffix(path, "/") {
+		e, err := c.entryAt(base, path)
+		if err != nil {
+			return err
+		}
+		if !e.isDots() {
+			return unix.EISDIR
+		}
+	}
 	exclusive := o.has(unix.O_CREAT | unix.O_EXCL)
-	found, err := c.lookUp(base, path, !exclusive && !o.has(unix.O_NOFOLLOW))
-	if err != nil {
+	found, err := c.find(base, path, !exclusive && !o.has(unix.O_NOFOLLOW))
+	switch {
+	case err != nil:
 		return err
-	}
-	if found.fd < 0 && !o.has(unix.O_CREAT) {
+	case found.fd < 0 && o.has(unix.O_CREAT):
+		return c.openNew(found, o)
+	case found.fd < 0:
 		return unix.ENOENT
-	}
-	if found.fd >= 0 && exclusive {
+	case exclusive:
 		return unix.EEXIST
+	case o.has(unix.O_DIRECTORY) && !found.Is(unix.S_IFDIR):
+		return unix.ENOTDIR
+	case found.Is(unix.S_IFLNK):
+		return unix.ELOOP
+	case found.Is(unix.S_IFDIR) && !o.onlyReads() && !o.has(unix.O_TMPFILE):
+		return unix.EISDIR
+	case o.has(unix.O_TMPFILE) && c.m.folderForUnnamed(found.Path) != "":
+		c.redirected = true
+		return c.openPath(unix.AT_FDCWD, c.m.folderForUnnamed(found.Path), o)
+	case found.Is(unix.S_IFCHR):
+		return c.openDevice(found.fd, found.Object, o)
+	case o.forWriting() && c.direct(found.Path) && (found.Stat.Nlink <= 1 || found.Is(unix.S_IFDIR)):
+		return errLetThrough
 	}
-	if found.fd < 0 {
-		err = c.openNew(found, o)
-	} else {
-		err = c.openExisting(found.fd, o)
-	}
-	// The mediator creates exclusively, and something outside the cell may have been quicker.
-	madeMeanwhile := found.fd < 0 && !exclusive && errors.Is(err, unix.EEXIST)
-	if c.tries++; c.tries < maxTries && (madeMeanwhile || errors.Is(err, errInCache) && c.copyFromCache(base, path)) {
-		return c.open(arg, flags, mode)
-	}
-	return err
-}
-
-// direct reports whether the kernel may carry out an open for writing. Should the
-// path change first, the commands' Landlock layer lets it write only to Direct.
-func (c *call) direct(path string, o opening) bool {
-	return o.forWriting() && !c.redirected && c.m.isDirect(path)
-}
-
-func (m *Mediator) isDirect(path string) bool {
-	return slices.ContainsFunc(m.Direct, func(dir string) bool { return sandbox.Within(path, dir) })
+	return c.openExisting(found, o)
 }
 
 func (c *call) openNew(free place, o opening) error {
@@ -80,96 +113,125 @@ func (c *call) openNew(free place, o opening) error {
 	if err != nil {
 		return err
 	}
-	if c.direct(e.Path, o) {
+	if o.forWriting() && c.direct(e.Path) {
 		return errLetThrough
 	}
 	if err := c.mayWrite(e.Object); err != nil {
 		return err
 	}
-	err = c.giveCreated(e.dir, e.name, opening{o.flags | unix.O_EXCL | unix.O_NOFOLLOW, o.mode})
+	// With O_EXCL no symlink is followed.
+	fd, err := c.createIn(e.dir, e.name, opening{o.flags | unix.O_EXCL, o.mode})
+	if err != nil {
+		return err
+	}
+	c.m.rememberDeep(fd, e.Path)
+	err = c.give(fd, o.has(unix.O_CLOEXEC))
+	if errors.Is(err, unix.EMFILE) {
+		// The kernel would have failed before it made the file.
+		_ = unix.Unlinkat(e.dir, e.name, 0)
+	}
 	if err == nil {
 		c.m.noteMade(e)
 	}
 	return err
 }
 
-func (c *call) giveCreated(dir int, name string, o opening) error {
-	mode := c.masked(o.mode)
-	fd, err := c.keep(unix.Openat(dir, name, o.flags|unix.O_CLOEXEC|unix.O_NOCTTY, mode))
-	if err != nil {
+func (c *call) createIn(dir int, name string, o opening) (fd int, err error) {
+	err = c.withUmask(dir, o.mode, func(mode uint32) (err error) {
+		fd, err = c.keep(unix.Openat(dir, name, o.flags|unix.O_CLOEXEC, mode))
 		return err
-	}
-	if mode&c.m.umask != 0 {
-		_ = unix.Fchmod(fd, mode)
-	}
-	return c.giveWritable(fd, o.has(unix.O_CLOEXEC))
+	})
+	return fd, err
 }
 
-// masked applies the caller's umask. The kernel then applies the server's, which is undone.
-func (c *call) masked(mode uint32) uint32 {
-	mask, err := strconv.ParseUint(c.m.status.Field(int(c.thread), "Umask"), 8, 32)
-	if err != nil {
-		mask = 0o77
-	}
-	return mode &^ uint32(mask)
-}
-
-func (c *call) openExisting(fd int, o opening) error {
-	object, err := guard.Identify(fd)
-	switch {
-	case err != nil:
-		return err
-	case object.Is(unix.S_IFLNK):
-		return unix.ELOOP
-	case object.Is(unix.S_IFCHR):
-		return c.openDevice(fd, object, o)
-	case c.direct(object.Path, o) && object.Stat.Nlink <= 1:
-		return errLetThrough
-	case unix.Major(object.Stat.Dev) == 0 && onProc(fd):
-		err = refuseOwn(object.Path)
-	default:
-		err = c.judged(object)
+func (c *call) openExisting(file place, o opening) (err error) {
+	if unix.Major(file.Stat.Dev) == 0 && strings.HasPrefix(file.Path, "/") && onProc(file.fd) {
+		err = refuseOwn(file.Path)
+	} else {
+		err = c.judged(file.Object)
 	}
 	if err == nil && o.changes() {
-		err = c.mayWrite(object)
+		err = c.mayWrite(file.Object)
 	}
 	if err != nil {
 		return err
 	}
-	if rule := c.m.Guards().Hiding(object); rule != nil {
-		standIn, err := c.keep(rule.OpenStandIn())
-		if err != nil {
-			return err
-		}
-		return c.give(standIn, o.has(unix.O_CLOEXEC))
+	rule := c.m.Guards().Hiding(file.Object)
+	switch {
+	case rule != nil:
+		return c.giveStandIn(rule, o)
+	case o.has(unix.O_TMPFILE):
+		return c.giveUnnamed(file.fd, o)
+	case file.Is(unix.S_IFIFO) && !o.has(unix.O_NONBLOCK):
+		return c.openWaiting(file.fd, o)
+	case file.Is(unix.S_IFREG):
+		return c.openRegular(file, o)
 	}
-	if o.has(unix.O_TMPFILE) {
-		return c.giveCreated(fd, ".", o)
-	}
-	if object.Is(unix.S_IFIFO) && !o.has(unix.O_NONBLOCK) && strings.HasPrefix(object.Path, "/") {
-		return c.openFIFO(fd, o)
-	}
-	if o.changes() && object.Is(unix.S_IFREG) {
-		// An open that will fail anyway must leave the file as it is.
-		if object.Stat.Nlink > 1 {
-			err = unix.Faccessat(unix.AT_FDCWD, guard.FDPath(fd), unix.W_OK, 0)
-		}
-		if err == nil && o.has(unix.O_DIRECTORY) {
-			err = unix.ENOTDIR
-		}
-		if err == nil {
-			fd, err = c.unshared(fd, object, o.has(unix.O_TRUNC))
-		}
+	return c.giveReopened(file.fd, o)
+}
+
+func (c *call) openRegular(file place, o opening) (err error) {
+	fd, empties := file.fd, o.has(unix.O_TRUNC)
+	if o.changes() {
+		fd, err = c.unsharedForOpen(file, o)
 		if err != nil {
 			return err
 		}
 	}
-	return c.giveReopened(fd, o)
+	// It is emptied only once the caller has it, and the open must not wait for a lease here.
+	first := opening{flags: o.flags | unix.O_NONBLOCK}
+	if o.forWriting() {
+		first.flags &^= unix.O_TRUNC
+	} else if empties && !c.hasFreeDescriptor() {
+		return unix.EMFILE
+	}
+	opened, err := c.keep(reopen(fd, first))
+	switch {
+	case o.has(unix.O_NONBLOCK):
+	case errors.Is(err, unix.EWOULDBLOCK):
+		return c.openWaiting(fd, o)
+	case err == nil:
+		_, err = unix.FcntlInt(uintptr(opened), unix.F_SETFL, o.flags)
+	}
+	if err != nil {
+		return err
+	}
+	if o.onlyReads() {
+		return c.giveAtOnce(opened, o.has(unix.O_CLOEXEC))
+	}
+	err = c.give(opened, o.has(unix.O_CLOEXEC))
+	if err != nil || !empties || !o.forWriting() {
+		return err
+	}
+	return c.freeing(&file.Stat, func() error { return unix.Ftruncate(opened, 0) })
+}
+
+// unsharedForOpen is unshared, but leaves the file as it is if the open is going to fail.
+func (c *call) unsharedForOpen(file place, o opening) (int, error) {
+	if file.Stat.Nlink > 1 {
+		if err := unix.Faccessat(unix.AT_FDCWD, guard.FDPath(file.fd), unix.W_OK, 0); err != nil {
+			return -1, err
+		}
+		if !c.hasFreeDescriptor() {
+			return -1, unix.EMFILE
+		}
+	}
+	return c.unshared(file.fd, file.Object, o.has(unix.O_TRUNC))
+}
+
+func (c *call) hasFreeDescriptor() bool {
+	limit, taken := c.limit(unix.RLIMIT_NOFILE), uint64(0)
+	for _, fd := range procs.Numbered(int(c.thread), "fd") {
+		if uint64(fd) < limit {
+			taken++
+		}
+	}
+	return taken < limit
 }
 
 // reopen opens the very object that was judged. Landlock has its say here.
 func reopen(fd int, o opening) (int, error) {
-	return guard.Reopen(fd, o.flags&^unix.O_NOFOLLOW|unix.O_NOCTTY)
+	return guard.Reopen(fd, o.flags&^(unix.O_NOFOLLOW|unix.O_CREAT)|unix.O_NOCTTY)
 }
 
 func (c *call) giveReopened(fd int, o opening) error {
@@ -177,124 +239,29 @@ func (c *call) giveReopened(fd int, o opening) error {
 	if err != nil {
 		return err
 	}
-	if o.forWriting() {
-		return c.giveWritable(opened, o.has(unix.O_CLOEXEC))
-	}
 	return c.give(opened, o.has(unix.O_CLOEXEC))
 }
 
-// openFIFO waits for the other end aside, so that other calls go on.
-func (c *call) openFIFO(object int, o opening) error {
-	fd, err := unix.FcntlInt(uintptr(object), unix.F_DUPFD_CLOEXEC, 0)
+func (c *call) giveStandIn(rule *guard.Rule, o opening) error {
+	standIn, err := c.keep(rule.OpenStandIn())
 	if err != nil {
 		return err
 	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		opened, err := reopen(fd, o)
-		if err == nil {
-			defer unix.Close(opened)
-			err = c.give(opened, o.has(unix.O_CLOEXEC))
-		}
-		c.answer(err)
-	}()
-	go func() {
-		defer unix.Close(fd)
-		for {
-			select {
-			case <-done:
-				return
-			case <-time.After(100 * time.Millisecond):
-			}
-			// If the caller was killed, being the other end releases the open.
-			if !c.waiting() {
-				if both, err := reopen(fd, opening{flags: unix.O_RDWR}); err == nil {
-					_ = unix.Close(both)
-				}
-			}
-		}
-	}()
-	return errAnswered
+	return c.give(standIn, o.has(unix.O_CLOEXEC))
 }
 
-const (
-	ttyMajor      = 5 // /dev/tty is 5:0
-	ptySlaveMajor = 136
-)
-
-// openDevice opens a terminal only if it is one of the cell's.
-func (c *call) openDevice(fd int, device guard.Object, o opening) error {
-	number := device.Stat.Rdev
-	if number == unix.Mkdev(ttyMajor, 0) {
-		caller, err := procs.Stat(int(c.thread))
-		if number = caller.Terminal; err != nil || unix.Major(number) != ptySlaveMajor {
-			return unix.ENXIO
-		}
-		if fd, err = c.keep(unix.Open("/dev/pts/"+strconv.Itoa(int(unix.Minor(number))), openPath, 0)); err != nil {
-			return err
-		}
-	}
-	if unix.Major(number) != ptySlaveMajor {
-		return c.giveReopened(fd, o)
-	}
-	// Asked again once it is open, when its number can no longer pass to another.
-	if !c.m.holdsMaster(unix.Minor(number)) {
-		return unix.EACCES
-	}
-	opened, err := c.keep(reopen(fd, o))
-	if err == nil && !c.m.holdsMaster(unix.Minor(number)) {
-		err = unix.EACCES
-	}
+func (c *call) giveUnnamed(dir int, o opening) error {
+	fd, err := c.createIn(dir, ".", o)
 	if err != nil {
 		return err
 	}
-	return c.give(opened, o.has(unix.O_CLOEXEC))
+	return c.give(fd, o.has(unix.O_CLOEXEC))
 }
 
-func (m *Mediator) holdsMaster(index uint32) bool {
-	for _, pid := range append(procs.Descendants(m.self), m.self) {
-		for _, fd := range procs.Numbered(pid, "fd") {
-			name := strconv.Itoa(fd)
-			if link, _ := os.Readlink(procs.Path(pid, "fd/"+name)); strings.HasSuffix(link, "/ptmx") &&
-				procs.Field(pid, "fdinfo/"+name, "tty-index") == strconv.Itoa(int(index)) {
-				return true
-			}
-		}
+// openWaiting waits for a FIFO's other end, or for the holder of a lease.
+func (c *call) openWaiting(fd int, o opening) error {
+	if o.has(unix.O_TRUNC) && !c.hasFreeDescriptor() {
+		return unix.EMFILE
 	}
-	return false
-}
-
-// errInCache is a write to a host cache, perhaps through a link in the project's layer.
-var errInCache = errors.New("the host's caches are read-only")
-
-// copyFromCache replaces a link from the project's layer to a host cache with a copy.
-func (c *call) copyFromCache(base int, path string) bool {
-	link, err := c.entryAt(base, path)
-	if err != nil || !link.Is(unix.S_IFLNK) || !c.m.isDirect(link.Path) {
-		return false
-	}
-	found, err := c.lookUp(link.dir, link.name, true)
-	if err != nil || unix.Unlinkat(link.dir, link.name, 0) != nil {
-		return false
-	}
-	shared, err := guard.Identify(found.fd)
-	if err != nil || !shared.Is(unix.S_IFREG) || !c.m.inCache(shared.Path) || c.m.Guards().Hiding(shared) != nil {
-		return true
-	}
-	from, err := os.Open(guard.FDPath(found.fd))
-	if err != nil {
-		return true
-	}
-	defer from.Close()
-	if fd, err := unix.Openat(link.dir, link.name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, shared.Stat.Mode&0o777); err == nil {
-		to := os.NewFile(uintptr(fd), link.name)
-		_, _ = io.Copy(to, from)
-		_ = to.Close()
-	}
-	return true
-}
-
-func (m *Mediator) inCache(path string) bool {
-	return slices.ContainsFunc(m.Policy.Caches, func(cache sandbox.Cache) bool { return sandbox.Within(path, cache.Host) })
+	return c.interruptibly(fd, func(fd int) error { return c.giveReopened(fd, o) })
 }

@@ -1,8 +1,10 @@
 package mediator
 
 import (
+	"cmp"
 	"errors"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -16,11 +18,15 @@ const openPath = unix.O_PATH | unix.O_CLOEXEC
 
 // path copies a path argument, and opens the folder that it starts from.
 func (c *call) path(arg at) (base int, path string, err error) {
-	if path, err = c.string(arg.address); err != nil {
+	path, err = c.string(arg.address)
+	if err != nil {
 		return -1, "", err
 	}
-	if rest, shared := strings.CutPrefix(path, "/dev/shm/"); shared {
-		path, c.redirected = c.m.SharedMemory+"/"+rest, true
+	if path == "" && !arg.mayBeEmpty {
+		return -1, "", unix.ENOENT
+	}
+	if private := c.m.private(path); private != path {
+		path, c.redirected = private, true
 	}
 	base, err = c.base(arg.dir, path)
 	return base, path, err
@@ -33,11 +39,25 @@ func (c *call) base(dir int, path string) (int, error) {
 	if dir == unix.AT_FDCWD {
 		return c.keep(unix.Open(procs.Path(int(c.thread), "cwd"), openPath, 0))
 	}
-	fd, err := c.keep(unix.Open(procs.Path(int(c.thread), "fd/"+strconv.Itoa(dir)), openPath, 0))
+	fd, err := c.keep(unix.Open(c.descriptorPath(dir), openPath, 0))
 	if errors.Is(err, unix.ENOENT) {
 		err = unix.EBADF
 	}
 	return fd, err
+}
+
+func (c *call) descriptorPath(fd int) string {
+	return procs.Path(int(c.thread), "fd/"+strconv.Itoa(fd))
+}
+
+// openFile is base for a call that acts on an open file, which one opened with O_PATH is not.
+func (c *call) openFile(fd int) (int, error) {
+	// The link's mode is the descriptor's access mode.
+	var link unix.Stat_t
+	if unix.Lstat(c.descriptorPath(fd), &link) != nil || link.Mode&0o600 == 0 {
+		return -1, unix.EBADF
+	}
+	return c.base(fd, "")
 }
 
 // place is where a path leads: an object, or a free name in a folder.
@@ -45,6 +65,8 @@ type place struct {
 	fd   int // O_PATH; -1 if the name is free
 	dir  int
 	name string
+	// Object is filled by find.
+	guard.Object
 }
 
 // lookUp resolves a path as the caller would. A free last name is no error.
@@ -59,13 +81,34 @@ func (c *call) lookUp(base int, path string, follow bool) (place, error) {
 	}
 	fd, err := c.keep(unix.Openat2(base, path, &how))
 	if errors.Is(err, unix.ELOOP) {
-		return c.walk(base, path, follow)
+		// So does one whose symlinks are all plain, unless it ends in /proc.
+		how.Resolve = unix.RESOLVE_NO_MAGICLINKS
+		fd, err = c.keep(unix.Openat2(base, path, &how))
+		if err != nil || onProc(fd) {
+			return c.walk(base, path, follow)
+		}
 	}
 	if dir, name := split(path); errors.Is(err, unix.ENOENT) && !strings.HasSuffix(name, "/") {
 		return place{fd: -1, dir: base, name: dir + name}, nil
 	}
 	return place{fd: fd}, err
 }
+
+// find is lookUp that also identifies the object, if there is one.
+func (c *call) find(base int, path string, follow bool) (place, error) {
+	found, err := c.lookUp(base, path, follow)
+	if err != nil || found.fd < 0 {
+		return found, err
+	}
+	found.Object, err = guard.Identify(found.fd)
+	if errors.Is(err, unix.ENAMETOOLONG) {
+		return c.findDeep(base, path, follow)
+	}
+	return found, err
+}
+
+// maxLinks is how many symlinks the kernel follows in one path.
+const maxLinks = 40
 
 // walk resolves a path name by name, since /proc/self must mean the caller.
 func (c *call) walk(dir int, path string, follow bool) (place, error) {
@@ -84,12 +127,12 @@ func (c *call) walk(dir int, path string, follow bool) (place, error) {
 		var buffer [unix.PathMax]byte
 		n, err := unix.Readlinkat(dir, name, buffer[:])
 		isLink := err == nil && (more || follow)
-		if links++; links > 1024 {
-			return place{}, unix.ELOOP
-		}
 		flags := openPath | unix.O_NOFOLLOW
 		if isLink {
-			links += 24 // so that, as in the kernel, about 40 links are followed
+			links++
+			if links > maxLinks {
+				return place{}, unix.ELOOP
+			}
 			text, magic, err := c.linkText(dir, name, string(buffer[:n]))
 			if err != nil {
 				return place{}, err
@@ -107,7 +150,7 @@ func (c *call) walk(dir int, path string, follow bool) (place, error) {
 		case errors.Is(err, unix.ENOENT) && !more:
 			return place{fd: -1, dir: dir, name: name}, nil
 		case err != nil || !more:
-			return place{fd: fd}, err
+			return place{fd: fd, dir: dir, name: name}, err
 		}
 		dir, path = fd, rest
 	}
@@ -119,12 +162,11 @@ func (c *call) linkText(dir int, name, text string) (_ string, magic bool, err e
 	if !onProc(dir) {
 		return text, false, nil
 	}
-	process := func() string { return procs.Field(int(c.thread), "status", "Tgid") }
 	switch name {
 	case "self":
-		return process(), false, nil
+		return strconv.Itoa(c.process()), false, nil
 	case "thread-self":
-		return process() + "/task/" + strconv.Itoa(int(c.thread)), false, nil
+		return strconv.Itoa(c.process()) + "/task/" + strconv.Itoa(int(c.thread)), false, nil
 	}
 	folder, err := guard.Identify(dir)
 	const procRootInode = 1
@@ -158,21 +200,26 @@ func split(path string) (dir, name string) {
 	return path[:at+1], path[at+1:]
 }
 
-// entry is a name in an open folder.
+// entry is a name in an open folder. Its Object need not exist.
 type entry struct {
 	guard.Object
 	dir  int
 	name string
+	// unreachable is why the name could not be looked up, which the kernel reports after other errors.
+	unreachable error
+}
+
+// isDots reports whether the name is one that no call can make, move or remove.
+func (e *entry) isDots() bool {
+	name := strings.TrimRight(e.name, "/")
+	return name == "" || name == "." || name == ".."
 }
 
 // entryAt opens the folder of a path's last name, which is not followed.
 func (c *call) entryAt(base int, path string) (e entry, err error) {
-	if path == "" {
-		return e, unix.ENOENT
-	}
 	dir, name := split(path)
 	if strings.HasPrefix(name, "/") {
-		dir, name = "/", "."
+		dir, name = "/", "/"
 	}
 	folder, err := c.lookUp(base, dir+".", true)
 	if err == nil && folder.fd < 0 {
@@ -182,8 +229,16 @@ func (c *call) entryAt(base int, path string) (e entry, err error) {
 		return e, err
 	}
 	e.dir, e.name = folder.fd, name
-	e.Object, err = guard.IdentifyEntry(e.dir, strings.TrimRight(name, "/"))
-	return e, err
+	above, err := folderPath(e.dir)
+	if err != nil {
+		return e, err
+	}
+	bare := cmp.Or(strings.TrimRight(name, "/"), ".")
+	e.Path = filepath.Join(above, bare)
+	if err := unix.Fstatat(e.dir, bare, &e.Stat, noFollow); !errors.Is(err, unix.ENOENT) {
+		e.unreachable = err
+	}
+	return e, nil
 }
 
 func (c *call) entry(arg at) (entry, error) {
@@ -195,22 +250,18 @@ func (c *call) entry(arg at) (entry, error) {
 }
 
 // object opens the file that a call is about.
-func (c *call) object(t target) (fd int, o guard.Object, err error) {
-	path := ""
+func (c *call) object(t target) (place, error) {
 	if t.byFD {
-		fd, err = c.base(t.dir, "")
-	} else {
-		fd, path, err = c.path(t.at)
+		return c.m.identify(c.openFile(t.dir))
 	}
-	if err == nil && !t.byFD && (path != "" || t.flags&unix.AT_EMPTY_PATH == 0) {
-		var found place
-		if found, err = c.lookUp(fd, path, t.flags&noFollow == 0); err == nil && found.fd < 0 {
-			err = unix.ENOENT
-		}
-		fd = found.fd
+	t.mayBeEmpty = t.flags&unix.AT_EMPTY_PATH != 0
+	base, path, err := c.path(t.at)
+	if err != nil || path == "" {
+		return c.m.identify(base, err)
 	}
-	if err == nil {
-		o, err = guard.Identify(fd)
+	found, err := c.find(base, path, t.flags&noFollow == 0)
+	if err == nil && found.fd < 0 {
+		err = unix.ENOENT
 	}
-	return fd, o, err
+	return found, err
 }

@@ -1,6 +1,8 @@
 package mediator
 
 import (
+	"errors"
+
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox/procs"
@@ -14,15 +16,22 @@ func (c *call) kill() error {
 	if c.int(0) != -1 {
 		return c.signal(c.int(0))
 	}
-	// "Everyone" is everyone else in the cell.
-	caller, _ := procs.Stat(int(c.thread))
+	// "Everyone" is every other process in the cell.
+	caller := c.process()
+	var err error = unix.ESRCH
 	for _, pid := range procs.Descendants(c.m.self) {
-		if other, _ := procs.Stat(pid); other.Group != caller.Group {
-			_ = unix.Kill(pid, unix.Signal(c.int(1)))
+		if pid == caller {
+			continue
+		}
+		if result := unix.Kill(pid, unix.Signal(c.int(1))); !errors.Is(result, unix.ESRCH) {
+			err = result
 		}
 	}
-	return nil
+	return err
 }
+
+// signalOne is signal for a call that names no groups, and so refuses a negative id by itself.
+func (c *call) signalOne(target int) error { return c.signal(max(target, 0)) }
 
 // signal judges a process, a thread, a group (negative) or the caller's own group (zero).
 func (c *call) signal(target int) error {

@@ -36,7 +36,7 @@ func (c *call) socket(family, flaggedType, number int) error {
 		return err
 	}
 	if err = prepare(fd); err == nil {
-		err = c.giveWritable(fd, flaggedType&unix.SOCK_CLOEXEC != 0)
+		err = c.give(fd, flaggedType&unix.SOCK_CLOEXEC != 0)
 	}
 	if err == nil && !n.borrows {
 		return n.hold(fd, int(c.thread), c.result)

@@ -186,6 +186,7 @@ func linkedWrites() []rule {
 		notify(metadata + " fchmod creat link linkat rename renameat renameat2"),
 		answer(unix.EPERM, "mknod", has(1, unix.S_ISUID)),
 		answer(unix.EPERM, "mknodat", has(2, unix.S_ISUID)),
+		noOwnLandlock(),
 	}
 	for i, call := range []string{"open", "openat"} {
 		at := uint(i + 1) // of the flags
@@ -201,6 +202,11 @@ func linkedWrites() []rule {
 
 // stayReadable keeps a command's memory open to the mediator.
 func stayReadable() rule { return answer(0, "prctl", is(0, unix.PR_SET_DUMPABLE)) }
+
+// noOwnLandlock answers as a kernel with Landlock turned off: a command's own rules would not bind the mediator.
+func noOwnLandlock() rule {
+	return answer(unix.EOPNOTSUPP, "landlock_create_ruleset landlock_add_rule landlock_restrict_self")
+}
 
 // sharedHost closes what namespaces would have made private, and Landlock does not see.
 func sharedHost() []rule {
@@ -242,11 +248,14 @@ func mediated(reads, signals bool) []rule {
 	rules := append(mediatedSockets(),
 		notify(metadata+" fchmod"),
 		notify("creat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink symlinkat mknod mknodat"),
-		stayReadable())
+		stayReadable(), noOwnLandlock())
 	// An O_PATH descriptor gives nothing that is not judged when it is used.
 	flags := []uint64{unix.O_WRONLY, unix.O_RDWR, unix.O_CREAT, unix.O_TRUNC}
 	if reads {
 		flags = []uint64{0}
+		// A lock waits until the mediator has closed its copy of the file.
+		rules = append(rules, notify("flock"))
+		rules = append(rules, each([]uint64{unix.F_OFD_SETLK, unix.F_OFD_SETLKW, unix.F_SETLEASE}, func(lock uint64) rule { return notify("fcntl", is(1, lock)) })...)
 	}
 	for _, flag := range flags {
 		rules = append(rules, notify("open", masked(1, unix.O_PATH|flag, flag)), notify("openat", masked(2, unix.O_PATH|flag, flag)))
