@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -144,7 +146,8 @@ type Set struct {
 	travelling map[string]*Rule
 	moves      *moves
 	// public is the policy, if the Set must keep root to what anyone may read in its Public folders.
-	public *sandbox.Policy
+	public   *sandbox.Policy
+	lastOpen atomic.Pointer[openFolder]
 }
 
 // NewSet indexes rules.
@@ -208,13 +211,33 @@ func idAt(path string) ID {
 
 // Hiding gives the rule that hides a file, if any.
 func (s *Set) Hiding(o Object) *Rule {
-	if s != nil && s.public != nil && s.public.IsPublicOnly(o.Path) && (o.Exists() && o.Stat.Mode&0o004 == 0 || sandbox.IsClosed(filepath.Dir(o.Path), "/")) {
+	if s != nil && s.public != nil && s.public.IsPublicOnly(o.Path) && (o.Exists() && o.Stat.Mode&0o004 == 0 || s.isClosed(filepath.Dir(o.Path))) {
 		return &Rule{Path: o.Path, Kind: Hidden, closed: true}
 	}
 	if rule := s.strongest(o); rule != nil && rule.Kind == Hidden && !o.Is(unix.S_IFDIR) {
 		return rule
 	}
 	return nil
+}
+
+// openFolder is a folder that anyone could get into at that moment.
+type openFolder struct {
+	path string
+	at   time.Time
+}
+
+// isClosed spares the next file of a folder the look at all the folders above.
+// Whoever could enter it a millisecond ago could be in it still.
+func (s *Set) isClosed(dir string) bool {
+	if last := s.lastOpen.Load(); last != nil && last.path == dir && time.Since(last.at) < time.Millisecond {
+		return false
+	}
+	began := time.Now()
+	closed := sandbox.IsClosed(dir, "/")
+	if !closed {
+		s.lastOpen.Store(&openFolder{dir, began})
+	}
+	return closed
 }
 
 // CheckWrite refuses to create or change a guarded file.

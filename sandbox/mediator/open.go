@@ -166,8 +166,18 @@ func (c *call) openExisting(file place, o opening) (err error) {
 		return c.openWaiting(file.fd, o)
 	case file.Is(unix.S_IFREG):
 		return c.openRegular(file, o)
+	case file.Is(unix.S_IFDIR):
+		return c.openFolder(file.fd, o)
 	}
 	return c.giveReopened(file.fd, o)
+}
+
+func (c *call) openFolder(fd int, o opening) error {
+	opened, err := c.keep(reopen(fd, o))
+	if err != nil {
+		return err
+	}
+	return c.giveAtOnce(opened, o.has(unix.O_CLOEXEC))
 }
 
 func (c *call) openRegular(file place, o opening) (err error) {

@@ -25,7 +25,7 @@ func (c *call) path(arg at) (base int, path string, err error) {
 	if path == "" && !arg.mayBeEmpty {
 		return -1, "", unix.ENOENT
 	}
-	if private := c.m.private(path); private != path {
+	if private := c.m.privateFile(path); private != path {
 		path, c.redirected = private, true
 	}
 	base, err = c.base(arg.dir, path)
