@@ -21,10 +21,12 @@ func (c *call) openDevice(fd int, device guard.Object, o opening) error {
 	number := device.Stat.Rdev
 	if number == unix.Mkdev(ttyMajor, 0) {
 		caller, err := procs.Stat(int(c.thread))
-		if number = caller.Terminal; err != nil || unix.Major(number) != ptySlaveMajor {
+		number = caller.Terminal
+		if err != nil || unix.Major(number) != ptySlaveMajor {
 			return unix.ENXIO
 		}
-		if fd, err = c.keep(unix.Open("/dev/pts/"+strconv.Itoa(int(unix.Minor(number))), openPath, 0)); err != nil {
+		fd, err = c.keep(unix.Open("/dev/pts/"+strconv.Itoa(int(unix.Minor(number))), openPath, 0))
+		if err != nil {
 			return err
 		}
 	}

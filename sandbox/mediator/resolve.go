@@ -115,7 +115,8 @@ func (c *call) walk(dir int, path string, follow bool) (place, error) {
 	for links := 0; ; {
 		var err error
 		if strings.HasPrefix(path, "/") {
-			if dir, err = c.keep(unix.Open("/", openPath, 0)); err != nil {
+			dir, err = c.keep(unix.Open("/", openPath, 0))
+			if err != nil {
 				return place{}, err
 			}
 		}
@@ -138,7 +139,8 @@ func (c *call) walk(dir int, path string, follow bool) (place, error) {
 				return place{}, err
 			}
 			if !magic {
-				if path = text; more {
+				path = text
+				if more {
 					path += "/" + rest
 				}
 				continue

@@ -48,6 +48,9 @@ func describeHost(d protocol.Diagnosis) string {
 	row("sandbox", fmt.Sprintf("%s; cells are built with: %s", d.Plan.Level, d.Plan.Method))
 	row("no namespaces", d.Plan.Host.NoNamespaces)
 	row("no mediator", d.Plan.Host.NoListener)
+	if d.Plan.Method == sandbox.Mediator {
+		row("mediated calls", "a signal can fail one with EINTR; /tmp takes no named file, so use $TMPDIR")
+	}
 	row("workspace", d.Workspace)
 	row("no cell", d.NoCell)
 	if d.NoCell == "" {
