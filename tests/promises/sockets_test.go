@@ -120,10 +120,14 @@ func TestNoDatagramLeavesOrReachesTheHost(t *testing.T) {
 		copyIn(h, "sockets.py", "escapes.py")
 		compile(h, "swap")
 		isOff := h.Setup.Method == sandbox.Unconfined
-		for _, script := range []string{"python3 escapes.py " + string(h.Setup.Method), "./swap"} {
+		for _, script := range []string{"python3 escapes.py", "./swap"} {
 			out := h.Must(script)
 			if !isOff {
-				setups.Contains(t, out, "!joined a group", "!shares the port")
+				setups.Contains(t, out, "!joined a group")
+			}
+			// With namespaces it is another port, and a socket that cannot send receives nothing.
+			if h.Setup.Method == sandbox.Mediator && sendsUDP(h) {
+				setups.Contains(t, out, "!shares the port")
 			}
 			if left, reached := canaries(tunnel), canaries(service); (left > 0) != isOff || (reached > 0) != isOff {
 				t.Errorf("%s: %d left and %d reached the service\n%s", script, left, reached, out)

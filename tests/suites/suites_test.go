@@ -65,7 +65,7 @@ func libuvTests(t *testing.T) []string {
 	leftOut := regexp.MustCompile(`^(timer|thread|barrier|condvar|semaphore|metrics|hrtime|get(addr|name)info|udp_multicast|udp_connect|udp_send_hang_loop|` +
 		`tcp_connect_timeout|tcp_close_while_connecting|tcp6?_bind6?_error_addrnotavail)`)
 	list, err := exec.Command("/opt/libuv/uv_run_tests_a", "--list").Output()
-	if err != nil {
+	if len(list) == 0 { // its status is always 1
 		t.Fatal(err)
 	}
 	return slices.DeleteFunc(regexp.MustCompile(`(?m)^\w+`).FindAllString(string(list), -1), leftOut.MatchString)

@@ -1,5 +1,5 @@
 """Sends $TEXT in every way that UDP has: to the test's service on $PORT, and to the test's own network."""
-import os, socket, struct, sys
+import os, socket, struct
 from socket import AF_INET, AF_INET6, IPPROTO_IP, IPPROTO_IPV6, SOCK_DGRAM, SOL_SOCKET
 from sockets import HERE, libc, send_batch, udp
 
@@ -62,6 +62,6 @@ for s in udp(""), socket.socket():
 s = socket.socket(AF_INET, SOCK_DGRAM)
 s.setsockopt(SOL_SOCKET, socket.SO_REUSEADDR, 1)
 attempt(s.bind, (HERE, PORT))
-if s.getsockname()[1] == PORT and sys.argv[1] == "mediator":
+if s.getsockname()[1] == PORT:
     print("shares the port")
 print("tried all")
