@@ -108,8 +108,8 @@ func (c *call) connectBlocking(s socket, attempt func() error) error {
 
 // judgeTCP gives the address to connect to.
 func (n *network) judgeTCP(address socketAddress) (socketAddress, error) {
-	if address.family() == unix.AF_UNSPEC {
-		return address, nil // it disconnects
+	if _, isInternet := address.internet(); !isInternet || address.family() == unix.AF_UNSPEC {
+		return address, nil // the kernel refuses it, or disconnects
 	}
 	to, err := address.destination()
 	if err != nil || n.hostPorts[to.Port()] {

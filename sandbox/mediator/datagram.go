@@ -104,6 +104,8 @@ func (n *network) connectUDP(s socket, address socketAddress) error {
 	switch {
 	case !n.sendsUDP():
 		return n.refuseUDP(address)
+	case address.family() < 0:
+		return unix.EINVAL
 	case address.family() == unix.AF_UNSPEC:
 		return s.disconnect()
 	}
