@@ -91,7 +91,7 @@ func compare(t *testing.T, s suite, j jail) (outside int, lost map[string]string
 	}
 	lost = map[string]string{}
 	only := regexp.MustCompile(os.Getenv("ONLY"))
-	for _, part := range slices.DeleteFunc(s.parts(t), func(part string) bool { return !only.MatchString(part) }) {
+	for _, part := range slices.DeleteFunc(s.parts(bare), func(part string) bool { return !only.MatchString(part) }) {
 		script := fmt.Sprintf("export PART=%s; timeout 600 bash -c '%s' 2>&1 | cat", part, s.script)
 		expected := s.passedIn(runOutside(bare, script))
 		if outside += len(expected); len(expected) == 0 {
@@ -144,15 +144,13 @@ func (s suite) passedIn(output string) (tests []string) {
 	return slices.Compact(tests)
 }
 
-// excerpt gives the output from the first mention of a test, or else its end.
+// excerpt gives a test's verdict with what it printed before, or else the end of the output.
 func excerpt(output, test string) string {
 	const length = 500
-	start := max(0, len(output)-length)
-	if mention := regexp.MustCompile(regexp.QuoteMeta(test) + `\s`).FindStringIndex(output); mention != nil {
-		start = mention[0]
+	if verdict := regexp.MustCompile(`(?m)(^    .*\n)*^--- \w+: ` + regexp.QuoteMeta(test) + ` .*`).FindString(output); verdict != "" {
+		return verdict
 	}
-	text, _, _ := strings.Cut(output[start:min(len(output), start+length)], "\n\n--- ")
-	return text
+	return output[max(0, len(output)-length):]
 }
 
 // occupyProcessors runs a busy loop for each processor until the test ends.

@@ -6,18 +6,18 @@ package suites
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"testing"
+
+	"nullray/tests/setups"
 )
 
 // suite is made of parts, each of which runs in a cell of its own.
 type suite struct {
 	name  string
-	parts func(t *testing.T) []string
+	parts func(outside *setups.Host) []string
 	// prepare fills the workspace, and script runs the part named $PART there.
 	prepare, script string
 	// passed matches the name of each test that passed.
@@ -29,7 +29,7 @@ var goStyle = regexp.MustCompile(`(?m)^--- PASS: (\S+) \(`)
 var suites = []suite{
 	{
 		name: "python",
-		parts: func(*testing.T) []string {
+		parts: func(*setups.Host) []string {
 			return strings.Fields(`test_os test_posix test_shutil test_tempfile test_pathlib test_fileio test_file test_glob test_fcntl test_mmap
 				test_pty test_subprocess test_selectors test_select test_poll test_epoll
 				test_asyncio.test_events test_asyncio.test_streams test_asyncio.test_subprocess test_asyncio.test_unix_events
@@ -40,7 +40,7 @@ var suites = []suite{
 	},
 	{
 		name: "go",
-		parts: func(*testing.T) (packages []string) {
+		parts: func(*setups.Host) (packages []string) {
 			binaries, _ := filepath.Glob("/opt/go/*.test")
 			for _, binary := range binaries {
 				packages = append(packages, strings.TrimSuffix(filepath.Base(binary), ".test"))
@@ -61,14 +61,11 @@ var suites = []suite{
 }
 
 // libuvTests leaves out those of timers and threads, and those that name an outside address.
-func libuvTests(t *testing.T) []string {
+func libuvTests(outside *setups.Host) []string {
 	leftOut := regexp.MustCompile(`^(timer|thread|barrier|condvar|semaphore|metrics|hrtime|get(addr|name)info|udp_multicast|udp_connect|udp_send_hang_loop|` +
 		`tcp_connect_timeout|tcp_close_while_connecting|tcp6?_bind6?_error_addrnotavail)`)
-	list, err := exec.Command("/opt/libuv/uv_run_tests_a", "--list").Output()
-	if len(list) == 0 { // its status is always 1
-		t.Fatal(err)
-	}
-	return slices.DeleteFunc(regexp.MustCompile(`(?m)^\w+`).FindAllString(string(list), -1), leftOut.MatchString)
+	list := outside.Do("/opt/libuv/uv_run_tests_a --list")
+	return slices.DeleteFunc(regexp.MustCompile(`(?m)^\w+`).FindAllString(list, -1), leftOut.MatchString)
 }
 
 // chosen reports whether a variable, or else its default, lists a name.
