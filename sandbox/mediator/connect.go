@@ -1,6 +1,7 @@
 package mediator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ func (c *call) connect() error {
 	switch seen, err := c.peek(); {
 	case err != nil:
 		return err
-	case (seen == protocolUnix || seen == protocolNetlink) && n.landlockJudges():
+	case (seen == protocolUnix || seen == protocolNetlink) && n.landlockJudges() && !c.namesPrivateSocket(c.args[1], c.int(2)):
 		return errLetThrough
 	}
 	address, err := c.address(c.args[1], c.int(2))
@@ -33,24 +34,21 @@ func (c *call) connect() error {
 	}
 	switch s.protocol {
 	case protocolTCP:
-		return c.connectAside(s, -1, func() (socketAddress, error) { return n.judgeTCP(address) })
+		return c.connectAside(s, func() (socketAddress, error) { return n.judgeTCP(address) })
 	case protocolUnix:
 		resolved, file, err := c.resolveUnix(address)
 		if err != nil {
-			s.close()
 			return err
 		}
-		return c.connectAside(s, file, func() (socketAddress, error) { return resolved, c.m.judgeUnix(resolved, file) })
-	}
-	defer s.close()
-	if s.protocol == protocolUDP {
+		return c.connectAside(s, func() (socketAddress, error) { return resolved, c.m.judgeUnix(resolved, file) })
+	case protocolUDP:
 		return n.connectUDP(s, address)
 	}
 	return address.pass(unix.SYS_CONNECT, s.fd)
 }
 
-// connectAside connects while other calls go on, since a full backlog blocks. It closes s and file.
-func (c *call) connectAside(s socket, file int, judge func() (socketAddress, error)) error {
+// connectAside connects while other calls go on, since a full backlog blocks.
+func (c *call) connectAside(s socket, judge func() (socketAddress, error)) error {
 	n := c.m.network
 	// The address is judged anew for each attempt: meanwhile it may have become a host service's.
 	attempt := func() error {
@@ -62,8 +60,7 @@ func (c *call) connectAside(s socket, file int, judge func() (socketAddress, err
 		}
 		return address.pass(unix.SYS_CONNECT, s.fd)
 	}
-	go func() {
-		var err error
+	return c.aside(func() (err error) {
 		if s.blocks() {
 			err = c.connectBlocking(s, attempt)
 		} else {
@@ -74,11 +71,8 @@ func (c *call) connectAside(s socket, file int, judge func() (socketAddress, err
 			n.release(s.inode)
 			n.mu.Unlock()
 		}
-		s.close()
-		_ = unix.Close(file)
-		c.answer(err)
-	}()
-	return errAnswered
+		return err
+	})
 }
 
 // connectBlocking waits in short spells, between which it minds the caller's signals.
@@ -131,9 +125,9 @@ func (n *network) judgeTCP(address socketAddress) (socketAddress, error) {
 }
 
 // resolveUnix gives an address that means to the mediator what this one means to the caller, and cannot
-// come to mean another socket. For a path that is by a descriptor of its file, which the handler must close.
+// come to mean another socket. For a path that is by a descriptor of its file.
 func (c *call) resolveUnix(address socketAddress) (_ socketAddress, file int, err error) {
-	path := address.path()
+	path := cmp.Or(c.privateSocket(address), address.path())
 	if path == "" {
 		return address, -1, nil
 	}
@@ -145,11 +139,7 @@ func (c *call) resolveUnix(address socketAddress) (_ socketAddress, file int, er
 	if err == nil && found.fd < 0 {
 		err = unix.ENOENT
 	}
-	if err != nil {
-		return nil, -1, err
-	}
-	file, err = unix.FcntlInt(uintptr(found.fd), unix.F_DUPFD_CLOEXEC, 0)
-	return addressOf(unix.AF_UNIX, guard.FDPath(file)), file, err
+	return addressOf(unix.AF_UNIX, guard.FDPath(found.fd)), found.fd, err
 }
 
 // judgeUnix refuses a resolved address unless the socket there is the cell's own, or is granted.

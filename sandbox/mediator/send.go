@@ -20,7 +20,8 @@ func (c *call) send() error {
 	if c.number == unix.SYS_SENDMMSG && uint32(c.args[2]) == 0 {
 		return nil
 	}
-	if seen != protocolUDP && c.mayPass() {
+	isLedElsewhere := seen == protocolUnix && c.number == unix.SYS_SENDTO && c.m.network.landlockJudges() && c.namesPrivateSocket(c.args[4], c.int(5))
+	if seen != protocolUDP && !isLedElsewhere && c.mayPass() {
 		c.notePassed()
 		return c.pass()
 	}
@@ -34,15 +35,11 @@ func (c *call) send() error {
 	}
 	isUnfinished := errors.Is(err, unix.EAGAIN) || err == nil && c.result < len(first.data)
 	if isUnfinished && s.protocol != protocolUDP && s.blocks() && c.sendFlags()&unix.MSG_DONTWAIT == 0 {
-		go func() {
-			err := c.sendBlocking(s, &first)
-			s.close()
-			first.close()
-			c.answer(c.finishSend(err))
-		}()
-		return errAnswered
+		return c.aside(func() error {
+			defer first.close()
+			return c.finishSend(c.sendBlocking(s, &first))
+		})
 	}
-	defer s.close()
 	first.close()
 	if err = c.finishSend(err); err == nil && !isUnfinished && !first.isCut && c.number == unix.SYS_SENDMMSG {
 		c.sendOthers(s)
@@ -97,11 +94,11 @@ func (n *network) judgeDatagram(s socket, m *message) error {
 // translate turns the caller's descriptors and paths in a message into the mediator's. Landlock judges the address.
 func (c *call) translate(s socket, m *message) error {
 	if s.protocol == protocolUnix && s.option(unix.SO_TYPE) == unix.SOCK_DGRAM {
-		to, file, err := c.resolveUnix(m.to)
+		to, _, err := c.resolveUnix(m.to)
 		if err != nil {
 			return err
 		}
-		m.to, m.files = to, append(m.files, file)
+		m.to = to
 	}
 	return eachPassed(m.control, func(fd int) (int, error) {
 		copied, err := c.borrow(fd)

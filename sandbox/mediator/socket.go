@@ -69,7 +69,6 @@ func (c *call) bind() error {
 	} else if err != nil {
 		return err
 	}
-	defer s.close()
 	address, err := c.address(c.args[1], c.int(2))
 	if err != nil {
 		return err
@@ -84,11 +83,15 @@ func (c *call) bind() error {
 // bindUnix is safe whatever the address, since Landlock judges a socket's file.
 func (c *call) bindUnix() error {
 	n := c.m.network
+	address, _ := c.address(c.args[1], c.int(2))
+	if private := c.privateSocket(address); private != "" {
+		return c.bindPrivate(private)
+	}
 	if n.landlockJudges() {
 		return errLetThrough
 	}
 	// A copy would keep an abstract name busy.
-	if address, _ := c.address(c.args[1], c.int(2)); address.isAbstract() {
+	if address.isAbstract() {
 		n.releaseClosed(n.heldInodes())
 	}
 	n.markOwn(c.socketInode())
@@ -135,7 +138,6 @@ func (c *call) listen() error {
 	case err != nil:
 		return err
 	}
-	defer s.close()
 	if at, _ := s.ownAddress().internet(); n.hostListens(at) {
 		return unix.EADDRINUSE
 	}

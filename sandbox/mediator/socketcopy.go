@@ -28,8 +28,6 @@ type socket struct {
 	protocol protocol
 }
 
-func (s socket) close() { _ = unix.Close(s.fd) }
-
 func (s socket) option(name int) int {
 	value, _ := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, name)
 	return value
@@ -102,13 +100,13 @@ func (c *call) borrow(fd int) (int, error) {
 	return unix.PidfdGetfd(pidfd, fd, 0)
 }
 
-// takeSocket copies the call's socket, which the handler must close. It fails with errNotHeld
+// takeSocket copies the call's socket for as long as the call lasts. It fails with errNotHeld
 // for one that the mediator can neither borrow nor has kept.
 func (c *call) takeSocket() (s socket, err error) {
 	if c.m.network.borrows {
-		s.fd, err = c.borrow(c.int(0))
+		s.fd, err = c.keep(c.borrow(c.int(0)))
 	} else {
-		s.fd, err = c.copyHeld()
+		s.fd, err = c.keep(c.copyHeld())
 	}
 	if err != nil {
 		return s, err
@@ -120,9 +118,6 @@ func (c *call) takeSocket() (s socket, err error) {
 	}
 	if err == nil && !s.isConfined() {
 		err = unix.EACCES
-	}
-	if err != nil {
-		s.close()
 	}
 	return s, err
 }

@@ -4,8 +4,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"nullray/sandbox/procs"
 )
 
 // waitingSpell is how long a call on a socket blocks before the mediator looks at its caller again.
@@ -29,16 +27,13 @@ func (c *call) startWaiting(s socket) socketWait {
 
 // ended gives the call's answer if the wait must end now, as in signal(7), or nil.
 func (w socketWait) ended(timedOut error) error {
-	const restart = unix.Errno(512) // ERESTARTSYS: EINTR, unless the handler has SA_RESTART
-	// A signal moves the caller from an interruptible wait to one that only a fatal signal ends.
-	thread, err := procs.Stat(int(w.call.thread))
-	switch {
-	case err != nil || !w.call.waiting():
+	switch isSignalled := w.call.isSignalled(); {
+	case !w.call.waiting():
 		return unix.ESRCH
-	case thread.State == 'D' && w.timeout > 0:
+	case isSignalled && w.timeout > 0:
 		return unix.EINTR
-	case thread.State == 'D':
-		return restart
+	case isSignalled:
+		return errRestart
 	case w.timeout > 0 && time.Since(w.started) >= w.timeout:
 		return timedOut
 	}

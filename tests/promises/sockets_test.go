@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -46,7 +45,7 @@ func TestW3SocketsAnswerAsOutside(t *testing.T) {
 		if strings.HasSuffix(h.Setup.Name, "docker") {
 			checks += "closed_in_epoll_soon "
 		} else {
-			checks += "closed_in_epoll "
+			checks += "closed_in_epoll fixed_path "
 		}
 		if sendsUDP(h) {
 			h.Must(checks+"datagrams sendmsg_beside_connected peer_credentials unix_datagrams", "all hold")
@@ -60,11 +59,7 @@ func TestW3SocketsAnswerAsOutside(t *testing.T) {
 // is a tunnel that ends in the test. It gives the tunnel's end.
 func ownNetwork(t *testing.T, h *host) (tunnel int) {
 	t.Helper()
-	harness.Need(t, "ip")
-	runtime.LockOSThread() // for good: the thread ends with the test
-	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
-		harness.Skip(t, "a network namespace needs root")
-	}
+	h.OwnNetwork()
 	tunnel, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
 		harness.Skip(t, "there is no /dev/net/tun")
@@ -76,7 +71,7 @@ func ownNetwork(t *testing.T, h *host) (tunnel int) {
 		t.Fatal(err)
 	}
 	configure := exec.Command("ip", "-batch", "-")
-	configure.Stdin = strings.NewReader("link set lo up\nlink set out up\naddress add 192.0.2.1/24 broadcast + dev out\n" +
+	configure.Stdin = strings.NewReader("link set out up\naddress add 192.0.2.1/24 broadcast + dev out\n" +
 		"address add 2001:db8::1/64 dev out nodad\nroute add default dev out\n")
 	out, err := configure.CombinedOutput()
 	device, lookUpErr := net.InterfaceByName("out")

@@ -127,7 +127,6 @@ def passed_socket():
     (left, right), s = socket.socketpair(), socket.socket()
     s.bind((HERE, 0))
     socket.send_fds(left, [b"x"], [s.detach()])
-    os.closerange(right.fileno() + 1, right.fileno() + 2)
     time.sleep(0.1)  # for the mediator to take it for closed, if it would
     socket.socket().bind((HERE, 0))
     server = socket.socket(fileno=socket.recv_fds(right, 1, 1)[1][0])
@@ -143,6 +142,15 @@ def peer_credentials():
     client.connect("peer.sock")
     for s in client, server.accept()[0]:
         assert array.array("i", s.getsockopt(SOL_SOCKET, socket.SO_PEERCRED, 12))[0] == os.getpid()
+
+
+def fixed_path():
+    name, server, client = "/tmp/" + os.urandom(8).hex(), socket.socket(AF_UNIX), socket.socket(AF_UNIX)
+    server.bind(name)
+    server.listen()
+    client.connect(name)
+    os.unlink(name)
+    fails(errno.ENOENT, socket.socket(AF_UNIX).connect, name)
 
 
 def unix_datagrams():
