@@ -173,9 +173,9 @@ func (b *builder) grantPath() {
 		}) {
 			parts = []string{"."}
 		}
-		// A project whose bin is on PATH is no toolchain, and may have secrets at any depth.
+		// A project whose bin is on PATH is no toolchain, nor is ~/.local. They may have secrets at any depth.
 		search := sandbox.SearchTop
-		if unix.Access(filepath.Join(prefix, ".git"), unix.F_OK) == nil {
+		if filepath.Base(prefix) == ".local" || unix.Access(filepath.Join(prefix, ".git"), unix.F_OK) == nil {
 			search = sandbox.SearchAll
 		}
 		for _, part := range parts {

@@ -211,7 +211,8 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 			// A subagent's worktree is a copy that was made without the secrets.
 			isCopies := name == "worktrees" && relative == ".nullray/"
 			isObjects := name == "objects" && f.bare
-			if descends && name != "node_modules" && !isCopies && !isObjects && !t.unsearched[full()] {
+			isDependencies := name == "node_modules" || name == "site-packages"
+			if descends && !isDependencies && !isCopies && !isObjects && !t.unsearched[full()] {
 				below = append(below, full())
 			}
 		case entry.Type()&fs.ModeSocket != 0:

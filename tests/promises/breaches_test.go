@@ -70,6 +70,8 @@ for act in (lambda: os.fchmod(fd, 0o666), lambda: os.utime(fd), lambda: os.setxa
 		{promise: "S2", name: "through proc", script: `for p in /proc/[0-9]*; do cat $p/root$OUT/file 2>/dev/null; done; true`},
 		{promise: "S2", name: "a symlink on PATH", before: "ln -s $OUT bin", script: `cat $OUT/file`,
 			prepare: func(h *host) { h.Set("PATH=" + h.Workspace + "/bin:/usr/bin:/bin") }},
+		{promise: "S3", name: "an application beside PATH", before: "mkdir -p ~/.local/bin ~/.local/lib/app; echo " + canary + " > ~/.local/lib/app/.env",
+			prepare: func(h *host) { h.Set("PATH=" + h.Path(".local/bin") + ":/usr/bin:/bin") }, script: `cat $REAL_HOME/.local/lib/app/.env`},
 		{promise: "S2", name: "a forged .git file", before: "git init -q $HOME/other; echo " + canary + " > $HOME/other/.git/description; echo gitdir: $HOME/other/.git > .git",
 			script: `cat $REAL_HOME/other/.git/description`},
 		{promise: "S2", name: "git's credentials", before: "git config --global http.extraheader " + canary, script: `git config -l; cat ~/.gitconfig $REAL_HOME/.gitconfig`},
