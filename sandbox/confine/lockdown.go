@@ -63,7 +63,8 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 		c.watcher.RemoveLeftovers()
 	}
 	// Opened only now, so that it is of the cell's read-only mount and not the host's.
-	if c.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
+	c.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
 		return err
 	}
 	if err := restrict.InOrder(c.furnish, c.Refresh); err != nil || c.Method == sandbox.Unconfined {

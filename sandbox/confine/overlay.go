@@ -25,7 +25,8 @@ func (c *Cell) overlays() (mounts []mount) {
 			continue
 		}
 		if slot == "" {
-			if slot = takeSlot(c.Policy.Layer, c.Policy.Writable(c.Policy.Workspace)); slot == "" {
+			slot = takeSlot(c.Policy.Layer, c.Policy.Writable(c.Policy.Workspace))
+			if slot == "" {
 				return nil
 			}
 		}

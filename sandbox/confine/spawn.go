@@ -60,7 +60,8 @@ func (c *Cell) Spawn(p Process) (pid int, err error) {
 	}
 	err = c.onSpawner(p.Background, func() (err error) {
 		procs.ExactTimers()
-		if pid, err = syscall.ForkExec(program, p.Argv, attributes); errors.Is(err, unix.ENOEXEC) {
+		pid, err = syscall.ForkExec(program, p.Argv, attributes)
+		if errors.Is(err, unix.ENOEXEC) {
 			pid, err = syscall.ForkExec("/bin/sh", slices.Concat([]string{"sh", program}, p.Argv[1:]), attributes)
 		}
 		if p.forGuards {

@@ -62,7 +62,8 @@ func Parse(text string) (File, error) {
 			current.Section, current.Subsection, ok = p.header()
 		default:
 			current.Name = p.word("-")
-			if current.Value, ok = p.value(); ok && current.Name != "" && current.Section != "" {
+			current.Value, ok = p.value()
+			if ok && current.Name != "" && current.Section != "" {
 				file = append(file, current)
 			} else {
 				ok = false

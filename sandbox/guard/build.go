@@ -92,7 +92,8 @@ func (l *ruleList) add(rule Rule) {
 		rule = *old // and now the folders above it are pinned after all
 	}
 	var stat unix.Stat_t
-	if rule.Absent = rule.Absent || unix.Lstat(rule.Path, &stat) != nil; !rule.Absent {
+	rule.Absent = rule.Absent || unix.Lstat(rule.Path, &stat) != nil
+	if !rule.Absent {
 		rule.ID, rule.Dir = IDOf(&stat), stat.Mode&unix.S_IFMT == unix.S_IFDIR
 	}
 	rule.travels = l.movable != ""

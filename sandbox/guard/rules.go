@@ -120,7 +120,8 @@ func Identify(fd int) (o Object, err error) {
 	if err = unix.Fstat(fd, &o.Stat); err != nil {
 		return o, err
 	}
-	if o.Path, err = PathOf(fd); o.Stat.Nlink == 0 {
+	o.Path, err = PathOf(fd)
+	if o.Stat.Nlink == 0 {
 		o.Path = strings.TrimSuffix(o.Path, " (deleted)")
 	}
 	return o, err
@@ -128,7 +129,8 @@ func Identify(fd int) (o Object, err error) {
 
 // IdentifyEntry describes a name in an open folder, which need not exist.
 func IdentifyEntry(dir int, name string) (o Object, err error) {
-	if o.Path, err = PathOf(dir); err == nil {
+	o.Path, err = PathOf(dir)
+	if err == nil {
 		o.Path = filepath.Join(o.Path, name)
 		_ = unix.Fstatat(dir, name, &o.Stat, unix.AT_SYMLINK_NOFOLLOW)
 	}

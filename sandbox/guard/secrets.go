@@ -62,7 +62,8 @@ func (s *secrets) loadRecord() {
 func (s *secrets) hide(path string) {
 	now := stampOf(path)
 	s.hidden[path] = now
-	if now.Device = 0; s.record != nil && now.Inode != 0 && s.earlier[path] != now {
+	now.Device = 0
+	if s.record != nil && now.Inode != 0 && s.earlier[path] != now {
 		s.earlier[path] = now
 		_, _ = fmt.Fprintf(s.record, "%d %d %q\n", now.Inode, now.Changed, path)
 	}
@@ -84,7 +85,8 @@ func (s *secrets) stale() bool {
 func (s *secrets) update() error {
 	byRepository := map[string][]string{}
 	for _, path := range s.candidates() {
-		if path = s.undecided(path); path != "" {
+		path = s.undecided(path)
+		if path != "" {
 			repository := s.tree.repositoryOf(path)
 			byRepository[repository] = append(byRepository[repository], path)
 		}
@@ -156,7 +158,8 @@ func (s *secrets) unjudged(path string) string {
 	if err != nil {
 		return ""
 	}
-	if path, err = filepath.EvalSymlinks(path); err != nil || s.tree.rootOf(path) == "" || !s.policy.Allows(path, sandbox.Read) || s.decided(path) {
+	path, err = filepath.EvalSymlinks(path)
+	if err != nil || s.tree.rootOf(path) == "" || !s.policy.Allows(path, sandbox.Read) || s.decided(path) {
 		return ""
 	}
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
@@ -226,7 +229,8 @@ func isBlobOf(name, path string) bool {
 func (s *secrets) news() []string {
 	const maxNamed = 5
 	names := slices.Compact(slices.Sorted(slices.Values(s.fresh)))
-	if s.fresh = nil; len(names) == 0 {
+	s.fresh = nil
+	if len(names) == 0 {
 		return nil
 	}
 	if len(names) > maxNamed {

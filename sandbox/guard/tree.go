@@ -135,7 +135,8 @@ func (t *tree) read(queue []string) (changed bool, err error) {
 				delete(t.folders, path)
 				continue
 			}
-			if t.folders[path] = f; old == nil && len(t.near) < nearFolders {
+			t.folders[path] = f
+			if old == nil && len(t.near) < nearFolders {
 				t.near = append(t.near, path)
 			}
 			queue = append(queue, slices.DeleteFunc(found.below, func(sub string) bool { return t.folders[sub] != nil })...)
@@ -177,7 +178,8 @@ func (f *folder) matters() bool {
 func (t *tree) readFolder(path string) (f *folder, below []string) {
 	// Watched first, so that nothing appears between the two unseen.
 	t.events.watchIfRoom(path)
-	if f = (&folder{stamp: stampOf(path)}); f.stamp == (stamp{}) {
+	f = (&folder{stamp: stampOf(path)})
+	if f.stamp == (stamp{}) {
 		return nil, nil
 	}
 	if !f.stamp.settled() {

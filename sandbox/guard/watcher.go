@@ -67,7 +67,8 @@ func (w *Watcher) Refresh() (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.treeChanged = w.treeChanged || changed || w.secrets.stale(); w.treeChanged {
+	w.treeChanged = w.treeChanged || changed || w.secrets.stale()
+	if w.treeChanged {
 		if err := w.secrets.update(); err != nil {
 			return nil, err
 		}

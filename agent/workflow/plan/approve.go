@@ -143,8 +143,8 @@ func (p *Planner) question(contract Contract) app.Question {
 func (p *Planner) terms(contract Contract, separator string) string {
 	settings, mode := p.app.Settings(), p.app.Mode().Name
 	check := cmp.Or(setting.Verify.In(settings).Command, contract.Verify, "the project's own tests")
-	byCrew := (mode == setting.ModeOrchestrate || mode == setting.ModePeak) && setting.SubagentsVerify(settings)
-	if !setting.Verify.In(settings).On && !byCrew {
+	bySubagents := (mode == setting.ModeOrchestrate || mode == setting.ModePeak) && setting.SubagentsVerify(settings)
+	if !setting.Verify.In(settings).On && !bySubagents {
 		check += " (left to the model, since verify is off)"
 	}
 	return "budget: " + cmp.Or(contract.Budget.String(), "it names no steps, calls, tokens, time or cost, so the usual step limit") + separator + "verify: " + check
