@@ -65,7 +65,8 @@ func (c *call) control(header messageHeader) ([]byte, error) {
 
 // sendtoMessage copies the arguments of sendto.
 func (c *call) sendtoMessage() (m message, err error) {
-	if m.to, err = c.address(c.args[4], c.int(5)); err != nil {
+	m.to, err = c.address(c.args[4], c.int(5))
+	if err != nil {
 		return m, err
 	}
 	err = c.gather(&m, []messagePart{{c.args[1], c.args[2]}})
@@ -88,7 +89,8 @@ func (c *call) message(pointer uint64) (m message, err error) {
 	if err := decode(c, header.Parts, parts); err != nil {
 		return m, err
 	}
-	if m.control, err = c.control(header); err != nil {
+	m.control, err = c.control(header)
+	if err != nil {
 		return m, err
 	}
 	err = c.gather(&m, parts)
@@ -122,7 +124,8 @@ func eachPassed(control []byte, replace func(fd int) (int, error)) error {
 		if message.Header.Level != unix.SOL_SOCKET || message.Header.Type != unix.SCM_RIGHTS {
 			continue
 		}
-		if count += len(message.Data) / 4; count > maxPassed {
+		count += len(message.Data) / 4
+		if count > maxPassed {
 			return unix.EINVAL
 		}
 		for rest := message.Data; len(rest) >= 4; rest = rest[4:] {

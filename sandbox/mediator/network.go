@@ -150,7 +150,7 @@ func (n *network) forgetClosed() {
 	tcp, tcpErr := sockets.ListeningTCP()
 	udp, udpErr := sockets.BoundUDP(0)
 	local, unixErr := sockets.BoundUnix()
-	if tcpErr != nil || udpErr != nil || unixErr != nil {
+	if tcpErr != nil || udpErr != nil && n.sendsUDP() || unixErr != nil {
 		return
 	}
 	open := map[uint64]bool{}

@@ -94,7 +94,8 @@ func compare(t *testing.T, s suite, j jail) (outside int, lost map[string]string
 	for _, part := range slices.DeleteFunc(s.parts(bare), func(part string) bool { return !only.MatchString(part) }) {
 		script := fmt.Sprintf("export PART=%s; timeout 600 bash -c '%s' 2>&1 | cat", part, s.script)
 		expected := s.passedIn(runOutside(bare, script))
-		if outside += len(expected); len(expected) == 0 {
+		outside += len(expected)
+		if len(expected) == 0 {
 			continue
 		}
 		output, _ := inside.Try(script)
