@@ -13,7 +13,6 @@ import (
 	"errors"
 	"os"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -71,7 +70,7 @@ func New(config Config) *Mediator {
 func (m *Mediator) Serve(listener int) {
 	procs.OnOwnThread(func() {
 		defer unix.Close(listener)
-		prepareThread()
+		blockSignals()
 		// Since Linux 6.6 the two sides can hand the processor straight to each other.
 		_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 		for m.serveOne(listener) {
@@ -79,16 +78,10 @@ func (m *Mediator) Serve(listener int) {
 	})
 }
 
-func prepareThread() {
-	// A signal that came while the kernel adds a descriptor and answers would leave the caller with neither.
+// blockSignals is for giveAtOnce: a signal during that would leave the caller with a result of 0 and no descriptor.
+func blockSignals() {
 	const standard, faults = 1<<31 - 1, 1<<(unix.SIGSEGV-1) | 1<<(unix.SIGBUS-1) | 1<<(unix.SIGFPE-1)
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &unix.Sigset_t{Val: [16]uint64{standard &^ faults}}, nil)
-	// A signal interrupts a call until it has been received. Since Linux 6.12 a
-	// thread that asks for short turns on a busy processor gets them sooner.
-	if attributes, err := unix.SchedGetAttr(0, 0); err == nil {
-		attributes.Runtime = uint64(100 * time.Microsecond)
-		_ = unix.SchedSetAttr(0, attributes, 0)
-	}
 }
 
 func (m *Mediator) serveOne(listener int) (more bool) {
