@@ -5,16 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
-	"nullray/sandbox/procs"
 	"nullray/sandbox/sockets"
 )
-
-const maxReservations = 4096
 
 // prepareUDP ties a new socket to loopback. Where Landlock could not stop it from naming any address
 // in a send, it can be bound, and asked for the interfaces, but it neither sends nor receives.
@@ -59,7 +54,7 @@ func (n *network) bindUDP(s socket, address socketAddress) error {
 		return unix.EBUSY // it could yet send to a port that is no longer reserved
 	}
 	asked, _ := address.internet()
-	if asked.Port() != 0 && n.hostReceives(asked) {
+	if asked.Port() != 0 && n.claim(asked.Port()) != nil && n.hostReceives(asked) {
 		return unix.EADDRINUSE
 	}
 	if err := address.pass(unix.SYS_BIND, s.fd); err != nil {
@@ -128,85 +123,13 @@ func (n *network) openWay(s socket, address socketAddress) error {
 	if err != nil || to.Port() == 0 {
 		return err
 	}
-	reserveErr := n.reserve(to.Port())
-	// A socket that is tied to a device, as another cell's are, does not hinder a reservation.
-	bound, err := sockets.BoundUDP(to.Port())
-	if err != nil {
-		return unix.ECONNREFUSED
-	}
-	if _, foreign := n.whoIsAt(anywhere(to.Port()), bound); foreign {
+	n.releaseClosedAt(to.Port())
+	err = n.claim(to.Port())
+	if errors.Is(err, errHostPort) {
 		n.denied(fmt.Sprintf("UDP port %d is a host program's, and shut to the jail; no setting grants UDP", to.Port()))
 		return unix.ECONNREFUSED
 	}
-	// A closed socket must not seem to be there still.
-	var receivers []uint64
-	for _, receiver := range bound {
-		receivers = append(receivers, receiver.Inode)
-	}
-	n.releaseClosed(receivers)
-	return reserveErr
-}
-
-func anywhere(port uint16) netip.AddrPort { return netip.AddrPortFrom(netip.IPv6Unspecified(), port) }
-
-// reserve keeps the host's programs from a UDP port while commands send to it. A connected socket
-// sends without the mediator, so a look at who has the port now would not do. The reserving socket
-// is tied to no real device: it receives nothing, and the cell's sockets can bind beside it.
-func (n *network) reserve(port uint16) error {
-	if _, has := n.reserved[port]; has {
-		return nil
-	}
-	if len(n.reserved) >= maxReservations {
-		return unix.ENOBUFS
-	}
-	var address unix.Sockaddr = &unix.SockaddrInet6{Port: int(port)}
-	fd, err := unix.Socket(unix.AF_INET6, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if errors.Is(err, unix.EAFNOSUPPORT) {
-		address = &unix.SockaddrInet4{Port: int(port)}
-		fd, err = unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	} else if err == nil {
-		err = unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0)
-	}
-	var stat unix.Stat_t
-	if errors.Join(err, tie(fd, nowhereIndex), unix.Bind(fd, address), unix.Fstat(fd, &stat)) != nil {
-		_ = unix.Close(fd)
-		return unix.ECONNREFUSED
-	}
-	n.markOwn(stat.Ino)
-	n.reserved[port] = fd
-	n.keepTidy()
-	return nil
-}
-
-// reviewReservations gives back each port that no socket of the cell's is connected to.
-func (n *network) reviewReservations() {
-	if len(n.reserved) == 0 && !n.races.connected {
-		return
-	}
-	bound, err := sockets.BoundUDP(0)
-	if err != nil {
-		return
-	}
-	inUse, corked := map[uint16]bool{}, false
-	for _, s := range bound {
-		if n.own[s.Inode] && s.Connected {
-			inUse[s.PeerPort] = true
-		}
-		// The kernel does not say where a datagram that is not complete yet will go.
-		corked = corked || n.own[s.Inode] && s.Unsent > 0
-	}
-	n.races.connected = len(inUse) > 0
-	for port, reserved := range n.reserved {
-		if !inUse[port] && !corked {
-			_ = unix.Close(reserved)
-			delete(n.reserved, port)
-		}
-	}
-	// Only a program that ties its socket to the loopback device can take a reserved port.
-	taken := slices.IndexFunc(bound, func(s sockets.Internet) bool { return inUse[s.Address.Port()] && !n.own[s.Inode] })
-	if taken >= 0 && procs.Kill(os.Getpid(), procs.Any) > 0 {
-		n.denied(fmt.Sprintf("a host program took UDP port %d, to which a command was connected, so the cell's processes were ended", bound[taken].Address.Port()))
-	}
+	return err
 }
 
 // checkRouting refuses the control messages that could send a datagram another way than by loopback.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox/procs"
+	"nullray/sandbox/sockets"
 )
 
 // heldSocket is for hosts on which the mediator cannot borrow a descriptor. There it keeps a copy
@@ -78,6 +79,19 @@ func (n *network) releaseClosed(inodes []uint64) (released bool) {
 		n.release(inode)
 	}
 	return len(missing) > 0
+}
+
+// releaseClosedAt keeps a closed UDP socket from receiving.
+func (n *network) releaseClosedAt(port uint16) {
+	if len(n.held) == 0 {
+		return
+	}
+	bound, _ := sockets.BoundUDP(port)
+	var inodes []uint64
+	for _, s := range bound {
+		inodes = append(inodes, s.Inode)
+	}
+	n.releaseClosed(inodes)
 }
 
 // findMoved takes out of missing the sockets that some command has.

@@ -32,8 +32,8 @@ type network struct {
 	ownLimit  int
 	hostPorts map[uint16]bool
 	held      map[uint64]*heldSocket
-	// reserved are the UDP ports that commands send to, each with the socket that holds it.
-	reserved map[uint16]int
+	// reserved are the UDP ports that commands send to.
+	reserved map[uint16]*reservation
 	races    sendRaces
 	tidying  bool
 }
@@ -56,7 +56,7 @@ func newNetwork(abi int, denied func(string)) *network {
 	})
 	return &network{abi: abi, borrows: canBorrow(), sendsUDP: sendsUDP, denied: denied, ownLimit: minOwnLimit,
 		own: map[uint64]bool{}, hostPorts: map[uint16]bool{}, held: map[uint64]*heldSocket{},
-		reserved: map[uint16]int{}, races: sendRaces{passing: map[int]bool{}}}
+		reserved: map[uint16]*reservation{}, races: sendRaces{passing: map[int]bool{}}}
 }
 
 // landlockJudges reports whether Landlock refuses all that a connect or send could be turned into.
