@@ -141,6 +141,8 @@ type Policy struct {
 type GitRuns struct {
 	HookFolders []string
 	Programs    []Program
+	// Aliased are the files of a work tree that an alias runs, which takes the user's typing it.
+	Aliased []Program
 }
 
 // Program is a word of a command line that names a file to run.

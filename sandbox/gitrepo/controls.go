@@ -29,9 +29,12 @@ type Controls struct {
 	// Hooks are folders, and single hooks.
 	Hooks    []string
 	Programs []string
+	// Aliased are run by the user's global aliases. Those are written for any project and name
+	// its everyday files, such as manage.py, so these are listed when changed and not guarded.
+	Aliased []string
 }
 
-// Paths lists them all.
+// Paths lists all that is guarded.
 func (c Controls) Paths() []string {
 	paths := slices.Concat(c.Pointers, c.Hooks, c.Programs)
 	for _, config := range c.Configs {
@@ -63,7 +66,8 @@ func (r Reader) Inspect(repository Repository) Controls {
 	}
 	controls := r.locate(top, sandbox.GitRuns{
 		HookFolders: slices.Concat([]string{filepath.Join(repository.Common(), "hooks")}, own.HookFolders, r.Shared.HookFolders),
-		Programs:    slices.Concat(own.Programs, r.Shared.Programs),
+		Programs:    slices.Concat(own.Programs, own.Aliased, r.Shared.Programs),
+		Aliased:     r.Shared.Aliased,
 	})
 	controls.Configs = configs
 	if dotGit := filepath.Join(repository.Top, ".git"); repository.Top != "" && !isDir(dotGit) {
@@ -88,11 +92,27 @@ func (r Reader) runsOf(configs []Config) (runs sandbox.GitRuns) {
 				runs.HookFolders = append(runs.HookFolders, template+"/hooks")
 				runs.Programs = append(runs.Programs, sandbox.Program{Path: template + "/config"})
 			default:
-				runs.Programs = append(runs.Programs, r.programsIn(commandIn(e))...)
+				for _, program := range r.programsIn(commandIn(e)) {
+					if e.Section == "alias" && r.isOfProject(program.Path) {
+						runs.Aliased = append(runs.Aliased, program)
+					} else {
+						runs.Programs = append(runs.Programs, program)
+					}
+				}
 			}
 		}
 	}
 	return runs
+}
+
+// isOfProject holds for a path that depends on where the user works: a relative one, or one in
+// a folder on PATH that commands work in, such as an active virtual environment.
+func (r Reader) isOfProject(path string) bool {
+	return !filepath.IsAbs(path) || slices.Contains(r.Path, filepath.Dir(path)) && r.isWritable(path)
+}
+
+func (r Reader) isWritable(path string) bool {
+	return slices.ContainsFunc(r.Writable, func(dir string) bool { return sandbox.Within(path, dir) })
 }
 
 // programsIn gives paths alone: a bare name is looked up on PATH.
@@ -132,13 +152,19 @@ func (r Reader) locate(top string, runs sandbox.GitRuns) (controls Controls) {
 			controls.Hooks = append(controls.Hooks, r.hooksIn(from(top, folder), top)...)
 		}
 	}
-	for _, program := range runs.Programs {
+	controls.Programs = locatePrograms(top, runs.Programs)
+	controls.Aliased = locatePrograms(top, runs.Aliased)
+	return controls
+}
+
+func locatePrograms(top string, programs []sandbox.Program) (paths []string) {
+	for _, program := range programs {
 		path := from(top, program.Path)
 		if (top != "" || filepath.IsAbs(program.Path)) && (isFile(path) || !program.Guessed && !isDir(path)) {
-			controls.Programs = append(controls.Programs, path)
+			paths = append(paths, path)
 		}
 	}
-	return controls
+	return paths
 }
 
 func isFile(path string) bool {

@@ -54,11 +54,11 @@ const (
 	maxScriptBytes = 64 << 10
 )
 
-// Named gives the files that a repository's hooks and programs mention, and that those scripts
-// mention in turn. No reading can tell which of them are run, so it errs towards more.
+// Named gives the files that a repository's hooks and programs mention or a global alias runs, and that
+// those scripts mention in turn. No reading can tell which of them are run, so it errs towards more.
 func (r Reader) Named(repository Repository, controls Controls) (named []string) {
 	top := cmp.Or(repository.Top, repository.GitDir)
-	scripts := slices.Clone(controls.Programs)
+	scripts := slices.Concat(controls.Programs, controls.Aliased)
 	for _, hook := range controls.Hooks {
 		if isDir(hook) {
 			scripts = append(scripts, ActiveHooks(hook)...)
@@ -71,6 +71,15 @@ func (r Reader) Named(repository Repository, controls Controls) (named []string)
 		}
 	}
 	seen := map[string]bool{}
+	for _, program := range controls.Aliased {
+		// A link can be replaced, and so can what it leads to.
+		for _, path := range [...]string{filepath.Join(realPath(filepath.Dir(program)), filepath.Base(program)), realPath(program)} {
+			if !seen[path] {
+				seen[path] = true
+				named = append(named, path)
+			}
+		}
+	}
 	for i := 0; i < min(len(scripts), maxScripts); i++ {
 		for _, path := range r.mentions(scripts[i], top) {
 			if seen[path] {
