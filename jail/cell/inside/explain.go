@@ -39,13 +39,16 @@ func explainDenials(jail *confine.Cell, output string) (notes []string) {
 			add("if that server runs outside the jail, it is shut out; NULLRAY_SANDBOX_HOSTS=localhost:PORT grants one")
 		case cell.Mentions(lower, cell.IPCSigns) && jail.Method != sandbox.Namespaces:
 			add("System V IPC, which PostgreSQL needs, is shut in a jail without namespaces; start the server outside, and grant it with NULLRAY_SANDBOX_HOSTS=localhost:PORT")
+		case cell.Mentions(lower, cell.WriteSigns) && strings.Contains(line, " .git/config:") && jail.Policy.Writable(jail.Policy.Workspace):
+			// Git gives this path from the top of whichever repository it ran in, which may be a nested one.
+			add("a repository's .git/config decides what the user's git runs, so it cannot be changed in the jail; no setting grants it, so ask the user")
 		case cell.Mentions(lower, cell.WriteSigns):
 			for _, path := range pathsIn(jail, line) {
-				add(explainPath(jail, path, sandbox.Write))
+				add(cmp.Or(explainLink(jail, path), explainPath(jail, realPath(path), sandbox.Write)))
 			}
 		case cell.Mentions(lower, cell.ReadSigns) && jail.Method == sandbox.Namespaces:
 			for _, path := range pathsIn(jail, line) {
-				add(explainPath(jail, path, sandbox.Read))
+				add(explainPath(jail, realPath(path), sandbox.Read))
 			}
 		}
 	}
@@ -74,10 +77,19 @@ func pathsIn(jail *confine.Cell, line string) (paths []string) {
 			path = filepath.Join(workspace, word)
 		}
 		if _, err := os.Lstat(path); err == nil || strings.ContainsAny(word, "/.") && !strings.HasPrefix(word, "//") {
-			paths = append(paths, realPath(path))
+			paths = append(paths, path)
 		}
 	}
 	return paths
+}
+
+// explainLink covers a symlink that is itself guarded: no grant of its target would help.
+func explainLink(jail *confine.Cell, path string) string {
+	link := filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+	if jail.Policy.Writable(realPath(path)) || !jail.Policy.Writable(link) {
+		return ""
+	}
+	return jail.Guards().Explain(link)
 }
 
 // explainPath says why the jail refuses this access to a path, or "" if it does not.
