@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"os"
 	"time"
 
 	"nullray/sandbox/guard"
@@ -45,6 +46,12 @@ func (g guardian) Travels(o guard.Object) guard.Kind { return g.Guards().Travels
 
 func (g guardian) Discard(gitDir string) {
 	g.endOnFailure(g.guarded(func() error { return g.enforce(g.watcher.Discard(gitDir, g.uncover)) }))
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	// By the end of the command, a new clone may have a file of that name.
+	if _, err := os.Lstat(g.leftInPlace); err != nil {
+		g.leftInPlace = ""
+	}
 }
 
 func (g guardian) LeftInPlace(path string) {

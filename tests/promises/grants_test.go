@@ -125,6 +125,8 @@ func TestS5ANestedRepositoryGoesOnlyAsAWhole(t *testing.T) {
 			find by-name -depth | while read -r f; do rmdir "$f" 2> /dev/null || unlink "$f"; done; git clean -ffdq cleaned; echo gone`, "gone", "!not removed")
 		_, told := converse(h, scripted.Shell("mv moved away; mkdir v; mv away v; touch v/.env"), scripted.Shell("rm -rf v/away && echo gone"))
 		setups.Contains(t, told[1], "gone")
+		h.Do("git clone -q --no-hardlinks . again")
+		h.Must("rm -rf again && git clone -q --no-hardlinks . again && echo cloned", "cloned", "!not removed")
 		h.Do("echo x > ~/outside; ln ~/outside linked")
 		h.Must("rm -rf linked && echo gone", "gone")
 		setups.Contains(t, h.Do("ls -A . v flat/dep; cat kept/dep/.git/{config,hooks/pre-push}"), "origin", "true", "!planted", "!by-name", "!cleaned", "!away", "!linked")
