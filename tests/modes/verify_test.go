@@ -28,6 +28,7 @@ func TestAnInterruptedCheckRunsAfterContinue(t *testing.T) {
 		return err == nil
 	})
 	term.Press("\x03", "not verified: the turn ended before its check")
+	term.Idle() // an interrupt hands what is typed ahead back to the draft
 	term.Complete("/continue", "verify passed")
 }
 
