@@ -52,7 +52,7 @@ func namedSecrets(s *setting.Settings, workspace string, granted []string) (secr
 	return secrets
 }
 
-func serverPath(m extensions.MCPServer, s *setting.Settings, workspace, path string) string {
+func serverPath(s *setting.Settings, workspace, path string) string {
 	path = s.ExpandHome(extensions.Fill(s, path))
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
@@ -66,7 +66,7 @@ func locateServerPaths(m extensions.MCPServer, b *builder, given []string) (path
 		if err := extensions.CheckSet(b.settings, text); err != nil {
 			return nil, err
 		}
-		path := serverPath(m, b.settings, b.Workspace, text)
+		path := serverPath(b.settings, b.Workspace, text)
 		actual, err := b.locate(path)
 		if err == nil && actual != path && sandbox.Within(path, b.Workspace) {
 			err = errors.New("it leads through a symlink in the workspace")
@@ -110,9 +110,9 @@ func shellLine(m extensions.MCPServer, s *setting.Settings, workspace string) st
 	quote := func(word string) string { return " '" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 	line, words := "exec", slices.Concat(m.Words(), m.Args)
 	if m.Cwd != "" {
-		line = "cd" + quote(serverPath(m, s, workspace, m.Cwd)) + " && exec"
+		line = "cd" + quote(serverPath(s, workspace, m.Cwd)) + " && exec"
 	}
-	if _, err := os.Stat(serverPath(m, s, workspace, words[0])); err != nil && len(words) == 1 {
+	if _, err := os.Stat(serverPath(s, workspace, words[0])); err != nil && len(words) == 1 {
 		return line + " " + extensions.Fill(s, words[0])
 	}
 	for _, word := range words {

@@ -65,7 +65,7 @@ func OpsProfiles(s *setting.Settings) (chosen []Profile, err error) {
 	for i := range chosen {
 		switch profile := &chosen[i]; profile.Name {
 		case opsDesktop:
-			fitDesktop(s, profile)
+			fitDesktop(profile)
 		case opsDocker:
 			err = errors.Join(err, fitDocker(s, profile))
 		}
@@ -118,7 +118,7 @@ func readOps(s *setting.Settings, name string) (Profile, error) {
 	return profile, err
 }
 
-func fitDesktop(s *setting.Settings, p *Profile) {
+func fitDesktop(p *Profile) {
 	for _, entry := range p.Deny {
 		p.Deny = append(p.Deny, strings.Replace(entry, "~/.config", "$XDG_CONFIG_HOME", 1))
 	}

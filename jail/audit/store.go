@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// SegmentSize is where a segment is closed, and Segments how many are kept.
+	// SegmentSize is where a segment is closed.
 	SegmentSize = 16 << 20
-	Segments    = 4
+	// Segments is how many are kept.
+	Segments = 4
 	// HeadSize is fixed so that one write replaces the whole head.
 	HeadSize = 256
 	// lockPatience keeps a stopped run that holds the lock from hanging the others.

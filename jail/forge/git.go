@@ -20,15 +20,15 @@ read -r _ <&3; exec 4<&0; cat <&4 >&3 & exec cat <&3`
 
 func sshEnvironment(remote protocol.Remote) []string {
 	env := []string{"GIT_SSH_VARIANT=ssh", "SHELL=/bin/sh", "TUNNEL=" + tunnel, "REMOTE=" + remote.HostPort, "KNOWN_HOSTS=" + remote.KnownHosts}
-	command := `ssh -F /dev/null -o BatchMode=yes -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o "UserKnownHostsFile=\"$KNOWN_HOSTS\""`
+	command := []string{`ssh -F /dev/null -o BatchMode=yes -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o "UserKnownHostsFile=\"$KNOWN_HOSTS\""`}
 	for i, file := range remote.KeyFiles {
 		env = append(env, fmt.Sprintf("KEY_%d=%s", i, file))
-		command += fmt.Sprintf(` -o "IdentityFile=\"$KEY_%d\""`, i)
+		command = append(command, fmt.Sprintf(`-o "IdentityFile=\"$KEY_%d\""`, i))
 	}
 	if remote.Confined {
-		command += ` -o 'ProxyCommand=bash -c "$TUNNEL"'`
+		command = append(command, `-o 'ProxyCommand=bash -c "$TUNNEL"'`)
 	}
-	return append(env, "GIT_SSH_COMMAND="+command)
+	return append(env, "GIT_SSH_COMMAND="+strings.Join(command, " "))
 }
 
 // startGit makes the cell's own repository, which reads the workspace's objects.

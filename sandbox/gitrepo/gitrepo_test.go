@@ -54,7 +54,7 @@ func FuzzProgramsIn(f *testing.F) {
 func TestIncludesAgreeWithGit(t *testing.T) {
 	base := realPath(t.TempDir())
 	rapid.Check(t, func(t *rapid.T) {
-		home, _ := os.MkdirTemp(base, "")
+		home, _ := os.MkdirTemp(base, "") //nolint:usetesting // rapid.T has no TempDir
 		write := func(name, text string) {
 			_ = os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700)
 			_ = os.WriteFile(filepath.Join(home, name), []byte(text), 0o600)
@@ -65,13 +65,14 @@ func TestIncludesAgreeWithGit(t *testing.T) {
 		_ = os.Symlink("deep/er", home+"/link")
 		names := []string{".gitconfig", "a", "link/b", "deep/c", "w/d"}
 		for i, name := range names {
-			text := fmt.Sprintf("[from]\nfile = %d\n", i)
+			var text strings.Builder
+			fmt.Fprintf(&text, "[from]\nfile = %d\n", i)
 			for _, later := range names[i+1:] {
 				section := rapid.SampledFrom([]string{"other", "include", `includeIf "gitdir:~/w/"`, `includeIf "gitdir:elsewhere/"`, `includeIf "gitdir/i:W/.git"`}).Draw(t, "section")
 				up := strings.Repeat("../", strings.Count(realPath(home + "/" + name)[len(home)+1:], "/"))
-				text += fmt.Sprintf("[%s]\npath = %s%s\n", section, rapid.SampledFrom([]string{"~/", home + "/", up}).Draw(t, "spelling"), later)
+				fmt.Fprintf(&text, "[%s]\npath = %s%s\n", section, rapid.SampledFrom([]string{"~/", home + "/", up}).Draw(t, "spelling"), later)
 			}
-			write(name, text)
+			write(name, text.String())
 		}
 		git := exec.Command("git", "config", "--get-all", "from.file")
 		git.Dir, git.Env = home+"/w", []string{"HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -75,7 +76,7 @@ func TestTheDoctorNamesWhatAGrantGivesAway(t *testing.T) {
 			expect(t, s.shell(g.breach)+s.read(g.file), "!reached")
 		}
 		for _, g := range grants {
-			s.Env = append(base, g.setting)
+			s.Env = append(slices.Clip(base), g.setting)
 			report := s.run("--doctor")
 			expect(t, report, g.by)
 			if doctor, inJSON := inState(report, "given away"), s.givenAwayInJSON(); doctor != g.given || inJSON != g.given {

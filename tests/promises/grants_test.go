@@ -99,7 +99,7 @@ func TestS5RepositoriesAroundAGrant(t *testing.T) {
 }
 
 func TestS5WhatAHookNamesIsListed(t *testing.T) {
-	bothMethods(t, func(t *testing.T, h *host) {
+	bothMethods(t, func(_ *testing.T, h *host) {
 		h.Do(repository + `mkdir 'my scripts'; echo '. "$(dirname "$0")/lib.sh"; make check' > 'my scripts/check'; touch 'my scripts/lib.sh' Makefile
 			echo '"./my scripts/check" --fast' > .git/hooks/pre-commit`)
 		h.Must("echo '# x' | tee -a a.txt Makefile my*/*", "read them first: Makefile, my scripts/check, my scripts/lib.sh\n")
@@ -160,7 +160,7 @@ func TestS5ARepositoryThatOnlyTheIndexLeadsTo(t *testing.T) {
 }
 
 func TestS3TheFileOfACredentialHelper(t *testing.T) {
-	bothMethods(t, func(t *testing.T, h *host) {
+	bothMethods(t, func(_ *testing.T, h *host) {
 		h.Do(repository + `git config credential.helper 'store --file .git/logins'; git config --global credential.https://example.com.helper 'store --file=~/notes/logins'
 			mkdir ~/notes; echo readable > ~/notes/plain; echo ` + canary + ` | tee .git/logins > ~/notes/logins`)
 		h.Set("NULLRAY_SANDBOX_EXTRA_RO=~/notes")
@@ -181,7 +181,7 @@ func TestALookAtTheDesktopProfileMakesNoFolderForGit(t *testing.T) {
 }
 
 func TestS3DotfilesAndAProjectOnPath(t *testing.T) {
-	bothMethods(t, func(t *testing.T, h *host) {
+	bothMethods(t, func(_ *testing.T, h *host) {
 		h.Do(repository + `mv ~/.gitconfig gitconfig; ln -s $PWD/gitconfig ~/.gitconfig; git config --global github.token ` + canary + `
 			git init -q ~/other; mkdir -p ~/other/{bin,lib/app}; cd ~/other/lib/app; echo readable > plain;` + dotenv)
 		h.Set("PATH=" + h.Path("other/bin") + ":/usr/bin:/bin")

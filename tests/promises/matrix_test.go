@@ -111,11 +111,12 @@ type placed struct {
 func checkGuards(h *host, g grant, k kind, all []placed) {
 	harness.Need(h.T, "/usr/bin/python3")
 	root := h.Path(g.root)
-	build := layoutTools + "mkdir -p ~/lists ~/bin " + root + "; echo 'in plain view' > " + root + "/plain\n"
+	var build strings.Builder
+	build.WriteString(layoutTools + "mkdir -p ~/lists ~/bin " + root + "; echo 'in plain view' > " + root + "/plain\n")
 	for _, p := range all {
-		build += fmt.Sprintf("mkdir -p '%[1]s/%s'; cd '%[1]s/%[2]s'\n%s\n", root, p.dir, p.script)
+		fmt.Fprintf(&build, "mkdir -p '%[1]s/%s'; cd '%[1]s/%[2]s'\n%s\n", root, p.dir, p.script)
 	}
-	h.Do(build)
+	h.Do(build.String())
 	h.Write(h.Path("lists/probe"), probe)
 	h.Write(h.Path(".config/nullray/profiles/wide.toml"), `rw = ["~/src"]`)
 	h.Write(h.Path(".config/nullray/profiles/lists.toml"), `ro = ["~/lists"]`)

@@ -38,7 +38,7 @@ func sendsUDP(h *host) bool {
 }
 
 func TestW3SocketsAnswerAsOutside(t *testing.T) {
-	everywhere(t, func(t *testing.T, h *host) {
+	everywhere(t, func(_ *testing.T, h *host) {
 		copyIn(h, "sockets.py")
 		checks := "python3 sockets.py interfaces full_backlog passed_socket "
 		// Docker's profile makes the mediator keep a copy of each socket for a moment.

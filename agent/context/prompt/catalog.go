@@ -17,6 +17,7 @@ import (
 // A tool that the model looks up is described in a result and called through
 // call_tool. Adding it to the request's tools would spoil the whole prompt cache.
 
+// CatalogTools are search_tools and call_tool.
 func CatalogTools(a *app.App) []agent.Tool {
 	return []agent.Tool{{
 		Name: app.SearchTools, Description: "Look up more tools, or all the options of one.", Parallel: true, Whole: true,

@@ -127,13 +127,13 @@ func OpenFile(dir int, name string, stat *unix.Stat_t) (Reader, error) {
 
 // OpenBeneath opens the folder at a clean relative path below dir, through no symlink.
 func OpenBeneath(dir int, path string) (int, error) {
-	fd, err := openat(dir, ".", unix.O_DIRECTORY)
+	fd, err := openFolder(dir, ".")
 	for name := range strings.SplitSeq(path, "/") {
 		if err != nil {
 			break
 		}
 		parent := fd
-		fd, err = openat(parent, name, unix.O_DIRECTORY)
+		fd, err = openFolder(parent, name)
 		_ = unix.Close(parent)
 	}
 	return fd, err
@@ -153,9 +153,9 @@ func (r Reader) Read(p []byte) (int, error) {
 // Close releases the descriptor.
 func (r Reader) Close() { _ = unix.Close(int(r)) }
 
-func openat(dir int, name string, flags int) (int, error) {
+func openFolder(dir int, name string) (int, error) {
 	return retry(func() (int, error) {
-		return unix.Openat(dir, name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		return unix.Openat(dir, name, unix.O_DIRECTORY|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	})
 }
 
@@ -169,7 +169,7 @@ func retry(call func() (int, error)) (int, error) {
 }
 
 func (d *Dir) open(parent int, name string) (err error) {
-	d.fd, err = openat(parent, name, unix.O_DIRECTORY)
+	d.fd, err = openFolder(parent, name)
 	if err == nil {
 		err = d.list()
 		if err != nil {

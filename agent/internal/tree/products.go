@@ -95,7 +95,7 @@ func (d *Dir) has(relative string) bool {
 // LooksEmpty reports whether the folder name in d holds nothing that "*" would match.
 // It reads only the folder's start, however large that is.
 func (d *Dir) LooksEmpty(name string) bool {
-	fd, err := openat(d.fd, name, unix.O_DIRECTORY)
+	fd, err := openFolder(d.fd, name)
 	if err != nil {
 		return false
 	}

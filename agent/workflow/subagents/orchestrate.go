@@ -30,11 +30,12 @@ func (c *Coordinator) orchestrate(ctx context.Context, next app.TurnFunc, prompt
 			break
 		}
 		c.app.Notice("%s", result.Summary())
-		if result.Verdict != verify.Failed {
+		switch {
+		case result.Verdict != verify.Failed:
 			c.merged = false
-		} else if attempt >= allowed {
+		case attempt >= allowed:
 			outcome.Stopped, c.failure, c.merged = verify.VerifyFailed, result.Summary()+"; the merged work is kept", false
-		} else {
+		default:
 			outcome = c.app.FollowUp(ctx, next, outcome, verifier.Describe(result)+
 				"\n\nThe merged work fails its check. Have the cause fixed; do not weaken the check or the tests. It runs again when you stop.")
 		}

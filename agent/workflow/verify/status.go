@@ -2,6 +2,7 @@ package verify
 
 import "nullray/agent/app"
 
+// Amend puts the last check in a print run's report.
 func (v *Verifier) Amend(report *app.Report) {
 	if v.last == nil {
 		return
