@@ -16,6 +16,7 @@ import (
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
+	"nullray/sandbox/inspect"
 )
 
 // runExec is "nullray exec [flags] -- CMD...": one command in a cell, with no agent.
@@ -61,6 +62,7 @@ func writingIf(writable bool) runKinds {
 }
 
 func (r *run) exec(ctx context.Context, spec cell.Spec, argv []string) (int, error) {
+	inspect.Prepare()
 	r.jails.probe()
 	policy, err := r.policy(spec) // while the cell's server starts
 	if err != nil {

@@ -26,6 +26,7 @@ var (
 	mu      sync.Mutex
 	living  = map[int]*process{} // by pid
 	waiting *process
+	ending  sync.WaitGroup
 )
 
 // Prepare starts an inspector ahead of its question, so that its start overlaps other work.
@@ -37,7 +38,7 @@ func Prepare() {
 	}
 }
 
-// Close ends an inspector that was prepared and never asked.
+// Close ends an inspector that was prepared and never asked, and waits for all to be gone.
 func Close() {
 	mu.Lock()
 	unused := waiting
@@ -46,6 +47,7 @@ func Close() {
 	if unused != nil {
 		unused.end()
 	}
+	ending.Wait()
 }
 
 // IsInspector tells one from a process that a dead cell has left to the supervisor.
@@ -85,12 +87,15 @@ func take() (*process, error) {
 	return prepared, nil
 }
 
+// end does not wait, since the kernel takes a while to tear a process down.
 func (p *process) end() {
 	_ = p.cmd.Process.Kill()
-	_ = p.cmd.Wait()
-	mu.Lock()
-	defer mu.Unlock()
-	delete(living, p.cmd.Process.Pid)
+	ending.Go(func() {
+		_ = p.cmd.Wait()
+		mu.Lock()
+		defer mu.Unlock()
+		delete(living, p.cmd.Process.Pid)
+	})
 }
 
 // run gives what a fresh inspector writes in reply.
