@@ -30,7 +30,7 @@ var (
 	SecretsAllow = List(Entry{Name: "NULLRAY_SECRETS_ALLOW", Arg: "PATHS", Group: GroupSandbox,
 		Help: "secret files or folders that commands may read"}, ParsePath)
 	SandboxEnv = List(Entry{Name: "NULLRAY_SANDBOX_ENV", Arg: "NAMES", Group: GroupSandbox,
-		Help: "further variables that commands may see; NAME_* takes a Prefix"}, ParseVariable)
+		Help: "further variables that commands may see; NAME_* takes a prefix"}, ParseVariable)
 	Toolchain = Define(Entry{Name: "NULLRAY_TOOLCHAIN", Group: GroupSandbox,
 		Help: "unset: the host's caches are read, and writes stay in a layer for the project; 1: they are written too; 0: no caches"}, cacheUse)
 	LayerQuota = Size(Entry{Name: "NULLRAY_LAYER_QUOTA", Arg: "SIZE", Default: "10G", Group: GroupSandbox,
