@@ -93,6 +93,10 @@ func (j *jails) startServer(c *liveCell, attributes *syscall.SysProcAttr) (err e
 
 // startCell builds a cell, and gives the socket that drives it.
 func (j *jails) startCell(ctx context.Context, spec cell.Spec, policy sandbox.Policy) (*liveCell, *os.File, error) {
+	if !j.beginBuild() {
+		return nil, nil, errors.New("nullray is ending")
+	}
+	defer j.running.Done()
 	policy.Limits = j.limits
 	j.trace("the policy is made")
 	c, socket, err := j.build(ctx, restrict.Setup{Policy: policy, Method: j.plan.Method, ABI: j.plan.Host.LandlockABI, NoListener: j.plan.Host.NoListener != ""})
@@ -103,6 +107,16 @@ func (j *jails) startCell(ctx context.Context, spec cell.Spec, policy sandbox.Po
 	c.ready.Store(true)
 	j.trace("cell %d (%s) is ready, with %d grants", c.id, spec.Kind, len(policy.Grants))
 	return c, socket, nil
+}
+
+// beginBuild makes close wait, since a cell has its cgroup and folder before it has a process.
+func (j *jails) beginBuild() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.closed {
+		j.running.Add(1)
+	}
+	return !j.closed
 }
 
 func (j *jails) build(ctx context.Context, setup restrict.Setup) (c *liveCell, socket *os.File, err error) {
