@@ -8,6 +8,8 @@ import (
 
 	"nullray/jail/cell"
 	"nullray/profiles/setting"
+	"nullray/sandbox"
+	"nullray/sandbox/inspect"
 )
 
 // resolve gives the run that a command line asks for, and says what it leaves out.
@@ -15,6 +17,9 @@ func resolve(args, environ []string, isSubcommand bool) (setting.Run, error) {
 	given, err := setting.Load(args, environ)
 	if err != nil {
 		return setting.Run{}, err
+	}
+	if setting.Sandbox.In(given) == sandbox.Off {
+		inspect.LeaveUnconfined()
 	}
 	resolved, err := setting.Resolve(given, setting.Invocation{Subcommand: isSubcommand, PipedInput: !term.IsTerminal(syscall.Stdin)})
 	for _, line := range slices.Concat(given.Warnings, resolved.Notices) {

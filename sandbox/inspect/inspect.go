@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vmihailenco/msgpack/v5"
 
@@ -24,7 +25,14 @@ type Job[Question, Answer any] string
 type Header struct {
 	Job    string
 	Policy sandbox.Policy
+	// Unconfined is set where the user has turned the sandbox off.
+	Unconfined bool
 }
+
+var unconfined atomic.Bool
+
+// LeaveUnconfined holds for the rest of the process. The sandbox may be off because the host cannot lock one down.
+func LeaveUnconfined() { unconfined.Store(true) }
 
 // Reply is all that an inspector writes.
 type Reply[Answer any] struct {
@@ -58,7 +66,7 @@ func (j Job[Question, Answer]) exchange(policy sandbox.Policy, question Question
 	var request bytes.Buffer
 	encoder := msgpack.NewEncoder(&request)
 	encoder.SetSortMapKeys(true)
-	if err := encoder.EncodeMulti(Header{string(j), policy}, question); err != nil {
+	if err := encoder.EncodeMulti(Header{string(j), policy, unconfined.Load()}, question); err != nil {
 		return none, err
 	}
 	body, err := send(request.Bytes())
