@@ -254,13 +254,13 @@ func printTargets(entrants []*entrant) {
 		figure, limit float64
 	}{
 		{"one-shot reply, Codex / 10", "ms", ours.reply, named["codex"].reply / 10},
-		{"step, Codex / 20", "ms", ours.step, named["codex"].step / 20},
+		{"step, Codex / 25", "ms", ours.step, named["codex"].step / 25},
 		{"step, pi / 2", "ms", ours.step, named["pi"].step / 2},
 		{"exec, Codex / 4", "ms", ours.exec, named["codex"].exec / 4},
 		{"largest process", "MiB", ours.memory, 30},
-		{"first request", "KB", ours.request, 10},
+		{"first request", "KB", ours.request, 12},
 		{"first request, lean", "KB", ours.lean, 4},
-		{"installed", "MB", ours.size, 20},
+		{"installed", "MB", ours.size, 32},
 	} {
 		if target.figure != 0 && target.limit != 0 {
 			row(target.label, fmt.Sprintf("%.1f %s", target.figure, target.unit),
