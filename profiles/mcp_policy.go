@@ -22,8 +22,8 @@ const MCPCommand = "MCP_SERVER_COMMAND"
 // its own, and what its entry grants. Unless writable, all its paths are read-only.
 func MCPPolicy(m extensions.MCPServer, s *setting.Settings, workspace string, writable bool) (sandbox.Policy, error) {
 	b := newBuilder(s, workspace)
-	read, readErr := locateServerPaths(m, b, m.Sandbox.RO)
-	write, writeErr := locateServerPaths(m, b, m.Sandbox.RW)
+	read, readErr := locateServerPaths(b, m.Sandbox.RO)
+	write, writeErr := locateServerPaths(b, m.Sandbox.RW)
 	if err := errors.Join(m.Fault(s), readErr, writeErr); err != nil {
 		return sandbox.Policy{}, err
 	}
@@ -61,7 +61,7 @@ func serverPath(s *setting.Settings, workspace, path string) string {
 }
 
 // locateServerPaths checks an entry's paths. A repository's link must not choose what is granted.
-func locateServerPaths(m extensions.MCPServer, b *builder, given []string) (paths []string, err error) {
+func locateServerPaths(b *builder, given []string) (paths []string, err error) {
 	for _, text := range given {
 		if err := extensions.CheckSet(b.settings, text); err != nil {
 			return nil, err

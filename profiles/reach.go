@@ -75,8 +75,8 @@ func serverOrigin(m extensions.MCPServer) string { return "MCP server " + m.Name
 // addServer adds the paths of a server's entry, less those in the workspace that commands can change too.
 func addServer(m extensions.MCPServer, reach *sandbox.Reach, s *setting.Settings, o ReachOptions) {
 	b := newBuilder(s, o.Workspace)
-	read, _ := locateServerPaths(m, b, m.Sandbox.RO)
-	write, _ := locateServerPaths(m, b, m.Sandbox.RW)
+	read, _ := locateServerPaths(b, m.Sandbox.RO)
+	write, _ := locateServerPaths(b, m.Sandbox.RW)
 	var policy sandbox.Policy
 	for _, path := range write {
 		if actual, _, _ := sandbox.Resolve(path); o.Writable && !sandbox.Within(actual, o.Workspace) {
