@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"nullray/sandbox/excerpt"
@@ -35,26 +37,61 @@ func askHelper(ctx context.Context, helper, prompt string, writable Writable) ([
 	var printed excerpt.Writer
 	defer func() { clear(printed.Head()) }()
 	command := exec.CommandContext(ctx, program, prompt)
-	command.Env = writable.safeEnvironment(os.Environ())
-	command.Dir, command.Stdout, command.WaitDelay = "/", &printed, time.Second
-	// Nobody knows all that a program loads, so the kernel keeps it from what the jail can write.
-	var unseen, seen []string
-	for _, area := range writable {
-		unseen = append(unseen, area.Path)
-		seen = append(seen, slices.DeleteFunc(slices.Clone(area.Shut), writable.contains)...)
-	}
-	err = restrict.StartBlind(unseen, seen, command.Start)
-	if err == nil {
-		err = command.Wait()
-	}
+	err = writable.runBlind(command, &printed)
 	if _, exited := errors.AsType[*exec.ExitError](err); exited {
 		return nil, ErrCancelled
 	}
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	if err != nil {
 		return nil, fmt.Errorf("the askpass helper did not run: %w", err)
 	}
 	line, _, _ := bytes.Cut(printed.Head(), []byte("\n"))
 	return bytes.Clone(bytes.TrimSuffix(line, []byte("\r"))), nil
+}
+
+// AskKey gives what the user's shell command prints. files are those that it names. The errors quote
+// neither the command nor its output, since either may hold the key.
+func AskKey(ctx context.Context, line string, files []string, writable Writable) (string, error) {
+	const patience = 2 * time.Minute
+	if at := slices.IndexFunc(files, writable.Reaches); at >= 0 {
+		return "", fmt.Errorf("the jail can write %s; move it out of the jail's reach", quote(files[at]))
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var printed excerpt.Writer
+	command := exec.CommandContext(ctx, "/bin/sh")
+	// On a command line, any process could read it. The braces have it all read before it runs.
+	command.Stdin = strings.NewReader("{ " + line + "\n} </dev/null")
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	err := writable.runBlind(command, &printed)
+	words := strings.Fields(string(printed.Head()))
+	switch {
+	case ctx.Err() != nil:
+		return "", fmt.Errorf("it gave no key within %s", patience)
+	case err != nil:
+		return "", fmt.Errorf("it failed (%w); run it yourself to see why. It starts in /, with no terminal, and cannot read where the jail can write", err)
+	case len(words) != 1 || strings.ContainsFunc(words[0], func(r rune) bool { return r < ' ' || r > '~' }):
+		return "", errors.New("it must print the key, and nothing else")
+	}
+	return words[0], nil
+}
+
+// runBlind runs a program of the user's. Nobody knows all that it loads, so the kernel keeps it from what the jail can write.
+func (w Writable) runBlind(command *exec.Cmd, stdout io.Writer) error {
+	command.Env = w.safeEnvironment(os.Environ())
+	command.Dir, command.Stdout, command.WaitDelay = "/", stdout, time.Second
+	var unseen, seen []string
+	for _, area := range w {
+		unseen = append(unseen, area.Path)
+		seen = append(seen, slices.DeleteFunc(slices.Clone(area.Shut), w.contains)...)
+	}
+	if err := restrict.StartBlind(unseen, seen, command.Start); err != nil {
+		return err
+	}
+	if err := command.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
+		return err
+	}
+	return nil
 }
 
 func exposedHelper(path string) error {

@@ -3,6 +3,7 @@ package profiles
 import (
 	"bytes"
 	"cmp"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -19,8 +20,20 @@ func AskpassHelper(s *setting.Settings) string {
 	return helper
 }
 
-// askpassControls are guarded in every cell, since a later run, or the user's own sudo, starts them.
-func askpassControls(s *setting.Settings) (paths []string) {
+// KeyCommandFiles are the files that the key command names by their paths, and their interpreters.
+func KeyCommandFiles(s *setting.Settings) (paths []string) {
+	words := strings.FieldsFunc(s.Var(setting.KeyCommand.Name), func(r rune) bool { return strings.ContainsRune(" \t\n'\";|&<>()=`", r) })
+	for _, path := range s.Expand(words...) {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			paths = append(append(paths, path), Interpreters(path)...)
+		}
+	}
+	return paths
+}
+
+// helperControls are guarded in every cell, since a later run, or the user's own sudo, starts them.
+func helperControls(s *setting.Settings) []string {
+	paths := KeyCommandFiles(s)
 	for _, helper := range []string{setting.Askpass.In(s), s.Var("SUDO_ASKPASS")} {
 		for _, path := range s.Expand(helper) {
 			paths = append(append(paths, path), Interpreters(path)...)

@@ -134,7 +134,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	}
 	b.keepRootToPublic()
 	b.denyOwnFolders()
-	b.Controls = append(b.Controls, askpassControls(s)...)
+	b.Controls = append(b.Controls, helperControls(s)...)
 	b.GitConfig, b.GitIgnore, b.GitAttributes = git.Config, git.Ignore, git.Attributes
 	b.guardGit(git)
 	b.addOwnControls()

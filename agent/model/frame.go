@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/profiles/providers"
 	"nullray/profiles/setting"
 )
 
@@ -39,6 +40,9 @@ func (q query) frame() *frame {
 		return last
 	}
 	f := q.dialect.frame(q)
+	if q.provider.Has(providers.ModelInPath) && q.provider.Protocol == providers.AnthropicMessages {
+		f.moveModelToPath(q)
+	}
 	var tuning []string
 	for pair := range slices.Chunk(f.tuning, 2) {
 		if pair[1] != "" && !q.refuses(pair[0]) {
@@ -49,4 +53,14 @@ func (q query) frame() *frame {
 	f.head = strings.TrimSuffix(object(slices.Concat(f.fixed, f.tuning)...), "}") + `,"` + f.list + `":[` + when(f.first != "", f.first+",")
 	q.locked(func() { q.lastFrame = &f })
 	return &f
+}
+
+// moveModelToPath gives a Messages request the form that Vertex AI takes.
+func (f *frame) moveModelToPath(q query) {
+	f.path = "/" + q.ref.Model + ":rawPredict"
+	if q.stream {
+		f.path = "/" + q.ref.Model + ":streamRawPredict"
+	}
+	at := slices.Index(f.fixed, "model")
+	f.fixed[at], f.fixed[at+1] = "anthropic_version", `"vertex-2023-10-16"`
 }

@@ -75,7 +75,10 @@ func (s server) open(ctx context.Context, request protocol.HTTPRequest, patience
 	response, err := forward.Do(watched, s.supervisor, protocol.ForwardToProvider, request) //nolint:bodyclose // cancelling closes it
 	if err != nil {
 		a.abort()
-		return nil, cmp.Or(ctx.Err(), s.networkError(err))
+		if _, refused := errors.AsType[*forward.Refusal](err); !refused {
+			err = s.networkError(err)
+		}
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	a.body = response.Body
 	if response.StatusCode/100 != 2 {

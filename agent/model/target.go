@@ -53,6 +53,7 @@ func (p *pool) known(ref setting.ModelRef) *target {
 func (p *pool) server(ctx context.Context, id string) (server, error) {
 	provider, _ := providers.Find(id)
 	info, err := protocol.DescribeProvider.Call(ctx, p.supervisor, id)
+	provider.Protocol = info.Protocol
 	return server{p, provider, info}, err
 }
 

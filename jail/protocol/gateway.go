@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"nullray/jail/wire"
+	"nullray/profiles/providers"
 	"nullray/profiles/setting"
 )
 
@@ -50,13 +51,14 @@ const (
 type ProviderInfo struct {
 	Where    string // the endpoint, for messages
 	Loopback bool
-	Model    string // the one to use unless told otherwise; may be empty
+	Protocol providers.Protocol // unless the model decides it
+	Model    string             // the one to use unless told otherwise; may be empty
 	// KeyFrom and BaseFrom name what the user should change. KeyFrom is empty with no key.
 	KeyFrom, BaseFrom string
 }
 
 // The steps of /setup. The supervisor asks the user and keeps the answers as a draft; between
-// the steps the agent tries them, as the provider named Draft.
+// the steps the agent tries them, as the draft stands in for its provider's endpoint.
 const (
 	// AskEndpoint asks for a provider, or with true keeps the draft's, and then for its endpoint
 	// and key. It gives the provider.
@@ -65,6 +67,4 @@ const (
 	AskModel = wire.Method[string, string]("setup.model")
 	// EndSetup stores the draft, or with false drops it. It gives lines for the user.
 	EndSetup = wire.Method[bool, []string]("setup.end")
-
-	Draft = "draft"
 )

@@ -65,7 +65,10 @@ func printDocument(settings *setting.Settings) (int, error) {
 }
 
 func listModels(settings *setting.Settings) (int, error) {
-	return runBareErrand(settings, listing, protocol.ListModels, (*run).openGateway)
+	return runBareErrand(settings, listing, protocol.ListModels, func(r *run) {
+		r.workspace, _ = profiles.FindWorkspace(settings) // a key command takes no code from there
+		r.openGateway()
+	})
 }
 
 func runLog(args, environ []string) (int, error) {

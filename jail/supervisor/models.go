@@ -5,14 +5,27 @@ import (
 	"os"
 	"slices"
 
+	"nullray/elevate"
+	"nullray/jail/supervisor/egress"
 	"nullray/jail/supervisor/gateway"
 	"nullray/jail/wire"
+	"nullray/profiles"
 	"nullray/profiles/setting"
 )
 
 // openGateway picks the provider and lets the agent reach it.
 func (r *run) openGateway() {
-	r.gateway, r.providers = gateway.New(), gateway.NewProviders(r.settings(), os.Environ())
+	r.gateway, r.providers = gateway.New(egress.UserProxy(r.settings().Var)), gateway.NewProviders(r.settings(), os.Environ())
+	r.providers.RunKeyCommand = r.runKeyCommand
+	// Go looks for a company's CA in the environment alone, and the env file may name it.
+	for _, name := range []string{"SSL_CERT_FILE", "SSL_CERT_DIR"} {
+		if value := r.settings().Values[name]; value.Source == setting.EnvFile {
+			_ = os.Setenv(name, r.settings().ExpandHome(value.Text))
+		}
+	}
+	if line := r.providers.Unplaced(); line != "" {
+		notice(line)
+	}
 	settings, note := r.providers.Choose()
 	r.noteProvider(note)
 	r.start.FindLocal = setting.ProviderID.In(settings) == "" && setting.LocalProbe.In(settings)
@@ -22,6 +35,14 @@ func (r *run) openGateway() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.current = settings
+}
+
+func (r *run) runKeyCommand(ctx context.Context, command string) (string, error) {
+	writable, err := r.writable()
+	if err != nil {
+		return "", err
+	}
+	return elevate.AskKey(ctx, command, profiles.KeyCommandFiles(r.settings()), writable)
 }
 
 func (r *run) foundProvider(_ context.Context, ref setting.ModelRef) (wire.None, error) {

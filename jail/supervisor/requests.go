@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"nullray/jail/protocol"
+	"nullray/jail/supervisor/gateway"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
 )
@@ -66,7 +67,7 @@ func (r *run) requests() []request {
 		{protocol.Report.By(r.log.Report), conversation},
 
 		{protocol.DescribeProvider.By(r.providers.Describe), conversation | listing},
-		{protocol.ForwardToProvider.ByFiles(r.gateway.Along(r.providers.Route)), conversation | listing | diagnosing},
+		{protocol.ForwardToProvider.ByFiles(r.gateway.Along(r.providers.Route, r.providers.Renew)), conversation | listing | diagnosing},
 		{protocol.FoundProvider.By(r.foundProvider), conversation | listing | diagnosing},
 		{protocol.AskEndpoint.By(r.setup().AskEndpoint), repl},
 		{protocol.AskModel.By(r.setup().AskModel), repl},
@@ -94,8 +95,8 @@ func (r *run) requests() []request {
 		{protocol.ListServers.By(r.listServers), ownProject},
 		{protocol.ListBackends.By(r.listBackends), ownProject},
 		{protocol.AllowPage.By(r.allowPage), ownProject},
-		{protocol.ForwardToServer.ByFiles(r.gateway.Along(r.routeToServer)), ownProject},
-		{protocol.ForwardToBackend.ByFiles(r.gateway.Along(r.routeToBackend)), ownProject},
+		{protocol.ForwardToServer.ByFiles(r.gateway.Along(r.routeToServer, gateway.Lasting)), ownProject},
+		{protocol.ForwardToBackend.ByFiles(r.gateway.Along(r.routeToBackend, gateway.Lasting)), ownProject},
 		{protocol.FetchPage.ByFiles(r.fetchPage), ownProject},
 
 		{protocol.ListRemotes.By(r.forge.Names), pushing},

@@ -6,6 +6,7 @@ package adopt
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -51,7 +52,16 @@ type entry struct {
 	key         key
 	bearer      bool // the key goes as a bearer token, whatever the wire
 	file        string
+	headers     []header
 }
+
+// header is one header, or with no name, lines of them.
+type header struct {
+	name string
+	key
+}
+
+func (h header) line() string { return strings.TrimPrefix(h.name+": "+h.value, ": ") }
 
 // key is a value, with the variable that it was taken from, if any.
 type key struct{ value, variable, file string }
@@ -59,15 +69,20 @@ type key struct{ value, variable, file string }
 func (s *scan) settle(tool string, e entry) {
 	isCommand := strings.HasPrefix(e.key.value, "!") || strings.Contains(e.key.value, "$(")
 	isOAuth := strings.HasPrefix(e.key.value, "sk-ant-oat")
-	if isCommand || isOAuth {
+	switch {
+	case isCommand:
+		s.keyCommand(tool, cmp.Or(e.key.file, e.file))
+		e.key = key{}
+	case isOAuth:
+		s.login(tool, "a subscription", cmp.Or(e.key.file, e.file))
 		e.key = key{}
 	}
 	provider, isCustom := identify(e)
-	if provider.ID == "" || e.key.value == "" && e.model == "" {
+	if provider.ID == "" || e.key.value == "" && e.model == "" && len(e.headers) == 0 {
 		return
 	}
 	c := providers.Foreign{Tool: tool, File: s.short(cmp.Or(e.key.file, e.file))}
-	c.Endpoint = providers.Endpoint{Provider: provider, Key: e.key.value, Model: e.model}
+	c.Endpoint = providers.Endpoint{Provider: provider.Located(s.settings.Var), Key: e.key.value, Model: e.model}
 	if c.Key != "" {
 		c.KeyFrom = c.File
 	}
@@ -77,12 +92,20 @@ func (s *scan) settle(tool string, e entry) {
 	if e.bearer {
 		c.Provider.KeyHeader = ""
 	}
+	variables := []string{e.key.variable}
+	for _, h := range e.headers {
+		variables = append(variables, h.variable)
+		if h.value != "" {
+			c.Headers, c.HeadersFrom = strings.TrimSpace(c.Headers+"\n"+h.line()), "the headers in "+s.short(e.file)
+		}
+	}
+	misplaced := slices.IndexFunc(variables, func(variable string) bool { return s.isOthersKey(variable, c.Endpoint) })
 	_, badURL := c.URL()
 	switch {
-	case isCustom && c.Key == "":
+	case isCustom && !c.HasCredentials():
 		s.skip(e.file, "an endpoint is adopted only with its own key")
-	case isOthersKey(e.key.variable, provider, isCustom):
-		s.skip(e.file, "it would send "+e.key.variable+" to another endpoint")
+	case misplaced >= 0:
+		s.skip(e.file, "it would send "+variables[misplaced]+" to another endpoint")
 	case isCustom && badURL != nil:
 		s.skip(e.file, "its endpoint is not a URL")
 	default:
@@ -94,11 +117,40 @@ func (s *scan) skip(file, reason string) {
 	s.found.Skipped = append(s.found.Skipped, fmt.Sprintf("%s: %s", s.short(file), reason))
 }
 
+// login notes one that belongs to the tool, or that only the tool can renew.
+func (s *scan) login(tool, kind, file string) {
+	s.note(fmt.Sprintf("%s is signed in with %s (%s), which nullray cannot use", tool, kind, s.short(file)))
+}
+
+func (s *scan) keyCommand(tool, file string) {
+	s.note(fmt.Sprintf("%s gets its key from a command (%s), which nullray runs only if you put it in %s", tool, s.short(file), setting.KeyCommand.Name))
+}
+
+func (s *scan) note(login string) {
+	if !slices.Contains(s.found.Logins, login) {
+		s.found.Logins = append(s.found.Logins, login)
+	}
+}
+
 // isOthersKey reports whether a variable is one that the user has set for somewhere else.
-func isOthersKey(variable string, provider providers.Provider, isCustom bool) bool {
-	return slices.ContainsFunc(providers.All(), func(p providers.Provider) bool {
-		return slices.Contains(p.KeyVars, variable) && (isCustom || p.ID != provider.ID)
+func (s *scan) isOthersKey(variable string, to providers.Endpoint) bool {
+	if variable == setting.Headers.Name || variable == setting.KeyCommand.Name {
+		return true
+	}
+	owners := slices.DeleteFunc(providers.All(), func(p providers.Provider) bool {
+		return variable == "" || !slices.Contains(p.KeyVars, variable) && variable != p.HeadersVar
 	})
+	return len(owners) > 0 && !slices.ContainsFunc(owners, func(p providers.Provider) bool {
+		// An Azure key or a gateway's token has no place until the user gives it one.
+		isUnplaced := (p.Base == "" || variable == p.TokenVar || variable == p.HeadersVar) && s.settings.Var(p.BaseVar) == "" && p.ID != providers.Compatible
+		return p.ID == to.Provider.ID && (to.Base == "" || isUnplaced) || to.Base != "" && !p.Local && sameOrigin(p.Base, to.Base)
+	})
+}
+
+func sameOrigin(a, b string) bool {
+	first, firstErr := url.Parse(a)
+	second, secondErr := url.Parse(b)
+	return firstErr == nil && secondErr == nil && first.Host != "" && first.Scheme == second.Scheme && first.Host == second.Host
 }
 
 // identify finds the entry's row, by its base if it has one. isCustom means that
@@ -116,7 +168,7 @@ func identify(e entry) (provider providers.Provider, isCustom bool) {
 	if named.ID == "gemini" && strings.HasPrefix(e.base, "https://generativelanguage.googleapis.com/") {
 		return named, false
 	}
-	if e.speaks == "" && named.ID != "" && named.Protocol != providers.OpenAIResponses {
+	if e.speaks == "" && named.ID != "" && (named.Protocol != providers.OpenAIResponses || named.ID == "azure") {
 		return named, true
 	}
 	provider, _ = providers.Find(cmp.Or(e.speaks, providers.Compatible))
@@ -143,6 +195,10 @@ func providerID(name string) string {
 		return "nvidia"
 	case "alibaba-cn", "qianwen":
 		return "dashscope"
+	case "moonshotai":
+		return "moonshot"
+	case "zai-coding-plan":
+		return "zai"
 	case "opencode-zen":
 		return "opencode"
 	case "ollama_chat":

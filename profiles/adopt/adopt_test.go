@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,7 +36,7 @@ func describe(e providers.Endpoint) string {
 	if e.Base != "" {
 		e.Base = base.String()
 	}
-	return strings.Join([]string{e.Provider.ID, e.Model, e.Base, e.Key}, "|")
+	return strings.TrimSuffix(strings.Join([]string{e.Provider.ID, e.Model, e.Base, e.Key, strings.ReplaceAll(e.Headers, "\n", ";")}, "|"), "|")
 }
 
 func fixtures(t testing.TB) map[string]*txtar.Archive {
@@ -63,7 +64,7 @@ func TestEachToolsFiles(t *testing.T) {
 				for _, c := range found.Configs {
 					lines = append(lines, describe(c.Endpoint))
 				}
-				got, want := strings.Join(append(lines, found.Skipped...), "\n")+"\n", string(archive.Files[len(archive.Files)-1].Data)
+				got, want := strings.Join(slices.Concat(lines, found.Skipped, found.Logins), "\n")+"\n", string(archive.Files[len(archive.Files)-1].Data)
 				if got != want {
 					t.Errorf("got:\n%swant:\n%s", got, want)
 				}
@@ -109,7 +110,7 @@ func FuzzForeignFile(f *testing.F) {
 			}
 		}
 		for _, c := range scanHome(t, archive, func(text string) string { return text }).Configs {
-			if strings.Contains(c.Base+c.Key, "exported-elsewhere") && (c.Base != "" || c.Provider.ID != "openai") {
+			if strings.Contains(c.Base+c.Key+c.Headers, "exported-elsewhere") && (c.Base != "" || c.Provider.ID != "openai") {
 				t.Errorf("the user's key is in %s", describe(c.Endpoint))
 			}
 		}

@@ -102,6 +102,13 @@ func toJSON(path, text string) (format string, data []byte, err error) {
 	return format, data, err
 }
 
+// noteLogin names a file of sign-in tokens, if there is one. It is not opened.
+func (s *scan) noteLogin(tool, kind, path string) {
+	if _, err := os.Stat(path); err == nil {
+		s.login(tool, kind, path)
+	}
+}
+
 // variable is a key that a file names rather than holds.
 func (s *scan) variable(name string, in document) key {
 	s.found.Variables = append(s.found.Variables, name)

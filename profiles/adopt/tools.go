@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"cmp"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,16 +62,32 @@ func speaksFor(kind string) string {
 }
 
 func claudeCode(s *scan) []entry {
-	d := s.open(s.dir("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
-	for _, cloud := range []string{"BEDROCK", "VERTEX", "FOUNDRY"} {
-		if on, _ := setting.ParseBool(d.text("env.CLAUDE_CODE_USE_" + cloud)); on {
+	dir := s.dir("CLAUDE_CONFIG_DIR", ".claude")
+	d := s.open(dir, "settings.json")
+	for _, cloud := range []string{"bedrock", "vertex", "foundry"} {
+		if on, _ := setting.ParseBool(d.text("env.CLAUDE_CODE_USE_" + strings.ToUpper(cloud))); on {
+			s.login("Claude Code", "your "+cloud+" account", d.path)
 			return nil
 		}
 	}
+	s.noteLogin("Claude Code", "a subscription", filepath.Join(dir, ".credentials.json"))
+	if d.text("apiKeyHelper") != "" {
+		s.keyCommand("Claude Code", d.path)
+	}
+	// Its variables are as often exported as they are in the file.
+	variable := func(name string) key {
+		if stored := d.key("env." + name); stored.value != "" || d.text("env.ANTHROPIC_BASE_URL") == "" || s.settings.Var("ANTHROPIC_BASE_URL") != "" {
+			return stored
+		}
+		return key{s.settings.Var(name), name, d.path}
+	}
 	e := entry{name: "anthropic", base: d.text("env.ANTHROPIC_BASE_URL"), key: d.key("env.ANTHROPIC_API_KEY"), file: d.path}
 	// With a gateway this is the gateway's key. Without one it is a login.
-	if token := d.key("env.ANTHROPIC_AUTH_TOKEN"); token.value != "" && e.base != "" {
+	if token := variable("ANTHROPIC_AUTH_TOKEN"); token.value != "" && e.base != "" {
 		e.key, e.bearer = token, true
+	}
+	if lines := variable("ANTHROPIC_CUSTOM_HEADERS"); lines.value != "" {
+		e.headers = []header{{key: lines}}
 	}
 	e.model = strings.TrimSuffix(cmp.Or(d.text("env.ANTHROPIC_MODEL"), d.text("model")), "[1m]")
 	// Outside its plan mode, opusplan means sonnet.
@@ -112,10 +129,30 @@ func codex(s *scan) []entry {
 	if e.name == "openai" {
 		e.base = cmp.Or(e.base, config.text("openai_base_url"))
 	}
-	if e.name == "azure" {
-		e.speaks = e.name
-	} else if provider.text("wire_api") != "chat" {
+	isAzure, isChat := strings.Contains(strings.ToLower(e.name+provider.text("name")), "azure") || strings.Contains(e.base, ".azure.com"), provider.text("wire_api") == "chat"
+	switch {
+	case isAzure && isChat && e.base != "":
+		e.speaks, e.base = "azure", strings.TrimRight(e.base, "/")+"/chat/completions"
+	case isAzure:
+		e.speaks = "azure"
+	case !isChat:
 		e.speaks = "openai"
+	}
+	e.bearer = isAzure && e.key.value != ""
+	query := url.Values{}
+	provider.each("query_params", func(name string, value document) { query.Set(name, value.String()) })
+	if len(query) > 0 && e.base != "" {
+		e.base += "?" + query.Encode()
+	}
+	provider.each("http_headers", func(name string, value document) { e.headers = append(e.headers, header{name, value.key("@this")}) })
+	provider.each("env_http_headers", func(name string, variable document) {
+		e.headers = append(e.headers, header{name, s.variable(variable.Str, config)})
+	})
+	if provider.text("auth.command") != "" {
+		s.keyCommand("Codex", config.path)
+	}
+	if auth.Get("tokens").IsObject() {
+		s.login("Codex", "a ChatGPT account", auth.path)
 	}
 	if variable := provider.text("env_key"); variable != "" {
 		e.setKey(s.variable(variable, config))
@@ -132,6 +169,8 @@ func openCode(s *scan) []entry {
 	auth.each("@this", func(name string, login document) {
 		if login.text("type") == "api" {
 			all.named(name, auth).setKey(login.key("key"))
+		} else {
+			s.login("OpenCode", "an account", auth.path)
 		}
 	})
 	var disabled []string
@@ -162,6 +201,7 @@ func geminiCLI(s *scan) []entry {
 	dir := filepath.Join(s.dir("GEMINI_CLI_HOME", ""), ".gemini")
 	env := s.open(dir, ".env")
 	settings := s.open(dir, "settings.json")
+	s.noteLogin("Gemini CLI", "a Google account", filepath.Join(dir, "oauth_creds.json"))
 	// Keys for Vertex, or for a proxy that speaks Google's own API, do not work on our wire.
 	vertex, _ := setting.ParseBool(env.text("GOOGLE_GENAI_USE_VERTEXAI"))
 	login := settings.text("security.auth.selectedType")
@@ -185,6 +225,7 @@ func qwenCode(s *scan) []entry {
 	dir := filepath.Join(s.settings.Dirs.Home, ".qwen")
 	env := s.open(dir, ".env")
 	settings := s.open(dir, "settings.json")
+	s.noteLogin("Qwen Code", "an account", filepath.Join(dir, "oauth_creds.json"))
 	stored := func(name string) key {
 		e := entry{key: settings.key("env." + gjson.Escape(name))}
 		e.setKey(env.key(gjson.Escape(name)))
@@ -223,6 +264,9 @@ func crush(s *scan) []entry {
 	for _, dir := range []string{s.toolDir("CRUSH_GLOBAL_CONFIG", s.configDir(), "crush"), s.toolDir("CRUSH_GLOBAL_DATA", s.dataDir(), "crush")} {
 		config := s.open(dir, "crush.json")
 		config.each("providers", func(name string, provider document) {
+			if provider.Get("oauth").Exists() {
+				s.login("Crush", "an account", config.path)
+			}
 			if provider.Get("disable").Bool() || provider.Get("oauth").Exists() {
 				return
 			}
@@ -264,6 +308,8 @@ func pi(s *scan) []entry {
 	auth.each("@this", func(name string, login document) {
 		if login.text("type") == "api_key" {
 			all.named(name, auth).setKey(resolve(login, "key"))
+		} else {
+			s.login("pi", "an account", auth.path)
 		}
 	})
 	return all

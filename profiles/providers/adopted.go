@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ type Found struct {
 	Skipped []string
 	// Variables are the ones that those files name as holding a key.
 	Variables []string
+	// Logins says which tools are signed in, in a way that cannot be adopted.
+	Logins []string
 }
 
 // Fill completes what the user has set for a provider, and says what it took from
@@ -29,7 +32,7 @@ type Found struct {
 func (f Found) Fill(own Endpoint) (filled Endpoint, taken []string) {
 	configs := slices.DeleteFunc(slices.Clone(f.Configs), func(c Foreign) bool { return c.Provider.ID != own.Provider.ID })
 	for _, c := range configs {
-		if own.Key != "" || c.Key == "" || own.Base != "" && !SameBase(own, c.Endpoint) {
+		if !own.takes(c.Endpoint) {
 			continue
 		}
 		what := "key"
@@ -39,8 +42,12 @@ func (f Found) Fill(own Endpoint) (filled Endpoint, taken []string) {
 		if own.Model == "" && c.Model != "" {
 			own.Model, what = c.Model, "model, "+what
 		}
-		own.Provider, own.Key, own.KeyFrom = c.Provider, c.Key, c.KeyFrom
+		if own.Headers == "" {
+			own.Headers, own.HeadersFrom = c.Headers, c.HeadersFrom
+		}
+		own.Provider, own.Key, own.KeyFrom = c.Provider, c.Key, cmp.Or(own.KeyFrom, c.KeyFrom)
 		taken = append(taken, c.credit(strings.Replace(what, "model, key", "model and key", 1)))
+		break
 	}
 	for _, c := range configs {
 		if own.Model == "" && c.Model != "" && SameBase(own, c.Endpoint) {
@@ -48,6 +55,20 @@ func (f Found) Fill(own Endpoint) (filled Endpoint, taken []string) {
 		}
 	}
 	return own, taken
+}
+
+// takes reports whether the user's endpoint is completed by a foreign one's credentials.
+func (e Endpoint) takes(foreign Endpoint) bool {
+	switch {
+	case !foreign.HasCredentials(), e.KeyCommand != "":
+		return false
+	case e.Key != "":
+		// A gateway's token or an Azure key does not say where it belongs. The tool that uses that very key does.
+		return e.Key == foreign.Key && e.Base == "" && (e.Provider.Base == "" || e.KeyFrom == e.Provider.TokenVar)
+	case e.Base != "" || e.Headers != "" && e.Headers != foreign.Headers:
+		return SameBase(e, foreign)
+	}
+	return true
 }
 
 func (c Foreign) credit(what string) string {

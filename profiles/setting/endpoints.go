@@ -11,29 +11,62 @@ import (
 // Endpoints gives what the user has set for each provider, in the table's order.
 // environ is the one that Load was given.
 func (s *Settings) Endpoints(environ []string) []providers.Endpoint {
-	baseOwner := s.owner(BaseURL.Entry, environ)
-	keyOwner := s.owner(APIKey.Entry, environ)
-	modelOwner := s.owner(Model.Entry, environ)
-	endpoints := make([]providers.Endpoint, len(providers.All()))
-	for i, p := range providers.All() {
-		e := providers.Endpoint{Provider: p}
-		baseVars, keyVars := []string{p.BaseVar}, p.KeyVars
-		if p.ID == baseOwner {
-			baseVars = []string{BaseURL.Name, p.BaseVar}
+	owners := map[string]string{}
+	for _, e := range []*Entry{BaseURL.Entry, APIKey.Entry, KeyCommand.Entry, Headers.Entry, Model.Entry} {
+		owners[e.Name] = s.owner(e, environ)
+	}
+	for _, name := range []string{KeyCommand.Name, Headers.Name} {
+		if owners[name] == providers.Compatible && !s.Has(BaseURL.Entry) {
+			owners[name] = s.soleProvider()
 		}
-		if p.ID == keyOwner {
-			keyVars = append([]string{APIKey.Name}, keyVars...)
-		} else if p.ID == providers.Compatible && (keyOwner != baseOwner || !s.Has(BaseURL.Entry)) {
-			keyVars = nil
-		}
-		e.BaseFrom, e.Base = s.strongest(baseVars)
-		e.KeyFrom, e.Key = s.strongest(keyVars)
-		if hasNoDefault := p.Model == "" && !p.Local; p.ID == modelOwner || p.ID == ProviderID.In(s) && hasNoDefault {
-			e.Model = Model.In(s)
-		}
-		endpoints[i] = e
+	}
+	var endpoints []providers.Endpoint
+	for _, p := range providers.All() {
+		endpoints = append(endpoints, s.endpoint(p, owners))
 	}
 	return endpoints
+}
+
+// endpoint takes the provider's own variables, and the general ones that owners gives to it.
+func (s *Settings) endpoint(p providers.Provider, owners map[string]string) providers.Endpoint {
+	owned := func(names ...string) []string {
+		return slices.DeleteFunc(names, func(name string) bool { return owners[name] != p.ID })
+	}
+	e := providers.Endpoint{Provider: p.Located(s.Var)}
+	e.BaseFrom, e.Base = s.strongest(append(owned(BaseURL.Name), p.BaseVar))
+	keyVars := p.KeyVars
+	switch {
+	case p.ID == providers.Compatible && (owners[APIKey.Name] != owners[BaseURL.Name] || !s.Has(BaseURL.Entry)):
+		keyVars = nil
+	case e.Base != "" && p.TokenVar != "":
+		keyVars = append([]string{p.TokenVar}, keyVars...) // the key beside a gateway's token is the vendor's
+	}
+	e.KeyFrom, e.Key = s.strongest(append(owned(APIKey.Name, KeyCommand.Name), keyVars...))
+	if e.KeyFrom == KeyCommand.Name {
+		e.Key, e.KeyCommand = "", e.Key
+	}
+	for _, name := range append([]string{p.HeadersVar}, owned(Headers.Name)...) {
+		if s.Var(name) != "" {
+			e.Headers, e.HeadersFrom = strings.TrimSpace(e.Headers+"\n"+s.Var(name)), cmp.Or(e.HeadersFrom, name)
+		}
+	}
+	if hasNoDefault := p.Model == "" && !p.Local; p.ID == owners[Model.Name] || p.ID == ProviderID.In(s) && hasNoDefault {
+		e.Model = Model.In(s)
+	}
+	e.Model = cmp.Or(e.Model, strings.TrimSuffix(s.Var(p.ModelVar), "[1m]"))
+	return e
+}
+
+// soleProvider is the hosted provider whose key or endpoint is set, if there is just one.
+func (s *Settings) soleProvider() string {
+	set := slices.DeleteFunc(providers.All(), func(p providers.Provider) bool {
+		name, _ := s.strongest(append([]string{p.BaseVar}, p.KeyVars...))
+		return name == "" || p.KeyOptional
+	})
+	if len(set) != 1 {
+		return providers.Compatible
+	}
+	return set[0].ID
 }
 
 // owner is the provider that a general setting was written for. When -p overrides

@@ -28,6 +28,10 @@ func (s *Settings) SaveEndpoint(e providers.Endpoint) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	replaced := []string{BaseURL.Name, APIKey.Name, KeyCommand.Name, e.Provider.BaseVar, e.Provider.TokenVar}
+	if e.Headers == "" {
+		replaced = append(replaced, Headers.Name, e.Provider.HeadersVar)
+	}
 	var lines []string
 	for line := range strings.Lines(text) {
 		line = strings.TrimSuffix(line, "\n")
@@ -37,7 +41,7 @@ func (s *Settings) SaveEndpoint(e providers.Endpoint) error {
 		case at >= 0 && (at < 2 || pairs[at][1] == value):
 			continue
 		// An earlier key or endpoint is kept, but must not pass to the new provider.
-		case at >= 0, name == BaseURL.Name, name == APIKey.Name, name != "" && name == e.Provider.BaseVar:
+		case at >= 0, name != "" && slices.Contains(replaced, name):
 			line = "# before /setup: " + line
 		}
 		lines = append(lines, line)

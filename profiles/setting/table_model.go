@@ -18,8 +18,12 @@ var (
 	ListModels = Switch(Entry{Flag: "list-models", Group: GroupModel, Help: "list the provider's models and exit"})
 	BaseURL    = Text(Entry{Name: "NULLRAY_BASE_URL", Arg: "URL", Secret: true, Group: GroupModel,
 		Help: "the provider's endpoint; one with no path gets /v1"})
-	APIKey = Text(Entry{Name: "NULLRAY_API_KEY", Arg: "KEY", Secret: true, Group: GroupModel, Help: "the provider's key"})
-	Adopt  = Switch(Entry{Name: "NULLRAY_ADOPT", Default: "1", Group: GroupModel,
+	APIKey     = Text(Entry{Name: "NULLRAY_API_KEY", Arg: "KEY", Secret: true, Group: GroupModel, Help: "the provider's key"})
+	KeyCommand = Text(Entry{Name: "NULLRAY_API_KEY_COMMAND", Arg: "COMMAND", Secret: true, Group: GroupModel,
+		Help: "a shell command that prints the provider's key; run outside the jail, and again when the key is refused"})
+	Headers = Define(Entry{Name: "NULLRAY_HEADERS", Arg: "LINES", Secret: true, Group: GroupModel,
+		Help: "further headers for the provider, a line of Name: value each"}, providers.ParseHeaders)
+	Adopt = Switch(Entry{Name: "NULLRAY_ADOPT", Default: "1", Group: GroupModel,
 		Help: "fill an unset provider, model or key from other agents' config"})
 	_ = Switch(Entry{Flag: "no-adopt", Sets: []Assignment{{Adopt.Entry, "0"}}, Group: GroupModel,
 		Help: "read no other agent's config"})

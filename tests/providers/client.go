@@ -6,6 +6,7 @@ import (
 
 	"nullray/agent/model"
 	"nullray/jail/protocol"
+	"nullray/jail/supervisor/egress"
 	"nullray/jail/supervisor/gateway"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
@@ -26,7 +27,7 @@ func NewClient(t testing.TB, env ...string) *model.Client {
 // connect gives the agent's end of a connection to a gateway.
 func connect(t testing.TB, settings *setting.Settings, env []string) *wire.Conn {
 	known, requests := gateway.NewProviders(settings, env), wire.Mux{}
-	protocol.ForwardToProvider.HandleFiles(requests, gateway.New().Along(known.Route))
+	protocol.ForwardToProvider.HandleFiles(requests, gateway.New(egress.UserProxy(settings.Var)).Along(known.Route, known.Renew))
 	protocol.DescribeProvider.Handle(requests, known.Describe)
 	near, far, err := wire.Pair()
 	if err == nil {

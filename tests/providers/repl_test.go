@@ -25,7 +25,8 @@ func TestFirstRunWalksThroughSetUp(t *testing.T) {
 		term.Press(step[0]+terminal.Enter, step[1])
 	}
 	term.Press(terminal.Enter, "Stored in")
-	contains(t, term.Text(), "is not a URL", "401 Unauthorized", "Its models (2) include scripted")
+	contains(t, term.Text(), "is not a URL", "refused the key (401)", "did not call the tool", "Its models (2) include scripted")
+	equal(t, strings.Join(server.Requests()[0].Tools, " "), "ping")
 	term.Idle()
 	term.Line("hello")
 	term.Expect("first answer")

@@ -33,7 +33,7 @@ func TestFieldsAreChosenByProvider(t *testing.T) {
 	}{
 		{scripted.Chat, sampling + " REASONING=low", []string{"max_tokens", "9000", "max_completion_tokens", "", "temperature", "1.5", "top_p", "0.9", "reasoning_effort", `"low"`}},
 		{scripted.Chat, "TEMPERATURE=0", []string{"temperature", "0", "top_p", "", "max_tokens", "", "cache_prompt", ""}},
-		{"azure", sampling + " MODEL=gpt-5", []string{"max_tokens", "", "max_completion_tokens", "9000", "temperature", "", "top_p", ""}},
+		{"groq", sampling + " MODEL=gpt-5", []string{"max_tokens", "", "max_completion_tokens", "9000", "temperature", "", "top_p", ""}},
 		{"mistral", "", []string{"stream_options", ""}},
 		{"dashscope", "REASONING=none", []string{"enable_thinking", "false", "reasoning_effort", ""}},
 		{"dashscope", "REASONING=high", []string{"enable_thinking", "true"}},
@@ -75,7 +75,7 @@ func TestTheWireFollowsTheModel(t *testing.T) {
 		{"opencode", "qwen3.7-max", "X-Api-Key", scripted.Messages},
 		{"opencode", "gpt-5.5", "Authorization", scripted.Responses},
 		{"azure", "gpt-5-codex", "Api-Key", scripted.Responses},
-		{"azure", "gpt-5", "Api-Key", scripted.Chat},
+		{"azure", "mine", "Api-Key", scripted.Responses},
 	} {
 		k := newTalk(t, c.provider, "NULLRAY_MODEL="+c.model)
 		k.step(scripted.Use("read", "{}"))

@@ -3,6 +3,7 @@ package providers
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -12,7 +13,7 @@ import (
 )
 
 func TestScripts(t *testing.T) {
-	scripted.RunScripts(t, map[string]scripted.Command{"dead": dead, "expand": expand})
+	scripted.RunScripts(t, map[string]scripted.Command{"dead": dead, "expand": expand, "header": header})
 }
 
 // dead sets a variable to an address that refuses connections: it is bound, and not listening.
@@ -29,4 +30,13 @@ func dead(ts *testscript.TestScript, _ bool, args []string) {
 // expand fills in the variables in a file.
 func expand(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o644))
+}
+
+// header matches a header of the last request.
+func header(ts *testscript.TestScript, neg bool, args []string) {
+	all := scripted.Of(ts).Requests()
+	value := all[len(all)-1].Header.Get(args[0])
+	if regexp.MustCompile(args[1]).MatchString(value) == neg {
+		ts.Fatalf("%s is %q", args[0], value)
+	}
 }

@@ -79,10 +79,16 @@ func (r *Request) parse() error {
 	if !gjson.ValidBytes(r.Body) {
 		return errors.New("the body is not JSON")
 	}
+	if err := r.checkCloud(); err != nil {
+		return err
+	}
 	if r.Model == "" {
 		return errors.New("model is required")
 	}
 	for _, tool := range r.Get("tools").Array() {
+		if err := checkSchema(tool); err != nil {
+			return err
+		}
 		r.Tools = append(r.Tools, cmp.Or(tool.Get("function.name").Str, tool.Get("name").Str, tool.Get("type").Str))
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(r.Tools)))) != len(r.Tools) {

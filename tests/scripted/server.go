@@ -189,6 +189,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		s.converse(w, r, request, Messages)
 	case strings.HasSuffix(path, "/responses"):
 		s.converse(w, r, request, Responses)
+	case isVertexClaude(path):
+		s.converse(w, r, request, Messages)
 	default:
 		writeError(w, http.StatusNotFound, "no such path: "+path)
 	}

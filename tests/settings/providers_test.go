@@ -16,7 +16,13 @@ func TestProviderVariables(t *testing.T) {
 	for _, c := range []struct{ id, base, key, path, header string }{
 		{"anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "/v1/messages", "X-Api-Key"},
 		{"openai", "OPENAI_BASE_URL", "OPENAI_API_KEY", "/v1/responses", "Authorization"},
-		{"azure", "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY", "/openai" + chat, "Api-Key"},
+		{"azure", "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY", "/openai/v1/responses", "Api-Key"},
+		{"azure", "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_AD_TOKEN", "/openai/v1/responses", "Authorization"},
+		{"anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN", "/v1/messages", "Authorization"},
+		{"bedrock", "AWS_BEDROCK_BASE_URL", "AWS_BEARER_TOKEN_BEDROCK", "/openai/v1/responses", "Authorization"},
+		{"vertex", "VERTEX_BASE_URL", "VERTEX_ACCESS_TOKEN", "/v1/projects/acme/locations/global/endpoints/openapi/chat/completions", "Authorization"},
+		{"zai", "ZAI_BASE_URL", "ZAI_API_KEY", chat, "Authorization"},
+		{"minimax", general, "MINIMAX_API_KEY", "/v1/messages", "X-Api-Key"},
 		{"ollama", "OLLAMA_HOST", "OLLAMA_API_KEY", chat, "Authorization"},
 		{"lmstudio", "LM_STUDIO_HOST", "LM_API_TOKEN", chat, "Authorization"},
 		{"llamacpp", "LLAMA_CPP_HOST", "LLAMA_CPP_API_KEY", chat, "Authorization"},
@@ -25,7 +31,7 @@ func TestProviderVariables(t *testing.T) {
 	} {
 		t.Run(c.key, func(t *testing.T) { reach(t, c.id, c.base, c.key, c.path, c.header) })
 	}
-	for id := range strings.FieldsSeq("gemini openrouter groq deepseek mistral xai together fireworks cerebras nvidia cohere dashscope opencode") {
+	for id := range strings.FieldsSeq("gemini openrouter groq deepseek mistral xai together fireworks cerebras nvidia cohere dashscope opencode moonshot") {
 		key := strings.ToUpper(id) + "_API_KEY"
 		t.Run(key, func(t *testing.T) { reach(t, id, general, key, chat, "Authorization") })
 	}
@@ -36,7 +42,7 @@ func reach(t *testing.T, id, base, key, path, header string) {
 	t.Parallel()
 	home, model := harness.NewHome(t), scripted.New(t, scripted.Say("reached"))
 	origin := strings.TrimSuffix(model.URL, "/v1")
-	home.Env = append(home.Env, "NULLRAY_PROVIDER="+id, "NULLRAY_MODEL=some", base+"="+origin, key+"="+scripted.Key)
+	home.Env = append(home.Env, "NULLRAY_PROVIDER="+id, "NULLRAY_MODEL=some", base+"="+origin, key+"="+scripted.Key, "GOOGLE_CLOUD_PROJECT=acme")
 	// --doctor sends nothing, so a fault cannot take the request to the provider's own address.
 	if out, _ := home.Command("--doctor").CombinedOutput(); !strings.Contains(string(out), " at "+origin+", key: "+key) {
 		t.Fatalf("%s and %s are not in use:\n%s", base, key, out)

@@ -24,6 +24,13 @@ type NetworkError struct {
 
 func (e *NetworkError) Error() string { return e.Text }
 
+// Refusal is why the supervisor did not make a request. Trying again would not help.
+type Refusal struct{ Cause error }
+
+func (r *Refusal) Error() string { return r.Cause.Error() }
+
+func (r *Refusal) Unwrap() error { return r.Cause }
+
 // Do has the supervisor make the request. The body streams until it ends, is
 // closed, or ctx ends.
 func Do(ctx context.Context, supervisor wire.Caller, method protocol.Forward, request protocol.HTTPRequest) (*http.Response, error) {
@@ -38,8 +45,9 @@ func Do(ctx context.Context, supervisor wire.Caller, method protocol.Forward, re
 		defer close(b.done)
 		defer sink.Close()
 		failed, _, err := method.CallFiles(ctx, supervisor, request, wire.Files{sink})
-		b.err = err
-		if failed.Text != "" {
+		if err != nil {
+			b.err = &Refusal{err}
+		} else if failed.Text != "" {
 			b.err = &NetworkError{failed.Text, failed.Unreachable}
 		}
 	}()

@@ -55,12 +55,17 @@ func (c *Switcher) Welcome(ctx context.Context) error {
 		return nil
 	}
 	id := c.Client.Ref().Provider
-	if id == "" {
+	_, err := protocol.DescribeProvider.Call(ctx, c.Supervisor, id)
+	switch {
+	case err == nil:
+	case id != "":
+		c.Notice("%v, or use /setup", err)
+	default:
+		cause, _, _ := strings.Cut(err.Error(), "; use /setup")
+		c.Notice("%s", cause)
 		if err := c.setup(ctx, ""); err != nil {
 			c.Notice("%v", err)
 		}
-	} else if _, err := protocol.DescribeProvider.Call(ctx, c.Supervisor, id); err != nil {
-		c.Notice("%v, or use /setup", err)
 	}
 	return nil
 }

@@ -3,16 +3,12 @@ package providers
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
-	"nullray/agent/internal/forward"
 	"nullray/agent/model"
 	"nullray/jail/protocol"
 	"nullray/profiles/providers"
@@ -41,7 +37,8 @@ func (c *Switcher) draft(ctx context.Context) (ref setting.ModelRef, err error) 
 			return ref, err
 		}
 		provider, _ := providers.Find(ref.Provider)
-		names, problem := c.listDraft(ctx)
+		client := c.trialClient()
+		names, problem := c.listDraft(ctx, client.For(ref.Provider))
 		if problem == nil {
 			ref.Model, err = protocol.AskModel.Call(ctx, c.Supervisor, cmp.Or(provider.Model, model.ChatModel(names)))
 			// A local server that lists the model has it, and could take minutes to load it.
@@ -49,7 +46,7 @@ func (c *Switcher) draft(ctx context.Context) (ref setting.ModelRef, err error) 
 				return ref, err
 			}
 			// Some providers list their models for anyone, so only a request proves the key.
-			_, problem = c.askDraft(ctx, greeting(provider.For(ref.Model), ref.Model))
+			problem = c.tryTools(ctx, client.For(ref.String()))
 		}
 		if problem == nil || ctx.Err() != nil {
 			return ref, ctx.Err()
@@ -58,55 +55,38 @@ func (c *Switcher) draft(ctx context.Context) (ref setting.ModelRef, err error) 
 	}
 }
 
-// listDraft shows some of the models. A provider need not list any.
-func (c *Switcher) listDraft(ctx context.Context) ([]string, error) {
+// trialClient knows nothing of earlier endpoints, and hides no failure behind a retry or a fallback.
+func (c *Switcher) trialClient() *model.Client {
+	settings, _ := c.Settings().With(setting.Fallbacks.Entry, "")
+	settings, _ = settings.With(setting.HTTPRetries.Entry, "0")
+	return model.NewClient(c.Supervisor, func() *setting.Settings { return settings })
+}
+
+// listDraft shows some of the models. A provider need not list any, nor let this key see the list.
+func (c *Switcher) listDraft(ctx context.Context, client *model.Client) ([]string, error) {
 	const mostShown = 12
-	list, err := c.askDraft(ctx, protocol.HTTPRequest{Method: http.MethodGet, Path: "/models"})
-	if err != nil && !errors.Is(err, statusError(http.StatusNotFound)) {
-		return nil, err
+	names, err := client.Models(ctx)
+	if failed, ok := errors.AsType[*model.Error](err); ok && failed.Status/100 == 4 && failed.Status != http.StatusUnauthorized {
+		return nil, nil
 	}
-	names := model.Names(list)
 	if len(names) > 0 {
 		c.UI.Print(fmt.Sprintf("Its models (%d) include %s.", len(names), strings.Join(names[:min(len(names), mostShown)], ", ")))
 	}
-	return names, nil
+	return names, err
 }
 
-type statusError int
-
-func (e statusError) Error() string {
-	return fmt.Sprintf("it answered %d %s", int(e), http.StatusText(int(e)))
-}
-
-func (c *Switcher) askDraft(ctx context.Context, request protocol.HTTPRequest) (string, error) {
-	const patience, mostBytes = 20 * time.Second, 16 << 20
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	request.To = protocol.Draft
-	response, err := forward.Do(ctx, c.Supervisor, protocol.ForwardToProvider, request)
+// tryTools makes a request as a turn would: many gateways and models take a greeting, and refuse tools.
+func (c *Switcher) tryTools(ctx context.Context, client *model.Client) error {
+	reply, err := client.Complete(ctx, model.Request{
+		Tools:    []model.ToolSpec{{Name: "ping", Description: "Test the connection.", Schema: `{"type":"object","properties":{"text":{"type":"string"}}}`}},
+		Messages: []model.Message{{Role: model.User, Content: "Call the tool ping."}},
+	}, nil)
 	if err != nil {
-		return "", err
+		return err
 	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return "", statusError(response.StatusCode)
+	c.AddUsage(reply.Usage)
+	if len(reply.Message.ToolCalls) == 0 {
+		c.UI.Print("The model answered, but did not call the tool that it was asked to. It may be unable to read or edit files.")
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, mostBytes))
-	return string(body), err
-}
-
-// greeting is the smallest request. Only the status of its answer is looked at.
-func greeting(provider providers.Provider, name string) protocol.HTTPRequest {
-	path, list, limit := "/chat/completions", "messages", "max_tokens"
-	switch {
-	case provider.Protocol == providers.AnthropicMessages:
-		path = "/messages"
-	case provider.Protocol == providers.OpenAIResponses:
-		path, list, limit = "/responses", "input", "max_output_tokens"
-	case provider.Has(providers.CompletionTokens):
-		limit = "max_completion_tokens"
-	}
-	quoted, _ := json.Marshal(name)
-	return protocol.HTTPRequest{Method: http.MethodPost, Path: path,
-		Body: fmt.Appendf(nil, `{"model":%s,%q:16,%q:[{"role":"user","content":"hi"}]}`, quoted, limit, list)}
+	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"slices"
+	"net/url"
 	"strings"
 	"time"
 
@@ -24,14 +24,21 @@ import (
 // has said may choose the host.
 type Route func(protocol.HTTPRequest) (outbound *http.Request, secrets []string, err error)
 
+// Renew makes sure that a service's expiring key is at hand. With refused, the secrets of a request that
+// the service has turned down, it gets another if it can, and reports whether it has.
+type Renew func(ctx context.Context, service string, refused []string) (renewed bool, err error)
+
+// Lasting is the Renew of keys that never change.
+func Lasting(context.Context, string, []string) (bool, error) { return false, nil }
+
 // Gateway forwards requests, and keeps their connections.
 type Gateway struct{ transport *http.Transport }
 
-// New makes a gateway.
-func New() Gateway {
+// New makes a gateway. proxy picks the user's own proxy for a URL, or none.
+func New(proxy func(*url.URL) (*url.URL, error)) Gateway {
 	const connectTimeout = 10 * time.Second
 	return Gateway{&http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
+		Proxy:               func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout: connectTimeout,
 		IdleConnTimeout:     90 * time.Second,
@@ -40,18 +47,36 @@ func New() Gateway {
 }
 
 // Along gives the handler of a protocol.Forward.
-func (g Gateway) Along(route Route) func(context.Context, protocol.HTTPRequest, wire.Files) (protocol.Failure, wire.Files, error) {
+func (g Gateway) Along(route Route, renew Renew) func(context.Context, protocol.HTTPRequest, wire.Files) (protocol.Failure, wire.Files, error) {
 	return func(ctx context.Context, request protocol.HTTPRequest, files wire.Files) (protocol.Failure, wire.Files, error) {
 		defer files.Close()
 		if !isOnePipe(files) {
 			return protocol.Failure{}, nil, errors.New("the gateway answers only into a pipe")
 		}
-		outbound, secrets, err := route(request)
-		if err != nil {
+		if _, err := renew(ctx, request.To, nil); err != nil {
 			return protocol.Failure{}, nil, err
 		}
-		err = g.relay(outbound.WithContext(ctx), secrets, files[0])
-		return describe(err, secrets), nil, nil
+		for again := false; ; again = true {
+			outbound, secrets, err := route(request)
+			if err != nil {
+				return protocol.Failure{}, nil, err
+			}
+			response, err := g.send(outbound.WithContext(ctx), secrets)
+			if err != nil {
+				return describe(err, secrets), nil, nil
+			}
+			renewed := false
+			if !again && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden) {
+				renewed, err = renew(ctx, request.To, secrets)
+			}
+			if err == nil && !renewed {
+				return describe(relay(response, secrets, files[0]), secrets), nil, nil
+			}
+			_ = response.Body.Close()
+			if err != nil {
+				return protocol.Failure{}, nil, err
+			}
+		}
 	}
 }
 
@@ -64,20 +89,21 @@ func isOnePipe(files wire.Files) bool {
 	return err == nil && info.Mode().Type() == fs.ModeNamedPipe
 }
 
-// relay uses the transport directly, which follows no redirect: the key goes to one URL.
-func (g Gateway) relay(outbound *http.Request, secrets []string, to io.Writer) error {
-	hasSecret := slices.ContainsFunc(secrets, func(secret string) bool { return secret != "" })
-	if hasSecret {
+func hasSecret(secrets []string) bool { return strings.Join(secrets, "") != "" }
+
+// send uses the transport directly, which follows no redirect: the key goes to one URL.
+func (g Gateway) send(outbound *http.Request, secrets []string) (*http.Response, error) {
+	if hasSecret(secrets) {
 		// The transport unpacks gzip, for the redactor to read, only if it has asked for it itself.
 		outbound.Header.Del("Accept-Encoding")
 	}
-	response, err := g.transport.RoundTrip(outbound)
-	if err != nil {
-		return err
-	}
+	return g.transport.RoundTrip(outbound)
+}
+
+func relay(response *http.Response, secrets []string, to io.Writer) error {
 	defer response.Body.Close()
 	var content io.Reader = response.Body
-	if encoding := response.Header.Get("Content-Encoding"); hasSecret && encoding != "" && !strings.EqualFold(encoding, "identity") {
+	if encoding := response.Header.Get("Content-Encoding"); hasSecret(secrets) && encoding != "" && !strings.EqualFold(encoding, "identity") {
 		withheld := fmt.Errorf("the answer is withheld: its encoding (%.20s) was not asked for, and could hide the key", redact(encoding, secrets))
 		if response.StatusCode/100 == 2 {
 			return withheld
@@ -85,7 +111,7 @@ func (g Gateway) relay(outbound *http.Request, secrets []string, to io.Writer) e
 		content = strings.NewReader(withheld.Error())
 	}
 	header := http.Header{}
-	for _, name := range []string{"Content-Type", "Location", "Retry-After", "Retry-After-Ms", "Mcp-Session-Id"} {
+	for _, name := range []string{"Content-Type", "Location", "Retry-After", "Retry-After-Ms", "Mcp-Session-Id", "Www-Authenticate"} {
 		if value := response.Header.Get(name); value != "" {
 			header.Set(name, redact(value, secrets))
 		}

@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"nullray/jail/protocol"
@@ -30,8 +32,9 @@ func (p *Providers) Describe(_ context.Context, id string) (protocol.ProviderInf
 		// Some proxies keep a token in the path, so only the origin is told.
 		Where:    base.Scheme + "://" + base.Host,
 		Loopback: address.IsLoopback() || base.Hostname() == "localhost",
+		Protocol: e.Protocol(),
 		Model:    cmp.Or(e.Model, e.Provider.Model),
-		KeyFrom:  e.KeyFrom,
+		KeyFrom:  cmp.Or(e.KeyFrom, e.HeadersFrom),
 		BaseFrom: cmp.Or(e.BaseFrom, e.Provider.BaseVar),
 	}, nil
 }
@@ -42,8 +45,17 @@ func modelURL(e providers.Endpoint, request protocol.HTTPRequest) (*url.URL, err
 	if err != nil {
 		return nil, err
 	}
+	if request.Method == http.MethodPost && e.Provider.Has(providers.ModelInPath) && isModelPath(request.Path) {
+		target.Path = strings.TrimSuffix(target.Path, "/endpoints/openapi") + "/publishers/anthropic/models" + request.Path
+		return target, nil
+	}
 	switch request.Method + " " + request.Path {
-	case "POST /chat/completions", "POST /messages", "POST /responses", "POST /embeddings":
+	case "POST /chat/completions", "POST /responses", "POST /embeddings":
+	case "POST /messages":
+		// Who serves both vendors' wires keeps them side by side.
+		if above, found := strings.CutSuffix(target.Path, "/openai/v1"); found {
+			target.Path = above + "/anthropic/v1"
+		}
 	case "GET /models":
 		if e.Provider.Protocol == providers.AnthropicMessages && target.RawQuery == "" {
 			target.RawQuery = "limit=1000"
@@ -59,6 +71,12 @@ func modelURL(e providers.Endpoint, request protocol.HTTPRequest) (*url.URL, err
 	}
 	target.Path += request.Path
 	return target, nil
+}
+
+// isModelPath reports whether a path is /MODEL:METHOD, for one of the two methods that answer a prompt.
+func isModelPath(path string) bool {
+	model, method, _ := strings.Cut(path, ":")
+	return strings.TrimRight(model, "abcdefghijklmnopqrstuvwxyz0123456789-.@") == "/" && (method == "rawPredict" || method == "streamRawPredict")
 }
 
 // Route is the Route to a provider. It takes no header from the agent.
@@ -82,7 +100,7 @@ func (p *Providers) Route(request protocol.HTTPRequest) (*http.Request, []string
 	// kept connection, as llama.cpp does after a stream.
 	header["Idempotency-Key"] = nil
 	if e.Provider.Messages != "" && request.Path == "/messages" {
-		e.Provider.Protocol, e.Provider.KeyHeader = providers.AnthropicMessages, "X-Api-Key"
+		e.Provider.Protocol, e.Provider.KeyHeader = providers.AnthropicMessages, e.Provider.MessagesKeyHeader
 	}
 	if e.Provider.Protocol == providers.AnthropicMessages {
 		header.Set("Anthropic-Version", "2023-06-01")
@@ -90,12 +108,24 @@ func (p *Providers) Route(request protocol.HTTPRequest) (*http.Request, []string
 	if password, _ := target.User.Password(); target.User != nil {
 		outbound.SetBasicAuth(target.User.Username(), password)
 	}
-	switch {
-	case e.Key == "":
-	case e.Provider.KeyHeader != "":
+	addKey(header, e)
+	own, _ := providers.ParseHeaders(e.Headers) // find has checked them
+	maps.Copy(header, own)
+	// A value that the conversation has, such as a team's name, is no secret, and the model must be able to write it.
+	unknown := slices.DeleteFunc(providers.HeaderSecrets(e.Headers), func(value string) bool { return bytes.Contains(request.Body, []byte(value)) })
+	return outbound, append(secrets, unknown...), nil
+}
+
+// addKey sends what a command has printed in both ways, as it may be a key or a token. A JWT is a token.
+func addKey(header http.Header, e providers.Endpoint) {
+	if e.Key == "" {
+		return
+	}
+	isToken := e.Provider.KeyHeader == "" || e.KeyFrom != "" && e.KeyFrom == e.Provider.TokenVar || e.KeyCommand != "" && strings.HasPrefix(e.Key, "eyJ")
+	if !isToken {
 		header.Set(e.Provider.KeyHeader, e.Key)
-	default:
+	}
+	if isToken || e.KeyCommand != "" {
 		header.Set("Authorization", "Bearer "+e.Key)
 	}
-	return outbound, secrets, nil
 }

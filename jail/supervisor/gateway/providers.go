@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"nullray/jail/protocol"
 	"nullray/profiles"
 	"nullray/profiles/providers"
 	"nullray/profiles/setting"
@@ -18,6 +17,9 @@ import (
 type Providers struct {
 	settings *setting.Settings
 	foreign  providers.Found
+	// RunKeyCommand gives what the user's command prints.
+	RunKeyCommand func(ctx context.Context, command string) (string, error)
+	renewing      sync.Mutex
 
 	mu     sync.Mutex
 	own    []providers.Endpoint
@@ -60,20 +62,44 @@ func (p *Providers) Report() (lines []string) {
 func (p *Providers) find(id string) (providers.Endpoint, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if id == protocol.Draft && p.draft != nil {
+	if p.draft != nil && id == p.draft.Provider.ID {
 		return *p.draft, p.draft.Check()
 	}
 	own := p.ownEndpoint(id)
 	if own == nil {
-		var skipped string
+		cause := cmp.Or(strings.Join(p.foreign.Logins, "; "), "no provider is set")
 		if len(p.foreign.Skipped) > 0 {
-			skipped = " (not adopted: " + p.foreign.Skipped[0] + ")"
+			cause += " (not adopted: " + p.foreign.Skipped[0] + ")"
 		}
-		return providers.Endpoint{}, fmt.Errorf("no provider is set%s; use /setup in the REPL, or put two lines such as "+
-			"NULLRAY_PROVIDER=openai and OPENAI_API_KEY=... in the environment or in %s", skipped, p.settings.Dirs.EnvFile())
+		return providers.Endpoint{}, fmt.Errorf("%s; use /setup in the REPL, or put two lines such as "+
+			"NULLRAY_PROVIDER=openai and OPENAI_API_KEY=... in the environment or in %s", cause, p.settings.Dirs.EnvFile())
 	}
 	endpoint, _ := p.foreign.Fill(*own)
 	return endpoint, endpoint.Check()
+}
+
+// Renew runs the key command, at the first request and when its key has been refused.
+func (p *Providers) Renew(ctx context.Context, id string, refused []string) (bool, error) {
+	e, _ := p.find(id)
+	if e.KeyCommand == "" {
+		return false, nil
+	}
+	p.renewing.Lock()
+	defer p.renewing.Unlock()
+	e, _ = p.find(id) // another request may have renewed it meanwhile
+	if e.Key != "" && !slices.Contains(refused, e.Key) {
+		return true, nil
+	}
+	key, err := p.RunKeyCommand(ctx, e.KeyCommand)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", setting.KeyCommand.Name, err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if own := p.ownEndpoint(id); own.KeyCommand == e.KeyCommand { // unless /setup has replaced it
+		own.Key = key
+	}
+	return key != e.Key, nil
 }
 
 func (p *Providers) ownEndpoint(id string) *providers.Endpoint {
@@ -100,12 +126,21 @@ func (p *Providers) Choose() (_ *setting.Settings, note string) {
 	}
 	endpoint, taken := p.foreign.Fill(*own)
 	// The user's model may have been written for a provider that a flag has overridden.
-	keepModel := own.Model != ""
+	keepModel := own.Model == setting.Model.In(s)
 	p.settings = s.WithModel(setting.ModelRef{Provider: id, Model: cmp.Or(endpoint.Model, endpoint.Provider.Model)}, keepModel)
 	if len(taken) > 0 {
 		return p.settings, fmt.Sprintf("adopted for %s: %s; --no-adopt turns this off", id, strings.Join(taken, ", and "))
 	}
 	return p.settings, ""
+}
+
+// Unplaced says so if headers or a key command are set, and it is not known for which provider.
+func (p *Providers) Unplaced() string {
+	e := p.ownEndpoint(providers.Compatible)
+	if e.Base != "" || e.Headers == "" && e.KeyCommand == "" {
+		return ""
+	}
+	return cmp.Or(e.HeadersFrom, e.KeyFrom) + " is not used; set NULLRAY_PROVIDER to the provider that it is for"
 }
 
 // pick prefers the user's endpoint, then an exported key, then another tool's
@@ -116,7 +151,7 @@ func (p *Providers) pick() string {
 	}
 	var usable []providers.Provider
 	for _, e := range p.own {
-		if e.Key != "" && !e.Provider.KeyOptional {
+		if e.HasCredentials() && !e.Provider.KeyOptional {
 			usable = append(usable, e.Provider)
 		}
 	}

@@ -77,7 +77,8 @@ func (s Setup) End(_ context.Context, store bool) (lines []string, err error) {
 		return nil, err
 	}
 	lines = []string{"Stored in " + s.settings.Dirs.EnvFile() + ", which only you can read."}
-	for _, name := range slices.Compact([]string{setting.ProviderID.Name, setting.Model.Name, setting.BaseURL.Name, setting.APIKey.Name, e.Provider.KeyVars[0]}) {
+	for _, name := range slices.Compact([]string{setting.ProviderID.Name, setting.Model.Name, setting.BaseURL.Name, setting.APIKey.Name, e.Provider.KeyVars[0],
+		e.Provider.TokenVar, setting.KeyCommand.Name}) {
 		if s.settings.Values[name].Source == setting.Environment {
 			lines = append(lines, name+" is exported, and wins over that file at the next start; unset it.")
 		}
@@ -149,15 +150,20 @@ func askProvider(ctx context.Context, user User) (providers.Provider, error) {
 }
 
 func (s Setup) askEndpoint(ctx context.Context, user User, e *providers.Endpoint) error {
-	p := e.Provider
-	e.Base = s.settings.Var(p.BaseVar)
-	if p.Base == "" || p.Local {
+	p := e.Provider.Located(s.settings.Var)
+	e.Provider, e.Base = p, s.settings.Var(p.BaseVar)
+	if _, incomplete := e.URL(); incomplete != nil || p.Base == "" || p.Local {
 		if err := askBase(ctx, user, e); err != nil {
 			return err
 		}
 	} else if e.Base != "" {
 		user.Tell("The key will go to the endpoint in " + p.BaseVar + ".")
 	}
+	s.mu.Lock()
+	if own := s.ownEndpoint(p.ID); providers.SameBase(*own, *e) {
+		e.Headers, e.HeadersFrom = own.Headers, own.HeadersFrom
+	}
+	s.mu.Unlock()
 	question := "API key (hidden): "
 	if p.KeyOptional {
 		question = "API key (hidden; Enter for none): "
@@ -170,6 +176,9 @@ func (s Setup) askEndpoint(ctx context.Context, user User, e *providers.Endpoint
 // askBase insists on a URL, so that a slip does not cost typing the key again.
 func askBase(ctx context.Context, user User, e *providers.Endpoint) (err error) {
 	usual := cmp.Or(e.Base, e.Provider.Base)
+	if strings.Contains(e.Provider.BasePath, "{") {
+		usual = cmp.Or(e.Base, e.Provider.Base+e.Provider.BasePath) // it shows where the project goes
+	}
 	for {
 		e.Base, err = askLine(ctx, user, "Endpoint", usual)
 		_, problem := e.URL()
