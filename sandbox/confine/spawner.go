@@ -70,7 +70,7 @@ func (c *Cell) confineSpawner() error {
 	if err := restrict.InOrder(c.Meter.Join, rules.OnThread); err != nil || c.mediator == nil {
 		return errors.Join(err, c.filterWithoutListener(filter.Static))
 	}
-	return filterFor(c.mediator, filter.Mediated(c.spawner.reads, c.ABI < sandbox.ABIScopes))
+	return c.filterFor(c.mediator, filter.Mediated(c.spawner.reads, c.ABI < sandbox.ABIScopes))
 }
 
 func (c *Cell) filterInNamespaces() error {
@@ -78,17 +78,17 @@ func (c *Cell) filterInNamespaces() error {
 	case c.NoListener:
 		return c.filterWithoutListener(filter.NamespacedAlone)
 	case c.spawner.writes:
-		return filterFor(c.mountedMediator, filter.NamespacedWrites)
+		return c.filterFor(c.mountedMediator, filter.NamespacedWrites)
 	case c.Guards().AnyTravels():
-		return filterFor(c.mountedMediator, filter.NamespacedRemovals)
+		return c.filterFor(c.mountedMediator, filter.NamespacedRemovals)
 	}
-	return filterFor(c.mountedMediator, filter.Namespaced)
+	return c.filterFor(c.mountedMediator, filter.Namespaced)
 }
 
-func filterFor(m *mediator.Mediator, name filter.Name) error {
+func (c *Cell) filterFor(m *mediator.Mediator, name filter.Name) error {
 	listener, err := filter.Listen(name)
 	if err == nil {
-		go m.Serve(listener)
+		m.Serve(listener, c.spawner.reads)
 	}
 	return err
 }

@@ -14,10 +14,13 @@ import (
 	"nullray/sandbox/safefile"
 )
 
+// ErrReplaced means that the file left its place while it was copied.
+var ErrReplaced = errors.New("it was replaced while it was copied")
+
 // Detach puts a copy in the place of the file that fd holds, with the same mode, owner,
 // times and xattrs, and gives an O_PATH descriptor of it. Its other names keep the original.
-// If empty is set, the content is left out.
-func Detach(fd int, file guard.Object, empty bool) (int, error) {
+// If empty is set, the content is left out. Names may change only while aside runs the copying.
+func Detach(fd int, file guard.Object, empty bool, aside func(copying func())) (int, error) {
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	dir, err := unix.Openat2(unix.AT_FDCWD, filepath.Dir(file.Path), &how)
 	if err != nil {
@@ -29,7 +32,7 @@ func Detach(fd int, file guard.Object, empty bool) (int, error) {
 	case !HasName(file):
 		err = errors.New("it has been removed or replaced here")
 	case file.Is(unix.S_IFREG):
-		err = copyFile(fd, dir, name, &file.Stat, empty)
+		return copyFile(fd, dir, name, &file.Stat, empty, aside)
 	case file.Is(unix.S_IFLNK):
 		err = copySymlink(fd, dir, name)
 	default:
@@ -48,24 +51,37 @@ func HasName(file guard.Object) bool {
 	return unix.Lstat(file.Path, &stat) == nil && guard.IDOf(&stat) == guard.IDOf(&file.Stat)
 }
 
-func copyFile(fd, dir int, name string, stat *unix.Stat_t, empty bool) error {
+func copyFile(fd, dir int, name string, stat *unix.Stat_t, empty bool, aside func(func())) (copied int, err error) {
 	readable, err := guard.Reopen(fd, unix.O_RDONLY|unix.O_NONBLOCK)
 	if err != nil {
-		return err
+		return -1, err
 	}
 	from := os.NewFile(uintptr(readable), name)
 	defer from.Close()
 	if isBeingWritten(readable) {
-		return errors.New("a program has it open for writing, and would go on with the original")
+		return -1, errors.New("a program has it open for writing, and would go on with the original")
 	}
-	return safefile.ReplaceAt(dir, name, 0o600, func(to *os.File) (err error) {
+	copied = -1
+	err = safefile.ReplaceAt(dir, name, 0o600, func(to *os.File) (err error) {
 		if !empty {
-			_, err = io.Copy(to, from)
+			aside(func() { _, err = io.Copy(to, from) })
+		}
+		var now unix.Stat_t
+		if unix.Fstatat(dir, name, &now, unix.AT_SYMLINK_NOFOLLOW) != nil || guard.IDOf(&now) != guard.IDOf(stat) {
+			return ErrReplaced
 		}
 		copyXattrs(readable, int(to.Fd()))
 		_ = to.Chown(int(stat.Uid), int(stat.Gid))
-		return errors.Join(err, to.Chmod(os.FileMode(stat.Mode&0o777)))
+		_ = unix.UtimesNano(guard.FDPath(int(to.Fd())), []unix.Timespec{stat.Atim, stat.Mtim})
+		if err = errors.Join(err, to.Chmod(os.FileMode(stat.Mode&0o777))); err == nil {
+			copied, err = guard.Reopen(int(to.Fd()), unix.O_PATH)
+		}
+		return err
 	})
+	if err != nil && copied >= 0 {
+		_ = unix.Close(copied)
+	}
+	return copied, err
 }
 
 // isBeingWritten asks for a read lease, which the kernel refuses while a file is open for writing.

@@ -63,7 +63,7 @@ func ioctlResult[T any](fd int, request uintptr, argument *T) (int, error) {
 type call struct {
 	notification
 	m        *Mediator
-	listener int
+	listener *listener
 	opened   []int
 	result   int
 	rest     func() error // see aside
@@ -73,6 +73,10 @@ type call struct {
 	retried bool
 	// redirected is set if a path was changed, so that the kernel must not see the original.
 	redirected bool
+	// onlyLooks is set for a call that changes no file, and turn while one that does has its turn.
+	onlyLooks   bool
+	turn        *fileSystem
+	folderMoves uint64 // the mediator's count when the call began, or took its turn
 }
 
 // keep closes a descriptor when the call is finished.
@@ -91,16 +95,20 @@ func (c *call) finish(err error) {
 		go func() { c.finish(c.rest()) }()
 		return
 	}
-	for _, fd := range c.opened {
-		_ = unix.Close(fd)
-	}
-	c.opened = nil
+	c.closeOpened()
 	if first, ok := errors.AsType[retryAfter](err); ok {
 		c.retried = true
 		go func() { first(); c.serve() }()
 		return
 	}
 	c.answer(err)
+}
+
+func (c *call) closeOpened() {
+	for _, fd := range c.opened {
+		_ = unix.Close(fd)
+	}
+	c.opened = nil
 }
 
 func (c *call) answer(err error) {
@@ -120,7 +128,7 @@ func (c *call) answer(err error) {
 		}
 		reply.errno = -int32(errno)
 	}
-	_ = ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &reply)
+	_ = ioctl(c.listener.fd, unix.SECCOMP_IOCTL_NOTIF_SEND, &reply)
 }
 
 // give makes a copy of one of the mediator's descriptors the call's result.
@@ -129,12 +137,16 @@ func (c *call) give(fd int, closeOnExec bool) (err error) {
 	return err
 }
 
-// giveAtOnce saves a round trip, but the caller goes on while the mediator still holds the file. It is
-// for plain reads, on Serve's thread: the filter sends calls for locks here too, where they come after the close.
-func (c *call) giveAtOnce(fd int, closeOnExec bool) error {
-	if c.retried {
+// giveAtOnce saves a round trip, but the caller goes on while the mediator still holds the file.
+// It is for plain reads, on a receiver's thread: the filter sends calls for locks here too, which wait for the close.
+func (c *call) giveAtOnce(fd int, device uint64, closeOnExec bool) error {
+	if c.retried || !c.listener.judgesReads {
 		return c.give(fd, closeOnExec)
 	}
+	fs := c.m.fileSystemOf(fd, device)
+	fs.lending.RLock()
+	defer fs.lending.RUnlock()
+	defer c.closeOpened()
 	if _, err := c.addFD(fd, closeOnExec, unix.SECCOMP_ADDFD_FLAG_SEND); err != nil {
 		return err
 	}
@@ -146,12 +158,12 @@ func (c *call) addFD(fd int, closeOnExec bool, flags uint32) (int, error) {
 	if closeOnExec {
 		request.fdFlags = unix.O_CLOEXEC
 	}
-	return ioctlResult(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &request)
+	return ioctlResult(c.listener.fd, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &request)
 }
 
 // waiting reports whether the caller is still there, and so whether its thread id is still its own.
 func (c *call) waiting() bool {
-	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &c.id) == nil
+	return ioctl(c.listener.fd, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &c.id) == nil
 }
 
 // read copies the caller's memory, as far as it is mapped.

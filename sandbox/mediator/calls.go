@@ -98,9 +98,9 @@ func (c *call) handle() error {
 		if c.int(1) == unix.F_SETOWN {
 			return c.signal(c.int(2))
 		}
-		return errLetThrough // a lock: see giveAtOnce
+		return c.lock()
 	case unix.SYS_FLOCK:
-		return errLetThrough
+		return c.lock()
 	}
 	return c.handleLegacy()
 }

@@ -22,7 +22,7 @@ func (c *call) mayWrite(o guard.Object) error {
 	case isAnonymous:
 		return nil
 	case c.m.Policy.Writable(o.Path):
-		return c.m.Guards().CheckWrite(o)
+		return c.unlessMoved(c.m.Guards().CheckWrite(o))
 	case c.m.inCache(o.Path):
 		return errInCache
 	}
@@ -34,7 +34,7 @@ func (c *call) mayMove(e entry) error {
 	if !c.m.Policy.Writable(filepath.Dir(e.Path)) {
 		return unix.EACCES
 	}
-	return c.m.Guards().CheckMove(e.Object)
+	return c.unlessMoved(c.m.Guards().CheckMove(e.Object))
 }
 
 // direct reports whether the kernel may carry out a change at this path. Should the
@@ -48,17 +48,22 @@ func (m *Mediator) isDirect(path string) bool {
 // withUmask has create make something in dir as it would be made under the caller's umask. A mode
 // cannot be put right afterwards: chmod may clear the set-gid bit, and overrides a default ACL.
 func (c *call) withUmask(dir int, mode uint32, create func(mode uint32) error) error {
+	c.m.mu.Lock()
 	parsed, err := strconv.ParseUint(c.m.status.Field(int(c.thread), "Umask"), 8, 32)
+	c.m.mu.Unlock()
 	if err != nil {
 		return unix.ESRCH
 	}
 	mask := uint32(parsed)
-	if mode&mask&^c.m.umask != 0 && !hasDefaultACL(dir) {
+	// The server's own umask is not relied on, since another call may have loosened it.
+	if mode&mask != 0 && !hasDefaultACL(dir) {
 		mode &^= mask
 	}
 	if mode&c.m.umask&^mask != 0 {
 		// Threads share their umask, and Docker lets none have its own. So the
 		// server's is loosened for this one call, during which it starts no command.
+		c.m.loosening.Lock()
+		defer c.m.loosening.Unlock()
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
 		defer unix.Umask(unix.Umask(int(c.m.umask & mask)))
@@ -72,9 +77,9 @@ func hasDefaultACL(dir int) bool {
 	return size > 0
 }
 
-// freeEntry opens the place for a new name.
-func (c *call) freeEntry(arg at) (entry, error) {
-	e, err := c.entry(arg)
+// freeEntry is describe for the place of a new name.
+func (c *call) freeEntry(e entry, err error) (entry, error) {
+	e, err = c.describe(e, err)
 	err = cmp.Or(err, e.unreachable)
 	switch {
 	case err != nil:
@@ -99,7 +104,7 @@ func (c *call) mknod(arg at, mode uint32) error {
 }
 
 func (c *call) create(arg at, mode uint32) error {
-	e, err := c.freeEntry(arg)
+	e, err := c.freeEntry(c.folder(arg))
 	if err != nil {
 		return err
 	}
@@ -122,7 +127,7 @@ func (c *call) symlink(textAddress uint64, arg at) error {
 	if text == "" {
 		return unix.ENOENT
 	}
-	e, err := c.freeEntry(arg)
+	e, err := c.freeEntry(c.folder(arg))
 	if err != nil {
 		return err
 	}
@@ -137,6 +142,7 @@ func (c *call) link(from, to at, flags int) error {
 	if flags&unix.AT_SYMLINK_FOLLOW == 0 {
 		named.flags |= noFollow
 	}
+	folder, folderErr := c.folder(to) // before the call has its turn
 	source, err := c.object(named)
 	if err == nil {
 		err = c.judged(source.Object)
@@ -144,14 +150,14 @@ func (c *call) link(from, to at, flags int) error {
 	if err != nil {
 		return err
 	}
-	e, err := c.freeEntry(to)
+	e, err := c.freeEntry(folder, folderErr)
 	if err != nil {
 		return err
 	}
 	if !c.m.Policy.Writable(source.Path) {
 		return unix.EXDEV // on which tools copy instead
 	}
-	if err := c.m.Guards().CheckMove(source.Object); err != nil {
+	if err := c.unlessMoved(c.m.Guards().CheckMove(source.Object)); err != nil {
 		return err
 	}
 	if err := c.m.mayArrive(source.Object, e.Path); err != nil {
@@ -198,11 +204,12 @@ func (c *call) rename(from, to at, flags uint) error {
 	if flags != 0 && errors.Is(unix.Renameat2(unix.AT_FDCWD, "", unix.AT_FDCWD, "", flags), unix.EINVAL) {
 		return unix.EINVAL
 	}
+	folder, folderErr := c.folder(to) // before the call has its turn
 	source, err := c.entry(from)
 	if err != nil {
 		return err
 	}
-	destination, err := c.entry(to)
+	destination, err := c.describe(folder, folderErr)
 	if err != nil {
 		return err
 	}
@@ -214,8 +221,17 @@ func (c *call) rename(from, to at, flags uint) error {
 	if err := c.mayRename(source, destination, swaps); err != nil {
 		return err
 	}
-	clear(c.m.deep)
-	return c.removing(destination, func() error { return c.m.Guards().Rename(source.Path, destination.Path, swaps, rename) })
+	c.m.forgetDeep()
+	if !source.Is(unix.S_IFDIR) && !destination.Is(unix.S_IFDIR) {
+		return c.removing(destination, rename)
+	}
+	return c.m.Guards().Rename(source.Path, destination.Path, swaps, func() error {
+		if err := c.unlessMoved(nil); err != nil {
+			return err
+		}
+		defer c.m.folderMoves.Add(1) // while both places are still guarded
+		return rename()
+	})
 }
 
 func (c *call) mayRename(source, destination entry, swaps bool) error {

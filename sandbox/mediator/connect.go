@@ -131,6 +131,9 @@ func (c *call) resolveUnix(address socketAddress) (_ socketAddress, file int, er
 	if path == "" {
 		return address, -1, nil
 	}
+	// The file system may hang, and other sockets go on meanwhile.
+	c.m.network.mu.Unlock()
+	defer c.m.network.mu.Lock()
 	base, err := c.base(unix.AT_FDCWD, path)
 	if err != nil {
 		return nil, -1, err

@@ -48,7 +48,7 @@ func (c *call) findDeep(base int, path string, follow bool) (place, error) {
 		return found, err
 	}
 	if found.Is(unix.S_IFDIR) || onProc(found.dir) {
-		return c.m.identify(found.fd, nil)
+		return c.identify(found.fd, nil)
 	}
 	above, err := folderPath(found.dir)
 	if err == nil {
@@ -67,15 +67,26 @@ func (m *Mediator) rememberDeep(fd int, path string) {
 	if len(path) < unix.PathMax || unix.Fstat(fd, &stat) != nil || stat.Nlink > 1 {
 		return
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if len(m.deep) >= most {
 		clear(m.deep)
 	}
 	m.deep[guard.IDOf(&stat)] = path
 }
 
+func (m *Mediator) forgetDeep() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(m.deep)
+}
+
 // identify describes a descriptor, unless opening it has failed.
-func (m *Mediator) identify(fd int, err error) (place, error) {
+func (c *call) identify(fd int, err error) (place, error) {
 	found := place{fd: fd}
+	if err == nil {
+		err = c.takeTurn(fd)
+	}
 	if err != nil {
 		return found, err
 	}
@@ -85,7 +96,11 @@ func (m *Mediator) identify(fd int, err error) (place, error) {
 	}
 	if found.Is(unix.S_IFDIR) {
 		found.Path, err = folderPath(fd)
-	} else if path := m.deep[guard.IDOf(&found.Stat)]; path != "" && found.Stat.Nlink <= 1 {
+		return found, err
+	}
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	if path := c.m.deep[guard.IDOf(&found.Stat)]; path != "" && found.Stat.Nlink <= 1 {
 		found.Path, err = path, nil
 	}
 	return found, err

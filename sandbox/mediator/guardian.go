@@ -45,6 +45,8 @@ func (c *call) judged(o guard.Object) error {
 func (m *Mediator) noteMade(e entry) {
 	var stat unix.Statx_t
 	if m.Guardian.MayBeNewSecret(e.Path) && unix.Statx(e.dir, e.name, noFollow, unix.STATX_BTIME, &stat) == nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
 		m.made[guard.BirthOf(&stat)] = true
 	}
 }
@@ -52,12 +54,17 @@ func (m *Mediator) noteMade(e entry) {
 // Made reports whether a command made a file that may be a secret. One that was changed
 // after its first second may have been filled in by the user, and does not count.
 func (m *Mediator) Made(path string) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	look := call{m: m}
+	defer look.closeOpened()
+	defer look.endTurn()
+	// The call that makes a file has its turn until it has noted that.
+	fd, err := look.keep(unix.Open(path, openPath|unix.O_NOFOLLOW, 0))
 	var stat unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, path, noFollow, unix.STATX_BTIME|unix.STATX_CTIME, &stat) != nil {
+	if err != nil || look.takeTurn(fd) != nil || unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_BTIME|unix.STATX_CTIME, &stat) != nil {
 		return false
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	born, changed := time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)), time.Unix(stat.Ctime.Sec, int64(stat.Ctime.Nsec))
 	return m.made[guard.BirthOf(&stat)] && changed.Sub(born) < time.Second
 }

@@ -1,6 +1,7 @@
 package mediator
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -31,7 +32,10 @@ func (c *call) unshared(fd int, o guard.Object, empty bool) (int, error) {
 	if !empty && !c.m.Caps.Admit(o.Stat.Dev, o.Stat.Size) {
 		return -1, unix.ENOSPC
 	}
-	private, err := c.keep(links.Detach(fd, o, empty))
+	private, err := c.keep(links.Detach(fd, o, empty, c.outOfTurn))
+	if errors.Is(err, links.ErrReplaced) {
+		return -1, errAgain
+	}
 	if err != nil {
 		c.m.Denied(fmt.Sprintf("%s has a hard link outside the jail's grants, so only a copy in its place may change, and none can be made: %v", o.Path, err))
 		return -1, unix.EACCES

@@ -53,6 +53,7 @@ func (c *call) open(arg at, flags int, mode uint32) error {
 	if o.onlyReads() && o.has(unix.O_DIRECTORY) && len(c.m.Policy.Public) == 0 {
 		return errLetThrough
 	}
+	c.onlyLooks = o.onlyReads()
 	if err := o.check(); err != nil {
 		return err
 	}
@@ -116,6 +117,9 @@ func (c *call) openNew(free place, o opening) error {
 	if o.forWriting() && c.direct(e.Path) {
 		return errLetThrough
 	}
+	if e.Exists() {
+		return errAgain // another call had its turn first
+	}
 	if err := c.mayWrite(e.Object); err != nil {
 		return err
 	}
@@ -157,6 +161,9 @@ func (c *call) openExisting(file place, o opening) (err error) {
 		return err
 	}
 	rule := c.m.Guards().Hiding(file.Object)
+	if err := c.unlessMoved(nil); err != nil {
+		return err
+	}
 	switch {
 	case rule != nil:
 		return c.giveStandIn(rule, o)
@@ -167,17 +174,17 @@ func (c *call) openExisting(file place, o opening) (err error) {
 	case file.Is(unix.S_IFREG):
 		return c.openRegular(file, o)
 	case file.Is(unix.S_IFDIR):
-		return c.openFolder(file.fd, o)
+		return c.openFolder(file, o)
 	}
 	return c.giveReopened(file.fd, o)
 }
 
-func (c *call) openFolder(fd int, o opening) error {
-	opened, err := c.keep(reopen(fd, o))
+func (c *call) openFolder(folder place, o opening) error {
+	opened, err := c.keep(reopen(folder.fd, o))
 	if err != nil {
 		return err
 	}
-	return c.giveAtOnce(opened, o.has(unix.O_CLOEXEC))
+	return c.giveAtOnce(opened, folder.Stat.Dev, o.has(unix.O_CLOEXEC))
 }
 
 func (c *call) openRegular(file place, o opening) (err error) {
@@ -207,7 +214,7 @@ func (c *call) openRegular(file place, o opening) (err error) {
 		return err
 	}
 	if o.onlyReads() {
-		return c.giveAtOnce(opened, o.has(unix.O_CLOEXEC))
+		return c.giveAtOnce(opened, file.Stat.Dev, o.has(unix.O_CLOEXEC))
 	}
 	err = c.give(opened, o.has(unix.O_CLOEXEC))
 	if err != nil || !empties || !o.forWriting() {

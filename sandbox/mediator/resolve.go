@@ -100,9 +100,16 @@ func (c *call) find(base int, path string, follow bool) (place, error) {
 	if err != nil || found.fd < 0 {
 		return found, err
 	}
+	before := c.turn
+	if err := c.takeTurn(found.fd); err != nil {
+		return found, err
+	}
 	found.Object, err = guard.Identify(found.fd)
-	if errors.Is(err, unix.ENAMETOOLONG) {
+	switch {
+	case errors.Is(err, unix.ENAMETOOLONG):
 		return c.findDeep(base, path, follow)
+	case c.turn != before && (found.Stat.Nlink == 0 || strings.HasSuffix(found.Path, " (deleted)")):
+		return c.find(base, path, follow) // another call may have replaced it meanwhile
 	}
 	return found, err
 }
@@ -217,8 +224,8 @@ func (e *entry) isDots() bool {
 	return name == "" || name == "." || name == ".."
 }
 
-// entryAt opens the folder of a path's last name, which is not followed.
-func (c *call) entryAt(base int, path string) (e entry, err error) {
+// folderAt opens the folder of a path's last name. The entry's Object is left to describe.
+func (c *call) folderAt(base int, path string) (entry, error) {
 	dir, name := split(path)
 	if strings.HasPrefix(name, "/") {
 		dir, name = "/", "/"
@@ -227,15 +234,30 @@ func (c *call) entryAt(base int, path string) (e entry, err error) {
 	if err == nil && folder.fd < 0 {
 		err = unix.ENOENT
 	}
+	return entry{dir: folder.fd, name: name}, err
+}
+
+func (c *call) folder(arg at) (entry, error) {
+	base, path, err := c.path(arg)
+	if err != nil {
+		return entry{}, err
+	}
+	return c.folderAt(base, path)
+}
+
+// describe takes the call's turn and looks at an entry, which is not followed, unless opening its folder has failed.
+func (c *call) describe(e entry, err error) (entry, error) {
+	if err == nil {
+		err = c.takeTurn(e.dir)
+	}
 	if err != nil {
 		return e, err
 	}
-	e.dir, e.name = folder.fd, name
 	above, err := folderPath(e.dir)
 	if err != nil {
 		return e, err
 	}
-	bare := cmp.Or(strings.TrimRight(name, "/"), ".")
+	bare := cmp.Or(strings.TrimRight(e.name, "/"), ".")
 	e.Path = filepath.Join(above, bare)
 	if err := unix.Fstatat(e.dir, bare, &e.Stat, noFollow); !errors.Is(err, unix.ENOENT) {
 		e.unreachable = err
@@ -243,23 +265,21 @@ func (c *call) entryAt(base int, path string) (e entry, err error) {
 	return e, nil
 }
 
-func (c *call) entry(arg at) (entry, error) {
-	base, path, err := c.path(arg)
-	if err != nil {
-		return entry{}, err
-	}
-	return c.entryAt(base, path)
+func (c *call) entryAt(base int, path string) (entry, error) {
+	return c.describe(c.folderAt(base, path))
 }
+
+func (c *call) entry(arg at) (entry, error) { return c.describe(c.folder(arg)) }
 
 // object opens the file that a call is about.
 func (c *call) object(t target) (place, error) {
 	if t.byFD {
-		return c.m.identify(c.openFile(t.dir))
+		return c.identify(c.openFile(t.dir))
 	}
 	t.mayBeEmpty = t.flags&unix.AT_EMPTY_PATH != 0
 	base, path, err := c.path(t.at)
 	if err != nil || path == "" {
-		return c.m.identify(base, err)
+		return c.identify(base, err)
 	}
 	found, err := c.find(base, path, t.flags&noFollow == 0)
 	if err == nil && found.fd < 0 {
