@@ -43,10 +43,10 @@ type Cell struct {
 	spawner   *spawner
 	guardsGit int // the pid of the guards' latest git
 	// The rest is for a cell with namespaces. Its mediator judges only what mounts cannot.
-	mounting, judging, mediating restrict.Thread // see namespaceSteps
-	otherSpawner                 *spawner
-	mountedMediator              *mediator.Mediator
-	census                       *links.Census
+	mounting, blind, judging, mediating restrict.Thread // see namespaceSteps
+	otherSpawner                        *spawner
+	mountedMediator                     *mediator.Mediator
+	census                              *links.Census
 
 	mu    sync.Mutex
 	env   []string
@@ -104,7 +104,7 @@ func (c *Cell) guarded(work func() error) error {
 	return c.judging.Do(work)
 }
 
-// cover, uncover and refreshViews are all that the mounting thread is told to do.
+// cover, uncover, refreshViews and reveal are all that the mounting thread is told to do.
 func (c *Cell) cover(rules *guard.Set) (mounted bool, err error) {
 	if c.root == nil {
 		return false, nil
@@ -272,7 +272,7 @@ func (c *Cell) Needs() (needs sandbox.Needs) {
 // Provides reports whether a path is the cell's own, and so needs no grant.
 func (c *Cell) Provides(path string) bool {
 	within := func(dir string) bool { return sandbox.Within(path, dir) }
-	if c.root != nil && slices.ContainsFunc(c.root.skeletons, within) && !within(c.Home()) {
+	if c.root != nil && !within(c.Home()) && c.root.showsHostAt(path) {
 		return false
 	}
 	return slices.ContainsFunc(c.Private(), within) || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/")

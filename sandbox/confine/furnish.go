@@ -55,8 +55,6 @@ func (c *Cell) furnish() error {
 		{Section: "safe", Name: "directory", Value: "*"},
 		// Work left running in the background would be killed with the cell, holding locks.
 		{Section: "gc", Name: "autodetach", Value: "false"},
-		// A worktree outside the grants looks deleted.
-		{Section: "gc", Name: "worktreepruneexpire", Value: "never"},
 	}
 	if c.Policy.GitAttributes != "" {
 		path := filepath.Join(c.OwnDir(), "gitattributes")

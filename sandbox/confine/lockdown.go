@@ -56,6 +56,7 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 	if c.Method != sandbox.Unconfined {
 		c.watcher = guard.NewWatcher(&c.Policy, c.runGit, record)
 		c.watcher.HideSockets = c.Method == sandbox.Namespaces && c.ABI < sandbox.ABIUnixSockets
+		c.watcher.Reveal = c.reveal
 		// The walk comes first: it finds which caches the project needs mounted.
 		if err := restrict.InOrder(c.watcher.Scan, c.confineServer); err != nil {
 			return err
@@ -90,10 +91,11 @@ func (c *Cell) confineServer() error {
 	return restrict.InOrder(append(steps, func() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) })...)
 }
 
-// namespaceSteps confines a server that was started in namespaces. Three threads are unlike the rest:
+// namespaceSteps confines a server that was started in namespaces. Four threads are unlike the rest:
 //   - Landlock forbids mounting for good, yet a guard must be mounted again when the user's editor
 //     replaces a file. So the mounting thread stays out of Landlock, and keeps capabilities that count
 //     for nothing outside these namespaces. Once the root is built it only mounts what it is told.
+//   - The blind thread keeps them too, under Landlock rules that let it open nothing. It makes blind views.
 //   - The thread that works the guards out reads the workspace, so it is under Landlock. It may
 //     ignore file modes, or a command could hide a hook in a folder that it has closed.
 //   - The mediator's thread stays out of Landlock, or it could not read the commands' memory. It has
@@ -103,12 +105,14 @@ func (c *Cell) namespaceSteps() []func() error {
 	c.spawner, c.otherSpawner = &spawner{Thread: restrict.NewThread(), writes: true}, &spawner{Thread: restrict.NewThread()}
 	exempt := func() error { return filter.OnThread(filter.Exempt) }
 	bound := func() error { restrict.DropBounding(); return nil }
+	c.blind = restrict.NewThread()
 	return []func() error{
+		func() error { return c.blind.Do(c.becomeBlind) },
 		func() error { return c.mounting.Do(c.buildRoot) },
 		// Every thread must have this filter before any has one of its own.
 		func() error { return filter.OnProcess(filter.Server) },
-		// A call on all threads must succeed on each, so on these three Landlock and capset then do nothing.
-		func() error { return c.mounting.Do(exempt) },
+		// A call on all threads must succeed on each, so on these four Landlock and capset then do nothing.
+		func() error { return errors.Join(c.mounting.Do(exempt), c.blind.Do(exempt)) },
 		func() error { return c.mediating.Do(restrict.DropOnThread, exempt) },
 		func() error { return errors.Join(c.spawner.Do(bound), c.otherSpawner.Do(bound)) },
 		func() error {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/sandbox/guard"
 	"nullray/sandbox/restrict"
 )
 
@@ -72,10 +73,17 @@ func (r *root) newName() string {
 	return strconv.Itoa(r.made)
 }
 
+func (r *root) onStage(name string) string { return guard.FDPath(r.stage) + "/" + name }
+
+// makeFolder makes one on the stage, whatever the umask.
+func (r *root) makeFolder(name string, mode uint32) error {
+	return errors.Join(unix.Mkdirat(r.stage, name, 0o700), unix.Fchmodat(r.stage, name, mode, 0))
+}
+
 // newFolder gives a detached mount of an empty folder.
 func (r *root) newFolder(mode uint32) (int, error) {
 	name := r.newName()
-	if err := errors.Join(unix.Mkdirat(r.stage, name, 0o700), unix.Fchmodat(r.stage, name, mode, 0)); err != nil {
+	if err := r.makeFolder(name, mode); err != nil {
 		return -1, err
 	}
 	return cloneAt(r.stage, name, writable)
@@ -97,6 +105,72 @@ func (r *root) standIn(content string) (int, error) {
 		r.standIns[content] = name
 	}
 	return cloneAt(r.stage, r.standIns[content], readOnly)
+}
+
+// emptyFolder is the second layer of each view: with no upper layer, an overlay needs two lower ones.
+const emptyFolder = "empty"
+
+// viewOf gives a detached, read-only overlay of dir. It reads dir with the rights of the calling thread.
+func (r *root) viewOf(dir string) (int, error) {
+	lower, err := unix.Open(dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(lower)
+	context, err := newContext("overlay", "ro", "userxattr", "lowerdir="+guard.FDPath(lower)+":"+r.onStage(emptyFolder))
+	if err != nil {
+		return -1, err
+	}
+	r.views = append(r.views, context)
+	return unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, readOnly)
+}
+
+// refreshViews has the overlays forget what they have looked up, so that they show what has changed since.
+func (r *root) refreshViews() {
+	for _, context := range r.views {
+		_ = unix.FsconfigSetFlag(context, "ro")
+		_ = unix.FsconfigReconfigure(context)
+	}
+}
+
+// ready is the entry for a mount that is made already.
+func ready(path string, fd int) mount {
+	return mount{path: path, source: func() (int, error) { return fd, nil }}
+}
+
+// detached is a mount that waits to be attached at path.
+type detached struct {
+	path string
+	fd   int
+}
+
+func detach(mounts []mount) (all []detached, err error) {
+	for _, m := range mounts {
+		fd, err := m.source()
+		switch {
+		case err == nil:
+			all = append(all, detached{m.path, fd})
+		case m.path != "/" && (errors.Is(err, unix.ENOENT) || errors.Is(err, errNoOverlay)):
+			// It has gone since the policy was made, which grants less.
+		default:
+			return nil, fmt.Errorf("mount %s: %w", m.path, err)
+		}
+	}
+	return all, nil
+}
+
+// attachAll attaches and closes mounts, each of which comes after those that it lies in.
+func attachAll(top int, mounts []detached) error {
+	for _, m := range mounts {
+		folder, err := openFolder(top, filepath.Dir(m.path))
+		if err == nil {
+			err = errors.Join(attachAt(m.fd, folder, filepath.Base(m.path)), unix.Close(folder), unix.Close(m.fd))
+		}
+		if err != nil {
+			return fmt.Errorf("mount %s: %w", m.path, err)
+		}
+	}
+	return nil
 }
 
 func attach(source, target int) error {

@@ -2,7 +2,6 @@ package confine
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
-	"nullray/sandbox/guard"
 	"nullray/sandbox/restrict"
 )
 
@@ -19,25 +17,32 @@ import (
 // whoever mounted it. So the policy's Public folders are shown through overlays that a
 // stranger has mounted: a user with no files and no groups.
 
-// publicMounts gives what must lie over the Public folders' plain mounts.
-func (c *Cell) publicMounts() (mounts []mount) {
-	if len(c.Policy.Public) == 0 {
+// hireStranger gives a stranger's thread, or nil for a user, and for root with no id to spare.
+func (r *root) hireStranger() restrict.Thread {
+	if os.Geteuid() != 0 {
+		r.placeholdersRefuse = true
 		return nil
 	}
-	policy := c.WithOwnGrants()
 	stranger := restrict.NewThread()
-	defer close(stranger)
-	empty := c.root.newName()
-	hasStranger := unix.Mkdirat(c.root.stage, empty, 0o755) == nil && unix.Fchmodat(c.root.stage, empty, 0o755, 0) == nil && stranger.Do(becomeStranger) == nil
+	if stranger.Do(becomeStranger) != nil {
+		close(stranger)
+		return nil
+	}
+	r.placeholdersRefuse = r.shutPlaceholdersToRoot(stranger) == nil
+	return stranger
+}
 
+// publicMounts gives what must lie over the Public folders' plain mounts.
+func (c *Cell) publicMounts(stranger restrict.Thread, n needs) (mounts []mount) {
+	policy := c.WithOwnGrants()
 	// Where an overlay is refused, as it is over other mounts, the folder's entries are taken one by one.
 	var show func(dir string, triesLeft int)
 	show = func(dir string, triesLeft int) {
 		var view int
-		mountView := func() (err error) { view, err = c.root.publicView(dir, stagingPoint+"/"+empty); return err }
-		if hasStranger && triesLeft > 0 && !barsAGrant(&policy, dir) && stranger.Do(mountView) == nil {
+		mountView := func() (err error) { view, err = c.root.viewOf(dir); return err }
+		if stranger != nil && triesLeft > 0 && !barsAGrant(&policy, dir) && stranger.Do(mountView) == nil {
 			c.root.public = append(c.root.public, dir)
-			mounts = append(mounts, mount{path: dir, source: func() (int, error) { return view, nil }})
+			mounts = append(mounts, ready(dir, view))
 			return
 		}
 		if dir == "/etc" {
@@ -50,7 +55,7 @@ func (c *Cell) publicMounts() (mounts []mount) {
 			switch {
 			case err != nil || !policy.IsPublicOnly(path):
 			case !sandbox.IsOpenToAll(info.Mode()):
-				mounts = append(mounts, c.root.blank(path, info)...)
+				mounts = append(mounts, c.root.shut(path, n)...)
 			case info.IsDir():
 				show(path, triesLeft-1)
 			}
@@ -87,29 +92,6 @@ func becomeStranger() error {
 	return nil
 }
 
-// publicView gives a detached overlay of dir. With no upper layer it needs two lower ones, so one is empty.
-func (r *root) publicView(dir, empty string) (int, error) {
-	lower, err := restrict.OpenExact(unix.AT_FDCWD, dir)
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(lower)
-	context, err := newContext("overlay", "ro", "userxattr", "lowerdir="+guard.FDPath(lower)+":"+empty)
-	if err != nil {
-		return -1, err
-	}
-	r.views = append(r.views, context)
-	return unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, readOnly)
-}
-
-// refreshViews has the overlays forget what they have looked up, so that they show what has been installed since.
-func (r *root) refreshViews() {
-	for _, context := range r.views {
-		_ = unix.FsconfigSetFlag(context, "ro")
-		_ = unix.FsconfigReconfigure(context)
-	}
-}
-
 // barsAGrant reports whether a stranger could not get to a grant below dir.
 func barsAGrant(policy *sandbox.Policy, dir string) bool {
 	return slices.ContainsFunc(policy.Grants, func(g sandbox.Grant) bool {
@@ -121,15 +103,4 @@ func barsAGrant(policy *sandbox.Policy, dir string) bool {
 func (c *Cell) isShutByView(path string) bool {
 	return c.Policy.IsPublicOnly(path) &&
 		slices.ContainsFunc(c.root.public, func(dir string) bool { return sandbox.Within(path, dir) && sandbox.IsClosed(path, dir) })
-}
-
-// blank gives the mount that shows a file or a folder as empty.
-func (r *root) blank(path string, info fs.FileInfo) []mount {
-	switch {
-	case info.IsDir():
-		return []mount{{path, func() (int, error) { return r.newFolder(0o755) }, true}}
-	case info.Mode().IsRegular():
-		return []mount{{path: path, source: func() (int, error) { return r.standIn("") }}}
-	}
-	return nil
 }

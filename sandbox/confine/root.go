@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -17,6 +16,10 @@ import (
 	"nullray/sandbox/restrict"
 )
 
+// A tool that finds a path missing may repair what points at it, so the root leaves nothing out.
+// It is the host's own tree, read-only, in which Landlock refuses what is not granted. Where
+// Landlock cannot do that (see hosttree.go), mounts do (see refuse.go).
+
 const (
 	writable = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
 	readOnly = writable | unix.MOUNT_ATTR_RDONLY
@@ -24,64 +27,70 @@ const (
 	device = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_RDONLY
 )
 
-// stagingPoint is where the root is built. It is on every host, and no mount's source lies in it.
-const stagingPoint = "/proc/fs"
+// The stage and a new root are first mounted here. Both are on every host, and no mount's source lies in them.
+const (
+	stagingPoint = "/proc/fs"
+	newRootPoint = "/proc/sys"
+)
 
-// root is a cell's private root, which holds only what is granted.
+// root is a cell's mounts.
 type root struct {
 	// stage is one tmpfs that backs all the cell's own folders and stand-ins. Commands
 	// see only parts of it: its own mount lies hidden under /proc.
 	stage       int
 	stageDevice uint64
 	made        int
-	// skeletons are the folders under /tmp that only lead to grants.
-	skeletons []string
-	standIns  map[string]string
-	pinned    map[guard.Birth]pinning
-	// public are the folders that overlays show, and views their file system contexts.
+	standIns    map[string]string
+	pinned      map[guard.Birth]pinning
+	// public are the system's folders that overlays show, and views the file system contexts of all such overlays.
 	public []string
 	views  []int
+	// blind mounts the views in which nothing can be opened.
+	blind restrict.Thread
+	// placeholdersRefuse is false for root if it has no id to spare.
+	placeholdersRefuse bool
 }
 
 // mount is one entry of the root. source gives a detached mount.
 type mount struct {
 	path   string
 	source func() (int, error)
-	// sealed is writable while mount points are made in it, and read-only after.
-	sealed bool
+	// plain shows what the host has at path, read-only.
+	plain bool
 }
 
 func (c *Cell) buildRoot() error {
-	// The sources are found in the host's tree, which stays the root until the pivot.
-	stage, err := newMount("tmpfs", writable, "mode=0755", "size="+strconv.FormatInt(c.Policy.Limits.Memory, 10))
-	if err == nil {
-		err = unix.MoveMount(stage, "", unix.AT_FDCWD, stagingPoint, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	r, err := newRoot(c.Policy.Limits.Memory, c.blind)
+	if err != nil {
+		return err
 	}
-	var stat unix.Stat_t
-	if err = errors.Join(err, unix.Fstat(stage, &stat), unix.Mkdirat(stage, "root", 0o755)); err != nil {
-		return fmt.Errorf("mount a tmpfs: %w", err)
-	}
-	r := &root{stage: stage, stageDevice: stat.Dev, standIns: map[string]string{}, pinned: map[guard.Birth]pinning{}}
 	c.root = r
-	top, sealed, err := r.mountAll(c.mounts())
+	if err := r.parkHostTemporaries(); err != nil {
+		return err
+	}
+	keepsHostTree := c.canKeepHostTree()
+	// Every source is taken first, while the host's tree is whole and writable.
+	mounts, err := detach(c.mounts(keepsHostTree))
 	if err != nil {
 		return err
 	}
+	if keepsHostTree {
+		err = r.sealHostTree()
+	} else {
+		err = unix.MoveMount(mounts[0].fd, "", unix.AT_FDCWD, newRootPoint, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	}
+	if err != nil {
+		return fmt.Errorf("mount /: %w; set NULLRAY_SANDBOX_NAMESPACES=0", err)
+	}
+	top := mounts[0].fd
 	defer unix.Close(top)
-	for _, link := range slices.Concat(c.Policy.Links, deviceLinks()) {
-		if parent, err := openFolder(top, filepath.Dir(link.Path)); err == nil {
-			_ = unix.Symlinkat(link.Target, parent, filepath.Base(link.Path))
-			_ = unix.Close(parent)
-		}
-	}
-	err = r.mountProc(top)
-	for _, fd := range sealed {
-		err = errors.Join(err, unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: readOnly}), unix.Close(fd))
-	}
-	if err != nil {
+	if err := attachAll(top, mounts[1:]); err != nil {
 		return err
 	}
-	_ = unix.Close(stage)
+	c.linkInOwnFolders(top)
+	if err := r.mountProc(top); err != nil || keepsHostTree {
+		return err
+	}
 	if err := errors.Join(unix.Fchdir(top), unix.PivotRoot(".", ".")); err != nil {
 		return fmt.Errorf("pivot_root: %w; set NULLRAY_SANDBOX_NAMESPACES=0", err)
 	}
@@ -89,30 +98,75 @@ func (c *Cell) buildRoot() error {
 	return errors.Join(unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
 }
 
-func deviceLinks() []sandbox.Link {
-	return []sandbox.Link{{Path: "/dev/ptmx", Target: "pts/ptmx"}, {Path: "/dev/fd", Target: "/proc/self/fd"},
-		{Path: "/dev/stdin", Target: "fd/0"}, {Path: "/dev/stdout", Target: "fd/1"}, {Path: "/dev/stderr", Target: "fd/2"}}
+func newRoot(memory int64, blind restrict.Thread) (*root, error) {
+	stage, err := newMount("tmpfs", writable, "mode=0755", "size="+strconv.FormatInt(memory, 10))
+	if err == nil {
+		err = unix.MoveMount(stage, "", unix.AT_FDCWD, stagingPoint, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	}
+	r := &root{stage: stage, standIns: map[string]string{}, pinned: map[guard.Birth]pinning{}, blind: blind}
+	var stat unix.Stat_t
+	err = errors.Join(err, unix.Fstat(stage, &stat), r.makeFolder(emptyFolder, 0o755), r.makeFolder(placeholders, 0o755))
+	if err != nil {
+		return nil, fmt.Errorf("mount a tmpfs: %w", err)
+	}
+	r.stageDevice = stat.Dev
+	return r, nil
 }
 
-// mounts lists the root's entries, each after those that it lies in.
-func (c *Cell) mounts() []mount {
+// mounts lists the root's entries, each after those that it lies in. The first is for /.
+func (c *Cell) mounts(keepsHostTree bool) []mount {
 	r := c.root
-	own := func(path string, mode uint32, sealed bool) mount {
-		return mount{path, func() (int, error) { return r.newFolder(mode) }, sealed}
+	stranger := r.hireStranger()
+	if stranger != nil {
+		defer close(stranger)
 	}
-	bind := func(path string, attributes uint64) mount {
-		return mount{path: path, source: func() (int, error) { return clonePath(path, attributes) }}
-	}
-	all := []mount{own("/", 0o755, true), own("/dev", 0o755, true), own(restrict.OwnMount, 0o755, false),
-		own("/tmp", 0o1777, false), own("/var/tmp", 0o1777, false), own("/dev/shm", 0o1777, false),
-		{path: "/dev/pts", source: func() (int, error) {
-			return newMount("devpts", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC, "ptmxmode=0666", "mode=0600")
-		}}}
-	if c.KeepsHome() {
-		all = append(all, bind(c.Home(), writable))
+	granted, overlays := slices.Concat(c.ownMounts(), c.grantMounts()), c.overlays()
+	needs := c.needs(slices.Concat(granted, overlays))
+
+	// These come first, so that a grant of the same path lies over them.
+	all := r.sketchOf("/dev", needs)
+	if keepsHostTree {
+		all = append(all, mount{path: "/", plain: true, source: func() (int, error) { return restrict.OpenExact(unix.AT_FDCWD, "/") }})
 	} else {
-		all = append(all, own(c.Home(), 0o700, false))
+		all = append(all, r.sketchOf("/", needs)...)
 	}
+	for _, entry := range needs.inTemporaries() {
+		if !c.Policy.Allows(entry, sandbox.Read) {
+			all = append(all, r.refuse(entry, needs)...)
+		}
+	}
+	all = slices.Concat(all, granted, c.publicMounts(stranger, needs), overlays)
+	for _, denial := range c.Policy.Denials {
+		if slices.ContainsFunc(c.Policy.Grants, denial.Cuts) && !c.isShutByView(denial.Path) {
+			all = append(all, r.shut(denial.Path, needs)...)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b mount) int { return cmp.Compare(a.path, b.path) })
+	return withoutRedundant(all)
+}
+
+func bind(path string, attributes uint64) mount {
+	return mount{path: path, plain: attributes == readOnly, source: func() (int, error) { return clonePath(path, attributes) }}
+}
+
+func (c *Cell) ownMounts() []mount {
+	own := func(path string, mode uint32) mount {
+		return mount{path: path, source: func() (int, error) { return c.root.newFolder(mode) }}
+	}
+	ptys := func() (int, error) {
+		return newMount("devpts", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC, "ptmxmode=0666", "mode=0600")
+	}
+	all := []mount{own(restrict.OwnMount, 0o755), own("/tmp", 0o1777), own("/dev/shm", 0o1777), {path: "/dev/pts", source: ptys}}
+	if isFolder("/var/tmp") {
+		all = append(all, own("/var/tmp", 0o1777))
+	}
+	if c.KeepsHome() {
+		return append(all, bind(c.Home(), writable))
+	}
+	return append(all, own(c.Home(), 0o700))
+}
+
+func (c *Cell) grantMounts() (all []mount) {
 	for _, grant := range c.Policy.Grants {
 		switch {
 		case grant.Access == sandbox.Device:
@@ -125,82 +179,52 @@ func (c *Cell) mounts() []mount {
 			all = append(all, bind(grant.Path, readOnly))
 		}
 	}
-	all = slices.Concat(all, c.publicMounts(), c.overlays())
-	for _, denial := range c.Policy.Denials {
-		if !slices.ContainsFunc(c.Policy.Grants, denial.Cuts) || c.isShutByView(denial.Path) {
-			continue
-		}
-		if info, err := os.Lstat(denial.Path); err == nil {
-			all = append(all, r.blank(denial.Path, info)...)
-		}
-	}
-	// A write beside a workspace under /tmp should fail, as it does anywhere else.
-	for _, m := range all {
-		for _, temp := range [...]string{"/tmp/", "/var/tmp/"} {
-			below, inTemp := strings.CutPrefix(m.path, temp)
-			if name, _, deeper := strings.Cut(below, "/"); inTemp && deeper && !c.Policy.Allows(temp+name, sandbox.Read) && !slices.Contains(r.skeletons, temp+name) {
-				r.skeletons = append(r.skeletons, temp+name)
-				all = append(all, own(temp+name, 0o755, true))
-			}
-		}
-	}
-	slices.SortStableFunc(all, func(a, b mount) int { return cmp.Compare(a.path, b.path) })
 	return all
 }
 
-func (r *root) mountAll(mounts []mount) (top int, sealed []int, err error) {
-	top = -1
-	// Sorted entries come folder by folder, so the last one's folder is kept open.
-	folder, folderPath := -1, ""
-	defer func() { _ = unix.Close(folder) }()
-	for _, m := range mounts {
-		source, err := m.source()
-		if errors.Is(err, unix.ENOENT) || errors.Is(err, errNoOverlay) {
-			continue // it has gone since the policy was made, which grants less
-		}
-		if err == nil && m.path == "/" {
-			err = unix.MoveMount(source, "", r.stage, "root", unix.MOVE_MOUNT_F_EMPTY_PATH)
-			top, _ = unix.FcntlInt(uintptr(source), unix.F_DUPFD_CLOEXEC, 0)
-		} else if err == nil {
-			if dir := filepath.Dir(m.path); dir != folderPath {
-				_ = unix.Close(folder)
-				folder, err = openFolder(top, dir)
-				folderPath = dir
-			}
-			if err == nil {
-				err = attachAt(source, folder, filepath.Base(m.path))
+// withoutRedundant leaves out each plain mount that would lie directly in another.
+func withoutRedundant(sorted []mount) (kept []mount) {
+	liesInPlain := func(path string) bool {
+		for _, outer := range slices.Backward(kept) {
+			if sandbox.Within(path, outer.path) {
+				return outer.plain
 			}
 		}
-		if err != nil {
-			return -1, nil, fmt.Errorf("mount %s: %w", m.path, err)
-		}
-		if m.sealed {
-			sealed = append(sealed, source)
-		} else {
-			_ = unix.Close(source)
+		return false
+	}
+	for _, m := range sorted {
+		if !m.plain || !liesInPlain(m.path) {
+			kept = append(kept, m)
 		}
 	}
-	return top, sealed, nil
+	return kept
 }
 
-// mountProc mounts /proc over the stage's second mount, which only a descriptor then reaches.
+// linkInOwnFolders makes the symlinks to grants that lie in a folder of the cell's own. The others are there.
+func (c *Cell) linkInOwnFolders(top int) {
+	for _, link := range c.Policy.Links {
+		if parent, err := openFolder(top, filepath.Dir(link.Path)); err == nil {
+			_ = unix.Symlinkat(link.Target, parent, filepath.Base(link.Path))
+			_ = unix.Close(parent)
+		}
+	}
+}
+
+// mountProc mounts /proc over the stage, which only a descriptor then reaches.
 func (r *root) mountProc(top int) error {
-	hidden, err := unix.OpenTree(r.stage, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)
-	if err == nil {
-		err = attachAt(hidden, top, "proc")
-	}
-	if err != nil {
-		return fmt.Errorf("mount the stage: %w", err)
-	}
-	r.stage = hidden
 	// Read-only, since root could otherwise write the host's sysctls.
 	proc, err := newMount("proc", readOnly|unix.MOUNT_ATTR_NOEXEC)
 	if err == nil {
 		defer unix.Close(proc)
-		err = attachAt(proc, top, "proc")
+		err = restrict.InOrder(func() error { return attachAt(r.stage, top, "proc") }, func() error { return attachAt(proc, top, "proc") })
 	}
 	if err != nil {
 		return fmt.Errorf("mount /proc: %w", err)
 	}
 	return nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
 }

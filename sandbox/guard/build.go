@@ -15,7 +15,8 @@ import (
 
 // build keeps a secret that has gone if it mayReturn: an editor moves the old file away first.
 func (w *Watcher) build(mayReturn bool) *Set {
-	list := &ruleList{policy: w.policy, rules: map[string]*Rule{}, resolver: &sandbox.Resolver{}}
+	list := &ruleList{policy: w.policy, rules: map[string]*Rule{}, resolver: &sandbox.Resolver{}, reveal: w.Reveal}
+	w.revealTargets()
 	for path, was := range w.secrets.hidden {
 		info, err := os.Lstat(path)
 		if err == nil && stampOf(path) != was {
@@ -65,11 +66,12 @@ type ruleList struct {
 	// movable, if set, is a folder that may be renamed with all its rules.
 	movable  string
 	resolver *sandbox.Resolver
+	reveal   func(path string) (hidden bool)
 }
 
 // below gives a view of the list that pins nothing from this folder upwards.
 func (l *ruleList) below(movable string) *ruleList {
-	return &ruleList{l.policy, l.rules, movable, l.resolver}
+	return &ruleList{l.policy, l.rules, movable, l.resolver, l.reveal}
 }
 
 // keepFree keeps a name forbidden that a running command may have taken since the last sweep.

@@ -49,6 +49,7 @@ type folder struct {
 	stamp       stamp
 	candidates  []string // files that are secrets unless git tracks them
 	sockets     []string
+	targets     []string // where its symlinks lead out of the grant
 	automatic   []string // files that host tools run unasked
 	markers     []string
 	temporaries []string
@@ -172,7 +173,7 @@ func (t *tree) readFolders(paths []string) []reading {
 }
 
 func (f *folder) matters() bool {
-	return f != nil && (len(f.candidates)+len(f.sockets)+len(f.markers) > 0 || f.repository || f.bare)
+	return f != nil && (len(f.candidates)+len(f.sockets)+len(f.targets)+len(f.markers) > 0 || f.repository || f.bare)
 }
 
 func (t *tree) readFolder(path string) (f *folder, below []string) {
@@ -193,6 +194,7 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 	root := t.rootOf(path)
 	isEnvironment := holds("bin") && (holds("pyvenv.cfg") || holds("conda-meta")) && !holds(".git")
 	if isEnvironment && path != root {
+		f.noteTarget(filepath.Join(path, "bin/python"), root)
 		return f, nil
 	}
 	descends := t.searchOf(path) == sandbox.SearchAll && (!isEnvironment || path == t.policy.Workspace)
@@ -203,6 +205,9 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 	for _, entry := range entries {
 		name := entry.Name()
 		full := func() string { return filepath.Join(path, name) }
+		if inWorkspace && entry.Type() == fs.ModeSymlink {
+			f.noteTarget(full(), root)
+		}
 		if safefile.IsTemporary(name) {
 			f.temporaries = append(f.temporaries, full())
 		}

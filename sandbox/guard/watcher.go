@@ -16,6 +16,8 @@ type Git func(dir string, args []string) ([]byte, error)
 type Watcher struct {
 	// HideSockets covers host daemons' sockets in the grants, where nothing else does.
 	HideSockets bool
+	// Reveal is told each path outside that the workspace points at. It reports whether that exists, yet looks deleted to commands.
+	Reveal func(path string) (hidden bool)
 	// Public, if set, has the rules refuse what is closed in this policy's Public folders, where no mount does.
 	Public *sandbox.Policy
 
@@ -33,7 +35,7 @@ type Watcher struct {
 
 // NewWatcher reads nothing yet. record, which may be nil, keeps what was hidden from run to run.
 func NewWatcher(policy *sandbox.Policy, git Git, record *os.File) *Watcher {
-	w := &Watcher{policy: policy, tree: newTree(policy), git: repositories{policy: policy}}
+	w := &Watcher{policy: policy, tree: newTree(policy), git: repositories{policy: policy}, Reveal: func(string) bool { return false }}
 	w.secrets = secrets{policy: policy, tree: &w.tree, git: git, record: record,
 		hidden: map[string]stamp{}, tracked: map[string]stamp{}, indexes: map[string]stamp{}, harmless: map[string]stamp{}, earlier: map[string]stamp{}}
 	return w

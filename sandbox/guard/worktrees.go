@@ -1,9 +1,9 @@
 package guard
 
 import (
-	"path/filepath"
-
-	"golang.org/x/sys/unix"
+	"errors"
+	"io/fs"
+	"os"
 
 	"nullray/sandbox/gitrepo"
 )
@@ -12,19 +12,9 @@ import (
 // look. Git takes it for deleted, and prune would remove its index and HEAD.
 func addUnseenWorktrees(rules *ruleList, gitDir string) {
 	for _, worktree := range gitrepo.Worktrees(gitDir) {
-		if isOutOfSight(worktree.Link) {
+		_, err := os.Lstat(worktree.Link)
+		if errors.Is(err, fs.ErrPermission) || rules.reveal(worktree.Link) {
 			rules.add(Rule{Path: rules.pinLinks(worktree.Record), Kind: ReadOnly, Worktree: worktree.Link})
 		}
 	}
-}
-
-// isOutOfSight tells a path that the cell's root leaves out from one that a command has removed.
-func isOutOfSight(path string) bool {
-	if exists(path) {
-		return false
-	}
-	for !exists(path) && path != "/" {
-		path = filepath.Dir(path)
-	}
-	return unix.Access(path, unix.W_OK) == unix.EROFS
 }

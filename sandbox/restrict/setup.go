@@ -115,7 +115,6 @@ func (s *Setup) WithOwnGrants() sandbox.Policy {
 	case sandbox.Namespaces:
 		add(sandbox.Write, "/var/tmp")
 		add(sandbox.Device, "/dev/pts")
-		add(sandbox.List, "/")
 	default:
 		add(sandbox.Device, "/dev/ptmx")
 	}

@@ -79,7 +79,7 @@ const (
 	signalling = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
 	scheduling = "sched_setparam sched_setscheduler sched_setattr"
 	// guarding is what a cell's server needs and its commands do not get.
-	guarding = "fsconfig open_tree move_mount mount_setattr pidfd_getfd"
+	guarding = "fsopen fsconfig fsmount open_tree move_mount mount_setattr pidfd_getfd"
 )
 
 // everyday is what ordinary programs use beyond that.
