@@ -12,11 +12,11 @@ import (
 	"nullray/sandbox"
 )
 
-// canKeepHostTree reports whether Landlock alone keeps commands from what is not granted.
-// Before version 9 it does not judge sockets. And its rules are on inodes, so they also
-// open a grant through a second mount of it, where the guards are not mounted.
+// canKeepHostTree reports whether Landlock keeps commands from what is not granted.
+// Before version 9 it does not judge sockets, and it leaves inotify to the mediator. And its rules are
+// on inodes, so they also open a grant through a second mount of it, where the guards are not mounted.
 func (c *Cell) canKeepHostTree() bool {
-	if c.ABI < sandbox.ABIUnixSockets || !isFolder("/tmp") {
+	if c.ABI < sandbox.ABIUnixSockets || c.NoListener || !isFolder("/tmp") {
 		return false
 	}
 	table, err := os.ReadFile("/proc/self/mountinfo")

@@ -107,7 +107,8 @@ func (r *root) standIn(content string) (int, error) {
 	return cloneAt(r.stage, r.standIns[content], readOnly)
 }
 
-// emptyFolder is the second layer of each view: with no upper layer, an overlay needs two lower ones.
+// emptyFolder is the other layer of each view: with no upper layer, an overlay needs two lower ones. It
+// comes first, since in all layers but the last the overlay must be able to read a folder's xattrs.
 const emptyFolder = "empty"
 
 // viewOf gives a detached, read-only overlay of dir. It reads dir with the rights of the calling thread.
@@ -117,7 +118,7 @@ func (r *root) viewOf(dir string) (int, error) {
 		return -1, err
 	}
 	defer unix.Close(lower)
-	context, err := newContext("overlay", "ro", "userxattr", "lowerdir="+guard.FDPath(lower)+":"+r.onStage(emptyFolder))
+	context, err := newContext("overlay", "ro", "userxattr", "lowerdir="+r.onStage(emptyFolder)+":"+guard.FDPath(lower))
 	if err != nil {
 		return -1, err
 	}
@@ -134,8 +135,8 @@ func (r *root) refreshViews() {
 }
 
 // ready is the entry for a mount that is made already.
-func ready(path string, fd int) mount {
-	return mount{path: path, source: func() (int, error) { return fd, nil }}
+func ready(path string, fd int, shows showing) mount {
+	return mount{path: path, shows: shows, source: func() (int, error) { return fd, nil }}
 }
 
 // detached is a mount that waits to be attached at path.

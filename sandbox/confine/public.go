@@ -42,7 +42,7 @@ func (c *Cell) publicMounts(stranger restrict.Thread, n needs) (mounts []mount) 
 		mountView := func() (err error) { view, err = c.root.viewOf(dir); return err }
 		if stranger != nil && triesLeft > 0 && !barsAGrant(&policy, dir) && stranger.Do(mountView) == nil {
 			c.root.public = append(c.root.public, dir)
-			mounts = append(mounts, ready(dir, view))
+			mounts = append(mounts, ready(dir, view, other))
 			return
 		}
 		if dir == "/etc" {

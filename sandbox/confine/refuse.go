@@ -95,7 +95,7 @@ func (r *root) blindView(dir string) (mount, error) {
 	if !errors.Is(err, unix.EACCES) {
 		return mount{}, errors.Join(errNoOverlay, unix.Close(opened), unix.Close(view))
 	}
-	return ready(dir, view), nil
+	return ready(dir, view, refusals), nil
 }
 
 // The stage's folder of placeholders, and the mount by which they are shown to root.
@@ -115,12 +115,12 @@ func (r *root) shutPlaceholdersToRoot(stranger restrict.Thread) error {
 	return attachAt(view, r.stage, placeholdersForRoot)
 }
 
-func (r *root) showPlaceholder(path, name string) mount {
+func (r *root) showPlaceholder(path, name string, shows showing) mount {
 	folder := placeholders
 	if os.Geteuid() == 0 && r.placeholdersRefuse {
 		folder = placeholdersForRoot
 	}
-	return mount{path: path, source: func() (int, error) { return cloneAt(r.stage, filepath.Join(folder, name), readOnly) }}
+	return mount{path: path, shows: shows, source: func() (int, error) { return cloneAt(r.stage, filepath.Join(folder, name), readOnly) }}
 }
 
 // placeholder gives none for a symlink, or a path that is not there.
@@ -133,7 +133,7 @@ func (r *root) placeholder(path string) []mount {
 	if err := r.makePlaceholder(filepath.Join(placeholders, name), info.IsDir()); err != nil {
 		return []mount{{path: path, source: func() (int, error) { return -1, err }}}
 	}
-	return []mount{r.showPlaceholder(path, name)}
+	return []mount{r.showPlaceholder(path, name, oneRefusal)}
 }
 
 func (r *root) makePlaceholder(at string, isDir bool) error {
@@ -150,7 +150,7 @@ func (r *root) sketchOf(dir string, n needs) []mount {
 	if err != nil {
 		return []mount{{path: dir, source: func() (int, error) { return -1, err }}}
 	}
-	return append([]mount{r.showPlaceholder(dir, name)}, views...)
+	return append([]mount{r.showPlaceholder(dir, name, refusals)}, views...)
 }
 
 // sketch draws dir at a path on the stage. Only the folders that lead to a need are drawn in turn.

@@ -55,9 +55,18 @@ type root struct {
 type mount struct {
 	path   string
 	source func() (int, error)
-	// plain shows what the host has at path, read-only.
-	plain bool
+	shows  showing
 }
+
+// showing is what a mount shows at its path, as far as that makes another needless.
+type showing int
+
+const (
+	other      showing = iota
+	hostFiles          // read-only
+	refusals           // a blind view or a sketch
+	oneRefusal         // a placeholder
+)
 
 func (c *Cell) buildRoot() error {
 	r, err := newRoot(c.Policy.Limits.Memory, c.blind)
@@ -126,7 +135,7 @@ func (c *Cell) mounts(keepsHostTree bool) []mount {
 	// These come first, so that a grant of the same path lies over them.
 	all := r.sketchOf("/dev", needs)
 	if keepsHostTree {
-		all = append(all, mount{path: "/", plain: true, source: func() (int, error) { return restrict.OpenExact(unix.AT_FDCWD, "/") }})
+		all = append(all, mount{path: "/", shows: hostFiles, source: func() (int, error) { return restrict.OpenExact(unix.AT_FDCWD, "/") }})
 	} else {
 		all = append(all, r.sketchOf("/", needs)...)
 	}
@@ -146,7 +155,11 @@ func (c *Cell) mounts(keepsHostTree bool) []mount {
 }
 
 func bind(path string, attributes uint64) mount {
-	return mount{path: path, plain: attributes == readOnly, source: func() (int, error) { return clonePath(path, attributes) }}
+	m := mount{path: path, source: func() (int, error) { return clonePath(path, attributes) }}
+	if attributes == readOnly {
+		m.shows = hostFiles
+	}
+	return m
 }
 
 func (c *Cell) ownMounts() []mount {
@@ -182,18 +195,21 @@ func (c *Cell) grantMounts() (all []mount) {
 	return all
 }
 
-// withoutRedundant leaves out each plain mount that would lie directly in another.
+// withoutRedundant leaves out each mount that shows what the one around it does.
 func withoutRedundant(sorted []mount) (kept []mount) {
-	liesInPlain := func(path string) bool {
+	around := func(path string) showing {
 		for _, outer := range slices.Backward(kept) {
 			if sandbox.Within(path, outer.path) {
-				return outer.plain
+				return outer.shows
 			}
 		}
-		return false
+		return other
 	}
 	for _, m := range sorted {
-		if !m.plain || !liesInPlain(m.path) {
+		outer := around(m.path)
+		isShown := m.shows == hostFiles && outer == hostFiles
+		isRefused := m.shows == oneRefusal && (outer == refusals || outer == oneRefusal)
+		if !isShown && !isRefused {
 			kept = append(kept, m)
 		}
 	}

@@ -67,6 +67,12 @@ func (c *call) handle() error {
 		return c.setXattr(target{at: c.cwd(0), flags: noFollow})
 	case unix.SYS_FSETXATTR:
 		return c.setXattr(c.fd())
+	case unix.SYS_GETXATTR:
+		return c.getXattr(target{at: c.cwd(0)})
+	case unix.SYS_LGETXATTR:
+		return c.getXattr(target{at: c.cwd(0), flags: noFollow})
+	case unix.SYS_INOTIFY_ADD_WATCH:
+		return c.addWatch()
 	case unix.SYS_REMOVEXATTR:
 		return c.removeXattr(target{at: c.cwd(0)})
 	case unix.SYS_LREMOVEXATTR:

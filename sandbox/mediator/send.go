@@ -173,10 +173,5 @@ func (c *call) sendOthers(s socket) {
 
 func (c *call) reportSent(index, sent int) error {
 	size := binary.NativeEndian.AppendUint32(nil, uint32(sent))
-	local, remote := unix.Iovec{Base: &size[0], Len: 4}, unix.RemoteIovec{Base: uintptr(c.batchEntry(index) + unix.SizeofMsghdr), Len: 4}
-	if !c.waiting() {
-		return unix.ESRCH
-	}
-	_, err := unix.ProcessVMWritev(int(c.thread), []unix.Iovec{local}, []unix.RemoteIovec{remote}, 0)
-	return err
+	return c.write(c.batchEntry(index)+unix.SizeofMsghdr, size)
 }

@@ -16,11 +16,11 @@ func tables() map[filter.Name]table {
 		filter.Agent:              {fail(unix.ENOSYS), agent()},
 		filter.Proxy:              {fail(unix.ENOSYS), proxy()},
 		filter.Server:             {fail(unix.ENOSYS), server()},
-		filter.Namespaced:         {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped())},
-		filter.NamespacedRemovals: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), removals())},
-		filter.NamespacedWrites:   {seccomp.ActAllow, slices.Concat(command(), noFileIoctls(), capped(), removals(), linkedWrites())},
-		filter.NamespacedAlone:    {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), noAllocation())},
-		filter.Static:             {seccomp.ActAllow, slices.Concat(command(), sharedHost(), noSetuidFiles(), noAllocation(), static())},
+		filter.Namespaced:         {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads())},
+		filter.NamespacedRemovals: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), removals())},
+		filter.NamespacedWrites:   {seccomp.ActAllow, slices.Concat(command(), noFileIoctls(), capped(), unopenedReads(), removals(), linkedWrites())},
+		filter.NamespacedAlone:    {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), noAllocation(), noXattrsByPath())},
+		filter.Static:             {seccomp.ActAllow, slices.Concat(command(), sharedHost(), noSetuidFiles(), noAllocation(), noXattrsByPath(), static())},
 		filter.Pinned:             {seccomp.ActAllow, []rule{answer(unix.EPERM, "sched_setaffinity")}},
 		filter.Exempt:             {seccomp.ActAllow, []rule{answer(0, "landlock_restrict_self capset")}},
 	}
@@ -176,6 +176,11 @@ func noFileIoctls() []rule {
 	})
 }
 
+// unopenedReads tell something of a file that Landlock would not let a command open.
+func unopenedReads() []rule { return []rule{notify("getxattr lgetxattr inotify_add_watch")} }
+
+func noXattrsByPath() []rule { return []rule{answer(unix.EOPNOTSUPP, "getxattr lgetxattr")} }
+
 func removals() []rule { return []rule{notify("unlink unlinkat rmdir"), stayReadable()} }
 
 // linkedWrites are the calls that change a file which exists, and those that change its
@@ -246,7 +251,7 @@ func static() []rule {
 
 func mediated(reads, signals bool) []rule {
 	rules := append(mediatedSockets(),
-		notify(metadata+" fchmod"),
+		notify(metadata+" fchmod getxattr lgetxattr"),
 		notify("creat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink symlinkat mknod mknodat"),
 		stayReadable(), noOwnLandlock())
 	// An O_PATH descriptor gives nothing that is not judged when it is used.

@@ -1,0 +1,73 @@
+package mediator
+
+import (
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+	"nullray/sandbox/guard"
+)
+
+// These calls read something of a file without opening it, so Landlock does not judge them.
+
+func (m *Mediator) mayRead(o guard.Object) bool {
+	return !strings.HasPrefix(o.Path, "/") || m.Policy.Allows(o.Path, sandbox.Read) && m.Guards().Hiding(o) == nil
+}
+
+// getXattr refuses what programs have stored on a file. Its ACL and label are as open as its mode.
+func (c *call) getXattr(t target) error {
+	const maxValue = 64 << 10
+	name, err := c.xattrName()
+	if err != nil {
+		return err
+	}
+	file, err := c.object(t)
+	if err != nil {
+		return err
+	}
+	if strings.HasPrefix(name, "user.") && !c.m.mayRead(file.Object) {
+		return unix.EACCES
+	}
+	value := make([]byte, min(c.args[3], maxValue))
+	c.result, err = unix.Getxattr(guard.FDPath(file.fd), name, value)
+	if err != nil || len(value) == 0 || c.result == 0 {
+		return err
+	}
+	return c.write(c.args[2], value[:c.result])
+}
+
+// write copies to the caller's memory.
+func (c *call) write(address uint64, data []byte) error {
+	if !c.waiting() {
+		return unix.ESRCH
+	}
+	local := unix.Iovec{Base: &data[0]}
+	local.SetLen(len(data))
+	n, err := unix.ProcessVMWritev(int(c.thread), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+	if err != nil || n < len(data) {
+		return unix.EFAULT
+	}
+	return nil
+}
+
+// addWatch refuses a watch outside the grants, whose events would tell the names in a folder.
+func (c *call) addWatch() error {
+	events, err := c.keep(c.borrow(c.int(0)))
+	if err != nil {
+		return err
+	}
+	mask, t := uint32(c.args[2]), target{at: c.cwd(1)}
+	if mask&unix.IN_DONT_FOLLOW != 0 {
+		t.flags = noFollow
+	}
+	file, err := c.object(t)
+	if err != nil {
+		return err
+	}
+	if !c.m.mayRead(file.Object) {
+		return unix.EACCES
+	}
+	c.result, err = unix.InotifyAddWatch(events, guard.FDPath(file.fd), mask&^unix.IN_DONT_FOLLOW)
+	return err
+}
