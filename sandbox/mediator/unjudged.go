@@ -26,7 +26,7 @@ func (c *call) getXattr(t target) error {
 	if err != nil {
 		return err
 	}
-	if strings.HasPrefix(name, "user.") && !c.m.mayRead(file.Object) {
+	if strings.HasPrefix(name, "user.") && (!c.m.mayRead(file.Object) || isInBlindView(file)) {
 		return unix.EACCES
 	}
 	value := make([]byte, min(c.args[3], maxValue))
@@ -35,6 +35,16 @@ func (c *call) getXattr(t target) error {
 		return err
 	}
 	return c.write(c.args[2], value[:c.result])
+}
+
+// isInBlindView finds a file of the host's in the cell's own /tmp, which is an overlay that opens nothing.
+func isInBlindView(file place) bool {
+	var fs unix.Statfs_t
+	if unix.Fstatfs(file.fd, &fs) == nil && fs.Type != unix.OVERLAYFS_SUPER_MAGIC || !file.Is(unix.S_IFREG) && !file.Is(unix.S_IFDIR) {
+		return false
+	}
+	opened, err := guard.Reopen(file.fd, unix.O_RDONLY|unix.O_NONBLOCK)
+	return err != nil || unix.Close(opened) != nil
 }
 
 // write copies to the caller's memory.

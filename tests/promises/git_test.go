@@ -47,9 +47,7 @@ func TestW1PruneSparesWorktreesOutOfSight(t *testing.T) {
 		}, scripted.Shell("git worktree add -q $TMPDIR/own; git worktree add -q inside"), scripted.Shell("git -C $TMPDIR/own commit -qam x --allow-empty; rm -r $TMPDIR/own inside"),
 			scripted.Shell("git worktree prune; git -C nested worktree prune; ls .git/worktrees"))
 		setups.Contains(t, told[2], "later", "!own\n", "!inside\n")
-		if out, _ := h.Try("git -C nested gc -q"); h.Setup.Method == "namespaces" {
-			setups.Contains(t, out, h.Path("of-nested/.git")+" in NULLRAY_SANDBOX_EXTRA_RO")
-		}
+		h.Must("git -C nested gc -q")
 		h.Do("git -C ~/later diff --exit-code HEAD; git -C ~/of-nested diff --exit-code HEAD")
 	})
 }
