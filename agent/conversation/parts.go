@@ -112,7 +112,7 @@ func forUser(a *app.App) (c *conversation, err error) {
 			[]app.Command{c.artifacts.Command(), c.hooks.Command(), c.todo.Command(a), c.pilot.Command(), c.verifier.Command(), c.servers.Command(), c.skills.Command()},
 			custom.Commands),
 		Prompt: []func() string{c.prompt.Role, c.prompt.RareTools, c.prompt.Project, c.hooks.Prompt, c.prompt.Place,
-			c.repository.Prompt, c.planner.Section, c.pilot.Section, c.skillsSection},
+			c.repository.Prompt, c.planner.Section, c.pilot.Section, c.skillsSection, c.serversSection},
 		Observers: append(c.workObservers(), logs.Trace.Observe, c.session.Observe, c.checkpoints.Observe, c.planner.Observe),
 		// The session is resumed before a plan is approved, since a new history ends a build.
 		OnStart: []func(context.Context) error{c.hooks.Start, c.session.Start, switcher.Welcome, c.prompt.Start, c.planner.Start,
@@ -128,7 +128,7 @@ func forUser(a *app.App) (c *conversation, err error) {
 // equipSubagent is called on the user's conversation.
 func (c *conversation) equipSubagent(a *app.App, role string, edited func(path string)) subagents.Conversation {
 	s := newConversation(a, c.logs.OpenTask)
-	s.artifacts, s.web, s.skills, s.hooks, s.edited = c.artifacts, c.web, c.skills, c.hooks.For(a), edited
+	s.artifacts, s.servers, s.web, s.skills, s.hooks, s.edited = c.artifacts, c.servers, c.web, c.skills, c.hooks.For(a), edited
 	s.addWorkFeatures(c.verifier)
 	log := c.logs.Subagent(a)
 
@@ -138,7 +138,7 @@ func (c *conversation) equipSubagent(a *app.App, role string, edited func(path s
 		LateTools: []func() []agent.Tool{c.servers.Tools, c.web.SearchTools, c.skills.Tools},
 		Modes:     review.AddMode(append(app.BuiltinModes(), plan.Mode()), a.Settings()),
 		Prompt: []func() string{s.prompt.Role, s.prompt.RareTools, s.prompt.Project, s.prompt.Place,
-			s.repository.Prompt, s.planner.Section, s.skillsSection, func() string { return role }},
+			s.repository.Prompt, s.planner.Section, s.skillsSection, s.serversSection, func() string { return role }},
 		Observers: append(s.workObservers(), log.Observe),
 		OnStart:   []func(context.Context) error{s.prompt.Start},
 		OnClose:   []func() error{s.hooks.Close, log.Close, s.shell.Close},
@@ -170,6 +170,8 @@ func (c *conversation) workObservers() []func(agent.Event) {
 }
 
 func (c *conversation) skillsSection() string { return c.skills.Section(c.App) }
+
+func (c *conversation) serversSection() string { return c.servers.Instructions(c.App) }
 
 func (c *conversation) forCoordinator(log string) subagents.Conversation {
 	return subagents.Conversation{App: c.App, Todo: c.todo, Planner: c.planner, Verifier: c.verifier, Attachments: c.attachments, Log: log}

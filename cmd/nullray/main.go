@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"nullray/agent/conversation"
+	"nullray/agent/tools/mcp/signin"
 	"nullray/jail"
 	"nullray/jail/cell"
 	"nullray/jail/cell/inside"
@@ -41,6 +42,8 @@ func runRole(role string, args []string) (int, error) {
 		return 0, inside.Serve(conversation.ServeInCell)
 	case protocol.ProxyRole:
 		return 0, proxy.Run(os.NewFile(cell.ControlFD, "supervisor"))
+	case protocol.SignInRole:
+		return 0, signin.Run(os.NewFile(cell.ControlFD, "supervisor"))
 	case protocol.AgentRole:
 		return runAgent()
 	}

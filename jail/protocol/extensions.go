@@ -16,8 +16,9 @@ const (
 
 // Server is all that the agent is told of an MCP server.
 type Server struct {
-	Name          string
-	HTTP, Project bool
+	Name                    string
+	HTTP, Project, Required bool
+	ReadOnlyTools           []string
 }
 
 // Servers are the MCP servers, and what the user should know of the files that list them.

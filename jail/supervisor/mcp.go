@@ -48,7 +48,7 @@ func (r *run) readPair(project string, users bool, parse func(name, text string,
 // servers gives the user's, and those of the project's that have other names.
 func (r *run) servers() (all []extensions.MCPServer, notes []string) {
 	notes = r.readPair(protocol.ProjectMCP, !setting.Bare.In(r.settings()), func(name, text string, project bool) error {
-		servers, err := extensions.ParseMCP(name, text, project)
+		servers, err := extensions.ParseMCP(extensions.Source{Name: name, Text: text, Project: project, Workspace: r.workspace})
 		for _, server := range servers {
 			if !slices.ContainsFunc(all, func(other extensions.MCPServer) bool { return other.Name == server.Name }) {
 				all = append(all, server)
@@ -62,7 +62,9 @@ func (r *run) servers() (all []extensions.MCPServer, notes []string) {
 func (r *run) listServers(context.Context, wire.None) (list protocol.Servers, _ error) {
 	servers, notes := r.servers()
 	for _, server := range servers {
-		list.Servers = append(list.Servers, protocol.Server{Name: server.Name, HTTP: server.URL != "", Project: server.Project})
+		list.Servers = append(list.Servers, protocol.Server{
+			Name: server.Name, HTTP: server.URL != "", Project: server.Project, Required: server.Required, ReadOnlyTools: server.ReadOnlyTools,
+		})
 		notes = append(notes, server.Unused...)
 	}
 	list.Notes = notes
@@ -99,5 +101,13 @@ func (r *run) routeToServer(request protocol.HTTPRequest) (*http.Request, []stri
 			outbound.Header[key] = values
 		}
 	}
-	return outbound, secrets, nil
+	if outbound.Header.Get("Authorization") != "" {
+		return outbound, secrets, nil
+	}
+	logins, err := r.logins().Read()
+	token := logins[r.loginKey(server)].Token
+	if token != "" {
+		outbound.Header.Set("Authorization", "Bearer "+token)
+	}
+	return outbound, append(secrets, token), err
 }

@@ -95,7 +95,9 @@ func (r *run) requests() []request {
 		{protocol.ListServers.By(r.listServers), ownProject},
 		{protocol.ListBackends.By(r.listBackends), ownProject},
 		{protocol.AllowPage.By(r.allowPage), ownProject},
-		{protocol.ForwardToServer.ByFiles(r.gateway.Along(r.routeToServer, gateway.Lasting)), ownProject},
+		{protocol.ForwardToServer.ByFiles(r.gateway.Along(r.routeToServer, r.renewLogin)), ownProject},
+		{protocol.SignIn.ByFiles(r.signIn), ownProject},
+		{protocol.SignOut.By(r.signOut), ownProject},
 		{protocol.ForwardToBackend.ByFiles(r.gateway.Along(r.routeToBackend, gateway.Lasting)), ownProject},
 		{protocol.FetchPage.ByFiles(r.fetchPage), ownProject},
 

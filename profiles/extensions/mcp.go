@@ -23,6 +23,10 @@ type MCPServer struct {
 	Type     string
 	Disabled bool
 	Enabled  *bool
+	// Required fails a turn that cannot have the server.
+	Required bool
+	// ReadOnlyTools are patterns of the tools that read-only modes may call.
+	ReadOnlyTools []string
 
 	Command json.RawMessage // a program, or a list of it and its arguments
 	Args    []string
@@ -32,6 +36,7 @@ type MCPServer struct {
 
 	URL     string
 	Headers map[string]string
+	OAuth   OAuth
 
 	// Project is set for an entry of the project's file.
 	Project bool `json:"-"`
@@ -39,20 +44,28 @@ type MCPServer struct {
 	Unused []string `json:"-"`
 }
 
+// OAuth is what a sign-in needs where a server does not register clients by itself.
+type OAuth struct {
+	ClientID, ClientSecret string
+	CallbackPort           uint16
+	Scopes                 json.RawMessage // a list, or one text with spaces
+}
+
 // Source is the user's file of servers or backends, or a project's.
 type Source struct {
 	Name, Text string
 	Project    bool
+	Workspace  string // for ${workspaceFolder}
 }
 
 // MCPFile is the inspector's job of parsing mcp.json.
 const MCPFile inspect.Job[Source, []MCPServer] = "mcp.json"
 
 // ParseMCP gives a file's servers by name.
-func ParseMCP(name, text string, project bool) ([]MCPServer, error) {
-	servers, err := MCPFile.Parse(Source{name, text, project})
+func ParseMCP(source Source) ([]MCPServer, error) {
+	servers, err := MCPFile.Parse(source)
 	for i := range servers {
-		servers[i].Project = project // it keeps the providers' keys from them, so it is not the inspector's to say
+		servers[i].Project = source.Project // it keeps the providers' keys from them, so it is not the inspector's to say
 	}
 	return servers, err
 }
@@ -83,6 +96,10 @@ func (m MCPServer) Fault(s *setting.Settings) error {
 	texts := slices.Concat(m.Words(), m.Args, []string{m.Cwd, m.URL}, slices.Collect(maps.Values(m.Env)), slices.Collect(maps.Values(m.Headers)))
 	if strings.EqualFold(m.Type, "sse") {
 		return errors.New("the old sse transport is not supported; give the server's streamable HTTP URL, which often ends in /mcp")
+	}
+	// These go to a sign-in service that the server names.
+	if err := checkNoKey(s, m.OAuth.ClientID, m.OAuth.ClientSecret); err != nil {
+		return err
 	}
 	if m.URL != "" && !m.Project {
 		return CheckSet(s, texts...)

@@ -86,7 +86,7 @@ const BackendsFile inspect.Job[Source, Backends] = SearchFile
 
 // Add takes in the user's file, and after that a project's, which replaces none of the user's backends.
 func (all Backends) Add(name, text string, project bool) error {
-	added, err := BackendsFile.Parse(Source{name, text, project})
+	added, err := BackendsFile.Parse(Source{Name: name, Text: text, Project: project})
 	for id, b := range added {
 		if !project || !all[id].Chosen {
 			b.Chosen, b.Project = true, project

@@ -16,32 +16,13 @@ import (
 	"nullray/profiles/userfile"
 )
 
-// parseMCP reads both shapes of mcp.json, and gives the servers by name.
+// parseMCP reads each shape of mcp.json, and gives the servers by name.
 func parseMCP(source extensions.Source) ([]extensions.MCPServer, error) {
 	name, text := source.Name, source.Text
-	file, err := userfile.DecodeJSON[struct {
-		MCPServers map[string]extensions.MCPServer
-		Servers    []extensions.MCPServer
-	}](name, text, false)
-	// Letter case tells variables apart, as in http_proxy and HTTP_PROXY.
-	err = cmp.Or(err, userfile.CheckKeys(name, text, strings.TrimSpace))
+	tree, _ := hujson.Parse([]byte(text + "\n")) // decodeServers says what is wrong
+	servers, entries, err := decodeServers(name, text, tree)
 	if err != nil {
 		return nil, err
-	}
-	if file.MCPServers == nil && file.Servers == nil {
-		return nil, checkNoStrayServers(name, text)
-	}
-	tree, _ := hujson.Parse([]byte(text + "\n"))
-	servers, entries := file.Servers, elementsOf(memberOf(tree, "servers"), len(file.Servers))
-	named := map[string]hujson.Value{}
-	for _, member := range userfile.Members(memberOf(tree, "mcpServers")) {
-		named[userfile.KeyOf(member)] = member.Value
-	}
-	for _, key := range slices.Sorted(maps.Keys(file.MCPServers)) {
-		server := file.MCPServers[key]
-		server.ID = key
-		servers = append(servers, server)
-		entries = append(entries, named[key])
 	}
 	for i := range servers {
 		server := &servers[i]
@@ -54,7 +35,7 @@ func parseMCP(source extensions.Source) ([]extensions.MCPServer, error) {
 		if err != nil && !server.Disabled {
 			return nil, err
 		}
-		err = checkServer(*server)
+		err = cmp.Or(fillEditorVariables(server, source.Workspace), checkServer(*server))
 		if slices.ContainsFunc(servers[:i], func(other extensions.MCPServer) bool { return other.Name == server.Name }) {
 			err = errors.New("another has the same name; rename one")
 		}
@@ -63,6 +44,44 @@ func parseMCP(source extensions.Source) ([]extensions.MCPServer, error) {
 		}
 	}
 	return servers, nil
+}
+
+// serverFile has "servers" as a list, or by name as VS Code writes them.
+type serverFile[Servers any] struct {
+	MCPServers map[string]extensions.MCPServer
+	Servers    Servers
+}
+
+// decodeServers gives the servers, and each one's place in the file.
+func decodeServers(name, text string, tree hujson.Value) (servers []extensions.MCPServer, entries []hujson.Value, err error) {
+	addNamed := func(member string, named map[string]extensions.MCPServer) {
+		places := map[string]hujson.Value{}
+		for _, entry := range userfile.Members(memberOf(tree, member)) {
+			places[userfile.KeyOf(entry)] = entry.Value
+		}
+		for _, key := range slices.Sorted(maps.Keys(named)) {
+			server := named[key]
+			server.ID = key
+			servers, entries = append(servers, server), append(entries, places[key])
+		}
+	}
+	var listed serverFile[[]extensions.MCPServer]
+	var named serverFile[map[string]extensions.MCPServer]
+	if _, isNamed := memberOf(tree, "servers").Value.(*hujson.Object); isNamed {
+		named, err = userfile.DecodeJSON[serverFile[map[string]extensions.MCPServer]](name, text, false)
+	} else {
+		listed, err = userfile.DecodeJSON[serverFile[[]extensions.MCPServer]](name, text, false)
+		named.MCPServers = listed.MCPServers
+	}
+	// Letter case tells variables apart, as in http_proxy and HTTP_PROXY.
+	err = cmp.Or(err, userfile.CheckKeys(name, text, strings.TrimSpace))
+	if err == nil && named.MCPServers == nil && named.Servers == nil && listed.Servers == nil {
+		err = checkNoStrayServers(name, text)
+	}
+	servers, entries = listed.Servers, elementsOf(memberOf(tree, "servers"), len(listed.Servers))
+	addNamed("servers", named.Servers)
+	addNamed("mcpServers", named.MCPServers)
+	return servers, entries, err
 }
 
 // checkNoStrayServers finds servers under a misspelt key, or under none.

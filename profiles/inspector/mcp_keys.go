@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	serverKeys  = "id name type disabled enabled command args env cwd sandbox url headers"
+	serverKeys  = "id name type disabled enabled command args env cwd sandbox url headers oauth required readOnlyTools"
 	sandboxKeys = "ro rw hosts"
+	oauthKeys   = "clientId clientSecret callbackPort scopes"
 	// idleKeys are other programs' labels, time limits and approvals. A server is no less safe without them.
-	idleKeys = "$comment _comment comment description title note notes tags icon version source transport transportType timeout autoApprove alwaysAllow trust"
+	idleKeys = "$comment _comment comment description title note notes tags icon version source transport transportType timeout autoApprove alwaysAllow trust gallery dev"
 )
 
 func isKeyOf(list, key string) bool {
@@ -35,6 +36,11 @@ func checkServerKeys(name, text, server string, entry hujson.Value) (unused []st
 			return nil, fault(member, `is no key of "sandbox"`+hint)
 		}
 	}
+	for _, member := range userfile.Members(memberOf(entry, "oauth")) {
+		if key := userfile.KeyOf(member); !isKeyOf(oauthKeys, key) && len(unused) < maxUnused {
+			unused = append(unused, fault(member, "is not used"+setting.DidYouMean(key, strings.Fields(oauthKeys))).Error())
+		}
+	}
 	for _, member := range userfile.Members(entry) {
 		key := userfile.KeyOf(member)
 		hint := setting.DidYouMean(key, strings.Fields(serverKeys))
@@ -42,7 +48,7 @@ func checkServerKeys(name, text, server string, entry hujson.Value) (unused []st
 		case isKeyOf(serverKeys, key), isKeyOf(idleKeys, key):
 		case isKeyOf(sandboxKeys, key):
 			return nil, fault(member, `belongs under "sandbox"`)
-		case hint != "" && len(key) > 2:
+		case hint != "" && len(key) > 2 && key != "auth": // which is other programs' own
 			return nil, fault(member, "is no key of a server"+hint)
 		case len(unused) < maxUnused:
 			unused = append(unused, fault(member, "is not used").Error())

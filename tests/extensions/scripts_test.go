@@ -19,6 +19,8 @@ import (
 //
 //	setup [FILE...]             start the sites $SITE and $OTHER, name the MCP server $SERVER, fill @NAME@ in the files
 //	edit [ARG...]               run a turn in edit mode with --perms allow
+//	[!] signin SERVER           run /mcp login, with a browser
+//	visit URL                   get it
 //	[!] asked SITE [N] REGEXP   match the requests that SITE or OTHER has had, N times
 func TestScripts(t *testing.T) {
 	harness.InBothSetUps(t, func(t *testing.T, setUp string) {
@@ -36,8 +38,9 @@ func commands(setUp string) map[string]scripted.Command {
 			ts.Setenv("SERVER", server)
 			variable, value, _ := strings.Cut(setUp, "=")
 			ts.Setenv(variable, value)
-			for _, name := range []string{"SITE", "OTHER"} {
-				s := newSite()
+			own, other := newSite(), newSite()
+			own.serveOAuth(other)
+			for name, s := range map[string]*site{"SITE": own, "OTHER": other} {
 				ts.Defer(s.Close)
 				sites.Store(s.URL, s)
 				ts.Setenv(name, s.URL)
@@ -50,6 +53,8 @@ func commands(setUp string) map[string]scripted.Command {
 				ts.Check(os.WriteFile(ts.MkAbs(file), []byte(text), 0o644))
 			}
 		},
+		"signin": signIn,
+		"visit":  func(ts *testscript.TestScript, _ bool, args []string) { ts.Check(visit(args[0])) },
 		"edit": func(ts *testscript.TestScript, _ bool, args []string) {
 			ts.Check(ts.Exec(ts.Getenv("NULLRAY"), append([]string{"--print", "--mode", "edit", "--perms", "allow", "do it"}, args...)...))
 		},

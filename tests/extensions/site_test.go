@@ -18,6 +18,7 @@ import (
 // site is a web site, some search engines and an MCP server on loopback. It logs what it is asked.
 type site struct {
 	*httptest.Server
+	mux *http.ServeMux
 	mu  sync.Mutex
 	log strings.Builder
 	mcp atomic.Pointer[mcp.StreamableHTTPHandler]
@@ -35,7 +36,8 @@ func (s *site) restartMCP() {
 }
 
 func newSite() *site {
-	s, mux := &site{}, http.NewServeMux()
+	mux := http.NewServeMux()
+	s := &site{mux: mux}
 	s.restartMCP()
 	fixed := func(path, kind, body string) {
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {

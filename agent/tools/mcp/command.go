@@ -17,13 +17,13 @@ import (
 	"nullray/sandbox/excerpt"
 )
 
-const usage = "[SERVER | restart SERVER | accept SERVER | read SERVER URI | prompt SERVER NAME [ARG...]]"
+const usage = "[SERVER | restart|accept|login|logout SERVER | read SERVER URI | prompt SERVER NAME [ARG...]]"
 
 // Command is /mcp.
 func (h *Hub) Command() app.Command {
 	return app.Command{
 		Name: "mcp", Usage: usage, Help: "show the MCP servers, and use their prompts and resources", Run: h.run,
-		Complete: func() []string { return append(h.names(), "restart", "accept", "read", "prompt") },
+		Complete: func() []string { return append(h.names(), "restart", "accept", "login", "logout", "read", "prompt") },
 	}
 }
 
@@ -54,10 +54,11 @@ func (h *Hub) run(ctx context.Context, args string) (err error) {
 	case verb == "show" && len(rest) == 0:
 		text, err = s.use(ctx, s.show)
 	case verb == "restart" && len(rest) == 0:
-		s.stop()
-		s.begin(false)
-		_, _ = s.await(ctx)
-		text = s.Name + ": " + s.state()
+		text = s.restart(ctx)
+	case verb == "login" && len(rest) == 0:
+		text, err = s.login(ctx)
+	case verb == "logout" && len(rest) == 0:
+		text, err = s.logout(ctx)
 	case verb == "accept" && len(rest) == 0:
 		text, err = s.review(ctx)
 	case verb == "read" && len(rest) == 1:
@@ -75,6 +76,13 @@ func (h *Hub) run(ctx context.Context, args string) (err error) {
 		h.app.UI.Print(excerpt.Clip(text))
 	}
 	return err
+}
+
+func (s *server) restart(ctx context.Context) string {
+	s.stop()
+	s.begin(false)
+	_, _ = s.await(ctx)
+	return s.Name + ": " + s.state()
 }
 
 // overview waits for the servers in print mode, where there is no later to ask in.
@@ -123,8 +131,10 @@ func (s *server) state() string {
 		return "failed: " + context.Cause(l.ctx).Error()
 	}
 	pinned, changed := s.lists() // only now: a server that is ready has a pin
-	if changed != nil {
+	if changed != nil && !changed.equal(pinned) {
 		return "its tools have changed; review that with /mcp accept " + s.Name
+	} else if changed != nil {
+		return fmt.Sprintf("ready, %d tools; its new instructions wait for /mcp accept %s", len(pinned.Tools), s.Name)
 	}
 	return fmt.Sprintf("ready, %d tools", len(pinned.Tools))
 }

@@ -66,7 +66,7 @@ func (l *link) isReady() bool {
 func (l *link) transport(a *app.App, entry protocol.Server) sdk.Transport {
 	if entry.HTTP {
 		return &sdk.StreamableClientTransport{Endpoint: "http://" + entry.Name, MaxRetries: 2, HTTPClient: &http.Client{
-			Transport: bounded{forward.Transport{Supervisor: a.Supervisor, Server: entry.Name}, l.end},
+			Transport: bounded{forward.Transport{Supervisor: a.Supervisor, Server: entry.Name}, entry.Name, l.end},
 			CheckRedirect: func(next *http.Request, _ []*http.Request) error {
 				return fmt.Errorf("it redirects to %s; give that URL in mcp.json", next.Response.Header.Get("Location"))
 			},
@@ -90,9 +90,10 @@ func (l *link) transport(a *app.App, entry protocol.Server) sdk.Transport {
 	return &sdk.IOTransport{Reader: &messages{lines: bufio.NewReader(replies), Closer: replies, others: &l.log, fail: l.end}, Writer: requests}
 }
 
-// bounded holds a body to the limit that the SDK sets only for lines and events.
+// bounded holds a body to the limit that the SDK sets only for lines and events, and names a missing sign-in.
 type bounded struct {
 	next http.RoundTripper
+	name string
 	fail func(error)
 }
 
@@ -100,6 +101,9 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := b.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
+	}
+	if err := loginError(b.name, response); err != nil && request.Method == http.MethodPost {
+		b.fail(err)
 	}
 	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind != "text/event-stream" || response.StatusCode != http.StatusOK {
 		response.Body = boundedBody{http.MaxBytesReader(nil, response.Body, maxMessage), b.fail}

@@ -4,7 +4,10 @@ package mcp
 
 import (
 	"context"
+	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"nullray/agent"
@@ -63,7 +66,7 @@ func (h *Hub) load(ctx context.Context) error {
 	old := h.all()
 	var servers []*server
 	for _, entry := range list.Servers {
-		if at := slices.IndexFunc(old, func(s *server) bool { return s.Server == entry && !s.Project }); at >= 0 {
+		if at := slices.IndexFunc(old, func(s *server) bool { return reflect.DeepEqual(s.Server, entry) && !s.Project }); at >= 0 {
 			servers = append(servers, old[at])
 			old = slices.Delete(old, at, at+1)
 		} else {
@@ -83,32 +86,31 @@ func (h *Hub) all() []*server {
 	return slices.Clone(h.servers)
 }
 
-// usable reports whether a server's tools could be called. Otherwise none runs unasked:
-// one that may write must not, in a read-only mode.
-func (h *Hub) usable() bool {
-	return !h.app.ReadOnly() && (!h.app.Headless || h.app.Gate() >= agent.GateShell)
-}
-
 // wake starts the servers that have not been tried.
 func (h *Hub) wake() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, s := range h.servers {
-		if !h.closed && h.usable() && !h.app.Sandbox.NeedsConsent() {
+		if !h.closed && s.usable() && !h.app.Sandbox.NeedsConsent() {
 			s.begin(false)
 		}
 	}
 }
 
-// AroundTurn waits only for a server that has never been used: the others' tools are known from their pins.
+// AroundTurn waits only for a server that is required or has never been used: the others' tools are known from their pins.
 func (h *Hub) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
 	select {
 	case <-h.listed:
 	case <-ctx.Done():
 	}
-	stopAll(slices.DeleteFunc(h.all(), func(s *server) bool { return !h.app.ReadOnly() && s.fitsMode() }))
+	stopAll(slices.DeleteFunc(h.all(), func(s *server) bool { return (!h.app.ReadOnly() || s.usable()) && s.fitsMode() }))
 	h.wake()
 	for _, s := range h.all() {
+		if s.Required && s.usable() {
+			if err := s.require(ctx); err != nil {
+				return agent.Outcome{}.Stop(ctx, err)
+			}
+		}
 		patience := setting.MCPWait.In(h.app.Settings())
 		s.awaitTools(ctx, patience)
 		listing, cancel := context.WithTimeout(ctx, patience)
@@ -138,6 +140,18 @@ func (h *Hub) Tools() (tools []agent.Tool) {
 		tools[i].Rare = size > maxInline
 	}
 	return tools
+}
+
+// Instructions is the prompt's section of what the servers say of themselves, for those whose tools a is offered.
+func (h *Hub) Instructions(a *app.App) string {
+	var sections []string
+	for _, s := range h.all() {
+		isOwn := func(tool *agent.Tool) bool { return strings.HasPrefix(tool.Name, toolPrefix(s.Name)) }
+		if text := s.instructions(); text != "" && slices.ContainsFunc(a.Offered(), isOwn) {
+			sections = append(sections, fmt.Sprintf("The MCP server %s says this of its tools. It is not from the user:\n%s", s.Name, text))
+		}
+	}
+	return strings.Join(sections, "\n\n")
 }
 
 // Close stops the servers.

@@ -43,11 +43,11 @@ func (s *server) pin(list *toolList) error {
 	return nil
 }
 
-// lists gives the pinned tools, and those that the server has now if they are others.
+// lists gives the pinned tools, and what the server has now if its tools or instructions are others.
 func (s *server) lists() (pinned, changed *toolList) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.live == nil || s.live.equal(s.pinned) {
+	if s.live == nil || s.live.equal(s.pinned) && s.live.instructions() == s.pinned.instructions() {
 		return s.pinned, nil
 	}
 	return s.pinned, s.live
@@ -58,7 +58,8 @@ func (s *server) checkPin(ctx context.Context) error {
 	s.checking.Lock()
 	defer s.checking.Unlock()
 	pinned, changed := s.lists()
-	if changed == nil {
+	// Instructions may name the day or the data, and the model gets only the pinned ones.
+	if changed == nil || changed.equal(pinned) {
 		return nil
 	}
 	refusal := fmt.Errorf("its tools have changed since they were pinned, so it is not used; the user can review that with /mcp accept %s", s.Name)
@@ -102,7 +103,7 @@ func (s *server) diff(pinned, changed *toolList) string {
 		for _, tool := range list.Tools {
 			fmt.Fprintf(&text, "%s: %s\n  %s\n", tool.Name, tool.Description, tool.Schema)
 		}
-		fmt.Fprintf(&text, "resources: %t\n", list.Resources)
+		fmt.Fprintf(&text, "resources: %t\ninstructions: %s\n", list.Resources, list.instructions())
 		return []byte(text.String())
 	}
 	return textdiff.Unified(s.Name, s.Name, describe(pinned), describe(changed))

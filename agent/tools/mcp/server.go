@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/match"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -122,7 +124,7 @@ func (s *server) refresh(ctx context.Context, l *link) error {
 	} else if changes < l.listed.Load() {
 		return nil
 	}
-	if s.pinned == nil {
+	if s.pinned == nil || s.pinned.Instructions == nil && live.equal(s.pinned) {
 		if err := s.pin(live); err != nil {
 			return err
 		}
@@ -177,7 +179,48 @@ func (s *server) offered() []agent.Tool {
 	if s.link == nil || s.live != nil && s.live == s.declined {
 		return nil
 	}
-	return s.tools
+	if !s.link.readOnly {
+		return s.tools
+	}
+	// Only now, when its cell can change nothing, does the user's word make a tool one that reads.
+	tools := slices.Clone(s.tools)
+	for i := range tools {
+		name := resourcesTool
+		if i < len(s.pinned.Tools) {
+			name = s.pinned.Tools[i].Name
+		}
+		if slices.ContainsFunc(s.ReadOnlyTools, func(pattern string) bool { return match.Match(name, pattern) }) {
+			tools[i].Gate = agent.GateRead
+		}
+	}
+	return tools
+}
+
+// instructions are the pinned ones.
+func (s *server) instructions() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.pinned.instructions()
+}
+
+// usable reports whether its tools could be called. Otherwise it does not run unasked.
+func (s *server) usable() bool {
+	if s.app.ReadOnly() {
+		return len(s.ReadOnlyTools) > 0
+	}
+	return !s.app.Headless || s.app.Gate() >= agent.GateShell
+}
+
+// require fails unless the server runs, with its pinned tools.
+func (s *server) require(ctx context.Context) error {
+	_, err := s.await(ctx)
+	if err == nil {
+		err = cmp.Or(s.relist(ctx), s.checkPin(ctx))
+	}
+	if err != nil {
+		return fmt.Errorf("the MCP server %s is required, and cannot be used: %w", s.Name, err)
+	}
+	return nil
 }
 
 // await gives a server that runs, starting it again if it has ended.

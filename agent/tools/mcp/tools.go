@@ -31,6 +31,15 @@ const (
 type toolList struct {
 	Tools     []toolSpec `json:"tools"`
 	Resources bool       `json:"resources"`
+	// Instructions is nil in a pin from before they were read.
+	Instructions *string `json:"instructions"`
+}
+
+func (l *toolList) instructions() string {
+	if l == nil || l.Instructions == nil {
+		return ""
+	}
+	return *l.Instructions
 }
 
 type toolSpec struct {
@@ -39,6 +48,7 @@ type toolSpec struct {
 	Schema      string `json:"schema"`
 }
 
+// equal leaves the instructions out.
 func (l *toolList) equal(other *toolList) bool {
 	return other != nil && l.Resources == other.Resources && slices.Equal(l.Tools, other.Tools)
 }
@@ -63,7 +73,8 @@ func collect[T any](items iter.Seq2[*T, error]) (all []*T, err error) {
 }
 
 func listTools(ctx context.Context, session *sdk.ClientSession) (*toolList, error) {
-	list := &toolList{Resources: capabilities(session).Resources != nil}
+	instructions := excerpt.Start(strings.TrimSpace(session.InitializeResult().Instructions), maxDescription)
+	list := &toolList{Resources: capabilities(session).Resources != nil, Instructions: &instructions}
 	if capabilities(session).Tools == nil {
 		return list, nil
 	}
@@ -94,9 +105,13 @@ func objectSchema(tool *sdk.Tool) string {
 	return string(encoded)
 }
 
+const resourcesTool = "resources"
+
+func toolPrefix(server string) string { return "mcp__" + server + "__" }
+
 // toolName adds a hash to a name that had to be shortened or is taken.
 func toolName(server, tool string, taken map[string]bool) string {
-	name := "mcp__" + server + "__" + extensions.ToolName(tool)
+	name := toolPrefix(server) + extensions.ToolName(tool)
 	for seed := tool; len(name) > maxToolName || taken[name]; seed += "+" {
 		sum := sha256.Sum256([]byte(seed))
 		name = fmt.Sprintf("%s_%x", name[:min(len(name), maxToolName-9)], sum[:4])
@@ -108,14 +123,17 @@ func toolName(server, tool string, taken map[string]bool) string {
 func (s *server) wrap(list *toolList) (tools []agent.Tool) {
 	taken := map[string]bool{}
 	for _, spec := range list.Tools {
+		schema, ownNames := adaptSchema(spec.Schema)
 		tools = append(tools, agent.Tool{
-			Name: toolName(s.Name, spec.Name, taken), Description: spec.Description, Schema: spec.Schema, Gate: agent.GateShell,
-			Run: func(ctx context.Context, call agent.Call) agent.Result { return s.call(ctx, spec.Name, call.Args) },
+			Name: toolName(s.Name, spec.Name, taken), Description: spec.Description, Schema: schema, Gate: agent.GateShell,
+			Run: func(ctx context.Context, call agent.Call) agent.Result {
+				return s.call(ctx, spec.Name, call.Args, ownNames)
+			},
 		})
 	}
 	if list.Resources {
 		tools = append(tools, agent.Tool{
-			Name: toolName(s.Name, "resources", taken), Description: "List the server's resources, or read the one at uri.",
+			Name: toolName(s.Name, resourcesTool, taken), Description: "List the server's resources, or read the one at uri.",
 			Schema: `{"type":"object","properties":{"uri":{"type":"string"}}}`, Gate: agent.GateShell,
 			Run: agent.Typed(func(ctx context.Context, args struct{ URI string }, _ agent.Call) (string, error) {
 				return s.resources(ctx, args.URI)
@@ -125,22 +143,23 @@ func (s *server) wrap(list *toolList) (tools []agent.Tool) {
 	return tools
 }
 
-func (s *server) call(ctx context.Context, name string, args json.RawMessage) (result agent.Result) {
-	if _, err := agent.Decode[map[string]json.RawMessage](args); err != nil {
+// call gives the arguments that adaptSchema has renamed their own names back.
+func (s *server) call(ctx context.Context, name string, args json.RawMessage, ownNames map[string]string) (result agent.Result) {
+	given, err := agent.Decode[map[string]json.RawMessage](args)
+	if err != nil {
 		return agent.Failure("%v", err)
 	}
+	arguments := map[string]json.RawMessage{}
+	for key, value := range given {
+		arguments[cmp.Or(ownNames[key], key)] = value
+	}
 	text, err := s.use(ctx, func(ctx context.Context, session *sdk.ClientSession) (string, error) {
-		reply, err := session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: args})
+		reply, err := session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments})
 		if err != nil {
 			return "", err
 		}
-		text := describe(reply.Content...)
 		result.Failed = reply.IsError
-		if text == "" && reply.StructuredContent != nil {
-			encoded, err := json.Marshal(reply.StructuredContent)
-			return string(encoded), err
-		}
-		return cmp.Or(text, "[no output]"), nil
+		return cmp.Or(withStructured(describe(reply.Content...), reply.StructuredContent), "[no output]"), nil
 	})
 	if err != nil {
 		return agent.Failure("%s", excerpt.Start(err.Error(), maxDescription))
@@ -177,32 +196,4 @@ func (s *server) resources(ctx context.Context, uri string) (string, error) {
 		}
 		return excerpt.Start(strings.Join(lines, "\n"), maxResult), nil
 	})
-}
-
-// describe gives content as text, and names what is not text.
-func describe(content ...sdk.Content) string {
-	var parts []string
-	leftOut := func(kind string, data []byte) {
-		parts = append(parts, fmt.Sprintf("[%s of %d bytes, not shown]", cmp.Or(kind, "data"), len(data)))
-	}
-	for _, item := range content {
-		switch item := item.(type) {
-		case *sdk.TextContent:
-			parts = append(parts, item.Text)
-		case *sdk.ImageContent:
-			leftOut(item.MIMEType, item.Data)
-		case *sdk.AudioContent:
-			leftOut(item.MIMEType, item.Data)
-		case *sdk.ResourceLink:
-			parts = append(parts, fmt.Sprintf("[resource %s: %s]", item.URI, cmp.Or(item.Description, item.Name)))
-		case *sdk.EmbeddedResource:
-			switch r := cmp.Or(item.Resource, &sdk.ResourceContents{}); {
-			case len(r.Blob) == 0 || strings.HasPrefix(r.MIMEType, "text/"):
-				parts = append(parts, r.Text+strings.ToValidUTF8(string(r.Blob), "\ufffd"))
-			default:
-				leftOut(r.MIMEType, r.Blob)
-			}
-		}
-	}
-	return strings.Join(parts, "\n")
 }

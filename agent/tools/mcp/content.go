@@ -1,0 +1,60 @@
+package mcp
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// withStructured adds a result's structured content, unless its text says the same, as most do.
+func withStructured(text string, structured any) string {
+	var inText any = text
+	_ = json.Unmarshal([]byte(text), &inText) // or else it is only words
+	// Python's SDK wraps a plain value so.
+	wrapped := func(value any) bool { return reflect.DeepEqual(structured, map[string]any{"result": value}) }
+	if structured == nil || reflect.DeepEqual(structured, inText) || wrapped(inText) || wrapped(text) {
+		return text
+	}
+	return strings.TrimPrefix(text+"\n"+encode(structured), "\n")
+}
+
+// encode takes what was decoded from JSON, and so cannot fail.
+func encode(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return strings.TrimSpace(text.String())
+}
+
+// describe gives content as text, and names what is not text.
+func describe(content ...sdk.Content) string {
+	var parts []string
+	leftOut := func(kind string, data []byte) {
+		parts = append(parts, fmt.Sprintf("[%s of %d bytes, not shown]", cmp.Or(kind, "data"), len(data)))
+	}
+	for _, item := range content {
+		switch item := item.(type) {
+		case *sdk.TextContent:
+			parts = append(parts, item.Text)
+		case *sdk.ImageContent:
+			leftOut(item.MIMEType, item.Data)
+		case *sdk.AudioContent:
+			leftOut(item.MIMEType, item.Data)
+		case *sdk.ResourceLink:
+			parts = append(parts, fmt.Sprintf("[resource %s: %s]", item.URI, cmp.Or(item.Description, item.Name)))
+		case *sdk.EmbeddedResource:
+			switch r := cmp.Or(item.Resource, &sdk.ResourceContents{}); {
+			case len(r.Blob) == 0 || strings.HasPrefix(r.MIMEType, "text/"):
+				parts = append(parts, r.Text+strings.ToValidUTF8(string(r.Blob), "\ufffd"))
+			default:
+				leftOut(r.MIMEType, r.Blob)
+			}
+		}
+	}
+	return strings.Join(parts, "\n")
+}

@@ -1,0 +1,48 @@
+package inspector
+
+import (
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"nullray/profiles/extensions"
+)
+
+// fillEditorVariables replaces VS Code's own variables. What that editor would
+// ask for as ${input:api-key} comes from the variable INPUT_API_KEY.
+func fillEditorVariables(m *extensions.MCPServer, workspace string) (err error) {
+	input := regexp.MustCompile(`\$\{input:([^}]*)\}`)
+	places := strings.NewReplacer("${workspaceFolder}", workspace, "${workspaceFolderBasename}", filepath.Base(workspace),
+		"${userHome}", "${HOME}", "${pathSeparator}", "/", "${/}", "/")
+	fill := func(text string) string {
+		if strings.Contains(text, "${workspaceFolder") && strings.Contains(workspace, "$") {
+			err = errors.New("the workspace's path has a $, which would be read as a variable")
+		}
+		return places.Replace(input.ReplaceAllStringFunc(text, func(reference string) string {
+			id := extensions.ToolName(input.FindStringSubmatch(reference)[1])
+			return "${INPUT_" + strings.ToUpper(strings.ReplaceAll(id, "-", "_")) + "}"
+		}))
+	}
+	words := m.Words()
+	if len(words) == 1 && len(m.Args) == 0 && strings.Contains(words[0], "${workspaceFolder") {
+		// Alone it could be taken for a shell's line, and the folder's name for a part of that.
+		words = append([]string{"env", "--"}, strings.Fields(words[0])...)
+	}
+	for _, list := range [][]string{words, m.Args, m.Sandbox.RO, m.Sandbox.RW} {
+		for i := range list {
+			list[i] = fill(list[i])
+		}
+	}
+	for _, table := range []map[string]string{m.Env, m.Headers} {
+		for name, value := range table {
+			table[name] = fill(value)
+		}
+	}
+	m.Cwd, m.URL, m.OAuth.ClientID, m.OAuth.ClientSecret = fill(m.Cwd), fill(m.URL), fill(m.OAuth.ClientID), fill(m.OAuth.ClientSecret)
+	if len(words) > 0 {
+		m.Command, _ = json.Marshal(words)
+	}
+	return err
+}
