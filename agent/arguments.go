@@ -8,8 +8,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // Decode reads a call's arguments, with an error that a model can act on.
@@ -32,41 +30,6 @@ func wanted(t reflect.Type) string {
 		reflect.Bool: "; give true or false, without quotes", reflect.String: "; give a string",
 		reflect.Slice: "; give an array, without quotes around it", reflect.Struct: "; give an object, without quotes around it",
 	}[t.Kind()]
-}
-
-// checkNames refuses arguments that two readers could take differently. Decode ignores
-// letter case and merges repeats; a hook's jq, or a user at a prompt, does neither.
-func checkNames(args, schema gjson.Result) (err error) {
-	if args.Type != gjson.JSON || !schema.IsObject() {
-		return nil
-	}
-	if args.IsArray() {
-		items := schema.Get("items")
-		args.ForEach(func(_, item gjson.Result) bool { err = checkNames(item, items); return err == nil })
-		return err
-	}
-	declared, seen := schema.Get("properties").Map(), map[string]bool{}
-	args.ForEach(func(key, value gjson.Result) bool {
-		if seen[key.Str] {
-			err = fmt.Errorf("the argument %s is given twice", key.Str)
-		} else if property, known := declared[key.Str]; known {
-			err = checkNames(value, property)
-		} else {
-			err = misspelt(key.Str, declared)
-		}
-		seen[key.Str] = true
-		return err == nil
-	})
-	return err
-}
-
-func misspelt(given string, declared map[string]gjson.Result) error {
-	for name := range declared {
-		if strings.EqualFold(given, name) {
-			return fmt.Errorf("write the argument %q as %s", given, name)
-		}
-	}
-	return nil
 }
 
 // Typed makes a Runner of a function that takes decoded arguments and gives text.

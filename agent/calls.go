@@ -31,7 +31,9 @@ func (l Loop) answer(ctx context.Context, wanted []model.ToolCall, early []*earl
 			end++
 		}
 		for i, result := range l.runTogether(ctx, calls[start:end]) {
-			l.History.Append(wanted[start+i].Result(result.Text, result.Failed))
+			message := wanted[start+i].Result(result.Text, result.Failed)
+			message.Media = result.Media
+			l.History.Append(message)
 		}
 	}
 }
@@ -98,8 +100,13 @@ func Resolve(want model.ToolCall, find func(name string) (*Tool, error)) (call C
 	if err != nil {
 		return call, err
 	}
-	if err := checkNames(gjson.ParseBytes(call.Args), gjson.Parse(call.Tool.Schema)); err != nil || call.Tool.Forward == nil {
+	respelt, err := respell(gjson.ParseBytes(call.Args), gjson.Parse(call.Tool.Schema), call.Tool.IsMCP())
+	if err != nil {
 		return call, err
+	}
+	call.Args = json.RawMessage(respelt)
+	if call.Tool.Forward == nil {
+		return call, nil
 	}
 	inner := model.ToolCall{ID: want.ID}
 	inner.Name, inner.Arguments, err = call.Tool.Forward(call.Args)

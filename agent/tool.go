@@ -7,6 +7,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
+
+	"nullray/agent/model"
 )
 
 // Gate is how much a call can do. The user's gate caps it.
@@ -36,10 +39,14 @@ type Tool struct {
 	Rare bool
 	// Essential tools are declared even in a lean prompt, where all others are rare.
 	Essential bool
+	// Suits, when set, says whether the model should be told of the tool. Any model may call it.
+	Suits func() bool
 	// Brief, when set, is what a lean prompt declares.
 	Brief *Brief
 	// Whole results reach the model as they are, not as an excerpt of an artifact.
 	Whole bool
+	// FollowsMode marks a tool that acts only in the cell of the mode in force, so a read-only mode may have it.
+	FollowsMode bool
 	// Brokered tools are confirmed by the supervisor, so the agent does not ask as well.
 	Brokered bool
 	// Touches tells the permission rules what a call would do. Without it, rules
@@ -50,6 +57,9 @@ type Tool struct {
 	// permissions and the user see only that one.
 	Forward func(args json.RawMessage) (name, arguments string, err error)
 }
+
+// IsMCP reports whether an MCP server has the tool. That server judges its arguments.
+func (t *Tool) IsMCP() bool { return strings.HasPrefix(t.Name, "mcp__") }
 
 // Brief is a tool without its optional arguments: a small model fills in every one
 // that it sees, with made-up values.
@@ -120,7 +130,8 @@ func (c Call) Subject() string {
 type Result struct {
 	Text   string // for the model
 	Failed bool
-	Diff   string // for the user: what an edit changed
+	Media  []model.Media // for the model too
+	Diff   string        // for the user: what an edit changed
 	// Private is set when Text came from outside the jail, though the tool that was called runs inside.
 	Private bool
 	// Unseen, which may be nil, is called if the model will never get this result.

@@ -46,7 +46,7 @@ func (a *App) Policy() permit.Policy {
 		policy.Original = a.Parent.Workspace
 	}
 	if mode := a.Mode(); mode.ReadOnly {
-		policy.ReadOnlyMode = mode.Name
+		policy.ReadOnlyMode, policy.ReadOnlyCommands = mode.Name, a.RunsReadOnlyCommands()
 	}
 	return policy
 }
@@ -81,8 +81,12 @@ func (a *App) RunPermitted(ctx context.Context, call agent.Call) agent.Result {
 	return call.Tool.Run(ctx, call)
 }
 
+func (a *App) needsCheckpoint(call agent.Call) bool {
+	return call.Tool.Gate > agent.GateRead && a.Checkpoints != nil && !a.Mode().ReadOnly
+}
+
 func (a *App) beforeChange(ctx context.Context, call agent.Call) error {
-	if call.Tool.Gate == agent.GateRead || a.Checkpoints == nil {
+	if !a.needsCheckpoint(call) {
 		return nil
 	}
 	return a.Checkpoints.Mark(ctx)
@@ -107,7 +111,7 @@ func (a *App) settle(ctx context.Context, call agent.Call, action agent.Action, 
 		verdict.Effect, verdict.Why = permit.Deny, verdict.Why+", and there is nobody to ask"
 		return verdict
 	}
-	if call.Tool.Gate > agent.GateRead && a.Checkpoints != nil {
+	if a.needsCheckpoint(call) {
 		a.Checkpoints.Prepare(ctx)
 	}
 	return a.askUser(ctx, call, action, verdict)

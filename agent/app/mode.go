@@ -2,8 +2,10 @@ package app
 
 import (
 	"slices"
+	"strings"
 
 	"nullray/agent"
+	"nullray/agent/permit"
 	"nullray/profiles/setting"
 )
 
@@ -13,6 +15,8 @@ type Mode struct {
 	Help string
 	// ReadOnly modes get a read-only cell and the tools of gate 0.
 	ReadOnly bool
+	// Commands gives a read-only mode run_shell as well.
+	Commands bool
 	Prompt   string // its section of the system prompt
 }
 
@@ -66,3 +70,20 @@ func (a *App) Gate() agent.Gate {
 
 // ReadOnly reports whether the mode or the gate rules out every change.
 func (a *App) ReadOnly() bool { return a.Mode().ReadOnly || a.Gate() == agent.GateRead }
+
+// RunsReadOnlyCommands reports whether a read-only mode has run_shell. The kernel must
+// keep it from writing, and somebody must be able to allow a command.
+func (a *App) RunsReadOnlyCommands() bool {
+	return a.Mode().Commands && setting.AgentTools.In(a.Settings()) && a.Sandbox.Keeps("S15") && a.Gate() >= agent.GateShell && a.CanAllowCommands()
+}
+
+// CanAllowCommands is false if every command would be denied, with nobody to ask.
+func (a *App) CanAllowCommands() bool {
+	switch perms := a.Perms(); {
+	case perms == setting.PermsAllow, perms == setting.PermsYolo, perms == setting.PermsAdaptive, !a.Headless && perms != setting.PermsSilentDeny:
+		return true
+	}
+	return slices.ContainsFunc(a.Rules().allow(), func(rule permit.Rule) bool {
+		return strings.HasPrefix(rule.String(), string(agent.Bash)) || rule.Tool() == "run_shell"
+	})
+}

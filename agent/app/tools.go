@@ -44,7 +44,10 @@ func (a *App) Offered() []*agent.Tool {
 	case a.Headless:
 		limit = a.Gate()
 	}
-	return slices.DeleteFunc(a.AllTools(), func(tool *agent.Tool) bool { return tool.Gate > limit })
+	hasShell := a.RunsReadOnlyCommands()
+	return slices.DeleteFunc(a.AllTools(), func(tool *agent.Tool) bool {
+		return tool.Gate > limit && (!hasShell || !tool.FollowsMode) || tool.Suits != nil && !tool.Suits()
+	})
 }
 
 // Catalog splits the offered tools into those that a request declares in full, and

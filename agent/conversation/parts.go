@@ -211,7 +211,7 @@ func forReview(a *app.App) *conversation {
 	return c
 }
 
-// equipJudge gives the tools that read, and the shell of a hunt's oracle.
+// equipJudge gives the tools that read, and the shell of a reviewer or of a hunt's oracle.
 func equipJudge(a *app.App, brief review.Brief) {
 	c := newConversation(a, nil)
 	c.request, c.judging = c.ask, &brief
@@ -219,10 +219,13 @@ func equipJudge(a *app.App, brief review.Brief) {
 	a.Parts = app.Parts{
 		Turn: c.judgeTurn, Call: a.RunPermitted,
 		Tools:     c.files.Readers(),
-		Modes:     []app.Mode{{Name: setting.ModeReview, ReadOnly: brief.Shell == nil, Prompt: brief.System}},
+		OnClose:   []func() error{c.shell.Close},
+		Modes:     []app.Mode{{Name: setting.ModeReview, ReadOnly: brief.Shell == nil, Commands: brief.Commands, Prompt: brief.System}},
 		Observers: []func(agent.Event){c.files.Observe, c.repetition.Observe},
 	}
 	if brief.Shell != nil {
 		a.Tools = append(a.Tools, *brief.Shell)
+	} else if brief.Commands {
+		a.Tools = append(a.Tools, c.shell.Tool())
 	}
 }

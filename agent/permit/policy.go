@@ -17,6 +17,8 @@ type Policy struct {
 	Gate  agent.Gate
 	// ReadOnlyMode names the mode, if it is one that changes nothing.
 	ReadOnlyMode string
+	// ReadOnlyCommands lets that mode run commands, in its read-only cell.
+	ReadOnlyCommands bool
 	// NeedsConsent is set when the jail cannot keep writes inside the grants.
 	NeedsConsent bool
 	Allow, Deny  []Rule
@@ -75,7 +77,7 @@ func (p Policy) judge(r request) Verdict {
 	if at := slices.IndexFunc(p.Deny, func(rule Rule) bool { return p.denies(rule, r) }); at >= 0 {
 		return Verdict{Effect: Deny, By: "rule " + p.Deny[at].text, Why: "the deny rule " + p.Deny[at].text + " matches"}
 	}
-	if p.ReadOnlyMode != "" && r.tool.Gate > agent.GateRead {
+	if p.ReadOnlyMode != "" && r.tool.Gate > agent.GateRead && (!p.ReadOnlyCommands || !r.tool.FollowsMode) {
 		return Verdict{Effect: Deny, By: "mode " + p.ReadOnlyMode, Why: p.ReadOnlyMode + " mode is read-only", Fix: "--mode edit"}
 	}
 	if need, why := p.gateNeeded(r); need > p.Gate {

@@ -21,14 +21,16 @@ const MaxOutput = 2 << 30
 
 var errOutputCap = errors.New("output cap")
 
-// Capture is Run on readers and writers, any of which may be nil. If stdout and
+// Capture is Run on readers and writers, any of which may be nil. A stdin that is a file is given as it is. If stdout and
 // stderr are the same writer they share a pipe, and so keep their order. It returns
 // when the command does, even if a process in the background holds its output.
 func (c *Client) Capture(ctx context.Context, command Command, stdin io.Reader, stdout, stderr io.Writer) (Result, error) {
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var stdio Stdio
-	if stdin != nil {
+	if file, isFile := stdin.(*os.File); isFile {
+		stdio.In = file
+	} else if stdin != nil {
 		var err error
 		stdio.In, err = Feed(stdin)
 		if err != nil {
@@ -49,6 +51,20 @@ func (c *Client) Capture(ctx context.Context, command Command, stdin io.Reader, 
 			return Result{}, err
 		}
 	}
+	return c.drained(ctx, running, command, stdio, out, errs)
+}
+
+// CaptureTerminal is Capture on a pty from OpenTerminal. It takes over both ends.
+func (c *Client) CaptureTerminal(ctx context.Context, command Command, master, slave *os.File, output io.Writer) (Result, error) {
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	drain := DrainFrom(master, slave, output, MaxOutput, func() { stop(errOutputCap) })
+	command.Terminal = true
+	return c.drained(ctx, running, command, Stdio{In: slave}, drain, drain)
+}
+
+// drained runs a command until running ends, which the output cap may do.
+func (c *Client) drained(ctx, running context.Context, command Command, stdio Stdio, out, errs *Drain) (Result, error) {
 	stdio.Out, stdio.Err = out.End, errs.End
 	result, err := c.Run(running, command, stdio)
 	out.Finish()
@@ -83,17 +99,26 @@ func pipe(near int) (wire.Files, error) {
 	return wire.Files{os.NewFile(uintptr(fds[0]), "pipe"), os.NewFile(uintptr(fds[1]), "pipe")}, err
 }
 
+// InputPipe gives a command's stdin, and the end to write to.
+func InputPipe() (stdin, input *os.File, err error) {
+	ends, err := pipe(1)
+	if err != nil {
+		return nil, nil, err
+	}
+	return ends[0], ends[1], nil
+}
+
 // Feed gives a command's stdin that carries what is read from source.
 func Feed(source io.Reader) (*os.File, error) {
-	ends, err := pipe(1)
+	stdin, input, err := InputPipe()
 	if err != nil {
 		return nil, err
 	}
 	go func() {
-		_, _ = io.Copy(ends[1], source)
-		_ = ends[1].Close()
+		_, _ = io.Copy(input, source)
+		_ = input.Close()
 	}()
-	return ends[0], nil
+	return stdin, nil
 }
 
 // Drain copies a command's output to a writer.

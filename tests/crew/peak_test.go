@@ -70,7 +70,7 @@ const contract = "# Answer\n## Steps\n1. Write the answer file.\n## Verify\n`gre
 func TestArchitectPlansAndEditorBuilds(t *testing.T) {
 	p := plain(t, script{"architect": {shell("touch early"), say("## Steps\nonly"), say(contract)}, "main": {shell("echo right >answer")}})
 	p.config("models.json", `{"roles": {"architect": "thinker", "edit": "doer"}}`)
-	p.print("--architect --perms allow", 0, "the architect's plan", "plan mode is read-only")
+	p.print("--architect --perms allow", 0, "the architect's plan")
 	planned, built := p.requests("architect")[0], p.requests("main")[0]
 	if planned.Model != "thinker" || built.Model != "doer" || !strings.Contains(built.System, "Write the answer file.") {
 		t.Errorf("planned by %s, built by %s from:\n%s", planned.Model, built.Model, built.System)

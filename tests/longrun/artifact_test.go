@@ -19,7 +19,7 @@ func TestTheModelReadsAndSearchesWhatTheExcerptLeftOut(t *testing.T) {
 	u.finish("build")
 	all := u.model.Requests()
 	contains(t, all[1].News(), "\n1\n2\n", "main.c:7: error: no such thing", "\n40000\n[exit status 3]", "40001 lines")
-	if size := len(all[1].News()); size > 3300 {
+	if size := len(all[1].News()); size < 28_000 || size > 31_500 {
 		t.Errorf("the excerpt has %d bytes", size)
 	}
 	contains(t, all[2].News(), "15000\t15000\n15001\t15001\n[more follows; use offset 15002]")

@@ -2,12 +2,15 @@ package artifact
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
+
+	"nullray/agent/tools/files/charset"
+	"nullray/sandbox/excerpt"
 )
 
 const longestLine = 64 << 10
@@ -46,99 +49,165 @@ func runeEnd(text []byte, size int) int {
 	return end
 }
 
-// digest is what the model is shown of a text.
-type digest struct {
-	head, errors, tail []shownLine
-	lines              int
-}
+// A rank says how much a line is worth to the model. The first are kept first.
+type rank int
+
+const (
+	verdict rank = iota // a test runner's or a compiler's own mark of a failure
+	mention             // a word such as "error"
+	detail              // the line after either
+	ranks
+)
 
 type shownLine struct {
 	number int
 	text   string
+	file   string // that it starts with, as a search's match does
 }
 
-// digestOf spends about size bytes: a fifth on the start, and the rest on errors and the end.
-func digestOf(text io.Reader, size int) (d digest) {
-	const overhead = 8 // of a line
-	width := min(400, size/5)
-	headRoom, errorRoom := size/5, size*3/10
-	var recent [128][]byte
+// overhead is what a line costs beside its text: a gap's marker may follow it.
+const overhead = 24
+
+// survey is the lines of a text that an excerpt may want, in memory that does not grow with the text.
+type survey struct {
+	head, tail []shownLine
+	failures   [ranks][]shownLine
+	matches    map[string]int // by file
+	lines      int
+}
+
+func surveyOf(text io.Reader, size int) *survey {
+	const mostFiles, longestTail = 5000, 1024
+	s := &survey{matches: map[string]int{}}
+	width, headSize := min(400, size/5), 0
+	var sizes [ranks]int
+	var recent [longestTail][]byte
 	var lowered []byte
-	following := 0
+	seen := map[string]bool{}
+	followsFailure := false
 	for number, line := range lines(text) {
-		d.lines = number
+		s.lines = number
 		slot := &recent[number%len(recent)]
 		*slot = append((*slot)[:0], line[:runeEnd(line, width)]...)
 		if len(*slot) < len(line) {
 			*slot = append(*slot, "[...]"...)
 		}
-		switch {
-		case headRoom > 0:
-			headRoom -= len(*slot) + overhead
-			d.head = append(d.head, shownLine{number, string(*slot)})
-		case errorRoom > 0:
-			lowered = appendLower(lowered[:0], line)
-			if isError(lowered) {
-				following = 2 // the next line often has the detail
-			}
-			if following > 0 && !slices.ContainsFunc(d.errors, func(l shownLine) bool { return l.text == string(*slot) }) {
-				errorRoom -= len(*slot) + overhead
-				d.errors = append(d.errors, shownLine{number, string(*slot)})
-			}
-			following--
+		if file := fileOf(*slot); file != nil && (len(s.matches) < mostFiles || s.matches[string(file)] > 0) {
+			s.matches[string(file)]++
+		}
+		if headSize < size {
+			s.head, headSize = append(s.head, show(number, *slot)), headSize+len(*slot)+1
+		}
+		lowered = appendLower(lowered[:0], line)
+		r := rankOf(line, lowered, sizes[mention] < 4*size)
+		isFailure := r < ranks
+		if !isFailure && followsFailure {
+			r = detail
+		}
+		followsFailure = isFailure
+		if r < ranks && sizes[r] < 4*size && !seen[string(*slot)] {
+			shown := show(number, *slot)
+			s.failures[r], sizes[r], seen[shown.text] = append(s.failures[r], shown), sizes[r]+len(shown.text)+overhead, true
 		}
 	}
-	first := d.lines + 1
-	for room := size*4/10 + max(0, errorRoom); room > 0 && first-1 > max(len(d.head), d.lines-len(recent)); room -= len(d.tail[0].text) + overhead {
-		first--
-		d.tail = slices.Insert(d.tail, 0, shownLine{first, string(recent[first%len(recent)])})
+	for number := s.lines; number > max(0, s.lines-len(recent)); number-- {
+		s.tail = append(s.tail, show(number, recent[number%len(recent)]))
 	}
-	d.errors = slices.DeleteFunc(d.errors, func(l shownLine) bool { return l.number >= first })
+	return s
+}
+
+func show(number int, line []byte) shownLine {
+	return shownLine{number, string(line), string(fileOf(line))}
+}
+
+// digest is what the model is shown of a text.
+type digest struct {
+	shown map[int]shownLine
+	room  int
+	lines int
+	// leftOut says what of the failures and the matches is not shown.
+	leftOut string
+}
+
+// digestOf spends about size bytes. A little of the start and the end always stays, the
+// failures come next, and what room they leave goes to more of the end and the start.
+func digestOf(text io.Reader, size int) digest {
+	s := surveyOf(text, size)
+	d := digest{shown: map[int]shownLine{}, room: size, lines: s.lines}
+	if s.isSearch() {
+		d.add(s.tail, size/10, 1)
+		d.add(s.failures[verdict], size/3, overhead)
+		d.add(s.head, d.room-size/4, 1)
+		d.leftOut = d.matchesLeftOut(s.matches)
+		return d
+	}
+	d.add(s.tail, size/8, 1)
+	d.add(s.head, size/16, 1)
+	for _, lines := range s.failures[:detail] {
+		d.add(fitted(lines, d.room), d.room, overhead)
+	}
+	d.add(s.failures[detail], d.room*2/3, overhead)
+	d.add(s.tail, d.room*2/3, 1)
+	d.add(s.head, d.room, 1)
+	for _, line := range slices.Concat(s.failures[:detail]...) {
+		if _, isShown := d.shown[line.number]; !isShown {
+			d.leftOut = fmt.Sprintf("[more lines that look like failures are left out, such as line %d]\n", line.number)
+			break
+		}
+	}
 	return d
 }
 
-func appendLower(to, text []byte) []byte {
-	for _, b := range text {
-		if 'A' <= b && b <= 'Z' {
-			b += 'a' - 'A'
+// add takes lines from the start of a list, for up to most bytes. extra is what each costs beside its text.
+func (d *digest) add(lines []shownLine, most, extra int) {
+	for _, line := range lines {
+		if most <= 0 {
+			return
 		}
-		to = append(to, b)
-	}
-	return to
-}
-
-// isError looks for whole words, so that a passing TestErrorText does not count.
-func isError(line []byte) bool {
-	for _, word := range [...]string{"error", "fail", "failed", "failure", "panic", "panicked", "fatal", "exception", "traceback", "undefined", "denied", "not ok"} {
-		at := bytes.Index(line, []byte(word))
-		if at < 0 {
-			continue
-		}
-		before, after := line[:at], bytes.TrimSuffix(line[at+len(word):], []byte("."))
-		startsWord := at == 0 || !isWordByte(before[at-1])
-		if bytes.HasPrefix(after, []byte(": ")) || startsWord && (len(after) == 0 || !isWordByte(after[0])) && !bytes.HasSuffix(before, []byte(" 0 ")) {
-			return true
+		if _, isShown := d.shown[line.number]; !isShown {
+			d.shown[line.number] = line
+			most, d.room = most-len(line.text)-extra, d.room-len(line.text)-extra
 		}
 	}
-	return false
 }
 
-func isWordByte(b byte) bool { return 'a' <= b && b <= 'z' || b == '_' || b == '/' || b == '.' }
+// fitted shortens the longest lines, so that more of them fit in room.
+func fitted(lines []shownLine, room int) []shownLine {
+	const narrowest = 100
+	size := 0
+	for _, line := range lines {
+		size += len(line.text) + overhead
+	}
+	if size <= room {
+		return lines
+	}
+	lines = slices.Clone(lines)
+	for i, line := range lines {
+		lines[i].text = excerpt.Ends(line.text, max(narrowest, room/len(lines)-overhead))
+	}
+	return lines
+}
 
 const headline = "[artifact "
 
 func (d digest) describe(id string, total int64) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, headline+"%s: %d bytes, %d lines stored. This is an excerpt; read_artifact(id, offset) and grep_artifact(id, pattern) give the rest]\n", id, total, d.lines)
+	out.WriteString(d.leftOut)
 	next := 1
-	for _, line := range slices.Concat(d.head, d.errors, d.tail) {
-		if line.number > next {
-			fmt.Fprintf(&out, "[... lines %d-%d]\n", next, line.number-1)
+	for _, number := range slices.Sorted(maps.Keys(d.shown)) {
+		if number > next {
+			fmt.Fprintf(&out, "[... lines %d-%d]\n", next, number-1)
 		}
-		out.WriteString(line.text + "\n")
-		next = line.number + 1
+		out.WriteString(d.shown[number].text + "\n")
+		next = number + 1
 	}
 	return strings.ToValidUTF8(out.String(), "\uFFFD")
+}
+
+// describeWhole is for a text that is stored, and that the model has room for.
+func describeWhole(id string, text []byte) string {
+	return fmt.Sprintf(headline+"%s: %d bytes stored, all shown]\n%s", id, len(text), charset.Readable(text))
 }
 
 // Named gives the artifact that an excerpt stands for, if text is one.

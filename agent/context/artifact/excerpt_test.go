@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-func FuzzAnExcerptIsSmallAndInOrder(f *testing.F) {
+func FuzzAnExcerptIsSmallAndHasTheEnd(f *testing.F) {
 	f.Add("one\r\ntwo", 1)
 	f.Add("error: é\n\n", 900)
 	f.Add("ü", 90_000)
@@ -23,18 +23,9 @@ func FuzzAnExcerptIsSmallAndInOrder(f *testing.F) {
 			t.Fatal("the lines do not add up to the text")
 		}
 		d := digestOf(strings.NewReader(text), size)
-		last := 0
-		for _, part := range [][]shownLine{d.head, d.errors, d.tail} {
-			for _, line := range part {
-				if line.number <= last {
-					t.Fatalf("line %d follows line %d", line.number, last)
-				}
-				last = line.number
-			}
-		}
 		excerpt := d.describe("abcdef", 0)
-		if last != d.lines || utf8.RuneCountInString(excerpt) > 2*size || Named(excerpt) != "abcdef" {
-			t.Fatalf("it ends at line %d of %d:\n%s", last, d.lines, excerpt)
+		if _, hasEnd := d.shown[d.lines]; !hasEnd && text != "" || utf8.RuneCountInString(excerpt) > 2*size || Named(excerpt) != "abcdef" {
+			t.Fatalf("of %d lines it shows:\n%s", d.lines, excerpt)
 		}
 	})
 }

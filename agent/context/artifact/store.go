@@ -3,6 +3,7 @@
 package artifact
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -69,6 +70,15 @@ func (s *Store) On() bool { return setting.Artifacts.In(s.app.Settings()) }
 
 func (s *Store) threshold() int { return setting.ArtifactChars.In(s.app.Settings()) }
 func (s *Store) quota() int64   { return setting.ArtifactQuota.In(s.app.Settings()) }
+
+// room is how much of one result the model gets: about a byte for each four tokens of its context, unless the user says.
+func (s *Store) room() int {
+	const most = 30 << 10
+	if s.app.Settings().Has(setting.ArtifactChars.Entry) {
+		return s.threshold()
+	}
+	return min(most, max(s.threshold(), s.app.Client.Window(context.Background())/4))
+}
 
 // MayShare reports whether output may be kept in the workspace. It is false when that must not
 // change, and when output could hold what the commands of a later run, with fewer grants, must not read.
@@ -162,8 +172,8 @@ func (s *Store) Put(text string, private bool) (id string, err error) {
 	return w.at.id, err
 }
 
-// Shorten gives a small text back as it is. It stores a large one, and gives an
-// excerpt that names the artifact.
+// Shorten gives a small text back as it is. It stores a large one, and gives as
+// much of it as the model has room for, with the artifact's name.
 func (s *Store) Shorten(text string) string { return s.shorten(text, false) }
 
 func (s *Store) shorten(text string, private bool) string {

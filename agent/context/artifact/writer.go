@@ -120,7 +120,7 @@ func (w *Writer) finish(read func(io.Reader)) error {
 	return nil
 }
 
-// Excerpt ends the stream. It gives all of a small one, and of a large one its
+// Excerpt ends the stream. It gives all of one that the model has room for, and else its
 // start, its error lines, its end and the artifact's id.
 func (w *Writer) Excerpt() string {
 	if excerpt, stored := w.describe(); stored {
@@ -130,6 +130,13 @@ func (w *Writer) Excerpt() string {
 }
 
 func (w *Writer) describe() (excerpt string, stored bool) {
-	err := w.finish(func(r io.Reader) { excerpt = digestOf(r, w.store.threshold()).describe(w.at.id, w.total) })
+	err := w.finish(func(r io.Reader) {
+		if room := w.store.room(); w.total > int64(room) || w.skipped > 0 {
+			excerpt = digestOf(r, room).describe(w.at.id, w.total)
+		} else {
+			whole, _ := io.ReadAll(r)
+			excerpt = describeWhole(w.at.id, whole)
+		}
+	})
 	return excerpt, err == nil && w.file != nil
 }

@@ -18,7 +18,7 @@ func (a editArgs) edits() ([]edit, error) {
 	case a.New == nil:
 		return nil, agent.Missing("new_string")
 	}
-	return []edit{{Path: a.Path, Replace: replacement{*a.Old, *a.New, bool(a.All)}}}, nil
+	return []edit{{Path: a.Path, Replace: &replacement{*a.Old, *a.New, bool(a.All)}}}, nil
 }
 
 func (a editArgs) action(k *Kit) (agent.Action, error) { return k.editAction(a) }

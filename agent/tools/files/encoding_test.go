@@ -14,6 +14,7 @@ import (
 
 	"nullray/agent/internal/textdiff"
 	"nullray/agent/tools/files/charset"
+	"nullray/agent/tools/files/patch"
 )
 
 // sample is a way to save a file. Its pieces include bytes that do not survive decoding.
@@ -120,17 +121,19 @@ func TestTheBoundedDiffIsThePlainOneForOneChange(t *testing.T) {
 func TestEditsTakeASmallMultipleOfTheFile(t *testing.T) {
 	whole := "b\n"
 	for name, e := range map[string]edit{
-		"replace_all": {Replace: replacement{"a", "b", true}},
-		"ambiguous":   {Replace: replacement{"a", "b", false}},
-		"near miss":   {Replace: replacement{"a \na", "b", false}},
+		"replace_all": {Replace: &replacement{"a", "b", true}},
+		"ambiguous":   {Replace: &replacement{"a", "b", false}},
+		"near miss":   {Replace: &replacement{"a \na", "b", false}},
 		"write":       {Content: &whole},
+		"patch":       {Hunks: []patch.Hunk{{Lines: []string{"-a", "+b"}}}},
 	} {
 		for _, line := range []string{"a\n", "a\r\n", "a\n\xe9\r\n"} {
 			content := bytes.Repeat([]byte(line), 2<<20/len(line))
 			d := draft{before: content, after: content}
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			if d.apply(e) == nil {
+			if edited, err := d.edited(e); err == nil {
+				d.after = edited
 				d.describe()
 			}
 			runtime.ReadMemStats(&after)

@@ -17,6 +17,7 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
+	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
 
@@ -38,9 +39,11 @@ type server struct {
 
 // Kit is the agent's half, for one conversation.
 type Kit struct {
-	workspace string
-	root      *os.Root
-	cell      func() *cell.Client
+	workspace    string
+	root         *os.Root
+	cell         func() *cell.Client
+	settings     func() *setting.Settings
+	knowsPatches func() bool
 
 	mu   sync.Mutex
 	seen map[string]digest // each file as the model last read or wrote it
@@ -48,7 +51,8 @@ type Kit struct {
 
 // New makes the tools of one conversation.
 func New(a *app.App) *Kit {
-	return &Kit{workspace: a.Workspace, root: a.Root, cell: a.Cell, seen: map[string]digest{}}
+	return &Kit{workspace: a.Workspace, root: a.Root, cell: a.Cell, settings: a.Settings, seen: map[string]digest{},
+		knowsPatches: func() bool { return strings.Contains(a.Client.Name(), "gpt-5") }}
 }
 
 // Readers are the tools that change nothing.
@@ -58,7 +62,7 @@ func (k *Kit) Readers() []agent.Tool {
 
 // Tools are all of them.
 func (k *Kit) Tools() []agent.Tool {
-	return append(k.Readers(), k.writeFile(), k.editFile(), k.applyEdits())
+	return append(k.Readers(), k.writeFile(), k.editFile(), k.applyEdits(), k.applyPatch())
 }
 
 // shorten cleans a path, and makes one inside the workspace relative. It is for

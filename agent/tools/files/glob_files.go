@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -11,19 +12,18 @@ import (
 	"nullray/agent"
 	"nullray/agent/internal/tree"
 	"nullray/jail/wire"
-	"nullray/sandbox/safetext"
 )
 
-const (
-	globMethod = wire.Method[scope, string]("tools.glob")
-	maxPaths   = 500
-)
+const globMethod = wire.Method[scope, string]("tools.glob")
 
-type globArgs struct{ Pattern string }
+type globArgs struct{ Pattern, Path string }
 
 // split gives the folder that the pattern names outright, where the walk starts.
 func (a globArgs) split(k *Kit) (folder, glob string) {
 	folder, glob = doublestar.SplitPattern(a.Pattern)
+	if !filepath.IsAbs(folder) && a.Path != "" {
+		folder = a.Path + "/" + folder
+	}
 	if strings.Contains(a.Pattern, "/") && glob != "" {
 		return k.shorten(folder), glob
 	}
@@ -42,7 +42,7 @@ func (k *Kit) globFiles() agent.Tool {
 	return define(k, agent.Tool{
 		Name:        "glob_files",
 		Description: "Find files by pattern, such as *.go (any depth) or src/**/*.ts. Skips what git ignores.",
-		Schema:      `{"type":"object","properties":{"pattern":{"type":"string"}},"required":["pattern"]}`,
+		Schema:      `{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string"}},"required":["pattern"]}`,
 		Parallel:    true,
 	}, func(ctx context.Context, args globArgs, call agent.Call) (agent.Result, error) {
 		folder, glob := args.split(k)
@@ -52,11 +52,11 @@ func (k *Kit) globFiles() agent.Tool {
 }
 
 func (s *server) glob(ctx context.Context, where scope) (string, error) {
-	walk := s.newSearch(where, maxPaths)
-	walk.inspect = func(_ *tree.Dir, _ tree.Entry, path string) []string { return []string{safetext.Line(path)} }
-	text, err := walk.run(ctx)
+	walk := s.newSearch(where)
+	walk.inspect = func(*tree.Dir, tree.Entry, string) hits { return hits{count: 1} }
+	err := walk.run(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "[no matches: there is no folder " + where.Path + "]", nil
 	}
-	return text, err
+	return listFiles(walk.results, filesMode, 0), err
 }

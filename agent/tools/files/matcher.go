@@ -88,9 +88,8 @@ func better(a, b []string) []string {
 	return a
 }
 
-// each calls found with every matching line of text, where the line starts in text
-// and where the match starts in the line, until found returns false.
-func (m *matcher) each(text []byte, scratch *[]byte, found func(line []byte, start, column int) bool) {
+// each calls found with every matching line of text and where it starts, until found returns false.
+func (m *matcher) each(text []byte, scratch *[]byte, found func(line []byte, start int) bool) {
 	haystack, clues := text, m.clues
 	if m.folded {
 		*scratch = lowerASCII(*scratch, text)
@@ -109,7 +108,7 @@ func (m *matcher) each(text []byte, scratch *[]byte, found func(line []byte, sta
 		line, _, _ := bytes.Cut(text[start:], []byte("\n"))
 		from = start + len(line) + 1
 		line = bytes.TrimSuffix(line, []byte("\r"))
-		if m.pattern.Match(line) && !found(line, start, m.pattern.FindIndex(line)[0]) {
+		if m.pattern.Match(line) && !found(line, start) {
 			return
 		}
 	}

@@ -3,13 +3,12 @@ package files
 import (
 	"strings"
 	"unicode/utf8"
-
-	"nullray/sandbox/excerpt"
 )
 
 const (
-	maxLine  = 2000
-	noteRoom = 1 << 10
+	maxLine = 2000
+	// pageSize leaves room for a note in what the largest models get whole.
+	pageSize = 29_500
 	lineCut  = "[... line cut]"
 )
 
@@ -20,7 +19,7 @@ type page struct {
 }
 
 func (p *page) add(line string) (fits bool) {
-	if p.Len()+len(line) >= excerpt.MaxOutput-noteRoom {
+	if p.Len()+len(line) >= pageSize {
 		return false
 	}
 	p.WriteString(line)

@@ -16,6 +16,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/tools/files/charset"
 	"nullray/jail/wire"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -32,10 +33,12 @@ type readArgs struct {
 type readRequest struct {
 	Path         string
 	First, Lines int
+	MaxImage     int64
 }
 
 type readReply struct {
 	Text    string
+	Image   []byte // in place of Text
 	Content digest // zero for a file too large to edit
 }
 
@@ -49,18 +52,21 @@ func (a readArgs) action(*Kit) (agent.Action, error) {
 func (k *Kit) readFile() agent.Tool {
 	return define(k, agent.Tool{
 		Name:        "read_file",
-		Description: "Read a text file, with line numbers. offset is the first line, from 1; limit counts lines.",
+		Description: "Read a text file, with line numbers, or see an image. offset is the first line, from 1; limit counts lines.",
 		Schema:      `{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["path"]}`,
 		Brief:       &agent.Brief{Description: "Read a file.", Arguments: []string{"path"}},
 		Parallel:    true, Essential: true, Whole: true,
 	}, func(ctx context.Context, args readArgs, _ agent.Call) (agent.Result, error) {
-		request := readRequest{k.shorten(args.Path), max(1, int(args.Offset)), int(args.Limit)}
+		request := readRequest{k.shorten(args.Path), max(1, int(args.Offset)), int(args.Limit), setting.MediaMax.In(k.settings())}
 		if request.Lines <= 0 {
 			request.Lines = defaultLines
 		}
 		reply, err := readMethod.Call(ctx, k.cell(), request)
 		if err != nil {
 			return agent.Result{}, err
+		}
+		if reply.Image != nil {
+			return k.showImage(request.Path, reply.Image)
 		}
 		known := k.recall(request.Path)
 		k.remember(request.Path, reply.Content)
@@ -74,6 +80,10 @@ func (s *server) read(ctx context.Context, request readRequest) (reply readReply
 		return reply, err
 	}
 	defer file.Close()
+	if isImage(file) {
+		reply.Image, err = readImage(file, request)
+		return reply, err
+	}
 	sum := sha256.New()
 	raw := io.TeeReader(file, sum)
 	text := bufio.NewReaderSize(decoding(raw, s.charsetOf(s.declarations(), request.Path, file, info.Size())), 16<<10)

@@ -28,9 +28,8 @@ type scope struct {
 type search struct {
 	scope
 	server *server
-	limit  int
-	// inspect gives a file's results.
-	inspect func(dir *tree.Dir, entry tree.Entry, path string) []string
+	// inspect gives what a file has.
+	inspect func(dir *tree.Dir, entry tree.Entry, path string) hits
 
 	resolved string // Path, absolute and without symlinks
 	prefix   string // makes a Dir's Path into a path for the model
@@ -39,27 +38,47 @@ type search struct {
 
 	mu      sync.Mutex
 	results []found
+	added   int                    // bytes of hits, since the last prune
 	cutoff  atomic.Pointer[string] // results beyond this path can no longer be shown
 }
 
-type found struct{ path, line string }
+// maxFiles is how many files with results a search keeps.
+const maxFiles = 2000
 
-func (s *server) newSearch(where scope, limit int) *search {
-	resolved, _ := filepath.EvalSymlinks(s.files.Abs(where.Path)) // opening it will tell of a fault
-	return &search{scope: where, server: s, limit: limit, resolved: resolved}
+// hits are the matching lines of one file.
+type hits struct {
+	count int
+	first []hit // no more than a result could show
+	size  int   // of those
 }
 
-func (s *search) run(ctx context.Context) (string, error) {
+type hit struct {
+	number int
+	text   string
+}
+
+type found struct {
+	path string
+	hits
+}
+
+func (s *server) newSearch(where scope) *search {
+	resolved, _ := filepath.EvalSymlinks(s.files.Abs(where.Path)) // opening it will tell of a fault
+	return &search{scope: where, server: s, resolved: resolved}
+}
+
+func (s *search) run(ctx context.Context) error {
 	if !doublestar.ValidatePattern(s.Glob) {
-		return "", fmt.Errorf("the glob %q has an unclosed [ or {", s.Glob)
+		return fmt.Errorf("the glob %q has an unclosed [ or {", s.Glob)
 	}
 	dir, err := s.open()
 	if err != nil {
-		return "", err
+		return err
 	}
 	s.start, s.workers = dir.Path, tree.NewWorkers()
 	s.walk(ctx, dir)
-	return s.report(), ctx.Err()
+	s.prune()
+	return ctx.Err()
 }
 
 // open comes down from the workspace where it can, to meet the .gitignore files above.
@@ -154,36 +173,31 @@ func (s *search) forbids(path string) bool {
 	})
 }
 
-func (s *search) add(path string, lines []string) {
-	if len(lines) == 0 {
+func (s *search) add(path string, h hits) {
+	if h.count == 0 {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, line := range lines {
-		s.results = append(s.results, found{path, line})
-	}
-	if len(s.results) > 2*s.limit {
-		s.sort()
-		s.results = s.results[:s.limit+1] // one more tells report that there are more
-		s.cutoff.Store(new(s.results[s.limit].path))
+	s.results, s.added = append(s.results, found{path, h}), s.added+h.size
+	if len(s.results) > maxFiles*5/4 || s.added > 100*pageSize {
+		s.prune()
 	}
 }
 
-func (s *search) sort() {
-	slices.SortStableFunc(s.results, func(a, b found) int { return strings.Compare(a.path, b.path) })
-}
-
-func (s *search) report() string {
-	if len(s.results) == 0 {
-		return "[no matches]"
+// prune sorts the results, and drops what can no longer be shown.
+func (s *search) prune() {
+	slices.SortFunc(s.results, func(a, b found) int { return strings.Compare(a.path, b.path) })
+	if len(s.results) > maxFiles {
+		s.results = s.results[:maxFiles+1] // one more shows that there are more
+		s.cutoff.Store(new(s.results[maxFiles].path))
 	}
-	s.sort()
-	var out page
-	for _, result := range s.results {
-		if out.lines == s.limit || !out.add(result.line) {
-			return fmt.Sprintf("%s[only the first %d are shown; narrow the search]", out.String(), out.lines)
+	size := 0
+	for i, result := range s.results {
+		if size > pageSize {
+			s.results[i].first = nil
 		}
+		size += result.size
 	}
-	return out.String()
+	s.added = 0
 }

@@ -2,7 +2,9 @@ package files
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -66,18 +68,26 @@ func TestGrepAgreesWithRegexpOnEachLine(t *testing.T) {
 				want = append(want, fmt.Sprintf("f:%d:%s", i+1, line))
 			}
 		}
-		whole, _ := grepFile(t.Context(), m, strings.NewReader(text), int64(len(text)), "f")
-		inPieces, _ := grepFile(t.Context(), m, iotest.OneByteReader(strings.NewReader(text)), decodedSize, "f")
+		whole := grepFile(m, strings.NewReader(text), int64(len(text)))
+		inPieces := grepFile(m, iotest.OneByteReader(strings.NewReader(text)), decodedSize)
 		if !slices.Equal(whole, want) || !slices.Equal(inPieces, want) {
 			t.Fatalf("got %q and %q, want %q", whole, inPieces, want)
 		}
 	})
 }
 
+func grepFile(m *matcher, file io.Reader, size int64) (lines []string) {
+	found, _ := (&grep{matcher: m, grepRequest: grepRequest{Mode: contentMode}}).searchFile(context.Background(), file, size)
+	for _, hit := range found.first {
+		lines = append(lines, fmt.Sprintf("f:%d:%s", hit.number, hit.text))
+	}
+	return lines
+}
+
 func TestGrepShowsTheMatchOfAVeryLongLine(t *testing.T) {
 	m, _ := newMatcher("needle", false)
 	text := "first\n" + strings.Repeat("x", 1<<20) + "needle" + strings.Repeat("y", 1000)
-	got, _ := grepFile(t.Context(), m, strings.NewReader(text), decodedSize, "f")
+	got := grepFile(m, strings.NewReader(text), decodedSize)
 	if len(got) != 1 || !regexp.MustCompile(`^f:2:\[...\]x{75}needley{219}\[`).MatchString(got[0]) {
 		t.Errorf("got %.400q", got)
 	}

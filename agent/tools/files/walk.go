@@ -51,28 +51,27 @@ func (s *Source) Text() string {
 // ignores, what deny rules cover, large files, and any file that is named like a
 // secret, even if the user lets commands read it.
 func (where Sources) Walk(ctx context.Context, files *inside.Files, visit func(*Source)) error {
-	walk := (&server{files: files}).newSearch(scope{Path: where.Path, Glob: "**/*", Unreadable: where.Unreadable}, 1)
+	walk := (&server{files: files}).newSearch(scope{Path: where.Path, Glob: "**/*", Unreadable: where.Unreadable})
 	if !filepath.IsLocal(where.Path) || walk.resolved != "" && walk.resolved != files.Abs(where.Path) {
 		return fmt.Errorf("%s is a link or lies outside the workspace; name a folder in it", where.Path)
 	}
-	walk.inspect = func(dir *tree.Dir, entry tree.Entry, path string) []string {
+	walk.inspect = func(dir *tree.Dir, entry tree.Entry, path string) (none hits) {
 		if entry.Kind != tree.File || sandbox.IsSecret(path) || strings.HasPrefix(path, ".nullray/") {
-			return nil
+			return none
 		}
 		source := Source{Path: path}
 		file, err := dir.OpenFile(entry.Name, &source.Stat)
 		if err != nil {
-			return nil
+			return none
 		}
 		defer file.Close()
 		source.file = file
 		if source.Stat.Size <= maxSource && !files.Conceals(&source.Stat) {
 			visit(&source)
 		}
-		return nil
+		return none
 	}
-	_, err := walk.run(ctx)
-	return err
+	return walk.run(ctx)
 }
 
 // Reread gives the present text of a file that Walk has visited.

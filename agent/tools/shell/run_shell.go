@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"nullray/agent"
 	"nullray/agent/tools/files/charset"
 	"nullray/jail/cell"
@@ -18,6 +20,7 @@ import (
 )
 
 const (
+	toolName       = "run_shell"
 	defaultTimeout = 2 * time.Minute
 	maxTimeout     = time.Hour
 	// The kernel takes no longer argument.
@@ -25,10 +28,10 @@ const (
 )
 
 type shellArgs struct {
-	Command          string
-	Timeout          agent.Number `json:"timeout_ms"`
-	Task             taskID       `json:"task_id"`
-	Background, Stop agent.Flag
+	Command, Input        string
+	Timeout               agent.Number `json:"timeout_ms"`
+	Task                  taskID       `json:"task_id"`
+	Background, Stop, PTY agent.Flag
 }
 
 func (a shellArgs) timeout(otherwise time.Duration) time.Duration {
@@ -38,7 +41,7 @@ func (a shellArgs) timeout(otherwise time.Duration) time.Duration {
 	return min(time.Duration(a.Timeout)*time.Millisecond, maxTimeout)
 }
 
-func touches(raw json.RawMessage) (agent.Action, error) {
+func (s *Shell) touches(raw json.RawMessage) (agent.Action, error) {
 	a, err := agent.Decode[shellArgs](raw)
 	switch {
 	case err != nil:
@@ -48,20 +51,46 @@ func touches(raw json.RawMessage) (agent.Action, error) {
 		err = errors.New("the command is over 128 KiB; put it in a file with write_file")
 	case strings.ContainsRune(a.Command, 0):
 		err = errors.New(`the command holds a NUL; write it as printf '\0'`)
+	case a.Input != "":
+		a.Command, err = s.fedLine(a)
 	}
 	return agent.Action{Family: agent.Bash, Command: a.Command}, err
+}
+
+func (s *Shell) fedLine(a shellArgs) (string, error) {
+	if a.Command != "" {
+		return withInput(a.Command, a.Input)
+	}
+	t, err := s.find(a.Task)
+	if err != nil {
+		return "", err
+	}
+	return withInput(t.line, a.Input)
+}
+
+// forwardPatch takes "apply_patch <<EOF" for a call of that tool, as the models that know it expect.
+func forwardPatch(raw json.RawMessage) (name, arguments string, err error) {
+	rest, isPatch := strings.CutPrefix(strings.TrimSpace(gjson.GetBytes(raw, "command").Str), "apply_patch")
+	rest = strings.TrimSpace(rest)
+	if !isPatch || !strings.HasPrefix(rest, "<<") {
+		return toolName, "", nil
+	}
+	encoded, err := json.Marshal(map[string]string{"input": rest})
+	return "apply_patch", string(encoded), err
 }
 
 // Tool is run_shell.
 func (s *Shell) Tool() agent.Tool {
 	return agent.Tool{
-		Name: "run_shell",
-		Description: "Run a bash command in the workspace, with no stdin; cd does not carry over. Default timeout 120 s. " +
-			"background returns a task_id; pass that alone for new output, with timeout_ms to wait, or with stop.",
-		Schema: `{"type":"object","properties":{"command":{"type":"string"},"timeout_ms":{"type":"integer"},"background":{"type":"boolean"},"task_id":{"type":"string"},"stop":{"type":"boolean"}}}`,
-		Brief:  &agent.Brief{Description: "Run a bash command.", Arguments: []string{"command"}},
-		Gate:   agent.GateShell, Essential: true,
-		Touches: touches, Run: s.run,
+		Name: toolName,
+		Description: "Run a bash command in the workspace; cd does not carry over. Default timeout 120 s. " +
+			"background returns a task_id; pass that alone for new output, with timeout_ms to wait, with stop, or with input for its stdin " +
+			`(end a line with \n; \u0004 ends the input). pty starts a task on a terminal, for a program that prompts.`,
+		Schema: `{"type":"object","properties":{"command":{"type":"string"},"timeout_ms":{"type":"integer"},"background":{"type":"boolean"},"task_id":{"type":"string"},"stop":{"type":"boolean"},` +
+			`"input":{"type":"string"},"pty":{"type":"boolean"}}}`,
+		Brief: &agent.Brief{Description: "Run a bash command.", Arguments: []string{"command"}},
+		Gate:  agent.GateShell, Essential: true, FollowsMode: true,
+		Touches: s.touches, Run: s.run, Forward: forwardPatch,
 	}
 }
 
@@ -71,11 +100,11 @@ func (s *Shell) run(ctx context.Context, call agent.Call) (result agent.Result) 
 	switch {
 	case err != nil:
 	case args.Command == "":
-		result, err = s.check(ctx, args)
-	case bool(args.Background):
-		result, err = s.start(ctx, s.cell(), args)
+		result, err = s.attend(ctx, args)
+	case bool(args.Background || args.PTY):
+		result, err = s.start(ctx, args)
 	default:
-		result = runLine(ctx, s.cell(), args.Command, args.timeout(defaultTimeout), call.Output)
+		result = runLine(ctx, s.cell(), args, call.Output)
 	}
 	if err != nil {
 		return agent.Failure("%s", excerpt.Clip(err.Error()))
@@ -83,10 +112,14 @@ func (s *Shell) run(ctx context.Context, call agent.Call) (result agent.Result) 
 	return result
 }
 
-func runLine(ctx context.Context, client *cell.Client, line string, timeout time.Duration, also io.Writer) agent.Result {
+func runLine(ctx context.Context, client *cell.Client, args shellArgs, also io.Writer) agent.Result {
+	var stdin io.Reader
+	if args.Input != "" {
+		stdin = strings.NewReader(strings.TrimSuffix(args.Input, endOfInput))
+	}
 	var output excerpt.Writer
 	sink := io.MultiWriter(&output, cmp.Or(also, io.Discard))
-	result, err := client.Capture(ctx, shellCommand(line, timeout), nil, sink, sink)
+	result, err := client.Capture(ctx, shellCommand(args.Command, args.timeout(defaultTimeout)), stdin, sink, sink)
 	return report(output.Take(), result, err)
 }
 

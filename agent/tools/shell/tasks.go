@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -10,7 +11,6 @@ import (
 
 	"nullray/agent"
 	"nullray/jail/cell"
-	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -45,55 +45,49 @@ func New(cell func() *cell.Client, openLog TaskLog) *Shell {
 	return &Shell{cell: cell, openLog: openLog}
 }
 
-// task is a command in the background.
-type task struct {
-	output excerpt.Writer
-	stop   context.CancelFunc
-	done   chan struct{}
-	result cell.Result // with err, set before done closes
-	err    error
-}
-
-func (t *task) ended() bool {
-	select {
-	case <-t.done:
-		return true
-	default:
-		return false
-	}
-}
-
-func (s *Shell) start(ctx context.Context, client *cell.Client, args shellArgs) (agent.Result, error) {
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	t := &task{stop: stop, done: make(chan struct{})}
-	id, err := s.add(args.Task, t)
+func (s *Shell) start(ctx context.Context, args shellArgs) (agent.Result, error) {
+	client := s.cell()
+	ends, err := openEnds(ctx, client, bool(args.PTY))
 	if err != nil {
-		stop()
 		return agent.Result{}, err
 	}
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	t := &task{id: args.Task, line: args.Command, cell: client, ends: ends, printed: make(chan struct{}, 1), stop: stop, done: make(chan struct{})}
+	if err := s.add(t); err != nil {
+		stop()
+		return agent.Result{}, errors.Join(err, ends.input.Close(), ends.stdin.Close())
+	}
 	var log io.WriteCloser
-	var path string
+	var notes []string
 	if s.openLog != nil {
+		var path string
 		log, path = s.openLog()
+		if log != nil {
+			notes = append(notes, "its output is logged in "+path)
+		}
 	}
-	command := shellCommand(args.Command, args.timeout(0))
-	command.Background = true
-	go t.run(life, client, command, log)
-	result := t.poll(ctx, id, startGrace)
-	if log != nil {
-		result.Text = annotate(result.Text, "its output is logged in "+path)
+	// Without background, the timeout is how long this call waits.
+	timeout, patience := time.Duration(0), args.timeout(0)
+	if args.Background {
+		timeout, patience = patience, 0
 	}
+	go t.run(life, timeout, log)
+	if args.Input != "" {
+		if err := t.send(args.Input); err != nil {
+			notes = append(notes, err.Error())
+		}
+	}
+	switch {
+	case patience > 0:
+		t.await(ctx, patience)
+	case t.isPTY:
+		t.awaitAnswer(ctx)
+	default:
+		t.await(ctx, startGrace)
+	}
+	result := t.news()
+	result.Text = annotate(result.Text, notes...)
 	return result, nil
-}
-
-func (t *task) run(ctx context.Context, client *cell.Client, command cell.Command, log io.WriteCloser) {
-	defer close(t.done)
-	var sink io.Writer = &t.output
-	if log != nil {
-		defer log.Close()
-		sink = io.MultiWriter(sink, log)
-	}
-	t.result, t.err = client.Capture(ctx, command, nil, sink, sink)
 }
 
 // HasTasks reports whether a background command is still running.
@@ -109,11 +103,11 @@ func (s *Shell) HasTasks() bool {
 }
 
 // add files t under the name that the model chose, or the next number.
-func (s *Shell) add(id taskID, t *task) (taskID, error) {
+func (s *Shell) add(t *task) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.byID[id]; old != nil && !old.ended() {
-		return "", fmt.Errorf("task %s is still running; leave task_id out to start another", id)
+	if old := s.byID[t.id]; old != nil && !old.ended() {
+		return fmt.Errorf("task %s is still running; leave task_id out to start another", t.id)
 	}
 	for oldID, old := range s.byID {
 		if len(s.byID) >= maxTasks && old.ended() {
@@ -121,49 +115,60 @@ func (s *Shell) add(id taskID, t *task) (taskID, error) {
 		}
 	}
 	if len(s.byID) >= maxTasks {
-		return "", fmt.Errorf("%d tasks are running; stop one first", maxTasks)
+		return fmt.Errorf("%d tasks are running; stop one first", maxTasks)
 	}
-	for id == "" {
+	for t.id == "" {
 		s.started++
 		if next := taskID(strconv.Itoa(s.started)); s.byID[next] == nil {
-			id = next
+			t.id = next
 		}
 	}
 	if s.byID == nil {
 		s.byID = map[taskID]*task{}
 	}
-	s.byID[id] = t
-	return id, nil
+	s.byID[t.id] = t
+	return nil
 }
 
-func (s *Shell) check(ctx context.Context, args shellArgs) (agent.Result, error) {
+func (s *Shell) find(id taskID) (*task, error) {
 	s.mu.Lock()
-	t := s.byID[args.Task]
-	s.mu.Unlock()
-	if t == nil {
-		return agent.Result{}, fmt.Errorf("there is no task %q; tasks end when nullray does", args.Task)
+	defer s.mu.Unlock()
+	if t := s.byID[id]; t != nil {
+		return t, nil
+	}
+	return nil, fmt.Errorf("there is no task %q; tasks end when nullray does", id)
+}
+
+// attend gives a task input, stops it or waits for it, and reports what it has printed since last time.
+func (s *Shell) attend(ctx context.Context, args shellArgs) (agent.Result, error) {
+	t, err := s.find(args.Task)
+	switch {
+	case err != nil:
+		return agent.Result{}, err
+	case t.ended() && args.Input != "":
+		return agent.Failure("%s", annotate(t.news().Text, "the input was not sent")), nil
+	case t.ended():
+		return t.news(), nil
+	case args.Input == "":
+	case t.cell != s.cell():
+		// Or a read-only mode could write, through a task of edit mode.
+		return agent.Result{}, fmt.Errorf("task %s began in another mode, so it takes no input in this one", t.id)
+	default:
+		if err := t.send(args.Input); err != nil {
+			return agent.Result{}, err
+		}
+	}
+	if args.Input != "" && args.Timeout <= 0 {
+		t.awaitAnswer(ctx)
+	} else if !args.Stop {
+		t.await(ctx, args.timeout(0))
 	}
 	if bool(args.Stop) && !t.ended() {
 		t.stop()
 		<-t.done
-		return agent.Result{Text: annotate(t.output.Take(), "task stopped")}, nil
+		return agent.Result{Text: annotate(t.take(), "task stopped")}, nil
 	}
-	return t.poll(ctx, args.Task, args.timeout(0)), nil
-}
-
-// poll waits a while for the task to end, and reports what it printed since last time.
-func (t *task) poll(ctx context.Context, id taskID, patience time.Duration) agent.Result {
-	select {
-	case <-t.done:
-	case <-ctx.Done():
-	case <-time.After(patience):
-	}
-	if !t.ended() {
-		return agent.Result{Text: annotate(t.output.Take(), fmt.Sprintf("running as task_id %s", id))}
-	}
-	result := report(t.output.Take(), t.result, t.err)
-	result.Text = annotate(result.Text, fmt.Sprintf("task %s has ended", id))
-	return result
+	return t.news(), nil
 }
 
 // Close ends the tasks.

@@ -85,7 +85,7 @@ func (c controls) tools(context.Context, string) error {
 	var rows []string
 	for _, tool := range c.AllTools() {
 		summary, _, _ := strings.Cut(strings.Join(strings.Fields(tool.Description), " "), ". ")
-		if c.Mode().ReadOnly && tool.Gate > agent.GateRead {
+		if c.Mode().ReadOnly && tool.Gate > agent.GateRead && (!tool.FollowsMode || !c.RunsReadOnlyCommands()) {
 			summary = "(not in " + c.Mode().Name + " mode)"
 		} else if tool.Gate > c.Gate() {
 			summary = "(over the gate)"

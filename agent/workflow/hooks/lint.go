@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -103,8 +104,8 @@ func (h *Hooks) lint(ctx context.Context, rules []rule, path string) string {
 	}
 	path = filepath.Clean(path)
 	at := slices.IndexFunc(rules, func(r rule) bool { return r.covers(path) })
-	if at < 0 {
-		return ""
+	if _, err := a.Root.Lstat(path); at < 0 || errors.Is(err, fs.ErrNotExist) {
+		return "" // a patch may have removed it
 	}
 	var output excerpt.Writer
 	var result cell.Result

@@ -17,7 +17,7 @@ import (
 )
 
 // Prompt asks a model for a contract.
-const Prompt = `You are in plan mode: you can read and search, but not edit files or run commands. Study the code first. Then reply with the whole plan in Markdown, and nothing else; it is saved for you. When the user comments, reply with the whole revised plan.
+const Prompt = `You are in plan mode: you can change nothing. Study the code first. Then reply with the whole plan in Markdown, and nothing else; it is saved for you. When the user comments, reply with the whole revised plan.
 
 # A short title
 ## Steps
@@ -49,7 +49,7 @@ type Planner struct {
 
 // Mode is plan mode.
 func Mode() app.Mode {
-	return app.Mode{Name: setting.ModePlan, Help: "writes a plan for you to approve; changes nothing", ReadOnly: true, Prompt: Prompt}
+	return app.Mode{Name: setting.ModePlan, Help: "writes a plan for you to approve; changes nothing", ReadOnly: true, Commands: true, Prompt: Prompt}
 }
 
 // New takes the list that gets a plan's to-dos, and the verifier that gets its check.

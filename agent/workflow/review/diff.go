@@ -47,7 +47,7 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	if scope.Staged && !scope.Unstaged {
 		task += " It is the staged change: files on disk may have later edits."
 	}
-	result, err := j.run(ctx, pass{Brief: Brief{System: reviewPrompt}, name: "review", task: task}, listings)
+	result, err := j.run(ctx, pass{Brief: Brief{System: reviewPrompt, Commands: true}, name: "review", task: task}, listings)
 	result.Items, _ = j.place(ctx, result.Items)
 	merged := verdict.Merge(result.Verdict)
 	merged.Given = merged.Given && len(unread) == 0

@@ -18,7 +18,9 @@ type Equip func(*app.App, Brief)
 type Brief struct {
 	System   string
 	Sampling model.Sampling
-	Shell    *agent.Tool // without one it only reads
+	Shell    *agent.Tool // of an oracle
+	// Commands gives it the usual run_shell, in the review's cell.
+	Commands bool
 	// listsAll is set when a finding that is counted but not listed is of no use.
 	listsAll bool
 }

@@ -14,7 +14,6 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
-	"nullray/agent/permit"
 	"nullray/agent/workflow/review/source"
 	"nullray/agent/workflow/review/verdict"
 	"nullray/jail/cell"
@@ -62,14 +61,12 @@ func (j *job) verify(ctx context.Context, leads []app.Finding) ([]app.Finding, e
 
 func (j *job) obstacleToCommands() string {
 	a := j.parent
-	perms := a.Perms()
-	unasked := slices.Contains([]setting.Permission{setting.PermsAllow, setting.PermsYolo, setting.PermsAdaptive}, perms)
 	switch {
 	case slices.ContainsFunc([]string{"S1", "S2", "S3", "S7"}, func(promise string) bool { return !a.Sandbox.Keeps(promise) }):
 		return "the jail is off, or cannot hold the repository's code on this host (see nullray --doctor)"
 	case a.Gate() < agent.GateShell:
 		return "commands need --gate 2"
-	case !unasked && (a.Headless || perms == setting.PermsSilentDeny) && !slices.ContainsFunc(a.Policy().Allow, isCommandRule):
+	case !a.CanAllowCommands():
 		return "commands need --perms allow"
 	}
 	return ""
@@ -181,8 +178,4 @@ func (p *probe) evidence(number int) *app.Evidence {
 		cited.Setup = append(cited.Setup, earlier.Command)
 	}
 	return &cited
-}
-
-func isCommandRule(rule permit.Rule) bool {
-	return strings.HasPrefix(rule.String(), string(agent.Bash)) || rule.Tool() == "run_shell"
 }

@@ -15,7 +15,7 @@ FINDINGS: N
 
 Give one severity line for each finding, and none if there is none. severity is critical, major, minor, trivial or info. path is relative to the workspace, and line is a line of the file as it is now. N is the number of those lines, and FINDINGS is the very last line.`
 
-const reviewPrompt = `You are reviewing code; you can read and search, but not edit or run it. Report what the author would want to fix before merging: wrong results, crashes, security holes, lost data, races, broken callers. Read the surrounding code to check a doubt before you report it. Leave out taste, praise and faults that the change did not touch.
+const reviewPrompt = `You are reviewing code, and cannot change it. Report what the author would want to fix before merging: wrong results, crashes, security holes, lost data, races, broken callers. Check a doubt before you report it: read the surrounding code, and if you have run_shell, run it. Commands can write only to $TMPDIR. Leave out taste, praise and faults that the change did not touch.
 
 ` + distrust + "\n\n" + replyForm
 

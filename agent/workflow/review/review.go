@@ -33,9 +33,10 @@ func New(a *app.App, equip Equip) *Reviewer { return &Reviewer{App: a, equip: eq
 
 // AddMode adds review mode to the others. A hunt keeps only those that change nothing.
 func AddMode(modes []app.Mode, settings *setting.Settings) []app.Mode {
-	mode := app.Mode{Name: setting.ModeReview, Help: "reviews code, and ends with a count of findings", ReadOnly: true, Prompt: reviewPrompt}
+	mode := app.Mode{Name: setting.ModeReview, Help: "reviews code, and ends with a count of findings", ReadOnly: true, Commands: true, Prompt: reviewPrompt}
 	if profile := setting.Hunt.In(settings); profile != "" {
 		mode.Help, mode.Prompt = "hunts for vulnerabilities; nothing can be edited in this run", huntPrompt+"\n\n"+stanceOf(profile).prompt
+		mode.Commands = false // only the oracle runs the code, in a copy
 		modes = slices.DeleteFunc(modes, func(other app.Mode) bool { return !other.ReadOnly })
 	}
 	return append(modes, mode)

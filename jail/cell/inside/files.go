@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -73,10 +74,10 @@ func open(path string, flags uint64) (int, error) {
 }
 
 // Replace gives a file new content in one step. It writes through a symlink, keeps
-// the mode and owner, and makes missing folders.
-func (f *Files) Replace(path string, data []byte) error {
+// the mode and owner unless like gives others, and makes missing folders.
+func (f *Files) Replace(path string, data []byte, like fs.FileInfo) error {
 	target := realPath(f.Abs(path))
-	if err := f.replace(target, data); err != nil {
+	if err := f.replace(target, data, like); err != nil {
 		return f.refusal(path, sandbox.Write, err)
 	}
 	f.jail.Authored(target)
@@ -112,7 +113,7 @@ func (f *Files) writableEntry(path string) (dir int, entry guard.Object, err err
 	return dir, entry, err
 }
 
-func (f *Files) replace(path string, data []byte) error {
+func (f *Files) replace(path string, data []byte, like fs.FileInfo) error {
 	dir, old, err := f.writableEntry(path)
 	if err != nil {
 		return err
@@ -130,8 +131,13 @@ func (f *Files) replace(path string, data []byte) error {
 		}
 		_ = unix.Close(fd)
 	}
+	if like != nil {
+		if stat, ok := like.Sys().(*syscall.Stat_t); ok {
+			old.Stat.Uid, old.Stat.Gid, old.Stat.Mode = stat.Uid, stat.Gid, stat.Mode
+		}
+	}
 	return safefile.ReplaceAt(dir, name, 0o666, func(file *os.File) error {
-		if old.Exists() {
+		if old.Exists() || like != nil {
 			_ = file.Chown(int(old.Stat.Uid), int(old.Stat.Gid))
 			_ = file.Chmod(os.FileMode(old.Stat.Mode & 0o777))
 		}

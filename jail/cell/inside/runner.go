@@ -62,6 +62,10 @@ func (r *runner) serve(mux wire.Mux) {
 	cell.SendSignal.Handle(mux, r.signal)
 	cell.OpenTerminal.HandleFiles(mux, func(context.Context, wire.None, wire.Files) (wire.None, wire.Files, error) {
 		master, slave, err := r.jail.OpenTerminal()
+		if err == nil {
+			// For a task, whose terminal is no copy of the user's. The agent may not set a size.
+			err = unix.IoctlSetWinsize(int(slave.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 50, Col: 200})
+		}
 		return wire.None{}, wire.Files{master, slave}, err
 	})
 	cell.Explain.Handle(mux, func(_ context.Context, output string) ([]string, error) { return explainDenials(r.jail, output), nil })
