@@ -23,6 +23,7 @@ require (
 	github.com/tidwall/match v1.2.2
 	github.com/vmihailenco/msgpack/v5 v5.4.1
 	go.yaml.in/yaml/v3 v3.0.6
+	golang.org/x/image v0.49.0
 	golang.org/x/net v0.65.0
 	golang.org/x/oauth2 v0.35.0
 	golang.org/x/sync v0.25.0

@@ -13,10 +13,15 @@ type History struct {
 
 	mu       sync.Mutex
 	messages []model.Message
+	// waiting are reminders for the next request, and said is what each topic has last said.
+	waiting []model.Message
+	said    map[string]string
+	// system is the latest System message.
+	system model.Message
 }
 
 // NewHistory is an empty history that reports its changes to emit.
-func NewHistory(emit func(Event)) *History { return &History{emit: emit} }
+func NewHistory(emit func(Event)) *History { return &History{emit: emit, said: map[string]string{}} }
 
 // Messages is the conversation so far. Do not write into it.
 func (h *History) Messages() []model.Message {
@@ -30,6 +35,7 @@ func (h *History) Append(messages ...model.Message) {
 	for _, message := range messages {
 		h.mu.Lock()
 		h.messages = append(h.messages, message)
+		h.note(&message)
 		h.mu.Unlock()
 		h.emit(Appended{message})
 	}
@@ -45,7 +51,14 @@ func (h *History) Compact(messages []model.Message) { h.replace(messages, true) 
 func (h *History) replace(messages []model.Message, compacted bool) {
 	paired := pairCalls(messages)
 	h.mu.Lock()
-	h.messages = paired
+	h.messages, h.system = paired, model.Message{}
+	clear(h.said)
+	for i := range paired {
+		h.note(&paired[i])
+	}
+	if !compacted {
+		h.waiting = nil
+	}
 	h.mu.Unlock()
 	h.emit(Replaced{slices.Clip(paired), compacted})
 }

@@ -49,9 +49,11 @@ type Parts struct {
 	LateTools []func() []agent.Tool
 	Commands  []Command
 	Modes     []Mode
-	// Prompt has the sections of the system prompt. A section that changes spoils
-	// the provider's cache: put such text in the request's Tail instead.
+	// Prompt has the sections of the system prompt. One that changes spoils the provider's cache.
 	Prompt []func() string
+	// Situation has those that may change. They end the system prompt, and after a change
+	// the model is told them again, in the history.
+	Situation []func() string
 	// Observers see every event but Notice, one at a time. Of the App they may
 	// call only Notice and what reads.
 	Observers []func(agent.Event)

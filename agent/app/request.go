@@ -11,16 +11,7 @@ import (
 
 // Frame is the next request without its messages.
 func (a *App) Frame() (request model.Request) {
-	var sections []string
-	for _, section := range a.Prompt {
-		if text := section(); text != "" {
-			sections = append(sections, text)
-		}
-	}
-	if mode := a.Mode(); setting.AgentTools.In(a.Settings()) || mode.Name != setting.ModeEdit && mode.Name != setting.ModeAsk {
-		sections = append(sections, mode.Prompt)
-	}
-	request.System = strings.Join(sections, "\n\n")
+	request.System = strings.Join(written(a.Prompt), "\n\n")
 	declared, _ := a.Catalog()
 	lean := a.Lean()
 	request.Tools = make([]model.ToolSpec, 0, len(declared))
@@ -28,6 +19,33 @@ func (a *App) Frame() (request model.Request) {
 		request.Tools = append(request.Tools, specOf(tool, lean))
 	}
 	return request
+}
+
+func written(sections []func() string) (texts []string) {
+	for _, section := range sections {
+		if text := section(); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+// DescribeSituation is the part of the system prompt that may change.
+func (a *App) DescribeSituation() string {
+	sections := written(a.Situation)
+	if mode := a.Mode(); setting.AgentTools.In(a.Settings()) || mode.Name != setting.ModeEdit && mode.Name != setting.ModeAsk {
+		sections = append(sections, mode.Prompt)
+	}
+	return strings.Join(sections, "\n\n")
+}
+
+// Brief completes a request's messages with the situation, if that has changed, and the reminders.
+func (a *App) Brief(request *model.Request) {
+	now := model.Message{Role: model.System, Content: a.DescribeSituation(), Name: a.recordOf(request.Tools)}
+	if last := a.History.System(); last.Content != now.Content || last.Name != now.Name {
+		a.History.Append(now)
+	}
+	request.Messages = a.History.Deliver()
 }
 
 // MayRunEarly holds for a read of files that needs nobody's yes.

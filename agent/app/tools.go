@@ -50,11 +50,9 @@ func (a *App) Offered() []*agent.Tool {
 	})
 }
 
-// Catalog splits the offered tools into those that a request declares in full, and
-// those that it lists by name.
-func (a *App) Catalog() (declared, listed []*agent.Tool) {
-	offered, lean := a.Offered(), a.Lean()
-	servesCatalog := func(tool *agent.Tool) bool { return tool.Name == SearchTools || tool.Name == CallTool }
+// split divides tools into those to declare in full, and those to list by name.
+func (a *App) split(offered []*agent.Tool) (declared, listed []*agent.Tool) {
+	lean := a.Lean()
 	catalogTools := 0
 	declared, listed = make([]*agent.Tool, 0, len(offered)), make([]*agent.Tool, 0, len(offered))
 	for _, tool := range offered {

@@ -43,12 +43,12 @@ func (a *App) noteContext(event agent.Event) {
 	}
 }
 
-// DescribeUsage puts the counts on one line, with the cost if the provider gave it.
+// DescribeUsage puts the counts on one line, with the cost if that is known.
 func DescribeUsage(usage model.Usage) string {
 	text := fmt.Sprintf("%d prompt (%d cached) + %d completion (%d reasoning) = %d tokens",
 		usage.Prompt, usage.Cached, usage.Completion, usage.Reasoning, usage.Total())
 	if usage.CostKnown {
-		text += fmt.Sprintf(", $%.4f", usage.CostUSD)
+		text += ", " + usage.Cost()
 	}
 	return text
 }

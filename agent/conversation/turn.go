@@ -114,7 +114,8 @@ func (c *conversation) workRequest(ctx context.Context, request model.Request, o
 }
 
 func (c *conversation) askWithReminders(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
-	request.Tail += c.memory.Recall(request) + c.todo.Reminder()
+	c.memory.Recall(request)
+	c.todo.Remind(c.History)
 	if err := c.planner.CountStep(); err != nil {
 		return model.Reply{}, err
 	}
@@ -130,6 +131,7 @@ func (c *conversation) reviewRequest(ctx context.Context, request model.Request,
 
 // ask ends with the watch for repetition, because that may put the request to another model.
 func (c *conversation) ask(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
+	c.Brief(&request)
 	return c.repetition.AroundRequest(ctx, request, onDelta, c.complete)
 }
 

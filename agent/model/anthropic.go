@@ -7,32 +7,19 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"nullray/agent/model/catalog"
 )
 
 // anthropic is the Messages API.
 type anthropic struct{}
 
-const cacheMark = `{"type":"ephemeral"}`
-
 func (anthropic) frame(q query) frame {
-	limit := cmp.Or(q.MaxTokens, 32_000)
-	if q.MaxTokens == 0 && strings.Contains(q.ref.Model, "claude-3") {
-		limit = 8192
-	}
-	var thinking, output string
-	sampled := q.Effort == "" || q.Effort == "none"
-	switch {
-	case q.Effort == "":
-	case q.Effort == "none":
-		// The newer models think unless told not to.
-		thinking = when(!thinksByBudget(q.ref.Model), `{"type":"disabled"}`)
-	case thinksByBudget(q.ref.Model):
-		const leastBudget = 1024
-		budget := max(leastBudget, min(thinkingBudget(q.Effort), limit*3/4))
-		thinking = when(budget < limit, object("type", `"enabled"`, "budget_tokens", count(budget)))
-	default:
-		thinking, output = `{"type":"adaptive"}`, object("effort", quote(strings.Replace(string(q.Effort), "minimal", "low", 1)))
-	}
+	// Prompt and reply share the context, of which compaction keeps a fifth free.
+	const usualLimit, largestLimit = 32_000, 128_000
+	limit := cmp.Or(q.MaxTokens, min(cmp.Or(q.facts.Output, usualLimit), cmp.Or(q.facts.Context/5, usualLimit), largestLimit))
+	thinking, output := claudeThinking(q, limit)
+	sampled := !q.facts.FixedSampling && (q.Effort == "" || q.Effort == "none")
 	if q.Temperature != nil {
 		// The scale ends at 1, and a request may not have both.
 		q.Temperature, q.TopP = new(min(*q.Temperature, 1)), nil
@@ -43,16 +30,30 @@ func (anthropic) frame(q query) frame {
 	return frame{
 		path: "/messages",
 		fixed: []string{"model", quote(q.ref.Model), "max_tokens", count(limit), "stream", strconv.FormatBool(q.stream),
-			"tools", array(tools...), "system", array(markForCache(textBlock(q.System)))},
+			"tools", array(tools...), "system", q.systemBlocks()},
 		tuning: []string{"temperature", when(sampled, number(q.Temperature)), "top_p", when(sampled, number(q.TopP)),
 			"thinking", thinking, "output_config", output},
-		list: "messages",
+		extras: []string{when(strings.Contains(thinking, "display"), "display")},
+		list:   "messages",
 	}
 }
 
-// thinksByBudget tells the models from before adaptive thinking, and other makers'.
-func thinksByBudget(model string) bool {
-	return !strings.Contains(model, "claude") || mentions(model, "claude-3", "-4-0", "-4-1", "-4-5", "-4.5", "-4-2025")
+// claudeThinking gives the fields thinking and output_config. A model that the catalogue
+// does not know is another maker's, and those take a budget.
+func claudeThinking(q query, limit int) (thinking, output string) {
+	const leastBudget = 1024
+	adaptive := q.facts.Reasoning == catalog.Adaptive
+	switch {
+	case q.Effort == "none":
+		return when(adaptive, `{"type":"disabled"}`), ""
+	case adaptive && (q.Effort != "" || q.facts.Thinks):
+		summarised := strings.Contains(q.ref.Model, "claude") && !q.refuses("display")
+		return object("type", `"adaptive"`, "display", when(summarised, `"summarized"`)), when(q.Effort != "", object("effort", optional(q.Effort)))
+	case q.Effort == "":
+		return "", ""
+	}
+	budget := max(leastBudget, min(thinkingBudget(q.Effort), limit*3/4))
+	return when(budget < limit, object("type", `"enabled"`, "budget_tokens", count(budget))), ""
 }
 
 func thinkingBudget(effort Effort) int {
@@ -63,14 +64,7 @@ func textBlock(text string) string {
 	return when(strings.TrimSpace(text) != "", object("type", `"text"`, "text", quote(text)))
 }
 
-func markForCache(block string) string {
-	if block == "" {
-		return ""
-	}
-	return extend(block, object("cache_control", cacheMark))
-}
-
-func (anthropic) exchange(_ *target, x exchange) string {
+func (anthropic) exchange(_ query, x exchange) string {
 	reply := append(slices.Clone(x.reply.Opaque), textBlock(x.reply.Content))
 	if x.reply.Content != "" && len(x.reply.Opaque) == 0 && len(x.reply.ToolCalls) > 0 {
 		// A turn that has thinking must start with it.
@@ -89,10 +83,7 @@ func (anthropic) exchange(_ *target, x exchange) string {
 	if x.user.Content != "" {
 		answer = append(answer, textBlock(x.user.Content))
 	}
-	if x.isLast {
-		answer[len(answer)-1] = markForCache(answer[len(answer)-1])
-		answer = append(answer, textBlock(x.tail))
-	}
+	answer = append(answer, each(x.reminders, textBlock)...)
 	return join(when(x.reply.Role != "", object("role", `"assistant"`, "content", array(reply...))), object("role", `"user"`, "content", array(answer...)))
 }
 
@@ -167,8 +158,9 @@ func endBlock(d *draft) {
 }
 
 func readAnthropicUsage(d *draft, usage gjson.Result) {
-	cached := intAt(usage, "cache_read_input_tokens")
-	d.usage.Prompt = max(d.usage.Prompt, intAt(usage, "input_tokens")+intAt(usage, "cache_creation_input_tokens")+cached)
+	cached, written := intAt(usage, "cache_read_input_tokens"), intAt(usage, "cache_creation_input_tokens")
+	d.usage.CacheWritten = max(d.usage.CacheWritten, written)
+	d.usage.Prompt = max(d.usage.Prompt, intAt(usage, "input_tokens")+written+cached)
 	d.usage.Cached = max(d.usage.Cached, cached)
 	d.usage.Completion = max(d.usage.Completion, intAt(usage, "output_tokens"))
 }

@@ -5,15 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/tidwall/gjson"
 
+	"nullray/agent/model/catalog"
 	"nullray/jail/protocol"
 	"nullray/profiles/setting"
 )
@@ -23,7 +21,7 @@ type dialect interface {
 	// frame gives all of a request but the conversation.
 	frame(q query) frame
 	// exchange gives the items that one exchange adds to the conversation.
-	exchange(t *target, x exchange) string
+	exchange(q query, x exchange) string
 	// read takes in one event of a stream, or a whole reply.
 	read(d *draft, event gjson.Result)
 	// finish sets what must go back with the reply as a whole.
@@ -35,14 +33,20 @@ type query struct {
 	Request
 	*target
 	settings *setting.Settings
+	facts    *catalog.Model
 	stream   bool
+	// session is set while a frame is made.
+	session string
 	// offered are the tools, also when inWords has moved them to the system prompt.
 	offered []ToolSpec
 	inWords bool
 }
 
 func (t *target) newQuery(request Request, settings *setting.Settings) query {
-	q := query{Request: request, target: t, settings: settings, stream: setting.Stream.In(settings), offered: request.Tools}
+	q := query{Request: request, target: t, settings: settings, facts: t.facts.Load(), stream: setting.Stream.In(settings), offered: request.Tools}
+	if situation := firstSystem(q.Messages); situation != nil {
+		q.System = paragraphs(q.System, situation.Content)
+	}
 	const toolTemperature = 0.2
 	if t.provider.Local && len(q.Tools) > 0 && setting.GGUFSample.In(settings) {
 		q.Temperature = new(min(*cmp.Or(q.Temperature, new(1.0)), toolTemperature))
@@ -53,7 +57,10 @@ func (t *target) newQuery(request Request, settings *setting.Settings) query {
 	if settings.Has(setting.TopP.Entry) {
 		q.TopP = new(setting.TopP.In(settings))
 	}
-	q.Effort = cmp.Or(q.Effort, Effort(setting.Reasoning.In(settings)))
+	q.Effort = Effort(q.facts.Nearest(cmp.Or(string(q.Effort), string(setting.Reasoning.In(settings)))))
+	if q.facts.Reasoning == catalog.NoReasoning {
+		q.Effort = ""
+	}
 	q.MaxTokens = cmp.Or(q.MaxTokens, setting.MaxTokens.In(settings))
 	var inWords bool
 	t.locked(func() { inWords = t.toolsInWords })
@@ -68,13 +75,13 @@ func (q query) refuses(field string) (refused bool) {
 	return refused
 }
 
-func (t *target) complete(ctx context.Context, request Request, settings *setting.Settings, onDelta func(Delta)) (reply Reply, err error) {
+func (t *target) complete(ctx context.Context, request Request, settings *setting.Settings, limit patience, onDelta func(Delta)) (reply Reply, err error) {
 	q := t.newQuery(request, settings)
 	if err := q.checkMedia(); err != nil {
 		return reply, err
 	}
 	onRetry := func(why string) { onDelta(Delta{Kind: DeltaRetry, Text: why}) }
-	err = retry(ctx, settings, &t.reached, onRetry, func() error {
+	err = retry(ctx, limit, &t.reached, onRetry, func() error {
 		for dropped := false; ; {
 			f := q.frame()
 			reply, err = q.attempt(ctx, f, onDelta)
@@ -98,8 +105,11 @@ func (t *target) complete(ctx context.Context, request Request, settings *settin
 			onRetry(fmt.Sprintf("%v; asking again without %s", err, field))
 		}
 	})
-	if q.Tail != "" {
-		t.expectStale(reply.Message)
+	if err == nil {
+		t.price(ctx, &reply.Usage)
+	}
+	if len(reply.Message.ToolCalls) > 0 {
+		t.askForList() // while the tools run; the next step wants the context's size
 	}
 	return reply, err
 }
@@ -110,6 +120,9 @@ func refusedField(err error, f *frame) string {
 	failed, ok := errors.AsType[*Error](err)
 	if !ok || failed.overflow || failed.Status != http.StatusBadRequest && failed.Status != http.StatusUnprocessableEntity {
 		return ""
+	}
+	if at := slices.IndexFunc(f.extras, func(name string) bool { return mentions(failed.Message, strings.TrimSuffix(name, "y")) }); at >= 0 {
+		return f.extras[at] // less its y, "summary" is also found as "summaries"
 	}
 	// Errors about the conversation name its items, which may be called "thinking" too.
 	if mentions(failed.Message, f.list+".", f.list+"[", "item", "reasoning_content") {
@@ -123,37 +136,9 @@ func refusedField(err error, f *frame) string {
 	return ""
 }
 
-// retry repeats try while its failure may pass. reached tells whether the server has ever answered.
-func retry(ctx context.Context, settings *setting.Settings, reached *atomic.Bool, onRetry func(why string), try func() error) error {
-	const firstWait, longestBackoff, longestWait = 500 * time.Millisecond, 30 * time.Second, 5 * time.Minute
-	retries := setting.HTTPRetries.In(settings)
-	for tried := 0; ; tried++ {
-		err := try()
-		failed, ok := errors.AsType[*Error](err)
-		if !ok || !failed.unreachable {
-			reached.Store(true)
-		}
-		// A server that has never answered is a wrong address rather than a restart.
-		if !ok || !failed.transient || !reached.Load() || tried == retries || ctx.Err() != nil {
-			return err
-		}
-		wait := min(firstWait<<min(tried, 10), longestBackoff)
-		wait -= rand.N(wait / 4)
-		if failed.retryAfter != nil {
-			wait = *failed.retryAfter
-		}
-		if wait > longestWait {
-			return fmt.Errorf("%w; it asks to wait %s", err, wait.Round(time.Second))
-		}
-		onRetry(fmt.Sprintf("%s; retry %d of %d in %s", failed.cause(), tried+1, retries, wait.Round(100*time.Millisecond)))
-		if err := sleep(ctx, wait); err != nil {
-			return err
-		}
-	}
-}
-
 func (q query) attempt(ctx context.Context, f *frame, onDelta func(Delta)) (Reply, error) {
-	request := protocol.HTTPRequest{Method: http.MethodPost, Path: f.path, Body: q.encode(f)}
+	encoded, digest := q.encode(f)
+	request := protocol.HTTPRequest{Method: http.MethodPost, Path: f.path, Session: f.session, Body: encoded}
 	d := &draft{emit: onDelta}
 	partial := func() Reply { return Reply{Message: Message{Role: Assistant, Content: d.text.String()}} }
 	body, err := q.open(ctx, request, setting.HTTPTimeout.In(q.settings))
@@ -168,7 +153,10 @@ func (q query) attempt(ctx context.Context, f *frame, onDelta func(Delta)) (Repl
 
 	q.dialect.finish(d)
 	reply := d.reply()
-	reply.Message.Origin = q.ref.String()
+	if d.overflowed && reply.Message.Content == "" && len(reply.Message.ToolCalls) == 0 {
+		return partial(), &Error{Provider: q.provider.ID, what: "had no room left in the context for a reply", overflow: true, fix: overflowFix}
+	}
+	reply.Message.Origin, reply.Message.Bound = q.ref.String(), when(reasoningOf(reply.Message) != "", digest)
 	if len(reply.Message.ToolCalls) == 0 && reply.Stop == StopDone && q.provider.KeyOptional {
 		reply.Message.Content, reply.Message.ToolCalls = takeTextCalls(reply.Message.Content, Request{Tools: q.offered, Messages: q.Messages})
 		if q.inWords {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"nullray/agent/model/catalog"
 	"nullray/jail/wire"
 	"nullray/profiles/providers"
 	"nullray/profiles/setting"
@@ -55,6 +56,7 @@ func (c *Client) Ref() setting.ModelRef {
 	if known := c.known(ref); known != nil {
 		return known.ref
 	}
+	ref.Model = catalog.Resolve(ref.Provider, ref.Model)
 	return ref
 }
 
@@ -74,35 +76,53 @@ func (c *Client) Check(ctx context.Context) error {
 }
 
 // Complete implements Completer. When the provider fails, the fallbacks are tried in order.
+// Only when all have failed is one that is merely busy outwaited.
 func (c *Client) Complete(ctx context.Context, request Request, onDelta func(Delta)) (reply Reply, err error) {
 	if onDelta == nil {
 		onDelta = func(Delta) {}
 	}
 	settings := c.settings()
 	refs := append([]setting.ModelRef{c.Ref()}, setting.Fallbacks.In(settings)...)
+	full := patienceIn(settings)
+	limit := full
+	if len(refs) > 1 {
+		limit = full.hurried()
+	}
 	var failures error
+	var busy *target
 	for i, ref := range refs {
 		t, err := c.target(ctx, ref)
 		if err == nil && i+1 < len(refs) && t.isParked() {
+			busy = cmp.Or(busy, t)
 			continue
 		}
 		if err == nil {
-			reply, err = t.complete(ctx, request, settings, onDelta)
+			reply, err = t.complete(ctx, request, settings, limit, onDelta)
 		}
 		if err == nil || ctx.Err() != nil || isRequestsFault(err) {
 			return reply, err
 		}
-		if failures == nil {
-			failures = err
-		} else {
-			failures = fmt.Errorf("%w; then %w", failures, err)
+		if failed, ok := errors.AsType[*Error](err); ok && failed.busy {
+			busy = cmp.Or(busy, t)
 		}
+		failures = andThen(failures, err)
 		if i+1 < len(refs) {
 			t.park()
 			onDelta(Delta{Kind: DeltaRetry, Text: fmt.Sprintf("%v; trying %s", err, refs[i+1])})
 		}
 	}
-	return reply, failures
+	if busy == nil || limit == full {
+		return reply, failures
+	}
+	onDelta(Delta{Kind: DeltaRetry, Text: fmt.Sprintf("%v; going back to %s", failures, busy.ref)})
+	return busy.complete(ctx, request, settings, full, onDelta)
+}
+
+func andThen(earlier, later error) error {
+	if earlier == nil {
+		return later
+	}
+	return fmt.Errorf("%w; then %w", earlier, later)
 }
 
 // Unpark has the next request try the model itself, though it has just failed.
@@ -129,15 +149,6 @@ func (c *Client) DropConversations() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, t := range c.targets {
-		t.locked(func() { t.histories = nil })
-	}
-}
-
-func sleep(ctx context.Context, span time.Duration) error {
-	select {
-	case <-time.After(span):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+		t.locked(func() { t.histories, t.scaled = nil, nil })
 	}
 }

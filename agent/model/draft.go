@@ -24,8 +24,10 @@ type draft struct {
 	pending []string
 	// thought is reasoning that is still arriving, in the wire's own form.
 	thought []*thought
-	// returnsReasoning is set by a chat server that sends reasoning in a field that it wants back.
-	returnsReasoning bool
+	// reasoningField is where a chat server has sent its reasoning, and so where that goes back.
+	reasoningField string
+	// inThought is set between the tags that Gemini puts round its summaries.
+	inThought bool
 	// settled is how much of a Responses reply came in finished items.
 	settled struct{ items, text, reasoning int }
 	phase   string
@@ -36,6 +38,8 @@ type draft struct {
 	closed bool
 	// failure is the server's word for an ending that leaves the reply broken.
 	failure string
+	// overflowed is set by an ending for lack of room in the context.
+	overflowed bool
 	// refused is set by text that the model marked as a refusal.
 	refused bool
 }

@@ -44,7 +44,7 @@ func (c *Client) Embed(ctx context.Context, texts []string) (vectors [][]float32
 		request := protocol.HTTPRequest{Method: http.MethodPost, Path: "/embeddings",
 			Body: []byte(object("model", optional(ref.Model), "input", array(input...), "encoding_format", `"float"`))}
 		var answer gjson.Result
-		if err := retry(ctx, settings, reached, func(string) {}, func() error {
+		if err := retry(ctx, patienceIn(settings).hurried(), reached, func(string) {}, func() error {
 			answer, err = s.fetch(ctx, request, setting.HTTPTimeout.In(settings))
 			return err
 		}); err != nil {

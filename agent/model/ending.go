@@ -14,8 +14,10 @@ func (d *draft) end(reason string) {
 		if d.stop == "" {
 			d.stop = StopDone
 		}
-	case "length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded":
+	case "length", "max_tokens", "max_output_tokens":
 		d.stop = StopLength
+	case "model_length", "model_context_window_exceeded":
+		d.stop, d.overflowed = StopLength, true
 	case "content_filter", "content_filtered", "refusal", "guardrail_intervened", "sensitive", "error_toxic",
 		"safety", "recitation", "blocklist", "prohibited_content", "spii", "image_safety":
 		d.stop = StopRefusal

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,7 +26,9 @@ type Error struct {
 
 	what, fix                        string
 	transient, unreachable, overflow bool
-	retryAfter                       *time.Duration
+	// busy is set if the provider works, but has no room for the request just now.
+	busy       bool
+	retryAfter *time.Duration
 }
 
 func (e *Error) cause() string {
@@ -74,6 +75,11 @@ func (s server) statusError(status int, header http.Header, body string) error {
 	e.retryAfter = RetryAfter(header, time.Now())
 	e.classify(body, status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests ||
 		status >= 500 && status != http.StatusNotImplemented)
+	// Anthropic and OpenAI can say outright whether a retry is of use.
+	if advice := header.Get("X-Should-Retry"); advice != "" {
+		e.transient = advice == "true" && !e.overflow
+		e.busy = e.busy && e.transient
+	}
 	switch {
 	case e.transient, e.overflow:
 	case status/100 == 3:
@@ -117,16 +123,6 @@ func (s server) reportedError(problem gjson.Result) error {
 	return e
 }
 
-func (e *Error) classify(body string, transient bool) {
-	e.overflow = e.Status == http.StatusRequestEntityTooLarge || e.Status != http.StatusTooManyRequests && mentions(body,
-		"context_length", "context length", "context window", "context size", "context limit", "prompt is too long", "input is too long",
-		"maximum prompt length", "input token count", "too many tokens", "range of input length", "reduce the length")
-	if e.overflow {
-		e.fix = "use /compact or /new, or a model with a larger context"
-	}
-	e.transient = transient && !e.overflow && !mentions(body, "insufficient_quota")
-}
-
 func mentions(text string, phrases ...string) bool {
 	text = strings.ToLower(text)
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
@@ -154,19 +150,4 @@ func providerMessage(body string) string {
 // quoteLine makes one short line of a provider's text.
 func quoteLine(text string) string {
 	return excerpt.Line(strings.TrimSuffix(strings.TrimSpace(text), "."), 400)
-}
-
-// RetryAfter is how long a response asks to be left alone; nil if it does not say.
-func RetryAfter(header http.Header, now time.Time) *time.Duration {
-	span := func(text string, unit time.Duration) *time.Duration {
-		n, err := strconv.ParseFloat(text, 64)
-		if err == nil && n >= 0 {
-			return new(time.Duration(min(n, 1e9) * float64(unit)))
-		}
-		return nil
-	}
-	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return new(max(0, at.Sub(now)))
-	}
-	return cmp.Or(span(header.Get("Retry-After-Ms"), time.Millisecond), span(header.Get("Retry-After"), time.Second))
 }

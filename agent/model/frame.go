@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/agent/model/catalog"
 	"nullray/profiles/providers"
 	"nullray/profiles/setting"
 )
@@ -13,6 +14,8 @@ type frame struct {
 	path string
 	// fixed and tuning are names and pieces in turn. A model may turn down any of tuning.
 	fixed, tuning []string
+	// extras name wishes inside those fields, or inside the conversation, that it may turn down too.
+	extras []string
 	// list names the conversation, and first is an item that goes before it.
 	list, first string
 
@@ -20,29 +23,38 @@ type frame struct {
 	head  string
 	basis frameBasis
 	tools []ToolSpec
+	// marks is set if the conversation gets cache marks.
+	marks bool
+	// session names the conversation to the provider's cache, and root is that of historyForm.
+	session, root string
 }
 
 // frameBasis is what a frame depends on, besides its target and its tools.
 type frameBasis struct {
-	settings                  *setting.Settings
-	system, temperature, topP string
-	effort                    Effort
-	maxTokens, refusals       int
+	settings                           *setting.Settings
+	system, opening, temperature, topP string
+	effort                             Effort
+	maxTokens, refusals                int
+	facts                              *catalog.Model
 }
 
 // frame keeps the tuning that is set, and that the model has not turned down. From one
 // step to the next it is nearly always the same, and is then not encoded again.
 func (q query) frame() *frame {
-	basis := frameBasis{q.settings, q.System, number(q.Temperature), number(q.TopP), q.Effort, q.MaxTokens, 0}
+	basis := frameBasis{q.settings, q.System, q.opening(), number(q.Temperature), number(q.TopP), q.Effort, q.MaxTokens, 0, q.facts}
 	var last *frame
 	q.locked(func() { last, basis.refusals = q.lastFrame, len(q.refused) })
 	if last != nil && last.basis == basis && slices.Equal(last.tools, q.Tools) {
 		return last
 	}
+	q.session = digestOf(q.System, q.opening())
 	f := q.dialect.frame(q)
 	if q.provider.Has(providers.ModelInPath) && q.provider.Protocol == providers.AnthropicMessages {
 		f.moveModelToPath(q)
 	}
+	f.session, f.marks = q.session, q.wantsMarks() && !q.refuses("cache_control")
+	f.extras = slices.DeleteFunc(append(f.extras, when(f.marks, "cache_control")), func(name string) bool { return name == "" })
+	f.root = when(q.facts.Binds, digestOf(append(each(q.Tools, functionTool), q.System)...))
 	var tuning []string
 	for pair := range slices.Chunk(f.tuning, 2) {
 		if pair[1] != "" && !q.refuses(pair[0]) {

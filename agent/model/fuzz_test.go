@@ -5,8 +5,15 @@ import (
 	"strings"
 	"testing"
 
+	"nullray/agent/model/catalog"
 	"nullray/profiles/setting"
 )
+
+func bareTarget(d dialect) *target {
+	t := &target{dialect: d}
+	t.facts.Store(&catalog.Model{})
+	return t
+}
 
 // Whatever a server sends, the reply can go back to it as valid JSON, and no call
 // without a fault has broken arguments.
@@ -17,7 +24,7 @@ func FuzzReply(f *testing.F) {
 	f.Add(`{"message":{"thinking":"a","content":"<function=a><parameter=b>1</parameter></function>"},"done":true}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, p := range []dialect{chat{}, anthropic{}, responses{}, ollama{}} {
-			target, d := &target{dialect: p}, &draft{emit: func(Delta) {}}
+			target, d := bareTarget(p), &draft{emit: func(Delta) {}}
 			if target.receive(strings.NewReader(body), d) != nil {
 				continue
 			}
@@ -30,7 +37,7 @@ func FuzzReply(f *testing.F) {
 				}
 			}
 			q := target.newQuery(request, &setting.Settings{})
-			if encoded := q.encode(q.frame()); !json.Valid(encoded) {
+			if encoded, _ := q.encode(q.frame()); !json.Valid(encoded) {
 				t.Errorf("%T would send %s", p, encoded)
 			}
 		}
@@ -44,7 +51,7 @@ func TestOldExchangesAreNotEncodedAgain(t *testing.T) {
 			call := ToolCall{ID: newCallID(), Name: "read", Arguments: "{}"}
 			request.Messages = append(request.Messages, Message{Role: Assistant, ToolCalls: []ToolCall{call}}, call.Result("ok", false))
 		}
-		q := (&target{dialect: chat{}}).newQuery(request, &setting.Settings{})
+		q := bareTarget(chat{}).newQuery(request, &setting.Settings{})
 		return testing.AllocsPerRun(3, func() { q.encode(q.frame()) })
 	}
 	if early, late := allocations(10), allocations(1000); late > 2*early {

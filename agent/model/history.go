@@ -16,24 +16,23 @@ import (
 // exchange is a turn of the model and what answers it, in the shape that every
 // provider accepts: each call has one result, and the user speaks at most once.
 type exchange struct {
-	reply   Message // has no role in the first exchange
-	results []Message
-	user    Message
-	// tail is set in the last exchange alone.
-	tail   string
-	isLast bool
+	reply     Message // has no role in the first exchange
+	results   []Message
+	user      Message
+	reminders []string
 }
 
 func (x exchange) hasUser() bool { return x.user.Content != "" || len(x.user.Media) > 0 }
 
-// withTailInline adds the tail to the last message. A message of its own would
-// count as a new turn, and make chat templates drop the reasoning so far.
-func (x exchange) withTailInline() exchange {
+// withRemindersInline adds the reminders to the last message. A message of their own
+// would count as a new turn, and make chat templates drop the reasoning so far.
+func (x exchange) withRemindersInline() exchange {
 	last := &x.user
 	if !x.hasUser() {
+		x.results = slices.Clone(x.results)
 		last = &x.results[len(x.results)-1]
 	}
-	last.Content = paragraphs(last.Content, x.tail)
+	last.Content = paragraphs(last.Content, strings.Join(x.reminders, "\n\n"))
 	return x
 }
 
@@ -51,7 +50,14 @@ type history struct {
 	text     []byte
 	// firstUse maps a call's id to the exchange that has it.
 	firstUse map[string]int
-	inWords  bool
+	form     historyForm
+}
+
+// historyForm is what, besides the messages, decides how they are encoded.
+type historyForm struct {
+	inWords bool
+	// root stands for the system prompt and the tools, if reasoning is bound to them.
+	root string
 }
 
 // encoded says where an exchange ends in messages and in text.
@@ -59,35 +65,41 @@ type encoded struct {
 	messageEnd, textEnd int
 	// Attachments are sent while an exchange is recent, and again after a rewind.
 	hasMedia, recent bool
+	// digest stands for the request up to here, if reasoning is bound to that.
+	digest string
 }
 
-// encode gives a request's body. The conversation goes last, so that each request
-// starts with the bytes of the one before.
-func (q query) encode(f *frame) []byte {
-	h := q.takeHistory()
+// encode gives a request's body, and the digest to which its reply's reasoning is bound.
+// The conversation goes last, so that each request starts with the bytes of the one before.
+func (q query) encode(f *frame) (body []byte, digest string) {
+	h := q.takeHistory(historyForm{q.inWords, f.root})
 	defer q.keepHistory(h)
 	mediaFrom := q.mediaStart()
 	h.keepCommon(q.Messages, mediaFrom)
 
-	var last string
 	for start := len(h.messages); ; {
 		end := exchangeEnd(q.Messages, start, len(h.done) == 0)
 		x := q.newExchange(h, q.Messages[start:end], end > mediaFrom)
+		text := q.dialect.exchange(q, x)
+		digest = when(q.facts.Binds, digestOf(h.digest(), text))
 		if end == len(q.Messages) {
-			x.isLast, x.tail = true, strings.TrimSpace(q.Tail)
-			last = q.dialect.exchange(q.target, x)
-			break
+			return assemble(f, h.text, text), digest
 		}
-		h.text = append(append(h.text, q.dialect.exchange(q.target, x)...), ',')
+		h.text = append(append(h.text, text...), ',')
 		for _, call := range x.reply.ToolCalls {
 			h.firstUse[call.ID] = len(h.done)
 		}
 		h.messages = q.Messages[:end]
-		h.done = append(h.done, encoded{end, len(h.text), hasMedia(q.Messages[start:end]), end > mediaFrom})
+		h.done = append(h.done, encoded{end, len(h.text), hasMedia(q.Messages[start:end]), end > mediaFrom, digest})
 		start = end
 	}
-	body := make([]byte, 0, len(f.head)+len(h.text)+len(last)+len("]}"))
-	return append(append(append(append(body, f.head...), h.text...), last...), "]}"...)
+}
+
+func (h *history) digest() string {
+	if len(h.done) == 0 {
+		return h.form.root
+	}
+	return h.done[len(h.done)-1].digest
 }
 
 func startsExchange(m *Message) bool {
@@ -138,16 +150,16 @@ func isSame(a, b *Message) bool {
 func isSameSlice[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
 // takeHistory lends out the remembered conversation that starts as this one does.
-func (q query) takeHistory() *history {
+func (q query) takeHistory(form historyForm) *history {
 	q.state.Lock()
 	defer q.state.Unlock()
 	for i, h := range q.histories {
-		if len(q.Messages) > 0 && h.inWords == q.inWords && isSame(&h.messages[0], &q.Messages[0]) {
+		if len(q.Messages) > 0 && h.form == form && isSame(&h.messages[0], &q.Messages[0]) {
 			q.histories = slices.Delete(q.histories, i, i+1)
 			return h
 		}
 	}
-	return &history{firstUse: map[string]int{}, inWords: q.inWords}
+	return &history{firstUse: map[string]int{}, form: form}
 }
 
 func (t *target) keepHistory(h *history) {
@@ -157,11 +169,24 @@ func (t *target) keepHistory(h *history) {
 	}
 }
 
+const situationChanged = "[From nullray] Your situation has changed. This replaces what you were told before about the mode, the jail, further tools and the plan:\n\n"
+
+// firstSystem is the System message that goes into the system prompt, or nil.
+func firstSystem(messages []Message) *Message {
+	for i := range messages {
+		if messages[i].Role == System {
+			return &messages[i]
+		}
+	}
+	return nil
+}
+
 func (q query) newExchange(h *history, messages []Message, withMedia bool) (x exchange) {
 	if len(h.done) > 0 {
 		x.reply, messages = messages[0], messages[1:]
 	}
-	isOwn := x.reply.Origin == q.ref.String() && !q.isStale(x.reply) && hasSoundOpaque(x.reply)
+	isOwn := x.reply.Origin == q.ref.String() && !q.isStale(x.reply) && hasSoundOpaque(x.reply) &&
+		(x.reply.Bound == "" || x.reply.Bound == h.digest())
 	if !isOwn {
 		x.reply.Opaque = nil
 	}
@@ -176,9 +201,15 @@ func (q query) newExchange(h *history, messages []Message, withMedia bool) (x ex
 		call.Arguments, call.Opaque = cmp.Or(when(isObject(call.Arguments), call.Arguments), "{}"), when(isOwn, call.Opaque)
 		x.results = append(x.results, call.Result(cmp.Or(result.Content, "(no output)"), result.IsError))
 	}
-	for _, m := range messages {
-		if m.Role == User && strings.TrimSpace(m.Content) != "" {
+	for i, m := range messages {
+		switch {
+		case strings.TrimSpace(m.Content) == "":
+		case m.Role == User:
 			x.user.Content = paragraphs(x.user.Content, m.Content)
+		case m.Role == Reminder:
+			x.reminders = append(x.reminders, m.Content)
+		case m.Role == System && &messages[i] != firstSystem(q.Messages):
+			x.user.Content = paragraphs(situationChanged+m.Content, x.user.Content)
 		}
 		q.addMedia(&x.user, m.Media, withMedia)
 	}

@@ -17,16 +17,19 @@ import (
 
 // Names reads the answer to GET /models.
 func Names(list string) (names []string) {
-	models := gjson.Parse(list)
-	if !models.IsArray() {
-		models = models.Get("data")
-	}
-	for _, id := range models.Get("#.id").Array() {
+	for _, id := range entriesOf(gjson.Parse(list)).Get("#.id").Array() {
 		if id.Str != "" {
 			names = append(names, id.Str)
 		}
 	}
 	return names
+}
+
+func entriesOf(list gjson.Result) gjson.Result {
+	if list.IsArray() {
+		return list
+	}
+	return list.Get("data")
 }
 
 // ChatModel is the first of the names that is not an embedding model's.

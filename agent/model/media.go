@@ -79,10 +79,11 @@ func (q query) takes(m Media) bool {
 // checkMedia refuses what the user has just attached, if the provider cannot take it.
 // Older attachments become a note, so that the conversation can go on.
 func (q query) checkMedia() error {
-	if len(q.Messages) == 0 || q.Messages[len(q.Messages)-1].Role != User {
+	last := Last(q.Messages)
+	if last.Role != User {
 		return nil
 	}
-	for _, m := range q.Messages[len(q.Messages)-1].Media {
+	for _, m := range last.Media {
 		if !setting.Media.In(q.settings) {
 			return errMediaOff
 		}
@@ -93,8 +94,29 @@ func (q query) checkMedia() error {
 	return nil
 }
 
-// mediaStart is the first message whose attachments are still sent.
-func (q query) mediaStart() int {
+// mediaStart is the first message whose attachments are still sent. Dropping one spoils the
+// prompt cache, so all stay until a request could hold no more, and then all earlier ones go.
+func (q query) mediaStart() (start int) {
+	// Bedrock takes 20 images, and Gemini 20 MB, which base64 fills with 15.
+	const mostFiles, mostBytes = 20, 12 << 20
+	if q.settings.Has(setting.MediaTurns.Entry) {
+		start = q.startOfLastTurns()
+	}
+	files, size := 0, 0
+	for at := start; at < len(q.Messages); at++ {
+		media, added := q.Messages[at].Media, 0
+		for _, m := range media {
+			added += m.sentSize()
+		}
+		files, size = files+len(media), size+added
+		if len(media) > 0 && (files > mostFiles || size > mostBytes) {
+			start, files, size = at, len(media), added
+		}
+	}
+	return start
+}
+
+func (q query) startOfLastTurns() int {
 	turns := setting.MediaTurns.In(q.settings)
 	for i, m := range slices.Backward(q.Messages) {
 		if m.Role != User {
@@ -115,7 +137,7 @@ func hasMedia(messages []Message) bool {
 func (q query) addMedia(to *Message, media []Media, recent bool) {
 	for _, m := range media {
 		if recent && q.takes(m) {
-			to.Media = append(to.Media, m)
+			to.Media = append(to.Media, q.fitted(m))
 		} else {
 			to.Content = paragraphs(to.Content, fmt.Sprintf("[the %s %s was attached here, and is not shown now]", m.Kind(), m.Name))
 		}

@@ -2,14 +2,22 @@
 // converted to a provider's own form only when a request is sent.
 package model
 
+import "slices"
+
 // Role says who wrote a message.
 type Role string
 
-// The roles. The system prompt is a field of Request, not a message.
+// The roles.
 const (
 	User      Role = "user"
 	Assistant Role = "assistant"
 	Tool      Role = "tool"
+	// Reminder is nullray's own word to the model, on the topic in Name.
+	Reminder Role = "reminder"
+	// System is the part of the system prompt that can change, such as the mode. The first is
+	// sent as the end of Request.System, and a later one where it stands.
+	// Name lists the tools that are declared from there on.
+	System Role = "system"
 )
 
 // Message is one entry of a conversation. Transcripts store it, so its tags are a format.
@@ -25,11 +33,41 @@ type Message struct {
 	Origin string `json:"origin,omitempty" msgpack:"origin,omitempty"`
 	// Opaque is JSON that the provider wants back verbatim, such as signed reasoning.
 	Opaque []string `json:"opaque,omitempty" msgpack:"opaque,omitempty"`
+	// Bound is a digest of all that came before, if the reasoning in Opaque holds only after that.
+	Bound string `json:"bound,omitempty" msgpack:"bound,omitempty"`
 
 	// A tool's result has these.
 	ToolCallID string `json:"tool_call_id,omitempty" msgpack:"tool_call_id,omitempty"`
 	Name       string `json:"name,omitempty" msgpack:"name,omitempty"`
 	IsError    bool   `json:"is_error,omitempty" msgpack:"is_error,omitempty"`
+}
+
+// IsAside tells what nullray has told the model from what was said and done.
+func (m *Message) IsAside() bool { return m.Role == Reminder || m.Role == System }
+
+// WithoutAsides is a copy with only what was said and done.
+func WithoutAsides(messages []Message) []Message {
+	return slices.DeleteFunc(slices.Clone(messages), func(m Message) bool { return m.IsAside() })
+}
+
+// Count is the number of messages that are no asides.
+func Count(messages []Message) (n int) {
+	for i := range messages {
+		if !messages[i].IsAside() {
+			n++
+		}
+	}
+	return n
+}
+
+// Last is the newest message that is no aside. It has no role if there is none.
+func Last(messages []Message) Message {
+	for at := len(messages) - 1; at >= 0; at-- {
+		if !messages[at].IsAside() {
+			return messages[at]
+		}
+	}
+	return Message{}
 }
 
 // ToolCall is the model's request to run a tool.

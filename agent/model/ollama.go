@@ -14,7 +14,7 @@ import (
 type ollama struct{}
 
 func ollamaContext(q query) string {
-	return count(cmp.Or(setting.ContextSize.In(q.settings), localWindow))
+	return count(cmp.Or(setting.ContextSize.In(q.settings), q.facts.Context, localWindow))
 }
 
 func (ollama) frame(q query) frame {
@@ -39,8 +39,8 @@ func (ollama) frame(q query) frame {
 	}
 }
 
-func (ollama) exchange(_ *target, x exchange) string {
-	x = x.withTailInline()
+func (ollama) exchange(_ query, x exchange) string {
+	x = x.withRemindersInline()
 	calls := each(x.reply.ToolCalls, func(call ToolCall) string {
 		return object("id", quote(call.ID), "function", object("name", quote(call.Name), "arguments", call.Arguments))
 	})

@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"errors"
+	"fmt"
 )
 
 // Completer answers a conversation. It is safe for concurrent use.
@@ -27,10 +28,7 @@ type Request struct {
 	System string
 	// Messages are encoded once and remembered, so never write into them afterwards.
 	Messages []Message
-	// Tail is text that changes from step to step, such as the task list. It goes
-	// last, where it spoils no prompt cache, and is no part of the history.
-	Tail  string
-	Tools []ToolSpec
+	Tools    []ToolSpec
 	Sampling
 }
 
@@ -64,14 +62,17 @@ const (
 	StopRefusal Stop = "refusal" // the provider's filter
 )
 
-// Usage counts tokens. Prompt includes Cached, and Completion includes Reasoning.
+// Usage counts tokens. Prompt includes Cached and CacheWritten, and Completion includes Reasoning.
 type Usage struct {
-	Prompt     int     `json:"prompt_tokens" msgpack:"prompt_tokens"`
-	Completion int     `json:"completion_tokens" msgpack:"completion_tokens"`
-	Reasoning  int     `json:"reasoning_tokens" msgpack:"reasoning_tokens"`
-	Cached     int     `json:"cached_tokens" msgpack:"cached_tokens"`
-	CostUSD    float64 `json:"cost_usd" msgpack:"cost_usd"`
-	CostKnown  bool    `json:"cost_known" msgpack:"cost_known"`
+	Prompt       int     `json:"prompt_tokens" msgpack:"prompt_tokens"`
+	Completion   int     `json:"completion_tokens" msgpack:"completion_tokens"`
+	Reasoning    int     `json:"reasoning_tokens" msgpack:"reasoning_tokens"`
+	Cached       int     `json:"cached_tokens" msgpack:"cached_tokens"`
+	CacheWritten int     `json:"cache_write_tokens" msgpack:"cache_write_tokens"`
+	CostUSD      float64 `json:"cost_usd" msgpack:"cost_usd"`
+	CostKnown    bool    `json:"cost_known" msgpack:"cost_known"`
+	// CostEstimated is set if any of the cost is from a list price, not the provider's own figure.
+	CostEstimated bool `json:"cost_estimated" msgpack:"cost_estimated"`
 }
 
 // Total is all the tokens.
@@ -83,9 +84,14 @@ func (u *Usage) Add(other Usage) {
 	u.Completion += other.Completion
 	u.Reasoning += other.Reasoning
 	u.Cached += other.Cached
+	u.CacheWritten += other.CacheWritten
 	u.CostUSD += other.CostUSD
 	u.CostKnown = u.CostKnown || other.CostKnown
+	u.CostEstimated = u.CostEstimated || other.CostEstimated
 }
+
+// Cost is the dollars, with a tilde before an estimate.
+func (u Usage) Cost() string { return fmt.Sprintf("%s$%.4f", when(u.CostEstimated, "~"), u.CostUSD) }
 
 // Delta is a piece of a reply that is still arriving.
 type Delta struct {

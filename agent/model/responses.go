@@ -2,45 +2,46 @@ package model
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"nullray/agent/model/catalog"
 )
 
 // responses is OpenAI's Responses API, used with nothing stored at the provider.
 type responses struct{}
 
 func (responses) frame(q query) frame {
-	reasons := q.Effort != "none" && (q.Effort != "" || isOpenAIReasoner(q.ref.Model))
+	reasons := q.Effort != "none" && (q.Effort != "" || q.facts.Reasoning == catalog.ByEffort)
+	summary := when(reasons && !q.refuses("summary"), `"auto"`)
 	tools := each(q.Tools, func(t ToolSpec) string {
 		// Strict is the default here, and would make every optional argument required.
 		return object("type", `"function"`, "name", quote(t.Name), "description", optional(t.Description), "parameters", t.schema(), "strict", "false")
 	})
 	const leastCap = 16
-	prefix := sha256.Sum256([]byte(q.System))
 	return frame{
 		path: "/responses",
 		fixed: []string{"model", quote(q.ref.Model), "stream", strconv.FormatBool(q.stream), "store", "false",
 			"tools", array(tools...), "instructions", optional(q.System)},
 		tuning: []string{
-			"reasoning", when(q.Effort != "", object("effort", optional(q.Effort))),
+			"reasoning", when(q.Effort != "" || summary != "", object("effort", optional(q.Effort), "summary", summary)),
 			"include", when(reasons, `["reasoning.encrypted_content"]`),
 			"max_output_tokens", when(q.MaxTokens > 0, count(max(q.MaxTokens, leastCap))),
 			"temperature", when(!reasons, number(q.Temperature)),
 			"top_p", when(!reasons, number(q.TopP)),
-			"prompt_cache_key", quote(hex.EncodeToString(prefix[:8]))},
-		list: "input",
+			"prompt_cache_key", quote(q.session)},
+		extras: []string{when(summary != "", "summary")},
+		list:   "input",
 	}
 }
 
 // phasePrefix starts the opaque piece that is a member of the message, not an item before it.
 const phasePrefix = `{"phase":`
 
-func (responses) exchange(_ *target, x exchange) string {
-	x = x.withTailInline()
+func (responses) exchange(_ query, x exchange) string {
+	x = x.withRemindersInline()
 	var items []string
 	text := textMessage(Assistant, x.reply.Content)
 	for _, piece := range x.reply.Opaque {
@@ -73,6 +74,8 @@ func (responses) read(d *draft, event gjson.Result) {
 		d.addRefusal(event.Get("delta").Str)
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
 		d.addReasoning(event.Get("delta").Str)
+	case "response.reasoning_summary_part.added":
+		d.addReasoning(when(d.reasoning.Len() > 0, "\n\n"))
 	case "response.output_item.done":
 		readItem(d, event.Get("item"))
 	case "response.completed", "response.incomplete", "response.failed":
@@ -121,6 +124,7 @@ func readResponse(d *draft, response gjson.Result, implied string) {
 	d.usage = Usage{
 		Prompt: intAt(usage, "input_tokens"), Completion: intAt(usage, "output_tokens"),
 		Reasoning: intAt(usage, "output_tokens_details.reasoning_tokens"), Cached: intAt(usage, "input_tokens_details.cached_tokens"),
+		CacheWritten: intAt(usage, "input_tokens_details.cache_write_tokens"),
 	}
 	d.end(cmp.Or(response.Get("incomplete_details.reason").Str, response.Get("status").Str, implied))
 	d.closed = true

@@ -3,13 +3,11 @@ package model
 import (
 	"errors"
 	"net/http"
-
-	"nullray/profiles/providers"
 )
 
-// Signed reasoning can stop being valid. Claude binds it to all that came before, which a
-// new mode or a compaction changes, and providers bind it to the account. Every later
-// request would then be refused, so such reasoning is left out from there on.
+// Signed reasoning can stop being valid in ways that Message.Bound does not foresee: providers
+// also bind it to the account. Every later request would then be refused, so such reasoning
+// is left out from there on.
 
 func refusesReasoning(err error) bool {
 	failed, ok := errors.AsType[*Error](err)
@@ -28,16 +26,6 @@ func (t *target) dropReasoning(messages []Message) {
 			t.stale[reasoningOf(m)] = true
 		}
 		t.histories = nil
-	})
-}
-
-// expectStale is for a reply to a tail, which the next request will not have. It spares
-// a model that is known to check a refusal at each step.
-func (t *target) expectStale(reply Message) {
-	t.locked(func() {
-		if t.stale != nil && t.provider.Protocol == providers.AnthropicMessages {
-			t.stale[reasoningOf(reply)] = true
-		}
 	})
 }
 

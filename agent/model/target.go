@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"nullray/agent/model/catalog"
 	"nullray/jail/protocol"
 	"nullray/profiles/providers"
 	"nullray/profiles/setting"
@@ -31,14 +31,19 @@ type target struct {
 	server
 	ref     setting.ModelRef
 	dialect dialect
-	window  int // as the server tells it
-	reached atomic.Bool
+	// facts change once, when the provider's list has been read, which closes listed.
+	facts     atomic.Pointer[catalog.Model]
+	overrides string
+	listing   sync.Once
+	listed    chan struct{}
+	reached   atomic.Bool
 
 	state        sync.Mutex
 	refused      []string // optional fields that the model has turned down
 	histories    []*history
 	lastFrame    *frame
 	stale        map[string]bool // signed reasoning that the model no longer takes back
+	scaled       map[*byte]Media // images as they are sent, by their first byte
 	warned       bool
 	parkedUntil  time.Time
 	toolsInWords bool
@@ -62,20 +67,20 @@ func (c *Client) target(ctx context.Context, ref setting.ModelRef) (t *target, e
 	if known := c.known(ref); known != nil {
 		return known, nil
 	}
-	err = retry(ctx, c.settings(), new(atomic.Bool), func(string) {}, func() error {
+	err = retry(ctx, patienceIn(c.settings()).hurried(), new(atomic.Bool), func(string) {}, func() error {
 		t, err = c.newTarget(ctx, ref)
 		return err
 	})
 	return t, err
 }
 
-func (p *pool) newTarget(ctx context.Context, ref setting.ModelRef) (*target, error) {
-	s, err := p.server(ctx, ref.Provider)
+func (c *Client) newTarget(ctx context.Context, ref setting.ModelRef) (*target, error) {
+	s, err := c.server(ctx, ref.Provider)
 	if err != nil {
 		return nil, err
 	}
-	t := &target{server: s, ref: ref}
-	t.ref.Model = cmp.Or(ref.Model, s.info.Model)
+	t := &target{server: s, ref: ref, overrides: setting.Catalog.In(c.settings()), listed: make(chan struct{})}
+	t.ref.Model = catalog.Resolve(ref.Provider, cmp.Or(ref.Model, s.info.Model))
 	if t.ref.Model == "" {
 		t.ref.Model, err = s.firstModel(ctx)
 		if err != nil {
@@ -87,13 +92,16 @@ func (p *pool) newTarget(ctx context.Context, ref setting.ModelRef) (*target, er
 	if err != nil {
 		return nil, err
 	}
+	if err := t.learn(catalog.Model{}); err != nil {
+		return nil, err
+	}
 	if err := t.readProps(ctx); err != nil {
 		return nil, err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	t = cmp.Or(p.targets[t.ref], t)
-	p.targets[ref], p.targets[t.ref] = t, t
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t = cmp.Or(c.targets[t.ref], t)
+	c.targets[ref], c.targets[t.ref] = t, t
 	return t, nil
 }
 
@@ -142,37 +150,6 @@ func (s server) firstModel(ctx context.Context) (string, error) {
 	}
 	return "", fmt.Errorf("%s at %s lists no chat model; load one there, or set NULLRAY_MODEL", s.provider.ID, s.info.Where)
 }
-
-// Window is the size of the model's context in tokens. Unless it is set or the
-// server tells, it is a size that the model's family has at least.
-func (c *Client) Window(ctx context.Context) int {
-	if size := setting.ContextSize.In(c.settings()); size > 0 {
-		return size
-	}
-	t, err := c.target(ctx, c.Ref())
-	if err != nil {
-		return usualWindow
-	}
-	name := t.ref.Model
-	switch {
-	case t.window > 0:
-		return t.window
-	case t.provider.Local:
-		return localWindow
-	case strings.Contains(name, "claude"):
-		return 200_000
-	case strings.Contains(name, "gpt-5"):
-		return 272_000
-	case strings.Contains(name, "gemini"):
-		return 1_000_000
-	}
-	return usualWindow
-}
-
-const (
-	usualWindow = 128_000
-	localWindow = 32_768
-)
 
 func (s server) get(ctx context.Context, path string) (gjson.Result, error) {
 	const patience = 20 * time.Second

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/agent/model/catalog"
 	"nullray/profiles/providers"
 )
 
@@ -20,9 +21,8 @@ func (t *target) readProps(ctx context.Context) error {
 		return nil
 	}
 	props, err := t.get(ctx, "/props")
-	t.window = intAt(props, "default_generation_settings.n_ctx")
 	t.toolsInWords = props.Get("chat_template_caps.supports_tools").Raw == "false"
-	return unlessAnswered(err)
+	return cmp.Or(unlessAnswered(err), t.learn(catalog.Model{Context: intAt(props, "default_generation_settings.n_ctx")}))
 }
 
 // unlessAnswered drops the error of a server that is there, but lacks an optional path.

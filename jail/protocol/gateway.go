@@ -24,8 +24,10 @@ const (
 // HTTPRequest is what the agent asks for. To names the provider, backend or server.
 type HTTPRequest struct {
 	To, Method, Path string
-	Header           http.Header
-	Body             []byte
+	// Session names the conversation, in hex, for a provider that routes by it.
+	Session string
+	Header  http.Header
+	Body    []byte
 }
 
 // Head is the start of an answer.

@@ -44,6 +44,8 @@ const (
 	ModelInPath
 	// ChatByEndpoint speaks chat completions where the endpoint is one for that wire alone.
 	ChatByEndpoint
+	// CacheKey takes prompt_cache_key on chat completions.
+	CacheKey
 )
 
 // Provider is a row of the provider table.
@@ -65,6 +67,8 @@ type Provider struct {
 	TokenVar string
 	// KeyHeader carries the key; empty means a bearer token. MessagesKeyHeader replaces it for the models in Messages.
 	KeyHeader, MessagesKeyHeader string
+	// SessionHeader names a conversation, so that its requests meet one cache.
+	SessionHeader string
 	// HeadersVar and ModelVar are those of the vendor's own clients.
 	HeadersVar, ModelVar string
 	KeyOptional          bool
@@ -120,36 +124,36 @@ const allMedia = "image audio video"
 var table = []Provider{
 	{ID: "anthropic", Protocol: AnthropicMessages, Base: "https://api.anthropic.com/v1", BaseVar: "ANTHROPIC_BASE_URL",
 		KeyVars: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}, TokenVar: "ANTHROPIC_AUTH_TOKEN", KeyHeader: "X-Api-Key",
-		HeadersVar: "ANTHROPIC_CUSTOM_HEADERS", ModelVar: "ANTHROPIC_MODEL", Model: "claude-sonnet-4-6", Media: "image"},
+		HeadersVar: "ANTHROPIC_CUSTOM_HEADERS", ModelVar: "ANTHROPIC_MODEL", Model: "claude-sonnet-5-6", Media: "image"},
 	{ID: "openai", Protocol: OpenAIResponses, Base: "https://api.openai.com/v1", BaseVar: "OPENAI_BASE_URL",
-		KeyVars: []string{"OPENAI_API_KEY"}, HeadersVar: "OPENAI_CUSTOM_HEADERS", Model: "gpt-5.5", EmbedModel: "text-embedding-3-small", Media: "image"},
+		KeyVars: []string{"OPENAI_API_KEY"}, HeadersVar: "OPENAI_CUSTOM_HEADERS", SessionHeader: "Session-Id", Model: "gpt-6.2-sol", EmbedModel: "text-embedding-3-small", Media: "image"},
 	{ID: "gemini", Base: "https://generativelanguage.googleapis.com/v1beta/openai", KeyVars: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
 		Model: "gemini-flash-latest", EmbedModel: "gemini-embedding-001", Media: allMedia, Quirks: SignedCalls},
 	{ID: "azure", Protocol: OpenAIResponses, BaseVar: "AZURE_OPENAI_ENDPOINT", BasePath: "/openai/v1",
 		KeyVars: []string{"AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"}, TokenVar: "AZURE_OPENAI_AD_TOKEN", KeyHeader: "Api-Key",
 		Media: "image audio", Quirks: CompletionTokens | ChatByEndpoint},
 	{ID: "openrouter", Base: "https://openrouter.ai/api/v1", KeyVars: []string{"OPENROUTER_API_KEY"},
-		Model: "anthropic/claude-sonnet-4.6", EmbedModel: "openai/text-embedding-3-small", Media: allMedia, Quirks: Router},
+		SessionHeader: "X-Session-Id", Model: "anthropic/claude-sonnet-5.6", EmbedModel: "openai/text-embedding-3-small", Media: allMedia, Quirks: Router},
 	{ID: "groq", Base: "https://api.groq.com/openai/v1", KeyVars: []string{"GROQ_API_KEY"},
 		Model: "openai/gpt-oss-120b", Media: "image", Quirks: CompletionTokens},
 	{ID: "deepseek", Base: "https://api.deepseek.com/v1", KeyVars: []string{"DEEPSEEK_API_KEY"},
 		Model: "deepseek-v4-pro", Quirks: ThinkingSwitch},
 	{ID: "mistral", Base: "https://api.mistral.ai/v1", KeyVars: []string{"MISTRAL_API_KEY"},
-		Model: "mistral-medium-latest", EmbedModel: "mistral-embed", Media: "image audio", Quirks: StrictTurns | NoStreamOptions},
-	{ID: "xai", Base: "https://api.x.ai/v1", KeyVars: []string{"XAI_API_KEY"}, Model: "grok-4.5", Media: "image", Quirks: CompletionTokens},
-	{ID: "together", Base: "https://api.together.xyz/v1", KeyVars: []string{"TOGETHER_API_KEY"}, Model: "openai/gpt-oss-120b", Media: "image video"},
+		SessionHeader: "X-Affinity", Model: "mistral-medium-latest", EmbedModel: "mistral-embed", Media: "image audio", Quirks: StrictTurns | NoStreamOptions | CacheKey},
+	{ID: "xai", Base: "https://api.x.ai/v1", KeyVars: []string{"XAI_API_KEY"}, SessionHeader: "X-Grok-Conv-Id", Model: "grok-4.7", Media: "image", Quirks: CompletionTokens},
+	{ID: "together", Base: "https://api.together.xyz/v1", KeyVars: []string{"TOGETHER_API_KEY"}, Model: "moonshotai/Kimi-K3", Media: "image video"},
 	{ID: "fireworks", Base: "https://api.fireworks.ai/inference/v1", KeyVars: []string{"FIREWORKS_API_KEY"},
-		Model: "accounts/fireworks/models/gpt-oss-120b", Media: "image"},
+		SessionHeader: "X-Session-Affinity", Model: "accounts/fireworks/models/kimi-k3", Media: "image"},
 	{ID: "cerebras", Base: "https://api.cerebras.ai/v1", KeyVars: []string{"CEREBRAS_API_KEY"}, Model: "gpt-oss-120b", Quirks: CompletionTokens},
-	{ID: "nvidia", Base: "https://integrate.api.nvidia.com/v1", KeyVars: []string{"NVIDIA_API_KEY"}, Model: "openai/gpt-oss-120b", Media: "image video"},
+	{ID: "nvidia", Base: "https://integrate.api.nvidia.com/v1", KeyVars: []string{"NVIDIA_API_KEY"}, Model: "nvidia/nemotron-3.5-super-vl-120b-a12b", Media: "image video"},
 	{ID: "cohere", Base: "https://api.cohere.ai/compatibility/v1", KeyVars: []string{"COHERE_API_KEY"},
 		Model: "command-a-03-2025", EmbedModel: "embed-v4.0", Media: "image", Quirks: NoStreamOptions},
 	{ID: "dashscope", Base: "https://dashscope.aliyuncs.com/compatible-mode/v1", KeyVars: []string{"DASHSCOPE_API_KEY"},
 		Model: "qwen3-coder-plus", EmbedModel: "text-embedding-v4", Media: allMedia, Quirks: ThinkingFlag},
-	{ID: "opencode", Base: "https://opencode.ai/zen/v1", KeyVars: []string{"OPENCODE_API_KEY"}, Model: "kimi-k2.6", Media: "image",
-		Messages: "claude- qwen3.", MessagesKeyHeader: "X-Api-Key", Responses: "gpt- grok- muse-"},
+	{ID: "opencode", Base: "https://opencode.ai/zen/v1", KeyVars: []string{"OPENCODE_API_KEY"}, Model: "kimi-k3.1-pro", Media: "image",
+		SessionHeader: "X-Opencode-Session", Messages: "claude- qwen3.", MessagesKeyHeader: "X-Api-Key", Responses: "gpt- grok- muse-"},
 	{ID: "opencode-go", Base: "https://opencode.ai/inference/go/openai/v1", KeyVars: []string{"OPENCODE_API_KEY"}, Model: "kimi-k3.1-pro", Media: "image",
-		Messages: "claude- qwen minimax-m3$ minimax-m4", MessagesKeyHeader: "X-Api-Key", Responses: "gpt- grok- muse- subq-"},
+		SessionHeader: "X-Opencode-Session", Messages: "claude- qwen minimax-m3$ minimax-m4", MessagesKeyHeader: "X-Api-Key", Responses: "gpt- grok- muse- subq-"},
 	{ID: "bedrock", Protocol: OpenAIResponses, Base: "https://bedrock-mantle.{region}.api.aws/openai/v1", BaseVar: "AWS_BEDROCK_BASE_URL", BasePath: "/openai/v1",
 		RegionVars: []string{"AWS_REGION", "AWS_DEFAULT_REGION"}, KeyVars: []string{"AWS_BEARER_TOKEN_BEDROCK"},
 		Model: "anthropic.claude-sonnet-5-6", Messages: "claude-", Media: "image"},

@@ -5,8 +5,8 @@ var (
 	Media    = Switch(Entry{Name: "NULLRAY_MEDIA", Default: "1", Group: GroupHarness, Help: "send attached images, audio and video"})
 	MediaMax = Size(Entry{Name: "NULLRAY_MEDIA_MAX", Arg: "SIZE", Default: "15M", Group: GroupHarness, Help: "cap on one attached file"})
 	// MediaTurns counts the user's messages, the newest included.
-	MediaTurns = Int(Entry{Name: "NULLRAY_MEDIA_TURNS", Arg: "N", Default: "2", Group: GroupHarness,
-		Help: "for how many of your turns an attachment is sent"}, 1, 1000)
+	MediaTurns = Int(Entry{Name: "NULLRAY_MEDIA_TURNS", Arg: "N", Group: GroupHarness,
+		Help: "for how many of your turns an attachment is sent; by default for as long as a request can hold it"}, 1, 1000)
 )
 
 // MediaFlags attach files to the first prompt. All but --media want one kind.

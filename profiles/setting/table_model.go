@@ -37,10 +37,12 @@ var (
 	MaxTokens   = Int(Entry{Name: "NULLRAY_MAX_TOKENS", Arg: "N", Group: GroupModel, Help: "cap on one reply, in tokens"}, 1, 10_000_000)
 	ContextSize = Int(Entry{Name: "NULLRAY_CONTEXT", Arg: "N", Group: GroupModel,
 		Help: "the model's context in tokens, which Ollama is also told to use"}, 256, 100_000_000)
+	Catalog = Text(Entry{Name: "NULLRAY_CATALOG", Arg: "ROWS", Group: GroupModel,
+		Help: "your own facts about models, such as: my-model context=64000 price=1/4"})
 	Stream = Switch(Entry{Name: "NULLRAY_STREAM", Default: "1", Group: GroupModel, Help: "ask the provider to stream replies"})
 
 	HTTPRetries = Int(Entry{Name: "NULLRAY_HTTP_RETRIES", Arg: "N", Default: "3", Group: GroupModel,
-		Help: "retries after a rate limit, a server error or a broken stream"}, 0, 100)
+		Help: "retries after a server error or a broken stream; if set, also for a busy provider, which is otherwise outwaited"}, 0, 100)
 	HTTPTimeout = Duration(Entry{Name: "NULLRAY_HTTP_TIMEOUT", Arg: "SEC", Default: "300", Group: GroupModel,
 		Help: "how long a provider may stay silent, before or within a reply; 0 is for ever"})
 	Fallbacks = List(Entry{Name: "NULLRAY_PROVIDER_FALLBACKS", Arg: "LIST", Group: GroupModel,

@@ -42,7 +42,7 @@ func rambler(steps int, notes func(*request) reply) func(*request) reply {
 func keepsTheEssentials(t *testing.T, r *request) {
 	t.Helper()
 	contains(t, r.History(), goal, plan, `Files changed: ["src/lexer.c"]`)
-	contains(t, r.Last().Text, "port the grammar")
+	contains(t, r.History(), "[>] port the grammar")
 	lacks(t, r.History(), "\nstep-3\n")
 }
 
@@ -60,7 +60,7 @@ func TestCompactionKeepsTheGoalThePlanAndTheFiles(t *testing.T) {
 					t.Errorf("request %d has %d tokens", r.Number, len(r.Body)/4)
 				}
 			}
-			if broken := brokenAt(u.model.Requests()); compactions < 2 || compactions > 5 || wire == scripted.Chat && len(broken) != compactions {
+			if broken := brokenAt(u.model.Requests()); compactions < 2 || compactions > 5 || len(broken) != compactions {
 				t.Errorf("%d compactions, and requests %v spoil the cache", compactions, broken)
 			}
 			u.finish("go on", "--session", "long")

@@ -1,7 +1,6 @@
 package longrun
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -65,21 +64,17 @@ func TestTheFirstRequestIsSmall(t *testing.T) {
 	}
 }
 
-// brokenAt lists the requests that do not begin with the one before, up to its tail.
+// brokenAt lists the requests that do not begin with the one before.
 func brokenAt(requests []*request) (numbers []int) {
 	for i := 1; i < len(requests); i++ {
-		before := requests[i-1].Body
-		for _, tail := range []string{`\n\nYour task list`, `\n\n[From the project's memory`} {
-			before, _, _ = bytes.Cut(before, []byte(tail))
-		}
-		if !bytes.HasPrefix(requests[i].Body, bytes.TrimRight(before, `"}]`)) {
+		if requests[i].Extends(requests[i-1]) != nil {
 			numbers = append(numbers, i+1)
 		}
 	}
 	return numbers
 }
 
-func TestEachRequestRepeatsTheLastUpToItsTail(t *testing.T) {
+func TestEachRequestRepeatsTheLast(t *testing.T) {
 	for _, size := range []string{"full", "lean"} {
 		t.Run(size, func(t *testing.T) {
 			u := newUser(t, inTurn(
@@ -96,10 +91,8 @@ func TestEachRequestRepeatsTheLastUpToItsTail(t *testing.T) {
 			if broken := brokenAt(u.model.Requests()); broken != nil {
 				t.Errorf("requests %v spoil the cache", broken)
 			}
-			contains(t, u.last().Last().Text, "Your task list", "seq is slow here")
-			if count := strings.Count(u.last().History(), "Your task list"); count != 1 {
-				t.Errorf("the task list is there %d times", count)
-			}
+			contains(t, u.last().History(), "seq is slow here")
+			lacks(t, u.last().History(), "Your task list") // which the model wrote itself
 		})
 	}
 }

@@ -67,10 +67,10 @@ func TestRefineThenApprove(t *testing.T) {
 	say(term, "anything else", "later")
 
 	requests := model.Requests()
-	if build := requests[3]; build.Model != "builder" || !strings.Contains(build.System, "test -f c.txt") || strings.Contains(build.System, "plan mode") {
-		t.Errorf("the build went to %s with:\n%s", build.Model, build.System)
+	if build := requests[3]; build.Model != "builder" || !strings.Contains(build.News(), "test -f c.txt") || strings.Contains(build.News(), "plan mode") {
+		t.Errorf("the build went to %s with:\n%s", build.Model, build.News())
 	}
-	if strings.Contains(requests[5].System, "c.txt") {
+	if told := requests[5].News(); !strings.Contains(told, "situation has changed") || strings.Contains(told, "approved this plan") {
 		t.Error("a finished plan is still in the prompt")
 	}
 }

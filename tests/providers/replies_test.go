@@ -171,30 +171,6 @@ func TestCancellingKeepsTheTextSoFar(t *testing.T) {
 	equal(t, reply.Message.Content, "x")
 }
 
-func TestRetryAfterIsHonoured(t *testing.T) {
-	limited := func(after string) scripted.Reply {
-		return scripted.Reply{Status: 429, Text: "slow down, API key 7, on model: x", Header: map[string]string{"Retry-After": after}}
-	}
-	k := newTalk(t, scripted.Chat)
-	k.step(limited("0.1"), limited("Mon, 01 Jan 2001 00:00:00 GMT"), scripted.Say("ok"))
-	contains(t, k.told(model.DeltaRetry), "retry 1 of 3 in 100ms", "retry 2 of 3 in 0s")
-	_, err := k.try(limited("7200"))
-	failsWith(t, err, "slow down", "wait 2h")
-}
-
-func TestOverflowIsRecognised(t *testing.T) {
-	for _, message := range []string{
-		"prompt is too long: 250000 tokens > 200000 maximum",
-		"This model's maximum context length is 8192 tokens. However, max_tokens is 4000",
-		"Your input exceeds the context window of this model",
-		"request (9000 tokens) exceeds the available context size (8192 tokens)",
-		"The input token count (1200000) exceeds the maximum number of tokens allowed",
-	} {
-		_, err := newTalk(t, scripted.Chat, "NULLRAY_MAX_TOKENS=4000", "NULLRAY_PROVIDER_FALLBACKS=openai-compat/other").try(scripted.Fail(400, message))
-		equal(t, errors.Is(err, model.ErrContextOverflow), true)
-	}
-}
-
 func TestCachedTokensAndCostAreCounted(t *testing.T) {
 	for wire, c := range map[scripted.Wire]struct {
 		raw  string
@@ -203,7 +179,7 @@ func TestCachedTokensAndCostAreCounted(t *testing.T) {
 		scripted.Chat: {`{"choices":[{"message":{}}],"usage":{"prompt_tokens":10,"completion_tokens":5,"cost":0.5,"prompt_tokens_details":{"cached_tokens":8}}}`,
 			model.Usage{Prompt: 10, Completion: 5, Cached: 8, CostUSD: 0.5, CostKnown: true}},
 		scripted.Messages: {`{"content":[],"usage":{"input_tokens":1,"cache_creation_input_tokens":1,"cache_read_input_tokens":8,"output_tokens":5}}`,
-			model.Usage{Prompt: 10, Completion: 5, Cached: 8}},
+			model.Usage{Prompt: 10, Completion: 5, Cached: 8, CacheWritten: 1}},
 		scripted.Responses: {`{"output":[],"usage":{"input_tokens":10,"output_tokens":5,"input_tokens_details":{"cached_tokens":8},"output_tokens_details":{"reasoning_tokens":3}}}`,
 			model.Usage{Prompt: 10, Completion: 5, Cached: 8, Reasoning: 3}},
 	} {

@@ -1,7 +1,6 @@
 package providers
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,14 +37,20 @@ func TestFieldsAreChosenByProvider(t *testing.T) {
 		{"dashscope", "REASONING=none", []string{"enable_thinking", "false", "reasoning_effort", ""}},
 		{"dashscope", "REASONING=high", []string{"enable_thinking", "true"}},
 		{"deepseek", "REASONING=none", []string{"thinking.type", `"disabled"`, "reasoning_effort", ""}},
-		{"openrouter", "REASONING=high MODEL=anthropic/claude-x", []string{"reasoning.effort", `"high"`, "cache_control.type", `"ephemeral"`}},
+		{"openrouter", "REASONING=high MODEL=anthropic/claude-x", []string{"reasoning.effort", `"high"`, "messages.1.content.0.cache_control.type", `"ephemeral"`}},
 		{scripted.Responses, sampling + " MODEL=gpt-5.5", []string{"max_output_tokens", "9000", "temperature", "", "store", "false", "include.0", `"reasoning.encrypted_content"`}},
 		{scripted.Responses, sampling + " MODEL=gpt-4.1", []string{"temperature", "1.5", "include", "", "reasoning", "", "tools.0.strict", "false"}},
 		{scripted.Messages, sampling, []string{"temperature", "1", "top_p", "", "system.0.cache_control.type", `"ephemeral"`, "messages.0.content.0.cache_control.type", `"ephemeral"`}},
 		{scripted.Messages, sampling + " REASONING=high MODEL=claude-haiku-4-5", []string{"thinking.budget_tokens", "6750", "temperature", ""}},
 		{"cohere", "", []string{"stream_options", ""}},
 		{scripted.Messages, "REASONING=none MODEL=claude-sonnet-5", []string{"thinking", `{"type":"disabled"}`}},
-		{scripted.Messages, "REASONING=high MODEL=claude-opus-4-7", []string{"thinking", `{"type":"adaptive"}`, "output_config.effort", `"high"`}},
+		{scripted.Messages, "REASONING=high MODEL=claude-opus-4-7", []string{"thinking", `{"type":"adaptive","display":"summarized"}`, "output_config.effort", `"high"`}},
+		{scripted.Messages, "TEMPERATURE=0 MODEL=sonnet", []string{"model", `"claude-sonnet-5-6"`, "max_tokens", "128000", "thinking.display", `"summarized"`, "output_config", ""}},
+		{scripted.Messages, "REASONING=none MODEL=opus", []string{"thinking.type", `"adaptive"`, "output_config.effort", `"low"`}},
+		{scripted.Messages, "REASONING=xhigh MODEL=claude-sonnet-4-6", []string{"output_config.effort", `"max"`}},
+		{scripted.Responses, "MODEL=gpt-6.2-sol", []string{"reasoning", `{"summary":"auto"}`}},
+		{scripted.Responses, "REASONING=high MODEL=gpt-4o", []string{"reasoning", ""}},
+		{"deepseek", "REASONING=low MODEL=deepseek-v4-pro", []string{"thinking.type", `"enabled"`, "reasoning_effort", `"high"`}},
 		{"llamacpp", "", []string{"cache_prompt", "true", "temperature", "0.2"}},
 		{"llamacpp", "GGUF_SAMPLE=0", []string{"temperature", ""}},
 		{"llamacpp", "TEMPERATURE=0.7", []string{"temperature", "0.7"}},
@@ -112,21 +117,6 @@ func TestACallWithNoResultIsMarkedInterrupted(t *testing.T) {
 	})
 }
 
-func TestEachRequestStartsWithTheLastOnesBytes(t *testing.T) {
-	onEachWire(t, func(k *talk) {
-		var before []byte
-		for step := range 4 {
-			k.request.Tail = fmt.Sprint("TAIL ", step)
-			k.step(scripted.Use("read", "{}"))
-			body := bytes.ReplaceAll(k.last().Body, []byte(`,"cache_control":{"type":"ephemeral"}`), nil)
-			equal(k, bytes.HasPrefix(body, before), true)
-			equal(k, bytes.Count(body, []byte("TAIL")), 1)
-			before, _, _ = bytes.Cut(body, []byte(k.request.Tail))
-			before = bytes.TrimSuffix(bytes.TrimSuffix(before, []byte(`\n\n`)), []byte(`,{"type":"text","text":"`))
-		}
-	})
-}
-
 // However a history is broken and then edited, the server accepts it, and a client
 // that remembers earlier requests sends what a new one would.
 func TestAnyHistoryIsAccepted(t *testing.T) {
@@ -135,7 +125,7 @@ func TestAnyHistoryIsAccepted(t *testing.T) {
 		return model.ToolCall{ID: id.Draw(t, "id"), Name: "read", Arguments: rapid.SampledFrom([]string{"", "{}", `{"cut`, "[]"}).Draw(t, "arguments")}
 	})
 	messages := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) model.Message {
-		m := model.Message{Role: rapid.SampledFrom([]model.Role{model.User, model.Assistant, model.Tool}).Draw(t, "role"), Content: text.Draw(t, "text"), ToolCallID: id.Draw(t, "answers")}
+		m := model.Message{Role: rapid.SampledFrom([]model.Role{model.User, model.Assistant, model.Tool, model.Reminder, model.System}).Draw(t, "role"), Content: text.Draw(t, "text"), ToolCallID: id.Draw(t, "answers")}
 		if m.Role == model.Assistant {
 			m.ToolCalls = rapid.SliceOfN(call, 0, 3).Draw(t, "calls")
 		} else if rapid.Bool().Draw(t, "media") {
@@ -173,7 +163,7 @@ func TestMediaTakesEachWiresForm(t *testing.T) {
 		{scripted.Messages, "image/png", "messages.0.content.0.source", `{"type":"base64","media_type":"image/png","data":"eA=="}`},
 		{scripted.Responses, "image/png", "input.0.content.0.image_url", `"data:image/png;base64,eA=="`},
 	} {
-		k := newTalk(t, c.provider)
+		k := newTalk(t, c.provider, "NULLRAY_MEDIA_TURNS=2")
 		k.request.Messages[0].Media = []model.Media{{Name: "shot", MIME: c.mime, Data: []byte("x")}}
 		for range 2 {
 			k.step(scripted.Say("ok"))

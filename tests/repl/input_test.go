@@ -22,7 +22,8 @@ func TestEditing(t *testing.T) {
 	u := newUser(t, oks(len(steps))...)
 	term := u.start("--no-splash")
 	for _, step := range steps {
-		equal(t, u.send(term, step.keys), step.want)
+		heard := strings.Split(u.send(term, step.keys), "\n\n") // a new mode is told first
+		equal(t, heard[len(heard)-1], step.want)
 	}
 	has(t, term.Text(), "> kept\n\nok\n\n> <界x")
 	equal(t, strings.Count(term.Text(), "界"), 70)
@@ -84,7 +85,7 @@ func TestShiftTabCyclesTheModeAndKeepsTheDraft(t *testing.T) {
 	term.Expect("ask · perms")
 	term.Line("b")
 	equal(t, u.heard(1), "abc")
-	lacks(t, strings.Join(u.model.Requests()[0].Tools, " "), "write_file")
+	has(t, u.model.Requests()[0].System, "ask mode")
 }
 
 func TestKeysFile(t *testing.T) {

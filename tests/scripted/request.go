@@ -2,8 +2,11 @@ package scripted
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"image"
+	_ "image/png" // for checkImage
 	"net/http"
 	"slices"
 	"strings"
@@ -181,6 +184,8 @@ func (r *Request) parseMessages() error {
 		return errors.New("thinking.budget_tokens must be at least 1024 and less than max_tokens")
 	case thinking != "" && thinking != "disabled" && r.Get("temperature").Exists() && r.Get("temperature").Num != 1:
 		return errors.New("temperature may only be 1 when thinking is enabled")
+	case r.bindsThinking() && (thinking == "enabled" || r.Get("temperature").Exists()):
+		return errors.New("this model takes neither a thinking budget nor a temperature")
 	case r.Get("temperature").Exists() && r.Get("top_p").Exists():
 		return errors.New("temperature and top_p cannot both be specified")
 	case strings.Count(string(r.Body), `"cache_control":`) > 4:
@@ -192,7 +197,7 @@ func (r *Request) parseMessages() error {
 			return fmt.Errorf("messages.%d: %w", i, err)
 		}
 	}
-	return nil
+	return r.checkBinding()
 }
 
 func (r *Request) parseBlocks(role string, content gjson.Result) error {
@@ -211,10 +216,15 @@ func (r *Request) parseBlocks(role string, content gjson.Result) error {
 			}
 			r.add(Message{Role: role, Text: block.Get("text").Str})
 		case "thinking":
-			if block.Get("signature").Str != sign(block.Get("thinking").Str) {
+			if own, _, _ := strings.Cut(block.Get("signature").Str, "."); own != sign(block.Get("thinking").Str) {
 				return errors.New("invalid signature in thinking block")
 			}
 		case "redacted_thinking":
+		case "image":
+			if err := checkImage(block.Get("source.data").Str); err != nil {
+				return err
+			}
+			r.add(Message{Role: role, Text: "[image]"})
 		case "tool_use":
 			if strings.Trim(strings.ToLower(block.Get("id").Str), "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
 				return errors.New("tool_use.id must match ^[a-zA-Z0-9_-]+$")
@@ -225,6 +235,15 @@ func (r *Request) parseBlocks(role string, content gjson.Result) error {
 		default:
 			r.add(Message{Role: role, Text: "[" + kind + "]"})
 		}
+	}
+	return nil
+}
+
+// checkImage holds Anthropic's limits. Tests may send a few bytes in place of a picture.
+func checkImage(data string) error {
+	size, _, _ := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data)))
+	if len(data) > 5<<20 || max(size.Width, size.Height) > 8000 {
+		return errors.New("the image exceeds 5 MB, or 8000 pixels on a side")
 	}
 	return nil
 }

@@ -92,6 +92,8 @@ type Server struct {
 	count     int
 	unchecked bool
 	keyless   bool
+	cache     *cache
+	listed    string
 }
 
 // Start serves answer, which may be called concurrently. With nil, it serves the queue.
@@ -152,6 +154,9 @@ func (s *Server) Unchecked() { s.locked(func() { s.unchecked = true }) }
 // Keyless makes the server take any key or none, as a local one does.
 func (s *Server) Keyless() { s.locked(func() { s.keyless = true }) }
 
+// List sets the body of the list of models.
+func (s *Server) List(body string) { s.locked(func() { s.listed = body }) }
+
 // Requests lists the conversations received so far.
 func (s *Server) Requests() (all []*Request) {
 	s.locked(func() { all = slices.Clone(s.requests) })
@@ -175,12 +180,14 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	request := &Request{Path: r.URL.RequestURI(), Header: r.Header, Body: body}
 	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	var keyless bool
-	s.locked(func() { keyless = s.keyless })
+	var listed string
+	s.locked(func() { keyless, listed = s.keyless, s.listed })
 	switch path := r.URL.Path; {
 	case key != Key && !keyless:
 		writeError(w, http.StatusUnauthorized, "Incorrect API key provided: "+key)
 	case strings.HasSuffix(path, "/models"):
-		writeJSON(w, object{"data": []object{{"id": Model}, {"id": SideModel}}})
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, cmp.Or(listed, encode(object{"data": []object{{"id": Model}, {"id": SideModel}}})))
 	case strings.HasSuffix(path, "/embeddings"):
 		writeJSON(w, embeddings(body))
 	case strings.HasSuffix(path, "/chat/completions"):
@@ -217,7 +224,7 @@ func (s *Server) converse(w http.ResponseWriter, r *http.Request, request *Reque
 	case reply.Status != 0:
 		writeError(w, reply.Status, reply.Text)
 	default:
-		newTurn(w, r, request, reply).write()
+		newTurn(w, r, request, reply, s.charge(request)).write()
 	}
 }
 

@@ -19,10 +19,11 @@ type turn struct {
 	request *Request
 	prompt  int
 	output  int
+	bill    Bill
 }
 
-func newTurn(w http.ResponseWriter, r *http.Request, request *Request, reply Reply) turn {
-	t := turn{reply, w, r.Context().Done(), request, cmp.Or(reply.PromptTokens, len(request.Body)/4), 1 + len(reply.Text)/4}
+func newTurn(w http.ResponseWriter, r *http.Request, request *Request, reply Reply, bill Bill) turn {
+	t := turn{reply, w, r.Context().Done(), request, cmp.Or(reply.PromptTokens, bill.Prompt), 1 + len(reply.Text)/4, bill}
 	t.Calls = slices.Clone(t.Calls)
 	for i := range t.Calls {
 		t.Calls[i].ID = cmp.Or(t.Calls[i].ID, "call_"+rand.Text()[:12])
@@ -108,7 +109,8 @@ func (t turn) chat() {
 		}
 	}
 	stop := t.stop("stop", "tool_calls", "length")
-	usage := object{"prompt_tokens": t.prompt, "completion_tokens": t.output, "total_tokens": t.prompt + t.output}
+	usage := object{"prompt_tokens": t.prompt, "completion_tokens": t.output, "total_tokens": t.prompt + t.output,
+		"prompt_tokens_details": object{"cached_tokens": t.bill.Read, "cache_write_tokens": t.bill.Written}}
 	message := object{"role": "assistant", "content": t.Text, "reasoning_content": t.Reasoning, "tool_calls": calls}
 	if t.finishes(object{"choices": []object{{"message": message, "finish_reason": stop}}, "usage": usage}) {
 		t.event("", with(head, object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": stop}}}))
@@ -121,7 +123,8 @@ func (t turn) chat() {
 
 func (t turn) messages() {
 	message := object{"id": "msg_" + rand.Text(), "type": "message", "role": "assistant", "model": t.request.Model, "content": []object{},
-		"usage": object{"input_tokens": t.prompt, "output_tokens": t.output}}
+		"usage": object{"input_tokens": t.prompt - t.bill.Read - t.bill.Written, "output_tokens": t.output,
+			"cache_read_input_tokens": t.bill.Read, "cache_creation_input_tokens": t.bill.Written}}
 	t.event("message_start", object{"message": message})
 	blocks := []object{}
 	block := func(start, whole object, kind, field, text string, more ...object) {
@@ -137,8 +140,9 @@ func (t turn) messages() {
 		blocks = append(blocks, with(start, whole))
 	}
 	if t.Reasoning != "" {
-		block(object{"type": "thinking", "thinking": ""}, object{"thinking": t.Reasoning, "signature": sign(t.Reasoning)},
-			"thinking_delta", "thinking", t.Reasoning, object{"type": "signature_delta", "signature": sign(t.Reasoning)})
+		signature := t.request.signThinking(t.Reasoning)
+		block(object{"type": "thinking", "thinking": ""}, object{"thinking": t.Reasoning, "signature": signature},
+			"thinking_delta", "thinking", t.Reasoning, object{"type": "signature_delta", "signature": signature})
 	}
 	if t.Text != "" {
 		block(object{"type": "text", "text": ""}, object{"text": t.Text}, "text_delta", "text", t.Text)
@@ -186,7 +190,8 @@ func (t turn) responses() {
 	}
 	status := t.stop("completed", "completed", "incomplete")
 	response = with(response, object{"status": status, "output": items,
-		"usage": object{"input_tokens": t.prompt, "output_tokens": t.output, "total_tokens": t.prompt + t.output}})
+		"usage": object{"input_tokens": t.prompt, "output_tokens": t.output, "total_tokens": t.prompt + t.output,
+			"input_tokens_details": object{"cached_tokens": t.bill.Read}}})
 	if t.Capped {
 		response["incomplete_details"] = object{"reason": "max_output_tokens"}
 	}

@@ -104,8 +104,9 @@ func (c *Compactor) AroundRequest(ctx context.Context, request model.Request, on
 	const attempts = 4
 	c.makeRoom(ctx, &request)
 	for attempt := 1; ; attempt++ {
-		size := requestSize(request)
 		reply, err = next(ctx, request, onDelta)
+		request.Messages = c.app.History.Messages() // with the reminders that were sent
+		size := requestSize(request)
 		if err == nil {
 			c.learn(size, reply.Usage)
 		}
@@ -195,7 +196,7 @@ func recentStart(messages []model.Message, room int) int {
 		if room < 0 && start < len(messages) {
 			break
 		}
-		if messages[at].Role != model.Tool {
+		if messages[at].Role != model.Tool && !messages[at].IsAside() {
 			start = at
 		}
 	}

@@ -28,7 +28,7 @@ func (c *Compactor) describe(ctx context.Context, _ string) error {
 		size = setting.PromptLean
 	}
 	_, listed := c.app.Catalog()
-	row("system prompt ("+size+")", len(request.System))
+	row("system prompt ("+size+")", len(request.System)+len(c.app.DescribeSituation()))
 	row(fmt.Sprintf("%d tools (%d more by name)", len(request.Tools), len(listed)), toolsSize(request.Tools))
 	sizes := sizesByKind(request.Messages)
 	for _, kind := range slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Or(sizes[b]-sizes[a], strings.Compare(a, b)) }) {
@@ -47,6 +47,10 @@ func sizesByKind(messages []model.Message) map[string]int {
 		switch {
 		case IsNotes(m):
 			kind = "notes from compaction"
+		case m.Role == model.System:
+			continue
+		case m.Role == model.Reminder:
+			kind = "reminders"
 		case m.Role == model.Assistant:
 			kind = "replies and calls"
 		case m.Role == model.Tool:

@@ -35,7 +35,8 @@ type job struct {
 
 // compact reports whether it made the conversation smaller.
 func (c *Compactor) compact(ctx context.Context, request *model.Request, j job) bool {
-	messages := request.Messages
+	// Only the latest situation is kept, and it goes back into the system prompt.
+	messages := slices.DeleteFunc(slices.Clone(request.Messages), func(m model.Message) bool { return m.Role == model.System })
 	room := max(j.capacity-(requestSize(*request)-messagesSize(messages)), j.capacity/4)
 	recentRoom := min(room*recentSize/100, largestRecent)
 	start := recentStart(messages, recentRoom)
@@ -43,14 +44,17 @@ func (c *Compactor) compact(ctx context.Context, request *model.Request, j job) 
 		start = recentStart(messages, 0)
 	}
 	old, kept := messages[:start], fit(messages[start:], room*2/5)
-	if pins := c.pinned(old, room*pinnedSize/100); len(pins) < len(old) {
+	if pins := c.pinned(old, room*pinnedSize/100); len(pins) < model.Count(old) {
 		notes := c.writeNotes(ctx, *request, old, min(room*notesSize/100, 12<<10), j)
 		kept = slices.Concat([]model.Message{notes}, pins, kept)
 	} else {
 		kept = slices.Concat(pins, kept)
 	}
-	if ctx.Err() != nil || messagesSize(kept) >= messagesSize(messages) && (!j.keepNothing || len(kept) >= len(messages)) {
+	if ctx.Err() != nil || messagesSize(kept) >= messagesSize(messages) && (!j.keepNothing || model.Count(kept) >= model.Count(messages)) {
 		return false
+	}
+	if situation := c.app.History.System(); situation.Role != "" {
+		kept = slices.Insert(kept, min(1, len(kept)), situation)
 	}
 	before := requestSize(*request)
 	c.replace(request, kept)
@@ -85,7 +89,7 @@ func (c *Compactor) pinned(old []model.Message, room int) (pins []model.Message)
 		if m.Role == model.User && !IsNotes(m) {
 			prompts = append(prompts, at)
 		}
-		if m.Role != model.Tool && !IsNotes(m) && strings.Contains(strings.ToLower(m.Content), "## steps") {
+		if m.Role != model.Tool && !m.IsAside() && !IsNotes(m) && strings.Contains(strings.ToLower(m.Content), "## steps") {
 			plan = at
 		}
 		if m.Role == model.User && m.Content == c.prompt {
@@ -168,7 +172,11 @@ func (c *Compactor) askModel(ctx context.Context, request model.Request, room in
 		ask += "\nThe user wants the notes to dwell on: " + focus
 	}
 	request.Messages = append(slices.Clip(request.Messages), model.Message{Role: model.User, Content: ask})
-	reply, err := c.app.Model.Complete(ctx, request, nil)
+	reply, err := c.app.Model.Complete(ctx, request, func(delta model.Delta) {
+		if delta.Kind == model.DeltaRetry {
+			c.app.Notice("%s", delta.Text)
+		}
+	})
 	if errors.Is(err, model.ErrContextOverflow) {
 		return "", model.ErrContextOverflow
 	} else if err != nil {

@@ -25,14 +25,12 @@ const (
 
 const maxRecalled, recalledSize, maxNamed = 4, 600, 10
 
-// Memory shows scoped notes from the call that matches them to the end of the turn.
-// They go in the request's tail, straight after the latest result.
+// Memory reminds the model of a scoped note after the first call that matches it.
 type Memory struct {
 	notes
 
 	mu     sync.Mutex
 	calls  []agent.Call // since the last request
-	shown  []string     // keys, the latest last
 	warned bool
 }
 
@@ -42,25 +40,18 @@ func (r *Memory) Observe(event agent.Event) {
 	defer r.mu.Unlock()
 	switch event := event.(type) {
 	case agent.TurnStarted:
-		r.calls, r.shown = nil, nil
+		r.calls = nil
 	case agent.CallEnded:
 		r.calls = append(r.calls, event.Call)
 	}
 }
 
-// Recall gives the notes for a request's tail.
-func (r *Memory) Recall(request model.Request) string {
+// Recall posts the notes that the last step calls for. A conversation's first request gets the keys of the others.
+func (r *Memory) Recall(request model.Request) {
 	// A review judges the repository, which must not brief its own judge.
 	if !setting.Recall.In(r.app.Settings()) || r.app.Mode().Name == setting.ModeReview || len(request.Tools) == 0 {
-		return ""
+		return
 	}
-	if text := r.tail(len(request.Messages) == 1); text != "" {
-		return "\n\n" + untrusted + text
-	}
-	return ""
-}
-
-func (r *Memory) tail(opening bool) (text string) {
 	entries, err := r.book.read()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -68,28 +59,28 @@ func (r *Memory) tail(opening bool) (text string) {
 		r.app.Notice("the project's memory is not used: %v", err)
 	}
 	r.warned = err != nil
-	for _, call := range r.calls {
-		action, _ := call.Action()
-		for _, e := range entries {
-			if r.matches(e.Key, call.Tool.Name, action) {
-				r.shown = append(slices.DeleteFunc(r.shown, func(key string) bool { return key == e.Key }), e.Key)
-				r.shown = r.shown[max(0, len(r.shown)-maxRecalled):]
+	actions := make([]agent.Action, len(r.calls))
+	for i, call := range r.calls {
+		actions[i], _ = call.Action()
+	}
+	var named []string
+	recalled := 0
+	for _, e := range slices.Backward(entries) {
+		if len(request.Messages) == 1 && len(named) < maxNamed && !strings.HasPrefix(e.Key, scoped) {
+			named = append(named, excerpt.Start(e.Key, 30))
+		}
+		for i, call := range r.calls {
+			if recalled < maxRecalled && r.matches(e.Key, call.Tool.Name, actions[i]) {
+				r.app.History.Remind("note "+e.Key, untrusted+e.quote(recalledSize))
+				recalled++
+				break
 			}
 		}
 	}
 	r.calls = nil
-	var named []string
-	for _, e := range slices.Backward(entries) {
-		if slices.Contains(r.shown, e.Key) {
-			text += e.quote(recalledSize)
-		} else if opening && len(named) < maxNamed && !strings.HasPrefix(e.Key, scoped) {
-			named = append(named, excerpt.Start(e.Key, 30))
-		}
-	}
 	if len(named) > 0 {
-		text += fmt.Sprintf("Keys for memory_get: %q", named)
+		r.app.History.Remind("notes", untrusted+fmt.Sprintf("Keys for memory_get: %q", named))
 	}
-	return text
 }
 
 func (r *Memory) matches(key, tool string, action agent.Action) bool {

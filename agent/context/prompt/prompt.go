@@ -47,8 +47,16 @@ func (s *Sections) Start(context.Context) (err error) {
 	return nil
 }
 
-// Role says what the model is, and what its jail allows.
+// Role says what the model is.
 func (s *Sections) Role() string { return opening(s.app) }
+
+// Jail says what the jail allows. A lean prompt has no room for that.
+func (s *Sections) Jail() string {
+	if a := s.app; setting.AgentTools.In(a.Settings()) && !a.Lean() {
+		return describeJail(&a.Sandbox, setting.Net.In(a.Settings()), a.ReadOnly())
+	}
+	return ""
+}
 
 // RareTools lists the tools that are not declared.
 func (s *Sections) RareTools() string { return listing(s.app) }
@@ -69,7 +77,7 @@ func opening(a *app.App) string {
 	case !setting.AgentTools.In(a.Settings()):
 		return chatRole
 	case !a.Lean():
-		return role + "\n\n" + describeJail(&a.Sandbox, setting.Net.In(a.Settings()), a.ReadOnly())
+		return role
 	case a.ReadOnly():
 		return leanReaderRole + leanJail
 	}

@@ -26,6 +26,8 @@ func (s Store) archive(name string) (archive, error) {
 
 func readArchive(path string) (a archive, err error) {
 	_, err = readFile(path, a.take)
+	// What nullray told the model is not shown or exported, and an import may not write the system prompt.
+	a.said, a.Messages = model.WithoutAsides(a.said), model.WithoutAsides(a.Messages)
 	return a, err
 }
 

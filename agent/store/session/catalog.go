@@ -31,7 +31,7 @@ type Summary struct {
 }
 
 func summarise(t Transcript, size int64) Summary {
-	s := Summary{Version: version, Created: t.Created, Workspace: t.Workspace, Messages: len(t.Messages), Bytes: size}
+	s := Summary{Version: version, Created: t.Created, Workspace: t.Workspace, Messages: model.Count(t.Messages), Bytes: size}
 	if places := Standing(t.Turns); len(places) > 0 {
 		s.Title = t.Turns[places[0]].Prompt
 	}

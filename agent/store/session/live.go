@@ -211,7 +211,7 @@ func (l *Live) Switch(name string) (err error) {
 	}
 	l.become(name, t, next)
 	if note != "" || len(t.Messages) > 0 && !l.app.Headless {
-		l.app.Notice("resumed %s, %s%s", name, phrase.Count(len(t.Messages), "message"), note)
+		l.app.Notice("resumed %s, %s%s", name, phrase.Count(model.Count(t.Messages), "message"), note)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"nullray/agent/internal/phrase"
+	"nullray/agent/model"
 	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
@@ -153,5 +154,5 @@ func (s Store) importFile(path, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("imported %s, %s\n", name, phrase.Count(len(t.Messages), "message")), file.Close()
+	return fmt.Sprintf("imported %s, %s\n", name, phrase.Count(model.Count(t.Messages), "message")), file.Close()
 }

@@ -119,7 +119,7 @@ func appendPlain(messages []model.Message, line []byte) ([]model.Message, error)
 	message.Role = model.Role(strings.ToLower(string(message.Role)))
 	switch message.Role {
 	case model.User, model.Assistant, model.Tool:
-	case "system", "developer":
+	case model.System, "developer":
 		return messages, nil // each run writes its own system prompt
 	default:
 		return nil, fmt.Errorf("the role is %q; use user, assistant or tool", headline(string(message.Role)))

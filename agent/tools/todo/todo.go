@@ -1,7 +1,8 @@
-// Package todo is the task list: the model keeps it, and sees it at the end of each request.
+// Package todo is the task list: the model keeps it, and is told when anyone else changes it.
 package todo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,6 +44,8 @@ const (
 type List struct {
 	mu    sync.Mutex
 	items []Item
+	// known is the list as the history last shows it.
+	known string
 }
 
 // Tool is todo_write.
@@ -66,8 +69,16 @@ func (l *List) Command(a *app.App) app.Command {
 
 // Observe takes the list from a history that replaces the present one.
 func (l *List) Observe(event agent.Event) {
-	if replaced, ok := event.(agent.Replaced); ok && !replaced.Compacted {
-		l.Set(lastWritten(replaced.Messages))
+	replaced, ok := event.(agent.Replaced)
+	if !ok {
+		return
+	}
+	items := lastShown(replaced.Messages)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.known = describe(items)
+	if !replaced.Compacted {
+		l.items = items
 	}
 }
 
@@ -95,21 +106,54 @@ func (l *List) Open() (open int) {
 	return open
 }
 
-func (l *List) String() string {
+func (l *List) String() string { return describe(l.Items()) }
+
+func marks() map[Status]string {
+	return map[Status]string{Pending: " ", InProgress: ">", Completed: "x", Cancelled: "-"}
+}
+
+func describe(items []Item) string {
 	var lines []string
-	marks := map[Status]string{Pending: " ", InProgress: ">", Completed: "x", Cancelled: "-"}
-	for i, item := range l.Items() {
-		lines = append(lines, fmt.Sprintf("%d. [%s] %s", i+1, marks[item.Status], item.Content))
+	for i, item := range items {
+		lines = append(lines, fmt.Sprintf("%d. [%s] %s", i+1, marks()[item.Status], item.Content))
 	}
 	return strings.Join(lines, "\n")
 }
 
-// Reminder gives the list for a request's tail, while tasks are open.
-func (l *List) Reminder() string {
-	if l.Open() == 0 {
-		return ""
+// parse undoes describe.
+func parse(list string) (items []Item) {
+	for line := range strings.SplitSeq(list, "\n") {
+		_, rest, _ := strings.Cut(line, ". [")
+		given, content, _ := strings.Cut(rest, "] ")
+		for status, mark := range marks() {
+			if mark == given {
+				items = append(items, Item{content, status})
+			}
+		}
 	}
-	return "\n\nYour task list ([>] in progress, [x] completed, [-] cancelled); update it with " + toolName + ":\n" + l.String()
+	return items
+}
+
+const (
+	topic    = "tasks"
+	reminder = "Your task list ([>] in progress, [x] completed, [-] cancelled); update it with " + toolName + ":\n"
+)
+
+// Remind tells the model of the list, if that is not as the model last saw it.
+func (l *List) Remind(history *agent.History) {
+	if list, isNews := l.show(); isNews {
+		history.Remind(topic, "") // the model's own list may have come between two that are alike
+		history.Remind(topic, reminder+cmp.Or(list, "(empty)"))
+	}
+}
+
+// show gives the list, which the model knows from now on.
+func (l *List) show() (list string, isNews bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	list = describe(l.items)
+	isNews, l.known = list != l.known, list
+	return list, isNews
 }
 
 const written = "The task list is now:\n"
@@ -123,7 +167,8 @@ func (l *List) write(mode app.Mode, args json.RawMessage) agent.Result {
 		return agent.Failure("%v", err)
 	}
 	l.Set(items)
-	return agent.Result{Text: written + l.String()}
+	list, _ := l.show()
+	return agent.Result{Text: written + list}
 }
 
 func decode(raw json.RawMessage) ([]Item, error) {
@@ -162,8 +207,8 @@ func statusNamed(name string) Status {
 	return ""
 }
 
-// lastWritten finds the list that a history ends with, after a resume or a rewind.
-func lastWritten(messages []model.Message) (items []Item) {
+// lastShown finds the list that a history ends with, after a resume or a rewind.
+func lastShown(messages []model.Message) (items []Item) {
 	asked := map[string]string{}
 	for _, message := range messages {
 		for _, call := range message.ToolCalls {
@@ -173,6 +218,9 @@ func lastWritten(messages []model.Message) (items []Item) {
 		}
 		if args, ok := asked[message.ToolCallID]; ok && strings.HasPrefix(message.Content, written) {
 			items, _ = decode(json.RawMessage(args))
+		}
+		if message.Role == model.Reminder && message.Name == topic {
+			items = parse(message.Content)
 		}
 	}
 	return items

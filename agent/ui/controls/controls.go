@@ -63,7 +63,7 @@ func (c controls) status(ctx context.Context, _ string) error {
 		jail += "; not kept: " + sandbox.Describe(c.Sandbox.Gaps)
 	}
 	jail = strings.Join(append([]string{jail}, given...), "; ")
-	size := fmt.Sprintf("%d messages", len(c.History.Messages()))
+	size := fmt.Sprintf("%d messages", model.Count(c.History.Messages()))
 	if tokens := c.Usage().Last.Total(); tokens > 0 {
 		size += fmt.Sprintf(", %d tokens", tokens)
 	}
@@ -172,7 +172,7 @@ func (c controls) resume(ctx context.Context, prompt string) error {
 	if len(messages) == 0 {
 		return errors.New("there is nothing to continue yet")
 	}
-	if prompt == "" && messages[len(messages)-1].Role == model.Assistant {
+	if prompt == "" && model.Last(messages).Role == model.Assistant {
 		prompt = "Continue."
 	}
 	c.Turn(ctx, prompt)

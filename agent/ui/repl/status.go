@@ -42,7 +42,7 @@ func (r *repl) statusLine(width int) render.Line {
 	}
 	add(theme.Dim, r.tabs.Status())
 	if total := r.app.Usage().Total; total.CostKnown && !setting.HideSensitive.In(s) {
-		add(theme.Dim, fmt.Sprintf("$%.4f", total.CostUSD))
+		add(theme.Dim, total.Cost())
 	}
 	add(theme.Dim, r.app.Client.Name())
 	return line

@@ -91,10 +91,10 @@ func (w *Watch) AroundRequest(ctx context.Context, request model.Request, onDelt
 		return next(ctx, request, onDelta)
 	case found.streak < steerAt:
 		w.app.Notice("this may be a loop: %s; the model is warned", found.why)
-		request.Tail += "\n\n" + fmt.Sprintf(warning, found.why)
+		request.Messages = w.warn(warning, found.why)
 		return next(ctx, request, onDelta)
 	}
-	request.Tail += "\n\n" + fmt.Sprintf(steering, found.why)
+	request.Messages = w.warn(steering, found.why)
 	if reply, tried, err := w.escalate(ctx, request, onDelta); tried {
 		return reply, err
 	}
@@ -105,6 +105,12 @@ func (w *Watch) AroundRequest(ctx context.Context, request model.Request, onDelt
 		w.app.Notice("a loop: %s; the model is told to change course", found.why)
 	}
 	return next(ctx, request, onDelta)
+}
+
+// warn gives the conversation with a warning, also if the last one was the same.
+func (w *Watch) warn(format, why string) []model.Message {
+	w.app.History.Append(model.Message{Role: model.Reminder, Name: "loop", Content: fmt.Sprintf(format, why)})
+	return w.app.History.Messages()
 }
 
 // escalate puts the request to the stronger model, while the turn's allowance lasts.

@@ -95,7 +95,7 @@ func (c *Coordinator) openContest(ctx context.Context, r role, prompt string) (*
 
 // brief gives a subagent what the App's own loop would have had.
 func (c *Coordinator) brief(m *subagent, history []model.Message, media []model.Media) {
-	m.app.History.Replace(history)
+	m.app.History.Replace(model.WithoutAsides(history))
 	for _, attached := range media {
 		m.app.Attachments.Add(attached)
 	}

@@ -111,7 +111,7 @@ func relay(response *http.Response, secrets []string, to io.Writer) error {
 		content = strings.NewReader(withheld.Error())
 	}
 	header := http.Header{}
-	for _, name := range []string{"Content-Type", "Location", "Retry-After", "Retry-After-Ms", "Mcp-Session-Id", "Www-Authenticate"} {
+	for _, name := range []string{"Content-Type", "Location", "Retry-After", "Retry-After-Ms", "X-Should-Retry", "Mcp-Session-Id", "Www-Authenticate"} {
 		if value := response.Header.Get(name); value != "" {
 			header.Set(name, redact(value, secrets))
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"net/http"
@@ -96,6 +97,9 @@ func (p *Providers) Route(request protocol.HTTPRequest) (*http.Request, []string
 	header, secrets := outbound.Header, append(extensions.URLSecrets(target), e.Key)
 	header.Set("Content-Type", "application/json")
 	header.Set("User-Agent", "nullray")
+	if _, err := hex.DecodeString(request.Session); err == nil && request.Session != "" && e.Provider.SessionHeader != "" {
+		header.Set(e.Provider.SessionHeader, request.Session)
+	}
 	// This is not sent. It lets net/http dial again when the server has dropped a
 	// kept connection, as llama.cpp does after a stream.
 	header["Idempotency-Key"] = nil

@@ -19,6 +19,7 @@ const (
 
 // Replay shows the end of a conversation that has been resumed, without its tools' output.
 func (t *Transcript) Replay(messages []model.Message) {
+	messages = model.WithoutAsides(messages)
 	if earlier := len(messages) - replayedMessages; earlier > 0 {
 		t.Hint("... " + phrase.Count(earlier, "earlier message"))
 		messages = messages[earlier:]
