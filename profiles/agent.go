@@ -9,7 +9,7 @@ import (
 	"nullray/sandbox"
 )
 
-// AgentPolicy is what the agent process may open: the workspace, its own state,
+// AgentPolicy is what the agent process may open: the workspace and its repository, its own state,
 // and the config files that hold no key.
 func AgentPolicy(s *setting.Settings, workspace string, writable bool) (sandbox.Policy, error) {
 	const origin = "agent"
@@ -19,7 +19,11 @@ func AgentPolicy(s *setting.Settings, workspace string, writable bool) (sandbox.
 		access = sandbox.Write
 	}
 	b.Grants = append(b.Grants, sandbox.Grant{Path: workspace, Access: access, Origin: "workspace"})
-	if b.holdsHome(workspace) {
+	b.Top = EnclosingRepository(s, workspace)
+	if b.Top != "" {
+		b.Grants = append(b.Grants, sandbox.Grant{Path: b.Top, Access: sandbox.Read, Origin: "repository"})
+	}
+	if b.holdsHome(workspace) || b.Top != "" {
 		b.hideStores()
 	}
 	b.denyOwnFolders()

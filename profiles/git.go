@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -16,7 +17,7 @@ import (
 func (b *builder) discoverGit() (discovery.Answer, error) {
 	s := b.settings
 	q := discovery.Question{
-		Workspace: b.Workspace, Writable: []string{b.Workspace}, Shut: b.editable.Denials,
+		Workspace: b.Workspace, Top: EnclosingRepository(s, b.Workspace), Writable: []string{b.Workspace}, Shut: b.editable.Denials,
 		Home: s.Dirs.Home, Path: s.Expand("$PATH"), Folder: "~/.config/git",
 	}
 	for _, grant := range b.editable.Grants {
@@ -34,7 +35,38 @@ func (b *builder) discoverGit() (discovery.Answer, error) {
 	for _, name := range []string{"GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_PAGER", "GIT_EXTERNAL_DIFF"} {
 		q.Commands = append(q.Commands, s.Var(name))
 	}
-	return discovery.Run(allButKeys(s, q.Writable), q)
+	a, err := discovery.Run(allButKeys(s, q.Writable), q)
+	if dotGit := filepath.Join(q.Top, ".git"); q.Top != "" && isPlainFolder(dotGit) {
+		a.GitDirs = []string{dotGit}
+	}
+	return a, err
+}
+
+// EnclosingRepository gives the project of which the workspace is a subfolder, or "". A repository
+// of the home folder, of its settings or of the system's is no project, and stays shut.
+func EnclosingRepository(s *setting.Settings, workspace string) string {
+	top := discovery.Enclosing(workspace)
+	if top == "" || slices.Contains([]string{"/etc", "/home", "/opt", "/srv", "/usr", "/usr/local", "/var"}, top) {
+		return ""
+	}
+	shut := s.Expand("~", "~/.config", "~/.local/share", "$XDG_CONFIG_HOME", "$XDG_DATA_HOME")
+	for _, path := range existing(shut) {
+		if sandbox.Within(path, top) {
+			return ""
+		}
+	}
+	for _, ceiling := range existing(s.Expand("$GIT_CEILING_DIRECTORIES")) {
+		if sandbox.Within(ceiling, top) && sandbox.Within(filepath.Dir(workspace), ceiling) {
+			return ""
+		}
+	}
+	// In a folder that is shared, as /tmp is, anyone may have left a .git.
+	var stat unix.Stat_t
+	dotGit := filepath.Join(top, ".git")
+	if unix.Stat(top, &stat) != nil || stat.Mode&unix.S_ISVTX != 0 || isPlainFolder(dotGit) && !discovery.IsGitDir(dotGit) {
+		return ""
+	}
+	return top
 }
 
 // allButKeys is what discovery may read. Git's files can lie anywhere, but not among those that nullray takes keys from.
@@ -54,11 +86,18 @@ func allButKeys(s *setting.Settings, needed []string) sandbox.Policy {
 	return policy
 }
 
-// grantGit grants the git folder of a linked worktree or submodule, and the one-line .git file
+// grantGit grants the repository around the workspace, its git folder, and the one-line .git file
 // of each other worktree. Where git cannot see that file it takes the worktree for
 // deleted, and prune and gc remove its index and HEAD.
 func (b *builder) grantGit(git discovery.Answer, access sandbox.Access) {
-	b.GitDirs = git.GitDirs
+	b.Top, b.GitDirs = EnclosingRepository(b.settings, b.Workspace), git.GitDirs
+	if b.Top != "" {
+		b.Grants = append(b.Grants, sandbox.Grant{Path: b.Top, Access: sandbox.Read, Origin: "repository"})
+		// It stands before git there, to refuse what git could only half do.
+		if binary, err := os.Executable(); err == nil {
+			b.Grants = append(b.Grants, sandbox.Grant{Path: binary, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
+		}
+	}
 	if len(b.GitDirs) > 0 {
 		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git", Search: sandbox.SearchNone})
 	}
@@ -78,7 +117,7 @@ func (b *builder) guardGit(git discovery.Answer) {
 		path, _, err := sandbox.Resolve(named)
 		switch {
 		case err != nil || !b.Allows(path, sandbox.Read) || b.isAllowedSecret(path):
-		case slices.Contains(git.WithCredentials, named) && b.Allows(path, sandbox.Write):
+		case slices.Contains(git.WithCredentials, named) && (b.Allows(path, sandbox.Write) || sandbox.Within(path, b.Top)):
 			// A copy without the credentials could be committed in its place. A secret's stand-in is ignored.
 			b.Stores = append(b.Stores, path)
 		default:

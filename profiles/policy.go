@@ -13,7 +13,6 @@ import (
 
 	"nullray/profiles/setting"
 	"nullray/sandbox"
-	"nullray/sandbox/gitrepo/discovery"
 )
 
 // FindWorkspace gives the workspace's real path.
@@ -92,7 +91,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	b.fail(err)
 	b.grantGit(git, access)
 	if options.NoWorkspace {
-		b.Grants, b.GitDirs = nil, nil
+		b.Grants, b.Top, b.GitDirs = nil, "", nil
 	}
 	if s.Dirs.Cache != "" {
 		b.Record = filepath.Join(projectLayer(s, options.Workspace), "hidden")
@@ -123,7 +122,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 		b.passEverything()
 	}
 	b.grantPath()
-	b.searchIfOpen(discovery.Enclosing(options.Workspace, s.Dirs.Home))
+	b.searchIfOpen(EnclosingRepository(s, options.Workspace))
 	if options.NoWorkspace {
 		b.shutWorkspace()
 	}

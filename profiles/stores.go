@@ -70,7 +70,7 @@ func (b *builder) hideStore(named string) {
 		return
 	}
 	inProject := b.mayChange(path) && (path != named || sandbox.Within(path, b.Workspace)) && !b.holdsHome(b.Workspace)
-	if inProject && b.isSearched(path) && isSmall(path) {
+	if (inProject || sandbox.Within(path, b.Top)) && b.isSearched(path) && isSmall(path) {
 		b.Stores = append(b.Stores, path)
 		return
 	}

@@ -73,7 +73,8 @@ func WorktreePolicy(s *setting.Settings, workspace, name string) (sandbox.Policy
 	if err != nil {
 		return sandbox.Policy{}, err
 	}
-	dir := filepath.Join(workspace, w.Path())
+	root := filepath.Join(workspace, w.Path())
+	dir := filepath.Join(root, sandbox.Prefix(EnclosingRepository(s, workspace), workspace))
 	if !isPlainFolder(dir) {
 		return sandbox.Policy{}, fmt.Errorf("%s is not a plain folder; remove it", w.Path())
 	}
@@ -87,6 +88,12 @@ func WorktreePolicy(s *setting.Settings, workspace, name string) (sandbox.Policy
 	}
 	p.Workspace, p.GitDirs, p.GitRuns = dir, nil, sandbox.GitRuns{}
 	p.Grants = append(p.Grants, sandbox.Grant{Path: dir, Access: sandbox.Write, Origin: "workspace"})
+	if dir != root {
+		p.Top, p.GitDirs = root, []string{filepath.Join(root, ".git")}
+		p.Record = "" // without the user's index this cell hides tracked files too, which no later run should
+		p.Grants = append(p.Grants, sandbox.Grant{Path: root, Access: sandbox.Read, Origin: "repository"},
+			sandbox.Grant{Path: p.GitDirs[0], Access: sandbox.Write, Origin: "git", Search: sandbox.SearchNone})
+	}
 	if isPlainFolder(objects) {
 		p.Grants = append(p.Grants, sandbox.Grant{Path: objects, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
 	}

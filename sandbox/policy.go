@@ -93,9 +93,11 @@ const UsualMinFree = -1
 type Policy struct {
 	Level     Level
 	Workspace string
-	Grants    []Grant
-	Links     []Link
-	Denials   []Denial
+	// Top is the work tree of which the workspace is only a subfolder, or "". It can be read.
+	Top     string
+	Grants  []Grant
+	Links   []Link
+	Denials []Denial
 	// Public are the system's folders in which root reads only what anyone may. It is empty for other users.
 	Public []string
 	// Listings are the names in the granted folders that a cell without namespaces cannot
@@ -156,6 +158,14 @@ type Program struct {
 func Within(path, dir string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
 	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// Prefix is git's name for the way from a work tree's top to a folder in it, with a final slash. With no top it is "".
+func Prefix(top, dir string) string {
+	if top == "" {
+		return ""
+	}
+	return strings.TrimPrefix(dir+"/", top+"/")
 }
 
 // Allows reports whether the policy gives this access to a path without symlinks.

@@ -23,11 +23,13 @@ import (
 
 // Host is what the process was given. Every App in it has the same one.
 type Host struct {
-	Workspace  string
-	Root       *os.Root // the workspace
-	Supervisor *wire.Conn
-	Sandbox    sandbox.Plan
-	Audit      *audittrail.Reporter
+	Workspace string
+	Root      *os.Root // the workspace
+	// RepositoryTop is the work tree of which the workspace is only a subfolder, or "".
+	RepositoryTop string
+	Supervisor    *wire.Conn
+	Sandbox       sandbox.Plan
+	Audit         *audittrail.Reporter
 	// Files were named by flags and opened by the supervisor. The key is the setting's.
 	Files map[string]*os.File
 	// Headless is set when nobody can answer a prompt.
@@ -182,4 +184,10 @@ func (a *App) Emit(event agent.Event) {
 // Notice gives the user one line. Before Start there is no UI to show it.
 func (a *App) Notice(format string, args ...any) {
 	a.Emit(agent.Notice{Text: fmt.Sprintf(format, args...)})
+}
+
+// InRepository reports whether git works in the workspace.
+func (a *App) InRepository() bool {
+	_, err := a.Root.Lstat(".git")
+	return err == nil || a.RepositoryTop != ""
 }

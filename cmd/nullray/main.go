@@ -19,6 +19,7 @@ import (
 	"nullray/jail/selftest/fixture"
 	"nullray/jail/supervisor"
 	"nullray/profiles/inspector"
+	"nullray/sandbox/foldergit"
 	"nullray/sandbox/inspect"
 	"nullray/sandbox/safetext"
 )
@@ -36,6 +37,8 @@ func runRole(role string, args []string) (int, error) {
 	switch role {
 	case fixture.ProbeRole:
 		return 0, selftest.Probe(args)
+	case foldergit.Role:
+		return foldergit.Main(args)
 	case inspect.Role:
 		return 0, inspector.Serve()
 	case protocol.CellRole:

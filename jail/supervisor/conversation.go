@@ -15,7 +15,6 @@ import (
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
-	"nullray/sandbox/gitrepo/discovery"
 	"nullray/sandbox/inspect"
 	"nullray/sandbox/safefile"
 )
@@ -85,7 +84,6 @@ func (r *run) prepareAgent(mode string) (err error) {
 	if err := profiles.CheckGrants(settings, r.workspace, firstCell(settings).Kind == cell.Edit); err != nil {
 		return err
 	}
-	r.noteEnclosingRepository()
 	if setting.OutputFormat.In(settings) != setting.FormatText {
 		r.start.Sandbox = r.promises(settings) // the report names those that are given away
 	}
@@ -121,9 +119,3 @@ func (r *run) grantPlans() error {
 	return nil
 }
 
-func (r *run) noteEnclosingRepository() {
-	root := discovery.Enclosing(r.workspace, r.settings().Dirs.Home)
-	if root != "" && r.jails.plan.Method != sandbox.Unconfined {
-		notice("the workspace is only a part of the repository " + root + ", so git does not work in the jail; --workspace " + root + " takes all of it")
-	}
-}

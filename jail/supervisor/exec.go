@@ -75,7 +75,6 @@ func (r *run) exec(ctx context.Context, spec cell.Spec, argv []string) (int, err
 		return 0, err
 	}
 	r.log.Record(audit.Event{Kind: audit.Command, Outcome: audit.Allowed, Subject: elevate.ShellLine(argv), By: "nullray exec"})
-	r.noteEnclosingRepository()
 
 	start := func(ctx context.Context) (cell.Handle, wire.Files, error) { return r.startUnder(ctx, spec, policy) }
 	client := cell.NewClient(cell.Source{Start: start, PostMortem: r.jails.postMortem})

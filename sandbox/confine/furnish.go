@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"nullray/sandbox"
+	"nullray/sandbox/foldergit"
 	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/inertgit"
 	"nullray/sandbox/layer"
@@ -26,7 +28,7 @@ func (c *Cell) furnish() error {
 	}
 	home, config := c.Home(), filepath.Join(c.OwnDir(), "gitconfig")
 	c.Setenv("HOME="+home, "TMPDIR="+c.TempDir(), "GIT_CONFIG_SYSTEM="+config,
-		"GIT_CEILING_DIRECTORIES="+filepath.Dir(c.Policy.Workspace),
+		"GIT_CEILING_DIRECTORIES="+filepath.Dir(cmp.Or(c.Policy.Top, c.Policy.Workspace)),
 		// zsh keeps its here-documents in /tmp, whatever TMPDIR says.
 		"TMPPREFIX="+c.TempDir()+"/zsh",
 		// Java takes the home from the password file and ignores TMPDIR.
@@ -34,6 +36,9 @@ func (c *Cell) furnish() error {
 	if c.Getenv("PYENV_ROOT") != "" {
 		// pyenv fails a finished "pip install" when it cannot rewrite its shims.
 		c.Setenv("BASH_FUNC_pyenv-rehash%%=() { :; }")
+	}
+	if err := c.keepGitToFolder(); err != nil {
+		return err
 	}
 	c.linkGrants()
 	for _, cache := range c.Policy.Caches {
@@ -68,6 +73,21 @@ func (c *Cell) furnish() error {
 		system = nil
 	}
 	return layer.WriteFile(config, []byte(system.String()+c.Policy.GitConfig+own.String()))
+}
+
+// keepGitToFolder puts package foldergit before git on PATH, where commands can change only a part of the work tree.
+func (c *Cell) keepGitToFolder() error {
+	if c.Policy.Top == "" || c.Policy.Writable(c.Policy.Top) {
+		return nil
+	}
+	scope := foldergit.Scope{Bin: filepath.Join(c.OwnDir(), "bin"), Top: c.Policy.Top}
+	for _, grant := range c.Policy.Grants {
+		if grant.Access == sandbox.Write && sandbox.Within(grant.Path, scope.Top) {
+			scope.Writable = append(scope.Writable, grant.Path)
+		}
+	}
+	c.Setenv(scope.Variable(), "PATH="+scope.Bin+":"+c.Getenv("PATH"))
+	return scope.Install()
 }
 
 func (c *Cell) ignoreFile() string { return filepath.Join(c.OwnDir(), "gitignore") }
@@ -132,7 +152,7 @@ func (c *Cell) AwaitCaches() {
 
 // runGit runs git for the guards. It must be the host's git, and run nothing of the repository's.
 func (c *Cell) runGit(dir string, args []string) ([]byte, error) {
-	folders := slices.DeleteFunc(filepath.SplitList(c.Getenv("PATH")), func(folder string) bool {
+	folders := slices.DeleteFunc(filepath.SplitList(lookUp(c.Policy.Env, "PATH")), func(folder string) bool {
 		resolved, _, _ := sandbox.Resolve(folder)
 		return !filepath.IsAbs(folder) || sandbox.Within(folder, c.Policy.Workspace) || sandbox.Within(resolved, c.Policy.Workspace) || c.Policy.Writable(resolved)
 	})

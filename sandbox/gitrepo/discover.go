@@ -33,8 +33,8 @@ func Discover(q discovery.Question) (a discovery.Answer) {
 	a.Shared = r.Shared
 
 	around := Around(q.Workspace)
-	own := Repository{q.Workspace, filepath.Join(q.Workspace, ".git")}
-	if len(around) > 0 && around[0].Top == q.Workspace {
+	own := Repository{q.WorkTree(), filepath.Join(q.WorkTree(), ".git")}
+	if len(around) > 0 && around[0].Top == q.WorkTree() {
 		addOwn(&a, around[0])
 	}
 	if len(a.GitDirs) > 0 {

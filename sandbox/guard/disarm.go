@@ -59,7 +59,7 @@ func (r *repositories) disarmMade() (changed bool) {
 func (r *repositories) followGitlinks(git Git) (found bool) {
 	known := slices.AppendSeq(slices.Clone(r.made), maps.Keys(r.users))
 	for i := 0; i < len(known); i++ {
-		if !r.policy.Writable(known[i].Top) {
+		if !r.policy.Writable(known[i].Top) && known[i].Top != r.policy.Top {
 			continue
 		}
 		for _, linked := range known[i].Gitlinks(git) {

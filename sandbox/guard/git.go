@@ -249,7 +249,7 @@ func (r *repositories) mayRead(path string) bool {
 
 func (r *repositories) noteUnseenIgnoreFile() {
 	for repository := range r.users {
-		if !sandbox.Within(repository.Top, r.policy.Workspace) {
+		if !sandbox.Within(repository.Top, r.policy.Workspace) && repository.Top != r.policy.Top {
 			continue
 		}
 		ignore := r.reader.IgnoreFile(repository)

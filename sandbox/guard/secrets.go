@@ -247,7 +247,7 @@ func (s *secrets) ignoreRules() string {
 		// A repository may be made later, in the grant's own folder.
 		base := cmp.Or(s.tree.repositoryOf(path), s.tree.rootOf(path))
 		// A rule holds in every repository, so none is made for one that commands cannot commit to.
-		if sandbox.Within(path, s.policy.Workspace) || s.policy.Writable(path) {
+		if sandbox.Within(path, cmp.Or(s.policy.Top, s.policy.Workspace)) || s.policy.Writable(path) {
 			rules.WriteString(escape.Replace(path[len(base):]) + "\n")
 		}
 	}

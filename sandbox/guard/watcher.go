@@ -48,6 +48,7 @@ func (w *Watcher) Scan() error {
 	}
 	w.secrets.loadRecord()
 	w.git.start(&w.tree)
+	w.git.notes = append(w.git.notes, unseenAlternates(w.policy)...)
 	w.automatic, w.treeChanged = w.automaticFiles(), true
 	return nil
 }

@@ -58,7 +58,7 @@ func TestTheReviewRoleChoosesTheModel(t *testing.T) {
 func TestFlagsThatWouldDoNothing(t *testing.T) {
 	u := newUser(t, always(clean))
 	for args, want := range map[string]string{
-		"--review": "not the top of a Git or Fossil checkout", "--staged": "--staged needs --review", "--hunt --base main": "--base needs --review",
+		"--review": "not in a Git checkout", "--staged": "--staged needs --review", "--hunt --base main": "--base needs --review",
 		"-P --shard 1/2 hi": "--shard needs", "--hunt --shard 0/2": "from 1 to N", "--hunt --review": "give one of them",
 		"-P --fail-on-findings hi": "needs --review", "-P --output-format sarif hi": "sarif needs", "--hunt --mode edit": "review mode alone",
 		"--hunt --auto": "takes no --auto", "--hunt --patch-out p": "does not go with --hunt", "--review --paths ../x": "inside the workspace", "--review --unstaged --base x": "give one",

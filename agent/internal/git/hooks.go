@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"nullray/jail/cell"
+	"nullray/sandbox"
 	"nullray/sandbox/inertgit"
 )
 
@@ -29,8 +30,8 @@ for name; do
 	if [ -f "$dir/$name" ] && [ -x "$dir/$name" ]; then echo "$name"; fi
 done`
 
-// Hooks finds those for the named events. The user's global core.hooksPath reaches a cell as nullray.hookspath.
-func (r Repo) Hooks(ctx context.Context, workspace string, events ...string) (hooks Hooks, err error) {
+// Hooks finds those for the named events in the work tree at top. The user's global core.hooksPath reaches a cell as nullray.hookspath.
+func (r Repo) Hooks(ctx context.Context, top string, events ...string) (hooks Hooks, err error) {
 	files := r.With("GIT_CONFIG_COUNT=0")
 	for _, key := range [...]string{"core.hookspath", "nullray.hookspath"} {
 		hooks.Dir, err = files.Line(ctx, "config", "--type=path", "--get", key)
@@ -39,14 +40,16 @@ func (r Repo) Hooks(ctx context.Context, workspace string, events ...string) (ho
 		}
 	}
 	if Status(err) == 1 { // neither is set
-		hooks.Dir, err = files.Line(ctx, "rev-parse", "--git-path", "hooks")
-		workspace = "/" // wherever git's own folder lies, the cell sees it
+		hooks.Dir, err = files.Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks")
+		top = "/" // wherever git's own folder lies, the cell sees it
 	}
 	if err != nil {
 		return hooks, err
 	}
-	relative, _ := filepath.Rel(workspace, hooks.Dir)
-	outside := workspace != "/" && !filepath.IsLocal(relative) && !filepath.IsLocal(hooks.Dir)
+	if !filepath.IsAbs(hooks.Dir) {
+		hooks.Dir = filepath.Join(top, hooks.Dir)
+	}
+	outside := !sandbox.Within(hooks.Dir, top)
 	var found strings.Builder
 	argv := slices.Concat([]string{"sh", "-c", findHooks, "sh", hooks.Dir, fmt.Sprint(outside)}, events)
 	result, err := r.cell.Capture(ctx, cell.Command{Argv: argv, Dir: r.dir}, nil, &found, io.Discard)

@@ -37,9 +37,9 @@ func (r Repo) InertBelow(ctx context.Context) (Repo, error) {
 	return r, err
 }
 
-// gitlinks lists the repositories in the index, behind prefix.
+// gitlinks lists the repositories in the whole index, from where git runs and behind prefix.
 func (r Repo) gitlinks(ctx context.Context, prefix string) (paths []string, err error) {
-	index, err := r.Output(ctx, "ls-files", "-z", "--stage", "--full-name")
+	index, err := r.Output(ctx, "ls-files", "-z", "--stage", "--", ":/")
 	for entry := range strings.SplitSeq(index, "\x00") {
 		if _, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") {
 			paths = append(paths, path.Join(prefix, name))

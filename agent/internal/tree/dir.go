@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/sandbox"
 	"nullray/sandbox/safefile"
 )
 
@@ -56,6 +57,39 @@ func Open(top *os.File) (*Dir, error) {
 		return nil, err
 	}
 	d.StartRepository()
+	return d, nil
+}
+
+// Subfolder is where a tree lies in a larger repository. The zero Subfolder is for one that lies in none.
+type Subfolder struct {
+	Top    string
+	Prefix string // the way from there, with a final slash
+}
+
+// SubfolderOf is for a folder below top, which may be "".
+func SubfolderOf(top, dir string) Subfolder { return Subfolder{top, sandbox.Prefix(top, dir)} }
+
+// Open lists the top of the tree, under the ignore rules of the folders above it.
+func (s Subfolder) Open(top *os.File) (*Dir, error) {
+	if s.Top == "" {
+		return Open(top)
+	}
+	outer, err := os.Open(s.Top)
+	if err != nil {
+		return Open(top)
+	}
+	defer outer.Close()
+	d, err := Open(outer)
+	if err == nil {
+		d, err = d.Descend(s.Prefix)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for file := d.rules; file != nil; file = file.parent {
+		file.folder, file.above = "", s.Prefix[len(file.folder):]
+	}
+	d.Path = ""
 	return d, nil
 }
 

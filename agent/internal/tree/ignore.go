@@ -15,6 +15,7 @@ const maxIgnoreFile = 1 << 20
 type ignoreFile struct {
 	parent *ignoreFile
 	folder string // a Dir's Path
+	above  string // for a file above the tree, the way from its folder to the top
 	rules  []rule
 }
 
@@ -42,7 +43,7 @@ func (d *Dir) Ignores(e Entry) bool {
 				if path == "" {
 					path = d.Path + e.Name
 				}
-				subject = path[len(file.folder):]
+				subject = file.above + path[len(file.folder):]
 			}
 			if doublestar.MatchUnvalidated(r.pattern, subject) {
 				return !r.negated
@@ -81,7 +82,7 @@ func (d *Dir) addRules(dir int, name string) {
 		}
 	}
 	if len(rules) > 0 {
-		d.rules = &ignoreFile{d.rules, d.Path, rules}
+		d.rules = &ignoreFile{parent: d.rules, folder: d.Path, rules: rules}
 	}
 }
 

@@ -64,6 +64,15 @@ func WritePatch(w io.Writer, changes []Change, audience Audience) error {
 	return out.Flush()
 }
 
+// FromTop gives changes their paths in the repository. git apply passes over any others, and says nothing.
+func (s *Store) FromTop(changes []Change) []Change {
+	changes = slices.Clone(changes)
+	for i := range changes {
+		changes[i].Path = s.Within.Prefix + changes[i].Path
+	}
+	return changes
+}
+
 // side is a version as git sees it. Mode 0 is no file.
 type side struct {
 	mode    int

@@ -24,6 +24,7 @@ type place struct {
 // repository is the innermost one around a path.
 type repository struct {
 	prefix string // a tree.Dir's Path
+	above  string // for the one around the tree, the way from its top
 	index  func() index
 }
 
@@ -31,9 +32,11 @@ func isGitName(name string) bool { return strings.EqualFold(name, ".git") }
 
 // enter gives the place of what dir holds.
 func (s *Store) enter(dir *tree.Dir, at place) place {
-	gitDir, isTop := ".git", dir.Path == ""
+	gitDir, above, isTop := ".git", "", dir.Path == ""
 	_, hasGit := dir.Find(gitDir)
 	switch {
+	case isTop && s.Within.Top != "":
+		gitDir, above = cmp.Or(s.GitDir, s.Within.Top+"/.git"), s.Within.Prefix
 	case isTop && (hasGit || s.GitDir != ""):
 		gitDir = cmp.Or(s.GitDir, gitDir)
 	case hasGit && s.Whole && !at.inGit:
@@ -42,7 +45,7 @@ func (s *Store) enter(dir *tree.Dir, at place) place {
 	default:
 		return at
 	}
-	at.repo = &repository{dir.Path, sync.OnceValue(func() index { return s.indexes.load(dir, gitDir) })}
+	at.repo = &repository{dir.Path, above, sync.OnceValue(func() index { return s.indexes.load(dir, gitDir) })}
 	return at
 }
 
@@ -83,7 +86,7 @@ func (p place) inIndex(dir *tree.Dir, found tree.Entry) (trackedFile, bool) {
 	if p.repo == nil {
 		return trackedFile{}, false
 	}
-	path := dir.Path[len(p.repo.prefix):] + found.Name
+	path := p.repo.above + dir.Path[len(p.repo.prefix):] + found.Name
 	if found.Kind == tree.Folder {
 		path += "/"
 	}

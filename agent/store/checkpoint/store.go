@@ -43,6 +43,8 @@ type Store struct {
 	Exposed func(path string) bool
 	// GitDir, if set, holds the index, in place of the tree's own .git folder.
 	GitDir string
+	// Within is the repository around the tree, whose ignore rules and index hold in it.
+	Within tree.Subfolder
 
 	dir, project string
 	quota        int64
@@ -129,7 +131,7 @@ func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bo
 }
 
 func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Version, follow bool) (Snapshot, error) {
-	dir, err := tree.Open(top)
+	dir, err := s.Within.Open(top)
 	if err != nil {
 		return "", err
 	}

@@ -24,7 +24,7 @@ type survey struct {
 }
 
 func (v survey) run(top *os.File) {
-	dir, err := tree.Open(top)
+	dir, err := v.store.Within.Open(top)
 	if err != nil {
 		return
 	}

@@ -58,6 +58,9 @@ func (s *server) openDir(path string) (*tree.Dir, error) {
 	if info, err := file.Stat(); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder; use read_file", path)
 	}
+	if abs := s.files.Abs(path); abs == s.files.Root() {
+		return tree.SubfolderOf(s.files.Top(), abs).Open(file)
+	}
 	return tree.Open(file)
 }
 

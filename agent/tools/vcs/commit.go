@@ -31,6 +31,9 @@ func (k kit) commit() agent.Tool {
 		if message == "" {
 			return "", errors.New("the argument message is missing")
 		}
+		if len(args.Paths) == 0 && k.RepositoryTop != "" {
+			args.Paths = []string{"."} // what has changed elsewhere is the user's work
+		}
 		stamp, stamped := k.provenance()
 		if stamped {
 			message = stamp.addTrailers(message)

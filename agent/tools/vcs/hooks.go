@@ -19,7 +19,7 @@ const hookTimeout = 10 * time.Minute
 // withCommitHooks calls commit with a git that runs the repository's hooks. They are
 // programs, so they need what git commit in run_shell would. said is what they printed.
 func (k kit) withCommitHooks(ctx context.Context, repo git.Repo, outer agent.Call, commit func(context.Context, git.Repo) error) (said string, err error) {
-	hooks, err := repo.Hooks(ctx, k.Workspace, "pre-commit", "prepare-commit-msg", "commit-msg", "reference-transaction", "post-commit")
+	hooks, err := repo.Hooks(ctx, cmp.Or(k.RepositoryTop, k.Workspace), "pre-commit", "prepare-commit-msg", "commit-msg", "reference-transaction", "post-commit")
 	switch {
 	case err != nil:
 		return "", err
@@ -56,7 +56,7 @@ func (k kit) withCommitHooks(ctx context.Context, repo git.Repo, outer agent.Cal
 // skippedHooks tells the user which hooks git would have run for what a tool has just
 // done, and gives the same as a line for the model.
 func (k kit) skippedHooks(ctx context.Context, repo git.Repo, call agent.Call, events ...string) string {
-	hooks, _ := repo.Hooks(ctx, k.Workspace, append(events, "reference-transaction")...)
+	hooks, _ := repo.Hooks(ctx, cmp.Or(k.RepositoryTop, k.Workspace), append(events, "reference-transaction")...)
 	names := cmp.Or(hooks.Unreachable, strings.Join(hooks.Names, ", "))
 	if names == "" {
 		return ""

@@ -86,7 +86,11 @@ func (k kit) diff() agent.Tool {
 		Description: "Show the git diff of tracked files: unstaged changes, or the staged ones, or those since ref (a commit or a range).",
 		Schema:      `{"type":"object","properties":{"ref":{"type":"string"},"path":{"type":"string"},"staged":{"type":"boolean"},"stat":{"type":"boolean"}}}`,
 	}, func(ctx context.Context, repo git.Repo, args lookArgs, call agent.Call) (string, error) {
-		command := []string{"diff"}
+		// Deny rules are made into patterns for the workspace alone.
+		command := []string{"diff", "--relative"}
+		if relative, _ := filepath.Rel(k.Workspace, filepath.Join(k.Workspace, args.Path)); !filepath.IsLocal(relative) {
+			return "", fmt.Errorf("%s lies outside the workspace; use git in run_shell", args.Path)
+		}
 		if args.Staged {
 			command = append(command, "--cached")
 		}
@@ -109,8 +113,11 @@ func (k kit) log() agent.Tool {
 		Schema:      `{"type":"object","properties":{"ref":{"type":"string"},"path":{"type":"string"},"limit":{"type":"integer"}}}`,
 	}, func(ctx context.Context, repo git.Repo, args lookArgs, _ agent.Call) (string, error) {
 		selection, err := k.selection(args, nil)
-		if err != nil || args.Ref == "" && commitOf(ctx, repo, "HEAD") == "" {
-			return "no commits", err
+		if err != nil {
+			return "", err
+		}
+		if args.Ref == "" && commitOf(ctx, repo, "HEAD") == "" && !repo.LacksAlternate(ctx) {
+			return "no commits", nil
 		}
 		command := []string{"log", "--date=short", "--format=%h %ad %an%d %s", fmt.Sprint("--max-count=", min(cmp.Or(max(args.Limit, 0), 20), 10_000))}
 		text, err := show(ctx, repo, slices.Concat(command, selection)...)

@@ -18,7 +18,7 @@ import (
 
 type kit struct{ *app.App }
 
-// Repository is the tools for a workspace that is a git repository. In any other it has none.
+// Repository is the tools for a workspace that is in a git repository. In any other it has none.
 type Repository struct {
 	kit
 	// Pulls is nil unless the tools may reach the remote.
@@ -30,8 +30,7 @@ type Repository struct {
 
 // New looks for the repository.
 func New(a *app.App) *Repository {
-	_, err := a.Root.Lstat(".git")
-	r := &Repository{kit: kit{a}, present: err == nil}
+	r := &Repository{kit: kit{a}, present: a.InRepository()}
 	if r.present && a.Parent == nil && setting.VCSNetwork.In(a.Settings()) {
 		r.Pulls = &Pulls{kit: r.kit, pushed: map[string]string{}, told: map[string]bool{}}
 	}
@@ -78,7 +77,7 @@ func define[Args any](k kit, tool agent.Tool, run func(context.Context, git.Repo
 			text, err = run(ctx, repo, args, call)
 		}
 		if err != nil {
-			return "", errors.New(readable(strings.TrimSpace(err.Error())))
+			return "", errors.New(readable(strings.TrimSpace(repo.Explain(ctx, err).Error())))
 		}
 		return readable(text), nil
 	})
@@ -135,7 +134,7 @@ func refuseFilteredUpTo(ctx context.Context, repo git.Repo, commit string) error
 	if commitOf(ctx, repo, "HEAD") == "" {
 		return errors.New("this branch has no commit yet; use git in run_shell")
 	}
-	return errors.Join(refuseFiltered(ctx, repo, "use git in run_shell", "diff", "-z", "--name-only", "--no-renames", "HEAD", commit, "--"), refuseNewFilters(ctx, repo, commit))
+	return errors.Join(refuseFiltered(ctx, repo, "use git in run_shell", "diff", "-z", "--relative", "--name-only", "--no-renames", "HEAD", commit, "--"), refuseNewFilters(ctx, repo, commit))
 }
 
 // refuseNewFilters covers the attributes that come with the commit itself.

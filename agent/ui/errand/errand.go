@@ -75,7 +75,7 @@ func undoLastTurn(ctx context.Context, start protocol.Start) error {
 	given := func(flag string) bool { return slices.Contains(start.Args, flag) }
 	undo := rewind.Command{
 		Yes: given("--yes") || given("-y"), All: given("--all"), Git: given("--git"), Redo: given("--redo"),
-		Root: root, Settings: start.Settings, Sandbox: start.Sandbox, Out: os.Stdout,
+		Root: root, RepositoryTop: start.Policy.Top, Settings: start.Settings, Sandbox: start.Sandbox, Out: os.Stdout,
 	}
 	if term.IsTerminal(syscall.Stdin) {
 		undo.Answers = os.Stdin

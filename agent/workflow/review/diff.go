@@ -29,10 +29,13 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	if err != nil {
 		return app.Findings{}, err
 	}
-	var hidden []string
+	var hidden, submodules []string
 	files = slices.DeleteFunc(files, func(file changes.File) bool {
 		if file.Hidden {
 			hidden = append(hidden, file.Path)
+		}
+		if file.Submodule {
+			submodules = append(submodules, file.Path)
 		}
 		return file.Hidden
 	})
@@ -59,7 +62,8 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 		merged.Summary = ""
 	}
 	findings := findingsOf(merged)
-	findings.Covered, findings.Unreached = without(paths, result.unreached), slices.Concat(result.unreached, unread, hidden)
+	unseen := append(result.unreached, without(submodules, slices.Concat(result.unreached, unread))...)
+	findings.Covered, findings.Unreached = without(paths, unseen), slices.Concat(unseen, unread, hidden)
 	return findings, err
 }
 

@@ -98,7 +98,7 @@ func (j *job) conclude(ctx context.Context, leads []app.Finding, complete bool) 
 // listFiles gives what git tracks or would add, so that no ignore rule hides a committed
 // file. Where git cannot tell, it gives every file.
 func (j *job) listFiles(ctx context.Context) (paths, ignored []string, err error) {
-	if _, err := j.Root.Lstat(".git"); err == nil {
+	if j.parent.InRepository() {
 		paths, ignored, err = j.listByGit(ctx)
 		if err == nil || ctx.Err() != nil {
 			return paths, ignored, err

@@ -43,7 +43,7 @@ type job struct {
 func newJob(r *Reviewer, settings *setting.Settings, focus string) *job {
 	parent := r.App
 	return &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, Checkout: changes.Checkout{
-		Path: parent.Workspace, Root: parent.Root, Supervisor: parent.Supervisor,
+		Path: parent.Workspace, Top: parent.RepositoryTop, Root: parent.Root, Supervisor: parent.Supervisor,
 		Cell: protocol.NewCell(parent.Supervisor, cell.Spec{Kind: cell.Review}),
 	}}
 }

@@ -95,7 +95,7 @@ func (c *Coordinator) mayWrite() bool {
 
 func (c *Coordinator) workspace() worktree.Workspace {
 	a := c.app
-	return worktree.Workspace{Dir: a.Workspace, Cell: a.EditCell, Excluded: rewind.OwnState(a.Workspace, a.Settings().Dirs), Landed: &c.landed}
+	return worktree.Workspace{Dir: a.Workspace, Top: a.RepositoryTop, Cell: a.EditCell, Excluded: rewind.OwnState(a.Workspace, a.Settings().Dirs), Landed: &c.landed}
 }
 
 // Amend says in a print run's report which check of the merged work failed.

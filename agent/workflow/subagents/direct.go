@@ -30,10 +30,9 @@ func (c *Coordinator) shiftChoices() (choices []string) {
 	if now != setting.ModeEdit && (now != setting.ModeAsk || settings.Has(setting.Mode.Entry)) || c.app.Planner.Approved() != nil {
 		return nil
 	}
-	_, noGit := c.app.Root.Lstat(".git")
 	for _, shift := range shifts {
 		mode := shift[0]
-		if mode == now || setting.IsReadOnlyMode(mode) || c.mayWrite() && c.enabled() && noGit == nil {
+		if mode == now || setting.IsReadOnlyMode(mode) || c.mayWrite() && c.enabled() && c.app.InRepository() {
 			choices = append(choices, mode)
 		}
 	}

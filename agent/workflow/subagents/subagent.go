@@ -87,6 +87,7 @@ func (m *subagent) open(ctx context.Context, run *worktree.Run) (err error) {
 		if err != nil {
 			return err
 		}
+		host.RepositoryTop = m.tree.Top()
 		host.Workspace, own = m.tree.Dir(), protocol.NewCell(parent.Supervisor, m.tree.Spec())
 	}
 	a, err := app.New(host, settings, parent)

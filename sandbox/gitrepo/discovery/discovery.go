@@ -3,6 +3,7 @@
 package discovery
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,8 @@ type Checkout struct{ Folder, Repository string }
 // Question is all that discovery goes by, besides the files.
 type Question struct {
 	Workspace string
+	// Top is the work tree of which the workspace is only a subfolder, or "".
+	Top string
 	// Writable are the paths that commands can change, but for Shut.
 	Writable []string
 	Shut     []sandbox.Denial
@@ -40,6 +43,9 @@ type Question struct {
 	// Commands are the lines that variables such as GIT_SSH_COMMAND have git run.
 	Commands []string
 }
+
+// WorkTree is where the workspace's .git would lie.
+func (q Question) WorkTree() string { return cmp.Or(q.Top, q.Workspace) }
 
 // Answer is what a policy needs to know of git, and a cell cannot see for itself.
 // Only GitDirs and WorktreeLinks lead to grants.
@@ -91,7 +97,7 @@ func (a *Answer) Confirm(q Question) {
 	a.WorktreeLinks = slices.DeleteFunc(a.WorktreeLinks, func(link string) bool { return !isGitFile(link) })
 }
 
-// areOwn holds for git folders that name the workspace in return. That is asked of a second inspector,
+// areOwn holds for git folders that name the work tree in return. That is asked of a second inspector,
 // which can read those folders alone: a workspace that has misled the first has no say in it.
 func areOwn(dirs []string, q Question) bool {
 	common, own := dirs[0], dirs[len(dirs)-1]
@@ -100,11 +106,11 @@ func areOwn(dirs []string, q Question) bool {
 	if len(dirs) > 1 && !isRecord || !isExact(common) || !isExact(own) {
 		return false
 	}
-	if !IsGitDir(common) || common == "/" || sandbox.Within(home, common) || sandbox.Within(own, q.Workspace) {
+	if !IsGitDir(common) || common == "/" || sandbox.Within(home, common) || sandbox.Within(own, q.WorkTree()) {
 		return false
 	}
 	top, err := WorkTree.Ask(inspect.Reading(own), own)
-	return err == nil && top == q.Workspace
+	return err == nil && top == q.WorkTree()
 }
 
 // CheckoutIsListed is for a Fossil repository outside the workspace. The checkout, which
@@ -124,17 +130,16 @@ func isGitFile(path string) bool {
 // IsGitDir goes by the names in a folder.
 func IsGitDir(dir string) bool { return has(dir, "HEAD") && has(dir, "objects") }
 
-// Enclosing gives the work tree below home that dir is only a part of, or "". It goes by names too.
-func Enclosing(dir, home string) string {
-	if has(dir, ".git") {
+// Enclosing gives the work tree that dir is only a part of, or "". It goes by names too.
+func Enclosing(dir string) string {
+	top := dir
+	for top != "/" && !has(top, ".git") {
+		top = filepath.Dir(top)
+	}
+	if top == "/" || top == dir || sandbox.Within(dir, filepath.Join(top, ".git")) {
 		return ""
 	}
-	for top := dir; top != "/" && top != home; top = filepath.Dir(top) {
-		if has(top, ".git") {
-			return top
-		}
-	}
-	return ""
+	return top
 }
 
 func has(dir, name string) bool {

@@ -24,16 +24,17 @@ type Command struct {
 	Git  bool // also in repositories' branches, stash and index
 	Redo bool // reverse the last undo instead
 
-	Root     *os.Root
-	Settings *setting.Settings
-	Sandbox  sandbox.Plan
-	Answers  io.Reader // nil if there is nobody to ask
-	Out      io.Writer
+	Root          *os.Root
+	RepositoryTop string
+	Settings      *setting.Settings
+	Sandbox       sandbox.Plan
+	Answers       io.Reader // nil if there is nobody to ask
+	Out           io.Writer
 }
 
 // Run shows what it would do, and does it on the user's yes.
 func (c Command) Run(ctx context.Context) (err error) {
-	w, err := openWorkspace(c.Root, c.Settings, c.Sandbox)
+	w, err := openWorkspace(c.Root, c.RepositoryTop, c.Settings, c.Sandbox)
 	if err != nil {
 		return fmt.Errorf("there are no checkpoints: %w", err)
 	}

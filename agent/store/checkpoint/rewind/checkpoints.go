@@ -43,7 +43,7 @@ type Checkpoints struct {
 func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, error) {
 	c := &Checkpoints{app: a, session: live, hasTasks: hasTasks, patch: a.Files[setting.PatchOut.Key()]}
 	c.life, c.end = context.WithCancel(context.Background())
-	c.workspace, c.off = openWorkspace(a.Root, a.Settings(), a.Sandbox)
+	c.workspace, c.off = openWorkspace(a.Root, a.RepositoryTop, a.Settings(), a.Sandbox)
 	if c.patch != nil && c.off != nil {
 		return nil, fmt.Errorf("--patch-out needs checkpoints, but %w", c.off)
 	}

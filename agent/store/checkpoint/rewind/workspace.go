@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"nullray/agent/internal/tree"
 	"nullray/agent/store/checkpoint"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
@@ -31,7 +32,7 @@ type workspace struct {
 }
 
 // openWorkspace writes nothing yet. An error says why there can be no checkpoints.
-func openWorkspace(root *os.Root, settings *setting.Settings, plan sandbox.Plan) (*workspace, error) {
+func openWorkspace(root *os.Root, repositoryTop string, settings *setting.Settings, plan sandbox.Plan) (*workspace, error) {
 	quota := setting.CheckpointQuota.In(settings)
 	switch {
 	case quota == 0:
@@ -45,7 +46,7 @@ func openWorkspace(root *os.Root, settings *setting.Settings, plan sandbox.Plan)
 	}
 	state := filepath.Join(settings.Dirs.State, "agent")
 	store := checkpoint.NewStore(filepath.Join(state, "checkpoints"), setting.ProjectID(root.Name()), quota)
-	store.Whole = true
+	store.Whole, store.Within = true, tree.SubfolderOf(repositoryTop, root.Name())
 	store.Excluded = slices.DeleteFunc(OwnState(root.Name(), settings.Dirs), isKeptState)
 	store.Exposed = exposedSecrets(root.Name(), settings, plan)
 	return &workspace{root, top, store, filepath.Join(state, "set-aside")}, nil

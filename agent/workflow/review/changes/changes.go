@@ -31,11 +31,14 @@ type File struct {
 	Binary, Unread bool
 	// Hidden is a Fossil file with a secret's name, which the cell cannot tell to have changed or not.
 	Hidden bool
+	// Submodule is a change of the commit that is checked out there. What that brings is not shown.
+	Submodule bool
 }
 
 // Checkout is a workspace and the cell that reads it.
 type Checkout struct {
 	Path       string
+	Top        string // the git work tree that Path is a subfolder of, or ""
 	Root       *os.Root
 	Cell       *cell.Client
 	Supervisor *wire.Conn
@@ -59,7 +62,10 @@ func (c Checkout) Diff(ctx context.Context, scope Scope) ([]File, error) {
 			return c.fossilDiff(ctx, scope, name)
 		}
 	}
-	return nil, fmt.Errorf("%s is not the top of a Git or Fossil checkout; give that with --workspace, and narrow the review with --paths", c.Path)
+	if c.Top != "" {
+		return c.gitDiff(ctx, scope)
+	}
+	return nil, fmt.Errorf("%s is not in a Git checkout, nor the top of a Fossil one; give one with --workspace", c.Path)
 }
 
 func (c Checkout) has(name string) bool {

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 func (c Checkout) Git(ctx context.Context) (git.Repo, error) {
 	repo, err := git.Open(ctx, c.Cell, ".")
 	// Quoted names are plain ASCII, whatever bytes they hold.
-	return repo.With("GIT_WORK_TREE="+c.Path, "GIT_CONFIG_PARAMETERS='core.quotePath=true'", "GIT_DIFF_OPTS="), err
+	return repo.With("GIT_WORK_TREE="+cmp.Or(c.Top, c.Path), "GIT_CONFIG_PARAMETERS='core.quotePath=true'", "GIT_DIFF_OPTS="), err
 }
 
 func (c Checkout) gitDiff(ctx context.Context, scope Scope) ([]File, error) {
@@ -21,8 +22,13 @@ func (c Checkout) gitDiff(ctx context.Context, scope Scope) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
+	files, err := c.changedFiles(ctx, repo, scope)
+	return files, repo.Explain(ctx, err)
+}
+
+func (c Checkout) changedFiles(ctx context.Context, repo git.Repo, scope Scope) ([]File, error) {
 	// --text, since a change to .gitattributes could otherwise pass code off as binary.
-	args := []string{"diff", "--text", "--find-renames", "--unified=5", "--src-prefix=a/", "--dst-prefix=b/"}
+	args := []string{"diff", "--relative", "--text", "--find-renames", "--unified=5", "--src-prefix=a/", "--dst-prefix=b/"}
 	if scope.Unstaged {
 		args = append(args, "-0")
 	} else {
@@ -53,7 +59,7 @@ func (c Checkout) gitDiff(ctx context.Context, scope Scope) ([]File, error) {
 
 // startingPoint is the commit that the diff is from, or before the first commit the empty tree.
 func startingPoint(ctx context.Context, repo git.Repo, base string) (string, error) {
-	head, err := repo.Line(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	head, err := repo.Line(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
 	switch unborn := git.Status(err) == 1; {
 	case unborn && base != "":
 		return "", errors.New("the branch has no commit yet, so it has no merge base; leave out --base")

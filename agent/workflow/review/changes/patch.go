@@ -82,10 +82,15 @@ func (p *patchReader) sniff() {
 	}
 }
 
+const submoduleMode = "160000"
+
 func (f *File) readHeader(line string) {
 	cut := func(prefix string) (found bool) {
 		line, found = strings.CutPrefix(line, prefix)
 		return found
+	}
+	if strings.HasPrefix(line, "index ") || strings.HasPrefix(line, "new file mode ") {
+		f.Submodule = f.Submodule || strings.HasSuffix(line, " "+submoduleMode)
 	}
 	switch {
 	case cut("rename from "):
@@ -107,7 +112,7 @@ func describeMode(mode string) string {
 		return ", executable"
 	case "120000":
 		return ", a symbolic link"
-	case "160000":
+	case submoduleMode:
 		return ", a submodule"
 	}
 	return ""

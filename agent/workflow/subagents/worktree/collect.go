@@ -77,7 +77,7 @@ func (s *site) listUnversioned(work *Work) error {
 }
 
 func (s *site) isProduct(name string) bool {
-	dir, err := tree.Open(s.top)
+	dir, err := s.store.Within.Open(s.top)
 	if err == nil {
 		dir, err = dir.Descend(path.Dir(name))
 	}

@@ -96,7 +96,7 @@ func (t *Tree) KeepUnversioned(work Work) (where string) {
 	folder := datedName("ignored")
 	for _, name := range work.Unversioned {
 		err := cmp.Or(t.run.hideSaved(), t.run.folders.MkdirAll(path.Dir(folder+"/"+name), 0o700))
-		if cmp.Or(err, t.run.folders.Rename(t.name()+"/"+name, folder+"/"+name)) != nil && exists(t.Dir()+"/"+name) {
+		if cmp.Or(err, t.run.folders.Rename(t.name()+"/"+t.run.workspace.prefix()+name, folder+"/"+name)) != nil && exists(t.Dir()+"/"+name) {
 			return strings.TrimPrefix(where+" and "+t.strand(), " and ")
 		}
 		where = t.run.workspace.saved().Path(folder)

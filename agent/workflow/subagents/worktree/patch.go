@@ -41,7 +41,7 @@ func (s *site) patch(_ context.Context, work Span, out io.Writer) ([]string, err
 	if err != nil {
 		return nil, err
 	}
-	return nil, checkpoint.WritePatch(out, changes, checkpoint.ForGit)
+	return nil, checkpoint.WritePatch(out, s.store.FromTop(changes), checkpoint.ForGit)
 }
 
 // errNoPatch says that no patch can hold some work. It is an errno, which the wire keeps.
@@ -78,7 +78,7 @@ func (s *site) adaptedPatch(ctx context.Context, work Span, out io.Writer) (conf
 	if len(plan.Skipped) > 0 || len(touches(plan.Clean)) == 0 || s.obstructed(plan.Clean) {
 		return nil, errNoPatch
 	}
-	return conflicts, checkpoint.WritePatch(out, plan.Clean, checkpoint.ForGit)
+	return conflicts, checkpoint.WritePatch(out, s.store.FromTop(plan.Clean), checkpoint.ForGit)
 }
 
 // obstructed holds if a new file's place is taken by something that the changes do not remove.

@@ -72,7 +72,7 @@ func (s *site) populate(ctx context.Context, request populateRequest) (first che
 		return "", err
 	}
 	defer root.Close()
-	err = s.makeGitDir(root, request.Repository, request.Origin)
+	err = s.makeRepository(request)
 	if err == nil {
 		first, err = s.store.Unpack(ctx, request.Origin.Base, workspace, s.top)
 	}
@@ -87,16 +87,31 @@ func (s *site) populate(ctx context.Context, request populateRequest) (first che
 	return first, err
 }
 
+// makeRepository makes what lies around the worktree's files.
+func (s *site) makeRepository(request populateRequest) error {
+	prefix := s.store.Within.Prefix
+	top, err := openRoot(s.files.Root(), strings.TrimSuffix(request.At.Tree+"/", "/"+prefix))
+	if err != nil {
+		return err
+	}
+	defer top.Close()
+	borrowed, err := s.linkOutside(top)
+	for _, folder := range slices.Concat(request.Origin.Lent, request.Origin.Copied) {
+		borrowed = append(borrowed, prefix+folder)
+	}
+	return cmp.Or(err, s.makeGitDir(top, request.Repository, borrowed))
+}
+
 // makeGitDir gives the worktree the user's HEAD, branches and index, so that git
 // status and git diff say there what they say in the workspace.
-func (s *site) makeGitDir(root *os.Root, user repository, o origin) (err error) {
+func (s *site) makeGitDir(root *os.Root, user repository, borrowed []string) (err error) {
 	for _, dir := range [...]string{"objects/info", "refs/heads", "info", "hooks"} {
 		err = cmp.Or(err, root.MkdirAll(".git/"+dir, 0o777))
 	}
 	// Without the last two, siblings that run the same tests would conflict over them.
 	exclude := []string{s.files.GitIgnore(), s.readText(user.CommonDir, "info/exclude"), "__pycache__/", ".pytest_cache/"}
-	for _, folder := range slices.Concat(o.Lent, o.Copied) {
-		exclude = append(exclude, "/"+folder)
+	for _, name := range borrowed {
+		exclude = append(exclude, "/"+name)
 	}
 	for _, file := range [...][2]string{
 		{"HEAD", cmp.Or(user.Head, "ref: refs/heads/main") + "\n"}, {"packed-refs", user.Refs}, {"info/exclude", strings.Join(exclude, "\n") + "\n"},

@@ -20,17 +20,21 @@ import (
 	"nullray/agent/store/statedir"
 	"nullray/jail/cell"
 	"nullray/profiles"
+	"nullray/sandbox"
 	"nullray/sandbox/safefile"
 )
 
 // Workspace is the user's tree.
 type Workspace struct {
 	Dir  string
+	Top  string       // the work tree that Dir is a subfolder of, or ""
 	Cell *cell.Client // the main edit cell
 	// Excluded are the paths that hold nullray's own state.
 	Excluded []string
 	Landed   *Landed
 }
+
+func (w Workspace) prefix() string { return sandbox.Prefix(w.Top, w.Dir) }
 
 // Run is a set of worktrees that start from one state of the workspace. Its folder
 // is locked while it lives, which tells it from what a killed process left.
@@ -47,7 +51,7 @@ type Run struct {
 	stranded atomic.Bool
 }
 
-var errNoGit = errors.New("subagents that write need the workspace to be the top of a git repository; run git init there, or give --workspace")
+var errNoGit = errors.New("subagents that write need a git repository; run git init in the workspace")
 
 // Begin notes the workspace as it is now, uncommitted files too.
 func (w Workspace) Begin(ctx context.Context) (*Run, error) {
@@ -72,7 +76,7 @@ func (w Workspace) Begin(ctx context.Context) (*Run, error) {
 }
 
 func (w Workspace) readRepository(ctx context.Context) (user repository, err error) {
-	if _, err := os.Lstat(filepath.Join(w.Dir, ".git")); err != nil {
+	if _, err := os.Lstat(filepath.Join(w.Dir, ".git")); err != nil && w.Top == "" {
 		return user, errNoGit
 	}
 	repo, err := git.Open(ctx, w.Cell, ".")
@@ -94,7 +98,7 @@ func (w Workspace) readRepository(ctx context.Context) (user repository, err err
 	if head, refs, found := strings.Cut(user.Refs, " HEAD\n"); found {
 		user.Head, user.Refs = head, refs
 	}
-	return user, err
+	return user, repo.Explain(ctx, err)
 }
 
 func (w Workspace) newRun() (*Run, error) {

@@ -8,12 +8,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"nullray/agent/internal/tree"
 	"nullray/agent/store/checkpoint"
 	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
+	"nullray/sandbox"
 	"nullray/sandbox/safefile"
 )
 
@@ -66,6 +69,9 @@ func openSite(files *inside.Files, at place) (*site, error) {
 	}
 	s := &site{files, files.Abs(at.Tree), top, checkpoint.NewStore(files.Abs(at.Run), "run", math.MaxInt64)}
 	s.store.Excluded = at.Excluded
+	if prefix := sandbox.Prefix(files.Top(), files.Root()); prefix != "" {
+		s.store.Within = tree.SubfolderOf(strings.TrimSuffix(s.dir+"/", "/"+prefix), s.dir)
+	}
 	s.store.Hidden = func(path string, stat *unix.Stat_t) bool { return files.Hides(s.dir+"/"+path, stat) }
 	return s, nil
 }

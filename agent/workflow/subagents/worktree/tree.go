@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,9 +33,12 @@ type Tree struct {
 func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
 	t := &Tree{Span: Span{From: r.origin.Base}, run: r, user: r.user,
 		where: profiles.Worktree{Run: r.number, Number: number, Lent: r.origin.Lent}}
-	err := r.folders.Mkdir(t.name(), 0o700)
+	err := cmp.Or(r.folders.Mkdir(t.name(), 0o700), r.folders.MkdirAll(t.name()+"/"+r.workspace.prefix()+".", 0o777))
 	if err == nil {
 		t.Span.To, err = populateMethod.Call(ctx, r.workspace.Cell, populateRequest{t.at(), r.origin, r.repository})
+	}
+	if err == nil && t.Top() != "" {
+		err = t.skipOutside(ctx)
 	}
 	if err == nil {
 		err = t.saveRecord()
@@ -47,13 +51,26 @@ func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
 }
 
 func (t *Tree) name() string { return strings.TrimPrefix(t.where.Path(), profiles.Worktrees+"/") }
-func (t *Tree) at() place    { return t.run.at(t.where.Path()) }
+func (t *Tree) at() place    { return t.run.at(t.folder()) }
 
-// Dir is the worktree's absolute path.
-func (t *Tree) Dir() string { return filepath.Join(t.run.workspace.Dir, t.where.Path()) }
+// folder is the workspace's counterpart in the worktree, from the workspace.
+func (t *Tree) folder() string { return filepath.Join(t.where.Path(), t.run.workspace.prefix()) }
+
+func (t *Tree) root() string { return filepath.Join(t.run.workspace.Dir, t.where.Path()) }
+
+// Top is the worktree's top if Dir is a subfolder of that, or "".
+func (t *Tree) Top() string {
+	if t.run.workspace.Top == "" {
+		return ""
+	}
+	return t.root()
+}
+
+// Dir is the absolute path of the subagent's workspace.
+func (t *Tree) Dir() string { return filepath.Join(t.run.workspace.Dir, t.folder()) }
 
 // Open opens it, through no symlink.
-func (t *Tree) Open() (*os.Root, error) { return openRoot(t.run.workspace.Dir, t.where.Path()) }
+func (t *Tree) Open() (*os.Root, error) { return openRoot(t.run.workspace.Dir, t.folder()) }
 
 // Spec names its cell.
 func (t *Tree) Spec() cell.Spec { return cell.Spec{Kind: cell.Worktree, Name: t.where.Name()} }

@@ -43,10 +43,11 @@ func (w Workspace) readStatus(ctx context.Context) (status, error) {
 			s.blobs[path] = append(s.blobs[path], fields[blob])
 		}
 	}
-	changes, err := repo.Output(ctx, "status", "--porcelain=v2", "-z", "--untracked-files=no", "--no-renames")
+	changes, err := repo.Output(ctx, "status", "--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--", ".")
 	for _, entry := range git.Fields(changes) {
 		const inHead, inIndex, path = 6, 7, 8
 		if fields := strings.SplitN(entry, " ", path+1); fields[0] == "1" && len(fields) > path {
+			fields[path] = strings.TrimPrefix(fields[path], w.prefix())
 			delete(s.committed, fields[path])
 			s.blobs[fields[path]] = []string{fields[inHead]}
 			if allStaged := strings.HasSuffix(fields[1], "."); !allStaged && fields[inIndex] != fields[inHead] {
@@ -169,7 +170,7 @@ func (t *Tree) atStake(ctx context.Context, touched []touch) (files []uncommitte
 		for _, blob := range t.user.blobs[c.Path] {
 			// Without this version, all of the file counts as the user's work.
 			text := cell.Buffer{Limit: min(room, 8<<20)}
-			if isNoBlob(blob) || repo.Run(ctx, nil, &text, "cat-file", "--filters", "--path="+c.Path, blob) == nil && !text.Cut {
+			if isNoBlob(blob) || repo.Run(ctx, nil, &text, "cat-file", "--filters", "--path="+t.run.workspace.prefix()+c.Path, blob) == nil && !text.Cut {
 				file.Earlier, room = append(file.Earlier, string(text.Kept)), room-len(text.Kept)
 			}
 		}
@@ -186,7 +187,7 @@ func (t *Tree) checkedOut(ctx context.Context, repo git.Repo) map[string]string 
 	if err != nil {
 		return blobs
 	}
-	rest, _ := repo.With("GIT_INDEX_FILE="+t.Dir()+"/.git/index").Output(ctx, "ls-files", "-z", "--stage", "--debug")
+	rest, _ := repo.With("GIT_INDEX_FILE="+t.root()+"/.git/index").Output(ctx, "ls-files", "-z", "--stage", "--debug")
 	for rest != "" {
 		entry, stat, _ := strings.Cut(rest, "\x00")
 		stat, rest, _ = strings.Cut(stat, "flags: ")

@@ -1,0 +1,119 @@
+// Package foldergit stands before git where commands may change only a folder of the work tree.
+// Git that cannot write a file carries on: it moves HEAD and the index, and leaves that file behind.
+// So a command that would write outside is refused before it begins. This keeps the user's
+// repository consistent. It is no boundary: the kernel refuses those writes in any case.
+package foldergit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"nullray/sandbox"
+)
+
+// Role is the name under which the binary does this.
+const Role = "git"
+
+const scopeVariable = "JAILED_GIT_SCOPE"
+
+// Scope is the part of a work tree that can change.
+type Scope struct {
+	// Bin is the folder on PATH that holds the Role.
+	Bin      string
+	Top      string
+	Writable []string
+}
+
+// Variable is the NAME=value pair that tells Main the scope.
+func (s Scope) Variable() string {
+	return scopeVariable + "=" + strings.Join(append([]string{s.Bin, s.Top}, s.Writable...), "\n")
+}
+
+// Install makes Bin.
+func (s Scope) Install() error {
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.Mkdir(s.Bin, 0o755), os.Symlink(binary, filepath.Join(s.Bin, Role)))
+}
+
+func (s Scope) mayChange(name string) bool {
+	return slices.ContainsFunc(s.Writable, func(dir string) bool { return sandbox.Within(filepath.Join(s.Top, name), dir) })
+}
+
+// Main becomes the real git, or says why not.
+func Main(args []string) (status int, err error) {
+	const refused, notFound = 128, 127 // git's own for a fatal error, and a shell's
+	var scope Scope
+	if lines := strings.Split(os.Getenv(scopeVariable), "\n"); len(lines) >= 2 {
+		scope = Scope{lines[0], lines[1], lines[2:]}
+	}
+	path := foldersWithoutSelf(os.Getenv("PATH"))
+	_ = os.Setenv("PATH", path)
+	if os.Getenv("GIT_EXEC_PATH") == scope.Bin {
+		_ = os.Unsetenv("GIT_EXEC_PATH")
+	}
+	program, err := exec.LookPath("git")
+	if err != nil {
+		return notFound, errors.New("git: not found in the jail; if it is installed elsewhere, put its folder on PATH")
+	}
+	options, words := splitAtSubcommand(args)
+	if len(words) > 0 && scope.Bin != "" {
+		g := git{program, options}
+		if err := scope.check(g, words[0], words[1:]); err != nil {
+			return refused, err
+		}
+		// Git looks in its own folder first for the git that pull, an alias or a hook runs.
+		_ = os.Setenv("PATH", g.line("--exec-path")+":"+path)
+		_ = os.Setenv("GIT_EXEC_PATH", scope.Bin)
+	}
+	return refused, syscall.Exec(program, append([]string{"git"}, args...), os.Environ())
+}
+
+func foldersWithoutSelf(path string) string {
+	self, _ := os.Stat("/proc/self/exe")
+	return strings.Join(slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool {
+		found, _ := os.Stat(filepath.Join(dir, Role))
+		return os.SameFile(self, found)
+	}), ":")
+}
+
+// check leaves a command line that it cannot make sense of to git, which will say what is wrong with it.
+func (s Scope) check(g git, name string, args []string) error {
+	known, writes := subcommands()[name]
+	if !writes || g.line("rev-parse", "--show-toplevel") != s.Top {
+		return nil
+	}
+	line := parse(args, known.valued)
+	if line.has("-h --help") {
+		return nil
+	}
+	outside := slices.DeleteFunc(known.writes(g, line), s.mayChange)
+	if len(outside) > 0 {
+		outside = g.checkedOut(outside)
+	}
+	if len(outside) == 0 {
+		return nil
+	}
+	remedy := fmt.Sprintf("the user can run it outside the jail, or start nullray with --workspace %s", s.Top)
+	if known.advice != "" {
+		remedy = known.advice + "; or " + remedy
+	}
+	return fmt.Errorf("git %s was not run, as it would change what lies outside the workspace (%s) and stop halfway; %s", name, some(outside), remedy)
+}
+
+func some(names []string) string {
+	const most = 3
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if len(names) > most {
+		names = append(names[:most], fmt.Sprint("and ", len(names)-most, " more"))
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,126 @@
+package foldergit
+
+import (
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+
+	"nullray/sandbox"
+)
+
+// git asks the real one about the repository that a command line is for. Names are from the work tree's top.
+type git struct {
+	program string
+	options []string
+}
+
+// line gives "" if git fails.
+func (g git) line(args ...string) string {
+	out, _ := exec.Command(g.program, slices.Concat(g.options, args)...).Output()
+	return strings.TrimSuffix(string(out), "\n")
+}
+
+func (g git) names(args ...string) []string {
+	return strings.FieldsFunc(g.line(args...), func(r rune) bool { return r == 0 })
+}
+
+func (g git) isSet(key string) bool { return g.line("config", "--type=bool", key) == "true" }
+
+// commit gives "" for a word that names none.
+func (g git) commit(word string) string {
+	if word == "-" {
+		word = "@{-1}"
+	}
+	if from, to, isBase := strings.Cut(word, "..."); isBase {
+		return g.line("merge-base", orHead(from), orHead(to))
+	}
+	// In two steps, since ":/text" would take a suffix for more text.
+	object := g.line("rev-parse", "--quiet", "--verify", "--end-of-options", word)
+	if object == "" {
+		return ""
+	}
+	return g.line("rev-parse", "--quiet", "--verify", object+"^{commit}")
+}
+
+func orHead(revision string) string {
+	if revision == "" {
+		return "HEAD"
+	}
+	return revision
+}
+
+// branch is commit, or else the remote branch that switch and checkout would take the word for.
+func (g git) branch(word string) string {
+	if commit := g.commit(word); commit != "" || word == "" {
+		return commit
+	}
+	return g.line("for-each-ref", "--count=1", "--format=%(objectname)", "refs/remotes/*/"+word)
+}
+
+// nameOnly leaves submodules out: git changes only their entry in the index.
+func nameOnly(subcommand string, args ...string) []string {
+	return append([]string{subcommand, "-z", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=all"}, args...)
+}
+
+func (g git) diff(args ...string) []string { return g.names(nameOnly("diff", args...)...) }
+
+// between lists the files in which two trees differ.
+func (g git) between(from, to string) []string {
+	if from == "HEAD" && g.commit(from) == "" {
+		from = g.emptyTree()
+	}
+	return g.diff(from, to, "--")
+}
+
+func (g git) emptyTree() string { return g.line("hash-object", "-t", "tree", os.DevNull) }
+
+// unlike lists the files that are not as in a tree, on disk or in the index. With no tree, it compares those two.
+func (g git) unlike(tree string, pathspecs ...string) []string {
+	// Git would also write a file anew of which only the times have changed.
+	g.line("update-index", "-q", "--refresh")
+	pathspecs = append([]string{"--"}, pathspecs...)
+	if tree == "" {
+		return g.diff(pathspecs...)
+	}
+	return append(g.diff(append([]string{tree}, pathspecs...)...), g.diff(append([]string{"--cached", tree}, pathspecs...)...)...)
+}
+
+// changedBy lists the files that some commits, or ranges of them, change.
+func (g git) changedBy(revisions ...string) []string {
+	if len(revisions) == 0 {
+		return nil
+	}
+	flags := nameOnly("log", "--no-walk", "--format=", "--root", "--diff-merges=first-parent", "--no-show-signature")
+	return g.names(slices.Concat(flags, revisions, []string{"--"})...)
+}
+
+// state gives the text of a file in the git folder.
+func (g git) state(name string) string {
+	text, _ := os.ReadFile(g.line("rev-parse", "--path-format=absolute", "--git-path", name))
+	return strings.TrimSpace(string(text))
+}
+
+// toDo lists the files that the commits which are left in a rebase or a cherry-pick change.
+func (g git) toDo(list string) []string {
+	var commits []string
+	for line := range strings.Lines(g.state(list)) {
+		if words := strings.Fields(line); len(words) > 1 && isOneOf(words[0], "pick p revert reword r edit e squash s fixup f") {
+			commits = append(commits, words[1])
+		}
+	}
+	return g.changedBy(commits...)
+}
+
+// checkedOut drops the names that lie outside the cone of a sparse checkout.
+func (g git) checkedOut(names []string) []string {
+	if !g.isSet("core.sparseCheckout") || !g.isSet("core.sparseCheckoutCone") {
+		return names
+	}
+	cone := strings.Split(g.line("-c", "core.quotePath=false", "sparse-checkout", "list"), "\n")
+	return slices.DeleteFunc(names, func(name string) bool {
+		dir := path.Dir("/" + name)
+		return !slices.ContainsFunc(cone, func(kept string) bool { return sandbox.Within(dir, "/"+kept) || sandbox.Within("/"+kept, dir) })
+	})
+}

@@ -1,0 +1,277 @@
+package foldergit
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// subcommand is one that writes to the work tree. pull and bisect have others do that.
+type subcommand struct {
+	// writes lists the files that it may write or remove. In doubt it lists too many.
+	writes func(git, commandLine) []string
+	// valued are its options that take the next word.
+	valued string
+	advice string
+}
+
+func subcommands() map[string]subcommand {
+	const (
+		strategies = "-s --strategy -X --strategy-option "
+		fromFile   = "--pathspec-from-file "
+		onlyHere   = `"git restore --source=REVISION ." takes only this folder's files`
+	)
+	return map[string]subcommand{
+		"am":              {mailedPatches, "-C -p --directory --exclude --include --whitespace --patch-format", "name each patch as a file, so that it can be checked"},
+		"apply":           {patches, "-C -p --directory --exclude --include --whitespace", ""},
+		"checkout":        {checkout, fromFile + "-b -B --orphan --conflict", onlyHere},
+		"cherry-pick":     {pick, strategies + "-m --mainline --cleanup", ""},
+		"merge":           {merge, strategies + "-m --message -F --file --cleanup --into-name", ""},
+		"read-tree":       {readTree, "", ""},
+		"rebase":          {rebase, strategies + "--onto -x --exec -C --whitespace --empty", ""},
+		"reset":           {reset, fromFile, onlyHere},
+		"restore":         {restore, fromFile + "-s --source --conflict", onlyHere},
+		"revert":          {pick, strategies + "-m --mainline --cleanup", ""},
+		"rm":              {remove, fromFile, ""},
+		"sparse-checkout": {sparseCheckout, "", ""},
+		"stash":           {stash, fromFile + "-m --message", `"git stash push -- ." stashes only this folder`},
+		"switch":          {switchBranch, "-c --create -C --force-create --orphan --conflict", ""},
+	}
+}
+
+func switchBranch(g git, l commandLine) []string {
+	if l.has("--orphan") {
+		return g.between("HEAD", g.emptyTree())
+	}
+	return moveTo(g, l, g.branch(orHead(l.operand(0))))
+}
+
+func moveTo(g git, l commandLine, commit string) []string {
+	switch {
+	case commit == "":
+		return nil
+	case l.has("-f --force --discard-changes -m --merge --conflict"):
+		return g.unlike(commit)
+	}
+	return g.between("HEAD", commit)
+}
+
+func checkout(g git, l commandLine) []string {
+	commit := g.branch(l.operand(0))
+	paths := l.pathsFrom(0)
+	if commit != "" {
+		paths = l.pathsFrom(1)
+	}
+	if len(paths) > 0 || l.has("-p --patch") {
+		return g.unlike(commit, paths...)
+	}
+	return moveTo(g, l, cmp.Or(commit, "HEAD"))
+}
+
+func restore(g git, l commandLine) []string {
+	source := cmp.Or(l.options["-s"], l.options["--source"])
+	if l.has("-S --staged") {
+		if !l.has("-W --worktree") {
+			return nil
+		}
+		source = orHead(source)
+	}
+	return g.unlike(source, l.pathsFrom(0)...)
+}
+
+func reset(g git, l commandLine) []string {
+	target := orHead(l.operand(0))
+	switch {
+	case l.has("--hard"):
+		return g.unlike(target)
+	case l.has("--merge"):
+		return g.diff("--cached", target, "--")
+	case l.has("--keep"):
+		return g.between("HEAD", target)
+	}
+	return nil
+}
+
+func readTree(g git, l commandLine) []string {
+	if !l.has("-u") || len(l.operands) == 0 {
+		return nil
+	}
+	return g.unlike(l.operands[len(l.operands)-1])
+}
+
+// autostashed lists the changes that a merge or a rebase would stash first.
+func autostashed(g git, l commandLine, key string) []string {
+	if l.has("--autostash") || !l.has("--no-autostash") && g.isSet(key) {
+		return g.unlike("HEAD")
+	}
+	return nil
+}
+
+func merge(g git, l commandLine) []string {
+	if l.has("--abort") {
+		return g.diff("--cached", "HEAD", "--")
+	}
+	if l.has("--continue --quit") {
+		return nil
+	}
+	names := autostashed(g, l, "merge.autoStash")
+	for n := range max(len(l.operands), 1) {
+		theirs := g.commit(cmp.Or(l.operand(n), "@{upstream}"))
+		if theirs == "" {
+			continue
+		}
+		differs := map[string]bool{}
+		for _, name := range g.between("HEAD", theirs) {
+			differs[name] = true
+		}
+		base := cmp.Or(g.line("merge-base", "HEAD", theirs), g.emptyTree())
+		names = append(names, slices.DeleteFunc(g.between(base, theirs), func(name string) bool { return !differs[name] })...)
+	}
+	return names
+}
+
+func rebase(g git, l commandLine) []string {
+	const todo = "rebase-merge/git-rebase-todo"
+	switch {
+	case l.has("--abort"):
+		return g.unlike(cmp.Or(g.state("rebase-merge/orig-head"), g.state("rebase-apply/orig-head")))
+	case l.has("--skip"):
+		return append(g.unlike("HEAD"), g.toDo(todo)...)
+	case l.has("--continue"):
+		return g.toDo(todo)
+	case l.has("--quit --edit-todo --show-current-patch"):
+		return nil
+	case l.has("--root"):
+		return append(g.changedBy("--do-walk", orHead(l.operand(0))), g.between("HEAD", orHead(l.options["--onto"]))...)
+	}
+	upstream, branch := g.commit(cmp.Or(l.operand(0), "@{upstream}")), g.commit(orHead(l.operand(1)))
+	base := g.line("merge-base", upstream, branch)
+	onto := g.commit(cmp.Or(l.options["--onto"], upstream))
+	if l.has("--keep-base") {
+		onto = base
+	}
+	if upstream == "" || onto == "" {
+		return nil
+	}
+	names := autostashed(g, l, "rebase.autoStash")
+	// Unless it is told to, git replays nothing onto the base that the branch has already.
+	if onto == base && !l.has("-i --interactive -f --force-rebase --no-ff -x --exec --autosquash --signoff --ignore-date --reset-author-date") {
+		return slices.Concat(names, g.between("HEAD", branch), g.changedBy("--merges", upstream+".."+branch))
+	}
+	return slices.Concat(names, g.between("HEAD", onto), g.changedBy(upstream+".."+branch))
+}
+
+func pick(g git, l commandLine) []string {
+	const todo = "sequencer/todo"
+	switch {
+	case l.has("--abort"):
+		return g.diff("--cached", orHead(g.state("sequencer/head")), "--")
+	case l.has("--skip"):
+		return append(g.diff("--cached", "HEAD", "--"), g.toDo(todo)...)
+	case l.has("--continue"):
+		return g.toDo(todo)
+	case l.operand(0) == "-":
+		return g.changedBy("@{-1}")
+	}
+	return g.changedBy(l.operands...)
+}
+
+func stash(g git, l commandLine) []string {
+	switch l.operand(0) {
+	case "", "push":
+		return stashed(g, l, l.pathsFrom(1))
+	case "save":
+		return stashed(g, l, nil)
+	case "pop", "apply":
+		return inStash(g, stashEntry(l.operand(1)))
+	case "branch":
+		entry := stashEntry(l.operand(2))
+		return append(inStash(g, entry), g.between("HEAD", entry+"^1")...)
+	}
+	return nil
+}
+
+func stashed(g git, l commandLine, pathspecs []string) []string {
+	if len(pathspecs) == 0 {
+		pathspecs = []string{":/"}
+	}
+	if l.has("-S --staged") {
+		return g.diff(append([]string{"--cached", "HEAD", "--"}, pathspecs...)...)
+	}
+	names := g.unlike("HEAD", pathspecs...)
+	others := []string{"ls-files", "-z", "--full-name", "--others", "--directory", "--no-empty-directory"}
+	switch {
+	case l.has("-a --all"):
+	case l.has("-u --include-untracked"):
+		others = append(others, "--exclude-standard")
+	default:
+		return names
+	}
+	return append(names, g.names(slices.Concat(others, []string{"--"}, pathspecs)...)...)
+}
+
+func stashEntry(word string) string {
+	word = cmp.Or(word, "0")
+	if _, err := strconv.Atoi(word); err == nil {
+		return "stash@{" + word + "}"
+	}
+	return word
+}
+
+// inStash goes by an entry's parents: the first is what HEAD was, and the third has the untracked files.
+func inStash(g git, entry string) []string {
+	return append(g.between(entry+"^1", entry), g.between(g.emptyTree(), entry+"^3")...)
+}
+
+func remove(g git, l commandLine) []string {
+	paths := l.pathsFrom(0)
+	if l.has("--cached -n --dry-run") || len(paths) == 0 {
+		return nil
+	}
+	return g.names(append([]string{"ls-files", "-z", "--full-name", "--"}, paths...)...)
+}
+
+func sparseCheckout(_ git, l commandLine) []string {
+	if isOneOf(l.operand(0), "init set add reapply disable") {
+		return []string{"which files are checked out"}
+	}
+	return nil
+}
+
+// patches needs no more than the files that are named: from a subfolder, git apply passes over what lies outside it.
+func patches(g git, l commandLine) (names []string) {
+	if l.has("--cached --check --stat --numstat --summary") {
+		return nil
+	}
+	args := []string{"apply", "--numstat", "-z"}
+	for _, option := range []string{"-p", "--directory"} {
+		if l.has(option) {
+			args = append(args, option, l.options[option])
+		}
+	}
+	for _, entry := range g.names(append(args, l.pathsFrom(0)...)...) {
+		fields := strings.SplitN(entry, "\t", 3)
+		names = append(names, fields[len(fields)-1])
+	}
+	return names
+}
+
+func mailedPatches(g git, l commandLine) []string {
+	switch {
+	case l.has("--abort"):
+		return g.diff("--cached", "ORIG_HEAD", "--")
+	case l.has("--continue -r --resolved --skip --quit --show-current-patch"):
+		return nil
+	case len(l.operands) == 0:
+		return []string{"whatever its input names"}
+	}
+	prefix := g.line("rev-parse", "--show-prefix")
+	for i, file := range l.operands {
+		if !strings.HasPrefix(file, "/") {
+			l.operands[i] = prefix + file
+		}
+	}
+	g.options = slices.Concat(g.options, []string{"-C", g.line("rev-parse", "--show-toplevel")})
+	return patches(g, l)
+}

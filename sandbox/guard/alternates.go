@@ -1,0 +1,23 @@
+package guard
+
+import (
+	"cmp"
+
+	"nullray/sandbox"
+	"nullray/sandbox/gitrepo"
+)
+
+// unseenAlternates names the objects that the workspace's repository borrows and the cell cannot read.
+// They are not granted unasked: a command or a stranger could name any repository of the user's there.
+func unseenAlternates(policy *sandbox.Policy) (notes []string) {
+	repository, found := gitrepo.At(cmp.Or(policy.Top, policy.Workspace))
+	if !found {
+		return nil
+	}
+	for _, folder := range repository.Alternates() {
+		if !policy.Allows(folder, sandbox.Read) {
+			notes = append(notes, "git cannot read the objects that this checkout borrows; if you made it from that repository, name "+folder+" in NULLRAY_SANDBOX_EXTRA_RO")
+		}
+	}
+	return notes
+}
