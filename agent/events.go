@@ -78,6 +78,7 @@ const (
 	Done        Stopped = "done"
 	MaxSteps    Stopped = "max_steps"
 	Looping     Stopped = "loop"
+	OverBudget  Stopped = "budget"
 	TimedOut    Stopped = "timeout"
 	Interrupted Stopped = "interrupted"
 	Failed      Stopped = "error"
@@ -90,5 +91,5 @@ type Outcome struct {
 	// Partial is set when that reply was cut by the output cap, refused or empty.
 	Partial bool
 	Steps   int
-	Err     error // with Failed
+	Err     error // with Failed and OverBudget
 }

@@ -41,6 +41,10 @@ func (l Loop) Run(ctx context.Context) (outcome Outcome) {
 		ahead := &speculation{loop: l, ctx: ctx}
 		reply, err := l.ask(ctx, outcome.Steps, ahead)
 		ahead.confirm(reply.Message.ToolCalls)
+		if errors.Is(err, model.ErrOverBudget) {
+			outcome.Steps-- // nothing was asked, and the last reply stands
+			return outcome.Stop(ctx, err)
+		}
 		outcome.Text = reply.Message.Content
 		if err != nil {
 			return outcome.Stop(ctx, err)
@@ -131,6 +135,8 @@ func (o Outcome) Stop(ctx context.Context, err error) Outcome {
 		o.Stopped = Interrupted
 	case errors.Is(err, ErrLooping):
 		o.Stopped = Looping
+	case errors.Is(err, model.ErrOverBudget):
+		o.Stopped, o.Err = OverBudget, err
 	default:
 		o.Stopped, o.Err = Failed, err
 	}

@@ -115,6 +115,7 @@ func New(host Host, settings *setting.Settings, parent *App) (*App, error) {
 	a.EditCell = protocol.NewCell(host.Supervisor, cell.Spec{Kind: cell.Edit})
 	if parent != nil {
 		a.approvals = parent.approvals
+		a.Client.ShareBudget(parent.Client)
 		return a, nil
 	}
 	a.approvals = &approvals{asking: make(chan struct{}, 1)}

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"encoding/json"
+
 	"nullray/agent"
 	"nullray/agent/model"
 )
@@ -20,6 +22,8 @@ type Report struct {
 	Denied   []Denial      `json:"denied"`
 	Sandbox  ReportSandbox `json:"sandbox"`
 	Verify   *ReportVerify `json:"verify,omitempty"`
+	// Structured is the result that fits --output-schema.
+	Structured json.RawMessage `json:"structured_output,omitempty"`
 }
 
 // ReportVerify is how the last check went. A run in which none was due has none.

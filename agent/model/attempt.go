@@ -84,7 +84,7 @@ func (t *target) complete(ctx context.Context, request Request, settings *settin
 	err = retry(ctx, limit, &t.reached, onRetry, func() error {
 		for dropped := false; ; {
 			f := q.frame()
-			reply, err = q.attempt(ctx, f, onDelta)
+			reply, err = q.attemptWithinBudget(ctx, f, onDelta)
 			if !dropped && refusesReasoning(err) {
 				dropped = true
 				t.dropReasoning(q.Messages)

@@ -25,6 +25,7 @@ type Client struct {
 // pool is what the clients of a process have learnt about each model.
 type pool struct {
 	supervisor wire.Caller
+	budget     *budget
 
 	mu      sync.Mutex
 	targets map[setting.ModelRef]*target
@@ -32,7 +33,7 @@ type pool struct {
 
 // NewClient makes a client. It contacts nobody until it is used.
 func NewClient(supervisor wire.Caller, settings func() *setting.Settings) *Client {
-	return &Client{settings: settings, pool: &pool{supervisor: supervisor, targets: map[setting.ModelRef]*target{}}}
+	return &Client{settings: settings, pool: &pool{supervisor: supervisor, budget: &budget{}, targets: map[setting.ModelRef]*target{}}}
 }
 
 // For is a client of another model: MODEL, PROVIDER or PROVIDER/MODEL. Empty is this one.
@@ -134,7 +135,7 @@ func (c *Client) Unpark() {
 
 // isRequestsFault tells errors that another provider would not cure.
 func isRequestsFault(err error) bool {
-	return errors.Is(err, ErrContextOverflow) || errors.Is(err, errMediaOff)
+	return errors.Is(err, ErrContextOverflow) || errors.Is(err, errMediaOff) || errors.Is(err, ErrOverBudget) || errors.Is(err, errNoPrice)
 }
 
 // Forget drops what is known of the providers, after their set-up has changed.

@@ -48,12 +48,6 @@ func (c *Client) Window(ctx context.Context) int {
 	return cmp.Or(t.allFacts(ctx).Context, usualWindow)
 }
 
-// Priced reports whether the model's replies will come with a cost.
-func (c *Client) Priced(ctx context.Context) bool {
-	t, err := c.target(ctx, c.Ref())
-	return err == nil && (t.provider.Has(providers.Router) || t.allFacts(ctx).Price.Known)
-}
-
 func gather(provider providers.Provider, name string, reported catalog.Model, overrides string) (facts catalog.Model, err error) {
 	if !provider.Local { // where a model's name is whatever its user has called it
 		facts = catalog.Find(provider.ID, name)

@@ -27,6 +27,7 @@ func (r *run) openNamedFiles() error {
 		noDash    string // why "-" cannot stand for stdin or stdout, if it cannot
 	}{
 		{setting.MessageFile, os.O_RDONLY, true, ""},
+		{setting.OutputSchema, os.O_RDONLY, true, "stdin holds the prompt"},
 		{setting.Out, create, true, ""},
 		{setting.PatchOut, create, true, "stdout holds the reply"},
 		{setting.PlanIn, os.O_RDONLY, false, "stdin holds the prompt and stdout the reply"},

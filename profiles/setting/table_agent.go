@@ -66,6 +66,12 @@ var (
 		Help: "also write the result to a file; with --export-session, the folder to write to"})
 	OutputFormat = Choice(Entry{Flag: "output-format", Arg: "FORMAT", Default: "text", Group: GroupPrint,
 		Help: "the form of the result; sarif is for reviews and hunts"}, Named(FormatText), Named(FormatJSON), Named(FormatStreamJSON), Named(FormatSARIF))
+	OutputSchema = Text(Entry{Flag: "output-schema", Arg: "PATH", Group: GroupPrint,
+		Help: "make the result a JSON value that fits the JSON Schema in this file"})
+	MaxCost = Float(Entry{Name: "NULLRAY_MAX_COST", Flag: "max-cost", Arg: "USD", Group: GroupPrint,
+		Help: "ask no model again once the run has cost this much, subagents included"}, 0.0001, 100_000)
+	MaxTotalTokens = Int(Entry{Name: "NULLRAY_MAX_TOTAL_TOKENS", Flag: "max-total-tokens", Arg: "N", Group: GroupPrint,
+		Help: "the same for tokens, read and written"}, 1, 1_000_000_000_000)
 	PrintTimeout = Duration(Entry{Name: "NULLRAY_PRINT_TIMEOUT", Flag: "timeout", Arg: "SEC", Default: "600", Group: GroupPrint,
 		Help: "stop after this long; 0 for never"})
 	PrintStrict = Switch(Entry{Name: "NULLRAY_PRINT_STRICT", Flag: "print-strict", Group: GroupPrint,

@@ -1,9 +1,12 @@
 package extensions_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"os/exec"
 	"strconv"
@@ -54,6 +57,13 @@ func newServer() *mcp.Server {
 		return "mutated", nil
 	})
 	if os.Getenv("RICH") != "" {
+		mcp.AddTool(s, &mcp.Tool{Name: "picture"}, func(context.Context, *mcp.CallToolRequest, words) (*mcp.CallToolResult, any, error) {
+			var picture bytes.Buffer
+			err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2, 2)))
+			return &mcp.CallToolResult{Content: []mcp.Content{
+				&mcp.ImageContent{MIMEType: "image/png", Data: picture.Bytes()}, &mcp.ImageContent{MIMEType: "image/png", Data: []byte("no image")},
+			}}, nil, err
+		})
 		s.AddTool(&mcp.Tool{Name: "find", InputSchema: json.RawMessage(
 			`{"type":"object","anyOf":[{"properties":{"$filter":{"type":"string"}},"required":["$filter"]},{"properties":{"ids":{"type":"array"}}}]}`)},
 			func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {

@@ -32,6 +32,5 @@ func TestAPricedModelsCostIsEstimated(t *testing.T) {
 		got := k.step(scripted.Reply{Raw: usage}).Usage
 		equal(t, got.Cost(), want)
 		equal(t, got.CostKnown, name != "unpriced")
-		equal(t, k.client.Priced(t.Context()), got.CostKnown)
 	}
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,9 @@ import (
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"nullray/agent/model"
+	"nullray/profiles/setting"
 )
 
 // withStructured adds a result's structured content, unless its text says the same, as most do.
@@ -20,6 +24,28 @@ func withStructured(text string, structured any) string {
 		return text
 	}
 	return strings.TrimPrefix(text+"\n"+encode(structured), "\n")
+}
+
+// takeImages gives the images that the model can be shown, and the content with a mark in their place.
+func takeImages(content []sdk.Content, settings *setting.Settings) (images []model.Media, rest []sdk.Content) {
+	const mostImages = 8
+	for _, item := range content {
+		var data []byte
+		switch item := item.(type) {
+		case *sdk.ImageContent:
+			data = item.Data
+		case *sdk.EmbeddedResource:
+			data = cmp.Or(item.Resource, &sdk.ResourceContents{}).Blob
+		}
+		if len(data) > 0 && len(images) < mostImages {
+			image, err := model.ReadMedia(fmt.Sprint("image ", len(images)+1), bytes.NewReader(data), settings)
+			if err == nil && image.Kind() == "image" {
+				images, item = append(images, image), &sdk.TextContent{Text: "[" + image.Name + "]"}
+			}
+		}
+		rest = append(rest, item)
+	}
+	return images, rest
 }
 
 // encode takes what was decoded from JSON, and so cannot fail.

@@ -159,6 +159,7 @@ func (s *server) call(ctx context.Context, name string, args json.RawMessage, ow
 			return "", err
 		}
 		result.Failed = reply.IsError
+		result.Media, reply.Content = takeImages(reply.Content, s.app.Settings())
 		return cmp.Or(withStructured(describe(reply.Content...), reply.StructuredContent), "[no output]"), nil
 	})
 	if err != nil {

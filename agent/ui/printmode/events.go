@@ -57,7 +57,7 @@ func eventLine(event agent.Event) (_ line, shown bool) {
 }
 
 // jsonLine also escapes what JSON lets through but a terminal obeys. It decodes to the same text.
-func jsonLine[T line | resultLine | app.Report | sarif.Log](value T) string {
+func jsonLine[T line | resultLine | app.Report | sarif.Log | json.RawMessage](value T) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

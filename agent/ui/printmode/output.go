@@ -35,7 +35,7 @@ type output struct {
 func newOutput(settings *setting.Settings, streams Streams) *output {
 	o := &output{Streams: streams, settings: settings, outcome: agent.Outcome{Stopped: agent.Done},
 		format: setting.OutputFormat.In(settings), trace: setting.Trace.In(settings)}
-	if o.format == setting.FormatText && setting.PrintStream.In(settings) {
+	if o.format == setting.FormatText && setting.PrintStream.In(settings) && streams.Schema == nil {
 		o.live = safetext.NewWriter(streams.Stdout)
 	}
 	return o
@@ -128,7 +128,9 @@ func (o *output) render(report app.Report) string {
 		return jsonLine(resultLine{"result", report})
 	case o.format == setting.FormatSARIF:
 		return jsonLine(sarif.From(report))
-	case report.Text == "":
+	case report.Structured != nil:
+		return jsonLine(report.Structured)
+	case report.Text == "", o.Schema != nil:
 		return ""
 	}
 	return safetext.Escape(strings.TrimSuffix(report.Text, "\n")) + "\n"

@@ -3,7 +3,9 @@
 package printmode
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -24,11 +26,11 @@ const (
 	ExitInterrupted = 130
 )
 
-// Streams are the run's files. Message and Out may be nil.
+// Streams are the run's files. Message, Schema and Out may be nil.
 type Streams struct {
-	Stdin          *os.File
-	Stdout, Stderr io.Writer
-	Message, Out   *os.File
+	Stdin                *os.File
+	Stdout, Stderr       io.Writer
+	Message, Schema, Out *os.File
 }
 
 // Conversation is an App with what print mode needs beyond it.
@@ -52,11 +54,25 @@ func Run(ctx context.Context, a Conversation, streams Streams) int {
 	}
 	out := newOutput(settings, streams)
 	a.UI = out
-	if err := converse(ctx, a, streams); err != nil {
+	wanted, err := readSchema(a, streams.Schema)
+	if err == nil {
+		err = converse(ctx, a, streams, wanted)
+	}
+	var structured json.RawMessage
+	if err == nil && wanted != nil && out.outcome.Stopped == agent.Done {
+		structured, err = wanted.obtain(ctx, a.App, out.outcome.Text)
+	}
+	// A refusal may have been met in a subagent or a judge, and have ended the turn in any way.
+	err = cmp.Or(a.Client.OverBudget(), err)
+	if err != nil {
 		out.outcome = out.outcome.Stop(ctx, err)
 	}
 	report := summarise(a.App, out.outcome)
 	a.Amend(&report)
+	report.Structured = structured
+	if wanted != nil && structured == nil {
+		report.ExitCode = max(report.ExitCode, ExitIncomplete)
+	}
 	// Features write their files as they close, and the result must tell if that fails.
 	addFailure(&report, a.Close())
 	addFailure(&report, out.save(report))
@@ -74,7 +90,7 @@ func addFailure(report *app.Report, err error) {
 	}
 }
 
-func converse(ctx context.Context, a Conversation, streams Streams) error {
+func converse(ctx context.Context, a Conversation, streams Streams, wanted *resultSchema) error {
 	if err := checkPerms(a.App); err != nil {
 		return err
 	}
@@ -92,6 +108,10 @@ func converse(ctx context.Context, a Conversation, streams Streams) error {
 	// Piped text is often a stranger's, so only an argument can be a slash command.
 	if _, _, isCommand := app.ParseCommand(strings.Join(a.Settings().Args, " ")); isCommand {
 		return a.Submit(ctx, prompt)
+	}
+	// The replies of these two modes have forms of their own, so their result is asked for afterwards.
+	if mode := a.Mode().Name; wanted != nil && mode != setting.ModePlan && mode != setting.ModeReview {
+		prompt += "\n\nWhen you have finished, " + wanted.demand()
 	}
 	a.Turn(ctx, prompt)
 	return nil
@@ -145,7 +165,7 @@ func exitCode(stopped agent.Stopped, complete, strict bool) int {
 		return ExitInterrupted
 	case stopped == agent.Failed, stopped == agent.TimedOut && !strict:
 		return ExitError
-	case strict && !complete:
+	case strict && !complete, stopped == agent.OverBudget:
 		return ExitIncomplete
 	}
 	return ExitOK

@@ -233,7 +233,7 @@ func (r *repl) show(event agent.Event) {
 		}
 	case agent.TurnEnded:
 		if r.job != nil {
-			r.job.failed = e.Outcome.Stopped == agent.Failed
+			r.job.failed = e.Outcome.Stopped == agent.Failed || e.Outcome.Stopped == agent.OverBudget
 		}
 	case agent.Replaced:
 		if r.job != nil && r.job.turns == 0 && !e.Compacted {

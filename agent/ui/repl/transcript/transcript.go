@@ -124,7 +124,7 @@ func (t *Transcript) endReasoning() {
 func (t *Transcript) showOutcome(outcome agent.Outcome) {
 	switch outcome.Stopped {
 	case agent.Done:
-	case agent.Failed:
+	case agent.Failed, agent.OverBudget:
 		t.Error(outcome.Err)
 	case agent.Interrupted:
 		t.Notice("interrupted")
