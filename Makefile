@@ -33,7 +33,7 @@ generate:
 bench: all
 	go run ./tests/bench $(SECTIONS)
 
-# ONLY="codex exec" narrows it to peers (codex claude pi srt) and rows (oneshot step exec).
+# ONLY="codex exec" narrows it to peers (codex claude pi srt) and rows (command step exec bill).
 bench-peers: all
 	tests/bench/peers
 

@@ -14,8 +14,8 @@ import (
 type contender struct {
 	name     string
 	unjailed bool
-	// agent is a headless run against a model, and shell the reply that makes it run a command.
-	agent func(*bench, *scripted.Server) *exec.Cmd
+	// agent is a headless run of a prompt, and shell the reply that makes it run a command.
+	agent func(*bench, *scripted.Server, string) *exec.Cmd
 	shell func(command string) scripted.Reply
 	// wrap runs one program in the sandbox.
 	wrap func(b *bench, argv ...string) *exec.Cmd
@@ -47,9 +47,9 @@ func peerFile(peer, pattern string) string {
 }
 
 // nullrayWithPrompt names the size, since by default a model on loopback may get the lean one.
-func nullrayWithPrompt(size string) func(*bench, *scripted.Server) *exec.Cmd {
-	return func(b *bench, model *scripted.Server) *exec.Cmd {
-		return with(b.nullray(model, "--print", "--print-strict", "--mode", "edit", "--perms", "allow", "go"),
+func nullrayWithPrompt(size string) func(*bench, *scripted.Server, string) *exec.Cmd {
+	return func(b *bench, model *scripted.Server, prompt string) *exec.Cmd {
+		return with(b.nullray(model, "--print", "--print-strict", "--mode", "edit", "--perms", "allow", prompt),
 			"NULLRAY_PROMPT="+size, fmt.Sprint("NULLRAY_AGENT_STEPS=", stepCount+1))
 	}
 }
@@ -65,7 +65,7 @@ func with(cmd *exec.Cmd, env ...string) *exec.Cmd {
 
 const codexBinary = "@openai/codex-linux-*/vendor/*/bin/codex"
 
-func codex(b *bench, model *scripted.Server) *exec.Cmd {
+func codex(b *bench, model *scripted.Server, prompt string) *exec.Cmd {
 	write(filepath.Join(b.home, ".codex/config.toml"), fmt.Sprintf(`model_provider = "scripted"
 [model_providers.scripted]
 name = "scripted"
@@ -78,7 +78,7 @@ enabled = false
 [features]
 plugins = false
 `, model.URL))
-	return with(b.command(peerFile("codex", codexBinary), "exec", "-m", "gpt-5.5", "-s", "workspace-write", "go"), "SCRIPTED_KEY="+scripted.Key)
+	return with(b.command(peerFile("codex", codexBinary), "exec", "-m", gptModel, "-s", "workspace-write", prompt), "SCRIPTED_KEY="+scripted.Key)
 }
 
 func codexSandbox(b *bench, argv ...string) *exec.Cmd {
@@ -86,16 +86,16 @@ func codexSandbox(b *bench, argv ...string) *exec.Cmd {
 	return b.command(peerFile("codex", codexBinary), append([]string{"sandbox", "-P", ":workspace", "--"}, argv...)...)
 }
 
-func claude(b *bench, model *scripted.Server) *exec.Cmd {
+func claude(b *bench, model *scripted.Server, prompt string) *exec.Cmd {
 	write(filepath.Join(b.home, ".claude/settings.json"), `{"sandbox": {"enabled": true, "failIfUnavailable": true}}`)
-	return with(b.command(peerFile("claude", "@anthropic-ai/claude-code-linux-*/claude"), "-p", "go", "--allowedTools", "Bash"),
+	return with(b.command(peerFile("claude", "@anthropic-ai/claude-code-linux-*/claude"), "-p", prompt, "--model", claudeModel, "--allowedTools", "Bash,Edit"),
 		"ANTHROPIC_BASE_URL="+strings.TrimSuffix(model.URL, "/v1"), "ANTHROPIC_API_KEY="+scripted.Key, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
 }
 
-func pi(b *bench, model *scripted.Server) *exec.Cmd {
+func pi(b *bench, model *scripted.Server, prompt string) *exec.Cmd {
 	write(filepath.Join(b.home, ".pi/agent/models.json"), fmt.Sprintf(
 		`{"providers": {"scripted": {"baseUrl": %q, "api": "openai-completions", "apiKey": %q, "models": [{"id": %q}]}}}`, model.URL, scripted.Key, scripted.Model))
-	return with(b.command(peerFile("pi", ".bin/pi"), "--provider", "scripted", "--model", scripted.Model, "-p", "go"), "PI_OFFLINE=1")
+	return with(b.command(peerFile("pi", ".bin/pi"), "--provider", "scripted", "--model", scripted.Model, "-p", prompt), "PI_OFFLINE=1")
 }
 
 func srt(b *bench, argv ...string) *exec.Cmd {

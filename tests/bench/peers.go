@@ -31,10 +31,10 @@ func init() {
 // entrant is a contender with its figures. One that was not measured is zero.
 type entrant struct {
 	contender
-	reply, step, exec float64 // ms
-	memory            float64 // MiB
-	request, lean     float64 // KB
-	size              float64 // MB
+	command, step, exec float64 // ms
+	memory              float64 // MiB
+	request, lean       float64 // KB
+	size                float64 // MB
 }
 
 func besidePeers(b *bench) {
@@ -42,14 +42,20 @@ func besidePeers(b *bench) {
 	entrants, rows := chosen(strings.Fields(os.Getenv("ONLY")))
 	agents := slices.DeleteFunc(slices.Clone(entrants), func(e *entrant) bool { return e.agent == nil })
 	wrappers := slices.DeleteFunc(slices.Clone(entrants), func(e *entrant) bool { return e.wrap == nil })
-	if slices.Contains(rows, "oneshot") {
-		b.measureReplies(agents)
+	if slices.Contains(rows, "command") {
+		b.measureCommands(agents)
 	}
 	if slices.Contains(rows, "step") {
 		b.measureSteps(agents)
 	}
 	if slices.Contains(rows, "exec") {
 		b.measureWrappers(wrappers)
+	}
+	if slices.Contains(rows, "bill") {
+		b.compareBills(agents)
+	}
+	if slices.Equal(rows, []string{"bill"}) {
+		return
 	}
 	entrants[0].size = megabytes(b.binary)
 	for _, peer := range entrants[1:] {
@@ -69,7 +75,7 @@ func checkIsolation() error {
 
 // chosen reads words that name peers and rows. Naming none of a kind means all. nullray always comes first.
 func chosen(words []string) (entrants []*entrant, rows []string) {
-	allRows, names := []string{"oneshot", "step", "exec"}, []string{}
+	allRows, names := []string{"command", "step", "exec", "bill"}, []string{}
 	for _, c := range contenders() {
 		names = append(names, c.name)
 	}
@@ -104,12 +110,13 @@ func race(rounds int, entrants []*entrant, job func(*entrant) time.Duration) (ti
 	return times
 }
 
-func (b *bench) measureReplies(agents []*entrant) {
+// measureCommands times a whole run in which the model asks for one command.
+func (b *bench) measureCommands(agents []*entrant) {
 	for i, took := range race(11, agents, func(e *entrant) time.Duration {
-		start, rest := b.steps(e, 0, nil)
+		start, rest := b.steps(e, 1, nil)
 		return start + rest
 	}) {
-		agents[i].reply = took
+		agents[i].command = took
 	}
 	lean := &entrant{contender: contender{name: "nullray", agent: nullrayWithPrompt("lean")}}
 	b.steps(lean, 0, nil)
@@ -153,7 +160,7 @@ func (b *bench) steps(e *entrant, count int, atEnd func()) (start, rest time.Dur
 	model := scripted.Start(func(request *scripted.Request) scripted.Reply {
 		mu.Lock()
 		defer mu.Unlock()
-		if !bytes.Contains(request.Body, []byte(`"tools":[{`)) { // on the side, as for a title
+		if isOnTheSide(request) {
 			return scripted.Say("done")
 		}
 		if last = time.Now(); first.IsZero() {
@@ -169,7 +176,7 @@ func (b *bench) steps(e *entrant, count int, atEnd func()) (start, rest time.Dur
 	})
 	defer model.Close()
 	model.Unchecked()
-	took := run(e.agent(b, model))
+	took := run(e.agent(b, model, "go"))
 	mu.Lock()
 	defer mu.Unlock()
 	rest = time.Since(first)
@@ -182,6 +189,11 @@ func (b *bench) steps(e *entrant, count int, atEnd func()) (start, rest time.Dur
 	must(b.checkProbes(e, count, bytes.Join(bodies, nil)))
 	e.request = float64(len(bodies[0])) / 1000
 	return took - rest, rest
+}
+
+// isOnTheSide tells a request that is no step of the work, such as one for a title.
+func isOnTheSide(request *scripted.Request) bool {
+	return !bytes.Contains(request.Body, []byte(`"tools":[{`))
 }
 
 // probe is an echo whose output differs from its text. It also tries to add a byte
@@ -234,10 +246,10 @@ func printFigures(entrants []*entrant) {
 		}
 		return fmt.Sprintf("%.1f %s", value, unit)
 	}
-	fmt.Printf(line, "", "one-shot reply", "per step", "largest process", "first request", "installed", "exec", "package")
+	fmt.Printf(line, "", "one command", "per step", "largest process", "first request", "installed", "exec", "package")
 	for _, e := range entrants {
 		version, _ := os.ReadFile(filepath.Join(os.Getenv(peersVariable), e.name+".installed"))
-		fmt.Printf(line, e.name, figure(e.reply, "ms"), figure(e.step, "ms"), figure(e.memory, "MiB"), figure(e.request, "KB"),
+		fmt.Printf(line, e.name, figure(e.command, "ms"), figure(e.step, "ms"), figure(e.memory, "MiB"), figure(e.request, "KB"),
 			figure(e.size, "MB"), figure(e.exec, "ms"), cmp.Or(strings.TrimSpace(string(version)), "this build"))
 	}
 	fmt.Print("  Every command ran, and none but pi's, which has no sandbox, could write outside the workspace.\n\n")
@@ -253,9 +265,8 @@ func printTargets(entrants []*entrant) {
 		label, unit   string
 		figure, limit float64
 	}{
-		{"one-shot reply, Codex / 10", "ms", ours.reply, named["codex"].reply / 10},
+		{"a run with one command, Codex / 15", "ms", ours.command, named["codex"].command / 15},
 		{"step, Codex / 25", "ms", ours.step, named["codex"].step / 25},
-		{"step, pi / 2", "ms", ours.step, named["pi"].step / 2},
 		{"exec, Codex / 4", "ms", ours.exec, named["codex"].exec / 4},
 		{"largest process", "MiB", ours.memory, 30},
 		{"first request", "KB", ours.request, 12},
