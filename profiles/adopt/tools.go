@@ -97,19 +97,9 @@ func claudeCode(s *scan) []entry {
 	return []entry{e}
 }
 
-// claudeAlias is the model behind a short name. The API knows none of these.
+// claudeAlias drops the short names that stand for no one model. The agent knows the others.
 func claudeAlias(name string) string {
-	switch name {
-	case "opus":
-		return "claude-opus-5"
-	case "fable":
-		return "claude-fable-5"
-	case "sonnet":
-		anthropic, _ := providers.Find("anthropic")
-		return anthropic.Model
-	case "haiku":
-		return "claude-haiku-4-5"
-	case "default", "best":
+	if name == "default" || name == "best" {
 		return ""
 	}
 	return name

@@ -52,7 +52,7 @@ type Kit struct {
 // New makes the tools of one conversation.
 func New(a *app.App) *Kit {
 	return &Kit{workspace: a.Workspace, root: a.Root, cell: a.Cell, settings: a.Settings, seen: map[string]digest{},
-		knowsPatches: func() bool { return strings.Contains(a.Client.Name(), "gpt-5") }}
+		knowsPatches: func() bool { return a.Client.Facts().ApplyPatch }}
 }
 
 // Readers are the tools that change nothing.
