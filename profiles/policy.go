@@ -113,6 +113,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 		b.grantNamed(setting.ExtraRW, access)
 		b.grantNamed(setting.ExtraRO, sandbox.Read)
 		b.allowSecrets()
+		b.PlainNames = setting.SecretsPlain.In(s)
 		b.passEnv(setting.SandboxEnv.In(s))
 	}
 	for _, profile := range chosen {

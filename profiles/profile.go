@@ -13,6 +13,8 @@ type Profile struct {
 	// Deny stays shut inside any profile's grants.
 	Deny  []string `toml:"deny"`
 	Hosts []string `toml:"hosts"`
+	// Secrets are NAME@HOST, as in NULLRAY_SECRETS_USE.
+	Secrets []string `toml:"secrets"`
 	// Env names variables that commands may see; NAME_* takes a prefix.
 	Env []string `toml:"env"`
 	// Set gives variables as NAME=value; the value may start with ~/.

@@ -39,6 +39,7 @@ type ReachOptions struct {
 	Workspace string
 	Writable  bool
 	Hosts     []setting.HostGrant // of the commands
+	Secrets   []Secret
 	Servers   []extensions.MCPServer
 }
 
@@ -48,6 +49,7 @@ func ReachOf(s *setting.Settings, o ReachOptions) sandbox.Reach {
 	commands, _ := CellPolicy(s, CellOptions{Workspace: o.Workspace, Project: o.Workspace, Writable: o.Writable, AsItIs: true})
 	reach := sandbox.Reach{Policies: []sandbox.Policy{commands}, Landmarks: append(startUpLandmarks(s), toolchainLandmarks(s)...)}
 	reach.Declared = keyGaps(s, setting.SecretsAllow.Name, commands.SecretsAllow)
+	reach.Declared = append(reach.Declared, boundGaps(o.Secrets, commands.SecretsAllow)...)
 	if o.Writable && setting.Toolchain.In(s) == setting.SharedCaches {
 		reach.Declared = append(reach.Declared, sandbox.Gap{ID: "S16", Why: sandbox.SharedCaches}) // also before there is any
 	}
@@ -112,6 +114,16 @@ func keyGaps(s *setting.Settings, origin string, allowed []string) (gaps []sandb
 	return gaps
 }
 
+// boundGaps names the bound secrets whose files the user has allowed as well.
+func boundGaps(secrets []Secret, allowed []string) (gaps []sandbox.Gap) {
+	for _, secret := range secrets {
+		if slices.ContainsFunc(allowed, func(path string) bool { return sandbox.Within(secret.From, path) }) {
+			gaps = append(gaps, sandbox.Gap{ID: "S20", Why: setting.SecretsAllow.Name + " opens " + secret.From + ", which holds " + secret.Binding.String()})
+		}
+	}
+	return gaps
+}
+
 func networkGaps(s *setting.Settings, hosts []setting.HostGrant) (gaps []sandbox.Gap) {
 	switch setting.Net.In(s) {
 	case setting.NetOff:
@@ -122,7 +134,7 @@ func networkGaps(s *setting.Settings, hosts []setting.HostGrant) (gaps []sandbox
 		gaps = sandbox.Gaps("S7", setting.Net.Name+"=full opens every host")
 	}
 	for _, host := range hosts {
-		gaps = append(gaps, sandbox.Gap{ID: "S7", Why: fmt.Sprintf("%s opens %s", host.Origin, host.Host)})
+		gaps = append(gaps, sandbox.Gap{ID: "S7", Why: fmt.Sprintf("%s opens %s", host.Origin, host.Rule)})
 	}
 	return gaps
 }

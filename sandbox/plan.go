@@ -59,6 +59,7 @@ func Promises() []Promise {
 		{"S16", "the host's toolchains cannot be altered"},
 		{"S17", "only what the kernel enforces is claimed"},
 		{"S18", "what a turn destroys can be had back"},
+		{"S20", "a secret that commands may use is unseen, and goes only to its hosts"},
 		{"W1", "git works"},
 		{"W2", "builds and tests work offline, with warm caches"},
 		{"W3", "a command's own sockets work"},
@@ -104,13 +105,13 @@ func MakePlan(level Level, host Host, needs Needs) Plan {
 	p := Plan{Level: level, Host: host, Method: chooseMethod(level, host)}
 	switch {
 	case level == Off:
-		p.miss("the sandbox is off", "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S15 S16")
+		p.miss("the sandbox is off", "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S15 S16 S20")
 	case p.Method == Unconfined:
-		p.miss("this kernel has no seccomp filters", "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S15 S16")
+		p.miss("this kernel has no seccomp filters", "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S15 S16 S20")
 	case p.Method == Namespaces && host.LandlockABI == 0:
 		p.miss("without Landlock the agent process can read your files; commands cannot", "S2 S4")
 	case host.LandlockABI == 0:
-		p.miss("this host has neither Landlock nor user namespaces", "S1 S2 S3 S4 S5 S6 S8 S9 S10 S12 S13 S15 S16")
+		p.miss("this host has neither Landlock nor user namespaces", "S1 S2 S3 S4 S5 S6 S8 S9 S10 S12 S13 S15 S16 S20")
 	}
 	if p.Method == Static {
 		p.missWithoutListener(needs)

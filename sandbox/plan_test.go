@@ -16,7 +16,7 @@ func ids(gaps []Gap) string {
 }
 
 func TestPlanForEachLandlockABI(t *testing.T) {
-	const nearlyAll = "S1 S2 S3 S4 S5 S6 S8 S9 S10 S12 S13 S15 S16"
+	const nearlyAll = "S1 S2 S3 S4 S5 S6 S8 S9 S10 S12 S13 S15 S16 S20"
 	for _, row := range []struct {
 		from, to                     int
 		namespaces, mediator, static string

@@ -114,6 +114,10 @@ type Policy struct {
 	Stores []string
 	// SecretsAllow are secret files, or folders of them, that stay readable.
 	SecretsAllow []string
+	// PlainNames match the variables whose values a hidden dotenv file shows. It never shows those of BoundNames.
+	PlainNames, BoundNames []string
+	// Authority is the certificate under which the proxy opens TLS, if it may.
+	Authority []byte
 	// Hosts are what the egress proxy lets through without asking.
 	Hosts []string
 	Env   []string

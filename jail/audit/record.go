@@ -25,6 +25,9 @@ const (
 	Policy    Kind = "policy"    // the policy that a run starts with
 	Grant     Kind = "grant"     // the policy widened in mid-run
 	Host      Kind = "host"      // a connection through the egress proxy
+	Request   Kind = "request"   // a request to a host that has a rule or a secret
+	Secret    Kind = "secret"    // a bound secret sent to its host
+	Search    Kind = "search"    // a query to a search backend
 	Elevation Kind = "elevation" // a command outside the jail
 	Ticket    Kind = "ticket"    // a ticket issued or revoked
 )

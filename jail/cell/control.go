@@ -18,6 +18,8 @@ const (
 	// ReachPort opens a port of the host's loopback to commands. If the cell has a
 	// loopback of its own, the reply carries a listener to forward from.
 	ReachPort = wire.Method[uint16, wire.None]("reach")
+	// DivertPort has the commands' connections to that port come to the listener in the reply.
+	DivertPort = wire.Method[uint16, wire.None]("divert")
 	// DialPort connects to a command's server. The reply carries the socket.
 	DialPort = wire.Method[uint16, wire.None]("dial")
 	// End has the server end its processes, sweep and exit.

@@ -14,8 +14,10 @@ const (
 	ShowPolicy = wire.Method[wire.None, PolicyView]("access.policy")
 	ListOps    = wire.Method[wire.None, OpsList]("access.ops")
 	Widen      = wire.Method[Widening, Change]("access.widen")
-	GrantHost  = wire.Method[setting.Host, Change]("access.grant-host")
+	GrantHost  = wire.Method[setting.Rule, Change]("access.grant-host")
 	ForgetHost = wire.Method[setting.Host, Change]("access.forget-host")
+	// ListLogins gives the registries' logins that the user could bind, without their values.
+	ListLogins = wire.Method[wire.None, []setting.Binding]("access.logins")
 	// Publish forwards a port of the host's loopback to this port of the edit cell.
 	Publish = wire.Method[uint16, Change]("access.publish")
 
@@ -67,6 +69,8 @@ const (
 	WritePaths
 	Secrets
 	OpsProfiles
+	BoundSecrets
+	PlainNames
 )
 
 // Change is what came of a request to change the policy.

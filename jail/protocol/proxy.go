@@ -13,27 +13,60 @@ import (
 )
 
 // ServeClient is the supervisor's call to a proxy. It carries a command's connection, and
-// returns once the proxy has room for it.
-const ServeClient = wire.Method[wire.None, wire.None]("proxy.serve")
+// returns once the proxy has room for it. It names a host if the command believes that it
+// has connected to that, and not to a proxy.
+const ServeClient = wire.Method[setting.Host, wire.None]("proxy.serve")
 
-// All that a proxy may ask of the supervisor. Both fail with EACCES for a Denial.
+// All that a proxy may ask of the supervisor. A Denial comes as EACCES.
 const (
-	// JudgeRequest precedes each HTTP request, also on a connection that is open. It reports
-	// whether the request goes to the user's own proxy, and so needs a connection to itself.
-	JudgeRequest = wire.Method[Outbound, bool]("proxy.judge")
+	// Judge precedes each tunnel and each HTTP request, also on a connection that is open.
+	Judge = wire.Method[Outbound, Verdict]("proxy.judge")
 	// Connect's reply carries the connection. If that leads to the user's own proxy, the
 	// supervisor has sent the request line and the Host header.
 	Connect = wire.Method[Outbound, wire.None]("proxy.connect")
+	// Certify gives what the proxy needs to answer in an opened host's name.
+	Certify = wire.Method[setting.Host, Certificate]("proxy.certify")
 )
 
 // Outbound is where a command wants to go.
 type Outbound struct {
 	To setting.Host
-	// Plain marks HTTP without TLS, as against a tunnel.
+	// Plain marks HTTP without TLS.
 	Plain bool
-	// Method and Target, the path with its query, are set for a single request.
+	// Read says that the proxy reads each request and has it judged, as against a tunnel.
+	Read bool
+
+	// The rest is set for a single request. Target is the path with its query.
 	Method, Target string
+	Request        setting.Request
+	// Placeholders are the variables that its credential headers name.
+	Placeholders []string
+	// Anonymous says that it has no Authorization header, and so gets the host's login.
+	Anonymous bool
+	// Fault is a reason of the proxy's own to refuse it.
+	Fault string
 }
+
+// Verdict is how the proxy is to carry what has been allowed.
+type Verdict struct {
+	// Opened says that the proxy must read the requests, and Whole that the host is granted to any protocol.
+	Opened, Whole bool
+	// Forwarded says that the request goes to the user's own proxy, and so needs a connection to itself.
+	Forwarded bool
+	// Secrets are those of the request's host.
+	Secrets []Secret
+}
+
+// Secret is a variable's value, or a Login's token or password.
+type Secret struct {
+	Name, Value string
+	// A Login with a User is sent as Basic, and one without as Bearer. It is for the URLs below Path.
+	Login      bool
+	User, Path string
+}
+
+// Certificate is a host's, with its private key.
+type Certificate struct{ DER, Key []byte }
 
 // Denial is a destination that was refused. Its text says how to grant it.
 type Denial struct{ Host, Why string }

@@ -34,17 +34,17 @@ func newClients() *clients {
 	return &clients{waiting: make(chan net.Conn, maxClients), slots: make(chan struct{}, maxClients), closed: make(chan struct{})}
 }
 
-func (l *clients) add(ctx context.Context, _ wire.None, files wire.Files) (wire.None, wire.Files, error) {
+// admit waits for a slot.
+func (l *clients) admit(ctx context.Context, files wire.Files) (*client, error) {
 	conn, err := asConn(files)
 	if err != nil {
-		return wire.None{}, nil, err
+		return nil, err
 	}
 	select {
 	case l.slots <- struct{}{}:
-		l.waiting <- &client{conn, sync.OnceFunc(func() { <-l.slots })}
-		return wire.None{}, nil, nil
+		return &client{conn, sync.OnceFunc(func() { <-l.slots })}, nil
 	case <-ctx.Done():
-		return wire.None{}, nil, errors.Join(ctx.Err(), conn.Close())
+		return nil, errors.Join(ctx.Err(), conn.Close())
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
+	"nullray/profiles/setting"
 )
 
 func (p *proxy) connect(ctx context.Context, out protocol.Outbound) (net.Conn, error) {
@@ -30,7 +31,7 @@ func (p *proxy) newPool(plain bool) *http.Transport {
 			if err != nil {
 				return nil, err
 			}
-			return p.connect(ctx, protocol.Outbound{To: to, Plain: plain})
+			return p.connect(ctx, protocol.Outbound{To: to, Plain: plain, Read: true})
 		},
 	}
 }
@@ -41,17 +42,46 @@ func (p *proxy) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := protocol.Outbound{To: to, Plain: r.URL.Scheme == "http", Method: r.Method, Target: r.URL.RequestURI()}
-	goesUpstream, err := protocol.JudgeRequest.Call(r.Context(), p.supervisor, out)
-	switch {
-	case err != nil:
-		return nil, err
-	case goesUpstream:
-		return p.upstream(out).RoundTrip(r)
-	case out.Plain:
-		return p.plain.RoundTrip(r)
+	r = r.Clone(r.Context())
+	out := protocol.Outbound{
+		To: to, Plain: r.URL.Scheme == "http", Read: true, Method: r.Method, Target: r.URL.RequestURI(),
+		Request: asJudged(r), Placeholders: placeholdersIn(r.Header), Anonymous: r.Header.Get("Authorization") == "",
 	}
-	return p.secure.RoundTrip(r)
+	verdict, err := protocol.Judge.Call(r.Context(), p.supervisor, out)
+	if err != nil {
+		return nil, err
+	}
+	transport := p.secure
+	switch {
+	case verdict.Forwarded:
+		transport = p.upstream(out)
+	case out.Plain:
+		transport = p.plain
+	}
+	if len(verdict.Secrets) == 0 {
+		return transport.RoundTrip(r)
+	}
+	return p.sendWithSecrets(r, to, verdict.Secrets, transport)
+}
+
+// sendWithSecrets lets nothing of the server's reach the client unmasked: an error may quote it too.
+func (p *proxy) sendWithSecrets(r *http.Request, to setting.Host, secrets []protocol.Secret, transport *http.Transport) (*http.Response, error) {
+	if r.Header.Get("Upgrade") != "" {
+		return nil, p.refuse(r.Context(), to, r.Method, "a secret is bound to this host, and cannot be masked in an upgraded connection")
+	}
+	if r.URL.Scheme == "https" {
+		swapIn(r, secrets)
+	}
+	askForMaskable(r.Header)
+	// The request's own context has the forwarder's hook, which would pass early hints on as they are.
+	ctx, cancel := context.WithCancel(p.life)
+	context.AfterFunc(r.Context(), cancel)
+	masks := masksFor(secrets)
+	reply, err := transport.RoundTrip(r.WithContext(ctx))
+	if err != nil {
+		return nil, errors.New(maskText(err.Error(), masks))
+	}
+	return maskReply(reply, masks)
 }
 
 // upstream is the transport of one request to the user's own proxy.

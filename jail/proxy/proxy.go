@@ -1,6 +1,7 @@
-// Package proxy is the role that speaks HTTP with commands and web servers. It has no key, no
-// file and no way to make a connection: the supervisor hands it each client, and judges and
+// Package proxy is the role that speaks HTTP with commands and web servers. It has no provider's
+// key, no file and no way to make a connection: the supervisor hands it each client, and judges and
 // dials each host. Every cell has a proxy of its own, so none can use another cell's grants.
+// With each request to a host, it is lent the secrets that are bound to that host.
 package proxy
 
 import (
@@ -17,10 +18,12 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
+	"nullray/profiles/setting"
 	"nullray/sandbox/confine"
-	"nullray/sandbox/safetext"
 )
 
 const maxHeader = 256 << 10
@@ -30,6 +33,10 @@ func Run(socket *os.File) error {
 	// The authorities are kept once they are read, which the lock-down would forbid. Without
 	// them an https URL fails, and says why.
 	_, _ = x509.SystemCertPool()
+	// No core dump and no debugger gets the secrets that it is lent.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return err
+	}
 	if err := confine.Proxy(); err != nil {
 		return err
 	}
@@ -42,13 +49,15 @@ type proxy struct {
 	// plain and secure keep the connections of http and https URLs for reuse.
 	plain, secure *http.Transport
 	forwarder     httputil.ReverseProxy
+	clients       *clients
+	certificates  sync.Map // of opened hosts, by name
 }
 
 // Serve is Run without the lock-down.
 func Serve(socket *os.File) (err error) {
 	life, end := context.WithCancel(context.Background())
 	defer end()
-	p := &proxy{life: life}
+	p := &proxy{life: life, clients: newClients()}
 	p.plain, p.secure = p.newPool(true), p.newPool(false)
 	quiet := log.New(io.Discard, "", 0)
 	p.forwarder = httputil.ReverseProxy{
@@ -57,38 +66,57 @@ func Serve(socket *os.File) (err error) {
 		Transport: p, BufferPool: new(buffers), ErrorLog: quiet,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { http.Error(w, err.Error(), statusFor(err)) },
 	}
-	clients, calls := newClients(), wire.Mux{}
-	protocol.ServeClient.HandleFiles(calls, clients.add)
+	calls := wire.Mux{}
+	protocol.ServeClient.HandleFiles(calls, p.serveClient)
 	protocol.FetchPage.HandleFiles(calls, p.fetchPage)
 	// A call can arrive before Open has returned.
-	opened := make(chan struct{})
+	ready := make(chan struct{})
 	calls.Before(func() error {
-		<-opened
+		<-ready
 		return nil
 	})
 	p.supervisor, err = wire.Open(socket, calls)
 	if err != nil {
 		return fmt.Errorf("the proxy role is for nullray's own use: %w", err)
 	}
-	close(opened)
-	server := &http.Server{Handler: p, MaxHeaderBytes: maxHeader, ErrorLog: quiet}
-	go func() { _ = server.Serve(clients) }()
+	close(ready)
+	server := &http.Server{Handler: p, MaxHeaderBytes: maxHeader, ErrorLog: quiet, ConnContext: withOrigin}
+	go func() { _ = server.Serve(p.clients) }()
 	<-p.supervisor.Done()
 	return server.Close()
 }
 
-func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (p *proxy) serveClient(ctx context.Context, to setting.Host, files wire.Files) (wire.None, wire.Files, error) {
+	c, err := p.clients.admit(ctx, files)
 	switch {
+	case err != nil:
+	case to == setting.Host{}:
+		p.clients.waiting <- c
+	default:
+		go p.serveDiverted(c, to)
+	}
+	return wire.None{}, nil, err
+}
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	from, isOpened := r.Context().Value(originKey{}).(origin)
+	switch {
+	case strings.EqualFold(r.Method, http.MethodTrace):
+		http.Error(w, "TRACE is refused: it could echo a secret, or the password of the user's own proxy", http.StatusBadRequest)
+	case isOpened:
+		p.serveOpened(w, r, from)
 	case r.Method == http.MethodConnect:
 		p.tunnel(w, r)
-	case strings.EqualFold(r.Method, http.MethodTrace):
-		http.Error(w, "TRACE is refused: it could echo the password of the user's own proxy", http.StatusBadRequest)
 	case r.URL.Scheme == "http" || r.URL.Scheme == "https":
-		w.Header()["Content-Type"] = nil // no guessing where the server named none
-		p.forwarder.ServeHTTP(w, r)
+		p.forward(w, r)
 	default:
 		http.Error(w, "this is nullray's proxy; it takes CONNECT and absolute http URLs", http.StatusBadRequest)
 	}
+}
+
+func (p *proxy) forward(w http.ResponseWriter, r *http.Request) {
+	w.Header()["Content-Type"] = nil // no guessing where the server named none
+	p.forwarder.ServeHTTP(w, r)
 }
 
 func statusFor(err error) int {
@@ -96,31 +124,6 @@ func statusFor(err error) int {
 		return http.StatusForbidden
 	}
 	return http.StatusBadGateway
-}
-
-func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request) {
-	to, err := protocol.Destination(r.Host)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	conn, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		return
-	}
-	defer conn.Close()
-	// The request's own context would end when the client closes its half.
-	server, err := p.connect(p.life, protocol.Outbound{To: to})
-	if err != nil {
-		// Of a refused tunnel, most clients show the status line at best.
-		text := safetext.Line(err.Error())
-		_, _ = fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%[2]s\n", statusFor(err), text, len(text)+1)
-		return
-	}
-	early, _ := buffered.Peek(buffered.Reader.Buffered())
-	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
-	_, _ = server.Write(early)
-	wire.Join(p.life, conn.(*client).Conn, server)
 }
 
 // buffers are large, since a download costs two system calls for each one.

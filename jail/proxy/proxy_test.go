@@ -15,6 +15,7 @@ import (
 
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
+	"nullray/profiles/setting"
 )
 
 // Nothing in this file dials: both the client and the server are socketpairs.
@@ -39,7 +40,9 @@ func start(t testing.TB, judge func(protocol.Outbound) error, connect func() *os
 		t.Fatal(err)
 	}
 	requests := wire.Mux{}
-	protocol.JudgeRequest.Handle(requests, func(_ context.Context, out protocol.Outbound) (bool, error) { return false, judge(out) })
+	protocol.Judge.Handle(requests, func(_ context.Context, out protocol.Outbound) (protocol.Verdict, error) {
+		return protocol.Verdict{}, judge(out)
+	})
 	protocol.Connect.HandleFiles(requests, func(_ context.Context, out protocol.Outbound, _ wire.Files) (wire.None, wire.Files, error) {
 		if err := judge(out); err != nil {
 			return wire.None{}, nil, err
@@ -58,7 +61,7 @@ func start(t testing.TB, judge func(protocol.Outbound) error, connect func() *os
 func newClient(t testing.TB, supervisor *wire.Conn) *net.UnixConn {
 	conn, far := pair(t)
 	defer far.Close()
-	if _, _, err := protocol.ServeClient.CallFiles(t.Context(), supervisor, wire.None{}, wire.Files{far}); err != nil {
+	if _, _, err := protocol.ServeClient.CallFiles(t.Context(), supervisor, setting.Host{}, wire.Files{far}); err != nil {
 		t.Fatal(err)
 	}
 	return conn

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"nullray/jail/cell"
+	"nullray/jail/supervisor/egress"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox"
@@ -75,14 +76,21 @@ func (r *run) startCell(ctx context.Context, spec cell.Spec, given wire.Files) (
 	return r.startUnder(ctx, spec, policy)
 }
 
-func (r *run) startUnder(ctx context.Context, spec cell.Spec, policy sandbox.Policy) (cell.Handle, wire.Files, error) {
+func (r *run) startUnder(ctx context.Context, spec cell.Spec, policy sandbox.Policy) (_ cell.Handle, _ wire.Files, err error) {
+	var proxy *egress.Proxy
+	if !r.is(selfTest) { // its cells have no proxy, and leave no record
+		proxy, err = r.proxyFor(spec.Kind, &policy)
+		if err != nil {
+			return cell.Handle{}, nil, err
+		}
+	}
 	c, socket, err := r.jails.startCell(ctx, spec, policy)
 	if err != nil {
 		return cell.Handle{}, nil, err
 	}
-	if !r.is(selfTest) { // its cells have no proxy, and leave no record
+	if proxy != nil {
 		r.recordWritable(c)
-		r.connect(c)
+		r.connect(c, proxy)
 	}
 	return cell.Handle{ID: c.id}, wire.Files{socket}, nil
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"net"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -35,6 +35,7 @@ type network struct {
 
 	state     sync.Mutex // for what follows
 	hosts     []setting.HostGrant
+	secrets   []profiles.Secret
 	cells     []*connectedCell
 	published map[uint16]uint16 // a cell's port to the host's
 }
@@ -46,8 +47,8 @@ func (r *run) openNetwork() (err error) {
 		notice(setting.Hosts.Name + " grants nothing while " + setting.Net.Name + " is off")
 	}
 	r.project, r.published = egress.ProjectOf(settings.Dirs, r.workspace), map[uint16]uint16{}
-	r.firewall = r.newFirewall(mode, r.standingHosts)
-	r.readFirewall = r.newFirewall(mode, func() []setting.HostGrant { return usableReadOnly(r.standingHosts()) })
+	r.firewall = r.newFirewall(mode, r.standingHosts, r.boundSecrets)
+	r.readFirewall = r.newFirewall(mode, func() []setting.HostGrant { return usableReadOnly(r.standingHosts()) }, r.readOnlySecrets)
 	if r.canAsk() {
 		r.firewall.Ask = r.askAboutHost
 	}
@@ -61,17 +62,21 @@ func (r *run) openNetwork() (err error) {
 	return errors.Join(err, r.loadHosts())
 }
 
-func (r *run) newFirewall(net setting.NetMode, standing func() []setting.HostGrant) *egress.Firewall {
-	return &egress.Firewall{Net: net, Standing: standing, Record: r.log.Record, Upstream: egress.UserProxy(r.settings().Var), Reserved: r.isOwnPort}
+func (r *run) newFirewall(net setting.NetMode, standing func() []setting.HostGrant, secrets func() []profiles.Secret) *egress.Firewall {
+	return &egress.Firewall{
+		Net: net, Standing: standing, Secrets: secrets, Record: r.log.Record, Upstream: egress.UserProxy(r.settings().Var), Reserved: r.isOwnPort,
+	}
 }
 
+// loadHosts puts the grants and the secrets of the settings in force.
 func (r *run) loadHosts() error {
 	configured, err := profiles.HostGrants(r.settings())
 	remembered, unreadable := r.project.Grants()
+	secrets, unfound := profiles.Secrets(r.settings(), r.workspace)
 	r.state.Lock()
 	defer r.state.Unlock()
-	r.hosts = slices.Concat(configured, remembered)
-	return errors.Join(err, unreadable)
+	r.hosts, r.secrets = profiles.WithSecretHosts(slices.Concat(configured, remembered), secrets), secrets
+	return cmp.Or(err, unreadable, unfound)
 }
 
 func (r *run) standingHosts() []setting.HostGrant {
@@ -83,50 +88,39 @@ func (r *run) standingHosts() []setting.HostGrant {
 // usableReadOnly leaves out the profiles' hosts: a container daemon, a cluster or a database is there to be changed.
 func usableReadOnly(hosts []setting.HostGrant) []setting.HostGrant {
 	return slices.DeleteFunc(slices.Clone(hosts), func(grant setting.HostGrant) bool {
-		return grant.Origin != setting.Hosts.Name && grant.Origin != egress.ProjectOrigin
+		return !slices.Contains([]string{setting.Hosts.Name, setting.SecretsUse.Name, egress.ProjectOrigin}, grant.Origin)
 	})
 }
 
-func (r *run) firewallFor(c *liveCell) *egress.Firewall {
-	switch c.Spec.Kind {
-	case cell.Edit, cell.Worktree:
-		return r.firewall
-	case cell.ReadOnly:
-		return r.readFirewall
-	}
-	// Any other cell, such as an MCP server's, has the hosts of its own policy alone.
-	own, _ := setting.ParseHostGrants(c.Policy.Hosts, "policy of the "+string(c.Spec.Kind)+" cell") // a bad list grants nothing
-	mode := setting.NetAsk
-	if r.firewall.Net == setting.NetOff {
-		mode = setting.NetOff
-	}
-	firewall := r.newFirewall(mode, func() []setting.HostGrant { return own })
-	firewall.Fix = "this cell has only the hosts of its own entry"
-	return firewall
-}
-
 // connect gives a new cell its proxy and its ports.
-func (r *run) connect(c *liveCell) {
-	firewall, listener := r.firewallFor(c), c.proxy
-	r.recordPolicy(c, firewall)
-	if listener == nil {
+func (r *run) connect(c *liveCell, proxy *egress.Proxy) {
+	r.recordPolicy(c, proxy.Firewall)
+	if c.proxy == nil {
 		return
 	}
-	if r.jails.plan.Method != sandbox.Namespaces {
-		listener = egress.OnlyFor(os.Geteuid(), listener)
-	}
 	life, end := context.WithCancel(context.Background())
-	connected := &connectedCell{liveCell: c, firewall: firewall, life: life, reached: map[uint16]bool{}}
+	connected := &connectedCell{liveCell: c, Proxy: proxy, life: life, reached: map[uint16]bool{}}
 	r.state.Lock()
 	r.cells = append(r.cells, connected)
 	r.state.Unlock()
-	proxy := &egress.Proxy{Firewall: firewall, Start: r.jails.startProxy}
-	go proxy.Serve(life, listener)
+	r.serveByProxy(connected, c.proxy, setting.Host{})
 	r.openPorts(connected)
 	go func() {
 		r.tend(connected)
 		end()
 	}()
+}
+
+// serveByProxy hands a listener's connections to the cell's proxy. Without namespaces it is on
+// the host's loopback, where no other user and no other cell may use it.
+func (r *run) serveByProxy(c *connectedCell, listener net.Listener, to setting.Host) {
+	if r.jails.plan.Method != sandbox.Namespaces {
+		r.state.Lock()
+		c.listening = append(c.listening, egress.PortOf(listener.Addr()))
+		r.state.Unlock()
+		listener = egress.OnlyFor(os.Geteuid(), listener)
+	}
+	go c.Serve(c.life, listener, to)
 }
 
 // tend opens ports as they come to be granted, until the cell has gone.
@@ -147,8 +141,9 @@ func (r *run) tend(connected *connectedCell) {
 // connectedCell is a cell that has a proxy.
 type connectedCell struct {
 	*liveCell
-	firewall *egress.Firewall
-	life     context.Context
+	*egress.Proxy
+	life      context.Context
+	listening []uint16 // the proxy's ports on the host's loopback; under the run's state lock
 
 	mu      sync.Mutex
 	reached map[uint16]bool // the host's ports that the cell has been given
@@ -164,20 +159,29 @@ func (r *run) openCells() []*connectedCell {
 func (r *run) openPorts(c *connectedCell) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for port, origin := range c.firewall.LoopbackPorts() {
+	for port, grant := range c.Firewall.LoopbackPorts() {
 		if c.reached[port] {
 			continue
 		}
+		method, detail := cell.ReachPort, "opened to plain TCP"
+		if grant.Opened {
+			method, detail = cell.DivertPort, "opened through the proxy"
+		}
 		// This fails while a command listens on that port itself; the next scan tries again.
-		listener, err := c.ReachHostPort(c.life, port)
+		_, files, err := method.CallFiles(c.life, c.control, port, nil)
+		listener, err := asListener(files, err)
 		if err != nil {
 			continue
 		}
 		c.reached[port] = true
 		to := setting.Host{Name: setting.Localhost, Port: port}
-		r.log.Record(audit.Event{Kind: audit.Host, Outcome: audit.Allowed, Subject: to.String(), By: origin, Detail: "opened to plain TCP"})
-		if listener != nil {
-			go egress.Relay(c.life, listener, func(ctx context.Context) (net.Conn, error) { return c.firewall.Dial(ctx, protocol.Outbound{To: to}) })
+		r.log.Record(audit.Event{Kind: audit.Host, Outcome: audit.Allowed, Subject: to.String(), By: grant.Origin, Detail: detail})
+		switch {
+		case listener == nil:
+		case grant.Opened:
+			r.serveByProxy(c, listener, to)
+		default:
+			go egress.Relay(c.life, listener, func(ctx context.Context) (net.Conn, error) { return c.Firewall.Dial(ctx, protocol.Outbound{To: to}) })
 		}
 	}
 }
@@ -190,7 +194,7 @@ func (r *run) isOwnPort(port uint16) bool {
 	if r.jails.plan.Method == sandbox.Namespaces {
 		return slices.Contains(slices.Collect(maps.Values(r.published)), port)
 	}
-	return slices.ContainsFunc(r.cells, func(c *connectedCell) bool { return egress.PortOf(c.proxy.Addr()) == port })
+	return slices.ContainsFunc(r.cells, func(c *connectedCell) bool { return slices.Contains(c.listening, port) })
 }
 
 func (r *run) giveBell(_ context.Context, _ wire.None, given wire.Files) (wire.None, wire.Files, error) {
@@ -201,31 +205,6 @@ func (r *run) giveBell(_ context.Context, _ wire.None, given wire.Files) (wire.N
 
 func (r *run) endCommand(context.Context, wire.None) ([]protocol.Denial, error) {
 	return slices.Concat(r.firewall.EndCommand(), r.readFirewall.EndCommand()), nil
-}
-
-func (r *run) askAboutHost(ctx context.Context, to setting.Host, note string) (egress.Answer, error) {
-	var answer string
-	// The question outlasts a client that gives up waiting.
-	err := r.prompt(context.WithoutCancel(ctx), func(ctx context.Context, user *dialog) (err error) {
-		user.Tell(strings.TrimSpace("A command wants to connect to " + to.String() + ". " + note))
-		answer, err = user.choose(ctx, "Allow it?", option{answerYes, "once"}, option{answerRun, "for this run"}, option{answerAlways, "always in this project"})
-		if answer == answerAlways {
-			if err := r.remember(to); err != nil {
-				user.Tell("Allowed for this run only: " + err.Error())
-				answer = answerRun
-			}
-		}
-		return err
-	})
-	return map[string]egress.Answer{answerYes: egress.Once, answerRun: egress.ForThisRun, answerAlways: egress.Always}[answer], err
-}
-
-func (r *run) remember(host setting.Host) error {
-	if err := r.project.Set(host, true); err != nil {
-		return err
-	}
-	r.log.Record(audit.Event{Kind: audit.Grant, Outcome: audit.Allowed, Subject: host.String(), By: audit.ByUser, Detail: "always in this project"})
-	return r.loadHosts()
 }
 
 // publish forwards a port of the host's loopback to that port in the edit cell,

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -38,6 +39,9 @@ func describePolicy(policy sandbox.Policy, hosts []setting.HostGrant) (lines []s
 	for _, path := range policy.SecretsAllow {
 		lines = append(lines, policyLine("secret", path, setting.SecretsAllow.Name))
 	}
+	for _, name := range policy.PlainNames {
+		lines = append(lines, policyLine("plain", "the value of "+name+" in .env files", setting.SecretsPlain.Name))
+	}
 	for _, host := range hosts {
 		lines = append(lines, policyLine("connect", host.String(), host.Origin))
 	}
@@ -51,7 +55,7 @@ func (r *run) summary(net setting.NetMode) string {
 func (r *run) recordPolicy(c *liveCell, firewall *egress.Firewall) {
 	event := audit.Event{
 		Kind: audit.Policy, Subject: strings.TrimSpace(fmt.Sprintf("%s cell %s", c.Spec.Kind, c.Spec.Name)) + ": " + r.summary(firewall.Net),
-		Grants: describePolicy(c.Policy, firewall.Standing()),
+		Grants: append(describePolicy(c.Policy, firewall.Standing()), describeSecrets(firewall.Secrets())...),
 	}
 	if len(r.gaps) > 0 {
 		event.Detail = "not kept: " + sandbox.Describe(r.gaps)
@@ -82,8 +86,11 @@ func (r *run) policyLines(settings *setting.Settings) ([]string, error) {
 		return nil, err
 	}
 	hosts, err := profiles.HostGrants(settings)
+	secrets, unfound := profiles.Secrets(settings, r.workspace)
+	remembered, _ := r.project.Grants() // a rule among them keeps a secret from granting its host
+	hosts = profiles.WithSecretHosts(slices.Concat(remembered, hosts), secrets)[len(remembered):]
 	opened, _ := opsInForce(settings)
-	return append(describePolicy(policy, hosts), opened...), err
+	return slices.Concat(describePolicy(policy, hosts), describeSecrets(secrets), opened), cmp.Or(err, unfound)
 }
 
 // opsInForce has a line for what each chosen profile gives away.

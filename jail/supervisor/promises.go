@@ -19,11 +19,12 @@ func (r *run) reach(settings *setting.Settings) sandbox.Reach {
 	writable := r.mayWrite()
 	hosts, _ := profiles.HostGrants(settings) // a faulty grant opens nothing
 	remembered, _ := egress.ProjectOf(settings.Dirs, r.workspace).Grants()
-	hosts = slices.Concat(hosts, remembered, r.answeredHosts())
+	secrets, _ := profiles.Secrets(settings, r.workspace)
+	hosts = profiles.WithSecretHosts(slices.Concat(hosts, remembered, r.answeredHosts()), secrets)
 	if !writable {
 		hosts = usableReadOnly(hosts)
 	}
-	options := profiles.ReachOptions{Workspace: r.workspace, Writable: writable, Hosts: hosts}
+	options := profiles.ReachOptions{Workspace: r.workspace, Writable: writable, Hosts: hosts, Secrets: secrets}
 	if !setting.Hunting(settings) {
 		options.Servers, _ = r.servers()
 	}
@@ -40,7 +41,7 @@ func (r *run) answeredHosts() (grants []setting.HostGrant) {
 		return nil
 	}
 	for _, host := range slices.Concat(r.firewall.Answered(), r.readFirewall.Answered()) {
-		grants = append(grants, setting.HostGrant{Host: host, Origin: answerOrigin})
+		grants = append(grants, setting.HostGrant{Rule: setting.Rule{Host: host}, Origin: answerOrigin})
 	}
 	return grants
 }

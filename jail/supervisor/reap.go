@@ -36,13 +36,6 @@ type liveCell struct {
 	done    chan struct{} // closed when the cell and all its processes have gone
 }
 
-// ReachHostPort opens a port of the host's loopback to commands. If the cell has a
-// loopback of its own, the caller forwards from the listener; otherwise it is nil.
-func (c *liveCell) ReachHostPort(ctx context.Context, port uint16) (net.Listener, error) {
-	_, files, err := cell.ReachPort.CallFiles(ctx, c.control, port, nil)
-	return asListener(files, err)
-}
-
 func asListener(files wire.Files, err error) (net.Listener, error) {
 	defer files.Close()
 	if len(files) == 0 {

@@ -88,6 +88,7 @@ func (r *run) requests() []request {
 		{protocol.Widen.By(r.widen), ownProject},
 		{protocol.GrantHost.By(r.grantHost), ownProject},
 		{protocol.ForgetHost.By(r.forgetHost), ownProject},
+		{protocol.ListLogins.By(r.unboundLogins), ownProject},
 		{protocol.Publish.By(r.publishPort), ownProject},
 		{protocol.EndCommand.By(r.endCommand), ownProject},
 		{protocol.Bell.ByFiles(r.giveBell), ownProject},

@@ -118,7 +118,7 @@ func TestAPanicInAHandlerLeavesADump(t *testing.T) {
 func TestMalformedGrantsAreRefused(t *testing.T) {
 	r := conversationOf(t, "")
 	for _, host := range []setting.Host{{}, {Name: "a.test,b.test"}, {Name: "a.test\n"}, {Name: "a.test:80"}} {
-		if checkHost(host) == nil {
+		if checkRule(setting.Rule{Host: host}) == nil {
 			t.Errorf("%q passes as a host", host)
 		}
 	}

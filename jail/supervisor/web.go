@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/jail/audit"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles/extensions"
@@ -60,26 +62,43 @@ func (r *run) routeToBackend(request protocol.HTTPRequest) (*http.Request, []str
 	err = errors.Join(err, backend.Fault(r.settings()))
 	if err == nil && backend.Kind == extensions.KindFetch {
 		// Another's browser is no way round the grants.
-		_, err = r.allowPage(context.Background(), query.URL)
+		err = r.allowDownloads(query.URL)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
+	r.log.Record(audit.Event{Kind: audit.Search, Outcome: audit.Allowed, Subject: cmp.Or(query.Text, query.URL), By: request.To})
 	return backend.Request(r.settings(), query)
 }
 
-// allowPage judges a URL as it would a command's connection, and may ask the user.
-func (r *run) allowPage(ctx context.Context, address string) (none wire.None, err error) {
+// allowPage judges a URL's host as it would a command's connection, and may ask the user.
+// The proxy has the request itself judged.
+func (r *run) allowPage(ctx context.Context, address string) (wire.None, error) {
+	_, err := r.rulesForPage(ctx, address)
+	return wire.None{}, err
+}
+
+// allowDownloads is for a page that a backend fetches, which may go on to any path.
+func (r *run) allowDownloads(address string) error {
+	rules, err := r.rulesForPage(context.Background(), address)
+	anyPath := setting.Request{Method: setting.Download}
+	if len(rules) > 0 && !slices.ContainsFunc(rules, func(rule setting.HostGrant) bool { return rule.Admits(anyPath) }) {
+		return fmt.Errorf("a backend cannot be held to the grant %s", rules[0].Rule)
+	}
+	return err
+}
+
+func (r *run) rulesForPage(ctx context.Context, address string) ([]setting.HostGrant, error) {
 	page, err := url.Parse(address)
 	// Browsers read a backslash as a slash, and so might see another host.
 	if err != nil || !extensions.IsWebURL(page) || page.User != nil || strings.Contains(address, `\`) {
-		return none, fmt.Errorf("%.200q is not a plain http or https URL", address)
+		return nil, fmt.Errorf("%.200q is not a plain http or https URL", address)
 	}
 	to, err := protocol.DestinationOf(page)
 	if err != nil {
-		return none, err
+		return nil, err
 	}
-	return none, r.firewall.Check(ctx, to)
+	return r.firewall.Check(ctx, to)
 }
 
 // fetchPage passes the call on to a proxy, which reaches only the granted hosts and reads what they send.

@@ -33,36 +33,39 @@ func (r *run) confirm(ctx context.Context, text string, options ...option) (answ
 	return answer, nil
 }
 
-// checkHost refuses a value that no setting could have given.
-func checkHost(host setting.Host) error {
-	again, err := setting.ParseHost(host.String())
-	if err == nil && again != host {
-		return fmt.Errorf("%q is not a host", host)
+// checkRule refuses a value that no setting could have given.
+func checkRule(rule setting.Rule) error {
+	again, err := setting.ParseRule(rule.String())
+	if err == nil && (again != rule || strings.Contains(rule.Path, ",")) {
+		return fmt.Errorf("%q is not a host", rule)
 	}
 	return err
 }
 
-func (r *run) grantHost(ctx context.Context, host setting.Host) (protocol.Change, error) {
+func (r *run) grantHost(ctx context.Context, rule setting.Rule) (protocol.Change, error) {
 	r.widening.Lock()
 	defer r.widening.Unlock()
-	if err := checkHost(host); err != nil {
+	if err := checkRule(rule); err != nil {
 		return protocol.Change{}, err
 	}
 	if err := setting.CheckOnline(r.settings()); err != nil {
 		return protocol.Change{}, fmt.Errorf("%w; start nullray without that", err)
 	}
-	answer, err := r.confirm(ctx, "Commands will be able to connect to "+host.String()+", and to send it all that they can read.\n"+
-		"That gives away "+sandbox.NameIDs([]string{"S7"})+" for this host.",
+	what := "connect to " + rule.String() + ", and to send it all that they can read"
+	if !rule.Whole() {
+		what = "make the requests " + rule.String() + ", with whatever those can carry"
+	}
+	answer, err := r.confirm(ctx, "Commands will be able to "+what+".\nThat gives away "+sandbox.NameIDs([]string{"S7"})+" for this host.",
 		option{answerYes, "for this run"}, option{answerAlways, "always in this project"})
 	if err != nil {
 		return protocol.Change{}, err
 	}
-	change := protocol.Change{Text: "Commands can reach " + host.String() + "."}
+	change := protocol.Change{Text: "Commands can reach " + rule.String() + "."}
 	if answer == answerAlways {
-		err = r.remember(host)
+		err = r.remember(rule)
 	} else {
-		change.Setting, change.Value = setting.Hosts.Key(), r.extended(setting.Hosts.Entry, host.String())
-		err = r.apply(setting.Hosts.Entry, change.Value, []string{"+ connect " + host.String()})
+		err = r.grantForRun(rule)
+		change.Setting, change.Value = setting.Hosts.Key(), r.settings().Var(setting.Hosts.Key())
 	}
 	for _, c := range r.openCells() {
 		r.openPorts(c)
@@ -73,18 +76,21 @@ func (r *run) grantHost(ctx context.Context, host setting.Host) (protocol.Change
 func (r *run) forgetHost(_ context.Context, host setting.Host) (protocol.Change, error) {
 	r.widening.Lock()
 	defer r.widening.Unlock()
-	if err := checkHost(host); err != nil {
+	if err := checkRule(setting.Rule{Host: host}); err != nil {
 		return protocol.Change{}, err
 	}
 	var kept []string
 	for _, other := range setting.Hosts.In(r.settings()) {
-		if other != host && !host.Covers(other) {
+		if other.Host != host && !host.Covers(other.Host) {
 			kept = append(kept, other.String())
 		}
 	}
 	before := len(r.standingHosts())
+	if err := r.unbind(host); err != nil {
+		return protocol.Change{}, err
+	}
 	change := protocol.Change{Text: "Forgot " + host.String() + ".", Setting: setting.Hosts.Key(), Value: strings.Join(kept, ",")}
-	if err := errors.Join(r.project.Set(host, false), r.set(setting.Hosts.Entry, change.Value), r.loadHosts()); err != nil {
+	if err := errors.Join(r.project.Remove(host), r.set(setting.Hosts.Entry, change.Value), r.loadHosts()); err != nil {
 		return protocol.Change{}, err
 	}
 	left := r.stillGranted(host)
@@ -112,9 +118,9 @@ func (r *run) forgetHost(_ context.Context, host setting.Host) (protocol.Change,
 func (r *run) stillGranted(host setting.Host) string {
 	var left []string
 	for _, grant := range r.standingHosts() {
-		everyPort := setting.Host{Name: grant.Name}
-		if grant.Host == host || grant.Covers(host) || host.Covers(grant.Host) || host.Port == 0 && everyPort.Covers(host) {
-			left = append(left, fmt.Sprintf("%s (%s)", grant.Host, grant.Origin))
+		everyPort := setting.Host{Name: grant.Host.Name}
+		if grant.Host == host || grant.Host.Covers(host) || host.Covers(grant.Host) || host.Port == 0 && everyPort.Covers(host) {
+			left = append(left, fmt.Sprintf("%s (%s)", grant.Rule, grant.Origin))
 		}
 	}
 	if mode := r.firewall.Net; mode == setting.NetFull || mode == setting.NetLocal && host.Name == setting.Localhost {
@@ -154,6 +160,7 @@ func (r *run) widen(ctx context.Context, widening protocol.Widening) (protocol.C
 	list, known := map[protocol.List]*setting.Entry{
 		protocol.ReadPaths: setting.ExtraRO.Entry, protocol.WritePaths: setting.ExtraRW.Entry,
 		protocol.Secrets: setting.SecretsAllow.Entry, protocol.OpsProfiles: setting.Ops.Entry,
+		protocol.BoundSecrets: setting.SecretsUse.Entry, protocol.PlainNames: setting.SecretsPlain.Entry,
 	}[widening.List]
 	switch {
 	case !known:

@@ -27,6 +27,8 @@ func jobs() []job {
 		answer(discovery.Fossil, gitrepo.ListsCheckout),
 		answer(profiles.OtherAgents, infallible(adopt.Scan)),
 		answer(profiles.KeyHolders, infallible(findKeyHolders)),
+		answer(profiles.DotenvValues, findDotenvValues),
+		answer(profiles.RegistryLogins, infallible(findLogins)),
 		answer(profiles.OwnProfile, parseOwnProfile),
 		answer(profiles.KubeServer, findKubeServer),
 		answer(extensions.MCPFile, parseMCP),

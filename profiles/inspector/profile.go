@@ -34,7 +34,7 @@ func ParseProfile(name, text string) (profiles.Profile, error) {
 		return profile, fmt.Errorf("profile %s: %w", name, err)
 	}
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
-		return profile, fmt.Errorf("profile %s: %sunknown key %q; use ro, rw, sockets, devices, deny, hosts, env, set or gives_away",
+		return profile, fmt.Errorf("profile %s: %sunknown key %q; use ro, rw, sockets, devices, deny, hosts, secrets, env, set or gives_away",
 			name, lineOfKey(text, unknown[0][0]), unknown[0].String())
 	}
 	// The library reads keys in any case, so Deny would replace deny.
@@ -80,6 +80,11 @@ func checkOwnProfile(p profiles.Profile) error {
 			return fmt.Errorf("%q in set is not NAME=value", pair)
 		}
 	}
+	for _, text := range p.Secrets {
+		if _, err := setting.ParseBinding(text); err != nil {
+			return fmt.Errorf("secrets: %w", err)
+		}
+	}
 	_, err := setting.ParseHostGrants(p.Hosts, p.Name)
 	return err
 }
@@ -95,6 +100,7 @@ func summarise(p profiles.Profile) string {
 	add("change", p.Write)
 	add("use", slices.Concat(p.Sockets, p.Devices))
 	add("reach", p.Hosts)
+	add("use, but not see,", p.Secrets)
 	add("see", p.Env)
 	if len(parts) == 0 {
 		return "it opens nothing"

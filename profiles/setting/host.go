@@ -18,12 +18,6 @@ type Host struct {
 	Port uint16 // 0 is every port
 }
 
-// HostGrant is a Host that commands may reach, and the setting, profile or answer that says so.
-type HostGrant struct {
-	Host
-	Origin string
-}
-
 // ParseHost reads host, host:port, *.domain, an address or a range such as
 // 10.0.0.0/8. A pasted URL counts as its host.
 func ParseHost(text string) (Host, error) {
@@ -35,7 +29,7 @@ func ParseHost(text string) (Host, error) {
 	if _, rest, isURL := strings.Cut(name, "://"); isURL {
 		name = strings.TrimSuffix(rest, "/")
 		if strings.Contains(name, "/") {
-			return Host{}, fmt.Errorf("%q has a path, but a grant covers the whole host; leave the path out", text)
+			return Host{}, fmt.Errorf("%q has a path; leave that out, or put a method first, as in GET example.com/docs", text)
 		}
 	}
 	var host Host
@@ -108,16 +102,4 @@ func (h Host) Covers(to Host) bool {
 		return err == nil && prefix.Contains(address)
 	}
 	return h.Name == to.Name
-}
-
-// ParseHostGrants reads hosts that have one origin.
-func ParseHostGrants(texts []string, origin string) (grants []HostGrant, err error) {
-	for _, text := range texts {
-		host, err := ParseHost(text)
-		if err != nil {
-			return nil, err
-		}
-		grants = append(grants, HostGrant{host, origin})
-	}
-	return grants, nil
 }

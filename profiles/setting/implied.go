@@ -140,7 +140,7 @@ func (s *Settings) checkReviewFlags() error {
 
 // withdrawGrants takes back, for a hunt, what the user grants to projects of their own.
 func (s *Settings) withdrawGrants() (notices []string) {
-	for _, grant := range []*Entry{Hosts.Entry, Ops.Entry, ExtraRO.Entry, ExtraRW.Entry, SecretsAllow.Entry, SandboxEnv.Entry} {
+	for _, grant := range []*Entry{Hosts.Entry, Ops.Entry, ExtraRO.Entry, ExtraRW.Entry, SecretsAllow.Entry, SecretsUse.Entry, SecretsPlain.Entry, SandboxEnv.Entry} {
 		if s.Has(grant) {
 			notices = append(notices, grant.Name+" grants nothing in a hunt")
 			delete(s.Values, grant.Key())

@@ -24,8 +24,16 @@ var (
 	}, Named(NetAsk), Named(NetOff, "none", "0"), Named(NetLocal), Named(NetFull))
 	Hosts = List(Entry{
 		Name: "NULLRAY_SANDBOX_HOSTS", Arg: "HOSTS", Group: GroupSandbox,
-		Help: "hosts that commands may reach: host, host:port, *.domain, localhost:5432",
-	}, ParseHost)
+		Help: "hosts that commands may reach: host, host:port, *.domain, localhost:5432; or only some requests: GET host, POST host/path",
+	}, ParseRule)
+	SecretsUse = List(Entry{
+		Name: "NULLRAY_SECRETS_USE", Arg: "NAME@HOST", Group: GroupSandbox,
+		Help: "secrets that commands may send to one host over https, and never see",
+	}, ParseBinding)
+	SecretsPlain = List(Entry{
+		Name: "NULLRAY_SECRETS_PLAIN", Arg: "NAMES", Group: GroupSandbox,
+		Help: "variables of hidden .env files whose values commands may see; NAME_* takes a prefix",
+	}, ParseVariable)
 	Ops = List(Entry{
 		Name: "NULLRAY_OPS", Arg: "PROFILES", Group: GroupSandbox,
 		Help: "profiles that open more: desktop, docker, kube, full, or your own in profiles/NAME.toml",

@@ -56,6 +56,18 @@ func (c *Cell) ReachHostPort(port uint16) (*os.File, error) {
 	return listener, err
 }
 
+// DivertHostPort has what commands send to a port of the host's loopback come to a listener instead.
+func (c *Cell) DivertHostPort(port uint16) (*os.File, error) {
+	if c.mediator == nil {
+		return c.ReachHostPort(port)
+	}
+	listener, own, err := c.Listen(0)
+	if err == nil {
+		c.mediator.DivertHostPort(port, own)
+	}
+	return listener, err
+}
+
 // OpenTerminal makes a pty. The server keeps its master, by which the mediator knows it for the cell's.
 func (c *Cell) OpenTerminal() (master, slave *os.File, err error) {
 	kept, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)

@@ -84,6 +84,18 @@ func (a socketAddress) withPortZero() socketAddress {
 	return slices.Concat(a[:2], socketAddress{0, 0}, a[4:])
 }
 
+// onLoopback is a port of 127.0.0.1, in the family of an internet address.
+func (a socketAddress) onLoopback(port uint16) socketAddress {
+	moved, mapped := slices.Clone(a), netip.AddrFrom4([4]byte{127, 0, 0, 1}).As16()
+	binary.BigEndian.PutUint16(moved[2:], port)
+	if a.family() == unix.AF_INET6 {
+		copy(moved[8:], mapped[:])
+	} else {
+		copy(moved[4:], mapped[12:])
+	}
+	return moved
+}
+
 func (a socketAddress) isAbstract() bool {
 	return a.family() == unix.AF_UNIX && len(a) > 2 && a[2] == 0
 }

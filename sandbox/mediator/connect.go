@@ -109,6 +109,10 @@ func (n *network) judgeTCP(address socketAddress) (socketAddress, error) {
 	if err != nil || n.hostPorts[to.Port()] {
 		return address, err
 	}
+	if own, isDiverted := n.diverted[to.Port()]; isDiverted {
+		address = address.onLoopback(own)
+		to, _ = address.internet()
+	}
 	listeners, err := sockets.ListeningTCP()
 	own, foreign := n.whoIsAt(to, listeners)
 	if foreign {

@@ -31,7 +31,9 @@ type network struct {
 	own       map[uint64]bool
 	ownLimit  int
 	hostPorts map[uint16]bool
-	held      map[uint64]*heldSocket
+	// diverted leads ports of the host's to listeners of the cell's.
+	diverted map[uint16]uint16
+	held     map[uint64]*heldSocket
 	// reserved are the UDP ports that commands send to.
 	reserved map[uint16]*reservation
 	races    sendRaces
@@ -55,7 +57,7 @@ func newNetwork(abi int, denied func(string)) *network {
 		return err == nil
 	})
 	return &network{abi: abi, borrows: canBorrow(), sendsUDP: sendsUDP, denied: denied, ownLimit: minOwnLimit,
-		own: map[uint64]bool{}, hostPorts: map[uint16]bool{}, held: map[uint64]*heldSocket{},
+		own: map[uint64]bool{}, hostPorts: map[uint16]bool{}, diverted: map[uint16]uint16{}, held: map[uint64]*heldSocket{},
 		reserved: map[uint16]*reservation{}, races: sendRaces{passing: map[int]bool{}}}
 }
 
@@ -105,6 +107,13 @@ func (m *Mediator) OpenHostPort(port uint16) {
 	m.network.mu.Lock()
 	defer m.network.mu.Unlock()
 	m.network.hostPorts[port] = true
+}
+
+// DivertHostPort has connections to a TCP port of the host's loopback go to the cell's own on 127.0.0.1.
+func (m *Mediator) DivertHostPort(port, own uint16) {
+	m.network.mu.Lock()
+	defer m.network.mu.Unlock()
+	m.network.diverted[port] = own
 }
 
 // Idle is called when a command has ended, so that the mediator keeps no port of its busy.

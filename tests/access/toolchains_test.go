@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"testing"
 
 	"nullray/tests/harness"
@@ -11,6 +12,7 @@ import (
 
 // Each tool fetches something real over TLS. It is told where from and whom to
 // trust, and nothing about a proxy. example.com is the test certificate's name.
+// Then it fetches from a download-only host that needs a login, and is told neither that nor whom to trust.
 func TestEverydayToolsUseTheProxy(t *testing.T) {
 	t.Parallel()
 	harness.Need(t, "curl", "git", "go", "npm", "node", "python3", "cargo", "javac", "keytool")
@@ -18,6 +20,9 @@ func TestEverydayToolsUseTheProxy(t *testing.T) {
 	handler := http.FileServer(http.Dir(files))
 	secure := httptest.NewTLSServer(handler)
 	t.Cleanup(secure.Close)
+	private := httptest.NewTLSServer(needingLogin(handler))
+	t.Cleanup(private.Close)
+	whomToTrust := regexp.MustCompile(`(--cacert|--cafile|--cert) ca.crt|-c http.sslCAInfo=\S+|[A-Z_]+=(\$PWD/)?ca.crt|-Djavax\S+`)
 	publisher := &site{Home: harness.NewHome(t), t: t}
 	publisher.Workspace = files
 	publisher.Write("ca.crt", certificateOf(secure))
@@ -43,6 +48,14 @@ func TestEverydayToolsUseTheProxy(t *testing.T) {
 				s.set("NULLRAY_SANDBOX_HOSTS=example.com")
 				s.Write("ca.crt", certificateOf(secure))
 				expect(t, s.shell(line), "published-content", "!denied")
+			})
+			t.Run("opened", func(t *testing.T) {
+				s := newSite(t)
+				s.behindProxy(handler, private)
+				s.Write(s.Dir+"/ca.crt", certificateOf(private))
+				s.Write(s.Dir+"/.netrc", "machine example.com login me password "+secretValue+"\n")
+				s.set("SSL_CERT_FILE="+s.Dir+"/ca.crt", "NULLRAY_SANDBOX_HOSTS=GET example.com", "NULLRAY_SECRETS_USE=.netrc@example.com")
+				expect(t, s.shell(whomToTrust.ReplaceAllString(line, "")), "published-content", "!denied")
 			})
 		})
 	}

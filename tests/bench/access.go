@@ -1,11 +1,16 @@
 package main
 
 import (
+	"crypto/rand"
+	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,13 +28,7 @@ func init() {
 const downloadSize = 512 << 20
 
 func proxyThroughput(b *bench) {
-	chunk := make([]byte, 1<<20)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Length", strconv.Itoa(downloadSize))
-		for range downloadSize / len(chunk) {
-			_, _ = w.Write(chunk)
-		}
-	}))
+	server := httptest.NewServer(http.HandlerFunc(serveDownload))
 	defer server.Close()
 	b.env = append(b.env, fmt.Sprint("NULLRAY_SANDBOX_HOSTS=localhost:", server.Listener.Addr().(*net.TCPAddr).Port))
 	curl := []string{"curl", "-sSfo", "/dev/null", "-w", "%{size_download} %{time_total}", server.URL}
@@ -46,6 +45,38 @@ func proxyThroughput(b *bench) {
 			remark = ""
 		}
 		row(label, fmt.Sprintf("%.0f MB/s", downloadSize/1e6/times[i].Seconds()), remark)
+	}
+	openedThroughput(b)
+}
+
+func serveDownload(w http.ResponseWriter, _ *http.Request) {
+	chunk := make([]byte, 1<<20)
+	_, _ = rand.Read(chunk)
+	w.Header().Set("Content-Length", strconv.Itoa(downloadSize))
+	for range downloadSize / len(chunk) {
+		_, _ = w.Write(chunk)
+	}
+}
+
+// openedThroughput is for hosts whose TLS the proxy opens.
+func openedThroughput(b *bench) {
+	server := httptest.NewTLSServer(http.HandlerFunc(serveDownload))
+	defer server.Close()
+	authority := filepath.Join(b.home, "authority.pem")
+	must(os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	host := server.Listener.Addr().String()
+	b.env = append(b.env, "SSL_CERT_FILE="+authority, "NULLRAY_SANDBOX_HOSTS=GET "+host, "TOKEN=a-token-of-the-bench")
+	curl := []string{"curl", "-sSfo", "/dev/null", "-w", "%{size_download} %{time_total}", server.URL}
+	inCell := func(bound string) func() time.Duration {
+		return func() time.Duration {
+			cmd := b.command(b.binary, append([]string{"exec", "--"}, curl...)...)
+			cmd.Env = append(slices.Clone(cmd.Env), "NULLRAY_SECRETS_USE="+bound)
+			return download(cmd)
+		}
+	}
+	times := medians(5, func() time.Duration { return download(b.command(curl[0], curl[1:]...)) }, inCell(""), inCell("TOKEN@"+host))
+	for i, label := range []string{"a download over TLS, direct", "from a download-only host", "from a host with a secret"} {
+		row(label, fmt.Sprintf("%.0f MB/s", downloadSize/1e6/times[i].Seconds()), fmt.Sprintf("%.2f x direct; target 0.5", float64(times[0])/float64(times[i])))
 	}
 }
 

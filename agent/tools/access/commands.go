@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	grantUsage   = "HOST | ro PATH | rw PATH | publish PORT | forget HOST"
+	grantUsage   = "HOST | GET HOST | METHOD HOST/PATH | ro PATH | rw PATH | publish PORT | forget HOST"
 	ticketsUsage = "[revoke ID]"
 )
 
@@ -33,10 +33,11 @@ func Commands(a *app.App) []app.Command {
 	return []app.Command{
 		{Name: "sandbox", Usage: "[all]", Help: "show the policy in force, and where each grant came from", Run: c.sandbox},
 		{Name: "grant", Usage: grantUsage, Help: "open a host or a path to commands, or their server to your browser",
-			Complete: app.Choices("ro", "rw", "publish", "forget"), Run: c.grant},
+			Complete: app.Choices("GET", "ro", "rw", "publish", "forget"), Run: c.grant},
 		{Name: "ops", Usage: "[PROFILE... | off]", Help: "list the ops profiles, or turn some on",
 			Complete: app.Choices("desktop", "docker", "kube", "full", "off"), Run: c.ops},
-		{Name: "secrets", Usage: "[PATH | off]", Help: "list the secret files that commands may read, or add one", Run: c.secrets},
+		{Name: "secrets", Usage: secretsUsage, Help: "let commands use a secret unseen, see a variable of .env, or read a secret file",
+			Complete: app.Choices("use", "plain", "off"), Run: c.secrets},
 		{Name: "tickets", Usage: ticketsUsage, Help: "list or revoke this workspace's elevation tickets",
 			Complete: app.Choices("revoke"), Run: c.tickets},
 	}
@@ -81,19 +82,19 @@ func (c commands) grant(ctx context.Context, args string) error {
 		}
 		return change(ctx, c.App, protocol.Publish, uint16(port))
 	case verb == "forget" && rest != "":
-		return c.changeHost(ctx, protocol.ForgetHost, rest)
-	case rest == "" && !slices.Contains([]string{"", "ro", "rw", "forget"}, verb) && !strings.ContainsAny(verb[:1], "/~."):
-		return c.changeHost(ctx, protocol.GrantHost, args)
+		rule, err := setting.ParseRule(rest)
+		if err != nil {
+			return err
+		}
+		return change(ctx, c.App, protocol.ForgetHost, rule.Host)
+	case !slices.Contains([]string{"", "ro", "rw", "forget"}, verb) && !strings.ContainsAny(verb[:1], "/~."):
+		rule, err := setting.ParseRule(args)
+		if err != nil {
+			return fmt.Errorf("%w\nusage: /grant %s", err, grantUsage)
+		}
+		return change(ctx, c.App, protocol.GrantHost, rule)
 	}
 	return errors.New("usage: /grant " + grantUsage)
-}
-
-func (c commands) changeHost(ctx context.Context, method wire.Method[setting.Host, protocol.Change], text string) error {
-	host, err := setting.ParseHost(text)
-	if err != nil {
-		return err
-	}
-	return change(ctx, c.App, method, host)
 }
 
 func (c commands) addPath(ctx context.Context, list protocol.List, typed string) error {
@@ -102,21 +103,6 @@ func (c commands) addPath(ctx context.Context, list protocol.List, typed string)
 		path = filepath.Join(c.Workspace, path)
 	}
 	return change(ctx, c.App, protocol.Widen, protocol.Widening{List: list, Items: []string{path}})
-}
-
-func (c commands) secrets(ctx context.Context, args string) error {
-	allowed := setting.SecretsAllow.In(c.Settings())
-	switch {
-	case strings.EqualFold(args, "off"):
-		return change(ctx, c.App, protocol.Widen, protocol.Widening{List: protocol.Secrets})
-	case args != "":
-		return c.addPath(ctx, protocol.Secrets, args)
-	case len(allowed) == 0:
-		c.UI.Print("Commands can read no secret file. /secrets PATH allows one.")
-	default:
-		c.UI.Print("Commands can read these secrets:\n  " + strings.Join(allowed, "\n  "))
-	}
-	return nil
 }
 
 func (c commands) ops(ctx context.Context, args string) error {

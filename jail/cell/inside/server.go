@@ -41,6 +41,7 @@ func Serve(handlers func(wire.Mux, *Files)) error {
 	cell.Greet.HandleFiles(mux, s.greet)
 	cell.Setup.HandleFiles(mux, s.setup)
 	cell.ReachPort.HandleFiles(mux, s.reachPort)
+	cell.DivertPort.HandleFiles(mux, s.divertPort)
 	cell.DialPort.HandleFiles(mux, s.dialPort)
 	cell.End.Handle(mux, func(context.Context, wire.None) (wire.None, error) { end(); return wire.None{}, nil })
 	cell.Hold.Handle(mux, func(_ context.Context, held bool) (wire.None, error) {
@@ -149,11 +150,23 @@ func openProxy(jail *confine.Cell) (wire.Files, error) {
 	}
 	variables, err := environment.Variables(int(port), jail.OwnDir(), jail.Getenv)
 	jail.Setenv(variables...)
+	if err == nil && jail.Policy.Authority != nil {
+		variables, err = environment.Trust(jail.Policy.Authority, jail.OwnDir(), jail.Getenv)
+		jail.Setenv(variables...)
+	}
 	return wire.Files{listener}, err
 }
 
 func (s *server) reachPort(_ context.Context, port uint16, _ wire.Files) (wire.None, wire.Files, error) {
 	listener, err := s.runner.Load().jail.ReachHostPort(port)
+	if listener == nil {
+		return wire.None{}, nil, err
+	}
+	return wire.None{}, wire.Files{listener}, nil
+}
+
+func (s *server) divertPort(_ context.Context, port uint16, _ wire.Files) (wire.None, wire.Files, error) {
+	listener, err := s.runner.Load().jail.DivertHostPort(port)
 	if listener == nil {
 		return wire.None{}, nil, err
 	}

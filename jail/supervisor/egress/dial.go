@@ -68,13 +68,12 @@ func (f *Firewall) addresses(ctx context.Context, to setting.Host) ([]netip.Addr
 		return host
 	}
 	inside := keep(found, func(address netip.Addr) bool {
-		_, allowed, _ := f.judge(asHost(address))
-		return allowed
+		return f.judge(asHost(address)).allowed
 	})
 	if len(inside) == 0 {
 		inside = found[:1]
 	}
-	if err := f.check(ctx, asHost(inside[0]), to.Name+" resolves to this private address"); err != nil {
+	if _, err := f.check(ctx, asHost(inside[0]), to.Name+" resolves to this private address"); err != nil {
 		return nil, err
 	}
 	return inside, nil

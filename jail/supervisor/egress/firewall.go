@@ -10,9 +10,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"nullray/jail/audit"
 	"nullray/jail/protocol"
+	"nullray/profiles"
 	"nullray/profiles/setting"
 )
 
@@ -31,6 +33,7 @@ const (
 	Once              // until the command ends
 	ForThisRun        // until nullray exits
 	Always            // in this project
+	ByRule            // some requests, which Standing now has
 )
 
 // Firewall decides which destinations are reached, and dials them.
@@ -38,7 +41,9 @@ type Firewall struct {
 	Net setting.NetMode
 	// Standing gives the grants that hold without asking.
 	Standing func() []setting.HostGrant
-	// Ask is nil when nobody can be asked. It stores an Always itself.
+	// Secrets gives those that are bound, each to its host.
+	Secrets func() []profiles.Secret
+	// Ask is nil when nobody can be asked. It stores an Always and a ByRule itself.
 	Ask func(ctx context.Context, to setting.Host, note string) (Answer, error)
 	// Fix says how the user grants a host, if not with NULLRAY_SANDBOX_HOSTS.
 	Fix      string
@@ -51,7 +56,8 @@ type Firewall struct {
 
 	lookUp func(ctx context.Context, network, name string) ([]netip.Addr, error)
 
-	asking sync.Mutex
+	asking   sync.Mutex
+	requests atomic.Int64 // to opened hosts
 
 	mu       sync.Mutex
 	answers  map[setting.Host]Answer
@@ -60,20 +66,22 @@ type Firewall struct {
 	recorded map[audit.Outcome]map[string]bool
 }
 
-// Check returns nil, or a Denial, for a destination. It may ask the user. It
-// resolves nothing: a lookup would itself carry data out.
-func (f *Firewall) Check(ctx context.Context, to setting.Host) error { return f.check(ctx, to, "") }
+// Check returns a Denial unless a host may be reached. It may ask the user. It resolves nothing:
+// a lookup would itself carry data out. The rules are those that requests must meet, if any.
+func (f *Firewall) Check(ctx context.Context, to setting.Host) ([]setting.HostGrant, error) {
+	return f.check(ctx, to, "")
+}
 
-func (f *Firewall) check(ctx context.Context, to setting.Host, note string) error {
-	by, allowed, settled := f.judge(to)
-	if !settled && f.Ask != nil {
-		by, allowed = f.settle(ctx, to, note)
+func (f *Firewall) check(ctx context.Context, to setting.Host, note string) ([]setting.HostGrant, error) {
+	standing := f.judge(to)
+	if !standing.settled && f.Ask != nil {
+		standing = f.settle(ctx, to, note)
 	}
-	if !allowed {
-		return f.deny(to, by, note)
+	if !standing.allowed {
+		return nil, f.deny(to, standing.by, note)
 	}
-	f.record(audit.Event{Kind: audit.Host, Outcome: audit.Allowed, Subject: to.String(), By: by, Detail: note})
-	return nil
+	f.record(audit.Event{Kind: audit.Host, Outcome: audit.Allowed, Subject: to.String(), By: standing.by, Detail: note})
+	return standing.rules, nil
 }
 
 const (
@@ -83,57 +91,77 @@ const (
 	byNoGrant  = "no grant"
 )
 
-// judge gives what is known without asking, and who or what decided it.
-func (f *Firewall) judge(to setting.Host) (by string, allowed, settled bool) {
+// judgement is what is known of a host without asking.
+type judgement struct {
+	by               string // who or what decided
+	allowed, settled bool
+	rules            []setting.HostGrant // if only some requests are allowed
+}
+
+func allowedBy(by string) judgement { return judgement{by: by, allowed: true, settled: true} }
+func deniedBy(by string) judgement  { return judgement{by: by, settled: true} }
+
+// judge adds the grants up: one of the whole host outweighs the rules for it.
+func (f *Firewall) judge(to setting.Host) judgement {
 	address, err := netip.ParseAddr(to.Name)
 	isMetadata := err == nil && zoneOf(address, nil) == metadata
 	switch {
 	case f.Net == setting.NetOff:
-		return byNetOff, false, true
+		return deniedBy(byNetOff)
 	case (to.Name == setting.Localhost || address.IsUnspecified()) && f.Reserved != nil && f.Reserved(to.Port):
-		return byReserved, false, true
+		return deniedBy(byReserved)
 	}
+	var rules []setting.HostGrant
 	for _, grant := range f.Standing() {
-		if grant.Covers(to) && (!isMetadata || grant.Name == to.Name) {
-			return grant.Origin, true, true
+		switch {
+		case !grant.Host.Covers(to), isMetadata && grant.Host.Name != to.Name:
+		case grant.Whole():
+			return allowedBy(grant.Origin)
+		default:
+			rules = append(rules, grant)
 		}
-	}
-	switch {
-	case isMetadata:
-		return byMetadata, false, true
-	case f.Net == setting.NetFull, f.Net == setting.NetLocal && (to.Name == setting.Localhost || address.IsLoopback()):
-		return setting.Net.Name + "=" + string(f.Net), true, true
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if answer, answered := f.answers[to]; answered || f.silenced {
-		return audit.ByUser, answer != No, true
+	answer, answered := f.answers[to]
+	byMode := f.Net == setting.NetFull || f.Net == setting.NetLocal && (to.Name == setting.Localhost || address.IsLoopback())
+	switch {
+	case byMode && !isMetadata:
+		return allowedBy(setting.Net.Name + "=" + string(f.Net))
+	case answer != No:
+		return allowedBy(audit.ByUser)
+	case len(rules) > 0:
+		return judgement{by: rules[0].Origin, allowed: true, settled: true, rules: rules}
+	case isMetadata:
+		return deniedBy(byMetadata)
+	case answered, f.silenced:
+		return deniedBy(audit.ByUser)
 	}
-	return byNoGrant, false, false
+	return judgement{by: byNoGrant}
 }
 
 // settle asks the user, about one host at a time.
-func (f *Firewall) settle(ctx context.Context, to setting.Host, note string) (by string, allowed bool) {
+func (f *Firewall) settle(ctx context.Context, to setting.Host, note string) judgement {
 	f.asking.Lock()
 	defer f.asking.Unlock()
 	// Another connection to the same host may have asked meanwhile.
-	by, allowed, settled := f.judge(to)
-	if settled || ctx.Err() != nil {
-		return by, allowed
+	if standing := f.judge(to); standing.settled || ctx.Err() != nil {
+		return standing
 	}
 	answer, err := f.Ask(ctx, to, note)
 	defer f.Bell.ring()
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	if err != nil {
-		f.silenced = true
-		return audit.ByUser, false
-	}
 	if f.answers == nil {
 		f.answers = map[setting.Host]Answer{}
 	}
-	f.answers[to] = answer
-	return audit.ByUser, answer != No
+	switch {
+	case err != nil:
+		f.silenced = true
+	case answer != ByRule:
+		f.answers[to] = answer
+	}
+	f.mu.Unlock()
+	return f.judge(to)
 }
 
 func (f *Firewall) deny(to setting.Host, by, note string) error {
@@ -154,20 +182,27 @@ func (f *Firewall) deny(to setting.Host, by, note string) error {
 	if note != "" {
 		denial.Why = note + ", and " + denial.Why
 	}
+	return f.refuse(denial, audit.Event{Kind: audit.Host, Subject: to.String(), By: by, Detail: note})
+}
+
+// refuse tells the log, the user and the model of a denial.
+func (f *Firewall) refuse(denial protocol.Denial, event audit.Event) error {
+	event.Outcome = audit.Denied
 	f.mu.Lock()
 	if len(f.denials) < maxDenials && !slices.Contains(f.denials, denial) {
 		f.denials = append(f.denials, denial)
 	}
 	f.mu.Unlock()
 	f.Bell.ring()
-	isNew := f.record(audit.Event{Kind: audit.Host, Outcome: audit.Denied, Subject: to.String(), By: by, Detail: note})
+	isNew := f.record(event)
 	if isNew && f.Denied != nil {
 		f.Denied(denial)
 	}
 	return denial
 }
 
-// record logs a decision the first time that it is made, and reports whether it did.
+// record logs a decision about a host the first time that it is made, and one about a request
+// each time. It reports whether the decision is new.
 func (f *Firewall) record(e audit.Event) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -176,6 +211,9 @@ func (f *Firewall) record(e audit.Event) bool {
 	}
 	seen, key := f.recorded[e.Outcome], e.Subject+" "+e.By
 	if seen[key] || len(seen) >= maxRecords {
+		if e.Kind == audit.Request && f.requests.Add(1) <= maxRequestRecords {
+			f.Record(e)
+		}
 		return false
 	}
 	seen[key] = true

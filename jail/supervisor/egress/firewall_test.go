@@ -30,7 +30,7 @@ func host(text string) setting.Host {
 func firewallWith(net setting.NetMode, hosts string) *Firewall {
 	var grants []setting.HostGrant
 	for text := range strings.FieldsSeq(hosts) {
-		grants = append(grants, setting.HostGrant{Host: host(text), Origin: "test"})
+		grants = append(grants, setting.HostGrant{Rule: setting.Rule{Host: host(text)}, Origin: "test"})
 	}
 	return &Firewall{
 		Net: net, Standing: func() []setting.HostGrant { return grants }, Record: func(audit.Event) {},
@@ -71,7 +71,7 @@ func TestModes(t *testing.T) {
 		g.Reserved = func(port uint16) bool { return port == 1 }
 		for want, texts := range map[bool]string{true: c.allowed, false: c.denied} {
 			for text := range strings.FieldsSeq(texts) {
-				if err := g.Check(t.Context(), host(text)); (err == nil) != want {
+				if _, err := g.Check(t.Context(), host(text)); (err == nil) != want {
 					t.Errorf("%s with %q: %s gives %v", c.net, c.hosts, text, err)
 				}
 			}
@@ -121,7 +121,7 @@ func TestHowLongAnswersLast(t *testing.T) {
 			var connections sync.WaitGroup
 			for range 10 {
 				connections.Go(func() {
-					if err := g.Check(t.Context(), host("example.com:443")); (err != nil) != (answer == No) {
+					if _, err := g.Check(t.Context(), host("example.com:443")); (err != nil) != (answer == No) {
 						t.Errorf("answer %d gives %v", answer, err)
 					}
 				})
@@ -143,7 +143,7 @@ func TestACommandCannotFloodTheUserOrTheLog(t *testing.T) {
 	g.Ask = func(context.Context, setting.Host, string) (Answer, error) { asked++; return No, context.Canceled }
 	g.Record = func(audit.Event) { recorded++ }
 	for i := range 2 * maxRecords {
-		_ = g.Check(t.Context(), host(fmt.Sprintf("h%d.example:443", i)))
+		_, _ = g.Check(t.Context(), host(fmt.Sprintf("h%d.example:443", i)))
 	}
 	if denials := len(g.EndCommand()); asked != 1 || recorded != maxRecords || denials != maxDenials {
 		t.Errorf("asked %d, recorded %d, reported %d", asked, recorded, denials)
@@ -156,7 +156,7 @@ func TestProjectHostsOfVersion1(t *testing.T) {
 	if err := os.CopyFS(filepath.Join(dirs.State, "hosts"), os.DirFS("testdata/v1")); err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(project.Set(host("b.example"), true), project.Set(host("localhost:5432"), false)); err != nil {
+	if err := errors.Join(project.Add(setting.Rule{Host: host("b.example")}), project.Remove(host("localhost:5432"))); err != nil {
 		t.Fatal(err)
 	}
 	if got := fmt.Sprint(project.Grants()); got != "[a.example:443 b.example] <nil>" {

@@ -2,15 +2,21 @@ package egress
 
 import "nullray/profiles/setting"
 
-// LoopbackPorts gives the ports of the host's loopback that are granted, each with
-// its origin. Of a grant of all of them, it gives those that have a listener now.
-func (f *Firewall) LoopbackPorts() map[uint16]string {
+// Port is a granted port of the host's loopback.
+type Port struct {
+	Origin string
+	// Opened says that its connections must go through the proxy.
+	Opened bool
+}
+
+// LoopbackPorts gives those that are granted. Of a grant of all of them, it gives those that have a listener now.
+func (f *Firewall) LoopbackPorts() map[uint16]Port {
 	var candidates []uint16
 	all := f.Net == setting.NetLocal || f.Net == setting.NetFull
 	for _, grant := range f.Standing() {
-		if grant.Name == setting.Localhost {
-			candidates = append(candidates, grant.Port)
-			all = all || grant.Port == 0
+		if grant.Host.Name == setting.Localhost {
+			candidates = append(candidates, grant.Host.Port)
+			all = all || grant.Host.Port == 0
 		}
 	}
 	if all {
@@ -20,10 +26,11 @@ func (f *Firewall) LoopbackPorts() map[uint16]string {
 			}
 		}
 	}
-	ports := map[uint16]string{}
+	ports := map[uint16]Port{}
 	for _, port := range candidates {
-		if by, allowed, _ := f.judge(setting.Host{Name: setting.Localhost, Port: port}); allowed && port != 0 {
-			ports[port] = by
+		to := setting.Host{Name: setting.Localhost, Port: port}
+		if standing := f.judge(to); standing.allowed && port != 0 {
+			ports[port] = Port{Origin: standing.by, Opened: len(standing.rules)+len(f.secretsFor(to)) > 0}
 		}
 	}
 	return ports

@@ -35,16 +35,23 @@ func (p Project) Grants() (grants []setting.HostGrant, err error) {
 	return grants, nil
 }
 
-// Set adds a host, or removes it and all that it covers.
-func (p Project) Set(host setting.Host, allowed bool) error {
+// Add stores a rule.
+func (p Project) Add(rule setting.Rule) error {
+	return p.file.Update(func(texts *[]string) error {
+		if !slices.Contains(*texts, rule.String()) {
+			*texts = append(*texts, rule.String())
+		}
+		return nil
+	})
+}
+
+// Remove takes away the rules for a host, and for all that it covers.
+func (p Project) Remove(host setting.Host) error {
 	return p.file.Update(func(texts *[]string) error {
 		*texts = slices.DeleteFunc(*texts, func(text string) bool {
-			stored, err := setting.ParseHost(text)
-			return text == host.String() || !allowed && err == nil && host.Covers(stored)
+			stored, err := setting.ParseRule(text)
+			return err == nil && (stored.Host == host || host.Covers(stored.Host))
 		})
-		if allowed {
-			*texts = append(*texts, host.String())
-		}
 		return nil
 	})
 }

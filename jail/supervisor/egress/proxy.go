@@ -7,14 +7,18 @@ import (
 	"os"
 	"sync"
 
+	"nullray/jail/audit"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
+	"nullray/profiles/setting"
 )
 
 // Proxy is the supervisor's side of a proxy process, whose requests go to one firewall. The
 // process is started when it is first needed, and again if it has died.
 type Proxy struct {
 	Firewall *Firewall
+	// Authority is the one that the cell trusts. It may be nil.
+	Authority *Authority
 	// Start runs a process until its connection is closed.
 	Start func(requests wire.Mux) (*wire.Conn, error)
 
@@ -28,7 +32,10 @@ func (p *Proxy) Connection(context.Context) (_ *wire.Conn, err error) {
 	defer p.mu.Unlock()
 	if p.conn == nil || p.conn.Err() != nil {
 		requests := wire.Mux{}
-		protocol.JudgeRequest.Handle(requests, p.Firewall.judgeRequest)
+		protocol.Judge.Handle(requests, p.Firewall.judgeOutbound)
+		protocol.Certify.Handle(requests, func(_ context.Context, host setting.Host) (protocol.Certificate, error) {
+			return p.Firewall.certify(p.Authority, host)
+		})
 		protocol.Connect.HandleFiles(requests, p.Firewall.connect)
 		p.conn, err = p.Start(requests)
 	}
@@ -36,7 +43,8 @@ func (p *Proxy) Connection(context.Context) (_ *wire.Conn, err error) {
 }
 
 // Serve hands the process each connection unread. When ctx ends, so do the process and its connections.
-func (p *Proxy) Serve(ctx context.Context, listener net.Listener) {
+// to is the host that the listener stands for, or zero for the proxy's own port.
+func (p *Proxy) Serve(ctx context.Context, listener net.Listener, to setting.Host) {
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	for {
 		client, err := accept(listener)
@@ -47,9 +55,9 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener) {
 		if err != nil {
 			continue
 		}
-		_, _, err = protocol.ServeClient.CallFiles(ctx, p, wire.None{}, wire.Files{file})
+		_, _, err = protocol.ServeClient.CallFiles(ctx, p, to, wire.Files{file})
 		if errors.Is(err, wire.ErrClosed) { // it has died just now, so this starts another
-			_, _, _ = protocol.ServeClient.CallFiles(ctx, p, wire.None{}, wire.Files{file})
+			_, _, _ = protocol.ServeClient.CallFiles(ctx, p, to, wire.Files{file})
 		}
 		_ = file.Close()
 	}
@@ -66,15 +74,17 @@ func (f *Firewall) admit(ctx context.Context, out protocol.Outbound) (route, err
 	if err != nil {
 		return route{}, err
 	}
-	if err := f.Check(ctx, to); err != nil {
+	rules, err := f.check(ctx, to, "")
+	if err != nil {
 		return route{}, err
 	}
-	return f.Upstream.route(to, out.Plain)
-}
-
-func (f *Firewall) judgeRequest(ctx context.Context, out protocol.Outbound) (bool, error) {
-	way, err := f.admit(ctx, out)
-	return way.forwarded, err
+	if len(rules) > 0 && !out.Read {
+		denial := protocol.Denial{Host: to.String(), Why: "the grant is only for some HTTP requests, such as " + rules[0].String()}
+		return route{}, f.refuse(denial, audit.Event{Kind: audit.Host, Subject: to.String(), By: rules[0].Origin})
+	}
+	way, err := f.Upstream.route(to, out.Plain)
+	way.rules = rules
+	return way, err
 }
 
 func (f *Firewall) connect(ctx context.Context, out protocol.Outbound, given wire.Files) (wire.None, wire.Files, error) {

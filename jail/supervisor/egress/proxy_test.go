@@ -44,7 +44,7 @@ func proxyOf(g *Firewall) *Proxy {
 
 func serve(t *testing.T, g *Firewall) string {
 	listener := listen(t)
-	go proxyOf(g).Serve(t.Context(), listener)
+	go proxyOf(g).Serve(t.Context(), listener, setting.Host{})
 	return listener.Addr().String()
 }
 
@@ -125,7 +125,7 @@ func TestATunnelKeepsEarlyBytesAndHalfCloses(t *testing.T) {
 func TestTunnelsEndWithTheCell(t *testing.T) {
 	server, listener := echoAtEnd(t), listen(t)
 	ctx, end := context.WithCancel(t.Context())
-	go proxyOf(firewallWith(setting.NetAsk, server)).Serve(ctx, listener)
+	go proxyOf(firewallWith(setting.NetAsk, server)).Serve(ctx, listener, setting.Host{})
 	conn := dial(t, listener.Addr().String())
 	_, _ = io.WriteString(conn, "CONNECT "+server+" HTTP/1.0\r\n\r\n")
 	reader := bufio.NewReader(conn)
@@ -144,7 +144,7 @@ func TestChainingToTheUsersProxy(t *testing.T) {
 	}))
 	defer upstream.Close()
 	name, g := origin(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "direct") })
-	standing := append(g.Standing(), setting.HostGrant{Host: host("b.example")})
+	standing := append(g.Standing(), setting.HostGrant{Rule: setting.Rule{Host: host("b.example")}})
 	g.Standing = func() []setting.HostGrant { return standing }
 	address := (&url.URL{Scheme: "http", User: url.UserPassword("u", "p"), Host: upstream.Listener.Addr().String()}).String()
 	g.Upstream = UserProxy(func(name string) string {
@@ -166,7 +166,7 @@ func TestChainingToTheUsersProxy(t *testing.T) {
 func TestOtherUsersCannotBorrowTheProxy(t *testing.T) {
 	for uid, served := range map[int]bool{os.Geteuid(): true, os.Geteuid() + 1: false} {
 		listener := listen(t)
-		go proxyOf(firewallWith(setting.NetAsk, "")).Serve(t.Context(), OnlyFor(uid, listener))
+		go proxyOf(firewallWith(setting.NetAsk, "")).Serve(t.Context(), OnlyFor(uid, listener), setting.Host{})
 		if reply := exchange(t, listener.Addr().String(), "GET / HTTP/1.0\r\n\r\n"); (reply != "") != served {
 			t.Errorf("a proxy for user %d answered %q", uid, reply)
 		}
@@ -199,7 +199,7 @@ func TestChainingToASOCKSProxy(t *testing.T) {
 func TestTheProxysWordOnAHostIsNotTaken(t *testing.T) {
 	g := firewallWith(setting.NetAsk, "*.example")
 	for _, name := range []string{"a.test\r\nHost: b.example", "a.test/.example", "*.example", "a.test:1#.example"} {
-		if _, err := g.judgeRequest(t.Context(), protocol.Outbound{To: setting.Host{Name: name, Port: 80}}); err == nil {
+		if _, err := g.judgeOutbound(t.Context(), protocol.Outbound{To: setting.Host{Name: name, Port: 80}}); err == nil {
 			t.Errorf("%q was admitted", name)
 		}
 	}

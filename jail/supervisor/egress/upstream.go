@@ -36,8 +36,10 @@ func UserProxy(variable func(name string) string) Upstream {
 
 // route is the way to an allowed destination.
 type route struct {
-	to  setting.Host
-	via *url.URL // the user's own proxy, if any
+	to setting.Host
+	// rules are those that requests must meet, if the host is not granted whole.
+	rules []setting.HostGrant
+	via   *url.URL // the user's own proxy, if any
 	// forwarded marks plain HTTP to an HTTP proxy, which is given the request: many refuse a tunnel to port 80.
 	forwarded bool
 }

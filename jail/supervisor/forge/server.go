@@ -181,9 +181,10 @@ func (s *Server) apiJob(ctx context.Context, remote, headRemote string) (*job, e
 func passOn[Request, Reply any](ctx context.Context, j *job, method wire.Method[Request, Reply], request Request, files wire.Files) (reply Reply, err error) {
 	j.grants.Name, j.grants.Hosts = string(cell.VCS), []string{j.host.String()}
 	// A name reaches a private address only if the user has granted that address.
-	for _, granted := range setting.Hosts.In(j.settings) {
+	for _, rule := range setting.Hosts.In(j.settings) {
+		granted := rule.Host
 		address, _, _ := strings.Cut(granted.Name, "/")
-		if _, err := netip.ParseAddr(address); err == nil && (granted.Port == 0 || granted.Port == j.host.Port) {
+		if _, err := netip.ParseAddr(address); err == nil && rule.Whole() && (granted.Port == 0 || granted.Port == j.host.Port) {
 			j.grants.Hosts = append(j.grants.Hosts, setting.Host{Name: granted.Name, Port: j.host.Port}.String())
 		}
 	}

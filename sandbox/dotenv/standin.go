@@ -1,0 +1,58 @@
+package dotenv
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"nullray/sandbox"
+)
+
+// StandIn is what an open dotenv file reads as in a cell: its names with placeholders. Only the
+// variables that plain matches keep their values, and none of those that secret names.
+func StandIn(file *os.File, plain, secret []string) string {
+	info, err := file.Stat()
+	if err != nil || info.Size() > MaxSize {
+		return sandbox.StandIn
+	}
+	text := make([]byte, info.Size())
+	defer clear(text)
+	if _, err := io.ReadFull(file, text); err != nil {
+		return sandbox.StandIn
+	}
+	return standIn(text, plain, secret)
+}
+
+func standIn(text []byte, plain, secret []string) string {
+	var values [][]byte
+	for entry := range Entries(text) {
+		if value := bytes.Trim(entry.Text, "\"'`"); len(value) > 0 && slices.Contains(secret, string(entry.Name)) {
+			values = append(values, value)
+		}
+	}
+	var shown strings.Builder
+	shown.WriteString(sandbox.StandIn)
+	for entry := range Entries(text) {
+		name := string(entry.Name)
+		holdsSecret := slices.ContainsFunc(values, func(value []byte) bool { return bytes.Contains(entry.Text, value) })
+		if Matches(plain, name) && !holdsSecret && isOneLine(entry.Text) {
+			shown.WriteString(name + "=" + string(entry.Text) + "\n")
+		} else {
+			shown.WriteString(name + "=" + sandbox.Placeholder(name) + "\n")
+		}
+	}
+	return shown.String()
+}
+
+// isOneLine keeps a plain variable with a stray quote from showing the lines after it.
+func isOneLine(text []byte) bool { return !bytes.ContainsAny(text, "\r\n") }
+
+// Matches reports whether a name is among the patterns, of which NAME_* takes a prefix.
+func Matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		start, isPrefix := strings.CutSuffix(pattern, "*")
+		return name == pattern || isPrefix && strings.HasPrefix(name, start)
+	})
+}
