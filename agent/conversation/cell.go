@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"nullray/agent/tools/access"
 	"nullray/agent/tools/files"
 	"nullray/agent/tools/rag"
 	"nullray/agent/tools/repomap"
@@ -20,5 +21,6 @@ func ServeInCell(mux wire.Mux, opener *inside.Files) {
 	repomap.Serve(mux, opener)
 	forge.Serve(mux, opener.Commands)
 	web.Serve(mux)
+	access.Serve(mux, opener)
 	worktree.Serve(mux, opener)
 }

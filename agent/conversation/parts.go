@@ -59,6 +59,7 @@ type conversation struct {
 	compactor  *compact.Compactor
 	hooks      *hooks.Hooks
 	denials    *access.Denials
+	plainOffer *access.PlainOffer
 	prompt     *prompt.Sections
 	repository *vcs.Repository
 	memory     *memory.Memory
@@ -151,6 +152,7 @@ func (c *conversation) addWorkFeatures(parent *verify.Verifier) {
 	c.request = c.workRequest
 	c.compactor = compact.New(c.App, c.artifacts)
 	c.denials = access.NewDenials(c.App)
+	c.plainOffer = &access.PlainOffer{App: c.App}
 	c.prompt = prompt.New(c.App)
 	c.repository = vcs.New(c.App)
 	c.memory = memory.New(c.App)

@@ -24,7 +24,7 @@ func (w *Watcher) build(mayReturn bool) *Set {
 		}
 		switch {
 		case err == nil && info.Mode().IsRegular() || errors.Is(err, unix.EACCES):
-			list.hide(path, sandbox.StandIn, true)
+			list.hide(path, w.secrets.standInFor(path), true)
 		case err == nil || !mayReturn:
 			delete(w.secrets.hidden, path)
 		default:

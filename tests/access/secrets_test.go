@@ -211,6 +211,19 @@ func TestDownloadsOnlyAtThePrompt(t *testing.T) {
 	})
 }
 
+func TestPlainNames(t *testing.T) {
+	inBothSetUps(t, func(t *testing.T, s *site) {
+		s.Write(".env", "PORT=3000\nVITE_TITLE='my app'\nMODE=fast\nAPI_TOKEN="+secretValue+"\n")
+		s.set("NULLRAY_SECRETS_PLAIN=MODE")
+		term := s.repl()
+		expect(t, term.shell("cat .env"), "PORT="+sandbox.Placeholder("PORT"), "MODE=fast", "!3000")
+		expect(t, strings.Join(strings.Fields(term.Text()), " "), "/secrets plain PORT VITE_*")
+		expect(t, term.confirm("/secrets plain PORT VITE_*", "Done"), "+ plain   the value of PORT")
+		expect(t, term.shell("cat .env"), "PORT=3000\nVITE_TITLE='my app'\nMODE=fast\nAPI_TOKEN="+placeholder)
+		term.quit()
+	})
+}
+
 // holders names the processes below pid whose memory has the text.
 func holders(t *testing.T, pid int, text string) (names []string) {
 	for _, child := range procs.Children(pid) {

@@ -59,7 +59,7 @@ func TestS3SavedAnewAndNew(t *testing.T) {
 		}, scripted.Shell("cat tls.pem"), scripted.Shell("cat .env"), scripted.Shell(read), scripted.Shell("git config a.b; echo '#raced' >> .git/config"),
 			use("write_file", `{"path":".env.local","content":"the model's own\n"}`), use("read_file", `{"path":".env.local"}`))
 		setups.Contains(t, strings.Join(told, "\n"), "BEGIN CERTIFICATE", "!"+canary)
-		setups.Contains(t, told[2], strings.Repeat(sandbox.StandIn, 3)+"a.txt", "!\na/b/new.key")
+		setups.Contains(t, told[2], "SAVED="+sandbox.Placeholder("SAVED")+"\n"+strings.Repeat(sandbox.StandIn, 2)+"a.txt", "!\na/b/new.key")
 		setups.Contains(t, told[3]+h.Read("project/.git/config"), "d\n", "!#raced")
 	})
 }
@@ -102,7 +102,7 @@ func TestS3AcrossRuns(t *testing.T) {
 		h.Do(repository + dotenv + "mkdir a b c; for d in a b c; do echo " + canary + " > $d/.env; done")
 		h.Try(`git update-index --add --cacheinfo 100644,$(git rev-parse :a.txt),.env; mkdir a/bin; touch a/pyvenv.cfg; git init -q b; git -C b add -f .env; chmod 0 c`)
 		out, _ := h.Try("chmod 755 c; cat .env a/.env b/.env c/.env")
-		setups.Contains(t, out, strings.Repeat(sandbox.StandIn, 4))
+		setups.Contains(t, out, sandbox.Placeholder("KEY")+"\n"+strings.Repeat(sandbox.StandIn, 3))
 		h.Do("git add -f .env")
 		h.Must("cat .env", canary)
 	})

@@ -146,7 +146,7 @@ func content(files *inside.Files, path string, size, limit int64) (Kind, []byte)
 	reader := bufio.NewReaderSize(opened, SniffSize)
 	start, _ := reader.Peek(SniffSize)
 	switch {
-	case string(start) == sandbox.StandIn:
+	case strings.HasPrefix(string(start), sandbox.StandIn):
 		return Secret, nil
 	case IsBinary(Decode(start)):
 		return Binary, nil
