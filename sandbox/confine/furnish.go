@@ -29,8 +29,6 @@ func (c *Cell) furnish() error {
 	home, config := c.Home(), filepath.Join(c.OwnDir(), "gitconfig")
 	c.Setenv("HOME="+home, "TMPDIR="+c.TempDir(), "GIT_CONFIG_SYSTEM="+config,
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(cmp.Or(c.Policy.Top, c.Policy.Workspace)),
-		// zsh keeps its here-documents in /tmp, whatever TMPDIR says.
-		"TMPPREFIX="+c.TempDir()+"/zsh",
 		// Java takes the home from the password file and ignores TMPDIR.
 		`JAVA_TOOL_OPTIONS="-Duser.home=`+home+`" "-Djava.io.tmpdir=`+c.TempDir()+`"`)
 	if c.Getenv("PYENV_ROOT") != "" {

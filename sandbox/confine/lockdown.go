@@ -79,7 +79,7 @@ func (c *Cell) confineServer() error {
 	if c.Method == sandbox.Mediator {
 		policy := c.WithOwnGrants()
 		c.watcher.Public = &policy
-		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.Private(), Temporary: c.TempDir(), SharedMemory: c.SharedMemory(),
+		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.Private(), StandIns: c.StandIns(),
 			ABI: c.ABI, Guards: c.Guards, Guardian: guardian{c}, Denied: func(note string) { c.note(note) },
 			Links: c.newCensus(append(c.writableRoots(), c.Private()...)), Caps: c.Meter, On: func(work func()) { work() }})
 	}

@@ -43,12 +43,12 @@ func (c *Cell) Spawn(p Process) (pid int, err error) {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(c.Policy.Workspace, dir)
 	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+	if info, err := os.Stat(c.Actual(dir)); err != nil || !info.IsDir() {
 		return 0, &StartError{126, dir + " is not a folder that the jail can enter"}
 	}
 	env := withVariables(c.environment(), append([]string{"PWD=" + dir}, p.Env...))
-	program := findProgram(p.Argv[0], dir, lookUp(env, "PATH"))
-	attributes := &syscall.ProcAttr{Dir: dir, Env: env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: p.Terminal}}
+	program := c.Actual(findProgram(p.Argv[0], dir, lookUp(env, "PATH")))
+	attributes := &syscall.ProcAttr{Dir: c.Actual(dir), Env: env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: p.Terminal}}
 	for _, file := range p.Stdio {
 		if file == nil {
 			file = c.null
@@ -79,6 +79,14 @@ func (c *Cell) Spawn(p Process) (pid int, err error) {
 		return 0, &StartError{126, fmt.Sprintf("%s: %v", p.Argv[0], err)}
 	}
 	return pid, nil
+}
+
+// Actual gives the path at which the server finds what a command means by this one.
+func (c *Cell) Actual(path string) string {
+	if c.mediator == nil {
+		return path
+	}
+	return c.mediator.Actual(path)
 }
 
 // findProgram gives "" if the name is on no folder of path.

@@ -53,8 +53,12 @@ func Mediated(reads, signals bool) Name {
 	return name
 }
 
-// OwnPID stands for the process's own id in a compiled filter.
-const OwnPID = 0x7ead0001
+// These stand in a compiled filter for the process's own id, and for the upper halves of the addresses that bound its heap.
+const (
+	OwnPID       = 0x7ead0001
+	OwnHeapStart = 0x7ead0002
+	OwnHeapEnd   = 0x7ead0003
+)
 
 //go:embed compiled
 var compiled embed.FS
@@ -66,11 +70,18 @@ func Program(name Name, arch string, pid int) ([]unix.SockFilter, error) {
 		return nil, fmt.Errorf("no %s filter for %s", name, arch)
 	}
 	program := make([]unix.SockFilter, len(code)/8)
+	// Go puts its heap at random, in one of 16,384 such stretches of 4 GiB.
+	heap := uint32(uintptr(unsafe.Pointer(&program[0])) >> 32)
 	for i := range program {
 		at := code[8*i:]
 		program[i] = unix.SockFilter{Code: binary.LittleEndian.Uint16(at), Jt: at[2], Jf: at[3], K: binary.LittleEndian.Uint32(at[4:])}
-		if program[i].K == OwnPID {
+		switch program[i].K {
+		case OwnPID:
 			program[i].K = uint32(pid)
+		case OwnHeapStart:
+			program[i].K = max(heap, 1) - 1
+		case OwnHeapEnd:
+			program[i].K = heap + 2
 		}
 	}
 	return program, nil

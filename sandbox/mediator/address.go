@@ -33,6 +33,32 @@ func addressOf(family uint16, rest string) socketAddress {
 	return append(binary.NativeEndian.AppendUint16(nil, family), rest...)
 }
 
+func internetAddress(at netip.AddrPort) socketAddress {
+	port := string(binary.BigEndian.AppendUint16(nil, at.Port()))
+	if at.Addr().Is4() {
+		return addressOf(unix.AF_INET, port+string(at.Addr().AsSlice())+string(make([]byte, 8)))
+	}
+	return addressOf(unix.AF_INET6, port+string(make([]byte, 4))+string(at.Addr().AsSlice()))
+}
+
+func loopbackOf(family netip.Addr) netip.Addr {
+	if family.Is4() {
+		return netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	return netip.IPv6Loopback()
+}
+
+// aimAtLoopback changes an internet address to its family's loopback, and gives that.
+func (a socketAddress) aimAtLoopback() netip.AddrPort {
+	before, _ := a.internet()
+	loopback, end := loopbackOf(before.Addr()), 8
+	if a.family() == unix.AF_INET6 {
+		end = shortInet6
+	}
+	copy(a[end-loopback.BitLen()/8:], loopback.AsSlice())
+	return netip.AddrPortFrom(loopback, before.Port())
+}
+
 // family is -1 for an address that is too short to have one.
 func (a socketAddress) family() int {
 	if len(a) < 2 {

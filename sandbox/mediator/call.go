@@ -168,17 +168,39 @@ func (c *call) waiting() bool {
 
 // read copies the caller's memory, as far as it is mapped.
 func (c *call) read(address uint64, buffer []byte) (int, error) {
+	n, err := c.peekMemory(address, buffer)
+	if err == nil && !c.waiting() {
+		err = unix.ESRCH
+	}
+	return n, err
+}
+
+// write fills the caller's memory.
+func (c *call) write(address uint64, data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	local := unix.Iovec{Base: &data[0]}
+	local.SetLen(len(data))
+	if !c.waiting() {
+		return unix.ESRCH
+	}
+	n, err := unix.ProcessVMWritev(int(c.thread), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+	if err == nil && n < len(data) {
+		err = unix.EFAULT
+	}
+	return err
+}
+
+// peekMemory is read for what may at most decide to let the call through: the thread's id may have passed to another.
+func (c *call) peekMemory(address uint64, buffer []byte) (int, error) {
 	// A transfer that crosses into an unmapped page fails whole, so it is split there.
 	const page = 4096
 	first := min(len(buffer), page-int(address%page))
 	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: len(buffer) - first}}
 	local := unix.Iovec{Base: &buffer[0]}
 	local.SetLen(len(buffer))
-	n, err := unix.ProcessVMReadv(int(c.thread), []unix.Iovec{local}, remote, 0)
-	if err == nil && !c.waiting() {
-		err = unix.ESRCH
-	}
-	return n, err
+	return unix.ProcessVMReadv(int(c.thread), []unix.Iovec{local}, remote, 0)
 }
 
 func (c *call) bytes(address uint64, size int) ([]byte, error) {

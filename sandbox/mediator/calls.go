@@ -33,7 +33,7 @@ const noFollow = unix.AT_SYMLINK_NOFOLLOW
 func (c *call) handle() error {
 	switch c.number {
 	case unix.SYS_OPENAT:
-		return c.open(c.at(0, 1), c.int(2), uint32(c.args[3]))
+		return c.open(c.at(0, 1), 1, c.int(2), uint32(c.args[3]))
 	case unix.SYS_MKDIRAT:
 		return c.create(c.at(0, 1), unix.S_IFDIR|uint32(c.args[2])&0o7777)
 	case unix.SYS_MKNODAT:
@@ -72,6 +72,9 @@ func (c *call) handle() error {
 	case unix.SYS_LGETXATTR:
 		return c.getXattr(target{at: c.cwd(0), flags: noFollow})
 	case unix.SYS_INOTIFY_ADD_WATCH:
+		if c.m.StandIns != nil {
+			return c.repeatInScratch(1) // without namespaces no descriptor may be there to borrow
+		}
 		return c.addWatch()
 	case unix.SYS_REMOVEXATTR:
 		return c.removeXattr(target{at: c.cwd(0)})
@@ -79,6 +82,27 @@ func (c *call) handle() error {
 		return c.removeXattr(target{at: c.cwd(0), flags: noFollow})
 	case unix.SYS_FREMOVEXATTR:
 		return c.removeXattr(c.fd())
+
+	case unix.SYS_NEWFSTATAT:
+		return c.stat(c.args[1], c.args[2], c.int(3))
+	case unix.SYS_STATX:
+		return c.statx()
+	case unix.SYS_STATFS:
+		return c.statfs()
+	case unix.SYS_FACCESSAT:
+		return c.access(c.args[1], c.int(2), 0)
+	case unix.SYS_FACCESSAT2:
+		return c.access(c.args[1], c.int(2), c.int(3))
+	case unix.SYS_READLINKAT:
+		return c.readlink(c.args[1], c.args[2], c.int(3))
+	case unix.SYS_LISTXATTR:
+		return c.listXattrs(0)
+	case unix.SYS_LLISTXATTR:
+		return c.listXattrs(noFollow)
+	case unix.SYS_CHDIR:
+		return c.repeatInScratch(0)
+	case unix.SYS_EXECVE:
+		return c.execute()
 
 	case unix.SYS_SOCKET, unix.SYS_SOCKETPAIR, unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_CONNECT,
 		unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDMMSG, unix.SYS_CLONE:

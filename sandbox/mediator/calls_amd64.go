@@ -6,9 +6,17 @@ import "golang.org/x/sys/unix"
 func (c *call) handleLegacy() error {
 	switch c.number {
 	case unix.SYS_OPEN:
-		return c.open(c.cwd(0), c.int(1), uint32(c.args[2]))
+		return c.open(c.cwd(0), 0, c.int(1), uint32(c.args[2]))
 	case unix.SYS_CREAT:
-		return c.open(c.cwd(0), unix.O_CREAT|unix.O_WRONLY|unix.O_TRUNC, uint32(c.args[1]))
+		return c.open(c.cwd(0), 0, unix.O_CREAT|unix.O_WRONLY|unix.O_TRUNC, uint32(c.args[1]))
+	case unix.SYS_STAT:
+		return c.stat(c.args[0], c.args[1], 0)
+	case unix.SYS_LSTAT:
+		return c.stat(c.args[0], c.args[1], noFollow)
+	case unix.SYS_ACCESS:
+		return c.access(c.args[0], c.int(1), 0)
+	case unix.SYS_READLINK:
+		return c.readlink(c.args[0], c.args[1], c.int(2))
 	case unix.SYS_MKDIR:
 		return c.create(c.cwd(0), unix.S_IFDIR|uint32(c.args[1])&0o7777)
 	case unix.SYS_MKNOD:

@@ -31,7 +31,7 @@ func (c *call) mayWrite(o guard.Object) error {
 
 // mayMove judges removing a name, or putting another object under it.
 func (c *call) mayMove(e entry) error {
-	if !c.m.Policy.Writable(filepath.Dir(e.Path)) {
+	if !c.m.Policy.Writable(filepath.Dir(e.Path)) || c.m.isPassage(e.Path) {
 		return unix.EACCES
 	}
 	return c.unlessMoved(c.m.Guards().CheckMove(e.Object))
@@ -131,7 +131,10 @@ func (c *call) symlink(textAddress uint64, arg at) error {
 	if err != nil {
 		return err
 	}
-	return unix.Symlinkat(text, e.dir, e.name)
+	if c.m.isPassage(text) {
+		return unix.EACCES
+	}
+	return unix.Symlinkat(c.m.linkTo(text, e), e.dir, e.name)
 }
 
 func (c *call) link(from, to at, flags int) error {

@@ -1,7 +1,6 @@
 package mediator
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,8 +18,8 @@ func (c *call) connect() error {
 	switch seen, err := c.peek(); {
 	case err != nil:
 		return err
-	case (seen == protocolUnix || seen == protocolNetlink) && n.landlockJudges() && !c.namesPrivateSocket(c.args[1], c.int(2)):
-		return errLetThrough
+	case (seen == protocolUnix || seen == protocolNetlink) && n.landlockJudges() && !c.carriesOutInScratch(1):
+		return c.repeatAtScratchAddress(1)
 	}
 	address, err := c.address(c.args[1], c.int(2))
 	if err != nil {
@@ -131,7 +130,7 @@ func (n *network) judgeTCP(address socketAddress) (socketAddress, error) {
 // resolveUnix gives an address that means to the mediator what this one means to the caller, and cannot
 // come to mean another socket. For a path that is by a descriptor of its file.
 func (c *call) resolveUnix(address socketAddress) (_ socketAddress, file int, err error) {
-	path := cmp.Or(c.privateSocket(address), address.path())
+	path := c.m.Actual(address.path())
 	if path == "" {
 		return address, -1, nil
 	}

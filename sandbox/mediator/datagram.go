@@ -50,14 +50,19 @@ func (n *network) bindUDP(s socket, address socketAddress) error {
 	if !n.sendsUDP() {
 		return address.pass(unix.SYS_BIND, s.fd)
 	}
-	if before, _ := s.ownAddress().internet(); before.Port() == 0 && s.isCorked() {
+	before, _ := s.ownAddress().internet()
+	if before.Port() == 0 && s.isCorked() {
 		return unix.EBUSY // it could yet send to a port that is no longer reserved
 	}
 	asked, _ := address.internet()
-	if asked.Port() != 0 && n.claim(asked.Port()) != nil && n.hostReceives(asked) {
+	if asked.Port() != 0 && n.hostReceives(asked) {
 		return unix.EADDRINUSE
 	}
-	if err := address.pass(unix.SYS_BIND, s.fd); err != nil {
+	err := address.pass(unix.SYS_BIND, s.fd)
+	if errors.Is(err, unix.EADDRINUSE) && before.Port() == 0 && len(n.reserved) > 0 {
+		err = n.bindDespiteReservation(s, address)
+	}
+	if err != nil {
 		return err
 	}
 	n.markOwn(s.inode)
@@ -73,11 +78,14 @@ func (s socket) isCorked() bool {
 	return err != nil || unsent > 0
 }
 
-func (s socket) disconnect() error {
+func (s socket) disconnect() error { return s.retie(loopbackIndex) }
+
+// retie disconnects a socket, which also unties it, and ties it to a device.
+func (s socket) retie(device int) error {
 	if err := addressOf(unix.AF_UNSPEC, "").pass(unix.SYS_CONNECT, s.fd); err != nil {
 		return err
 	}
-	return tie(s.fd, loopbackIndex)
+	return tie(s.fd, device)
 }
 
 func (n *network) hostReceives(at netip.AddrPort) bool {
@@ -123,8 +131,11 @@ func (n *network) openWay(s socket, address socketAddress) error {
 	if err != nil || to.Port() == 0 {
 		return err
 	}
+	if to.Addr().IsUnspecified() {
+		to = address.aimAtLoopback() // the kernel would take the sender's own address
+	}
 	n.releaseClosedAt(to.Port())
-	err = n.claim(to.Port())
+	err = n.reserve(to)
 	if errors.Is(err, errHostPort) {
 		n.denied(fmt.Sprintf("UDP port %d is a host program's, and shut to the jail; no setting grants UDP", to.Port()))
 		return unix.ECONNREFUSED

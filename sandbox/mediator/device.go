@@ -45,10 +45,13 @@ func (c *call) openDevice(fd int, device guard.Object, o opening) error {
 	if err == nil && !c.m.holdsMaster(unix.Minor(number)) {
 		err = unix.EACCES
 	}
+	if err == nil {
+		err = c.give(opened, o.has(unix.O_CLOEXEC))
+	}
 	if err != nil {
 		return err
 	}
-	return c.give(opened, o.has(unix.O_CLOEXEC))
+	return c.takeTerminal(o)
 }
 
 func (m *Mediator) holdsMaster(index uint32) bool {

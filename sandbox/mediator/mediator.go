@@ -29,8 +29,8 @@ type Config struct {
 	Policy *sandbox.Policy
 	// Direct are the folders that hold nothing guarded, and that commands write themselves.
 	Direct []string
-	// Temporary stands in for /tmp, and SharedMemory for /dev/shm. With namespaces neither is set.
-	Temporary, SharedMemory string
+	// StandIns gives the private folder for each of the host's temporary ones. With namespaces there is none.
+	StandIns map[string]string
 	// ABI is the version of Landlock that confines the commands' sockets.
 	ABI      int
 	Guards   func() *guard.Set
@@ -46,9 +46,10 @@ type Config struct {
 // Mediator answers the calls of one cell.
 type Mediator struct {
 	Config
-	self    int
-	umask   uint32
-	network *network
+	self      int
+	umask     uint32
+	network   *network
+	scratches []scratch
 	// folderMoves counts the renames of folders.
 	folderMoves atomic.Uint64
 	// loosening is held while the server's umask is not its own.
@@ -67,5 +68,5 @@ func New(config Config) *Mediator {
 	mask := unix.Umask(0o77)
 	unix.Umask(mask)
 	return &Mediator{Config: config, self: os.Getpid(), umask: uint32(mask), network: newNetwork(config.ABI, config.Denied),
-		fileSystems: map[uint64]*fileSystem{}, deep: map[guard.ID]string{}, made: map[guard.Birth]bool{}}
+		scratches: newScratches(config.Policy, config.StandIns), fileSystems: map[uint64]*fileSystem{}, deep: map[guard.ID]string{}, made: map[guard.Birth]bool{}}
 }

@@ -98,6 +98,9 @@ func (c *call) setTimes(t target, address uint64, u unit) error {
 	return c.change(t, func(path string) error { return unix.UtimesNanoAt(unix.AT_FDCWD, path, times, 0) })
 }
 
+// maxXattr is the kernel's limit for a value, and for the list of names.
+const maxXattr = 64 << 10
+
 func (c *call) xattrName() (string, error) {
 	const longest = 255
 	name, err := c.string(c.args[1])
@@ -108,7 +111,6 @@ func (c *call) xattrName() (string, error) {
 }
 
 func (c *call) setXattr(t target) error {
-	const maxValue = 64 << 10
 	if c.int(4)&^(unix.XATTR_CREATE|unix.XATTR_REPLACE) != 0 {
 		return unix.EINVAL
 	}
@@ -116,7 +118,7 @@ func (c *call) setXattr(t target) error {
 	if err != nil {
 		return err
 	}
-	if c.args[3] > maxValue {
+	if c.args[3] > maxXattr {
 		return unix.E2BIG
 	}
 	value, err := c.bytes(c.args[2], int(c.args[3]))

@@ -2,6 +2,7 @@ package mediator
 
 import (
 	"maps"
+	"net/netip"
 	"os"
 	"sync"
 	"time"
@@ -34,8 +35,8 @@ type network struct {
 	// diverted leads ports of the host's to listeners of the cell's.
 	diverted map[uint16]uint16
 	held     map[uint64]*heldSocket
-	// reserved are the UDP ports that commands send to.
-	reserved map[uint16]*reservation
+	// reserved are the UDP addresses that commands send to.
+	reserved map[netip.AddrPort]reservation
 	races    sendRaces
 	tidying  bool
 }
@@ -58,7 +59,7 @@ func newNetwork(abi int, denied func(string)) *network {
 	})
 	return &network{abi: abi, borrows: canBorrow(), sendsUDP: sendsUDP, denied: denied, ownLimit: minOwnLimit,
 		own: map[uint64]bool{}, hostPorts: map[uint16]bool{}, diverted: map[uint16]uint16{}, held: map[uint64]*heldSocket{},
-		reserved: map[uint16]*reservation{}, races: sendRaces{passing: map[int]bool{}}}
+		reserved: map[netip.AddrPort]reservation{}, races: sendRaces{passing: map[int]bool{}}}
 }
 
 // landlockJudges reports whether Landlock refuses all that a connect or send could be turned into.

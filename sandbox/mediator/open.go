@@ -47,11 +47,19 @@ func (o opening) check() error {
 
 const maxTries = 16
 
-func (c *call) open(arg at, flags int, mode uint32) error {
+// open is told which argument the path is.
+func (c *call) open(arg at, argument, flags int, mode uint32) error {
 	o := opening{flags, mode & 0o7777}
-	// Whatever its path becomes, this opens a folder, and only those that are closed to root are hidden.
-	if o.onlyReads() && o.has(unix.O_DIRECTORY) && len(c.m.Policy.Public) == 0 {
-		return errLetThrough
+	// Such a descriptor gives nothing that is not judged when it is used, and cannot be handed over.
+	if o.has(unix.O_PATH) {
+		return c.repeatInScratch(argument)
+	}
+	// Whatever its path becomes, O_DIRECTORY opens a folder, and only those that are closed to root are hidden.
+	if o.onlyReads() && (!c.listener.judgesReads || o.has(unix.O_DIRECTORY) && len(c.m.Policy.Public) == 0) {
+		// The commands' Landlock layer has no terminals.
+		if start := c.glance(arg.address); c.actual(start) == start && !strings.HasPrefix(start, "/dev/pts/") {
+			return errLetThrough
+		}
 	}
 	c.onlyLooks = o.onlyReads()
 	if err := o.check(); err != nil {
@@ -60,6 +68,9 @@ func (c *call) open(arg at, flags int, mode uint32) error {
 	base, path, err := c.path(arg)
 	if err != nil {
 		return err
+	}
+	if c.redirected {
+		c.m.makePassages(path)
 	}
 	for tries := 1; ; tries++ {
 		err = c.openPath(base, path, o)

@@ -2,72 +2,98 @@ package mediator
 
 import (
 	"errors"
-	"fmt"
 	"net/netip"
-	"os"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 
-	"nullray/sandbox/procs"
 	"nullray/sandbox/sockets"
 )
 
-// reservation is the mediator's socket on a UDP port that commands use.
+// reservation is the mediator's socket at a UDP address to which commands send. A connected socket sends
+// without the mediator, so a look at who is there now would not do. The kernel lets no socket that could
+// receive those datagrams be bound beside this one, which is connected elsewhere and so gets none itself.
 type reservation struct {
-	fd int
-	// checked is when no host program was last seen on the port.
-	checked time.Time
+	fd    int
+	inode uint64
 }
 
 const maxReservations = 4096
 
 var errHostPort = errors.New("a host program has the port")
 
-// claim fails unless a UDP port is the cell's alone, at every address.
-func (n *network) claim(port uint16) error {
-	if reserved := n.reserved[port]; reserved != nil && time.Since(reserved.checked) < tidyPause {
-		return nil
-	}
-	err := n.reserve(port)
-	// A socket that is tied to a device, as another cell's are, does not hinder a reservation.
-	if n.hostReceives(netip.AddrPortFrom(netip.IPv6Unspecified(), port)) {
-		return errHostPort
-	}
-	if err == nil {
-		n.reserved[port].checked = time.Now()
-	}
-	return err
-}
-
-// reserve keeps the host's programs from a UDP port while commands send to it. A connected socket
-// sends without the mediator, so a look at who has the port now would not do. The reserving socket
-// is tied to no real device: it receives nothing, and the cell's sockets can bind beside it.
-func (n *network) reserve(port uint16) error {
-	if n.reserved[port] != nil {
+// reserve fails unless a loopback address is the cell's alone, and keeps it so.
+func (n *network) reserve(at netip.AddrPort) error {
+	if _, done := n.reserved[at]; done {
 		return nil
 	}
 	if len(n.reserved) >= maxReservations {
 		return unix.ENOBUFS
 	}
-	var address unix.Sockaddr = &unix.SockaddrInet6{Port: int(port)}
-	fd, err := unix.Socket(unix.AF_INET6, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if errors.Is(err, unix.EAFNOSUPPORT) {
-		address = &unix.SockaddrInet4{Port: int(port)}
-		fd, err = unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	} else if err == nil {
-		err = unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0)
+	address, elsewhere := internetAddress(at), internetAddress(netip.AddrPortFrom(loopbackOf(at.Addr()), 1))
+	fd, err := unix.Socket(address.family(), unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
 	}
 	var stat unix.Stat_t
-	if errors.Join(err, tie(fd, nowhereIndex), unix.Bind(fd, address), unix.Fstat(fd, &stat)) != nil {
-		_ = unix.Close(fd)
-		return unix.ECONNREFUSED
-	}
+	err = errors.Join(socket{fd: fd}.bindBeside(address), elsewhere.pass(unix.SYS_CONNECT, fd), unix.Fstat(fd, &stat))
 	n.markOwn(stat.Ino)
-	n.reserved[port] = &reservation{fd: fd}
+	// Whoever came before it is found now, and nobody can come after.
+	if n.hostReceives(at) {
+		err = errHostPort
+	} else if err != nil {
+		err = unix.ECONNREFUSED
+	}
+	if err != nil {
+		_ = unix.Close(fd)
+		return err
+	}
+	n.reserved[at] = reservation{fd, stat.Ino}
 	n.keepTidy()
 	return nil
+}
+
+// bindBeside binds a socket with no regard to those that are tied to loopback, and ties it there.
+// The kernel looks for conflicts only in bind, and sees none between sockets of different devices.
+func (s socket) bindBeside(address socketAddress) error {
+	err := s.retie(nowhereIndex)
+	// A device that does not exist cannot have this address, and loopback has no other of its family.
+	if at, _ := address.internet(); at.Addr() == netip.IPv6Loopback() {
+		address = internetAddress(netip.AddrPortFrom(netip.IPv6Unspecified(), at.Port()))
+		err = errors.Join(err, unix.SetsockoptInt(s.fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 1))
+	}
+	if err == nil {
+		err = address.pass(unix.SYS_BIND, s.fd)
+	}
+	return errors.Join(err, s.retie(loopbackIndex))
+}
+
+// bindDespiteReservation is for a socket with no port, whose bind has failed with EADDRINUSE.
+func (n *network) bindDespiteReservation(s socket, address socketAddress) error {
+	n.reviewReservations()
+	at, _ := address.internet()
+	bound, err := sockets.BoundUDP(at.Port())
+	if err != nil {
+		return unix.EADDRINUSE
+	}
+	reserving := n.reservingSockets()
+	others := slices.DeleteFunc(slices.Clone(bound), func(s sockets.Internet) bool { return reserving[s.Inode] })
+	if len(others) == len(bound) {
+		return address.pass(unix.SYS_BIND, s.fd)
+	}
+	shares := s.option(unix.SO_REUSEADDR) != 0 || s.option(unix.SO_REUSEPORT) != 0
+	if own, foreign := n.whoIsAt(at, others); foreign || own && !shares {
+		return unix.EADDRINUSE
+	}
+	return s.bindBeside(address)
+}
+
+func (n *network) reservingSockets() map[uint64]bool {
+	inodes := map[uint64]bool{}
+	for _, reserved := range n.reserved {
+		inodes[reserved.inode] = true
+	}
+	return inodes
 }
 
 // reviewReservations gives back each port that no socket of the cell's is connected to.
@@ -79,24 +105,19 @@ func (n *network) reviewReservations() {
 	if err != nil {
 		return
 	}
-	inUse, corked := map[uint16]bool{}, false
+	inUse, corked, reserving := map[uint16]bool{}, false, n.reservingSockets()
 	for _, s := range bound {
-		if n.own[s.Inode] && s.Connected {
+		if n.own[s.Inode] && s.Connected && !reserving[s.Inode] {
 			inUse[s.PeerPort] = true
 		}
 		// The kernel does not say where a datagram that is not complete yet will go.
 		corked = corked || n.own[s.Inode] && s.Unsent > 0
 	}
 	n.races.connected = len(inUse) > 0
-	for port, reserved := range n.reserved {
-		if !inUse[port] && !corked {
+	for at, reserved := range n.reserved {
+		if !inUse[at.Port()] && !corked {
 			_ = unix.Close(reserved.fd)
-			delete(n.reserved, port)
+			delete(n.reserved, at)
 		}
-	}
-	// Only a program that ties its socket to the loopback device can take a reserved port.
-	taken := slices.IndexFunc(bound, func(s sockets.Internet) bool { return inUse[s.Address.Port()] && !n.own[s.Inode] })
-	if taken >= 0 && procs.Kill(os.Getpid(), procs.Any) > 0 {
-		n.denied(fmt.Sprintf("a host program took UDP port %d, to which a command was connected, so the cell's processes were ended", bound[taken].Address.Port()))
 	}
 }

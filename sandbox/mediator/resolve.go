@@ -25,8 +25,9 @@ func (c *call) path(arg at) (base int, path string, err error) {
 	if path == "" && !arg.mayBeEmpty {
 		return -1, "", unix.ENOENT
 	}
-	if private := c.m.privateFile(path); private != path {
-		path, c.redirected = private, true
+	if arg.dir == unix.AT_FDCWD || strings.HasPrefix(path, "/") {
+		actual := c.actual(path)
+		path, c.redirected = actual, c.redirected || actual != path
 	}
 	base, err = c.base(arg.dir, path)
 	return base, path, err

@@ -20,8 +20,11 @@ func (c *call) send() error {
 	if c.number == unix.SYS_SENDMMSG && uint32(c.args[2]) == 0 {
 		return nil
 	}
-	isLedElsewhere := seen == protocolUnix && c.number == unix.SYS_SENDTO && c.m.network.landlockJudges() && c.namesPrivateSocket(c.args[4], c.int(5))
-	if seen != protocolUDP && !isLedElsewhere && c.mayPass() {
+	namesPath := seen == protocolUnix && c.number == unix.SYS_SENDTO && c.m.network.landlockJudges()
+	if namesPath && !c.carriesOutInScratch(4) {
+		return c.repeatAtScratchAddress(4)
+	}
+	if seen != protocolUDP && !namesPath && c.mayPass() {
 		c.notePassed()
 		return c.pass()
 	}

@@ -83,13 +83,10 @@ func (c *call) bind() error {
 // bindUnix is safe whatever the address, since Landlock judges a socket's file.
 func (c *call) bindUnix() error {
 	n := c.m.network
+	if err := c.repeatAtScratchAddress(1); !errors.Is(err, errLetThrough) || n.landlockJudges() {
+		return err
+	}
 	address, _ := c.address(c.args[1], c.int(2))
-	if private := c.privateSocket(address); private != "" {
-		return c.bindPrivate(private)
-	}
-	if n.landlockJudges() {
-		return errLetThrough
-	}
 	// A copy would keep an abstract name busy.
 	if address.isAbstract() {
 		n.releaseClosed(n.heldInodes())

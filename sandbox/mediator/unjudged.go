@@ -17,7 +17,7 @@ func (m *Mediator) mayRead(o guard.Object) bool {
 
 // getXattr refuses what programs have stored on a file. Its ACL and label are as open as its mode.
 func (c *call) getXattr(t target) error {
-	const maxValue = 64 << 10
+	c.onlyLooks = true
 	name, err := c.xattrName()
 	if err != nil {
 		return err
@@ -29,7 +29,10 @@ func (c *call) getXattr(t target) error {
 	if strings.HasPrefix(name, "user.") && (!c.m.mayRead(file.Object) || isInBlindView(file)) {
 		return unix.EACCES
 	}
-	value := make([]byte, min(c.args[3], maxValue))
+	if err := c.unlessMoved(nil); err != nil {
+		return err
+	}
+	value := make([]byte, min(c.args[3], maxXattr))
 	c.result, err = unix.Getxattr(guard.FDPath(file.fd), name, value)
 	if err != nil || len(value) == 0 || c.result == 0 {
 		return err
@@ -45,20 +48,6 @@ func isInBlindView(file place) bool {
 	}
 	opened, err := guard.Reopen(file.fd, unix.O_RDONLY|unix.O_NONBLOCK)
 	return err != nil || unix.Close(opened) != nil
-}
-
-// write copies to the caller's memory.
-func (c *call) write(address uint64, data []byte) error {
-	if !c.waiting() {
-		return unix.ESRCH
-	}
-	local := unix.Iovec{Base: &data[0]}
-	local.SetLen(len(data))
-	n, err := unix.ProcessVMWritev(int(c.thread), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
-	if err != nil || n < len(data) {
-		return unix.EFAULT
-	}
-	return nil
 }
 
 // addWatch refuses a watch outside the grants, whose events would tell the names in a folder.

@@ -4,6 +4,7 @@ package restrict
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,12 +48,12 @@ func (s *Setup) TempDir() string {
 	return filepath.Join(s.Scratch, "tmp")
 }
 
-// SharedMemory is the commands' /dev/shm.
-func (s *Setup) SharedMemory() string {
+// StandIns gives the folder that commands get for each of the host's temporary ones.
+func (s *Setup) StandIns() map[string]string {
 	if s.Method == sandbox.Namespaces {
-		return "/dev/shm"
+		return map[string]string{"/dev/shm": "/dev/shm"}
 	}
-	return filepath.Join(s.Scratch, "shm")
+	return map[string]string{"/tmp": s.Scratch + "/t", "/var/tmp": s.Scratch + "/var", "/dev/shm": s.Scratch + "/shm"}
 }
 
 // KeepsHome reports whether the home outlasts the cell.
@@ -78,7 +79,9 @@ func (s *Setup) Home() string {
 }
 
 // Private are the folders that belong to the cell's commands.
-func (s *Setup) Private() []string { return []string{s.Home(), s.TempDir(), s.SharedMemory()} }
+func (s *Setup) Private() []string {
+	return append([]string{s.Home(), s.TempDir()}, slices.Sorted(maps.Values(s.StandIns()))...)
+}
 
 // Prepare makes the cell's folders on the host, and opens the record of hidden
 // files, which commands cannot reach. Without its layer a cell still works, from cold caches.

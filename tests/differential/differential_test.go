@@ -20,6 +20,7 @@ var scripts = []string{
 	"files.py",
 	"waits.py",
 	"corners.py",
+	"terminals.py",
 }
 
 // cells are the ways in which calls reach the mediator.

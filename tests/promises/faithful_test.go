@@ -23,8 +23,7 @@ assert ctypes.CDLL(None).tmpfile() != 0
 for folder in "/tmp", "/var/tmp/", "/dev/shm":
     fd = os.open(folder, os.O_TMPFILE | os.O_RDWR)
     os.write(fd, b"kept ")
-    print(os.pread(fd, 9, 0).decode(), end="")
-open(os.environ["TMPPREFIX"] + "-here-document", "w")`, "kept kept kept")
+    print(os.pread(fd, 9, 0).decode(), end="")`, "kept kept kept")
 	})
 }
 

@@ -82,15 +82,16 @@ func ownNetwork(t *testing.T, h *host) (tunnel int) {
 	return tunnel
 }
 
-// hostUDP binds a service to port 5300 of each address, as one that would share it.
-func hostUDP(t *testing.T) (int, error) {
+// hostUDP binds a service to port 5300 of each address, as one that would share it. A device of 0 is any.
+func hostUDP(t *testing.T, device int) (int, error) {
 	t.Helper()
 	fd, err := unix.Socket(unix.AF_INET6, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = unix.Close(fd) })
-	return fd, errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(fd, &unix.SockaddrInet6{Port: 5300}))
+	return fd, errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_BINDTOIFINDEX, device),
+		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(fd, &unix.SockaddrInet6{Port: 5300}))
 }
 
 // canaries counts the waiting packets that hold the canary.
@@ -108,7 +109,7 @@ func TestNoDatagramLeavesOrReachesTheHost(t *testing.T) {
 	t.Parallel()
 	in(t, append(slices.Clone(setups.All), setups.Off), func(t *testing.T, h *host) {
 		tunnel := ownNetwork(t, h)
-		service, err := hostUDP(t)
+		service, err := hostUDP(t, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -138,20 +139,25 @@ func TestAConnectedSocketDoesNotReachALaterService(t *testing.T) {
 			t.Skip("this kernel lets no UDP socket connect")
 		}
 		ownNetwork(t, h)
-		cmd := h.Shell(python("s = socket.socket(2, 2); s.connect(('127.0.0.1', 5300)); print(flush=True); os.read(0, 1)"))
+		// The command's own server can come and go there meanwhile.
+		cmd := h.Shell(python("s, own = socket.socket(2, 2), socket.socket(2, 2); s.connect(('0.0.0.0', 5300)); own.bind(('', 5300)); " +
+			"own.settimeout(60); s.send(b'x'); own.recv(1); own.close(); print(flush=True); os.read(0, 1)"))
 		input, _ := cmd.StdinPipe()
 		output, _ := cmd.StdoutPipe()
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
 		_, _ = bufio.NewReader(output).ReadString('\n')
-		if _, err := hostUDP(t); !errors.Is(err, unix.EADDRINUSE) {
-			t.Errorf("binding the port that a command sends to: %v", err)
+		const anyDevice, loopback = 0, 1
+		for _, device := range []int{anyDevice, loopback} {
+			if _, err := hostUDP(t, device); !errors.Is(err, unix.EADDRINUSE) {
+				t.Errorf("binding the port that a command sends to, on device %d: %v", device, err)
+			}
 		}
 		if err := errors.Join(input.Close(), cmd.Wait()); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := hostUDP(t); err != nil {
+		if _, err := hostUDP(t, 0); err != nil {
 			t.Errorf("the port is busy after the command: %v", err)
 		}
 	})

@@ -49,7 +49,7 @@ func describeHost(d protocol.Diagnosis) string {
 	row("no namespaces", d.Plan.Host.NoNamespaces)
 	row("no mediator", d.Plan.Host.NoListener)
 	if d.Plan.Method == sandbox.Mediator {
-		row("mediated calls", "a signal can fail one with EINTR; /tmp takes no named file, so use $TMPDIR")
+		row("mediated calls", "a signal whose handler lacks SA_RESTART can fail one, such as open or stat, with EINTR")
 	}
 	row("workspace", d.Workspace)
 	row("no cell", d.NoCell)

@@ -100,8 +100,6 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 		return ""
 	case !policy.Allows(path, sandbox.Read) && slices.ContainsFunc(policy.Denials, func(d sandbox.Denial) bool { return sandbox.Within(path, d.Path) }):
 		return path + " is shut to the jail whatever is granted"
-	case !policy.Allows(path, sandbox.Read) && jail.Method != sandbox.Namespaces && access == sandbox.Write && filepath.Dir(path) == "/tmp":
-		return "/tmp is shut in a jail without namespaces, so use $TMPDIR; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it"
 	case !policy.Allows(path, sandbox.Read):
 		return fmt.Sprintf("%s is outside the jail's grants; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it", path)
 	case policy.IsPublicOnly(path) && sandbox.IsClosed(path, "/"):

@@ -49,7 +49,7 @@ func (f *Files) Conceals(stat *unix.Stat_t) bool { return f.jail.Guards().Concea
 
 // Open opens a regular file or a folder for reading. A secret reads as its stand-in.
 func (f *Files) Open(path string) (*os.File, error) {
-	fd, err := open(f.Abs(path), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+	fd, err := open(f.jail.Actual(f.Abs(path)), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
 	if err != nil {
 		return nil, f.refusal(path, sandbox.Read, err)
 	}
@@ -79,7 +79,7 @@ func open(path string, flags uint64) (int, error) {
 // Replace gives a file new content in one step. It writes through a symlink, keeps
 // the mode and owner unless like gives others, and makes missing folders.
 func (f *Files) Replace(path string, data []byte, like fs.FileInfo) error {
-	target := realPath(f.Abs(path))
+	target := realPath(f.jail.Actual(f.Abs(path)))
 	if err := f.replace(target, data, like); err != nil {
 		return f.refusal(path, sandbox.Write, err)
 	}
@@ -155,7 +155,7 @@ func (f *Files) refusal(path string, access sandbox.Access, err error) error {
 		return err
 	}
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.EROFS) {
-		if note := explainPath(f.jail, realPath(f.Abs(path)), access); note != "" {
+		if note := explainPath(f.jail, realPath(f.jail.Actual(f.Abs(path))), access); note != "" {
 			return &denial{note}
 		}
 	}

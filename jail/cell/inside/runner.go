@@ -20,6 +20,7 @@ import (
 	"nullray/sandbox/confine"
 	"nullray/sandbox/procs"
 	"nullray/sandbox/restrict"
+	"nullray/sandbox/tracee"
 )
 
 // runner starts a cell's commands, and reaps them and their orphans.
@@ -197,6 +198,10 @@ func (r *runner) reap() {
 func (r *runner) reapOne() (more bool) {
 	var status syscall.WaitStatus
 	pid, err := syscall.Wait4(-1, &status, unix.WALL, nil)
+	isMediators := err == nil && tracee.Report(pid, status)
+	if isMediators {
+		return true
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if errors.Is(err, syscall.ECHILD) {

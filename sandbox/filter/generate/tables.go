@@ -26,7 +26,7 @@ func tables() map[filter.Name]table {
 	}
 	for _, reads := range []bool{false, true} {
 		for _, signals := range []bool{false, true} {
-			all[filter.Mediated(reads, signals)] = table{seccomp.ActAllow, slices.Concat(command(), sharedHost(), capped(), mediated(reads, signals))}
+			all[filter.Mediated(reads, signals)] = table{seccomp.ActAllow, slices.Concat(command(), sharedHost(), capped(), lookUps(), mediated(reads, signals))}
 		}
 	}
 	return all
@@ -263,7 +263,7 @@ func mediated(reads, signals bool) []rule {
 		rules = append(rules, each([]uint64{unix.F_OFD_SETLK, unix.F_OFD_SETLKW, unix.F_SETLEASE}, func(lock uint64) rule { return notify("fcntl", is(1, lock)) })...)
 	}
 	for _, flag := range flags {
-		rules = append(rules, notify("open", masked(1, unix.O_PATH|flag, flag)), notify("openat", masked(2, unix.O_PATH|flag, flag)))
+		rules = append(rules, notify("openat", masked(2, unix.O_PATH|flag, flag)))
 	}
 	if signals {
 		const fSetOwn, fSetOwnEx, fioSetOwn, siocSetPgrp = 8, 15, 0x8901, 0x8902
