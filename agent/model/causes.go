@@ -32,7 +32,7 @@ func saysBusy(body string) bool {
 // minute's quota speak of billing too, but come with a wait.
 func saysSpent(body string, wait *time.Duration) bool {
 	return mentions(body, "insufficient_quota", "perday", "usagelimiterror", "usage limit", "usage_limit") ||
-		wait == nil && mentions(body, "billing", "balance", "budget has been exceeded", "out of budget", `"1308"`)
+		wait == nil && mentions(body, "billing", "insufficient balance", "available balance", "budget has been exceeded", "out of budget", `"1308"`)
 }
 
 // classify takes whether the status, or the code of an event, is one that may pass.

@@ -54,6 +54,7 @@ func TestWaitsAreReadFromBodies(t *testing.T) {
 		"in 700ms (":  scripted.Fail(429, "Please try again in 700ms."),
 		"in 20s (":    scripted.Fail(429, "Please retry after 20 seconds."),
 		"in 2m0s (":   scripted.Fail(429, "Try again in 2 minutes"),
+		"balancer":    scripted.Fail(503, "the load balancer has no backend"),
 		"10 minutes":  events(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`),
 		"Too many":    events(`{"error":{"type":"ThrottlingException","message":"Too many tokens, please wait before trying again."}}`),
 	} {

@@ -12,6 +12,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/model"
+	"nullray/agent/model/catalog"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
@@ -77,7 +78,11 @@ func (c controls) usage(context.Context, string) error {
 	if setting.HideSensitive.In(c.Settings()) {
 		usage.Total.CostKnown, usage.Last.CostKnown = false, false
 	}
-	c.table(fmt.Sprintf("requests\t%d", usage.Requests), "total\t"+app.DescribeUsage(usage.Total), "last\t"+app.DescribeUsage(usage.Last))
+	rows := []string{fmt.Sprintf("requests\t%d", usage.Requests), "total\t" + app.DescribeUsage(usage.Total), "last\t" + app.DescribeUsage(usage.Last)}
+	if usage.Total.CostKnown && usage.Total.CostEstimated {
+		rows = append(rows, "~\tan estimate from list prices; the catalogue is of "+catalog.Date())
+	}
+	c.table(rows...)
 	return nil
 }
 
