@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
@@ -39,6 +41,11 @@ func AgentPolicy(s *setting.Settings, workspace string, writable bool) (sandbox.
 		if dir[0] != "" && os.MkdirAll(filepath.Join(dir[0], dir[1]), 0o700) == nil {
 			own(dir[0], dir[1], sandbox.Write)
 		}
+	}
+	// Checkpoints must cover the keys that commands can change. Only what exists can be granted.
+	if record := Record(s, workspace); access == sandbox.Write && record != "" && os.MkdirAll(filepath.Dir(record), 0o700) == nil {
+		_ = unix.Mknod(record, unix.S_IFREG|0o600, 0)
+		_, _ = b.grant(record, sandbox.Read, origin)
 	}
 	own(s.Dirs.Config, "open_tabs", sandbox.Write)
 	for _, name := range []string{"keys.ini", "settings.json", "models.json", "hooks.json", "lint.json"} {

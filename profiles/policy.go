@@ -93,9 +93,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	if options.NoWorkspace {
 		b.Grants, b.Top, b.GitDirs = nil, "", nil
 	}
-	if s.Dirs.Cache != "" {
-		b.Record = filepath.Join(projectLayer(s, options.Workspace), "hidden")
-	}
+	b.Record = Record(s, options.Workspace)
 	if options.Project != "" && s.Dirs.Cache != "" {
 		b.Layer = projectLayer(s, options.Project)
 		b.KeepHome = setting.Toolchain.In(s) != setting.NoCaches
@@ -140,6 +138,14 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	b.addOwnControls()
 	b.narrow(options)
 	return b.finish()
+}
+
+// Record is the file in which cells list what they have hidden, and what is known to commands. It may be "".
+func Record(s *setting.Settings, workspace string) string {
+	if s.Dirs.Cache == "" {
+		return ""
+	}
+	return filepath.Join(projectLayer(s, workspace), "hidden")
 }
 
 func newBuilder(s *setting.Settings, workspace string) *builder {

@@ -75,12 +75,12 @@ func TestDescribe(t *testing.T) {
 }
 
 func TestIsSecret(t *testing.T) {
-	for path := range strings.FieldsSeq(".env a/.ENV .env.local .env.example.bak id_rsa id_ed25519_sk id_rsa.bak x.KEY Secrets/a.go a/.ssh/config secrets.YML") {
+	for path := range strings.FieldsSeq(".env a/.ENV .env.local .env.example.bak id_rsa id_ed25519_sk id_rsa.bak x.KEY Secrets/a.txt secrets/a.sh .ssh/a.go a/.ssh/config secrets.YML") {
 		if !IsSecret(path) {
 			t.Errorf("%s is a secret", path)
 		}
 	}
-	for path := range strings.FieldsSeq(".env.example .env.local.Sample .envrc id_rsa.pub id_rsa.go keys.go secrets.go secrets cert.pem my-secrets/a") {
+	for path := range strings.FieldsSeq(".env.example .env.local.Sample .envrc id_rsa.pub id_rsa.go keys.go secrets.go secrets/a.go secrets cert.pem my-secrets/a") {
 		if IsSecret(path) {
 			t.Errorf("%s is no secret", path)
 		}

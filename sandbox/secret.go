@@ -14,7 +14,7 @@ const StandIn = "# hidden by nullray: this file may hold a secret; name it in NU
 func IsSecret(relative string) bool {
 	dir, name := filepath.Split(relative)
 	for part := range strings.SplitSeq(dir, "/") {
-		if IsSecretFolder(part) {
+		if IsSecretFolder(part) && (!mayHoldSource(part) || !isSource(name)) {
 			return true
 		}
 	}
@@ -25,6 +25,21 @@ func IsSecret(relative string) bool {
 func IsSecretFolder(name string) bool {
 	switch strings.ToLower(name) {
 	case ".ssh", ".aws", ".gnupg", ".kube", "secrets", ".secrets":
+		return true
+	}
+	return false
+}
+
+// mayHoldSource is for the secret folders whose name a package may have too.
+func mayHoldSource(folder string) bool { return strings.HasSuffix(strings.ToLower(folder), "secrets") }
+
+// isSource reports whether a file is source code, or compiled from it. Shell scripts, PHP
+// and Terraform are left out, since people keep their keys in those.
+func isSource(name string) bool {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".go", ".rs", ".py", ".pyi", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".vue", ".svelte", ".java", ".kt", ".scala",
+		".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".fs", ".swift", ".m", ".rb", ".ex", ".erl", ".hs", ".ml", ".clj", ".dart", ".zig", ".lua", ".proto",
+		".o", ".class", ".pyc", ".map":
 		return true
 	}
 	return false

@@ -2,12 +2,15 @@ package confine
 
 import (
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"nullray/sandbox"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/procs"
 )
@@ -18,6 +21,8 @@ type tasks struct {
 	listen    sync.Once
 	lastEvent atomic.Int64 // in Unix nanoseconds
 	holding   atomic.Bool
+	// mayMakeSecret is said of the latest command.
+	mayMakeSecret atomic.Bool
 
 	mu sync.Mutex
 	// foreground has the sessions of the commands that are being waited for.
@@ -36,6 +41,21 @@ func (t *tasks) linger() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.lingering = true
+}
+
+// Expect comes before a command starts. With namespaces only the mediator can tell a file that the command
+// makes from one that the user saves meanwhile, and writes through it cost more. So it is
+// asked where a key is likely. A wrong guess hides a command's own key, and never shows the user's.
+func (c *Cell) Expect(p Process) {
+	c.tasks.mayMakeSecret.Store(c.Policy.Writable(c.Policy.Workspace) && (p.Background || slices.ContainsFunc(p.Argv, mentionsSecret)))
+}
+
+func mentionsSecret(text string) bool {
+	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return strings.ContainsRune(" \t\n\"'`=<>|&;(),:", r) })
+	return slices.ContainsFunc(words, func(word string) bool {
+		isHint := slices.ContainsFunc([]string{"cert", "key", "secret", "ssl", "tls", "setup"}, func(hint string) bool { return strings.Contains(word, hint) })
+		return isHint || sandbox.IsSecret(word+"/") || sandbox.IsSecret(word) || sandbox.IsPEM(word)
+	})
 }
 
 // Started notes a command. wasEmpty says whether the cell held no process before it.
@@ -108,7 +128,7 @@ func (c *Cell) mindArrivals(events []guard.Event) (arrived bool) {
 	}
 	// Part of the guards' code, so that their own git is never among the stopped.
 	_ = c.guarded(func() (err error) {
-		arrived, err = c.watcher.Arrived(events, c.isOwn)
+		arrived, err = c.watcher.Arrived(events)
 		arrived = arrived || err != nil
 		if arrived && c.tasks.holding.CompareAndSwap(false, true) {
 			go c.judgeArrivals(c.stopBackground())

@@ -34,12 +34,12 @@ func (g guardian) Judge(path string, thread int) {
 	g.endOnFailure(g.Refresh())
 }
 
-// isOwn spares a file that a command made, but only if each read of it is judged anew.
-func (c *Cell) isOwn(path string) bool {
-	c.spawning.Lock()
-	reads := c.spawner != nil && c.spawner.reads
-	c.spawning.Unlock()
-	return reads && c.mediator.Made(path)
+func (g guardian) Known() *guard.Known { return g.watcher.Known() }
+
+func (g guardian) JudgesLinks() bool {
+	g.spawning.Lock()
+	defer g.spawning.Unlock()
+	return g.root == nil || g.spawner.writes
 }
 
 func (g guardian) Travels(o guard.Object) guard.Kind { return g.Guards().Travels(o) }

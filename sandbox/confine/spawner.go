@@ -123,7 +123,7 @@ func (c *Cell) newCensus(roots []string) *links.Census {
 }
 
 // MindLinks chooses, in a cell with namespaces, whether commands write through the
-// mediator. They need not if no file has a hard link outside. Commands of the two
+// mediator. They need not if no file has a hard link outside, nor is a key expected. Commands of the two
 // spawners could not signal each other, so they change places only in a cell that is
 // empty, or is emptied for it. No command may start meanwhile.
 func (c *Cell) MindLinks() {
@@ -134,7 +134,7 @@ func (c *Cell) MindLinks() {
 	finding := c.census.Look()
 	c.spawning.Lock()
 	defer c.spawning.Unlock()
-	mustMediate := finding != links.NoneShared
+	mustMediate := c.tasks.mayMakeSecret.Load() || finding != links.NoneShared
 	if c.spawner.writes == mustMediate || !isEmpty && finding != links.SomeShared {
 		return
 	}

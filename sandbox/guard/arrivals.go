@@ -12,8 +12,7 @@ import (
 
 // Arrived reports whether the events have brought a file that may be a secret, and that
 // Refresh has yet to judge. With no events it looks at the folders instead. It hides nothing.
-// isOwn may tell a file that a command has made.
-func (w *Watcher) Arrived(events []Event, isOwn func(path string) bool) (bool, error) {
+func (w *Watcher) Arrived(events []Event) (bool, error) {
 	var changed bool
 	var err error
 	if events == nil {
@@ -26,7 +25,7 @@ func (w *Watcher) Arrived(events []Event, isOwn func(path string) bool) (bool, e
 		return false, err
 	}
 	w.treeChanged = true
-	return slices.ContainsFunc(w.secrets.newcomers(), func(path string) bool { return w.spared[path] != stampOf(path) && !isOwn(path) }), err
+	return slices.ContainsFunc(w.secrets.newcomers(), func(path string) bool { return w.spared[path] != stampOf(path) && !w.secrets.clearIfKnown(path) }), err
 }
 
 // Spare keeps Arrived from reporting the files that are there now. A command that has

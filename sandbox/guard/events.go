@@ -12,7 +12,7 @@ import (
 // maxWatches leaves most of the user's inotify watches to their editor. Other folders are polled.
 const maxWatches = 2048
 
-// Event is a name that has appeared in a watched folder.
+// Event is a name that has appeared in a watched folder, or a watched file that has changed.
 type Event struct {
 	Path     string
 	IsFolder bool
@@ -39,6 +39,9 @@ func (w *Watcher) Listen() (*Events, error) {
 	for _, path := range w.tree.shallowest(maxWatches) {
 		events.watchIfRoom(path)
 	}
+	for path := range w.secrets.harmless {
+		events.watchContent(path)
+	}
 	return events, nil
 }
 
@@ -48,26 +51,38 @@ func (w *Watcher) watchRules() {
 	}
 }
 
-func (e *Events) watchIfRoom(dir string) {
+func (e *Events) isFull() bool {
 	if e == nil {
-		return
+		return true
 	}
 	e.mu.Lock()
-	full := len(e.folders) >= maxWatches
-	e.mu.Unlock()
-	if !full {
+	defer e.mu.Unlock()
+	return len(e.folders) >= maxWatches
+}
+
+func (e *Events) watchIfRoom(dir string) {
+	if !e.isFull() {
 		e.watch(dir)
 	}
 }
 
-func (e *Events) watch(dir string) {
+func (e *Events) watch(dir string) { e.add(dir, unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_ONLYDIR) }
+
+// watchContent is for a file that is readable until the user writes a secret into it.
+func (e *Events) watchContent(file string) {
+	if !e.isFull() {
+		e.add(file, unix.IN_MODIFY)
+	}
+}
+
+func (e *Events) add(path string, mask uint32) {
 	if e == nil {
 		return
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if id, err := unix.InotifyAddWatch(e.fd, dir, unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW); err == nil {
-		e.folders[int32(id)] = dir
+	if id, err := unix.InotifyAddWatch(e.fd, path, mask|unix.IN_DONT_FOLLOW); err == nil {
+		e.folders[int32(id)] = path
 	}
 }
 
@@ -84,7 +99,7 @@ func (e *Events) Next() (events []Event, err error) {
 		rest = rest[end:]
 		if mask&unix.IN_IGNORED != 0 {
 			delete(e.folders, id)
-		} else if name != "" {
+		} else if name != "" || mask&unix.IN_MODIFY != 0 {
 			events = append(events, Event{filepath.Join(e.folders[id], name), mask&unix.IN_ISDIR != 0})
 		}
 	}

@@ -2,9 +2,6 @@ package guard
 
 import (
 	"cmp"
-	"crypto/sha1"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -34,22 +31,27 @@ type secrets struct {
 	tracked map[string]stamp
 	// indexes are git's, as they were when those were found in them.
 	indexes map[string]stamp
-	// harmless files are no secret for as long as they do not change: a certificate,
-	// or what the model itself wrote.
+	// blobs has the path of each blob that has been seen tracked under a secret's name.
+	blobs map[string]string
+	// harmless files are no secret for as long as they do not change: a certificate, or what is known.
 	harmless map[string]stamp
+	known    *Known
+	midRun   bool
 	// earlier is what other runs hid. A command can put any name in git's index, so
 	// for these the index must show that git had the real content.
 	earlier map[string]stamp
 	record  *os.File
 	// fresh is what was hidden since the last news.
 	fresh []string
+	notes []string
 }
 
 func (s *secrets) loadRecord() {
 	if s.record == nil {
 		return
 	}
-	text, _ := io.ReadAll(io.NewSectionReader(s.record, 0, 64<<20))
+	text, _ := io.ReadAll(io.NewSectionReader(s.record, 0, maxRecord))
+	s.known.load(string(text))
 	for line := range strings.Lines(string(text)) {
 		var path string
 		var was stamp
@@ -81,8 +83,8 @@ func (s *secrets) stale() bool {
 	return anyChanged(s.harmless) || anyChanged(s.tracked) || len(s.tracked) > 0 && anyChanged(s.indexes)
 }
 
-// update judges the candidates that are new.
-func (s *secrets) update() error {
+// judge clears the new candidates that are no secret, and gives the others.
+func (s *secrets) judge() (secret []string) {
 	byRepository := map[string][]string{}
 	for _, path := range s.candidates() {
 		path = s.undecided(path)
@@ -92,18 +94,64 @@ func (s *secrets) update() error {
 		}
 	}
 	for repository, paths := range byRepository {
-		s.followIndex(repository)
 		index := s.index(repository, paths)
+		var untracked []string
 		for _, path := range paths {
 			// A store may be tracked as a template, and hold a key only in the work tree.
 			needsProof := s.hiddenEarlier(path) || s.tree.inStore(path)
-			if blob, listed := index[path]; listed && (!needsProof || isBlobOf(blob, path)) {
-				s.tracked[path] = stampOf(path)
-			} else {
-				s.hide(path)
-				s.fresh = append(s.fresh, s.tree.short(path))
+			blob, listed := index[path]
+			switch {
+			case listed && (!needsProof || slices.Contains(namesAt(path), blob)):
+				s.tracked[path], s.blobs[blob] = stampOf(path), path
+			case needsProof || listed:
+				secret = append(secret, path)
+			default:
+				untracked = append(untracked, path)
 			}
 		}
+		secret = append(secret, s.clearRenamed(untracked, index)...)
+	}
+	return secret
+}
+
+// clearRenamed clears the files that git has under another name, and gives the rest. One that was there at
+// the start must have been moved: the user's .env is theirs, though it may still read as its example does.
+func (s *secrets) clearRenamed(paths []string, index map[string]string) []string {
+	if len(paths) == 0 {
+		return nil
+	}
+	elsewhere := map[string]string{}
+	for path, blob := range index {
+		elsewhere[blob] = path
+	}
+	maps.Copy(elsewhere, s.blobs)
+	return slices.DeleteFunc(paths, func(path string) bool {
+		before, names := stampOf(path), namesAt(path)
+		isRenamed := slices.ContainsFunc(names, func(name string) bool {
+			other := elsewhere[name]
+			return other != "" && other != path && (s.midRun || !exists(other))
+		})
+		if isRenamed {
+			s.known.add(names)
+			s.clear(path, before)
+		}
+		return isRenamed
+	})
+}
+
+// learn follows a command, which may be the run's last. It hides nothing: what is left running may need its key.
+func (s *secrets) learn(treeChanged bool) {
+	s.known.settle()
+	if treeChanged {
+		s.judge()
+	}
+}
+
+// update hides the new secrets.
+func (s *secrets) update() error {
+	for _, path := range s.judge() {
+		s.hide(path)
+		s.fresh = append(s.fresh, s.tree.short(path))
 	}
 	if len(s.hidden) > maxSecrets {
 		return fmt.Errorf("the workspace and the grants have more than %d untracked secret files; name their folder in NULLRAY_SECRETS_ALLOW, or move it out", maxSecrets)
@@ -133,16 +181,15 @@ func (s *secrets) newcomers() []string {
 }
 
 // followIndex notes the state of a repository's index, since the user may take a file out of it.
-func (s *secrets) followIndex(repository string) {
-	if repository == "" {
-		return
-	}
+func (s *secrets) followIndex(repository string) (isSmall bool) {
 	index := filepath.Join(repository, ".git", "index")
 	if stampOf(index) == (stamp{}) {
 		elsewhere, _ := s.git(repository, []string{"rev-parse", "--absolute-git-dir"})
 		index = filepath.Join(strings.TrimSuffix(string(elsewhere), "\n"), "index")
 	}
 	s.indexes[index] = stampOf(index)
+	info, err := os.Lstat(index)
+	return err != nil || info.Size() < 256<<10
 }
 
 // unjudged gives the file that a candidate stands for, or "" if nothing is left to decide.
@@ -168,18 +215,36 @@ func (s *secrets) unjudged(path string) string {
 	return path
 }
 
-// undecided is unjudged, less a certificate: that is told from a key by its content.
+// undecided is unjudged, less what its content shows to be harmless.
 func (s *secrets) undecided(named string) string {
 	path := s.unjudged(named)
 	_, recorded := s.earlier[path]
 	if path != "" && !recorded && !s.tree.isSecret(named) {
 		before := stampOf(path)
 		if content, err := safefile.ReadStart(path, 1<<20); err == nil && !sandbox.HoldsPrivateKey(content) {
-			s.harmless[path] = before
+			s.clear(path, before)
 			return ""
 		}
 	}
+	if path != "" && s.clearIfKnown(path) {
+		return ""
+	}
 	return path
+}
+
+func (s *secrets) clear(path string, as stamp) {
+	s.harmless[path] = as
+	s.tree.events.watchContent(path)
+}
+
+// clearIfKnown reports whether commands wrote a file or could read it before, and then leaves it readable.
+func (s *secrets) clearIfKnown(path string) bool {
+	before := stampOf(path)
+	isKnown := !s.hiddenEarlier(path) && s.known.holds(path)
+	if isKnown {
+		s.clear(path, before)
+	}
+	return isKnown
 }
 
 func (s *secrets) decided(path string) bool {
@@ -190,14 +255,15 @@ func (s *secrets) decided(path string) bool {
 		slices.ContainsFunc(s.policy.SecretsAllow, func(allowed string) bool { return sandbox.Within(path, allowed) })
 }
 
-// index gives the object names of those paths that a repository tracks. If git
-// cannot say, none is tracked, and all are hidden.
+// index gives the object names of the files that a repository tracks: of those paths at least, and of all
+// where that does not hold up the start. If git cannot say, none is tracked, and all are hidden.
 func (s *secrets) index(repository string, paths []string) map[string]string {
 	if repository == "" {
 		return nil
 	}
 	args := []string{"--literal-pathspecs", "ls-files", "--stage", "-z", "--"}
-	if len(paths) <= 200 {
+	isSmall := s.followIndex(repository)
+	if len(paths) <= 200 && !isSmall && !s.midRun {
 		for _, path := range paths {
 			args = append(args, strings.TrimPrefix(path, repository+"/"))
 		}
@@ -215,28 +281,23 @@ func (s *secrets) index(repository string, paths []string) map[string]string {
 	return index
 }
 
-func isBlobOf(name, path string) bool {
-	content, err := safefile.ReadStart(path, 64<<20)
-	hash := sha1.New()
-	if len(name) == 2*sha256.Size {
-		hash = sha256.New()
+// news names the files that were hidden lately, which a commit would otherwise lack in silence.
+func (s *secrets) news() (notes []string) {
+	notes = s.notes
+	if len(s.fresh) > 0 {
+		notes = append(notes, "these new files may be secrets, so they are hidden and git ignores them until NULLRAY_SECRETS_ALLOW names them: "+firstOf(s.fresh))
 	}
-	_, _ = fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
-	return err == nil && hex.EncodeToString(hash.Sum(nil)) == name
+	s.fresh, s.notes = nil, nil
+	return notes
 }
 
-// news names the files that were hidden lately, which a commit would otherwise lack in silence.
-func (s *secrets) news() []string {
+func firstOf(names []string) string {
 	const maxNamed = 5
-	names := slices.Compact(slices.Sorted(slices.Values(s.fresh)))
-	s.fresh = nil
-	if len(names) == 0 {
-		return nil
-	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	if len(names) > maxNamed {
 		names = append(names[:maxNamed], fmt.Sprint("and ", len(names)-maxNamed, " more"))
 	}
-	return []string{"these new files may be secrets, so they are hidden and git ignores them until NULLRAY_SECRETS_ALLOW names them: " + strings.Join(names, ", ")}
+	return strings.Join(names, ", ")
 }
 
 // ignoreRules keep the stand-ins out of git's sight.

@@ -67,6 +67,8 @@ type tree struct {
 	markers    []string
 	folders    map[string]*folder
 	events     *Events
+	// reread are the folders that have changed since copies of stand-ins were last looked for.
+	reread map[string]bool
 	// near are the first few folders, which every refresh checks.
 	near      []string
 	checkedAt time.Time
@@ -82,7 +84,7 @@ const (
 // folders beyond the near ones get a fiftieth of the time at most, unless all is set.
 func (t *tree) refresh(all bool) (changed bool, err error) {
 	if t.folders == nil {
-		t.folders = map[string]*folder{}
+		t.folders, t.reread = map[string]*folder{}, map[string]bool{}
 		defer func() { t.checkedAt, t.cost = time.Now(), time.Duration(len(t.folders))*2*time.Microsecond }()
 		return true, t.walk()
 	}
@@ -137,6 +139,9 @@ func (t *tree) read(queue []string) (changed bool, err error) {
 				continue
 			}
 			t.folders[path] = f
+			if !t.checkedAt.IsZero() {
+				t.reread[path] = true
+			}
 			if old == nil && len(t.near) < nearFolders {
 				t.near = append(t.near, path)
 			}
@@ -224,7 +229,7 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 			}
 		case entry.Type()&fs.ModeSocket != 0:
 			f.sockets = append(f.sockets, full())
-		case inSecrets || sandbox.IsSecretFile(name) || sandbox.IsPEM(name) || slices.Contains(t.stores[path], name):
+		case inSecrets && t.isSecret(full()) || sandbox.IsSecretFile(name) || sandbox.IsPEM(name) || slices.Contains(t.stores[path], name):
 			f.candidates = append(f.candidates, full())
 		case inAutomatic || isAutomatic(filepath.Base(path), name):
 			f.automatic = append(f.automatic, full())

@@ -31,6 +31,9 @@ type Watcher struct {
 	rules       *Set
 	stamps      map[string]stamp
 	spared      map[string]stamp
+	// searched are the files made since the cell began that copies has looked at.
+	searched map[string]stamp
+	began    time.Time
 }
 
 // NewWatcher reads nothing yet. record, which may be nil, keeps what was hidden from run to run.
@@ -38,8 +41,13 @@ func NewWatcher(policy *sandbox.Policy, git Git, record *os.File) *Watcher {
 	w := &Watcher{policy: policy, tree: newTree(policy), git: repositories{policy: policy}, Reveal: func(string) bool { return false }}
 	w.secrets = secrets{policy: policy, tree: &w.tree, git: git, record: record,
 		hidden: map[string]stamp{}, tracked: map[string]stamp{}, indexes: map[string]stamp{}, harmless: map[string]stamp{}, earlier: map[string]stamp{}}
+	w.secrets.known = &Known{record: record, mayBeSecret: w.MayBeSecret, names: map[string]bool{}}
+	w.secrets.blobs, w.searched, w.began = map[string]string{}, map[string]stamp{}, time.Now().Add(-20*time.Millisecond) // files' times lag
 	return w
 }
+
+// Known is what commands have written. Like MayBeSecret, it may be used at any time.
+func (w *Watcher) Known() *Known { return w.secrets.known }
 
 // Scan is the one walk of the grants.
 func (w *Watcher) Scan() error {
@@ -77,6 +85,7 @@ func (w *Watcher) Refresh() (*Set, error) {
 		}
 	}
 	if w.rules == nil {
+		w.secrets.midRun = true
 		w.secrets.fresh = nil // those that were there at the start are no news
 	}
 	if !w.treeChanged && !anyChanged(w.stamps) {
@@ -115,7 +124,8 @@ func (w *Watcher) Failed() { w.treeChanged = true }
 func (w *Watcher) Authored(path string) {
 	w.Busy()
 	if w.MayBeSecret(path) {
-		w.secrets.harmless[path] = stampOf(path)
+		w.secrets.known.add(namesAt(path))
+		w.secrets.clear(path, stampOf(path))
 	}
 }
 
@@ -144,6 +154,8 @@ func (w *Watcher) Sweep(ended bool) []string {
 	if ended {
 		touched, _ := w.tree.refresh(w.git.anyMoved()) // the next Refresh reports an error
 		w.treeChanged = w.git.disarmMade() || touched || w.treeChanged
+		w.secrets.learn(touched)
+		w.secrets.notes = append(w.secrets.notes, w.copies()...)
 	} else {
 		w.Busy()
 	}

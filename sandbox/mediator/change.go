@@ -138,6 +138,12 @@ func (c *call) symlink(textAddress uint64, arg at) error {
 }
 
 func (c *call) link(from, to at, flags int) error {
+	if err := c.refuseStandIn(from); err != nil {
+		return err
+	}
+	if !c.m.Guardian.JudgesLinks() {
+		return errLetThrough
+	}
 	if flags&^(unix.AT_EMPTY_PATH|unix.AT_SYMLINK_FOLLOW) != 0 {
 		return unix.EINVAL
 	}
@@ -166,6 +172,7 @@ func (c *call) link(from, to at, flags int) error {
 	if err := c.m.mayArrive(source.Object, e.Path); err != nil {
 		return err
 	}
+	c.m.Guardian.Known().Moves(source.Object, e.Path)
 	return unix.Linkat(unix.AT_FDCWD, guard.FDPath(source.fd), e.dir, e.name, unix.AT_SYMLINK_FOLLOW)
 }
 
@@ -225,6 +232,7 @@ func (c *call) rename(from, to at, flags uint) error {
 		return err
 	}
 	c.m.forgetDeep()
+	c.m.Guardian.Known().Moves(source.Object, destination.Path)
 	if !source.Is(unix.S_IFDIR) && !destination.Is(unix.S_IFDIR) {
 		return c.removing(destination, rename)
 	}

@@ -1,8 +1,6 @@
 package mediator
 
 import (
-	"time"
-
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox/guard"
@@ -13,6 +11,10 @@ type Guardian interface {
 	// MayBeNewSecret says by a file's name whether Judge must see it before a command does.
 	MayBeNewSecret(path string) bool
 	Judge(path string, thread int)
+	// Known is told what commands write.
+	Known() *guard.Known
+	// JudgesLinks is false while the kernel alone may judge a new hard link.
+	JudgesLinks() bool
 	// Travels and Discard are those of guard.Set and guard.Watcher.
 	Travels(guard.Object) guard.Kind
 	Discard(gitDir string)
@@ -40,33 +42,6 @@ func (c *call) judged(o guard.Object) error {
 		return nil
 	}
 	return c.refer(o, func() { c.m.Guardian.Judge(o.Path, int(c.thread)) })
-}
-
-func (m *Mediator) noteMade(e entry) {
-	var stat unix.Statx_t
-	if m.Guardian.MayBeNewSecret(e.Path) && unix.Statx(e.dir, e.name, noFollow, unix.STATX_BTIME, &stat) == nil {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.made[guard.BirthOf(&stat)] = true
-	}
-}
-
-// Made reports whether a command made a file that may be a secret. One that was changed
-// after its first second may have been filled in by the user, and does not count.
-func (m *Mediator) Made(path string) bool {
-	look := call{m: m}
-	defer look.closeOpened()
-	defer look.endTurn()
-	// The call that makes a file has its turn until it has noted that.
-	fd, err := look.keep(unix.Open(path, openPath|unix.O_NOFOLLOW, 0))
-	var stat unix.Statx_t
-	if err != nil || look.takeTurn(fd) != nil || unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_BTIME|unix.STATX_CTIME, &stat) != nil {
-		return false
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	born, changed := time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)), time.Unix(stat.Ctime.Sec, int64(stat.Ctime.Nsec))
-	return m.made[guard.BirthOf(&stat)] && changed.Sub(born) < time.Second
 }
 
 // removeWithRepository lets "rm -rf" take a nested repository, whose control files must never go

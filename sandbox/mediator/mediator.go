@@ -60,7 +60,6 @@ type Mediator struct {
 	status      procs.Status
 	fileSystems map[uint64]*fileSystem
 	deep        map[guard.ID]string
-	made        map[guard.Birth]bool
 }
 
 // New makes a mediator. It must be called while no other thread makes files.
@@ -68,5 +67,5 @@ func New(config Config) *Mediator {
 	mask := unix.Umask(0o77)
 	unix.Umask(mask)
 	return &Mediator{Config: config, self: os.Getpid(), umask: uint32(mask), network: newNetwork(config.ABI, config.Denied),
-		scratches: newScratches(config.Policy, config.StandIns), fileSystems: map[uint64]*fileSystem{}, deep: map[guard.ID]string{}, made: map[guard.Birth]bool{}}
+		scratches: newScratches(config.Policy, config.StandIns), fileSystems: map[uint64]*fileSystem{}, deep: map[guard.ID]string{}}
 }

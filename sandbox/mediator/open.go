@@ -140,13 +140,11 @@ func (c *call) openNew(free place, o opening) error {
 		return err
 	}
 	c.m.rememberDeep(fd, e.Path)
+	c.m.Guardian.Known().Writes(fd, e.Path)
 	err = c.give(fd, o.has(unix.O_CLOEXEC))
 	if errors.Is(err, unix.EMFILE) {
 		// The kernel would have failed before it made the file.
 		_ = unix.Unlinkat(e.dir, e.name, 0)
-	}
-	if err == nil {
-		c.m.noteMade(e)
 	}
 	return err
 }
@@ -226,6 +224,9 @@ func (c *call) openRegular(file place, o opening) (err error) {
 	}
 	if o.onlyReads() {
 		return c.giveAtOnce(opened, file.Stat.Dev, o.has(unix.O_CLOEXEC))
+	}
+	if known := c.m.Guardian.Known(); known.Continues(file.Path) {
+		known.Writes(opened, file.Path)
 	}
 	err = c.give(opened, o.has(unix.O_CLOEXEC))
 	if err != nil || !empties || !o.forWriting() {

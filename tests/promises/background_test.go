@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"nullray/sandbox"
 	"nullray/tests/harness"
 	"nullray/tests/scripted"
 	"nullray/tests/setups"
@@ -88,7 +87,7 @@ func TestS3WhatStaysReadableBesideTheBackground(t *testing.T) {
 		}, scripted.Shell("echo own > made.key; (until [ -e go ]; do sleep 0.01; done; cp made.key copy; mv copy read; sleep 100) &> /dev/null & echo $! > pid"),
 			use("write_file", `{"path":".env.local","content":"written"}`), scripted.Shell("cat .env.local made.key; kill $(cat pid) && echo alive"))
 		setups.Contains(t, h.Read("project/read"), "own")
-		setups.Contains(t, told[2], "written"+sandbox.StandIn+"alive")
+		setups.Contains(t, told[2], "writtenown\nalive")
 	})
 }
 

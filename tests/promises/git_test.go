@@ -63,8 +63,12 @@ func TestW1TheUsersAttributesApply(t *testing.T) {
 func TestW11WhatGitWouldMissIsSaid(t *testing.T) {
 	bothMethods(t, func(t *testing.T, h *host) {
 		h.Do(repository + dotenv)
-		_, told := converse(h, scripted.Shell("mkdir secrets; echo code > secrets/a.go"), scripted.Shell("git add -A"), scripted.Shell("true"))
-		setups.Contains(t, told[1], "git ignores", "secrets/a.go", "NULLRAY_SECRETS_ALLOW", "!.env")
+		_, told := converseWith(h, func(step int) {
+			if step == 1 {
+				h.Do("mkdir secrets; echo token > secrets/a")
+			}
+		}, scripted.Shell("true"), scripted.Shell("git add -A"), scripted.Shell("true"))
+		setups.Contains(t, told[1], "git ignores", "secrets/a", "NULLRAY_SECRETS_ALLOW", "!.env")
 		setups.Contains(t, told[2], "!NULLRAY_SECRETS_ALLOW")
 		h.Do("touch ~/ignore; git config core.excludesFile ~/ignore")
 		_, told = converse(h, scripted.Shell("true"))

@@ -11,7 +11,9 @@ import (
 // maxCleared bounds a file that is read to see that it is no secret.
 const maxCleared = 4 << 20
 
-func (f sighting) hasSecretName() bool { return f.at.secret || sandbox.IsSecretFile(f.Name) }
+func (f sighting) hasSecretName() bool {
+	return f.at.secret && sandbox.IsSecret(f.path()) || sandbox.IsSecretFile(f.Name)
+}
 
 func (s *scan) maybeSecret(f sighting, stat *unix.Stat_t) bool {
 	if s.store.Hidden != nil {

@@ -66,8 +66,13 @@ func describePromises(plan sandbox.Plan) string {
 	for _, promise := range sandbox.Promises() {
 		state, causes := plan.StateOf(promise.ID)
 		text := promise.Title
+		if promise.ID == "S3" && plan.Method == sandbox.Namespaces {
+			text += "; one that you save while a command runs is open to it for some milliseconds, a new one to a foreground command until it ends"
+		} else if promise.ID == "S3" && plan.Method == sandbox.Mediator {
+			text += "; a new one that you save is open to a foreground command until it ends"
+		}
 		if causes != nil {
-			text += ": " + strings.Join(causes, "; ")
+			text = promise.Title + ": " + strings.Join(causes, "; ")
 		}
 		fmt.Fprintf(&out, "  %-3s  %-8s  %s\n", promise.ID, state, safetext.Line(text))
 	}

@@ -120,6 +120,7 @@ func (r *runner) start(id uint64, process confine.Process) (*job, error) {
 		return nil, wire.ErrClosed
 	}
 	if id != ownCommand {
+		r.jail.Expect(process)
 		r.jail.MindLinks()
 	}
 	isEmpty := !procs.HasChildren()

@@ -16,8 +16,8 @@ func tables() map[filter.Name]table {
 		filter.Agent:              {fail(unix.ENOSYS), agent()},
 		filter.Proxy:              {fail(unix.ENOSYS), proxy()},
 		filter.Server:             {fail(unix.ENOSYS), server()},
-		filter.Namespaced:         {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads())},
-		filter.NamespacedRemovals: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), removals())},
+		filter.Namespaced:         {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), gitObjects())},
+		filter.NamespacedRemovals: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), gitObjects(), removals())},
 		filter.NamespacedWrites:   {seccomp.ActAllow, slices.Concat(command(), noFileIoctls(), capped(), unopenedReads(), removals(), linkedWrites())},
 		filter.NamespacedAlone:    {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), noAllocation(), noXattrsByPath())},
 		filter.Static:             {seccomp.ActAllow, slices.Concat(command(), sharedHost(), noSetuidFiles(), noAllocation(), noXattrsByPath(), static())},
@@ -181,12 +181,14 @@ func unopenedReads() []rule { return []rule{notify("getxattr lgetxattr inotify_a
 
 func noXattrsByPath() []rule { return []rule{answer(unix.EOPNOTSUPP, "getxattr lgetxattr")} }
 
+// gitObjects is how git puts an object in place, which must not be a stand-in.
+func gitObjects() []rule { return []rule{notify("link linkat")} }
+
 func removals() []rule { return []rule{notify("unlink unlinkat rmdir"), stayReadable()} }
 
-// linkedWrites are the calls that change a file which exists, and those that change its
+// linkedWrites are the calls that make or change a file, and those that change its
 // names, which must hold still while the mediator counts them.
 func linkedWrites() []rule {
-	const create, exclusive = unix.O_CREAT, unix.O_EXCL
 	rules := []rule{
 		notify(metadata + " fchmod creat link linkat rename renameat renameat2"),
 		answer(unix.EPERM, "mknod", has(1, unix.S_ISUID)),
@@ -195,12 +197,9 @@ func linkedWrites() []rule {
 	}
 	for i, call := range []string{"open", "openat"} {
 		at := uint(i + 1) // of the flags
-		for _, change := range []uint64{unix.O_WRONLY, unix.O_RDWR, unix.O_TRUNC} {
-			// With both O_CREAT and O_EXCL the file is a new one.
-			rules = append(rules, notify(call, masked(at, unix.O_PATH|change|create, change)), notify(call, masked(at, unix.O_PATH|change|exclusive, change)))
+		for _, change := range []uint64{unix.O_WRONLY, unix.O_RDWR, unix.O_TRUNC, unix.O_CREAT} {
+			rules = append(rules, notify(call, masked(at, unix.O_PATH|change, change)))
 		}
-		// The mediator refuses setuid files.
-		rules = append(rules, notify(call, masked(at, unix.O_PATH|create, create), has(at+1, unix.S_ISUID)))
 	}
 	return rules
 }

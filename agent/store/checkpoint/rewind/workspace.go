@@ -16,8 +16,10 @@ import (
 
 	"nullray/agent/internal/tree"
 	"nullray/agent/store/checkpoint"
+	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
+	"nullray/sandbox/guard"
 )
 
 // clockLag is how far a file's time can trail the clock.
@@ -64,8 +66,10 @@ func exposedSecrets(dir string, settings *setting.Settings, plan sandbox.Plan) f
 			allowed = append(allowed, cmp.Or(resolved, path))
 		}
 	}
+	isKnown := guard.KnownIn(profiles.Record(settings, dir))
 	return func(path string) bool {
-		return hidesNone || slices.ContainsFunc(allowed, func(above string) bool { return sandbox.Within(filepath.Join(dir, path), above) })
+		return hidesNone || isKnown(filepath.Join(dir, path)) ||
+			slices.ContainsFunc(allowed, func(above string) bool { return sandbox.Within(filepath.Join(dir, path), above) })
 	}
 }
 
