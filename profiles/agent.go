@@ -51,7 +51,7 @@ func AgentPolicy(s *setting.Settings, workspace string, writable bool) (sandbox.
 	for _, name := range []string{"keys.ini", "settings.json", "models.json", "hooks.json", "lint.json"} {
 		own(s.Dirs.Config, name, sandbox.Read)
 	}
-	for _, dir := range append(setting.SkillFolders(s), filepath.Join(s.Dirs.Config, "commands")) {
+	for _, dir := range append(setting.SkillFolders(s), setting.CommandFolders(s)...) {
 		b.grantLinked(dir, origin)
 	}
 	return b.finish()

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -15,6 +16,7 @@ import (
 func (b *builder) addOwnControls() {
 	s := b.settings
 	b.Controls = slices.Concat(b.Controls, listedIn(s, "adopted", "remotes"), s.Expand("$SSL_CERT_FILE", "$SSL_CERT_DIR"))
+	b.Controls = append(b.Controls, setting.InstructionFiles(s)...)
 	if binary, err := os.Executable(); err == nil {
 		b.Controls = append(b.Controls, binary)
 	}
@@ -26,7 +28,9 @@ func (b *builder) addOwnControls() {
 	if s.Dirs.Config == "" {
 		return
 	}
-	b.Controls = append(b.Controls, linksIn(filepath.Join(s.Dirs.Config, "commands"))...)
+	for _, folder := range setting.CommandFolders(s) {
+		b.Controls = append(b.Controls, linksIn(folder)...)
+	}
 	for _, link := range linksIn(filepath.Join(s.Dirs.Config, "profiles")) {
 		b.Controls = append(b.Controls, link)
 		b.hideStore(link)

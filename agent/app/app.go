@@ -17,6 +17,7 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
+	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
@@ -30,6 +31,7 @@ type Host struct {
 	Supervisor    *wire.Conn
 	Sandbox       sandbox.Plan
 	Audit         *audittrail.Reporter
+	Setup         profiles.Setup
 	// Files were named by flags and opened by the supervisor. The key is the setting's.
 	Files map[string]*os.File
 	// Headless is set when nobody can answer a prompt.
@@ -56,6 +58,8 @@ type Parts struct {
 	// Situation has those that may change. They end the system prompt, and after a change
 	// the model is told them again, in the history.
 	Situation []func() string
+	// Loaded list the files that the conversation has taken in, for /context: kind, path and size, between tabs.
+	Loaded []func() []string
 	// Observers see every event but Notice, one at a time. Of the App they may
 	// call only Notice and what reads.
 	Observers []func(agent.Event)

@@ -43,7 +43,7 @@ func (a *App) Policy() permit.Policy {
 		Allow: book.allow(), Deny: book.deny(),
 	}
 	if a.Parent != nil {
-		policy.Original = a.Parent.Workspace
+		policy.Original, policy.OriginalTop, policy.Top = a.Parent.Workspace, a.Parent.RepositoryTop, a.RepositoryTop
 	}
 	if mode := a.Mode(); mode.ReadOnly {
 		policy.ReadOnlyMode, policy.ReadOnlyCommands = mode.Name, a.RunsReadOnlyCommands()

@@ -28,7 +28,7 @@ func BuiltinModes() []Mode {
 	}
 }
 
-const editPrompt = `A question wants an answer, not an edit. Carry a change through: read the code first, make the smallest change that does it properly, in the style around it, then run the tests that cover it. Fix causes; never weaken a test to pass it. Leave unrelated work alone, and commit only when asked.`
+const editPrompt = `A question wants an answer, not an edit. Finish the whole task: read the code first, make the smallest change that does it properly, in the project's own ways, then run the checks that cover it. Fix causes; never weaken a test to pass it. Never undo or tidy changes that are the user's, and commit only when asked.`
 
 const askPrompt = `You are in ask mode: you can read and search, but not edit files or run commands. Answer from the code and cite path:line. If a change is wanted, describe it; the user can switch to edit mode.`
 

@@ -14,6 +14,7 @@ import (
 	"nullray/jail/protocol"
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
+	"nullray/sandbox/safetext"
 )
 
 // Rulebook is the permission rules in force, by where they came from.
@@ -22,6 +23,7 @@ type Rulebook struct {
 	Project permit.Rules   // .nullray/settings.json, whose allow rules count only with trust
 	Trust   protocol.Trust // of that file
 	Saved   permit.Rules   // from prompts, /allow and /deny
+	Adopted []AdoptedRules
 }
 
 func (b Rulebook) allow() []permit.Rule {
@@ -32,7 +34,11 @@ func (b Rulebook) allow() []permit.Rule {
 }
 
 func (b Rulebook) deny() []permit.Rule {
-	return slices.Concat(b.User.Deny, b.Saved.Deny, b.Project.Deny)
+	rules := slices.Concat(b.User.Deny, b.Saved.Deny, b.Project.Deny)
+	for _, file := range b.Adopted {
+		rules = append(rules, file.Deny...)
+	}
+	return rules
 }
 
 // perms is the dial where neither a flag nor the environment sets it. Without trust a project may only tighten it.
@@ -85,6 +91,9 @@ func (a *App) loadRules(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	for _, file := range a.Setup.Denials {
+		book.Adopted = append(book.Adopted, adopted(file))
+	}
 	a.approvals.mu.Lock()
 	defer a.approvals.mu.Unlock()
 	a.approvals.book = book
@@ -124,7 +133,15 @@ func (a *App) reportRules() {
 		}
 		a.Notice("%s is %s, so only what it forbids applies; to use the rest, run %s", protocol.ProjectSettings, book.Trust, fix)
 	}
-	for _, rule := range slices.Concat(book.allow(), book.deny()) {
+	for _, fault := range a.Setup.Faults {
+		a.Notice("%s", safetext.Line(fault))
+	}
+	for _, file := range book.Adopted {
+		for _, fault := range file.Faults {
+			a.Notice("%s", safetext.Line(fmt.Sprintf("%s: not applied: %v", a.ShortPath(file.Path), fault)))
+		}
+	}
+	for _, rule := range slices.Concat(book.allow(), book.User.Deny, book.Saved.Deny, book.Project.Deny) {
 		if err := a.CheckRule(rule); err != nil {
 			a.Notice("%v", err)
 		}

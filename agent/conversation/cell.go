@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"nullray/agent/context/instructions"
 	"nullray/agent/tools/access"
 	"nullray/agent/tools/files"
 	"nullray/agent/tools/rag"
@@ -16,6 +17,7 @@ import (
 // ServeInCell adds the halves of the tools that run in a cell.
 func ServeInCell(mux wire.Mux, opener *inside.Files) {
 	files.Serve(mux, opener)
+	instructions.Serve(mux, opener)
 	source.Serve(mux, opener)
 	rag.Serve(mux, opener)
 	repomap.Serve(mux, opener)

@@ -8,6 +8,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/context/artifact"
 	"nullray/agent/context/compact"
+	"nullray/agent/context/instructions"
 	"nullray/agent/context/media"
 	"nullray/agent/context/memory"
 	"nullray/agent/context/prompt"
@@ -56,16 +57,17 @@ type conversation struct {
 	web       *web.Backends
 	skills    *skills.Library
 
-	compactor  *compact.Compactor
-	hooks      *hooks.Hooks
-	denials    *access.Denials
-	plainOffer *access.PlainOffer
-	prompt     *prompt.Sections
-	repository *vcs.Repository
-	memory     *memory.Memory
-	todo       *todo.List
-	verifier   *verify.Verifier
-	planner    *plan.Planner
+	compactor    *compact.Compactor
+	hooks        *hooks.Hooks
+	denials      *access.Denials
+	plainOffer   *access.PlainOffer
+	prompt       *prompt.Sections
+	instructions *instructions.Library
+	repository   *vcs.Repository
+	memory       *memory.Memory
+	todo         *todo.List
+	verifier     *verify.Verifier
+	planner      *plan.Planner
 
 	// Only a conversation with the user has these.
 	session     *session.Live
@@ -92,6 +94,7 @@ func forUser(a *app.App) (c *conversation, err error) {
 		return nil, err
 	}
 	c.addWorkFeatures(nil)
+	c.instructions = instructions.New(a)
 	c.session = session.NewLive(a)
 	c.checkpoints, err = rewind.New(a, c.session, c.shell.HasTasks)
 	if err != nil {
@@ -112,12 +115,13 @@ func forUser(a *app.App) (c *conversation, err error) {
 			c.compactor.Commands(), c.planner.Commands(), c.subagents.Commands(), c.reviewer.Commands(),
 			[]app.Command{c.artifacts.Command(), c.hooks.Command(), c.todo.Command(a), c.pilot.Command(), c.verifier.Command(), c.servers.Command(), c.skills.Command()},
 			custom.Commands),
-		Prompt:    []func() string{c.prompt.Role, c.prompt.Project, c.skillsSection},
-		Situation: []func() string{c.prompt.Jail, c.prompt.RareTools, c.serversSection, c.hooks.Prompt, c.prompt.Place, c.repository.Prompt, c.planner.Section, c.pilot.Section},
+		Prompt:    []func() string{c.prompt.Role, c.instructions.Section, c.skillsSection},
+		Situation: []func() string{c.prompt.Jail, c.prompt.RareTools, c.serversSection, c.hooks.Prompt, c.prompt.Place, c.repository.Prompt, c.prompt.Outset, c.planner.Section, c.pilot.Section},
 		Observers: append(c.workObservers(), logs.Trace.Observe, c.session.Observe, c.checkpoints.Observe, c.planner.Observe),
 		// The session is resumed before a plan is approved, since a new history ends a build.
-		OnStart: []func(context.Context) error{c.hooks.Start, c.session.Start, switcher.Welcome, c.prompt.Start, c.planner.Start,
+		OnStart: []func(context.Context) error{c.hooks.Start, c.session.Start, switcher.Welcome, c.instructions.Start, c.planner.Start,
 			c.subagents.Start, c.servers.Start, c.web.Load, custom.Start},
+		Loaded:  []func() []string{c.instructions.Loaded, c.skills.Loaded, custom.Loaded, a.LoadedRules},
 		OnTrust: []func(context.Context) error{c.hooks.Load, c.servers.Reload, c.web.Load},
 		// The last checkpoint goes into the session, and the SessionEnd hooks into the audit log.
 		OnClose: []func() error{c.servers.Close, c.subagents.Close, c.checkpoints.Close, c.session.Close, c.hooks.Close,
@@ -131,6 +135,7 @@ func (c *conversation) equipSubagent(a *app.App, role string, edited func(path s
 	s := newConversation(a, c.logs.OpenTask)
 	s.artifacts, s.servers, s.web, s.skills, s.hooks, s.edited = c.artifacts, c.servers, c.web, c.skills, c.hooks.For(a), edited
 	s.addWorkFeatures(c.verifier)
+	s.instructions = c.instructions.For(a)
 	log := c.logs.Subagent(a)
 
 	a.Parts = app.Parts{
@@ -138,10 +143,9 @@ func (c *conversation) equipSubagent(a *app.App, role string, edited func(path s
 		Tools:     s.workTools(),
 		LateTools: []func() []agent.Tool{c.servers.Tools, c.web.SearchTools, c.skills.Tools},
 		Modes:     review.AddMode(append(app.BuiltinModes(), plan.Mode()), a.Settings()),
-		Prompt:    []func() string{s.prompt.Role, s.prompt.Project, s.skillsSection, func() string { return role }},
+		Prompt:    []func() string{s.prompt.Role, s.instructions.Section, s.skillsSection, func() string { return role }},
 		Situation: []func() string{s.prompt.Jail, s.prompt.RareTools, s.serversSection, s.prompt.Place, s.repository.Prompt, s.planner.Section},
 		Observers: append(s.workObservers(), log.Observe),
-		OnStart:   []func(context.Context) error{s.prompt.Start},
 		OnClose:   []func() error{s.hooks.Close, log.Close, s.shell.Close},
 	}
 	return s.forCoordinator(log.Path())

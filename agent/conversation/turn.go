@@ -166,6 +166,7 @@ func (c *conversation) run(ctx context.Context, call agent.Call) agent.Result {
 	}
 	result := c.RunPermitted(ctx, call)
 	c.noteEdits(call, result)
+	c.instructions.Follow(ctx, call)
 	result = c.hooks.Lint(ctx, call, result)
 	c.repository.WarnUnsigned(ctx, call, result)
 	c.plainOffer.AfterCall(ctx, call)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"errors"
 	"image"
 	"image/color"
 	_ "image/gif" // for image.Decode
@@ -45,6 +46,17 @@ func (t *target) fitted(m Media) Media {
 		t.scaled[&m.Data[0]] = fit
 	})
 	return fit
+}
+
+// CheckImage refuses an image for which a provider would refuse each request from then on.
+func CheckImage(data []byte) error {
+	size, _, err := image.DecodeConfig(bytes.NewReader(data))
+	if err == nil && size.Width*size.Height > mostPixels {
+		return errors.New("it has over 64 million pixels")
+	} else if err == nil {
+		_, _, err = image.Decode(bytes.NewReader(data))
+	}
+	return err
 }
 
 // fitImage leaves an image that it cannot read for the provider to judge.

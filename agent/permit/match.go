@@ -17,7 +17,7 @@ func (p Policy) denies(rule Rule, r request) bool {
 		return rule.names(r.tool.Name, r.Family) || rule.family == agent.Read && r.Family != "" && r.Family != agent.Bash ||
 			rule.family == agent.Edit && len(r.script.writes) > 0
 	case rule.family == agent.Bash:
-		return slices.ContainsFunc(r.script.commands, func(c command) bool { return rule.denies(c, false) })
+		return slices.ContainsFunc(r.script.commands, func(c command) bool { return rule.denies(c, false) }) || rule.deniesAsSpelt(r.Command, r.script.commands)
 	}
 	var names []string
 	if rule.family == r.Family || rule.family == agent.Read {

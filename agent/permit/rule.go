@@ -21,8 +21,10 @@ type Rule struct {
 	globs  []string // relative to the workspace, absolute, or under ~/
 	words  command  // with prefix, what a command starts with; else all of it
 	prefix bool
-	line   string // a whole shell line, to be matched as it is
-	saved  bool   // it was agreed to at a prompt, for the sake of one command
+	line   string   // a whole shell line, to be matched as it is
+	spelt  []string // patterns for the text of a command, in a rule of Claude Code's
+	host   string   // a pattern for the hosts that tool may not fetch from
+	saved  bool     // it was agreed to at a prompt, for the sake of one command
 }
 
 func (r Rule) String() string { return r.text }
@@ -126,7 +128,9 @@ func (r *Rule) parseCommand(scope string, deny bool) error {
 }
 
 // isBare reports whether the rule covers every call of its family or tool.
-func (r Rule) isBare() bool { return r.globs == nil && r.words == nil && r.line == "" }
+func (r Rule) isBare() bool {
+	return r.globs == nil && r.words == nil && r.line == "" && r.spelt == nil && r.host == ""
+}
 
 func (r Rule) names(tool string, family agent.Family) bool {
 	if r.family != "" {

@@ -14,6 +14,8 @@ type Tree struct {
 	Workspace, Home string
 	// Original is the tree that Workspace is a copy of, if any. A rule that names a path there holds here too.
 	Original string
+	// Top and OriginalTop are those of the two trees' repositories, where each is only a subfolder.
+	Top, OriginalTop string
 	// Root is the workspace, to be listed. Without it, no file counts as ignored.
 	Root *os.Root
 
@@ -95,6 +97,9 @@ func (t Tree) patterns(r Rule) []string {
 		}
 		if rest, ok := strings.CutPrefix(patterns[i], t.Original+"/"); ok && t.Original != "" {
 			patterns = append(patterns, rest)
+		}
+		if rest, ok := strings.CutPrefix(patterns[i], escapeGlob(t.OriginalTop)+"/"); ok && t.OriginalTop != "" {
+			patterns = append(patterns, escapeGlob(t.Top)+"/"+rest)
 		}
 	}
 	return patterns

@@ -27,6 +27,9 @@ const (
 	Bell = wire.Method[wire.None, wire.None]("access.bell")
 )
 
+// NoTickets is what ListTickets gives when there is none.
+const NoTickets = "no tickets"
+
 // Elevation asks for one command outside the jail.
 type Elevation struct {
 	Argv      []string

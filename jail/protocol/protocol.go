@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"nullray/jail/wire"
+	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
@@ -43,6 +44,8 @@ type Start struct {
 	Sandbox   sandbox.Plan
 	// Policy is the agent's own.
 	Policy sandbox.Policy
+	// Setup is what the user has written for agents, in files that this one cannot read.
+	Setup profiles.Setup
 	// FindLocal has the agent look for a local server, as no provider is set.
 	FindLocal bool
 	// Errand is empty in a conversation. Args are the flags that only the errand knows.

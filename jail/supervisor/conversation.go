@@ -94,6 +94,10 @@ func (r *run) prepareAgent(mode string) (err error) {
 	if err != nil {
 		return err
 	}
+	r.start.Setup, err = profiles.ReadSetup(settings, r.workspace, r.start.Policy.Top)
+	if err != nil {
+		return err
+	}
 	if !r.is(writing) && mode == setting.ModePlan && !settings.Has(setting.PlanOut.Entry) {
 		return r.grantPlans()
 	}

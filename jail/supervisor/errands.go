@@ -90,6 +90,7 @@ func listSkills(settings *setting.Settings) (int, error) {
 		if err := r.locateSkills(); err != nil {
 			return sandbox.Policy{}, err
 		}
+		r.start.Setup.Folders = profiles.FoldersOf(r.settings())
 		return profiles.AgentPolicy(r.settings(), r.workspace, false)
 	})
 }

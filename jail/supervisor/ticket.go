@@ -12,6 +12,7 @@ import (
 
 	"nullray/elevate"
 	"nullray/jail/audit"
+	"nullray/jail/protocol"
 	"nullray/jail/supervisor/auditlog"
 	"nullray/profiles"
 	"nullray/profiles/setting"
@@ -120,7 +121,7 @@ func listTickets(store elevate.Store, workspace string) (string, error) {
 		}
 	}
 	if len(lines) == 0 {
-		return "no tickets", err
+		return protocol.NoTickets, err
 	}
 	return strings.Join(lines, "\n"), err
 }

@@ -12,6 +12,7 @@ import (
 	"nullray/profiles"
 	"nullray/profiles/adopt"
 	"nullray/profiles/extensions"
+	"nullray/profiles/setup"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/gitrepo"
 	"nullray/sandbox/gitrepo/discovery"
@@ -26,6 +27,7 @@ func jobs() []job {
 		answer(discovery.WorkTree, infallible(gitrepo.WorkTreeOf)),
 		answer(discovery.Fossil, gitrepo.ListsCheckout),
 		answer(profiles.OtherAgents, infallible(adopt.Scan)),
+		answer(profiles.UserSetup, setup.Read),
 		answer(profiles.KeyHolders, infallible(findKeyHolders)),
 		answer(profiles.DotenvValues, findDotenvValues),
 		answer(profiles.RegistryLogins, infallible(findLogins)),

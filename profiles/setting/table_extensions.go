@@ -1,14 +1,11 @@
 package setting
 
-import (
-	"path/filepath"
-	"strings"
-)
+import "strings"
 
 // MCP servers, hooks, lint, skills, commands and the web.
 var (
 	Bare = Switch(Entry{Name: "NULLRAY_BARE", Flag: "bare", Group: GroupExtensions,
-		Help: "skip the MCP servers and skills in your home folder"})
+		Help: "skip the MCP servers, skills and instructions in your home folder"})
 	MCPWait = Duration(Entry{Name: "NULLRAY_MCP_WAIT", Arg: "SEC", Default: "10", Group: GroupExtensions,
 		Help: "how long a turn waits for an MCP server whose tools are not known yet"})
 	MCPTimeout = Duration(Entry{Name: "NULLRAY_MCP_TIMEOUT", Arg: "SEC", Default: "120", Group: GroupExtensions,
@@ -38,15 +35,3 @@ var (
 
 // AutoBackend stands for every search backend that is ready.
 const AutoBackend = "auto"
-
-// SkillFolders lists the folders of skills beside the workspace's, strongest first.
-func SkillFolders(s *Settings) []string {
-	folders := Skills.In(s)
-	if !Bare.In(s) && s.Dirs.Config != "" {
-		folders = append(folders, filepath.Join(s.Dirs.Config, "skills"))
-	}
-	if !Bare.In(s) && s.Dirs.Home != "" {
-		folders = append(folders, filepath.Join(s.Dirs.Home, ".agents/skills"))
-	}
-	return folders
-}

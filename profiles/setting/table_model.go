@@ -24,7 +24,7 @@ var (
 	Headers = Define(Entry{Name: "NULLRAY_HEADERS", Arg: "LINES", Secret: true, Group: GroupModel,
 		Help: "further headers for the provider, a line of Name: value each"}, providers.ParseHeaders)
 	Adopt = Switch(Entry{Name: "NULLRAY_ADOPT", Default: "1", Group: GroupModel,
-		Help: "fill an unset provider, model or key from other agents' config"})
+		Help: "use other agents' files in your home folder: an unset provider, model or key; instructions, skills, commands and deny rules"})
 	_ = Switch(Entry{Flag: "no-adopt", Sets: []Assignment{{Adopt.Entry, "0"}}, Group: GroupModel,
 		Help: "read no other agent's config"})
 	LocalProbe = Switch(Entry{Name: "NULLRAY_LOCAL_PROBE", Default: "1", Group: GroupModel,

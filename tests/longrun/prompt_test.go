@@ -36,7 +36,7 @@ func everything(u *user) {
 }
 
 func TestTheFirstRequestIsSmall(t *testing.T) {
-	for size, limit := range map[string]int{"full": 10_000, "lean": 4_000} {
+	for size, limit := range map[string]int{"full": 12_000, "lean": 4_000} {
 		for _, wire := range scripted.Wires() {
 			for _, mode := range []string{"--mode=edit", "--mode=ask", "--mode=plan", "--mode=orchestrate", "--auto"} {
 				if wire != scripted.Chat && mode != "--auto" {
@@ -114,4 +114,17 @@ func TestAskQuestion(t *testing.T) {
 	term.Line("5432, as in production")
 	term.Expect("done")
 	contains(t, u.last().History(), "The user chose: SQLite", "The user answered: 5432, as in production")
+}
+
+func TestContextListsWhatWasLoaded(t *testing.T) {
+	u := newUser(t, inTurn())
+	u.Write("CLAUDE.md", "See @style.md")
+	u.Write("style.md", "tabs")
+	u.Write(".claude/commands/fix.md", "Fix it")
+	u.Write(".claude/settings.json", `{"permissions": {"deny": ["Read(a)", "Read(b)"]}}`)
+	term := terminal.Start(t, u.Command())
+	term.Idle()
+	term.Line("/context")
+	term.Expect("2 rules")
+	contains(t, term.Text(), "style.md", "4 bytes, imported by CLAUDE.md", ".claude/commands", "1 command", ".claude/settings.json")
 }

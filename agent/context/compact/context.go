@@ -37,7 +37,22 @@ func (c *Compactor) describe(ctx context.Context, _ string) error {
 	row("free", max(0, capacity-requestSize(request)))
 	_ = table.Flush()
 	c.app.UI.Print(fmt.Sprintf("%sestimated tokens, of %d; compaction starts at %d%%", &text, c.tokens(capacity+1), fullAt))
+	c.listLoaded()
 	return nil
+}
+
+func (c *Compactor) listLoaded() {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, loaded := range c.app.Loaded {
+		for _, line := range loaded() {
+			_, _ = fmt.Fprint(table, "\n  ", line)
+		}
+	}
+	_ = table.Flush()
+	if text.Len() > 0 {
+		c.app.UI.Print("loaded:" + text.String())
+	}
 }
 
 func sizesByKind(messages []model.Message) map[string]int {

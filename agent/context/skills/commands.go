@@ -19,9 +19,10 @@ import (
 type Custom struct {
 	Commands []app.Command
 
-	app    *app.App
-	names  []string
-	faults []error
+	app     *app.App
+	names   []string
+	folders []string // of each
+	faults  []error
 }
 
 // ReadCustom makes a slash command of each commands/NAME.md.
@@ -30,12 +31,15 @@ func ReadCustom(a *app.App) *Custom {
 	if !setting.Commands.In(a.Settings()) {
 		return c
 	}
-	if config := a.Settings().Dirs.Config; config != "" {
-		c.addFolder(folder{path: filepath.Join(config, "commands")})
+	places := placesOf(a)
+	for _, f := range places.folders(places.Commands, ".nullray/commands", ".claude/commands") {
+		c.addFolder(f, f.path, "")
 	}
-	c.addFolder(folder{filepath.Join(a.Workspace, ".nullray/commands"), a.Workspace})
 	return c
 }
+
+// Loaded counts the commands by folder, for /context.
+func (c *Custom) Loaded() []string { return countByFolder(c.app, "command", slices.Clone(c.folders)) }
 
 // Start names the files that are left out.
 func (c *Custom) Start(context.Context) error {
@@ -50,13 +54,18 @@ func (c *Custom) Start(context.Context) error {
 	return nil
 }
 
-func (c *Custom) addFolder(f folder) {
+// addFolder names a/b.md /a:b. top is the folder that the search began in.
+func (c *Custom) addFolder(f folder, top, prefix string) {
+	const deepest = 3
 	entries, err := f.list()
 	if err != nil {
 		c.faults = append(c.faults, err)
 	}
 	for _, entry := range entries {
-		name, path := strings.ToLower(strings.Join(strings.Fields(stem(entry.Name())), "-")), filepath.Join(f.path, entry.Name())
+		name, path := prefix+strings.ToLower(strings.Join(strings.Fields(stem(entry.Name())), "-")), filepath.Join(f.path, entry.Name())
+		if entry.IsDir() && !isMarkdown(path) && strings.Count(prefix, ":") < deepest {
+			c.addFolder(folder{path, f.project, f.workspace}, top, name+":")
+		}
 		if !isMarkdown(path) || slices.Contains(c.names, name) {
 			continue
 		}
@@ -68,7 +77,7 @@ func (c *Custom) addFolder(f folder) {
 			c.faults = append(c.faults, err)
 			continue
 		}
-		c.names = append(c.names, name)
+		c.names, c.folders = append(c.names, name), append(c.folders, top)
 		c.Commands = append(c.Commands, app.Command{Name: name, FromFile: true, Usage: d.hint, Help: d.Description,
 			Run: func(ctx context.Context, args string) error { return c.run(ctx, name, d.body, args) }})
 	}

@@ -25,8 +25,8 @@ const (
 // folder is a place that skills or commands are read from.
 type folder struct {
 	path string
-	// workspace is set for a project's folder, whose links may not lead out of it.
-	workspace string
+	// These are set for a project's folder, whose links may not lead out of it.
+	project, workspace string
 }
 
 // document is a Markdown file with optional front matter.
@@ -34,6 +34,7 @@ type document struct {
 	Name        string `yaml:"name"`
 	Description string `yaml:"description"`
 	hint        string
+	isManual    bool
 	body        string
 }
 
@@ -53,17 +54,23 @@ func (f folder) show(path string) string {
 	if f.workspace == "" {
 		return path
 	}
-	return strings.TrimPrefix(path, f.workspace+"/")
+	relative, _ := filepath.Rel(f.workspace, path)
+	return relative
 }
 
 func (f folder) read(path string) (document, error) {
 	text, err := readGuarded(path, f.show(path), func(actual string) bool {
-		return isMarkdown(actual) && (f.workspace == "" || projectfile.IsPlainIn(f.workspace, actual))
+		return isMarkdown(actual) && (f.workspace == "" || projectfile.IsPlainIn(f.project, actual))
 	})
 	if err != nil {
 		return document{}, err
 	}
-	return parseDocument(f.show(path), text)
+	d, err := parseDocument(f.show(path), text)
+	if err != nil && strings.Contains(path, "/.claude/") {
+		// Claude Code takes a description with a colon in it, which YAML does not.
+		return parseDocument(f.show(path), strings.Replace(text, "\ndescription: ", "\ndescription: >-\n  ", 1))
+	}
+	return d, err
 }
 
 func readGuarded(path, name string, allowed func(actual string) bool) (string, error) {
@@ -102,8 +109,12 @@ func parseDocument(name, text string) (d document, err error) {
 		if key, value, _ := strings.Cut(line, ":"); line != "" && !strings.ContainsAny(line[:1], " \t#") {
 			key = strings.ToLower(strings.TrimSpace(key))
 			wanted, line = key == "name" || key == "description", key+": "+value
-			if key == "argument-hint" {
-				d.hint = excerpt.Line(strings.Trim(value, ` "'`), maxName)
+			value = strings.Trim(value, ` "'`)
+			switch key {
+			case "argument-hint":
+				d.hint = excerpt.Line(value, maxName)
+			case "disable-model-invocation":
+				d.isManual = strings.EqualFold(value, "true")
 			}
 		}
 		if wanted {

@@ -32,6 +32,8 @@ type skill struct {
 	path              string
 	// bundle is the skill's own folder, if it has one.
 	bundle string
+	// isManual keeps it from the model, until the user names it.
+	isManual bool
 }
 
 // catalog is the skills that were found, and why others were not.
@@ -41,12 +43,8 @@ type catalog struct {
 }
 
 // discover reads the user's folders first, so that a project cannot replace their skills.
-func discover(settings *setting.Settings, workspace string) (c catalog) {
-	var folders []folder
-	for _, path := range setting.SkillFolders(settings) {
-		folders = append(folders, folder{path: path})
-	}
-	for _, f := range append(folders, folder{filepath.Join(workspace, ".agents/skills"), workspace}) {
+func discover(places Places) (c catalog) {
+	for _, f := range places.folders(places.Skills, ".agents/skills", ".claude/skills") {
 		entries, err := f.list()
 		if err != nil {
 			c.faults = append(c.faults, err)
@@ -74,7 +72,7 @@ func (c *catalog) add(f folder, entry string) {
 			d, err = f.read(s.path)
 		}
 	}
-	s.name, s.description = cmp.Or(d.Name, excerpt.Line(s.name, maxName)), d.Description
+	s.name, s.description, s.isManual = cmp.Or(d.Name, excerpt.Line(s.name, maxName)), d.Description, d.isManual
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 	case err != nil:
@@ -91,6 +89,11 @@ func (c catalog) names() (names []string) {
 		names = append(names, s.name)
 	}
 	return names
+}
+
+// forModel leaves out the skills that only the user may start.
+func (c catalog) forModel() catalog {
+	return catalog{skills: slices.DeleteFunc(slices.Clone(c.skills), func(s skill) bool { return s.isManual })}
 }
 
 func (c catalog) section(lean bool) string {
@@ -160,8 +163,8 @@ func (s skill) describeBundle() string {
 }
 
 // List is --list-skills.
-func List(settings *setting.Settings, workspace string, out io.Writer) error {
-	c := discover(settings, workspace)
+func List(places Places, out io.Writer) error {
+	c := discover(places)
 	_, err := fmt.Fprintln(out, safetext.Escape(c.listing()))
 	return errors.Join(append(c.faults, err)...)
 }
@@ -175,7 +178,7 @@ type Library struct {
 
 // New reads the catalog in the background.
 func New(a *app.App) *Library {
-	l := &Library{app: a, found: sync.OnceValue(func() catalog { return discover(a.Settings(), a.Workspace) })}
+	l := &Library{app: a, found: sync.OnceValue(func() catalog { return discover(placesOf(a)) })}
 	l.report = sync.OnceFunc(func() {
 		for _, fault := range l.found().faults {
 			a.Notice("a skill is left out: %v", fault)
@@ -188,10 +191,19 @@ func New(a *app.App) *Library {
 // Section lists the skills for the system prompt of a.
 func (l *Library) Section(a *app.App) string {
 	l.report()
-	if len(l.found().skills) == 0 || !setting.AgentTools.In(a.Settings()) {
+	if len(l.found().forModel().skills) == 0 || !setting.AgentTools.In(a.Settings()) {
 		return ""
 	}
-	return l.found().section(a.Lean())
+	return l.found().forModel().section(a.Lean())
+}
+
+// Loaded counts the skills by folder, for /context.
+func (l *Library) Loaded() []string {
+	var folders []string
+	for _, s := range l.found().skills {
+		folders = append(folders, s.folder.path)
+	}
+	return countByFolder(l.app, "skill", folders)
 }
 
 // Command is /skills.
@@ -223,7 +235,11 @@ func (l *Library) Tools() []agent.Tool {
 		Name: "load_skill", Description: "Read a skill, or another file of it.", Parallel: true, Whole: true,
 		Schema: `{"type":"object","properties":{"name":{"type":"string"},"file":{"type":"string"}},"required":["name"]}`,
 		Run: agent.Typed(func(_ context.Context, args struct{ Name, File string }, _ agent.Call) (string, error) {
-			text, err := l.found().load(args.Name, args.File)
+			skills := l.found()
+			if args.File == "" {
+				skills = skills.forModel()
+			}
+			text, err := skills.load(args.Name, args.File)
 			return excerpt.Clip(text), err
 		}),
 	}}

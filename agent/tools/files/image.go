@@ -23,9 +23,14 @@ func isImage(file *os.File) bool {
 func readImage(file *os.File, request readRequest) ([]byte, error) {
 	data, err := safefile.ReadAll(file, request.MaxImage)
 	if errors.Is(err, safefile.ErrTooLarge) {
-		err = fmt.Errorf("%s is larger than %d bytes (NULLRAY_MEDIA_MAX); read a smaller copy", request.Path, request.MaxImage)
+		return nil, fmt.Errorf("%s is larger than %d bytes (NULLRAY_MEDIA_MAX); read a smaller copy", request.Path, request.MaxImage)
+	} else if err != nil {
+		return nil, err
 	}
-	return data, err
+	if err := model.CheckImage(data); err != nil {
+		return nil, fmt.Errorf("%s cannot be shown: %w", request.Path, err)
+	}
+	return data, nil
 }
 
 func (k *Kit) showImage(path string, data []byte) (agent.Result, error) {

@@ -60,6 +60,8 @@ func (r *Repository) Prompt() string {
 	}
 	if r.Pulls != nil {
 		lines = append(lines, "Commands hold no credentials: reach the remote with vcs_push, vcs_pull and vcs_pr_create, after the tests pass.")
+	} else if r.Parent == nil && !r.Lean() && r.Sandbox.Keeps("S2") {
+		lines = append(lines, "Commands hold no credentials: for a push, ask the user to make it, or to set NULLRAY_VCS_NETWORK=1.")
 	}
 	return strings.Join(lines, " ")
 }

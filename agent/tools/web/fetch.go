@@ -48,6 +48,9 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 	} else if first, _, _ := strings.Cut(address, "/"); !strings.HasSuffix(first, ":") {
 		address = "https://" + address
 	}
+	if err := f.checkRules(address); err != nil {
+		return "", err
+	}
 	defer f.endCommand(ctx)
 	if args.Via != "" && args.Via != "direct" {
 		via, err := named(f.backends.ofKind(extensions.KindFetch), args.Via)
@@ -89,6 +92,9 @@ func (f fetcher) endCommand(ctx context.Context) {
 func (f fetcher) follow(ctx context.Context, address string) (got answer, final string, err error) {
 	left := fetchTimeout
 	for range maxRedirects + 1 {
+		if err := f.checkRules(address); err != nil {
+			return got, address, err
+		}
 		if _, err := protocol.AllowPage.Call(ctx, f.app.Supervisor, address); err != nil {
 			return got, address, err
 		}
@@ -145,4 +151,16 @@ func (f fetcher) render(ctx context.Context, address string, got answer) (string
 		return "", fmt.Errorf("%s: %w", address, err)
 	}
 	return address + "\n\n" + text, nil
+}
+
+func (f fetcher) checkRules(address string) error {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return nil // the supervisor refuses it, and says why
+	}
+	if err := f.app.Policy().CheckFetch(parsed.Hostname()); err != nil {
+		f.app.Refused("fetch_url", address, err.Error())
+		return fmt.Errorf("denied: %w", err)
+	}
+	return nil
 }

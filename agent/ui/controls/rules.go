@@ -41,6 +41,9 @@ func (c controls) listRules() {
 	add("deny", book.User.Deny, user)
 	add("deny", book.Saved.Deny, saved)
 	add("deny", book.Project.Deny, protocol.ProjectSettings)
+	for _, file := range book.Adopted {
+		add("deny", file.Deny, c.ShortPath(file.Path))
+	}
 	add("allow", book.User.Allow, user)
 	add("allow", book.Saved.Allow, saved)
 	if book.Trust == protocol.Trusted {

@@ -3,6 +3,7 @@
 package errand
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -36,7 +37,7 @@ func Run(ctx context.Context, start protocol.Start, supervisor *wire.Conn) (int,
 	case protocol.ListModels:
 		return 0, listModels(ctx, start.Settings, supervisor)
 	case protocol.ListSkills:
-		return 0, skills.List(start.Settings, start.Workspace, os.Stdout)
+		return 0, skills.List(skills.Places{Folders: start.Setup.Folders, Project: cmp.Or(start.Policy.Top, start.Workspace), Workspace: start.Workspace}, os.Stdout)
 	case protocol.ManageSessions:
 		return 0, session.Manage(start.Settings, os.Stdout)
 	case protocol.ReadLog:

@@ -1,0 +1,92 @@
+package prompt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/internal/git"
+	"nullray/jail/cell"
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
+	"nullray/sandbox/excerpt"
+	"nullray/sandbox/safetext"
+)
+
+// This file tells how things stood when the run began. Each is looked up once, so that requests only append.
+
+// status is git's branch line and changed files. It is empty where git fails, or is too slow to wait for.
+type status []string
+
+func readStatus(a *app.App) status {
+	const patience = 3 * time.Second
+	if !a.InRepository() || a.Sandbox.NeedsConsent() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	repo, err := git.Open(ctx, a.Cell(), "")
+	if err != nil {
+		return nil
+	}
+	out := cell.Buffer{Limit: 1 << 20}
+	if err := repo.Run(ctx, nil, &out, "status", "--short", "--branch", "--untracked-files=normal"); err != nil {
+		return nil
+	}
+	return strings.Split(strings.TrimSpace(string(out.Kept)), "\n")
+}
+
+func (s status) describe() string {
+	const most, width = 15, 100
+	if len(s) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	text.WriteString("Before your first step in this run, git status was:")
+	for _, line := range s[:min(len(s), 1+most)] {
+		text.WriteString("\n" + excerpt.Ends(safetext.Line(line), width))
+	}
+	switch {
+	case len(s) == 1:
+		text.WriteString("\n(clean)")
+	case len(s) > 1+most:
+		fmt.Fprintf(&text, "\n(and %d more)", len(s)-1-most)
+	}
+	return text.String()
+}
+
+// brief is for a lean prompt.
+func (s status) brief() string {
+	if len(s) == 0 {
+		return ""
+	}
+	branch, _, _ := strings.Cut(strings.TrimPrefix(s[0], "## "), "...")
+	return fmt.Sprintf("git at the start: %.40s, %d changed.", safetext.Line(branch), len(s)-1)
+}
+
+// readTickets gives a line for each command that the user has allowed root to run.
+func readTickets(a *app.App) string {
+	list, _ := protocol.ListTickets.Call(context.Background(), a.Supervisor, wire.None{})
+	if list == protocol.NoTickets {
+		return ""
+	}
+	return excerpt.Ends(list, 1000)
+}
+
+func describeElevation(a *app.App, tickets func() string) string {
+	if !slices.ContainsFunc(a.Offered(), func(tool *agent.Tool) bool { return tool.Name == "run_elevated" }) {
+		return ""
+	}
+	text := "For one command as root, ask with run_elevated."
+	if a.Headless {
+		text = "A command as root needs a ticket, which the user makes with nullray ticket issue."
+	}
+	if tickets() != "" {
+		text += " At the start of this run, these had a ticket, so run_elevated runs them unasked, word for word:\n" + tickets()
+	}
+	return text
+}
