@@ -3,23 +3,30 @@ package mediator
 import (
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox/procs"
 )
 
-// listener is the mediator's end of one filter. A signal can fail a call until it has been received,
-// and a call can hang, so each receiver that gets one sees to it that another is waiting.
+// listener is the mediator's end of one filter. One thread receives and serves its calls, since the
+// kernel wakes all that wait for each. If a call takes long, a new thread takes over the receiving.
 type listener struct {
 	m  *Mediator
 	fd int
 	// judgesReads is set if the filter sends every open, since there may be a file to hide.
-	judgesReads        bool
-	receivers, waiting atomic.Int32
+	judgesReads bool
+	threads     atomic.Int32
+	// calls counts those received, and serving is the count of the one that keeps the receiver busy, or 0.
+	calls, serving atomic.Uint64
+	watched        atomic.Bool
 }
 
-const maxReceivers, maxWaiting = 64, 8
+const (
+	maxThreads = 256
+	slowCall   = 5 * time.Millisecond
+)
 
 // Serve answers a filter's calls, on threads of its own, until no process is left under it.
 func (m *Mediator) Serve(fd int, judgesReads bool) {
@@ -29,13 +36,12 @@ func (m *Mediator) Serve(fd int, judgesReads bool) {
 }
 
 func (l *listener) addReceiver() {
-	l.receivers.Add(1)
-	l.waiting.Add(1)
+	l.threads.Add(1)
 	procs.OnOwnThread(func() {
 		blockSignals()
 		for l.serveOne() {
 		}
-		if l.receivers.Add(-1) == 0 {
+		if l.threads.Add(-1) == 0 {
 			_ = unix.Close(l.fd)
 		}
 	})
@@ -54,15 +60,31 @@ func (l *listener) serveOne() (more bool) {
 		_, _ = unix.Poll(poll, 0)
 		return errors.Is(err, unix.ENOENT) && poll[0].Revents&unix.POLLHUP == 0
 	}
-	if l.waiting.Add(-1) == 0 && l.receivers.Load() < maxReceivers {
-		l.addReceiver()
+	count := l.calls.Add(1)
+	l.serving.Store(count)
+	if !l.watched.Swap(true) {
+		go l.watch()
 	}
 	c.serve()
-	if l.waiting.Load() >= maxWaiting {
-		return false
+	return l.serving.CompareAndSwap(count, 0)
+}
+
+// watch replaces a receiver that is held up, for as long as calls come.
+func (l *listener) watch() {
+	for {
+		before := l.calls.Load()
+		time.Sleep(slowCall)
+		if l.threads.Load() < maxThreads && l.serving.CompareAndSwap(before, 0) {
+			l.addReceiver()
+		}
+		if l.calls.Load() != before {
+			continue
+		}
+		l.watched.Store(false)
+		if l.serving.Load() == 0 || l.watched.Swap(true) {
+			return
+		}
 	}
-	l.waiting.Add(1)
-	return true
 }
 
 func (c *call) serve() {
