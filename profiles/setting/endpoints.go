@@ -12,14 +12,17 @@ import (
 // environ is the one that Load was given.
 func (s *Settings) Endpoints(environ []string) []providers.Endpoint {
 	owners := map[string]string{}
-	for _, e := range []*Entry{BaseURL.Entry, APIKey.Entry, KeyCommand.Entry, Headers.Entry, Model.Entry} {
-		owners[e.Name] = s.owner(e, environ)
+	for _, e := range []*Entry{BaseURL.Entry, APIKey.Entry, Model.Entry} {
+		owners[e.Name] = cmp.Or(s.chosenBeside(e, environ), ProviderID.In(s), providers.Compatible)
 	}
-	for _, name := range []string{KeyCommand.Name, Headers.Name} {
-		if owners[name] == providers.Compatible && !s.Has(BaseURL.Entry) {
-			owners[name] = s.soleProvider()
-		}
+	// With no provider beside them, these two are for the endpoint that is set. Headers may also go with the only key.
+	gateway := s.soleProvider(func(p providers.Provider) []string { return []string{p.BaseVar} })
+	keyed := s.soleProvider(func(p providers.Provider) []string { return p.KeyVars })
+	if s.Has(BaseURL.Entry) {
+		gateway = owners[BaseURL.Name]
 	}
+	owners[KeyCommand.Name] = cmp.Or(s.chosenBeside(KeyCommand.Entry, environ), gateway, ProviderID.In(s), providers.Compatible)
+	owners[Headers.Name] = cmp.Or(s.chosenBeside(Headers.Entry, environ), gateway, ProviderID.In(s), keyed, providers.Compatible)
 	var endpoints []providers.Endpoint
 	for _, p := range providers.All() {
 		endpoints = append(endpoints, s.endpoint(p, owners))
@@ -57,33 +60,33 @@ func (s *Settings) endpoint(p providers.Provider, owners map[string]string) prov
 	return e
 }
 
-// soleProvider is the hosted provider whose key or endpoint is set, if there is just one.
-func (s *Settings) soleProvider() string {
+// soleProvider is the hosted provider of which one of these variables is set, if there is just one.
+func (s *Settings) soleProvider(variables func(providers.Provider) []string) string {
 	set := slices.DeleteFunc(providers.All(), func(p providers.Provider) bool {
-		name, _ := s.strongest(append([]string{p.BaseVar}, p.KeyVars...))
+		name, _ := s.strongest(variables(p))
 		return name == "" || p.KeyOptional
 	})
 	if len(set) != 1 {
-		return providers.Compatible
+		return ""
 	}
 	return set[0].ID
 }
 
-// owner is the provider that a general setting was written for. When -p overrides
-// the env file's provider, that file's key must not follow to the new one.
-func (s *Settings) owner(e *Entry, environ []string) string {
+// chosenBeside is the provider that was chosen where a general setting was written, if any. When
+// -p overrides the env file's provider, that file's key must not follow to the new one.
+func (s *Settings) chosenBeside(e *Entry, environ []string) string {
 	source := s.Values[e.Key()].Source
 	if source == Unset || s.Values[ProviderID.Name].Source <= source {
-		return cmp.Or(ProviderID.In(s), providers.Compatible)
+		return ProviderID.In(s)
 	}
 	if source == EnvFile {
 		environ = slices.DeleteFunc(slices.Clone(environ), func(pair string) bool { return strings.HasPrefix(pair, ProviderID.Name+"=") })
 	}
 	// Load's checks do not matter here: what fails them has been overridden.
 	if weaker, _ := Load(nil, environ); weaker != nil {
-		return cmp.Or(ProviderID.In(weaker), ProviderID.In(s))
+		return ProviderID.In(weaker)
 	}
-	return ProviderID.In(s)
+	return ""
 }
 
 // strongest is the variable from the strongest source, the earlier one in a tie.

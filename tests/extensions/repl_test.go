@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -138,4 +139,19 @@ func TestASecretSavedAnewStaysHiddenFromARunningServer(t *testing.T) {
 	enter(term, "go", "second")
 	u.wasTold(2, "hidden by nullray")
 	u.wasTold(4, "hidden by nullray")
+}
+
+func TestTheAddressOfASignInStaysWhole(t *testing.T) {
+	u, own, other := newUser(t), newSite(), newSite()
+	t.Cleanup(own.Close)
+	t.Cleanup(other.Close)
+	own.serveOAuth(other)
+	u.listServers(`{"servers": {"s": {"url": "` + own.URL + `/private"}}}`)
+	term := terminal.Start(t, u.Command())
+	enter(term, "/mcp login s", other.URL+"/authorize")
+	term.Expect("&state=")
+	if err := visit(regexp.MustCompile(`http://[^\s\x1b]+/authorize[^\s\x1b]+`).FindString(term.Raw())); err != nil {
+		t.Fatal(err)
+	}
+	term.Expect("signed in; s: ready")
 }

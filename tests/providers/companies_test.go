@@ -102,3 +102,29 @@ func TestTheEnvFileNamesTheProxy(t *testing.T) {
 	out, _ := home.Command("--list-models").CombinedOutput()
 	contains(t, string(out), "by way of the proxy to model.invalid")
 }
+
+func TestWhoseTheHeadersAndTheKeyCommandAre(t *testing.T) {
+	const gateway = "ANTHROPIC_BASE_URL=https://gateway.example"
+	for given, want := range map[[2]string]string{
+		{"", gateway}:                                 "anthropic:headers anthropic:command",
+		{"-p groq", gateway}:                          "anthropic:headers anthropic:command",
+		{"-p groq", ""}:                               "groq:headers groq:command",
+		{"-p groq", "NULLRAY_PROVIDER=xai"}:           "xai:headers xai:command",
+		{"", "OPENAI_API_KEY=k"}:                      "openai:headers openai-compat:command",
+		{"", "OPENAI_API_KEY=k GROQ_API_KEY=another"}: "openai-compat:headers openai-compat:command",
+	} {
+		env := append(strings.Fields(given[1]), "NULLRAY_HEADERS=A: b", "NULLRAY_API_KEY_COMMAND=true")
+		settings, err := setting.Load(strings.Fields(given[0]), env)
+		equal(t, err, nil)
+		var got []string
+		for _, e := range settings.Endpoints(env) {
+			if e.Headers != "" {
+				got = append(got, e.Provider.ID+":headers")
+			}
+			if e.KeyCommand != "" {
+				got = append(got, e.Provider.ID+":command")
+			}
+		}
+		equal(t, strings.Join(got, " "), want)
+	}
+}

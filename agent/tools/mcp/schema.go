@@ -27,7 +27,7 @@ func adaptSchema(text string) (adapted string, ownNames map[string]string) {
 	modernise(root)
 	f := flattener{root: root, followed: map[string]bool{}}
 	properties, required := f.arguments(root)
-	for _, keyword := range strings.Fields("$ref anyOf oneOf allOf not enum const if then else required") {
+	for keyword := range strings.FieldsSeq("$ref anyOf oneOf allOf not enum const if then else required") {
 		delete(root, keyword)
 	}
 	ownNames = map[string]string{}

@@ -177,7 +177,7 @@ func (s *service) refresh(ctx context.Context, old protocol.Login) (protocol.Log
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && (refusal.ErrorCode == "invalid_grant" || refusal.ErrorCode == "invalid_client") {
 		return protocol.Login{}, nil
 	} else if err != nil {
-		return old, fmt.Errorf("its sign-in could not be renewed: %w", explain(err))
+		return old, fmt.Errorf("its sign-in could not be renewed: %w; if that lasts, use /mcp login", explain(err))
 	}
 	return newLogin(client, token, r.Resource), nil
 }

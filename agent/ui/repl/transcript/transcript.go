@@ -187,7 +187,9 @@ func (t *Transcript) Error(err error) { t.remark(t.Theme.Bad, fmt.Sprint("error:
 // remark leaves a reply in progress to go on below it.
 func (t *Transcript) remark(s style.Style, text string) {
 	for _, line := range render.Lines(s, text) {
-		if t.Screen.Smart {
+		// A URL that is cut into rows can be neither clicked nor copied.
+		isURL := strings.HasPrefix(line.Plain(), "http") && !strings.Contains(line.Plain(), " ")
+		if t.Screen.Smart && !isURL {
 			t.print(notice, line.Wrap(t.width())...)
 		} else {
 			t.print(notice, line)
