@@ -27,6 +27,15 @@ func (b *builder) passEnv(patterns []string) {
 	}
 }
 
+func (b *builder) passIndexes(names []string) {
+	for _, name := range names {
+		value := b.settings.Var(name)
+		if value != "" && !b.settings.IsKey(name) && !slices.Contains(setting.SandboxEnv.In(b.settings), name) {
+			b.Env = append(b.Env, name+"="+WithoutURLPasswords(value))
+		}
+	}
+}
+
 // passEverything is for a sandbox that is off. Even then a command has no use for a key.
 func (b *builder) passEverything() {
 	for name, value := range b.settings.Values {
@@ -43,18 +52,27 @@ func (b *builder) setEnv(profile Profile) {
 	}
 	for _, pair := range profile.Roots {
 		name, dir, _ := strings.Cut(pair, "=")
-		if _, err := os.Stat(b.settings.ExpandHome(dir)); err == nil && b.settings.Var(name) == "" {
-			b.Env = append(b.Env, name+"="+b.settings.ExpandHome(dir))
+		for _, path := range b.settings.Expand(dir) {
+			if _, err := os.Stat(path); err == nil && b.settings.Var(name) == "" {
+				b.Env = append(b.Env, name+"="+path)
+			}
 		}
 	}
 }
 
 // HoldsURLPassword reports whether a value has a URL with a user or token in it.
-func HoldsURLPassword(value string) bool {
-	for _, rest := range strings.Split(value, "://")[1:] {
-		if authority, _, _ := strings.Cut(rest, "/"); strings.Contains(authority, "@") {
-			return true
+func HoldsURLPassword(value string) bool { return WithoutURLPasswords(value) != value }
+
+// WithoutURLPasswords takes the user and the password out of each URL in a value.
+func WithoutURLPasswords(value string) string {
+	parts := strings.Split(value, "://")
+	for i, rest := range parts[1:] {
+		authority, _, _ := strings.Cut(rest, "/")
+		// What is no port is the start of a password that has a slash in it.
+		if _, port, _ := strings.Cut(authority, ":"); !strings.ContainsAny(authority, "@[") && strings.Trim(port, "0123456789") != "" {
+			authority = rest
 		}
+		parts[i+1] = rest[strings.LastIndex(authority, "@")+1:]
 	}
-	return false
+	return strings.Join(parts, "://")
 }

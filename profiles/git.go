@@ -13,8 +13,22 @@ import (
 	"nullray/sandbox/inspect"
 )
 
-// discoverGit is the supervisor's one way to learn anything from git's files.
+// discoverGit and survey are the supervisor's only ways to learn anything from git's files.
 func (b *builder) discoverGit() (discovery.Answer, error) {
+	q := b.gitQuestion()
+	a, err := discovery.Run(allButKeys(b.settings, q.Writable), q)
+	return withEnclosing(a, q), err
+}
+
+// withEnclosing adds the git folder of the repository above the workspace, which takes no inspector's word.
+func withEnclosing(a discovery.Answer, q discovery.Question) discovery.Answer {
+	if dotGit := filepath.Join(q.Top, ".git"); q.Top != "" && isPlainFolder(dotGit) {
+		a.GitDirs = []string{dotGit}
+	}
+	return a
+}
+
+func (b *builder) gitQuestion() discovery.Question {
 	s := b.settings
 	q := discovery.Question{
 		Workspace: b.Workspace, Top: EnclosingRepository(s, b.Workspace), Writable: []string{b.Workspace}, Shut: b.editable.Denials,
@@ -35,11 +49,7 @@ func (b *builder) discoverGit() (discovery.Answer, error) {
 	for _, name := range []string{"GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_PAGER", "GIT_EXTERNAL_DIFF"} {
 		q.Commands = append(q.Commands, s.Var(name))
 	}
-	a, err := discovery.Run(allButKeys(s, q.Writable), q)
-	if dotGit := filepath.Join(q.Top, ".git"); q.Top != "" && isPlainFolder(dotGit) {
-		a.GitDirs = []string{dotGit}
-	}
-	return a, err
+	return q
 }
 
 // EnclosingRepository gives the project of which the workspace is a subfolder, or "". A repository

@@ -85,7 +85,7 @@ func (b *builder) add(grant sandbox.Grant) (resolved string, err error) {
 	if err != nil {
 		return "", err
 	}
-	grant.Implicit = slices.Contains([]string{fromSystem, fromToolchains, fromDocs, fromPath}, grant.Origin)
+	grant.Implicit = grant.Implicit || slices.Contains([]string{fromSystem, fromToolchains, fromDocs}, grant.Origin)
 	searched := grant.Search == sandbox.SearchNone || slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool {
 		return g.Search == sandbox.SearchAll && sandbox.Within(grant.Path, g.Path) || g.Search <= grant.Search && g.Path == grant.Path
 	})
@@ -100,7 +100,6 @@ const (
 	fromSystem     = "system"
 	fromToolchains = "toolchains"
 	fromDocs       = "docs"
-	fromPath       = "PATH"
 	fromCache      = "cache"
 )
 
@@ -109,7 +108,7 @@ func searchFor(origin string) sandbox.Search {
 	switch origin {
 	case fromSystem, fromDocs, fromCache, setting.SecretsAllow.Name:
 		return sandbox.SearchNone
-	case fromToolchains, fromPath:
+	case fromToolchains:
 		return sandbox.SearchTop
 	}
 	return sandbox.SearchAll
@@ -149,49 +148,6 @@ func (b *builder) grantNamed(setting setting.Setting[[]string], access sandbox.A
 	}
 }
 
-// grantPath grants the folders on PATH, each with the rest of its toolchain.
-func (b *builder) grantPath() {
-	for _, dir := range b.settings.Expand("$PATH") {
-		if b.Allows(dir, sandbox.Read) {
-			// In these, unlike the rest of the system's folders, people keep files of their own.
-			if slices.ContainsFunc([]string{"/opt", "/usr/local", "/usr/src"}, func(local string) bool { return sandbox.Within(dir, local) }) {
-				_, _ = b.grant(dir, sandbox.Read, fromPath)
-			}
-			continue
-		}
-		if b.holdsHome(dir) {
-			continue
-		}
-		resolved, err := b.add(sandbox.Grant{Path: dir, Access: sandbox.Read, Origin: fromPath, Search: searchOnPath(dir)})
-		prefix := filepath.Dir(resolved)
-		if err != nil || filepath.Base(resolved) != "bin" || b.Allows(prefix, sandbox.Read) || b.holdsHome(prefix) {
-			continue
-		}
-		parts := []string{"lib", "lib64", "libexec", "include"}
-		if slices.ContainsFunc([]string{"pyvenv.cfg", "conda-meta", "pkg/tool", "jmods", "lib/modules", "bin/m2.conf"}, func(marker string) bool {
-			return unix.Access(filepath.Join(prefix, marker), unix.F_OK) == nil
-		}) {
-			parts = []string{"."}
-		}
-		// A project whose bin is on PATH is no toolchain, nor is ~/.local. They may have secrets at any depth.
-		search := sandbox.SearchTop
-		if filepath.Base(prefix) == ".local" || unix.Access(filepath.Join(prefix, ".git"), unix.F_OK) == nil {
-			search = sandbox.SearchAll
-		}
-		for _, part := range parts {
-			_, _ = b.add(sandbox.Grant{Path: filepath.Join(prefix, part), Access: sandbox.Read, Origin: fromPath, Search: search})
-		}
-	}
-}
-
-// searchOnPath keeps out of the Windows folders that WSL puts on PATH, whose walk takes minutes.
-func searchOnPath(dir string) sandbox.Search {
-	if drive, _, _ := strings.Cut(strings.TrimPrefix(dir, "/mnt/"), "/"); len(drive) == 1 {
-		return sandbox.SearchTop
-	}
-	return sandbox.SearchAll
-}
-
 // searchIfOpen has the secrets of a project hidden where it lies in a system folder.
 func (b *builder) searchIfOpen(project string) {
 	if project != "" && b.Allows(project, sandbox.Read) && strings.Count(project, "/") > 1 {
@@ -212,35 +168,6 @@ func (b *builder) shutWorkspace() {
 	})
 	b.Caches = slices.DeleteFunc(b.Caches, func(c sandbox.Cache) bool { return sandbox.Within(c.Host, b.Workspace) })
 	b.deny(b.Workspace, true)
-}
-
-func (b *builder) addCache(cache profileCache) {
-	use := setting.Toolchain.In(b.settings)
-	for _, entry := range cache.Host {
-		paths := b.settings.Expand(entry)
-		if len(paths) == 0 || use == setting.NoCaches {
-			continue
-		}
-		access, shared := sandbox.Read, use == setting.SharedCaches && b.Layer != ""
-		if shared {
-			access = sandbox.Write
-		}
-		if shared && b.makesFolders {
-			_ = os.MkdirAll(paths[0], 0o755)
-		}
-		if b.holdsHome(paths[0]) {
-			return
-		}
-		if host, err := b.grant(paths[0], access, fromCache); err == nil {
-			named := host
-			if cache.Parent {
-				named = filepath.Dir(host)
-			}
-			b.Caches = append(b.Caches, sandbox.Cache{Name: cache.Name, Host: host, Home: cache.Home,
-				Markers: cache.Markers, Whole: cache.Whole, Variable: cache.Variable, Named: named, Shared: shared})
-		}
-		return
-	}
 }
 
 func (b *builder) denyAll(entries []string, private bool) {

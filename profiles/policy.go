@@ -69,6 +69,7 @@ type builder struct {
 	editable sandbox.Policy // what the edit cell can change, whichever cell this is
 	// makesFolders is set if a folder that is missing is made, so that it can be granted or shut.
 	makesFolders bool
+	tools        Toolchains
 	err          error
 }
 
@@ -87,7 +88,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 		b.fail(CheckWritable(s, options.Workspace))
 	}
 	b.Grants = append(b.Grants, sandbox.Grant{Path: options.Workspace, Access: access, Origin: "workspace"})
-	git, err := b.discoverGit()
+	git, err := b.survey(options)
 	b.fail(err)
 	b.grantGit(git, access)
 	if options.NoWorkspace {
@@ -120,7 +121,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	if b.Level == sandbox.Off {
 		b.passEverything()
 	}
-	b.grantPath()
+	b.grantToolchains()
 	b.searchIfOpen(EnclosingRepository(s, options.Workspace))
 	if options.NoWorkspace {
 		b.shutWorkspace()
@@ -180,6 +181,7 @@ func (b *builder) addProfile(profile Profile) {
 	b.grantAll(profile.Devices, sandbox.Device, profile.Name)
 	b.Hosts = append(b.Hosts, profile.Hosts...)
 	b.passEnv(profile.Env)
+	b.passIndexes(profile.Indexes)
 	b.setEnv(profile)
 	for _, cache := range profile.Caches {
 		b.addCache(cache)

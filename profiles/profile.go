@@ -1,5 +1,7 @@
 package profiles
 
+import "nullray/sandbox"
+
 // Profile is a set of grants, built in or written by the user. A path may start
 // with ~/ or $VARIABLE and hold * patterns; one that does not exist is left out.
 type Profile struct {
@@ -17,6 +19,8 @@ type Profile struct {
 	Secrets []string `toml:"secrets"`
 	// Env names variables that commands may see; NAME_* takes a prefix.
 	Env []string `toml:"env"`
+	// Indexes is like Env, but a URL passes less its password: without the URL a tool would ask a public index.
+	Indexes []string `toml:"indexes"`
 	// Set gives variables as NAME=value; the value may start with ~/.
 	Set []string `toml:"set"`
 	// Roots is like Set, for a folder: it applies if the variable is unset and the folder exists.
@@ -25,13 +29,9 @@ type Profile struct {
 }
 
 type profileCache struct {
-	Name     string   `toml:"name"`
-	Host     []string `toml:"host"` // the first that is set
-	Home     string   `toml:"home"`
-	Markers  []string `toml:"markers"`
-	Whole    string   `toml:"whole"`
-	Variable string   `toml:"variable"`
-	Parent   bool     `toml:"parent"`
+	sandbox.CacheKind
+	Host   []string // the first that is set
+	Parent bool
 }
 
 //go:generate go run ./generate builtin_generated.go

@@ -177,7 +177,7 @@ func toolchainLandmarks(s *setting.Settings) []sandbox.Landmark {
 	}
 	return slices.Concat(
 		landmarks(s, "a folder on PATH", []string{"$PATH"}), landmarks(s, "a cache of the host's", caches),
-		landmarks(s, "a toolchain", toolchains.Read), landmarks(s, "a toolchain's settings", toolchainSettings),
+		landmarks(s, "a toolchain", slices.Concat(toolchains.Read, Prefixes())), landmarks(s, "a toolchain's settings", toolchainSettings),
 	)
 }
 

@@ -63,7 +63,8 @@ func RemotePolicy(s *setting.Settings, workspace, path string, extra Profile) (s
 	for i := range b.Grants {
 		b.Grants[i].Search = sandbox.SearchNone // the credentials are what this cell is for
 	}
-	b.grantPath()
+	b.surveyPath()
+	b.grantToolchains()
 	b.shutWorkspace()
 	b.denyAll(system.Deny, false)
 	b.keepRootToPublic()

@@ -113,7 +113,11 @@ func (b *builder) isSearched(path string) bool {
 
 // isCredential reports whether a path names a secret, or lies in a store.
 func isCredential(s *setting.Settings, path string) bool {
+	return isAmongCredentials(path, credentialStores(s))
+}
+
+func isAmongCredentials(path string, stores []string) bool {
 	name := filepath.Base(path)
 	return sandbox.IsSecretFile(name) || sandbox.IsSecretFolder(name) ||
-		slices.ContainsFunc(credentialStores(s), func(store string) bool { return sandbox.Within(path, store) })
+		slices.ContainsFunc(stores, func(store string) bool { return sandbox.Within(path, store) })
 }

@@ -46,7 +46,7 @@ type Search int
 // The extents of a search, widest first. The user's own grants are searched wholly.
 const (
 	SearchAll  Search = iota
-	SearchTop         // the folder's own entries: a toolchain
+	SearchTop         // the folder's own entries: a version manager's
 	SearchNone        // the system's folders, caches, and a secret that the user has named
 )
 
@@ -65,16 +65,43 @@ func (d Denial) Cuts(g Grant) bool { return d.Path != g.Path && Within(d.Path, g
 
 // Cache is a toolchain's download or build cache on the host.
 type Cache struct {
-	Name    string
-	Host    string
-	Home    string   // its usual place under a home folder
-	Markers []string // the files that show a project uses it
-	// Whole matches the names of folders that never change once written.
-	Whole string
-	// Variable, if set, points the tool at Named, which is Host or the folder above it.
-	Variable, Named string
+	CacheKind
+	// Named is what the tool is pointed at: Host, or the folder above it.
+	Host, Named string
+	// Recorded says that the tool writes the cache's path into the project, so it must be the same as outside.
+	Recorded bool
 	// Shared lets commands write to Host, not to the project's layer.
 	Shared bool
+}
+
+// CacheKind is what holds for a tool's cache on any host.
+type CacheKind struct {
+	Name    string
+	Home    string   // its usual place under a home folder
+	Markers []string // the files that show a project uses it
+	// Variable points the tool at the cache. So does Setting: a file under the home, a space, and a key.
+	Variable, Setting string
+	// IfReadOnly are the variables, as NAME=value, with which the tool can do without writing to it.
+	IfReadOnly []string `toml:"if_read_only"`
+	// Indexes matches the files that the tool changes in place. The host's replace a project's older copies.
+	Indexes string
+	// In a tree of links, a folder that never changes once written is linked Whole, and Unlinked are
+	// left out. Both match by name, or with a slash by the path in the cache.
+	Whole, Unlinked []string
+	// Unpacked matches the folders that are linked package by package. Packages are named after one, and link to those.
+	Unpacked string
+	Packages []string
+}
+
+// ToolSettings is one of the user's files of settings, less its credentials.
+type ToolSettings struct {
+	Text string
+	// Home is its place under the commands' home, if it has one.
+	Home string
+	// Original, if set, is the user's file, which must read as Text: the tool looks there whatever its home is.
+	Original string
+	// Markers are the files that show a project uses such a tool. There are none unless Original lies above the workspace.
+	Markers []string
 }
 
 // Limits are a cell's caps. Zero is no cap.
@@ -130,6 +157,11 @@ type Policy struct {
 	// KeepHome puts the private home in Layer; otherwise it goes with the cell.
 	KeepHome bool
 	Caches   []Cache
+	Settings []ToolSettings
+	// HomeLinks lead from the commands' home to grants that the user keeps in an unusual place.
+	HomeLinks []Link
+	// Installed are folders in the grants that hold only what an installer put there. They are not searched.
+	Installed []string
 	// GitDirs are the workspace's git folders that lie outside it.
 	GitDirs []string
 	// GitConfig, GitIgnore and GitAttributes are the text of the cell's global git files.

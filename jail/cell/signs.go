@@ -15,6 +15,9 @@ var (
 	NetworkSigns = []string{"network is unreachable", "could not resolve host", "name resolution", "name or service not known", "eai_again"}
 	PortSigns    = []string{"connection refused", "econnrefused", "couldn't connect to server"}
 	RootSigns    = []string{"no new privileges", "sudo:", "doas:"}
+	StoreSigns   = []string{"frozen_store", "frozen store", "frozenstore", "frozen-store"}
+	LinkSigns    = []string{"is not a directory"}
+	PythonSigns  = []string{"python downloads are set to 'manual'"}
 	IgnoredSigns = []string{"ignored by one of your .gitignore"}
 	configSigns  = []string{"could not write config file", "could not lock config file"}
 )
@@ -25,7 +28,7 @@ func Mentions(lower string, signs []string) bool {
 }
 
 func looksDenied(output string) bool {
-	return Mentions(strings.ToLower(output), slices.Concat(WriteSigns, ReadSigns, NetworkSigns, PortSigns, RootSigns, IgnoredSigns, configSigns))
+	return Mentions(strings.ToLower(output), slices.Concat(WriteSigns, ReadSigns, NetworkSigns, PortSigns, RootSigns, StoreSigns, LinkSigns, PythonSigns, IgnoredSigns, configSigns))
 }
 
 // HitAMount reports whether output shows a guard at work. Git goes on past one, and ends with status 0.

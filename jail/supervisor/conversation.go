@@ -122,4 +122,3 @@ func (r *run) grantPlans() error {
 	r.start.Policy.Grants = append(r.start.Policy.Grants, sandbox.Grant{Path: path, Access: sandbox.Write, Origin: "plans"})
 	return nil
 }
-

@@ -29,7 +29,7 @@ func generate() ([]byte, error) {
 		return nil, err
 	}
 	var out strings.Builder
-	out.WriteString("// Code generated from builtin/*.toml by go generate. DO NOT EDIT.\n\npackage profiles\n\n" +
+	out.WriteString("// Code generated from builtin/*.toml by go generate. DO NOT EDIT.\n\npackage profiles\n\nimport \"nullray/sandbox\"\n\n" +
 		"func builtinProfile(name string) Profile {\nswitch name {\n")
 	for _, path := range paths {
 		text, err := os.ReadFile(path)

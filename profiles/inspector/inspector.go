@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/vmihailenco/msgpack/v5"
 
@@ -13,6 +14,7 @@ import (
 	"nullray/profiles/adopt"
 	"nullray/profiles/extensions"
 	"nullray/profiles/setup"
+	"nullray/profiles/toolchain"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/gitrepo"
 	"nullray/sandbox/gitrepo/discovery"
@@ -23,6 +25,7 @@ import (
 // jobs is all that an inspector can be asked.
 func jobs() []job {
 	return []job{
+		answer(profiles.Surroundings, infallible(survey)),
 		answer(discovery.Git, infallible(gitrepo.Discover)),
 		answer(discovery.WorkTree, infallible(gitrepo.WorkTreeOf)),
 		answer(discovery.Fossil, gitrepo.ListsCheckout),
@@ -36,6 +39,16 @@ func jobs() []job {
 		answer(extensions.MCPFile, parseMCP),
 		answer(extensions.BackendsFile, parseBackends),
 	}
+}
+
+func survey(q profiles.Survey) (found profiles.Findings) {
+	var git sync.WaitGroup
+	if q.Git != nil {
+		git.Go(func() { found.Git = gitrepo.Discover(*q.Git) })
+	}
+	found.Tools = toolchain.Find(q.Tools)
+	git.Wait()
+	return found
 }
 
 // Serve answers the one question on stdin.

@@ -26,18 +26,20 @@ type Cell struct {
 	null     *os.File
 	root     *root
 	overlaid []sandbox.Cache
-	mediator *mediator.Mediator
-	guards   atomic.Pointer[guard.Set]
+	// overlayGrants open what overlays has mounted.
+	overlayGrants []sandbox.Grant
+	mediator      *mediator.Mediator
+	guards        atomic.Pointer[guard.Set]
 	// busy is set while something in the cell may have changed the workspace since the last sweep.
 	busy atomic.Bool
 
 	tasks tasks
 
-	guarding sync.Mutex
-	watcher  *guard.Watcher
-	ignored  *string
-	unseeded []sandbox.Cache
-	seeding  sync.RWMutex // read-locked by each cache that is being linked
+	guarding                 sync.Mutex
+	watcher                  *guard.Watcher
+	ignored                  *string
+	unseeded, readOnlyStores []sandbox.Cache
+	seeding                  sync.RWMutex // read-locked by each cache that is being linked
 
 	spawning  sync.Mutex
 	spawner   *spawner

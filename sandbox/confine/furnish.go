@@ -38,20 +38,10 @@ func (c *Cell) furnish() error {
 	if err := c.keepGitToFolder(); err != nil {
 		return err
 	}
-	c.linkGrants()
-	for _, cache := range c.Policy.Caches {
-		overlaid := slices.ContainsFunc(c.overlaid, func(o sandbox.Cache) bool { return o.Name == cache.Name })
-		if !overlaid && !c.Policy.Writable(cache.Host) {
-			c.unseeded = append(c.unseeded, cache)
-			continue
-		}
-		makeLink(cache.Host, filepath.Join(home, cache.Home))
+	if c.Method != sandbox.Namespaces && c.Getenv("XDG_RUNTIME_DIR") == "" {
+		c.Setenv("XDG_RUNTIME_DIR=" + c.TempDir()) // or pnpm would keep its locks in /tmp
 	}
-	for _, cache := range c.overlaid {
-		if cache.Variable != "" {
-			c.Setenv(cache.Variable + "=" + cache.Named)
-		}
-	}
+	c.furnishHome()
 	own := gitconfig.File{
 		{Section: "core", Name: "excludesfile", Value: c.ignoreFile()},
 		// Whoever owns the checkout, what its config runs is confined here.
@@ -89,64 +79,6 @@ func (c *Cell) keepGitToFolder() error {
 }
 
 func (c *Cell) ignoreFile() string { return filepath.Join(c.OwnDir(), "gitignore") }
-
-// linkGrants makes what is granted under the user's home appear under ~ too.
-func (c *Cell) linkGrants() {
-	userHome, _, _ := sandbox.Resolve(c.Policy.UserHome)
-	var links []string
-	for _, grant := range c.Policy.Grants {
-		name, inHome := strings.CutPrefix(grant.Path, userHome+"/")
-		if inHome && grant.Origin != "cache" && !slices.ContainsFunc(links, func(link string) bool { return sandbox.Within(name, link) }) {
-			links = append(links, name)
-		}
-	}
-	record := filepath.Join(c.Home(), ".nullray-links")
-	var before []byte
-	if info, err := os.Lstat(record); err == nil && info.Mode().IsRegular() {
-		before, _ = os.ReadFile(record)
-	}
-	for name := range strings.SplitSeq(string(before), "\n") {
-		path := filepath.Join(c.Home(), name)
-		if target, _ := os.Readlink(path); target == filepath.Join(userHome, name) && !slices.Contains(links, name) {
-			_ = os.Remove(path)
-		}
-	}
-	for _, name := range links {
-		makeLink(filepath.Join(userHome, name), filepath.Join(c.Home(), name))
-	}
-	if now := strings.Join(links, "\n"); now != string(before) {
-		_ = layer.WriteFile(record, []byte(now))
-	}
-}
-
-// seedCaches links the host's caches into the home, each once the project is seen to
-// use it. The first time takes a while, for which only commands wait.
-func (c *Cell) seedCaches() {
-	c.unseeded = slices.DeleteFunc(c.unseeded, func(cache sandbox.Cache) bool {
-		used := c.watcher.Uses(cache.Markers)
-		if used {
-			c.seeding.RLock()
-			go func() { defer c.seeding.RUnlock(); c.seed(cache) }()
-		}
-		return used
-	})
-}
-
-func (c *Cell) seed(cache sandbox.Cache) {
-	dir := filepath.Join(c.Home(), cache.Home)
-	if target, _ := os.Readlink(dir); target != "" {
-		_ = os.Remove(dir) // an earlier cell had an overlay here
-	}
-	if err := seedCache(cache, dir); err != nil {
-		c.note("the " + cache.Name + " cache starts empty: " + err.Error())
-	}
-}
-
-// AwaitCaches returns when no cache is being linked.
-func (c *Cell) AwaitCaches() {
-	c.seeding.Lock()
-	defer c.seeding.Unlock()
-}
 
 // runGit runs git for the guards. It must be the host's git, and run nothing of the repository's.
 func (c *Cell) runGit(dir string, args []string) ([]byte, error) {

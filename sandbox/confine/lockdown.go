@@ -78,7 +78,7 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 func (c *Cell) confineServer() error {
 	if c.Method == sandbox.Mediator {
 		policy := c.WithOwnGrants()
-		c.watcher.Public = &policy
+		c.watcher.Public, c.watcher.ShowSettings = &policy, true
 		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.Private(), StandIns: c.StandIns(),
 			ABI: c.ABI, Guards: c.Guards, Guardian: guardian{c}, Denied: func(note string) { c.note(note) },
 			Links: c.newCensus(append(c.writableRoots(), c.Private()...)), Caps: c.Meter, On: func(work func()) { work() }})
@@ -118,9 +118,7 @@ func (c *Cell) namespaceSteps() []func() error {
 		func() error {
 			policy := c.WithOwnGrants()
 			policy.Grants = append(policy.Grants, sandbox.Grant{Path: c.OwnDir(), Access: sandbox.Write})
-			for _, cache := range c.overlaid {
-				policy.Grants = append(policy.Grants, sandbox.Grant{Path: cache.Named, Access: sandbox.Write})
-			}
+			policy.Grants = append(policy.Grants, c.overlayGrants...)
 			c.mediateBesideMounts(&policy)
 			rules := restrict.NewRuleset(c.ABI, restrict.Everything, 0, 0)
 			defer rules.Close()

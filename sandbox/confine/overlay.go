@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -16,12 +17,42 @@ import (
 // errNoOverlay leaves a cache read-only, to be linked into the home instead.
 var errNoOverlay = errors.New("no overlay")
 
-// overlays shows the caches that the project uses in their usual places, with all
-// writes going to the project's layer.
-func (c *Cell) overlays() (mounts []mount) {
+// overlays are the mounts that give tools, at the usual paths, what they must not have of the user's own.
+func (c *Cell) overlays() []mount {
+	caches := c.cacheOverlays()
+	return append(caches, c.settingsOverlays(caches)...)
+}
+
+// settingsOverlays lays the copies of the user's settings over the originals that tools would open.
+func (c *Cell) settingsOverlays(caches []mount) (mounts []mount) {
+	for _, settings := range c.Policy.Settings {
+		if settings.Original == "" || c.Policy.Allows(settings.Original, sandbox.Read) {
+			continue
+		}
+		// A dotfile manager's link is not there in a folder that is the cell's own.
+		path, _, err := sandbox.Resolve(settings.Original)
+		dir, _, _ := sandbox.Resolve(filepath.Dir(settings.Original))
+		if slices.ContainsFunc(caches, func(m mount) bool { return m.path == dir }) {
+			path = filepath.Join(dir, filepath.Base(settings.Original))
+		} else if err != nil || len(settings.Markers) == 0 || c.Policy.Allows(path, sandbox.Read) {
+			continue
+		}
+		mounts = append(mounts, mount{path: path, source: func() (int, error) {
+			fd, err := c.root.standIn(settings.Text)
+			if err == nil {
+				c.overlayGrants = append(c.overlayGrants, sandbox.Grant{Path: path, Access: sandbox.Read})
+			}
+			return fd, err
+		}})
+	}
+	return mounts
+}
+
+// cacheOverlays shows the caches that the project uses, with all writes going to the project's layer.
+func (c *Cell) cacheOverlays() (mounts []mount) {
 	var slot string
 	for _, cache := range c.Policy.Caches {
-		if !c.KeepsHome() || c.Policy.Writable(cache.Host) || !c.watcher.Uses(cache.Markers) {
+		if !c.KeepsHome() || c.Policy.Writable(cache.Host) || !cache.Recorded && !c.watcher.Uses(cache.Markers) {
 			continue
 		}
 		if slot == "" {
@@ -30,11 +61,13 @@ func (c *Cell) overlays() (mounts []mount) {
 				return nil
 			}
 		}
-		if cache.Named != cache.Host {
+		opened := cache.Host
+		if cache.Named != cache.Host && !cache.Recorded {
 			// The tool keeps its locks beside the cache, so that folder is one of the cell's own.
 			if c.Policy.Allows(cache.Named, sandbox.Read) || filepath.Base(cache.Host) != filepath.Base(cache.Home) || sandbox.Within(c.Policy.Workspace, cache.Named) {
 				cache.Named, cache.Variable = cache.Host, ""
 			} else {
+				opened = cache.Named
 				mounts = append(mounts, mount{path: cache.Named, source: func() (int, error) { return c.root.newFolder(0o755) }})
 			}
 		}
@@ -44,6 +77,7 @@ func (c *Cell) overlays() (mounts []mount) {
 				return -1, errNoOverlay
 			}
 			c.overlaid = append(c.overlaid, cache)
+			c.overlayGrants = append(c.overlayGrants, sandbox.Grant{Path: opened, Access: sandbox.Write})
 			return fd, nil
 		}})
 	}
@@ -83,6 +117,7 @@ func overlay(cache sandbox.Cache, dir string) (int, error) {
 	if err := errors.Join(os.MkdirAll(upper, 0o755), os.MkdirAll(work, 0o700), os.RemoveAll(filepath.Join(work, "work/incompat"))); err != nil {
 		return -1, err
 	}
+	dropOldIndexes(cache, upper)
 	options := []string{"userxattr", "volatile"}
 	for _, part := range [...][2]string{{"lowerdir", cache.Host}, {"upperdir", upper}, {"workdir", work}} {
 		// By descriptor, since commas and colons mean something in these options.

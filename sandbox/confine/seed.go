@@ -1,11 +1,11 @@
 package confine
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,7 +20,7 @@ import (
 // seedCache shows a cache where no overlay can be mounted, as real folders whose files
 // are links to the host's. It links what is new in the host's cache into dir. After the first time it
 // reads only the folders that have changed.
-func seedCache(cache sandbox.Cache, dir string) error {
+func seedCache(cache sandbox.Cache, dir, workspace string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -31,6 +31,12 @@ func seedCache(cache sandbox.Cache, dir string) error {
 	defer lock.Close()
 	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
 		return err
+	}
+	for _, name := range dropOldIndexes(cache, dir) {
+		_ = os.Symlink(filepath.Join(cache.Host, name), filepath.Join(dir, name))
+	}
+	if cache.Unpacked != "" {
+		seedPackages(cache, dir, workspace)
 	}
 	s := seeding{cache: cache, dir: dir, seen: map[string]int64{".": 0}}
 	record := filepath.Join(dir, ".nullray-seeded")
@@ -74,16 +80,44 @@ func (s *seeding) link(folder string) {
 	}
 	for _, entry := range entries {
 		name := filepath.Join(folder, entry.Name())
-		whole, _ := filepath.Match(s.cache.Whole, entry.Name())
-		if _, known := s.seen[name]; known || strings.ContainsRune(name, '\n') {
+		if _, known := s.seen[name]; known || strings.ContainsRune(name, '\n') || matchesFolder(s.cache.Unlinked, name) {
 			continue
 		}
-		if entry.IsDir() && !whole {
+		if entry.IsDir() && !matchesFolder(s.cache.Whole, name) {
 			s.link(name)
 		} else if !strings.HasSuffix(name, "lock") {
 			_ = os.Symlink(filepath.Join(s.cache.Host, name), filepath.Join(s.dir, name))
 		}
 	}
+}
+
+func matchesFolder(patterns []string, folder string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		byPath, _ := filepath.Match(pattern, folder)
+		byName, _ := filepath.Match(pattern, filepath.Base(folder))
+		return byPath || byName
+	})
+}
+
+// dropOldIndexes removes from dir the copies that would hide what the user has downloaded since, and gives their names.
+func dropOldIndexes(cache sandbox.Cache, dir string) (dropped []string) {
+	if cache.Indexes == "" {
+		return nil
+	}
+	root, err := os.OpenRoot(dir) // commands have made what is in it
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	names, _ := fs.Glob(root.FS(), cache.Indexes)
+	for _, name := range names {
+		own, ownErr := root.Lstat(name)
+		hosts, hostsErr := os.Lstat(filepath.Join(cache.Host, name))
+		if ownErr == nil && hostsErr == nil && own.Mode().IsRegular() && hosts.ModTime().After(own.ModTime()) && root.Remove(name) == nil {
+			dropped = append(dropped, name)
+		}
+	}
+	return dropped
 }
 
 func (s *seeding) load(record string) {
@@ -112,14 +146,3 @@ func (s *seeding) save(record string) error {
 
 // maxRecord is far above what any cache lists. Commands can write the record.
 const maxRecord = 256 << 20
-
-// makeLink makes path a symlink to target, unless something of a command's is there.
-func makeLink(target, path string) {
-	old, err := os.Readlink(path)
-	if old == target || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return
-	}
-	_ = os.Remove(path)
-	_ = os.MkdirAll(filepath.Dir(path), 0o755)
-	_ = os.Symlink(target, path)
-}

@@ -33,6 +33,11 @@ func (w *Watcher) build(mayReturn bool) *Set {
 	}
 	w.git.addRules(list)
 	w.addSockets(list)
+	for _, settings := range w.policy.Settings {
+		if w.ShowSettings && w.Uses(settings.Markers) && !w.policy.Allows(list.pinLinks(settings.Original), sandbox.Read) {
+			list.hide(settings.Original, settings.Text, false)
+		}
+	}
 	for _, path := range w.policy.Controls {
 		list.freeze(path)
 	}

@@ -34,6 +34,12 @@ func newTree(policy *sandbox.Policy) tree {
 		t.markers = append(t.markers, cache.Markers...)
 		t.unsearched[cache.Host] = true
 	}
+	for _, settings := range policy.Settings {
+		t.markers = append(t.markers, settings.Markers...)
+	}
+	for _, dir := range policy.Installed {
+		t.unsearched[dir] = true
+	}
 	return t
 }
 

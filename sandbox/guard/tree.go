@@ -202,7 +202,9 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 		f.noteTarget(filepath.Join(path, "bin/python"), root)
 		return f, nil
 	}
-	descends := t.searchOf(path) == sandbox.SearchAll && (!isEnvironment || path == t.policy.Workspace)
+	// Of an environment that is a toolchain, the policy says which parts were installed.
+	isMapped := isEnvironment && slices.ContainsFunc(t.policy.Grants, func(g sandbox.Grant) bool { return g.Implicit && g.Path == path })
+	descends := t.searchOf(path) == sandbox.SearchAll && (!isEnvironment || isMapped || path == t.policy.Workspace)
 	relative := strings.TrimPrefix(path[len(root):]+"/", "/")
 	inSecrets, inAutomatic := sandbox.IsSecret(relative) || t.inStore(path), isAutomaticFolder(relative)
 	inWorkspace := sandbox.Within(path, t.policy.Workspace)

@@ -18,6 +18,8 @@ type Watcher struct {
 	HideSockets bool
 	// Reveal is told each path outside that the workspace points at. It reports whether that exists, yet looks deleted to commands.
 	Reveal func(path string) (hidden bool)
+	// ShowSettings has the originals of the policy's Settings read as their copies, where no mount does.
+	ShowSettings bool
 	// Public, if set, has the rules refuse what is closed in this policy's Public folders, where no mount does.
 	Public *sandbox.Policy
 

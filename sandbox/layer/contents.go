@@ -19,7 +19,12 @@ const (
 	workspaceFile = "workspace" // its time is the layer's last use
 	sizeFile      = "size"
 	recordFile    = "hidden"
-	linksFile     = ".nullray-links"
+)
+
+// A home has these of nullray's own: the list of the links that it made, and the copies of the user's settings.
+const (
+	LinksFile      = ".nullray-links"
+	SettingsFolder = ".nullray-settings"
 )
 
 // homeCaches are the folders of a home that tools fill again by themselves. Anything
@@ -27,6 +32,7 @@ const (
 var homeCaches = [...]string{
 	".cache", ".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".config/go/telemetry", ".m2/repository", ".m2/wrapper",
 	".gradle/caches", ".gradle/wrapper", ".gradle/daemon", ".local/share/pnpm/store", ".yarn/berry/cache", ".bun/install/cache", ".nuget/packages",
+	".gradle/jdks", ".gradle/native", ".yarn/berry/metadata", ".yarn/berry/index", SettingsFolder,
 }
 
 var bootID = sync.OnceValue(func() string {
@@ -83,7 +89,7 @@ func caches(layer string) []string {
 // holdsFiles reports whether a layer has more than folders, links and nullray's own files.
 func holdsFiles(layer string) (found bool) {
 	complete := walk(layer, ".", func(_ *os.Root, path string, entry fs.DirEntry) error {
-		isOwn := slices.Contains([]string{workspaceFile, sizeFile, recordFile}, path) || entry.Name() == linksFile
+		isOwn := slices.Contains([]string{workspaceFile, sizeFile, recordFile}, path) || entry.Name() == LinksFile
 		if entry.Type().IsRegular() && !isOwn {
 			found = true
 			return fs.SkipAll

@@ -31,6 +31,8 @@ func explainDenials(jail *confine.Cell, output string) (notes []string) {
 		switch {
 		case listsIgnored && jail.Guards().Hiding(guard.Object{Path: filepath.Join(jail.Policy.Workspace, strings.TrimSpace(line))}) != nil:
 			add(strings.TrimSpace(line) + " is a secret, and git add -f would store its stand-in and not its content; NULLRAY_SECRETS_ALLOW opens it")
+		case explainTool(jail, line) != "":
+			add(explainTool(jail, line))
 		case cell.Mentions(lower, cell.RootSigns):
 			add("nothing gains privileges in the jail; root is had only through the run_elevated tool, as NULLRAY_ELEVATE allows")
 		case cell.Mentions(lower, cell.NetworkSigns):
