@@ -3,6 +3,7 @@ package prompt
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +30,7 @@ func readStatus(a *app.App) status {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	repo, err := git.Open(ctx, a.Cell(), "")
+	repo, err := git.Open(ctx, systemGit{a.Cell()}, "")
 	if err != nil {
 		return nil
 	}
@@ -38,6 +39,21 @@ func readStatus(a *app.App) status {
 		return nil
 	}
 	return strings.Split(strings.TrimSpace(string(out.Kept)), "\n")
+}
+
+// systemGit passes over PATH, which may lead into the project: opening a repository must run nothing from it.
+type systemGit struct{ git.Cell }
+
+func (g systemGit) Capture(ctx context.Context, command cell.Command, stdin io.Reader, stdout, stderr io.Writer) (result cell.Result, err error) {
+	const notFound = 127
+	for _, program := range [...]string{"/usr/bin/git", "/usr/local/bin/git", "/run/current-system/sw/bin/git"} {
+		command.Argv = slices.Concat([]string{program}, command.Argv[1:])
+		result, err = g.Cell.Capture(ctx, command, stdin, stdout, stderr)
+		if err != nil || result.Status != notFound {
+			break
+		}
+	}
+	return result, err
 }
 
 func (s status) describe() string {
