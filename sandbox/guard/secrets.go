@@ -43,7 +43,9 @@ type secrets struct {
 	record  *os.File
 	// fresh is what was hidden since the last news.
 	fresh []string
-	notes []string
+	// foretold have been in the news, and are yet to be hidden.
+	foretold []string
+	notes    []string
 }
 
 func (s *secrets) loadRecord() {
@@ -114,36 +116,17 @@ func (s *secrets) judge() (secret []string) {
 	return secret
 }
 
-// clearRenamed clears the files that git has under another name, and gives the rest. One that was there at
-// the start must have been moved: the user's .env is theirs, though it may still read as its example does.
-func (s *secrets) clearRenamed(paths []string, index map[string]string) []string {
-	if len(paths) == 0 {
-		return nil
-	}
-	elsewhere := map[string]string{}
-	for path, blob := range index {
-		elsewhere[blob] = path
-	}
-	maps.Copy(elsewhere, s.blobs)
-	return slices.DeleteFunc(paths, func(path string) bool {
-		before, names := stampOf(path), namesAt(path)
-		isRenamed := slices.ContainsFunc(names, func(name string) bool {
-			other := elsewhere[name]
-			return other != "" && other != path && (s.midRun || !exists(other))
-		})
-		if isRenamed {
-			s.known.add(names)
-			s.clear(path, before)
-		}
-		return isRenamed
-	})
-}
-
-// learn follows a command, which may be the run's last. It hides nothing: what is left running may need its key.
+// learn follows a command, which may be the run's last. It names what the next will find
+// hidden, but hides nothing: what is left running may need its key.
 func (s *secrets) learn(treeChanged bool) {
 	s.known.settle()
-	if treeChanged {
-		s.judge()
+	if !treeChanged {
+		return
+	}
+	for _, path := range s.judge() {
+		if !slices.Contains(s.foretold, path) {
+			s.foretold, s.fresh = append(s.foretold, path), append(s.fresh, s.tree.short(path))
+		}
 	}
 }
 
@@ -151,8 +134,11 @@ func (s *secrets) learn(treeChanged bool) {
 func (s *secrets) update() error {
 	for _, path := range s.judge() {
 		s.hide(path)
-		s.fresh = append(s.fresh, s.tree.short(path))
+		if !slices.Contains(s.foretold, path) {
+			s.fresh = append(s.fresh, s.tree.short(path))
+		}
 	}
+	s.foretold = nil
 	if len(s.hidden) > maxSecrets {
 		return fmt.Errorf("the workspace and the grants have more than %d untracked secret files; name their folder in NULLRAY_SECRETS_ALLOW, or move it out", maxSecrets)
 	}
@@ -230,21 +216,6 @@ func (s *secrets) undecided(named string) string {
 		return ""
 	}
 	return path
-}
-
-func (s *secrets) clear(path string, as stamp) {
-	s.harmless[path] = as
-	s.tree.events.watchContent(path)
-}
-
-// clearIfKnown reports whether commands wrote a file or could read it before, and then leaves it readable.
-func (s *secrets) clearIfKnown(path string) bool {
-	before := stampOf(path)
-	isKnown := !s.hiddenEarlier(path) && s.known.holds(path)
-	if isKnown {
-		s.clear(path, before)
-	}
-	return isKnown
 }
 
 func (s *secrets) decided(path string) bool {

@@ -33,7 +33,8 @@ func TestS3WhatTheUserSavesDuringACommandIsNotItsOwn(t *testing.T) {
 		}
 		defer func() { _ = user.Process.Kill(); _ = user.Wait() }()
 		// Making a second key has the cell take the content of the first.
-		h.Must("echo own > own.key; : > other.key; touch started; until [ -e saved ]; do sleep 0.01; done; echo more | tee -a new.key own.key")
+		h.Must("echo own > own.key; : > other.key; touch started; until [ -e saved ]; do sleep 0.01; done; echo more | tee -a new.key own.key",
+			"may be secrets", "new.key, own.key")
 		h.Must("cat new.key own.key", "!"+canary)
 	})
 }
