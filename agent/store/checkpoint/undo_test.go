@@ -157,14 +157,14 @@ func TestSourceFilesHaveTheFirstClaimToRoom(t *testing.T) {
 func TestOnlySecretsThatCommandsCanChangeAreStored(t *testing.T) {
 	b := startWhole(t)
 	b.store.Exposed = func(path string) bool { return path == "allowed.key" }
-	b.sh(`git init -q; mkdir secrets; echo 1 > secrets/code.go; git add .; echo edited >> secrets/code.go; echo open > allowed.key; echo hunter2 > .env`)
+	b.sh(`git init -q; mkdir secrets; echo 1 > secrets/code.txt; git add .; echo edited >> secrets/code.txt; echo open > allowed.key; echo hunter2 > .env`)
 	before := b.take()
-	b.sh("rm secrets/code.go allowed.key")
+	b.sh("rm secrets/code.txt allowed.key")
 	changes, _ := b.since(before)
 	var patch strings.Builder
 	b.must(WritePatch(&patch, changes, ForGit))
 	_, err := b.restore(b.planUndo(before, changes).Steps(false, false))
-	if b.must(err); b.sh("cat secrets/code.go allowed.key; ! grep -r hunter2 ../store") != "1\nedited\nopen\n" || patch.Len() > 0 {
+	if b.must(err); b.sh("cat secrets/code.txt allowed.key; ! grep -r hunter2 ../store") != "1\nedited\nopen\n" || patch.Len() > 0 {
 		t.Errorf("the patch: %s", patch.String())
 	}
 }
