@@ -25,7 +25,7 @@ func FuzzDocument(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		d, err := parseDocument("file", text)
 		if err != nil && !strings.HasPrefix(err.Error(), "file: ") || err == nil && strings.Contains(d.Name+d.Description+d.hint, "\n") {
-			t.Errorf("%q: %v", d, err)
+			t.Errorf("%#v: %v", d, err)
 		}
 	})
 }
