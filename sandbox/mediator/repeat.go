@@ -120,8 +120,8 @@ func (c *call) pointersAfterFirst(argv uint64) ([]byte, error) {
 
 // takeTerminal follows the open of a pty, which becomes the controlling terminal of a session's leader that has none.
 func (c *call) takeTerminal(o opening) error {
-	caller, err := procs.Stat(c.process())
-	if err != nil || caller.Session != caller.PID || caller.Terminal != 0 || o.has(unix.O_NOCTTY) || o.flags&unix.O_ACCMODE == unix.O_WRONLY {
+	caller, _ := procs.Stat(c.process())
+	if caller.PID == 0 || caller.Session != caller.PID || caller.Terminal != 0 || o.has(unix.O_NOCTTY) || o.flags&unix.O_ACCMODE == unix.O_WRONLY {
 		return nil
 	}
 	fd := c.result

@@ -31,7 +31,7 @@ func TestW4NamedTemporaryFiles(t *testing.T) {
 func TestS2WhatOthersKeepInTmpStaysShut(t *testing.T) {
 	everywhere(t, func(t *testing.T, h *host) {
 		for _, top := range []string{"/tmp", "/dev/shm"} {
-			dir, err := os.MkdirTemp(top, "theirs")
+			dir, err := os.MkdirTemp(top, "theirs") //nolint:usetesting // it must lie in this very folder
 			if err == nil {
 				t.Cleanup(func() { _ = os.RemoveAll(dir) })
 				err = os.Chown(dir, h.UID, -1)
@@ -53,7 +53,7 @@ func TestS2WhatOthersKeepInTmpStaysShut(t *testing.T) {
 // In a private /tmp, a symlink stands for each of the host's entries that leads to a grant.
 func TestTheWayToAGrantIsNotTakenForTheGrant(t *testing.T) {
 	t.Parallel()
-	in(t, setups.Both, func(t *testing.T, h *host) {
+	in(t, setups.Both, func(_ *testing.T, h *host) {
 		if h.Setup.Method != sandbox.Mediator || !sandbox.Within(h.Dir, "/tmp") {
 			return
 		}

@@ -41,7 +41,7 @@ func mountHung(t *testing.T, dir string) (device int) {
 func TestAFileSystemThatHangsHoldsUpNoOtherCall(t *testing.T) {
 	t.Parallel()
 	in(t, []setups.Setup{setups.UserDocker, setups.RootNoMounts}, func(t *testing.T, h *host) {
-		dir, err := os.MkdirTemp("", "hung")
+		dir, err := os.MkdirTemp("", "hung") //nolint:usetesting // the user must be able to reach it
 		if err != nil {
 			t.Fatal(err)
 		}
