@@ -76,3 +76,14 @@ func WithoutURLPasswords(value string) string {
 	}
 	return strings.Join(parts, "://")
 }
+
+// noteUserVariables lets a cell say why a command misses a variable.
+func (b *builder) noteUserVariables() {
+	keys := b.settings.KeyValues()
+	for name, value := range b.settings.Values {
+		if value.Source == setting.Environment && value.Text != "" && !strings.HasPrefix(name, setting.Prefix) && !slices.Contains(keys, value.Text) {
+			b.UserVariables = append(b.UserVariables, name)
+		}
+	}
+	slices.Sort(b.UserVariables)
+}

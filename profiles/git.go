@@ -111,6 +111,9 @@ func (b *builder) grantGit(git discovery.Answer, access sandbox.Access) {
 	if len(b.GitDirs) > 0 {
 		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git", Search: sandbox.SearchNone})
 	}
+	for _, path := range git.RuleFiles {
+		_, _ = b.add(sandbox.Grant{Path: path, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
+	}
 	for _, link := range git.WorktreeLinks {
 		if !b.mayChange(link) {
 			b.Grants = append(b.Grants, sandbox.Grant{Path: link, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})

@@ -142,10 +142,21 @@ func (b *builder) holdsHome(path string) bool {
 // grantNamed grants the paths in a setting, each of which must exist.
 func (b *builder) grantNamed(setting setting.Setting[[]string], access sandbox.Access) {
 	for _, path := range setting.In(b.settings) {
+		access := access
+		if access == sandbox.Write && holdsDevices(b.settings.ExpandHome(path)) {
+			access = sandbox.Device
+		}
 		if _, err := b.grant(b.settings.ExpandHome(path), access, setting.Name); err != nil {
 			b.fail(fmt.Errorf("%s: %s: %w; correct or remove it", setting.Name, path, err))
 		}
 	}
+}
+
+// holdsDevices reports whether a path is a device, or a folder of them such as /dev/dri.
+func holdsDevices(path string) bool {
+	resolved, _, err := sandbox.Resolve(path)
+	info, _ := os.Lstat(resolved)
+	return err == nil && info != nil && (info.Mode()&os.ModeDevice != 0 || info.IsDir() && strings.HasPrefix(resolved, "/dev/") && !sandbox.Within(resolved, "/dev/shm"))
 }
 
 // searchIfOpen has the secrets of a project hidden where it lies in a system folder.

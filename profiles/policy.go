@@ -114,6 +114,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 		b.allowSecrets()
 		b.PlainNames = setting.SecretsPlain.In(s)
 		b.passEnv(setting.SandboxEnv.In(s))
+		b.noteUserVariables()
 	}
 	for _, profile := range chosen {
 		b.addProfile(profile)

@@ -148,6 +148,8 @@ type Policy struct {
 	// Hosts are what the egress proxy lets through without asking.
 	Hosts []string
 	Env   []string
+	// UserVariables are the names of the user's variables, less those of keys. A note may say that one is not in Env.
+	UserVariables []string
 	// UserHome is the user's real home. Commands get a private one.
 	UserHome string
 	// Layer is the project's own folder that lasts from run to run; it may be empty.

@@ -73,18 +73,21 @@ func (c *Client) drained(ctx, running context.Context, command Command, stdio St
 		result.Cap, err = OutputCap, nil
 		result.Notes = append(result.Notes, CapNote(OutputCap, sandbox.Limits{}, 0))
 	}
-	if err == nil {
-		c.Explain(ctx, &result, errs.Tail())
+	// A command that has worked may print anything on a stdout of its own.
+	if err == nil && result.Status != 0 && out != errs {
+		c.Explain(ctx, command, &result, errs.Tail()+"\n"+out.Tail())
+	} else if err == nil {
+		c.Explain(ctx, command, &result, errs.Tail())
 	}
 	return result, err
 }
 
 // Explain adds notes to a result for the denials that show in the command's output.
-func (c *Client) Explain(ctx context.Context, result *Result, output string) {
-	if result.Cap != "" || !looksDenied(output) {
+func (c *Client) Explain(ctx context.Context, command Command, result *Result, output string) {
+	if result.Cap != "" || result.Status == 0 && !looksDenied(output) {
 		return
 	}
-	notes, _ := Explain.Call(ctx, c, output)
+	notes, _ := Explain.Call(ctx, c, Ending{command.Argv, result.Status, output})
 	result.Notes = append(result.Notes, slices.DeleteFunc(notes, func(note string) bool { return slices.Contains(result.Notes, note) })...)
 }
 

@@ -103,9 +103,16 @@ const (
 	Run          = wire.Method[RunRequest, Result]("run")
 	SendSignal   = wire.Method[SignalRequest, wire.None]("signal")
 	OpenTerminal = wire.Method[wire.None, wire.None]("terminal")
-	Explain      = wire.Method[string, []string]("explain")
+	Explain      = wire.Method[Ending, []string]("explain")
 	Changes      = wire.Method[wire.None, []string]("changes")
 )
+
+// Ending is a command that has ended, with the last of its output.
+type Ending struct {
+	Argv   []string
+	Status int
+	Output string
+}
 
 // RunRequest starts a command, and is answered when that has ended.
 type RunRequest struct {

@@ -8,13 +8,12 @@ import (
 // The kernel tells a command only an errno. These words in its output are a reason
 // to say what the jail has to do with it; they never decide what is allowed.
 var (
-	WriteSigns   = []string{"read-only file system", "permission denied", "operation not permitted", "resource busy", "replaced while being copied"}
+	WriteSigns   = []string{"read-only file system", "permission denied", "operation not permitted", "resource busy", "replaced while being copied", "eacces", "erofs"}
 	mountSigns   = []string{"read-only file system", "resource busy"}
-	ReadSigns    = []string{"no such file or directory", "directory nonexistent", "alternate object path", "objects/info/alternates"}
-	IPCSigns     = []string{"shmget", "semget", "msgget"}
+	ReadSigns    = []string{"no such file or directory", "directory nonexistent", "alternate object path", "objects/info/alternates", "as an exclude file"}
+	IPCSigns     = []string{"shmget", "semget", "msgget", "mq_open"}
 	NetworkSigns = []string{"network is unreachable", "could not resolve host", "name resolution", "name or service not known", "eai_again"}
-	PortSigns    = []string{"connection refused", "econnrefused", "couldn't connect to server"}
-	RootSigns    = []string{"no new privileges", "sudo:", "doas:"}
+	RootSigns    = []string{"no new privileges", "sudo: effective uid", "sudo: /", "sudo: perm_", "sudo: unable to", "sudo: the ", "sudo: error", "doas: "}
 	StoreSigns   = []string{"frozen_store", "frozen store", "frozenstore", "frozen-store"}
 	LinkSigns    = []string{"is not a directory"}
 	PythonSigns  = []string{"python downloads are set to 'manual'"}
@@ -28,7 +27,7 @@ func Mentions(lower string, signs []string) bool {
 }
 
 func looksDenied(output string) bool {
-	return Mentions(strings.ToLower(output), slices.Concat(WriteSigns, ReadSigns, NetworkSigns, PortSigns, RootSigns, StoreSigns, LinkSigns, PythonSigns, IgnoredSigns, configSigns))
+	return Mentions(strings.ToLower(output), slices.Concat(WriteSigns, ReadSigns, NetworkSigns, RootSigns, StoreSigns, LinkSigns, PythonSigns, IgnoredSigns, configSigns))
 }
 
 // HitAMount reports whether output shows a guard at work. Git goes on past one, and ends with status 0.

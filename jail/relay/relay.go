@@ -37,14 +37,16 @@ func Run(ctx context.Context, client *cell.Client, command cell.Command) (cell.R
 	if err == nil {
 		result, err = client.Run(ctx, command, r.stdio)
 	}
+	var output string
 	for _, drain := range r.drains {
 		drain.Finish()
+		output += drain.Tail() + "\n"
 	}
 	for _, undo := range r.undo {
 		undo()
 	}
-	if err == nil && len(r.drains) > 0 && (result.Status != 0 || cell.HitAMount(r.drains[0].Tail())) {
-		client.Explain(ctx, &result, r.drains[0].Tail())
+	if err == nil && (result.Status != 0 || cell.HitAMount(r.drains[0].Tail())) {
+		client.Explain(ctx, command, &result, output)
 	}
 	return result, err
 }
@@ -73,17 +75,13 @@ func (r *relay) connect(ctx context.Context, client *cell.Client, command *cell.
 			return nil
 		}
 	}
-	// Errors pass through here, so that a denial among them can be explained.
+	// Output passes through here, so that a denial in it can be explained. Test runners print theirs on stdout.
 	r.stdio.Err, err = r.drain(os.Stderr)
 	if err != nil || command.Terminal {
 		return err
 	}
-	switch {
-	case same(os.Stdout, os.Stderr):
-		r.stdio.Out = r.stdio.Err
-	case isPipe(os.Stdout):
-		r.stdio.Out = os.Stdout
-	default:
+	r.stdio.Out = r.stdio.Err
+	if !same(os.Stdout, os.Stderr) {
 		r.stdio.Out, err = r.drain(os.Stdout)
 		if err != nil {
 			return err

@@ -21,6 +21,8 @@ import (
 type Cell struct {
 	restrict.Setup
 	Meter *caps.Meter
+	// Outside is nil without namespaces.
+	Outside *Outside
 
 	output   func(Process) ([]byte, error)
 	null     *os.File
@@ -48,7 +50,10 @@ type Cell struct {
 	mounting, blind, judging, mediating restrict.Thread // see namespaceSteps
 	otherSpawner                        *spawner
 	mountedMediator                     *mediator.Mediator
-	census                              *links.Census
+	taps                                []refusalTap
+	// opensAreFree is set while commands do not write through the mediator.
+	opensAreFree atomic.Bool
+	census       *links.Census
 
 	mu    sync.Mutex
 	env   []string
@@ -221,6 +226,7 @@ func (c *Cell) Sweep() (notes []string) {
 		c.note(c.watcher.Sweep(true)...)
 		return nil
 	})
+	c.noteRefusedPorts()
 	if c.mediator != nil {
 		c.mediator.Idle()
 	}
@@ -277,5 +283,10 @@ func (c *Cell) Provides(path string) bool {
 	if c.root != nil && !within(c.Home()) && c.root.showsHostAt(path) {
 		return false
 	}
-	return slices.ContainsFunc(c.Private(), within) || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/")
+	return slices.ContainsFunc(c.Private(), within) || strings.HasPrefix(path, "/proc/") || c.isOwnDevice(path)
+}
+
+func (c *Cell) isOwnDevice(path string) bool {
+	return path == "/dev/ptmx" || slices.ContainsFunc([]string{"/dev/pts", "/dev/shm", "/dev/mqueue", "/dev/fd", restrict.OwnMount},
+		func(dir string) bool { return sandbox.Within(path, dir) })
 }

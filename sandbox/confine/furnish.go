@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"nullray/sandbox"
@@ -31,6 +32,10 @@ func (c *Cell) furnish() error {
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(cmp.Or(c.Policy.Top, c.Policy.Workspace)),
 		// Java takes the home from the password file and ignores TMPDIR.
 		`JAVA_TOOL_OPTIONS="-Duser.home=`+home+`" "-Djava.io.tmpdir=`+c.TempDir()+`"`)
+	if c.Method != sandbox.Namespaces {
+		// The user's server has the usual port, and would run compilers outside the jail.
+		c.Setenv("SCCACHE_SERVER_PORT=" + strconv.Itoa(20000+os.Getpid()%10000))
+	}
 	if c.Getenv("PYENV_ROOT") != "" {
 		// pyenv fails a finished "pip install" when it cannot rewrite its shims.
 		c.Setenv("BASH_FUNC_pyenv-rehash%%=() { :; }")
@@ -42,6 +47,7 @@ func (c *Cell) furnish() error {
 		c.Setenv("XDG_RUNTIME_DIR=" + c.TempDir()) // or pnpm would keep its locks in /tmp
 	}
 	c.furnishHome()
+	c.showRuleFiles()
 	own := gitconfig.File{
 		{Section: "core", Name: "excludesfile", Value: c.ignoreFile()},
 		// Whoever owns the checkout, what its config runs is confined here.
@@ -76,6 +82,23 @@ func (c *Cell) keepGitToFolder() error {
 	}
 	c.Setenv(scope.Variable(), "PATH="+scope.Bin+":"+c.Getenv("PATH"))
 	return scope.Install()
+}
+
+// showRuleFiles puts them where git looks, which may be in the cell's own /tmp or ~.
+func (c *Cell) showRuleFiles() {
+	for _, path := range c.watcher.RuleFiles() {
+		c.reveal(path)
+		if name, inHome := strings.CutPrefix(path, c.Policy.UserHome+"/"); inHome {
+			c.linkInHome(path, name)
+		}
+	}
+}
+
+func (c *Cell) linkInHome(target, name string) {
+	if home, err := os.OpenRoot(c.Home()); err == nil {
+		defer home.Close()
+		makeLink(home, target, name)
+	}
 }
 
 func (c *Cell) ignoreFile() string { return filepath.Join(c.OwnDir(), "gitignore") }

@@ -81,7 +81,7 @@ func (c *Cell) confineServer() error {
 		c.watcher.Public, c.watcher.ShowSettings = &policy, true
 		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.Private(), StandIns: c.StandIns(),
 			ABI: c.ABI, Guards: c.Guards, Guardian: guardian{c}, Denied: func(note string) { c.note(note) },
-			Links: c.newCensus(append(c.writableRoots(), c.Private()...)), Caps: c.Meter, On: func(work func()) { work() }})
+			Links: c.newCensus(append(c.writableRoots(), c.Private()...)), Caps: c.Meter, WritableProc: "/proc", On: func(work func()) { work() }})
 	}
 	steps := []func() error{func() error { return filter.OnProcess(filter.Server) }}
 	if c.Method == sandbox.Namespaces {
@@ -137,5 +137,5 @@ func (c *Cell) mediateBesideMounts(policy *sandbox.Policy) {
 	policy.Caches = nil // none is a tree of links
 	c.mountedMediator = mediator.New(mediator.Config{Policy: policy,
 		Guards: func() *guard.Set { return nil }, Guardian: guardian{c}, Denied: func(note string) { c.note(note) }, Links: c.census, Caps: c.Meter,
-		On: c.besideLandlock})
+		WritableProc: guard.FDPath(c.root.writableProc), OpensAreFree: c.opensAreFree.Load, On: c.besideLandlock})
 }

@@ -10,21 +10,25 @@ import (
 
 // ProbeNamespaces runs in a new cell, and tries what building its root will take.
 // On Ubuntu a user namespace can be made, but its capabilities are withheld.
-func ProbeNamespaces() error {
+func ProbeNamespaces() (*Outside, error) {
 	if os.Getpid() != 1 {
-		return errors.New("not in a pid namespace")
+		return nil, errors.New("not in a pid namespace")
 	}
 	if err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &unix.MountAttr{Propagation: unix.MS_PRIVATE}); err != nil {
-		return fmt.Errorf("a user namespace can be made, but mounting in it fails: %w", err)
+		return nil, fmt.Errorf("a user namespace can be made, but mounting in it fails: %w", err)
+	}
+	hostProc, err := unix.Open("/proc", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("open /proc: %w", err)
 	}
 	// This fails where a container has masked parts of /proc.
 	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
-		return fmt.Errorf("a user namespace can be made, but mounting /proc in it fails: %w", err)
+		return nil, fmt.Errorf("a user namespace can be made, but mounting /proc in it fails: %w", err)
 	}
 	if err := raiseLoopback(); err != nil {
-		return fmt.Errorf("a network namespace can be made, but its loopback cannot be raised: %w", err)
+		return nil, fmt.Errorf("a network namespace can be made, but its loopback cannot be raised: %w", err)
 	}
-	return nil
+	return &Outside{proc: hostProc, lastUnused: leaveHostsPIDs()}, nil
 }
 
 func raiseLoopback() error {

@@ -45,6 +45,8 @@ type root struct {
 	// public are the system's folders that overlays show, and views the file system contexts of all such overlays.
 	public []string
 	views  []int
+	// writableProc is a /proc that only the mediator has, with nothing but processes in it.
+	writableProc int
 	// blind mounts the views in which nothing can be opened.
 	blind restrict.Thread
 	// placeholdersRefuse is false for root if it has no id to spare.
@@ -73,7 +75,7 @@ func (c *Cell) buildRoot() error {
 	if err != nil {
 		return err
 	}
-	c.root = r
+	c.root, c.taps = r, tapRefusals()
 	if err := r.parkHostTemporaries(); err != nil {
 		return err
 	}
@@ -170,6 +172,10 @@ func (c *Cell) ownMounts() []mount {
 		return newMount("devpts", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC, "ptmxmode=0666", "mode=0600")
 	}
 	all := []mount{own(restrict.OwnMount, 0o755), own("/tmp", 0o1777), own("/dev/shm", 0o1777), {path: "/dev/pts", source: ptys}}
+	// Landlock lets mq_open through only by a rule on this file system. A kernel may be without it.
+	if queues, err := newMount("mqueue", writable); err == nil {
+		all = append(all, ready("/dev/mqueue", queues, other))
+	}
 	if isFolder("/var/tmp") {
 		all = append(all, own("/var/tmp", 0o1777))
 	}
@@ -228,6 +234,7 @@ func (c *Cell) linkInOwnFolders(top int) {
 
 // mountProc mounts /proc over the stage, which only a descriptor then reaches.
 func (r *root) mountProc(top int) error {
+	r.writableProc, _ = newMount("proc", writable, "subset=pid")
 	// Read-only, since root could otherwise write the host's sysctls.
 	proc, err := newMount("proc", readOnly|unix.MOUNT_ATTR_NOEXEC)
 	if err == nil {

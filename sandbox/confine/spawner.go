@@ -139,6 +139,7 @@ func (c *Cell) MindLinks() {
 		return
 	}
 	c.spawner, c.otherSpawner = c.otherSpawner, c.spawner
+	c.opensAreFree.Store(!c.spawner.writes)
 	if !isEmpty && procs.Kill(os.Getpid(), procs.Any) > 0 {
 		c.note("a file in the workspace got a hard link outside it, so the processes that could write through that were ended; start them again")
 	}

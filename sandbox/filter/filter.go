@@ -60,6 +60,9 @@ const (
 	OwnHeapEnd   = 0x7ead0003
 )
 
+// FirstCellPID is where a cell with namespaces starts to count, if the kernel lets it.
+const FirstCellPID = 3 << 20
+
 //go:embed compiled
 var compiled embed.FS
 

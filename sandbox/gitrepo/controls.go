@@ -48,12 +48,22 @@ func (r Reader) Configs(repository Repository) []Config {
 	return r.readAll(filepath.Join(repository.Common(), "config"), filepath.Join(repository.GitDir, "config.worktree"))
 }
 
-// IgnoreFile gives a repository's own core.excludesFile, or "".
-func (r Reader) IgnoreFile(repository Repository) (path string) {
-	for _, config := range r.Configs(repository) {
-		path = cmp.Or(config.Entries.Get("core.excludesfile"), path)
+// RuleFiles gives the files of ignore rules and of attributes that a repository's own config names.
+func (r Reader) RuleFiles(repository Repository) (paths []string) {
+	configs := r.Configs(repository)
+	for _, key := range [...]string{"core.excludesfile", "core.attributesfile"} {
+		var path string
+		for _, config := range configs {
+			path = cmp.Or(config.Entries.Get(key), path)
+		}
+		path = r.expandHome(path)
+		if filepath.IsAbs(path) {
+			paths = append(paths, filepath.Clean(path))
+		} else if path != "" {
+			paths = append(paths, filepath.Join(repository.Top, path))
+		}
 	}
-	return r.expandHome(path)
+	return paths
 }
 
 // Inspect finds a repository's controls.

@@ -54,6 +54,7 @@ func Discover(q discovery.Question) (a discovery.Answer) {
 		if slices.Index(around, repository) == i {
 			controls := r.Inspect(repository)
 			addControls(&a, controls)
+			a.RuleFiles = append(a.RuleFiles, r.RuleFiles(repository)...)
 			a.Stores = append(a.Stores, r.storesIn(controls.Configs, repository.Top)...)
 			a.Named = append(a.Named, r.Named(repository, controls)...)
 		}

@@ -58,6 +58,7 @@ func (w *Watcher) build(mayReturn bool) *Set {
 	}
 	w.rules = NewSet(slices.SortedFunc(maps.Values(list.rules), func(a, b *Rule) int { return strings.Compare(a.Path, b.Path) }))
 	w.rules.moves = &w.moves
+	w.rules.pidFiles = w.tree.pidFiles()
 	if w.Public != nil && len(w.Public.Public) > 0 {
 		w.rules.public, w.rules.hides = w.Public, true
 	}

@@ -17,11 +17,12 @@ import (
 // repositories are the git repositories in the grants. The user's are guarded. One
 // that a command makes is the command's to change and remove, and is disarmed instead.
 type repositories struct {
-	policy *sandbox.Policy
-	tree   *tree
-	reader gitrepo.Reader
-	users  map[gitrepo.Repository]*usersRepository
-	made   []gitrepo.Repository
+	ruleFiles []string
+	policy    *sandbox.Policy
+	tree      *tree
+	reader    gitrepo.Reader
+	users     map[gitrepo.Repository]*usersRepository
+	made      []gitrepo.Repository
 	// linked are the work trees that only an index leads to, since their folders are not searched.
 	linked []string
 	// busyAt is the last time at which the cell may have changed a file; zero before the first.
@@ -64,7 +65,7 @@ func (r *repositories) start(t *tree) {
 	for _, repository := range r.find() {
 		r.adopt(repository)
 	}
-	r.noteUnseenIgnoreFile()
+	r.findRuleFiles()
 }
 
 // find lists the repositories in the tree, with their submodules and worktrees.
@@ -245,18 +246,6 @@ func (r *repositories) hideCredentials(rules *ruleList, config gitrepo.Config, i
 func (r *repositories) mayRead(path string) bool {
 	actual, _, _ := sandbox.Resolve(path)
 	return r.policy.Allows(actual, sandbox.Read)
-}
-
-func (r *repositories) noteUnseenIgnoreFile() {
-	for repository := range r.users {
-		if !sandbox.Within(repository.Top, r.policy.Workspace) && repository.Top != r.policy.Top {
-			continue
-		}
-		ignore := r.reader.IgnoreFile(repository)
-		if filepath.IsAbs(ignore) && ignore != os.DevNull && !r.policy.Allows(ignore, sandbox.Read) {
-			r.notes = append(r.notes, "git cannot read the repository's core.excludesFile in the jail, so add and clean take the files that it ignores; name "+ignore+" in NULLRAY_SANDBOX_EXTRA_RO")
-		}
-	}
 }
 
 // runUnasked lists the files that git may run and that commands can change, and what marks each repository that they made.

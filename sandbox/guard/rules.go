@@ -142,8 +142,9 @@ type Set struct {
 	Rules  []*Rule
 	byPath map[string]*Rule
 	// byID catches hard links, and other spellings on a file system that ignores case.
-	byID  map[ID]*Rule
-	hides bool
+	byID     map[ID]*Rule
+	hides    bool
+	pidFiles []string
 	// travelling are the rules that may leave their place, and moves has those that did.
 	travelling map[string]*Rule
 	moves      *moves

@@ -26,13 +26,17 @@ func (w *Watcher) addSockets(list *ruleList) {
 	}
 }
 
-// isServed tells a live socket from a leftover. No server sees a datagram socket connect.
 func isServed(path string) bool {
 	file, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}
 	defer unix.Close(file)
+	return IsServed(file)
+}
+
+// IsServed tells a live socket's file from a leftover. No server sees a datagram socket connect.
+func IsServed(file int) bool {
 	probe, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return true

@@ -49,6 +49,7 @@ type folder struct {
 	stamp       stamp
 	candidates  []string // files that are secrets unless git tracks them
 	sockets     []string
+	pidFiles    []string
 	targets     []string // where its symlinks lead out of the grant
 	automatic   []string // files that host tools run unasked
 	markers     []string
@@ -178,7 +179,7 @@ func (t *tree) readFolders(paths []string) []reading {
 }
 
 func (f *folder) matters() bool {
-	return f != nil && (len(f.candidates)+len(f.sockets)+len(f.targets)+len(f.markers) > 0 || f.repository || f.bare)
+	return f != nil && (len(f.candidates)+len(f.sockets)+len(f.pidFiles)+len(f.targets)+len(f.markers) > 0 || f.repository || f.bare)
 }
 
 func (t *tree) readFolder(path string) (f *folder, below []string) {
@@ -212,6 +213,9 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 	for _, entry := range entries {
 		name := entry.Name()
 		full := func() string { return filepath.Join(path, name) }
+		if entry.Type().IsRegular() && MayHoldPID(name) {
+			f.pidFiles = append(f.pidFiles, full())
+		}
 		if inWorkspace && entry.Type() == fs.ModeSymlink {
 			f.noteTarget(full(), root)
 		}

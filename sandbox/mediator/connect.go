@@ -2,7 +2,6 @@ package mediator
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -115,7 +114,7 @@ func (n *network) judgeTCP(address socketAddress) (socketAddress, error) {
 	listeners, err := sockets.ListeningTCP()
 	own, foreign := n.whoIsAt(to, listeners)
 	if foreign {
-		n.denied(fmt.Sprintf("the host's service on port %d is shut to the jail; NULLRAY_SANDBOX_HOSTS=localhost:%[1]d grants it", to.Port()))
+		n.denied(sockets.ExplainShutPort(to.Port()))
 	}
 	switch {
 	case err == nil && own && !foreign:
@@ -167,8 +166,11 @@ func (m *Mediator) judgeUnix(address socketAddress, file int) error {
 		return err
 	}
 	isOwn := m.Policy.Writable(object.Path) && slices.ContainsFunc(bound, func(s sockets.Unix) bool { return s.IsFile(&object.Stat) && own[s.Inode] })
-	if !isOwn && !m.Policy.Allows(object.Path, sandbox.Socket) {
-		return unix.ECONNREFUSED
+	switch {
+	case isOwn || m.Policy.Allows(object.Path, sandbox.Socket):
+		return nil
+	case guard.IsServed(file):
+		return unix.EACCES // told ECONNREFUSED, a second server would take the socket for a leftover
 	}
-	return nil
+	return unix.ECONNREFUSED
 }

@@ -8,6 +8,8 @@ import (
 
 // Guardian keeps the guards. Judge and Discard may wait for git, whose calls the mediator must go on answering.
 type Guardian interface {
+	// SignalOutsider answers a thread's kill, if that is for a process outside the cell.
+	SignalOutsider(thread, pid, signal int) (isOutsider bool, answer error)
 	// MayBeNewSecret says by a file's name whether Judge must see it before a command does.
 	MayBeNewSecret(path string) bool
 	Judge(path string, thread int)

@@ -39,6 +39,10 @@ type Config struct {
 	Denied func(note string)
 	Links  *links.Census
 	Caps   *caps.Meter
+	// WritableProc is where the mediator can write to a process's files.
+	WritableProc string
+	// OpensAreFree, if set, reports whether mounts and Landlock judge every open by themselves.
+	OpensAreFree func() bool
 	// On runs work on a thread that may read the commands' memory.
 	On func(work func())
 }

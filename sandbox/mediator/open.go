@@ -72,6 +72,12 @@ func (c *call) open(arg at, argument, flags int, mode uint32) error {
 	if c.redirected {
 		c.m.makePassages(path)
 	}
+	if thread, ok := namedThread(path); ok {
+		return c.openThreadName(thread, o)
+	}
+	if c.m.OpensAreFree != nil && c.m.OpensAreFree() {
+		return errLetThrough
+	}
 	for tries := 1; ; tries++ {
 		err = c.openPath(base, path, o)
 		// The mediator creates exclusively, and something outside the cell may have been quicker.

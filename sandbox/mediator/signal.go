@@ -13,6 +13,9 @@ import (
 // kernel may carry them out.
 
 func (c *call) kill() error {
+	if isOutsider, answer := c.m.Guardian.SignalOutsider(int(c.thread), c.int(0), c.int(1)); isOutsider {
+		return answer
+	}
 	if c.int(0) != -1 {
 		return c.signal(c.int(0))
 	}

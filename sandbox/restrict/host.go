@@ -84,7 +84,7 @@ func InNamespaces(attributes *syscall.SysProcAttr) (mapIDs func(pid int) error) 
 		return func(int) error { return nil }
 	}
 	// These build the mounts, and are dropped before any command runs.
-	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN}
+	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN}
 	// To map the ids before the exec Go would have to copy this process, which costs a millisecond.
 	attributes.Cloneflags |= unix.CLONE_VM | unix.CLONE_VFORK
 	return func(pid int) error {

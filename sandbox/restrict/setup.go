@@ -116,7 +116,7 @@ func (s *Setup) WithOwnGrants() sandbox.Policy {
 	add(sandbox.Read, "/proc", s.OwnDir())
 	switch s.Method {
 	case sandbox.Namespaces:
-		add(sandbox.Write, "/var/tmp")
+		add(sandbox.Write, "/var/tmp", "/dev/mqueue")
 		add(sandbox.Device, "/dev/pts")
 	default:
 		add(sandbox.Device, "/dev/ptmx")
@@ -137,6 +137,7 @@ func (s *Setup) StartConfined(cgroups []string, start func() error) error {
 	// These are for the server. The commands' own layer leaves them out.
 	rules.Allow(s.OwnDir(), writeRights)
 	rules.Allow("/dev/pts", deviceRights)
+	rules.Allow("/proc", ll.AccessFSWriteFile) // for the names of threads
 	for _, dir := range cgroups {
 		rules.Allow(dir, ll.AccessFSRemoveDir)
 	}

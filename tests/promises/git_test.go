@@ -70,11 +70,6 @@ func TestW11WhatGitWouldMissIsSaid(t *testing.T) {
 		}, scripted.Shell("true"), scripted.Shell("git add -A"), scripted.Shell("true"))
 		setups.Contains(t, told[1], "git ignores", "secrets/a", "NULLRAY_SECRETS_ALLOW", "!.env")
 		setups.Contains(t, told[2], "!NULLRAY_SECRETS_ALLOW")
-		h.Do("touch ~/ignore; git config core.excludesFile ~/ignore")
-		_, told = converse(h, scripted.Shell("true"))
-		setups.Contains(t, told[0], h.Path("ignore"), "NULLRAY_SANDBOX_EXTRA_RO")
-		h.Set("NULLRAY_SANDBOX_EXTRA_RO=~/ignore")
-		h.Must("git status", "!nullray:")
 	})
 }
 

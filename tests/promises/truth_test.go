@@ -44,7 +44,7 @@ def answers(what, act, *allowed):
     try: act(); got = "success"
     except OSError as e: got = errno.errorcode[e.errno]
     if got not in allowed: print("WRONG", what, got)
-for path in "link", home + "/other/file", "/dev/kmsg":
+for path in "link", home + "/other/file":
     answers("stat " + path, lambda: os.stat(path), "success")
     answers("read " + path, lambda: open(path), "EACCES")
 for path in home, home + "/other", "/", "/var":

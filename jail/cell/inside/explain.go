@@ -2,11 +2,14 @@ package inside
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
 	"nullray/sandbox"
@@ -16,7 +19,8 @@ import (
 
 const maxNotes = 4
 
-func explainDenials(jail *confine.Cell, output string) (notes []string) {
+// explainDenials gives a note only where the jail is the cause, as far as it can check.
+func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 	if jail.Method == sandbox.Unconfined {
 		return nil
 	}
@@ -24,6 +28,13 @@ func explainDenials(jail *confine.Cell, output string) (notes []string) {
 		if note != "" && len(notes) < maxNotes && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
+	}
+	output := ending.Output
+	// A shell says "permission denied" for a program as for a redirection. Its status tells them apart.
+	const cannotRun = 126
+	attempt := sandbox.Write
+	if ending.Status == cannotRun {
+		attempt = sandbox.Read
 	}
 	listsIgnored := cell.Mentions(output, cell.IgnoredSigns)
 	for line := range strings.Lines(output) {
@@ -37,20 +48,20 @@ func explainDenials(jail *confine.Cell, output string) (notes []string) {
 			add("nothing gains privileges in the jail; root is had only through the run_elevated tool, as NULLRAY_ELEVATE allows")
 		case cell.Mentions(lower, cell.NetworkSigns):
 			add("the jail reaches no network directly; NULLRAY_SANDBOX_HOSTS grants hosts through its proxy")
-		case cell.Mentions(lower, cell.PortSigns):
-			add("if that server runs outside the jail, it is shut out; NULLRAY_SANDBOX_HOSTS=localhost:PORT grants one")
 		case cell.Mentions(lower, cell.IPCSigns) && jail.Method != sandbox.Namespaces:
-			add("System V IPC, which PostgreSQL needs, is shut in a jail without namespaces; start the server outside, and grant it with NULLRAY_SANDBOX_HOSTS=localhost:PORT")
+			add("message queues and System V IPC, which PostgreSQL needs, are shut in a jail without namespaces; start the server outside, and grant it with NULLRAY_SANDBOX_HOSTS=localhost:PORT")
 		case cell.Mentions(lower, cell.WriteSigns) && strings.Contains(line, " .git/config:") && jail.Policy.Writable(jail.Policy.Workspace):
 			// Git gives this path from the top of whichever repository it ran in, which may be a nested one.
 			add("a repository's .git/config decides what the user's git runs, so it cannot be changed in the jail; no setting grants it, so ask the user")
 		case cell.Mentions(lower, cell.WriteSigns):
 			for _, path := range pathsIn(jail, line) {
-				add(cmp.Or(explainLink(jail, path), explainPath(jail, realPath(path), sandbox.Write)))
+				if isLikelyPath(path, lower) {
+					add(cmp.Or(explainLink(jail, path), explainPath(jail, realPath(path), attempt)))
+				}
 			}
-		case cell.Mentions(lower, cell.ReadSigns) && jail.Method == sandbox.Namespaces:
+		case cell.Mentions(lower, cell.ReadSigns):
 			for _, path := range pathsIn(jail, line) {
-				add(explainPath(jail, realPath(path), sandbox.Read))
+				add(explainMissing(jail, realPath(path)))
 			}
 		}
 	}
@@ -58,7 +69,32 @@ func explainDenials(jail *confine.Cell, output string) (notes []string) {
 	if len(notes) == 0 && jail.Method == sandbox.Namespaces && strings.Contains(output, "resource busy") {
 		add("the jail keeps secret files and git's config and hooks from being replaced; NULLRAY_SECRETS_ALLOW opens a secret")
 	}
+	for _, name := range missedVariables(jail.Policy.UserVariables, ending) {
+		add(explainVariable(jail, name))
+	}
 	return notes
+}
+
+// isLikelyPath tells a file from a word such as the route in "permission denied for /admin".
+func isLikelyPath(path, lowerLine string) bool {
+	top, _, _ := strings.Cut(path[1:], "/")
+	return !isMissing("/"+top) || cell.Mentions(lowerLine, []string{"creat", "mkdir", "touch", "read-only"})
+}
+
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR)
+}
+
+// explainMissing is for a path that a command did not find. If the user has none either, the jail is not the cause.
+func explainMissing(jail *confine.Cell, path string) string {
+	if jail.IsOnlyOnHost(path) {
+		return path + " lies in a temporary folder of the host's, and the jail has its own; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path"
+	}
+	if isMissing(path) {
+		return ""
+	}
+	return explainPath(jail, path, sandbox.Read)
 }
 
 // pathsIn picks the words of an error message that may be paths, less the program's name.
@@ -72,6 +108,9 @@ func pathsIn(jail *confine.Cell, line string) (paths []string) {
 		if rest, starts := strings.CutPrefix(workspace, word); starts && strings.IndexAny(rest, breaks) == 0 {
 			continue // the command left it unquoted
 		}
+		if isSourcePlace(word, line) {
+			continue
+		}
 		path := word
 		if rest, ok := strings.CutPrefix(word, jail.Getenv("HOME")+"/"); ok && jail.Policy.UserHome != "" {
 			path = filepath.Join(jail.Policy.UserHome, rest)
@@ -83,6 +122,12 @@ func pathsIn(jail *confine.Cell, line string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// isSourcePlace finds the file in a frame such as "in /usr/lib/ruby/fileutils.rb:243".
+func isSourcePlace(word, line string) bool {
+	_, after, found := strings.Cut(line, word+":")
+	return found && after != "" && after[0] >= '0' && after[0] <= '9'
 }
 
 // explainLink covers a symlink that is itself guarded: no grant of its target would help.
@@ -103,13 +148,15 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 	case !policy.Allows(path, sandbox.Read) && slices.ContainsFunc(policy.Denials, func(d sandbox.Denial) bool { return sandbox.Within(path, d.Path) }):
 		return path + " is shut to the jail whatever is granted"
 	case !policy.Allows(path, sandbox.Read):
-		return fmt.Sprintf("%s is outside the jail's grants; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it", path)
+		return explainUngranted(jail, path)
 	case policy.IsPublicOnly(path) && sandbox.IsClosed(path, "/"):
 		return path + " is not for all users, so root cannot read it in the jail either; NULLRAY_SANDBOX_EXTRA_RO opens it"
 	case access == sandbox.Read:
 		return ""
 	case !policy.Writable(policy.Workspace) && sandbox.Within(path, policy.Workspace):
 		return "the workspace is read-only in this mode; --mode edit, with a gate above 0, opens it"
+	case !policy.Writable(path) && isInstalled(policy, path):
+		return path + " is read-only in the jail; install into the project instead, since with NULLRAY_SANDBOX_EXTRA_RW commands could change programs that run outside"
 	case !policy.Writable(path):
 		return path + " is read-only in the jail; NULLRAY_SANDBOX_EXTRA_RW lets commands change a path"
 	}

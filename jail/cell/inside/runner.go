@@ -69,7 +69,9 @@ func (r *runner) serve(mux wire.Mux) {
 		}
 		return wire.None{}, wire.Files{master, slave}, err
 	})
-	cell.Explain.Handle(mux, func(_ context.Context, output string) ([]string, error) { return explainDenials(r.jail, output), nil })
+	cell.Explain.Handle(mux, func(_ context.Context, ending cell.Ending) ([]string, error) {
+		return explainDenials(r.jail, ending), nil
+	})
 	cell.Changes.Handle(mux, func(context.Context, wire.None) ([]string, error) { return r.jail.Changes() })
 	go r.watch()
 	go r.glance()

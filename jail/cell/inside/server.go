@@ -27,6 +27,7 @@ type server struct {
 	handlers func(wire.Mux, *Files)
 	runner   atomic.Pointer[runner]
 	group    atomic.Pointer[caps.Meter]
+	outside  atomic.Pointer[confine.Outside]
 	// end is called when the agent has let go of the cell, or the supervisor ends it.
 	end func()
 }
@@ -87,7 +88,9 @@ func surviveSignals() <-chan os.Signal {
 func (s *server) greet(_ context.Context, greeting cell.Greeting, files wire.Files) (_ wire.None, _ wire.Files, err error) {
 	s.group.Store(caps.NewMeter(greeting.Limits, greeting.Cgroup, files))
 	if greeting.Namespaces {
-		err = confine.ProbeNamespaces()
+		var outside *confine.Outside
+		outside, err = confine.ProbeNamespaces()
+		s.outside.Store(outside)
 	}
 	return wire.None{}, nil, err
 }
@@ -98,6 +101,7 @@ func (s *server) setup(_ context.Context, setup restrict.Setup, files wire.Files
 	}
 	r := newRunner(setup)
 	jail := r.jail
+	jail.Outside = s.outside.Load()
 	var record *os.File
 	if len(files) > 1 {
 		record = files[1]

@@ -16,9 +16,9 @@ func tables() map[filter.Name]table {
 		filter.Agent:              {fail(unix.ENOSYS), agent()},
 		filter.Proxy:              {fail(unix.ENOSYS), proxy()},
 		filter.Server:             {fail(unix.ENOSYS), server()},
-		filter.Namespaced:         {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), gitObjects())},
-		filter.NamespacedRemovals: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), gitObjects(), removals())},
-		filter.NamespacedWrites:   {seccomp.ActAllow, slices.Concat(command(), noFileIoctls(), capped(), unopenedReads(), removals(), linkedWrites())},
+		filter.Namespaced:         {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), outsiders(), threadNames(), gitObjects())},
+		filter.NamespacedRemovals: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), outsiders(), threadNames(), gitObjects(), removals())},
+		filter.NamespacedWrites:   {seccomp.ActAllow, slices.Concat(command(), noFileIoctls(), capped(), unopenedReads(), outsiders(), removals(), linkedWrites())},
 		filter.NamespacedAlone:    {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), noAllocation(), noXattrsByPath())},
 		filter.Static:             {seccomp.ActAllow, slices.Concat(command(), sharedHost(), noSetuidFiles(), noAllocation(), noXattrsByPath(), static())},
 		filter.Pinned:             {seccomp.ActAllow, []rule{answer(unix.EPERM, "sched_setaffinity")}},
@@ -88,10 +88,10 @@ const everyday = `open creat stat lstat access readlink getdents mkdir rmdir unl
 	getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr memfd_create
 	inotify_init inotify_init1 inotify_add_watch inotify_rm_watch
 	io_setup io_destroy io_submit io_cancel io_getevents io_pgetevents
-	msync mlock mlock2 munlock mlockall munlockall membarrier pkey_alloc pkey_free pkey_mprotect get_mempolicy set_mempolicy mbind
+	msync remap_file_pages mlock mlock2 munlock mlockall munlockall membarrier pkey_alloc pkey_free pkey_mprotect get_mempolicy set_mempolicy mbind
 	fork vfork execve execveat wait4 waitid set_tid_address set_robust_list get_robust_list rseq futex_waitv
 	setsid getsid setpgid getpgrp getresuid getresgid setuid setgid setreuid setregid setresuid setresgid setfsuid setfsgid setgroups
-	capget capset getrlimit setrlimit prlimit64 getpriority setpriority ioprio_get ioprio_set getcpu times time
+	capget capset getrlimit setrlimit prlimit64 getpriority setpriority ioprio_get ioprio_set getcpu times time adjtimex clock_adjtime
 	sched_setaffinity sched_getparam sched_setparam sched_getscheduler sched_setscheduler sched_getattr sched_setattr
 	sched_get_priority_max sched_get_priority_min sched_rr_get_interval
 	alarm pause getitimer clock_getres timer_gettime timer_getoverrun timerfd_create timerfd_settime timerfd_gettime
@@ -178,6 +178,20 @@ func noFileIoctls() []rule {
 
 // unopenedReads tell something of a file that Landlock would not let a command open.
 func unopenedReads() []rule { return []rule{notify("getxattr lgetxattr inotify_add_watch")} }
+
+// outsiders are the signals that may be meant for a process of the host's, which must not look gone.
+func outsiders() []rule {
+	return []rule{notify("kill", is(1, 0)), notify("kill", seccomp.ScmpCondition{Argument: 0, Op: seccomp.CompareLess, Operand1: filter.FirstCellPID})}
+}
+
+// threadNames are the opens of pthread_setname_np in glibc and in musl. Few others have just these flags.
+func threadNames() []rule {
+	const largeFile = 0x8000 | 0x20000 // on either architecture
+	const telling = 0xffffffff &^ (unix.O_CLOEXEC | largeFile)
+	return slices.Concat(
+		each([]uint64{unix.O_RDWR, unix.O_WRONLY}, func(flags uint64) rule { return notify("open", masked(1, telling, flags)) }),
+		each([]uint64{unix.O_RDWR, unix.O_WRONLY}, func(flags uint64) rule { return notify("openat", masked(2, telling, flags)) }))
+}
 
 func noXattrsByPath() []rule { return []rule{answer(unix.EOPNOTSUPP, "getxattr lgetxattr")} }
 
@@ -271,6 +285,8 @@ func mediated(reads, signals bool) []rule {
 			answer(unix.EPERM, "fcntl", is(1, fSetOwnEx)),
 			answer(unix.EPERM, "ioctl", is(1, fioSetOwn)),
 			answer(unix.EPERM, "ioctl", is(1, siocSetPgrp)))
+	} else {
+		rules = append(rules, notify("kill", is(1, 0))) // see outsiders
 	}
 	return rules
 }

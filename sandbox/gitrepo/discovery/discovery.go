@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"nullray/sandbox"
 	"nullray/sandbox/inspect"
@@ -48,7 +49,7 @@ type Question struct {
 func (q Question) WorkTree() string { return cmp.Or(q.Top, q.Workspace) }
 
 // Answer is what a policy needs to know of git, and a cell cannot see for itself.
-// Only GitDirs and WorktreeLinks lead to grants.
+// Only GitDirs, WorktreeLinks and RuleFiles lead to grants.
 type Answer struct {
 	// GitDirs are the workspace's git folders that lie outside it: the one with the
 	// objects, and then that of a linked worktree.
@@ -56,6 +57,8 @@ type Answer struct {
 	// WorktreeLinks are the .git files of the other worktrees of the repository and its submodules.
 	WorktreeLinks []string
 
+	// RuleFiles are those of ignore rules and attributes that the configs of these repositories name.
+	RuleFiles []string
 	// Configs are the files of settings that were read, or looked for.
 	Configs []string
 	// WithCredentials are those of the user's own that hold one.
@@ -95,6 +98,16 @@ func (a *Answer) Confirm(q Question) {
 		a.GitDirs, a.WorktreeLinks = nil, nil
 	}
 	a.WorktreeLinks = slices.DeleteFunc(a.WorktreeLinks, func(link string) bool { return !isGitFile(link) })
+	a.RuleFiles = slices.DeleteFunc(a.RuleFiles, func(path string) bool { return !IsRuleFile(path) })
+}
+
+// IsRuleFile goes by the name that a file really has, so that a stranger's config can open no other kind.
+func IsRuleFile(path string) bool {
+	resolved, _, _ := sandbox.Resolve(path)
+	info, err := os.Lstat(resolved)
+	name := strings.ToLower(filepath.Base(resolved))
+	return err == nil && info.Mode().IsRegular() && !sandbox.IsSecret(resolved) &&
+		(strings.Contains(name, "ignore") || strings.Contains(name, "exclude") || strings.Contains(name, "attributes"))
 }
 
 // areOwn holds for git folders that name the work tree in return. That is asked of a second inspector,

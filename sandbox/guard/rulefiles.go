@@ -1,0 +1,29 @@
+package guard
+
+import (
+	"os"
+
+	"nullray/sandbox"
+)
+
+// findRuleFiles looks for files of ignore rules and attributes. Git goes on without one that
+// is missing, and clean then removes what it ignores. It stops at ignore rules that it is refused.
+func (r *repositories) findRuleFiles() {
+	for repository := range r.users {
+		if !sandbox.Within(repository.Top, r.policy.Workspace) && repository.Top != r.policy.Top {
+			continue
+		}
+		for _, path := range r.reader.RuleFiles(repository) {
+			if !exists(path) || path == os.DevNull {
+				continue
+			}
+			r.ruleFiles = append(r.ruleFiles, path)
+			if !r.mayRead(path) {
+				r.notes = append(r.notes, "a repository's config names "+path+" for its ignore rules or attributes, which git cannot read in the jail; name it in NULLRAY_SANDBOX_EXTRA_RO")
+			}
+		}
+	}
+}
+
+// RuleFiles are those that Scan has found. Commands must not find them missing.
+func (w *Watcher) RuleFiles() []string { return w.git.ruleFiles }
