@@ -71,6 +71,7 @@ func Promises() []Promise {
 		{"W9", "the workspace gets no placeholder files"},
 		{"W10", "root can work on another user's checkout"},
 		{"W11", "a denial names the setting that grants it"},
+		{"W12", "what is not granted is refused, not shown as absent"},
 	}
 }
 

@@ -11,6 +11,7 @@ var (
 	WriteSigns   = []string{"read-only file system", "permission denied", "operation not permitted", "resource busy", "replaced while being copied", "eacces", "erofs"}
 	mountSigns   = []string{"read-only file system", "resource busy"}
 	ReadSigns    = []string{"no such file or directory", "directory nonexistent", "alternate object path", "objects/info/alternates", "as an exclude file"}
+	SignalSigns  = []string{"kill", "signal"}
 	IPCSigns     = []string{"shmget", "semget", "msgget", "mq_open"}
 	NetworkSigns = []string{"network is unreachable", "could not resolve host", "name resolution", "name or service not known", "eai_again"}
 	RootSigns    = []string{"no new privileges", "sudo: effective uid", "sudo: /", "sudo: perm_", "sudo: unable to", "sudo: the ", "sudo: error", "doas: "}

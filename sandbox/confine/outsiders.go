@@ -1,7 +1,6 @@
 package confine
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"nullray/sandbox/filter"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/procs"
+	"nullray/sandbox/restrict"
 	"nullray/sandbox/safefile"
 )
 
@@ -66,17 +66,19 @@ func (c *Cell) ownerOutside(pid int) (uid int, runs bool) {
 	return int(stat.Uid), err == nil
 }
 
+// RunsOutside reports whether a pid is that of a process outside the cell.
+func (c *Cell) RunsOutside(pid int) bool {
+	_, runs := c.ownerOutside(pid)
+	return runs
+}
+
 // SignalOutsider answers a thread's kill, if that is for a process outside. It sends nothing.
 func (g guardian) SignalOutsider(thread, pid, signal int) (isOutsider bool, answer error) {
 	owner, runs := g.ownerOutside(pid)
 	if !runs {
 		return false, nil
 	}
-	if signal != 0 {
-		g.note(fmt.Sprintf("process %d runs outside the jail, so it cannot be signalled; no setting grants that, so ask the user", pid))
-		return true, unix.EPERM
-	}
-	if user := os.Geteuid(); user != 0 && user != owner {
+	if user := os.Geteuid(); signal != 0 || user != 0 && user != owner {
 		return true, unix.EPERM
 	}
 	if !slices.ContainsFunc(g.pidFiles(thread), func(path string) bool { return g.namesProcess(path, pid) }) {
@@ -100,13 +102,24 @@ func (c *Cell) pidFiles(thread int) (paths []string) {
 
 // namesProcess reports whether pid is among the numbers at the start of a granted file.
 func (c *Cell) namesProcess(path string, pid int) bool {
-	file, err := safefile.OpenBeneath("/", path[1:])
+	exact, err := restrict.OpenExact(unix.AT_FDCWD, path)
 	if err != nil {
 		return false
 	}
-	defer file.Close()
-	start := make([]byte, 128)
-	n, _ := file.Read(start)
-	numbers := strings.FieldsFunc(string(start[:n]), func(r rune) bool { return r < '0' || r > '9' })
-	return c.Policy.Allows(path, sandbox.Read) && slices.Contains(numbers, strconv.Itoa(pid))
+	defer unix.Close(exact)
+	if !c.Policy.Allows(path, sandbox.Read) {
+		return false
+	}
+	start, _ := safefile.ReadStart(guard.FDPath(exact), 128)
+	return slices.Contains(NumbersIn(string(start)), pid)
+}
+
+// NumbersIn gives the runs of digits in a text.
+func NumbersIn(text string) (numbers []int) {
+	for digits := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < '0' || r > '9' }) {
+		if number, err := strconv.Atoi(digits); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
 }

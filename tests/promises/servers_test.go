@@ -26,7 +26,9 @@ func TestW12ALiveServerDoesNotLookDead(t *testing.T) {
 		h.Must(`kill -0 $(cat run/server.pid) && echo alive; kill $(cat run/server.pid) || kill -0 `+fmt.Sprint(os.Getpid())+` || echo refused
 			sleep 0 & wait; kill -0 $! 2> /dev/null || echo own one ended
 			`+python("print('connect:', os.strerror(socket.socket(socket.AF_UNIX).connect_ex('run/socket')))"),
-			"alive", "refused\n", "own one ended", "runs outside the jail", "!No such process", "!connect: Success", "!connect: No such")
+			"alive", "refused\n", "own one ended", "!No such process", "!connect: Success", "!connect: No such")
+		out, _ := h.Try("kill $(cat run/server.pid)")
+		setups.Contains(t, out, "runs outside the jail")
 		if visits.Load() > 0 {
 			t.Error("the socket was reached")
 		}
@@ -43,7 +45,7 @@ func TestW12PostgreSQLKeepsItsData(t *testing.T) {
 	in(t, []setups.Setup{setups.UserNamespaces}, func(t *testing.T, h *host) {
 		control := found[0] + ` -D data -w -o "-h '' -k $PWD" `
 		h.Do(filepath.Dir(found[0]) + "/initdb --no-sync --locale=C -D data; " + control + "-l ../log start")
-		t.Cleanup(func() { h.Do(control + "-m immediate stop") })
+		defer h.Do(control + "-m immediate stop")
 		before := h.Read("project/data/postmaster.pid")
 		out, status := h.Try(control + "status; " + control + "start")
 		setups.Contains(t, out, "server is running", `lock file "postmaster.pid" already exists`)

@@ -53,6 +53,8 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 		case cell.Mentions(lower, cell.WriteSigns) && strings.Contains(line, " .git/config:") && jail.Policy.Writable(jail.Policy.Workspace):
 			// Git gives this path from the top of whichever repository it ran in, which may be a nested one.
 			add("a repository's .git/config decides what the user's git runs, so it cannot be changed in the jail; no setting grants it, so ask the user")
+		case cell.Mentions(lower, cell.SignalSigns) && strings.Contains(lower, "not permitted") && slices.ContainsFunc(confine.NumbersIn(line), jail.RunsOutside):
+			add("that process runs outside the jail, so it cannot be signalled; no setting grants that, so ask the user")
 		case cell.Mentions(lower, cell.WriteSigns):
 			for _, path := range pathsIn(jail, line) {
 				if isLikelyPath(path, lower) {
