@@ -58,7 +58,7 @@ var samples = map[string]struct {
 func TestSettingsArriveWithoutCredentials(t *testing.T) {
 	home := t.TempDir()
 	rapid.Check(t, func(r *rapid.T) {
-		secret := rapid.StringMatching(`Zq[A-Za-z0-9+_-]{6,30}`).Draw(r, "secret")
+		secret := rapid.StringMatching(`Zq(-?[A-Za-z0-9+_]){6,30}`).Draw(r, "secret")
 		name := rapid.SampledFrom(sampleNames()).Draw(r, "file")
 		path := filepath.Join(home, name)
 		_ = os.MkdirAll(filepath.Dir(path), 0o700)
