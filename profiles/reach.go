@@ -118,7 +118,7 @@ func keyGaps(s *setting.Settings, origin string, allowed []string) (gaps []sandb
 func boundGaps(secrets []Secret, allowed []string) (gaps []sandbox.Gap) {
 	for _, secret := range secrets {
 		if slices.ContainsFunc(allowed, func(path string) bool { return sandbox.Within(secret.From, path) }) {
-			gaps = append(gaps, sandbox.Gap{ID: "S20", Why: setting.SecretsAllow.Name + " opens " + secret.From + ", which holds " + secret.Binding.String()})
+			gaps = append(gaps, sandbox.Gap{ID: "S20", Why: setting.SecretsAllow.Name + " opens " + secret.From + ", which holds " + secret.String()})
 		}
 	}
 	return gaps

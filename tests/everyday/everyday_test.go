@@ -43,11 +43,7 @@ func TestTools(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newScenario(t, file)
 			want := s.live(outside)
-			row := fmt.Sprintf("| %s | %d |", name, len(s.lines("day")))
-			for _, jail := range []string{"namespaces", "mediator"} {
-				row += " " + s.compare(t, jail, want) + " |"
-			}
-			fmt.Println(row)
+			fmt.Printf("| %s | %d | %s | %s |\n", name, len(s.lines("day")), s.compare(t, "namespaces", want), s.compare(t, "mediator", want))
 		})
 	}
 }
