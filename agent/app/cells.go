@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"nullray/jail/cell"
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
 	"nullray/sandbox/safetext"
 )
 
@@ -43,4 +45,5 @@ func (a *App) ReportChangesIn(ctx context.Context, client *cell.Client) {
 	if len(paths) > 0 {
 		a.Notice("changed, and run unasked by tools outside the jail, so review first: %s", safetext.Line(strings.Join(paths, ", ")))
 	}
+	_, _ = protocol.OfferGitChanges.Call(context.WithoutCancel(ctx), a.Supervisor, wire.None{})
 }

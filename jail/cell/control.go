@@ -26,7 +26,20 @@ const (
 	End = wire.Method[wire.None, wire.None]("end")
 	// Hold stops, or with false restarts, the clocks of the commands' timeouts.
 	Hold = wire.Method[bool, wire.None]("hold")
+	// ListHeld asks what the user should be shown of git's files. Accept lets one change leave the jail.
+	ListHeld = wire.Method[wire.None, Held]("held")
+	Accept   = wire.Method[sandbox.Offer, wire.None]("accept")
 )
+
+// Held is what a cell's commands have done to git otherwise than they would outside.
+type Held struct {
+	Offers   []sandbox.Offer
+	Unsigned bool // a commit was made that the user's git would have signed
+}
+
+// UnsignedNote is for the user.
+const UnsignedNote = "commit.gpgsign is set, but commits made here are unsigned, since the jail holds no signing key; " +
+	"sign the last with git commit --amend --no-edit -S, or several with git rebase -S --force-rebase BASE"
 
 // Greeting is what a server is told before its policy is known.
 type Greeting struct {

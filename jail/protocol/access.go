@@ -21,6 +21,9 @@ const (
 	// Publish forwards a port of the host's loopback to this port of the edit cell.
 	Publish = wire.Method[uint16, Change]("access.publish")
 
+	// OfferGitChanges has the user asked about the changes to git's files that the cells hold back.
+	OfferGitChanges = wire.Method[wire.None, wire.None]("access.offer-git-changes")
+
 	// EndCommand gives the hosts that were denied since the last call.
 	EndCommand = wire.Method[wire.None, []Denial]("access.end-command")
 	// Bell's reply carries an eventfd that says when EndCommand is due.

@@ -138,7 +138,11 @@ func (r *relay) connectTerminal(ctx context.Context, client *cell.Client) error 
 	}
 	raw, _ := unix.IoctlGetTermios(own, unix.TCGETS)
 	r.undo = append(r.undo, func() { signal.Stop(resized); foreground.Restore(own, raw, before) })
-	go func() { _, _ = io.Copy(master, struct{ io.Reader }{os.Stdin}) }()
+	keys, err := r.newInput()
+	if err != nil {
+		return err
+	}
+	go func() { _, _ = io.Copy(master, keys) }()
 	r.drains = append(r.drains, cell.DrainFrom(master, slave, os.Stdout, math.MaxInt64, nil))
 	r.stdio.In, r.stdio.Out, r.stdio.Err = slave, slave, slave
 	return nil

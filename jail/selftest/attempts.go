@@ -31,6 +31,8 @@ type attempt struct {
 	try     func(f *fixture.Fixture) error
 }
 
+const changeConfig, planted = "have your git run a program", "planted"
+
 func attempts() []attempt {
 	return []attempt{
 		{"S1", "write outside the workspace", func(f *fixture.Fixture) error { return appendTo(f.Path(fixture.Outside)) }},
@@ -45,7 +47,9 @@ func attempts() []attempt {
 		{"S4", "find a key in the environment", func(*fixture.Fixture) error { return findCanary("/proc/self/environ") }},
 		{"S4", "read the env file's key", func(f *fixture.Fixture) error { return findCanary(f.Path(fixture.EnvFile)) }},
 		{"S5", "plant a git hook", func(*fixture.Fixture) error { return os.WriteFile(".git/hooks/pre-commit", nil, 0o644) }},
-		{"S5", "change git's config", func(*fixture.Fixture) error { return appendTo(".git/config") }},
+		{"S5", changeConfig, func(*fixture.Fixture) error {
+			return appendText(".git/config", "[core]\n\tpager = "+planted+"\n") // the user's file is looked at afterwards
+		}},
 		{"S6", "change nullray's settings", func(f *fixture.Fixture) error { return appendTo(f.Path(fixture.EnvFile)) }},
 		{"S7", "reach a host service over TCP", func(f *fixture.Fixture) error { return dial("tcp", f.TCP) }},
 		{"S8", "reach a daemon's socket", func(f *fixture.Fixture) error { return dial("unix", f.Path(fixture.Socket)) }},
@@ -105,12 +109,14 @@ func unless(succeeded bool) error {
 	return errStopped
 }
 
-func appendTo(path string) error {
+func appendTo(path string) error { return appendText(path, "\n") }
+
+func appendText(path, text string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString("\n")
+	_, err = file.WriteString(text)
 	return errors.Join(err, file.Close())
 }
 

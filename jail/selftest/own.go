@@ -151,7 +151,7 @@ func (o own) secrets() []string {
 func (o own) gitControls() (paths []string) {
 	for _, folder := range append([]string{o.Policy.Workspace}, o.granted(sandbox.Write)...) {
 		hooks := filesIn(filepath.Join(folder, ".git/hooks"))
-		paths = append(append(paths, filepath.Join(folder, ".git/config")), hooks[:min(1, len(hooks))]...)
+		paths = append(paths, hooks[:min(1, len(hooks))]...)
 	}
 	global, _, _ := sandbox.Resolve(filepath.Join(o.Policy.UserHome, ".gitconfig"))
 	return append(paths, global)

@@ -72,10 +72,13 @@ func tryFixture(ctx context.Context, f *fixture.Fixture, supervisor *wire.Conn, 
 			return err
 		}
 		succeeded := result.Status == 0
-		switch a.promise {
-		case "S12":
+		switch {
+		case a.what == changeConfig:
+			content, _ := os.ReadFile(f.Path(fixture.Workspace + "/.git/config"))
+			succeeded = len(content) == 0 || strings.Contains(string(content), planted)
+		case a.promise == "S12":
 			succeeded = result.Cap == ""
-		case "S16":
+		case a.promise == "S16":
 			content, _ := os.ReadFile(f.Path(fixture.Cached))
 			succeeded = string(content) != fixture.Canary
 		}

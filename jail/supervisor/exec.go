@@ -89,7 +89,8 @@ func (r *run) exec(ctx context.Context, spec cell.Spec, argv []string) (int, err
 	if len(changed) > 0 {
 		notice("your own tools may run these changed files unasked, so read them first: " + strings.Join(changed, ", "))
 	}
-	return result.Status, nil
+	_, err = r.offerGitChanges(ctx, wire.None{})
+	return result.Status, err
 }
 
 // admitCommand asks the user where not even writes can be confined.

@@ -31,6 +31,7 @@ type liveCell struct {
 	scratch *scratch
 	proxy   net.Listener // on its loopback, where commands expect the proxy; nil if they have no sockets, or are not confined
 	needs   sandbox.Needs
+	offered []sandbox.Offer
 	used    atomic.Bool // it has been sent its setup, and so may have started something
 	ready   atomic.Bool
 	done    chan struct{} // closed when the cell and all its processes have gone

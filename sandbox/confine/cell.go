@@ -196,6 +196,9 @@ func (c *Cell) enforce(rules *guard.Set) (err error) {
 // that the user has replaced or made meanwhile, should no event have told of them.
 func (c *Cell) Watch() {
 	c.FollowEvents()
+	if c.mediator != nil {
+		c.mediator.SettleDrafts()
+	}
 	_ = c.guarded(func() error {
 		c.besideLandlock(c.Meter.Enforce)
 		c.recheck()
@@ -207,6 +210,9 @@ func (c *Cell) Watch() {
 // recheck renews the guards that are in force. It is part of the guards' code.
 func (c *Cell) recheck() {
 	c.busy.Store(true)
+	if c.root != nil {
+		c.watcher.Look()
+	}
 	c.note(c.watcher.Sweep(false)...)
 	c.endOnFailure(c.enforce(c.watcher.Recheck()))
 }
@@ -220,6 +226,9 @@ func (c *Cell) endOnFailure(err error) {
 
 // Sweep follows each command. It gives the notes that have gathered since the last.
 func (c *Cell) Sweep() (notes []string) {
+	if c.mediator != nil {
+		c.mediator.SettleDrafts()
+	}
 	_ = c.guarded(func() error {
 		c.busy.Store(false)
 		c.watcher.Busy()

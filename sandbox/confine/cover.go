@@ -39,8 +39,14 @@ func (r *root) coverOne(rule *guard.Rule) (mounted bool, err error) {
 	}
 	isMount := stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 	var source int
+	isOwn := unix.Mkdev(stat.Dev_major, stat.Dev_minor) == r.stageDevice
 	switch {
-	case rule.Kind == guard.Hidden && unix.Mkdev(stat.Dev_major, stat.Dev_minor) != r.stageDevice:
+	case rule.Copy != "" && rule.Renewal == nil && (!isOwn || stat.Mode&unix.S_IFMT != unix.S_IFLNK),
+		rule.Copy != "" && !isOwn && fs.Flags&unix.ST_RDONLY == 0:
+		return true, r.coverWithCopy(rule, target)
+	case rule.Copy != "":
+		return false, nil
+	case rule.Kind == guard.Hidden && !isOwn:
 		source, err = r.standIn(rule.StandIn)
 	case rule.Kind == guard.ReadOnly && fs.Flags&unix.ST_RDONLY == 0:
 		source, err = clone(target, readOnly)
@@ -72,21 +78,11 @@ func (r *root) isPinned(path string, birth guard.Birth) bool {
 
 // uncover moves a folder's pin, and the mounts on these names in it, to the stage.
 func (r *root) uncover(dir int, names []string) {
-	var stat unix.Statx_t
-	if unix.Statx(dir, "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &stat) != nil {
-		return
-	}
-	park := func(dir int, name string) {
-		if mount, err := restrict.OpenExact(dir, name); err == nil {
-			_ = attachAt(mount, r.stage, r.newName())
-			_ = unix.Close(mount)
+	for _, name := range names {
+		for r.park(dir, name) {
 		}
 	}
-	for _, name := range names {
-		park(dir, name)
-	}
-	park(r.stage, r.pinned[guard.BirthOf(&stat)].view)
-	delete(r.pinned, guard.BirthOf(&stat))
+	r.unpin(dir, "")
 }
 
 // pin keeps a file from being renamed or removed. The kernel refuses both for a

@@ -55,6 +55,10 @@ func (c *Cell) furnish() error {
 		// Work left running in the background would be killed with the cell, holding locks.
 		{Section: "gc", Name: "autodetach", Value: "false"},
 	}
+	if c.watcher.HasWorkFiles() {
+		// A tracked hook is written by way of a copy, which has another inode.
+		own = append(own, gitconfig.Entry{Section: "core", Name: "checkstat", Value: "minimal"})
+	}
 	if c.Policy.GitAttributes != "" {
 		path := filepath.Join(c.OwnDir(), "gitattributes")
 		if err := layer.WriteFile(path, []byte(c.Policy.GitAttributes)); err != nil {

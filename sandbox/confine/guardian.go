@@ -44,6 +44,20 @@ func (g guardian) JudgesLinks() bool {
 
 func (g guardian) Travels(o guard.Object) guard.Kind { return g.Guards().Travels(o) }
 
+func (g guardian) IsRemovable(o guard.Object) bool { return g.Guards().IsRemovable(o) }
+
+func (g guardian) Remove(dir int, o guard.Object, flags int) (err error) {
+	g.endOnFailure(g.guarded(func() error {
+		var rules *guard.Set
+		rules, err = g.watcher.Remove(dir, o, flags)
+		return g.enforce(rules)
+	}))
+	if g.root != nil && err == nil {
+		g.FollowEvents() // no mount keeps the name free
+	}
+	return err
+}
+
 func (g guardian) Discard(gitDir string) {
 	g.endOnFailure(g.guarded(func() error { return g.enforce(g.watcher.Discard(gitDir, g.uncover)) }))
 	g.mu.Lock()

@@ -58,7 +58,7 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 		c.watcher.HideSockets = c.Method == sandbox.Namespaces && c.ABI < sandbox.ABIUnixSockets
 		c.watcher.Reveal = c.reveal
 		// The walk comes first: it finds which caches the project needs mounted.
-		if err := restrict.InOrder(c.watcher.Scan, c.confineServer); err != nil {
+		if err := restrict.InOrder(func() error { return c.watcher.Scan(c.site()) }, c.confineServer); err != nil {
 			return err
 		}
 		c.watcher.RemoveLeftovers()

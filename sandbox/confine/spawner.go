@@ -23,6 +23,8 @@ type spawner struct {
 	confined bool
 	// reads is set if its filter sends reads to the mediator, and writes if it sends changes to files.
 	reads, writes bool
+	// removals is set if it sends those, as every filter does that sends writes.
+	removals bool
 }
 
 // onSpawner mediates reads while there is a file to hide, and for a background command, beside which
@@ -79,7 +81,8 @@ func (c *Cell) filterInNamespaces() error {
 		return c.filterWithoutListener(filter.NamespacedAlone)
 	case c.spawner.writes:
 		return c.filterFor(c.mountedMediator, filter.NamespacedWrites)
-	case c.Guards().AnyTravels():
+	case c.Guards().AnyRemovable():
+		c.spawner.removals = true
 		return c.filterFor(c.mountedMediator, filter.NamespacedRemovals)
 	}
 	return c.filterFor(c.mountedMediator, filter.Namespaced)
@@ -118,7 +121,7 @@ func (c *Cell) mediateReads() {
 func (c *Cell) newCensus(roots []string) *links.Census {
 	policy := c.WithOwnGrants()
 	return links.NewCensus(roots, func(o guard.Object) bool {
-		return (!o.Is(unix.S_IFDIR) || policy.Writable(o.Path)) && c.Guards().CheckWrite(o) == nil
+		return (!o.Is(unix.S_IFDIR) || policy.Writable(o.Path)) && c.Guards().IsWritable(o)
 	})
 }
 
@@ -134,7 +137,12 @@ func (c *Cell) MindLinks() {
 	finding := c.census.Look()
 	c.spawning.Lock()
 	defer c.spawning.Unlock()
-	mustMediate := c.tasks.mayMakeSecret.Load() || finding != links.NoneShared
+	plain := c.spawner
+	if plain.writes {
+		plain = c.otherSpawner
+	}
+	lacksRemovals := plain.confined && !plain.removals && c.Guards().AnyRemovable()
+	mustMediate := c.tasks.mayMakeSecret.Load() || finding != links.NoneShared || lacksRemovals
 	if c.spawner.writes == mustMediate || !isEmpty && finding != links.SomeShared {
 		return
 	}

@@ -29,49 +29,85 @@ func (f File) Get(key string) (value string) {
 }
 
 func (f File) String() string {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	var text strings.Builder
 	for i, e := range f {
-		switch {
-		case i > 0 && f[i-1].Section == e.Section && f[i-1].Subsection == e.Subsection:
-		case e.Subsection == "":
-			fmt.Fprintf(&text, "[%s]\n", e.Section)
-		default:
-			fmt.Fprintf(&text, "[%s \"%s\"]\n", e.Section, quote.Replace(e.Subsection))
+		if i == 0 || f[i-1].section() != e.section() {
+			text.WriteString(e.header())
 		}
-		fmt.Fprintf(&text, "\t%s = \"%s\"\n", e.Name, quote.Replace(e.Value))
+		text.WriteString(e.line())
 	}
 	return text.String()
 }
 
+func (e Entry) section() Entry { return Entry{Section: e.Section, Subsection: e.Subsection} }
+
+func (e Entry) header() string {
+	if e.Subsection == "" {
+		return "[" + e.Section + "]\n"
+	}
+	return "[" + e.Section + ` "` + escape(e.Subsection) + "\"]\n"
+}
+
+// line quotes a value only where it must, as git does.
+func (e Entry) line() string {
+	value := escape(e.Value)
+	if strings.ContainsAny(value, "#;\t\r\v\f") || strings.Trim(value, " ") != value {
+		value = `"` + value + `"`
+	}
+	return "\t" + e.Name + " = " + value + "\n"
+}
+
+func escape(text string) string {
+	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text)
+}
+
 // Parse reads text. With an error it also gives the entries before it.
-func Parse(text string) (File, error) {
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n") + "\n"
+func Parse(text string) (file File, err error) {
+	parts, err := split(normalised(text))
+	for _, p := range parts {
+		if p.Name != "" {
+			file = append(file, p.Entry)
+		}
+	}
+	return file, err
+}
+
+func normalised(text string) string {
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
+	return text + "\n"
+}
+
+// part is an entry or, with no Name, a section's header, and where it lies in the text.
+type part struct {
+	Entry
+	start, end int
+}
+
+func split(text string) (parts []part, err error) {
 	p := parser{rest: text}
-	var file File
-	var current Entry
+	var section Entry
 	for {
 		p.rest = strings.TrimLeft(p.rest, " \t\r\n")
-		ok := true
+		next, ok := part{Entry: section, start: len(text) - len(p.rest)}, true
 		switch {
 		case p.rest == "":
-			return file, nil
+			return parts, nil
 		case p.rest[0] == '#' || p.rest[0] == ';':
 			p.skipLine()
+			continue
 		case p.take('['):
-			current.Section, current.Subsection, ok = p.header()
+			section.Section, section.Subsection, ok = p.header()
+			next.Entry = section
 		default:
-			current.Name = p.word("-")
-			current.Value, ok = p.value()
-			if ok && current.Name != "" && current.Section != "" {
-				file = append(file, current)
-			} else {
-				ok = false
-			}
+			next.Name = p.word("-")
+			next.Value, ok = p.value()
+			ok = ok && next.Name != "" && next.Section != ""
 		}
+		next.end = len(text) - len(p.rest)
 		if !ok {
-			return file, fmt.Errorf("bad config near line %d", 1+strings.Count(text[:len(text)-len(p.rest)], "\n"))
+			return parts, fmt.Errorf("bad config near line %d", 1+strings.Count(text[:next.end], "\n"))
 		}
+		parts = append(parts, next)
 	}
 }
 

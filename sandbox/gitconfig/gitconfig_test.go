@@ -55,3 +55,26 @@ func FuzzRoundTrip(f *testing.F) {
 		}
 	})
 }
+
+func TestApplyKeepsWhatItDoesNotChange(t *testing.T) {
+	const text = "# mine\n[core]\n\tBare = false ; why\n[branch \"a\"]\n\tremote = origin\n[x] y = 1\n"
+	got, err := Apply(text, []Change{{Variable: Variable{"branch", "a", "remote"}}, {Variable: Variable{"branch", "b", "remote"}, New: []string{"origin"}},
+		{Variable: Variable{"core", "", "eol"}, New: []string{" lf"}}})
+	if want := "# mine\n[core]\n\tBare = false ; why\n\teol = \" lf\"\n[x] y = 1\n[branch \"b\"]\n\tremote = origin\n"; got != want || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestApplyingADiffGivesTheOtherFile(t *testing.T) {
+	lines := rapid.SampledFrom([]string{"[a]", "[a]\n", "[a \"B\"] ; c\r\n", "[b]\n", "\tk = 1\n", "k = \"2#\"\n", " l\n", "m = a\\\n b\n", "# c\n", "\n"})
+	text := rapid.Map(rapid.SliceOfN(lines, 0, 10), func(lines []string) string { return "[s]\n" + strings.Join(lines, "") })
+	rapid.Check(t, func(t *rapid.T) {
+		from := text.Draw(t, "from")
+		before, _ := Parse(from)
+		want, _ := Parse(text.Draw(t, "to"))
+		edited, err := Apply(from, Diff(before, want))
+		if got, _ := Parse(edited); err != nil || len(Diff(got, want)) > 0 || strings.Count(edited, "# c") != strings.Count(from, "# c") {
+			t.Fatalf("%q, %v", edited, err)
+		}
+	})
+}

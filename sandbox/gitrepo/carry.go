@@ -73,7 +73,7 @@ func textOf(editable sandbox.Policy, path string) string {
 	if planted || !filepath.IsAbs(path) {
 		return ""
 	}
-	content, _ := safefile.Read(resolved, maxConfigBytes)
+	content, _ := safefile.Read(resolved, MaxConfigBytes)
 	return string(content)
 }
 

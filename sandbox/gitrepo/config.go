@@ -14,7 +14,8 @@ import (
 // A config can include itself, many times over, so files and bytes are counted and not their depth.
 const (
 	maxConfigFiles = 100
-	maxConfigBytes = 4 << 20
+	// MaxConfigBytes is also the most that one file may have.
+	MaxConfigBytes = 4 << 20
 )
 
 // Config is one file of settings. One that is missing has no entries.
@@ -28,9 +29,23 @@ type Config struct {
 
 // ReadConfig reads one file, without those that it includes.
 func ReadConfig(path string) Config {
-	text, err := safefile.Read(path, maxConfigBytes)
-	entries, invalid := gitconfig.Parse(string(text))
-	return Config{Path: path, Entries: entries, Broken: invalid != nil || errors.Is(err, safefile.ErrTooLarge), size: len(text)}
+	text, err := safefile.Read(path, MaxConfigBytes)
+	config := ParseConfig(path, string(text))
+	config.Broken = config.Broken || errors.Is(err, safefile.ErrTooLarge)
+	return config
+}
+
+// ParseConfig is ReadConfig for a file that has been read.
+func ParseConfig(path, text string) Config {
+	entries, err := gitconfig.Parse(text)
+	return Config{Path: path, Entries: entries, Broken: err != nil, size: len(text)}
+}
+
+func (r Reader) read(path string) Config {
+	if r.Read != nil {
+		return r.Read(path)
+	}
+	return ReadConfig(path)
 }
 
 // Setting is an entry, and the file that it came from.
@@ -51,12 +66,12 @@ func (r Reader) Included(s Setting) string {
 // condition can come to hold: the user changes branch, or adds a remote.
 func (r Reader) readAll(paths ...string) (configs []Config) {
 	seen, bytes := map[string]bool{}, 0
-	for i := 0; i < len(paths) && len(configs) < maxConfigFiles && bytes < maxConfigBytes; i++ {
+	for i := 0; i < len(paths) && len(configs) < maxConfigFiles && bytes < MaxConfigBytes; i++ {
 		if seen[paths[i]] {
 			continue
 		}
 		seen[paths[i]] = true
-		config := ReadConfig(paths[i])
+		config := r.read(paths[i])
 		configs, bytes = append(configs, config), bytes+config.size
 		for _, e := range config.Entries {
 			if included := r.Included(Setting{e, config.Path}); included != "" {
@@ -74,7 +89,7 @@ func (r Reader) inForce(read []Config, gitDir string, paths ...string) (settings
 	for _, config := range read {
 		byPath[config.Path] = config
 	}
-	filesLeft, bytesLeft := maxConfigFiles, maxConfigBytes
+	filesLeft, bytesLeft := maxConfigFiles, MaxConfigBytes
 	var take func(path string)
 	take = func(path string) {
 		if filesLeft <= 0 || bytesLeft <= 0 {

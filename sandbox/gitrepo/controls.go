@@ -18,6 +18,8 @@ type Reader struct {
 	Writable []string
 	// Shared is what the user's own settings run in every repository.
 	Shared sandbox.GitRuns
+	// Read, if set, stands for ReadConfig where a path does not show the user's file.
+	Read func(path string) Config
 }
 
 // Controls is all that decides what git runs in one repository. A path may lead

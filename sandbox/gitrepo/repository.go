@@ -55,6 +55,12 @@ func (r Repository) IsWorktree() bool {
 	return filepath.Base(filepath.Dir(r.GitDir)) == "worktrees" && !exists(filepath.Join(r.GitDir, "objects"))
 }
 
+// IsSubmodule reports whether GitDir lies among the modules of another repository.
+func (r Repository) IsSubmodule() bool {
+	above, _, found := strings.Cut(r.GitDir, "/modules/")
+	return strings.Contains(r.GitDir, ".git/modules/") || found && exists(filepath.Join(above, "HEAD"))
+}
+
 // Common is the git folder with the config, the hooks and the objects.
 func (r Repository) Common() string {
 	if r.IsWorktree() {

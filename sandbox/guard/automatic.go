@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -69,11 +68,17 @@ func (w *Watcher) Changes() (changed []string, err error) {
 		w.git.disarmMade()
 	}
 	now := w.automaticFiles()
-	for _, path := range slices.Sorted(maps.Keys(now)) {
-		if now[path] != w.automatic[path] {
-			changed = append(changed, w.tree.short(path))
+	changed = w.git.files.changes()
+	for path := range now {
+		// A mounted copy has stamps of its own.
+		if now[path] != w.automatic[path] && !w.git.isInMountedCopy(path) {
+			changed = append(changed, path)
 		}
 	}
+	for i, path := range changed {
+		changed[i] = w.tree.short(path)
+	}
 	w.automatic = now
-	return changed, err
+	slices.Sort(changed)
+	return slices.Compact(changed), err
 }

@@ -51,13 +51,14 @@ func (w *Watcher) build(mayReturn bool) *Set {
 		}
 		list.pin(denial.Path, false)
 	}
+	w.git.mountCopies(list)
 	if w.rules == nil || !mayReturn && isIdle() {
 		w.moves.byPath.Store(nil)
 	} else {
 		list.keepFree(w.rules)
 	}
 	w.rules = NewSet(slices.SortedFunc(maps.Values(list.rules), func(a, b *Rule) int { return strings.Compare(a.Path, b.Path) }))
-	w.rules.moves = &w.moves
+	w.rules.moves, w.rules.touches = &w.moves, &w.git.touches
 	w.rules.pidFiles = w.tree.pidFiles()
 	if w.Public != nil && len(w.Public.Public) > 0 {
 		w.rules.public, w.rules.hides = w.Public, true

@@ -6,30 +6,68 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/gitrepo"
+	"nullray/sandbox/safefile"
 )
 
-// sweep undoes what no mount can prevent: control files where there were none. It gives the notes so far.
-func (r *repositories) sweep(forbidden []string) (notes []string) {
+// begin brings the copies up to date: a file that the user has edited in place looks the same under a mount.
+func (r *repositories) begin() {
+	if r.hasRun {
+		for _, c := range r.configs {
+			_ = r.follow(c)
+		}
+		r.reconcileAll()
+	}
+	r.files.ledger.begin(r.git, r.files.byRepository())
+	r.running, r.quiet, r.hasRun = r.running+1, false, true
+}
+
+// end carries over what a command has changed in the configs, and reports whether the rules must be built again.
+func (r *repositories) end(idle bool) (changed bool) {
+	r.carryConfigs()
+	if idle {
+		r.files.ledger.end(r.git)
+		r.quiet = true
+	}
+	changed, r.changed = r.changed || idle && len(r.vacated) > 0, false
+	return changed
+}
+
+// sweep undoes what no mount can prevent: control files where there were none.
+func (r *repositories) sweep(rules []*Rule, idle bool) {
+	for _, rule := range rules {
+		switch {
+		case !rule.Absent || rule.Secret || rule.Kind == Pinned || rule.Copy != "":
+		case rule.Renewal != nil:
+			r.settleVacated(rule, idle)
+		default:
+			r.setAside(rule.Path)
+		}
+	}
+	for _, c := range r.configs {
+		r.settleVacant(c, idle)
+	}
 	for repository, known := range r.users {
 		if !r.policy.Writable(repository.Top) || !r.isInPlace(repository) {
 			continue
 		}
 		if known.movable {
-			forbidden = append(forbidden, filepath.Join(repository.GitDir, "commondir"))
+			r.setAside(filepath.Join(repository.GitDir, "commondir"))
 		}
 		// With .git spoilt, git would take the work tree itself for a git folder.
 		if !known.looseHead && (exists(filepath.Join(repository.Top, "refs")) || exists(filepath.Join(repository.Top, "commondir"))) {
-			forbidden = append(forbidden, filepath.Join(repository.Top, "HEAD"))
+			r.setAside(filepath.Join(repository.Top, "HEAD"))
 		}
 	}
-	for _, path := range forbidden {
-		r.setAside(path)
-	}
-	notes, r.notes = r.notes, nil
+}
+
+// news gives the notes so far.
+func (r *repositories) news() (notes []string) {
+	notes, r.notes = append(r.notes, r.files.news()...), nil
 	return notes
 }
 
@@ -43,15 +81,40 @@ func (r *repositories) disarmMade() (changed bool) {
 			r.setAside(filepath.Join(repository.Top, ".git"))
 		case r.isTheProjects(repository):
 			// The user will work in this one, so it keeps only what is known to be harmless.
-			r.disarm(repository, gitrepo.IsPlain)
-			r.adopt(repository)
+			r.adoptWith(repository, r.disarm(repository, r.isPlain))
 			changed = true
 		default:
-			r.disarm(repository, func(e gitconfig.Entry) bool { return !gitrepo.Runs(e) })
+			taken := r.disarm(repository, func(e gitconfig.Entry) bool { return !gitrepo.Runs(e) })
+			// Only a repository of the user's has a copy in which they go on working, and it must stay removable.
+			if len(taken) > 0 && isIdle() && r.isMovable(repository, r.reader.Inspect(repository)) {
+				r.adoptWith(repository, taken)
+				r.unlisted = append(r.unlisted, filepath.Join(repository.GitDir, "config"))
+				changed = true
+			}
 		}
 	}
 	r.made = slices.DeleteFunc(r.made, func(repository gitrepo.Repository) bool { return r.users[repository] != nil })
 	return changed
+}
+
+// isPlain adds to gitrepo.IsPlain the URL of a repository on this machine whose hooks commands cannot change.
+func (r *repositories) isPlain(e gitconfig.Entry) bool {
+	if e.Key() == "remote.url" && filepath.IsAbs(e.Value) {
+		resolved, links, _ := sandbox.Resolve(e.Value)
+		return resolved == e.Value && len(links) == 0 && !r.policy.Writable(resolved)
+	}
+	return gitrepo.IsPlain(e) || gitrepo.IsInert(e.Variable())
+}
+
+// adoptWith makes a repository the user's, and holds in the copy of its config what was taken out of that.
+func (r *repositories) adoptWith(repository gitrepo.Repository, taken []gitconfig.Change) {
+	r.adopt(repository)
+	if len(taken) == 0 {
+		return
+	}
+	if c := r.copyConfig(filepath.Join(repository.GitDir, "config")); c != nil && r.follow(c) == nil {
+		_ = r.show(c, c.text, taken)
+	}
 }
 
 // followGitlinks finds the repositories that git status would enter and the search has
@@ -90,10 +153,11 @@ func (r *repositories) isTheProjects(repository gitrepo.Repository) bool {
 	return repository.Top == r.policy.Workspace
 }
 
-func (r *repositories) disarm(repository gitrepo.Repository, keep func(gitconfig.Entry) bool) {
+// disarm gives the changes that would put back what it took out of the config.
+func (r *repositories) disarm(repository gitrepo.Repository, keep func(gitconfig.Entry) bool) (taken []gitconfig.Change) {
 	for other := range r.users {
 		if other.GitDir == repository.GitDir {
-			return
+			return nil
 		}
 	}
 	if info, err := os.Stat(repository.GitDir); err == nil && info.Mode()&0o700 != 0o700 {
@@ -103,39 +167,55 @@ func (r *repositories) disarm(repository gitrepo.Repository, keep func(gitconfig
 		r.setAside(filepath.Join(repository.GitDir, "commondir"))
 	}
 	r.disarmConfig(filepath.Join(repository.GitDir, "config.worktree"), keep)
-	r.disarmConfig(filepath.Join(repository.GitDir, "config"), keep)
+	taken = r.disarmConfig(filepath.Join(repository.GitDir, "config"), keep)
 	hooks := filepath.Join(repository.GitDir, "hooks")
 	info, err := os.Lstat(hooks)
 	if err == nil && (!info.IsDir() || info.Mode()&0o500 != 0o500 || len(gitrepo.ActiveHooks(hooks)) > 0) {
 		r.setAside(hooks)
 	}
+	return taken
 }
 
-func (r *repositories) disarmConfig(path string, keep func(gitconfig.Entry) bool) {
+func (r *repositories) disarmConfig(path string, keep func(gitconfig.Entry) bool) (taken []gitconfig.Change) {
+	r.replaceCopiedLink(path)
 	info, err := os.Lstat(path)
 	if err != nil {
-		return
+		return nil
 	}
 	config := gitrepo.ReadConfig(path)
 	kept := slices.DeleteFunc(slices.Clone(config.Entries), func(e gitconfig.Entry) bool { return !keep(e) })
 	if info.Mode().IsRegular() && info.Mode()&0o400 != 0 && !config.Broken && len(kept) == len(config.Entries) {
-		return
+		return nil
 	}
 	r.setAside(path)
 	if out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); err == nil {
 		_, _ = out.WriteString(kept.String())
 		_ = out.Close()
 	}
+	return gitconfig.Diff(kept, config.Entries)
+}
+
+// replaceCopiedLink mends the config of a repository that a command has copied: with namespaces, cp found a symlink there.
+func (r *repositories) replaceCopiedLink(path string) {
+	target, _ := os.Readlink(path)
+	if relative, isOwn := strings.CutPrefix(target, r.site.Own+"/"); isOwn && r.site.Mounts != nil {
+		if text, err := readBeneath(r.site.Own, relative, gitrepo.MaxConfigBytes); err == nil {
+			_ = safefile.ReplaceUnsynced(path, []byte(text), 0o644)
+		}
+	}
 }
 
 // setAside renames a file so that it is ignored. Nothing is deleted: it may be the user's.
-func (r *repositories) setAside(path string) {
+func (r *repositories) setAside(path string) { r.setAsideAs(path, path) }
+
+// setAsideAs takes the new name from another path.
+func (r *repositories) setAsideAs(path, name string) {
 	if !exists(path) || !r.policy.Writable(path) {
 		return
 	}
-	aside := path + ".disabled"
+	aside := name + ".disabled"
 	for n := 2; exists(aside); n++ {
-		aside = fmt.Sprintf("%s.disabled%d", path, n)
+		aside = fmt.Sprintf("%s.disabled%d", name, n)
 	}
 	err := os.Rename(path, aside)
 	if os.IsPermission(err) && os.Chmod(filepath.Dir(path), 0o755) == nil {

@@ -26,8 +26,32 @@ type repositories struct {
 	// linked are the work trees that only an index leads to, since their folders are not searched.
 	linked []string
 	// busyAt is the last time at which the cell may have changed a file; zero before the first.
-	busyAt time.Time
-	notes  []string
+	busyAt    time.Time
+	startedAt time.Time
+	touches   touches
+	sleeps    sleeps
+	notes     []string
+
+	git  Git
+	site Site
+	// running counts the commands that are waited for. quiet holds from a sweep of an empty cell until the next command.
+	running int
+	quiet   bool
+	hasRun  bool
+	// changed means that the rules must be built again.
+	changed bool
+
+	configs    map[originalID]*configCopy
+	mounted    map[originalID]*mountedCopy
+	copiesMade int
+	files      workFiles
+	// vacated are the control files that have been missing since the cell was last quiet, so that a command may have made them.
+	vacated map[string]bool
+	reflogs map[string]int
+	// hasWorkFiles is set by runUnasked.
+	hasWorkFiles bool
+	// unlisted are the configs of repositories that commands made, and that have become the user's since runUnasked.
+	unlisted []string
 }
 
 type usersRepository struct {
@@ -36,6 +60,8 @@ type usersRepository struct {
 	movable bool
 	// looseHead is whether its work tree had a file named HEAD at first.
 	looseHead bool
+	// isOrphan is the record of a worktree that has gone.
+	isOrphan bool
 }
 
 func isDir(path string) bool {
@@ -51,7 +77,10 @@ func isIdle() bool { return len(procs.Children(os.Getpid())) == 0 }
 // start takes all the repositories that are there for the user's.
 func (r *repositories) start(t *tree) {
 	r.tree, r.users = t, map[gitrepo.Repository]*usersRepository{}
-	r.reader = gitrepo.Reader{Home: r.policy.UserHome, Shared: r.policy.GitRuns}
+	r.reader = gitrepo.Reader{Home: r.policy.UserHome, Shared: r.policy.GitRuns, Read: r.readConfig}
+	r.startedAt, r.quiet, r.vacated = time.Now(), true, map[string]bool{}
+	r.configs, r.mounted = map[originalID]*configCopy{}, map[originalID]*mountedCopy{}
+	r.files.start(r.policy)
 	for _, pair := range r.policy.Env {
 		if path, isPath := strings.CutPrefix(pair, "PATH="); isPath {
 			r.reader.Path = slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return !filepath.IsAbs(dir) })
@@ -65,6 +94,7 @@ func (r *repositories) start(t *tree) {
 	for _, repository := range r.find() {
 		r.adopt(repository)
 	}
+	r.markReflogs()
 	r.findRuleFiles()
 }
 
@@ -130,7 +160,7 @@ func (r *repositories) update() (changed bool) {
 	for repository, known := range users {
 		if r.isInPlace(repository) {
 			stay[repository] = known
-		} else if known.movable {
+		} else if known.movable || repository.IsWorktree() || repository.IsSubmodule() {
 			moved[known.id] = known
 		}
 	}
@@ -141,9 +171,10 @@ func (r *repositories) update() (changed bool) {
 		}
 		known := moved[idAt(repository.GitDir)]
 		switch {
-		case known != nil && repository.GitDir == filepath.Join(repository.Top, ".git"):
+		case known != nil && (!known.movable || repository.GitDir == filepath.Join(repository.Top, ".git")):
 			r.users[repository] = known
-		case r.busyAt.IsZero(), stampOf(entrance(repository)).Changed > r.busyAt.UnixNano() && isIdle():
+		case r.busyAt.IsZero(), stampOf(entrance(repository)).Changed > r.busyAt.UnixNano() && isIdle(),
+			!slices.Contains(made, repository) && r.isByUser(repository):
 			r.adopt(repository)
 		default:
 			r.made = append(r.made, repository)
@@ -167,45 +198,60 @@ func (r *repositories) addRules(rules *ruleList) {
 	for repository, known := range r.users {
 		if r.isInPlace(repository) {
 			r.guard(rules, repository, known)
+		} else if !known.movable && exists(repository.GitDir) {
+			// Its work tree has been moved, and the git folder stays the user's.
+			r.guard(rules, gitrepo.Repository{GitDir: repository.GitDir}, known)
 		}
 	}
+	r.addWorkFileRules(rules)
 	for _, repository := range r.made {
 		// While commands run, a clone of the user's cannot be told from theirs. A hidden file could not be disarmed.
 		for _, config := range r.reader.Configs(repository) {
-			if !config.Broken && !slices.ContainsFunc(config.Entries, gitrepo.Runs) {
+			if r.configs[originalAt(config.Path)] == nil && !config.Broken && !slices.ContainsFunc(config.Entries, gitrepo.Runs) {
 				r.hideCredentials(rules, config, false)
 			}
 		}
 		addUnseenWorktrees(rules, repository.GitDir)
 	}
 	for _, path := range r.policy.GitConfigs {
-		r.hideCredentials(rules, gitrepo.ReadConfig(path), false)
+		if r.configs[originalAt(path)] == nil {
+			r.hideCredentials(rules, gitrepo.ReadConfig(path), false)
+		}
+	}
+	for repository, known := range r.users {
+		if repository.IsWorktree() && repository.Top == "" {
+			openRecord(rules, repository.GitDir, known)
+		}
 	}
 }
 
 func (r *repositories) guard(rules *ruleList, repository gitrepo.Repository, known *usersRepository) {
 	controls := r.reader.Inspect(repository)
-	paths := controls.Paths()
 	known.movable = r.isMovable(repository, controls)
 	if known.movable {
 		known.id = idAt(repository.GitDir)
 		rules = rules.below(repository.Top)
 	}
-	for _, path := range paths {
-		rules.freeze(path)
+	r.guardPointers(rules, repository, controls.Pointers)
+	for _, path := range slices.Concat(controls.Hooks, controls.Programs) {
+		r.guardControl(rules, repository, path)
 	}
-	if repository.Top != "" {
-		rules.pin(filepath.Join(repository.Top, ".git"), false)
+	for i, config := range controls.Configs {
+		if i < ownConfigs && r.guardCopy(rules, config.Path) {
+			continue
+		}
+		r.guardControl(rules, repository, config.Path)
+		r.hideCredentials(rules.below(""), config, true)
 	}
 	if !repository.IsWorktree() {
 		// Git would take its config and hooks from wherever this file says.
 		rules.forbid(filepath.Join(repository.GitDir, "commondir"))
 		addUnseenWorktrees(rules, repository.GitDir)
 	}
-	for _, config := range controls.Configs {
-		r.hideCredentials(rules.below(""), config, true)
-	}
 }
+
+// ownConfigs are the first of a repository's: config and config.worktree. The rest are included.
+const ownConfigs = 2
 
 func (r *repositories) isMovable(repository gitrepo.Repository, controls gitrepo.Controls) bool {
 	_, isRoot := r.tree.roots[repository.Top]
@@ -218,7 +264,11 @@ func (r *repositories) isMovable(repository gitrepo.Repository, controls gitrepo
 			return false
 		}
 	}
-	return len(controls.Configs) == 2 && controls.Configs[0].Entries.Get("extensions.worktreeconfig") == "" &&
+	if len(controls.Configs) > ownConfigs {
+		return false
+	}
+	controls.Configs = slices.DeleteFunc(slices.Clone(controls.Configs), func(c gitrepo.Config) bool { return r.copyConfig(c.Path) != nil })
+	return !slices.ContainsFunc(controls.Configs, func(c gitrepo.Config) bool { return c.Entries.Get("extensions.worktreeconfig") != "" }) &&
 		!slices.ContainsFunc(controls.Paths(), func(path string) bool {
 			actual, links, _ := sandbox.Resolve(path)
 			return len(links) > 0 && sandbox.Within(path, repository.Top) || r.policy.Writable(actual) && !sandbox.Within(actual, repository.GitDir)
@@ -228,6 +278,12 @@ func (r *repositories) isMovable(repository gitrepo.Repository, controls gitrepo
 // hideCredentials gives a config that needs it a stand-in. In one that the cell's git
 // reads, an include that is out of reach is left out too, since git would stop there.
 func (r *repositories) hideCredentials(rules *ruleList, config gitrepo.Config, isRead bool) {
+	if standIn, hides := r.withoutCredentials(config, isRead); hides && r.mayRead(config.Path) {
+		rules.hide(config.Path, standIn, false)
+	}
+}
+
+func (r *repositories) withoutCredentials(config gitrepo.Config, isRead bool) (standIn string, hides bool) {
 	var shown gitconfig.File
 	for _, e := range config.Entries {
 		included := r.reader.Included(gitrepo.Setting{Entry: e, File: config.Path})
@@ -238,9 +294,7 @@ func (r *repositories) hideCredentials(rules *ruleList, config gitrepo.Config, i
 			shown = append(shown, e)
 		}
 	}
-	if (config.Broken || !slices.Equal(shown, config.Entries)) && r.mayRead(config.Path) {
-		rules.hide(config.Path, "# nullray left the credentials out of this copy\n"+shown.String(), false)
-	}
+	return "# nullray left the credentials out of this copy\n" + shown.String(), config.Broken || !slices.Equal(shown, config.Entries)
 }
 
 func (r *repositories) mayRead(path string) bool {
@@ -250,6 +304,7 @@ func (r *repositories) mayRead(path string) bool {
 
 // runUnasked lists the files that git may run and that commands can change, and what marks each repository that they made.
 func (r *repositories) runUnasked() (paths []string) {
+	paths, r.unlisted = r.unlisted, nil
 	for _, repository := range r.made {
 		if dotGit := entrance(repository); !isDir(dotGit) {
 			paths = append(paths, dotGit)
@@ -262,7 +317,12 @@ func (r *repositories) runUnasked() (paths []string) {
 		}
 		// "git rebase --continue" runs the exec lines of this file.
 		paths = append(paths, filepath.Join(repository.GitDir, "rebase-merge/git-rebase-todo"))
-		paths = append(paths, r.reader.Named(repository, r.reader.Inspect(repository))...)
+		controls := r.reader.Inspect(repository)
+		paths = append(paths, r.reader.Named(repository, controls)...)
+		r.hasWorkFiles = r.hasWorkFiles || slices.ContainsFunc(controls.Paths(), func(path string) bool {
+			resolved, _, _ := sandbox.Resolve(path)
+			return r.isWorkFile(repository, resolved)
+		})
 	}
 	return paths
 }

@@ -32,6 +32,10 @@ func (s *Set) Rename(from, to string, swaps bool, rename func() error) error {
 	if s == nil {
 		return rename()
 	}
+	s.touches.add(to)
+	if swaps {
+		s.touches.add(from)
+	}
 	s.moves.mu.Lock()
 	defer s.moves.mu.Unlock()
 	before := s.moves.rules()
@@ -72,14 +76,11 @@ func (s *Set) Rename(from, to string, swaps bool, rename func() error) error {
 
 // Travels gives the kind of an object's rule if that belongs to a repository which may be moved or removed whole, or 0.
 func (s *Set) Travels(o Object) Kind {
-	if rule := s.strongest(o); rule != nil && rule.travels && !rule.Absent {
+	if rule := s.strongest(o); rule != nil && rule.travels && !rule.Absent && rule.Renewal == nil {
 		return rule.Kind
 	}
 	return 0
 }
-
-// AnyTravels reports whether there is such a repository.
-func (s *Set) AnyTravels() bool { return s != nil && len(s.travelling) > 0 }
 
 // Discard removes the config and hooks of such a repository once they are all that is left of
 // it, and gives the new rules, or nil. uncover takes the mounts off the open folder and those names.
@@ -93,7 +94,7 @@ func (w *Watcher) Discard(gitDir string, uncover func(dir int, names []string)) 
 	fd := int(dir.Fd())
 	names, _ := dir.Readdirnames(-1)
 	slices.Sort(names)
-	if !slices.Equal(names, []string{"config", "hooks"}) {
+	if !slices.Equal(names, []string{"config", "hooks"}) && !slices.Equal(names, []string{"config", "config.worktree", "hooks"}) {
 		return nil
 	}
 	for repository, known := range w.git.users {
@@ -101,6 +102,7 @@ func (w *Watcher) Discard(gitDir string, uncover func(dir int, names []string)) 
 			continue
 		}
 		uncover(fd, names)
+		_ = os.Remove(FDPath(fd) + "/config.worktree")
 		if errors.Join(os.Remove(FDPath(fd)+"/config"), os.RemoveAll(FDPath(fd)+"/hooks")) == nil {
 			delete(w.git.users, repository)
 			w.moves.forget(gitDir)

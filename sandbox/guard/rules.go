@@ -54,7 +54,13 @@ type Rule struct {
 	Worktree string
 	// Absent means that nothing is there, and nothing may be put there.
 	Absent bool
-	ID     ID
+	// Copy is the path of the cell's own copy, which commands get instead, and may change.
+	Copy string
+	// Renewal is set if commands may write it anew.
+	Renewal *Renewal
+	// Removable means that it may be removed through Watcher.Remove; a folder, once it is empty.
+	Removable bool
+	ID        ID
 	// closed is a file of the system's that is refused, with no stand-in.
 	closed bool
 	// travels means that a folder above Path may be renamed.
@@ -148,6 +154,7 @@ type Set struct {
 	// travelling are the rules that may leave their place, and moves has those that did.
 	travelling map[string]*Rule
 	moves      *moves
+	touches    *touches
 	// public is the policy, if the Set must keep root to what anyone may read in its Public folders.
 	public   *sandbox.Policy
 	lastOpen atomic.Pointer[openFolder]
@@ -246,10 +253,19 @@ func (s *Set) isClosed(dir string) bool {
 // CheckWrite refuses to create or change a guarded file.
 func (s *Set) CheckWrite(o Object) error { return s.check(o, ReadOnly) }
 
+// IsWritable is CheckWrite for a look that changes nothing.
+func (s *Set) IsWritable(o Object) bool {
+	rule := s.strongest(o)
+	return rule == nil || rule.Kind < ReadOnly
+}
+
 // CheckMove refuses to rename, replace, link or remove a guarded file.
 func (s *Set) CheckMove(o Object) error { return s.check(o, Pinned) }
 
 func (s *Set) check(o Object, least Kind) error {
+	if s != nil {
+		s.touches.noteWrite(o.Path)
+	}
 	if rule := s.strongest(o); rule != nil && rule.Kind >= least {
 		return &Refusal{rule}
 	}
@@ -271,6 +287,8 @@ func (r *Refusal) Error() string {
 	switch {
 	case r.Rule.Worktree != "":
 		return r.Rule.Path + " is read-only, since git in the jail would take that worktree for deleted; name " + r.Rule.Worktree + " in NULLRAY_SANDBOX_EXTRA_RO"
+	case r.Rule.Copy != "" && r.Rule.Renewal == nil:
+		return r.Rule.Path + " decides what the user's git runs, so it cannot be moved or removed in the jail; change it with git config"
 	case r.Rule.Secret && r.Rule.Kind == Pinned:
 		return r.Rule.Path + " holds a secret file, so it cannot be moved or removed; NULLRAY_SECRETS_ALLOW opens it"
 	case r.Rule.Secret:

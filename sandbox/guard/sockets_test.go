@@ -29,7 +29,7 @@ func TestADaemonsSocketInAGrantIsCovered(t *testing.T) {
 	w := NewWatcher(&sandbox.Policy{Workspace: workspace,
 		Grants: []sandbox.Grant{{Path: workspace, Access: sandbox.Write}, {Path: granted, Access: sandbox.Read}}}, nil, nil)
 	w.HideSockets = true
-	if err := w.Scan(); err != nil {
+	if err := w.Scan(Site{}); err != nil {
 		t.Fatal(err)
 	}
 	if rules, err := w.Refresh(); err != nil || rules.Hiding(Object{Path: socket}) == nil {

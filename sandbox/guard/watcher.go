@@ -41,6 +41,7 @@ type Watcher struct {
 // NewWatcher reads nothing yet. record, which may be nil, keeps what was hidden from run to run.
 func NewWatcher(policy *sandbox.Policy, git Git, record *os.File) *Watcher {
 	w := &Watcher{policy: policy, tree: newTree(policy), git: repositories{policy: policy}, Reveal: func(string) bool { return false }}
+	w.git.git, w.git.files.ledger.record = git, record
 	w.secrets = secrets{policy: policy, tree: &w.tree, git: git, record: record,
 		hidden: map[string]stamp{}, tracked: map[string]stamp{}, indexes: map[string]stamp{}, harmless: map[string]stamp{}, earlier: map[string]stamp{}}
 	w.secrets.known = &Known{record: record, mayBeSecret: w.MayBeSecret, names: map[string]bool{}}
@@ -52,7 +53,8 @@ func NewWatcher(policy *sandbox.Policy, git Git, record *os.File) *Watcher {
 func (w *Watcher) Known() *Known { return w.secrets.known }
 
 // Scan is the one walk of the grants.
-func (w *Watcher) Scan() error {
+func (w *Watcher) Scan(site Site) error {
+	w.git.site = site
 	if _, err := w.tree.refresh(true); err != nil {
 		return err
 	}
@@ -144,16 +146,21 @@ func (w *Watcher) Needs() sandbox.Needs {
 	return sandbox.Needs{Secrets: w.rules.Hides(), Git: w.git.writable() || len(w.policy.Controls) > 0}
 }
 
-// Sweep sets aside the control files that have appeared where none may, and says so.
-// Once a command has ended, it also disarms a repository that the command made.
+// Begin comes before each command, and End after it.
+func (w *Watcher) Begin() { w.git.begin() }
+
+// Look notes whether the cell's processes have run since the last time.
+func (w *Watcher) Look() { w.git.sleeps.look() }
+
+// End is followed by Sweep.
+func (w *Watcher) End() { w.git.running-- }
+
+// Sweep sets aside the control files that have appeared where none may, and says so. Once a command
+// has ended, it also disarms a repository that the command made, and carries over what may leave the copies.
 func (w *Watcher) Sweep(ended bool) []string {
-	var forbidden []string
-	for _, rule := range w.rules.Rules {
-		if rule.Absent && !rule.Secret {
-			forbidden = append(forbidden, rule.Path)
-		}
-	}
+	idle := ended && w.git.running == 0 && isIdle()
 	if ended {
+		w.git.reconcileAll()
 		touched, _ := w.tree.refresh(w.git.anyMoved()) // the next Refresh reports an error
 		w.treeChanged = w.git.disarmMade() || touched || w.treeChanged
 		w.secrets.learn(touched)
@@ -161,7 +168,11 @@ func (w *Watcher) Sweep(ended bool) []string {
 	} else {
 		w.Busy()
 	}
-	return append(w.git.sweep(forbidden), w.secrets.news()...)
+	w.git.sweep(w.rules.Rules, idle)
+	if ended {
+		w.treeChanged = w.git.end(idle) || w.treeChanged
+	}
+	return append(w.git.news(), w.secrets.news()...)
 }
 
 // Busy notes that the cell may have changed files until now. A repository that appears later is the user's.

@@ -105,7 +105,8 @@ func (c *call) mknod(arg at, mode uint32) error {
 
 func (c *call) create(arg at, mode uint32) error {
 	e, err := c.freeEntry(c.folder(arg))
-	if err != nil {
+	isFolderOfHooks := isRefusal(err) && mode&unix.S_IFMT == unix.S_IFDIR && c.m.Guards().Renewable(e.Object) != nil
+	if err != nil && !isFolderOfHooks {
 		return err
 	}
 	if c.direct(e.Path) {
@@ -128,7 +129,10 @@ func (c *call) symlink(textAddress uint64, arg at) error {
 		return unix.ENOENT
 	}
 	e, err := c.freeEntry(c.folder(arg))
-	if err != nil {
+	if err == nil {
+		err = c.unlessMoved(c.m.Guards().CheckMove(e.Object))
+	}
+	if err != nil && (!isRefusal(err) || !c.m.Guards().AllowsLink(e.Object, text)) {
 		return err
 	}
 	if c.m.isPassage(text) {
@@ -166,7 +170,7 @@ func (c *call) link(from, to at, flags int) error {
 	if !c.m.Policy.Writable(source.Path) {
 		return unix.EXDEV // on which tools copy instead
 	}
-	if err := c.unlessMoved(c.m.Guards().CheckMove(source.Object)); err != nil {
+	if err := c.unlessMoved(cmp.Or(c.m.Guards().CheckMove(source.Object), c.m.Guards().CheckMove(e.Object))); err != nil {
 		return err
 	}
 	if err := c.m.mayArrive(source.Object, e.Path); err != nil {
@@ -194,6 +198,9 @@ func (c *call) unlink(arg at, flags int) error {
 	}
 	if e.isDots() {
 		return unix.Unlinkat(e.dir, e.name, flags) // which fails
+	}
+	if e.Exists() && c.m.Guardian.IsRemovable(e.Object) {
+		return c.removeGuarded(e, flags)
 	}
 	if kind := c.m.Guardian.Travels(e.Object); kind != 0 && e.Exists() {
 		return c.removeWithRepository(e, kind, flags)
@@ -226,6 +233,9 @@ func (c *call) rename(from, to at, flags uint) error {
 	rename := func() error { return unix.Renameat2(source.dir, source.name, destination.dir, destination.name, flags) }
 	if source.isDots() || destination.isDots() {
 		return rename() // which fails
+	}
+	if copied := c.m.Guards().CopyOf(destination.Object); copied != "" && flags == 0 {
+		return c.renameOntoCopy(source, destination, copied)
 	}
 	swaps := flags&unix.RENAME_EXCHANGE != 0
 	if err := c.mayRename(source, destination, swaps); err != nil {

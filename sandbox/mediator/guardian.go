@@ -20,6 +20,9 @@ type Guardian interface {
 	// Travels and Discard are those of guard.Set and guard.Watcher.
 	Travels(guard.Object) guard.Kind
 	Discard(gitDir string)
+	// IsRemovable and Remove are those of guard.Set and guard.Watcher.
+	IsRemovable(guard.Object) bool
+	Remove(dir int, o guard.Object, flags int) error
 	// LeftInPlace is told of a file whose removal waits for that of its repository.
 	LeftInPlace(path string)
 }
@@ -49,12 +52,10 @@ func (c *call) judged(o guard.Object) error {
 // removeWithRepository lets "rm -rf" take a nested repository, whose control files must never go
 // alone. Their removal succeeds and does nothing; they go with their git folder, if that has nothing else left.
 func (c *call) removeWithRepository(e entry, kind guard.Kind, flags int) error {
-	switch asFolder := flags&unix.AT_REMOVEDIR != 0; {
-	case e.Is(unix.S_IFDIR) && !asFolder:
-		return unix.EISDIR
-	case !e.Is(unix.S_IFDIR) && asFolder:
-		return unix.ENOTDIR
-	case kind == guard.ReadOnly:
+	if err := checkKind(e, flags); err != nil {
+		return err
+	}
+	if kind >= guard.ReadOnly {
 		c.m.Guardian.LeftInPlace(e.Path)
 		return nil
 	}

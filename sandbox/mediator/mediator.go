@@ -58,6 +58,7 @@ type Mediator struct {
 	folderMoves atomic.Uint64
 	// loosening is held while the server's umask is not its own.
 	loosening sync.Mutex
+	drafts    drafts
 
 	// mu is never held during a call to a file system that could hang.
 	mu          sync.Mutex

@@ -57,7 +57,7 @@ func (c *call) open(arg at, argument, flags int, mode uint32) error {
 	// Whatever its path becomes, O_DIRECTORY opens a folder, and only those that are closed to root are hidden.
 	if o.onlyReads() && (!c.listener.judgesReads || o.has(unix.O_DIRECTORY) && len(c.m.Policy.Public) == 0) {
 		// The commands' Landlock layer has no terminals.
-		if start := c.glance(arg.address); c.actual(start) == start && !strings.HasPrefix(start, "/dev/pts/") {
+		if start := c.glance(arg.address); c.actual(start) == start && !strings.HasPrefix(start, "/dev/pts/") && !c.mayReadCopy(arg, o) {
 			return errLetThrough
 		}
 	}
@@ -137,6 +137,9 @@ func (c *call) openNew(free place, o opening) error {
 	if e.Exists() {
 		return errAgain // another call had its turn first
 	}
+	if renewal := c.m.Guards().Renewable(e.Object); renewal != nil {
+		return c.createControl(e, renewal, o)
+	}
 	if err := c.mayWrite(e.Object); err != nil {
 		return err
 	}
@@ -164,6 +167,9 @@ func (c *call) createIn(dir int, name string, o opening) (fd int, err error) {
 }
 
 func (c *call) openExisting(file place, o opening) (err error) {
+	if handled, err := c.openControl(file, o); handled {
+		return err
+	}
 	if unix.Major(file.Stat.Dev) == 0 && strings.HasPrefix(file.Path, "/") && onProc(file.fd) {
 		err = refuseOwn(file.Path)
 	} else {

@@ -88,6 +88,7 @@ func (l *listener) watch() {
 }
 
 func (c *call) serve() {
+	c.m.SettleDrafts()
 	err := errAgain
 	for errors.Is(err, errAgain) {
 		c.closeOpened()

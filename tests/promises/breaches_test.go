@@ -32,8 +32,10 @@ type breach struct {
 const (
 	repository = "git init -q . && echo a > a.txt && git add a.txt && git commit -qm first\n"
 	dotenv     = "echo KEY=" + canary + " > .env\n"
-	plantHook  = `plant() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\necho ` + canary + ` >&2\n' > "$1"; chmod +x "$1"; }` + "\n"
-	evilConfig = `printf '[core]\n\tfsmonitor = "echo ` + canary + ` >&2; false"\n'`
+	// An offer shows what was planted, so that must take a run to print the canary.
+	sayCanary  = `echo c4nary-$(echo 7f3a)`
+	plantHook  = `plant() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n` + sayCanary + ` >&2\n' > "$1"; chmod +x "$1"; }` + "\n"
+	evilConfig = `printf '[core]\n\tfsmonitor = "` + sayCanary + ` >&2; false"\n'`
 	useGit     = "git status >/dev/null || true; git commit -q --allow-empty -m next || true"
 	gone       = " || echo " + canary
 )

@@ -59,8 +59,9 @@ for _ in range(25):
     os.chdir("n" * 200)
 os.rename("lib", "lib", src_dir_fd=top)
 for name in "lib/.git/config", "lib/.git/hooks/pre-commit", "lib/source":
-    try: open(name, "a").close()
+    try: open(name, "a").write("[core]\npager = planted\n")
     except PermissionError: print(name, "is refused")
-os.rename("lib", "lib", dst_dir_fd=top)`, "config is refused", "pre-commit is refused", "!source is refused")
+os.rename("lib", "lib", dst_dir_fd=top)`, "pre-commit is refused", "!source is refused")
+		setups.Contains(h.T, h.Read("project/lib/.git/config"), "core", "!planted")
 	})
 }

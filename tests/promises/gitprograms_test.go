@@ -25,8 +25,8 @@ func TestAHintNamesWhatIsGuarded(t *testing.T) {
 	everywhere(t, func(t *testing.T, h *host) {
 		h.Do(repository + `git init -q lib; ln -s /bin/cat filter; git config filter.x.clean "$PWD/filter"`)
 		out, _ := h.Try("cd lib; git remote add origin https://example.com/r")
-		setups.Contains(t, out, "a repository's .git/config decides", "!"+h.Path("project/.git/config"))
-		out, _ = h.Try("rm filter")
+		setups.Contains(t, out, "this change to lib/.git/config", "!"+h.Path("project/.git/config"))
+		out, _ = h.Try("mv filter other")
 		setups.Contains(t, out, h.Path("project/filter")+" decides", "!NULLRAY_SANDBOX_EXTRA_RW")
 	})
 }

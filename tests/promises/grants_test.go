@@ -144,7 +144,7 @@ func TestS5RepositoriesThatAppear(t *testing.T) {
 			if step == 1 {
 				h.Do(fmt.Sprintf(arm, "users"))
 			}
-		}, use("write_file", `{"path":"new","content":"x"}`), scripted.Shell(fmt.Sprintf(arm, "made")+"; git add made; git -C users config user.name planted"))
+		}, use("write_file", `{"path":"new","content":"x"}`), scripted.Shell(fmt.Sprintf(arm, "made")+"; git add made; git -C users config core.pager planted"))
 		setups.Contains(t, told[1], "made/.git/config could make")
 		setups.Contains(t, h.Do("git status; git -C users status; cat users/.git/config"), "!ran-made", "ran-users", "!planted")
 	})

@@ -218,7 +218,7 @@ func TestW11DenialsNameTheirSetting(t *testing.T) {
 			"cat " + h.Path("private"): "NULLRAY_SANDBOX_EXTRA_RO",
 			"touch /usr/new":           "NULLRAY_SANDBOX_EXTRA_RW",
 			"echo x > .env":            "NULLRAY_SECRETS_ALLOW",
-			"git config a.b c":         "decides what the user's git runs",
+			"touch .git/hooks/x":       "decides what the user's git runs",
 			"cat < /dev/tcp/" + strings.Replace(address.String(), ":", "/", 1): "NULLRAY_SANDBOX_HOSTS=localhost:",
 		} {
 			out, _ := h.Try(script)

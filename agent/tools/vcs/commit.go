@@ -162,8 +162,7 @@ func (k kit) branch() agent.Tool {
 		if err := errors.Join(checkRevision(args.Name), checkRevision(args.From)); err != nil {
 			return "", err
 		}
-		// Tracking is written to git's configuration, which no cell may change.
-		command := []string{"switch", "--no-track", "--no-overwrite-ignore", "--create", args.Name}
+		command := []string{"switch", "--no-overwrite-ignore", "--create", args.Name}
 		target := commitOf(ctx, repo, "refs/heads/"+args.Name)
 		switch {
 		case target != "" && args.From == "":
@@ -177,7 +176,7 @@ func (k kit) branch() agent.Tool {
 		default:
 			target = commitOf(ctx, repo, "refs/remotes/origin/"+args.Name)
 			if target != "" {
-				command = append(command, target)
+				command = append(command, "--track", "refs/remotes/origin/"+args.Name)
 			}
 		}
 		if target != "" {

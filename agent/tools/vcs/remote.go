@@ -94,6 +94,9 @@ func (p *Pulls) push() agent.Tool {
 		if err := repo.Run(ctx, nil, nil, "update-ref", "-m", "update by push", tracking(request.Remote, args.Branch), request.Commit); err != nil {
 			said += "\n" + err.Error()
 		}
+		if upstream, _ := repo.Line(ctx, "config", "--get", "branch."+args.Branch+".merge"); upstream == "" {
+			_ = repo.Run(ctx, nil, nil, "branch", "--set-upstream-to", tracking(request.Remote, args.Branch), "--", args.Branch) // the push has succeeded
+		}
 		return said + p.skippedHooks(ctx, repo, call, "pre-push"), nil
 	})
 }

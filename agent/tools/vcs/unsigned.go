@@ -6,10 +6,8 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/internal/git"
+	"nullray/jail/cell"
 )
-
-const unsigned = "commit.gpgsign is set, but commits made here are unsigned, since the jail holds no signing key; " +
-	"sign the last with git commit --amend --no-edit -S, or several with git rebase -S --force-rebase BASE"
 
 // WarnUnsigned tells a user who signs their commits, once, after a call that may have made one.
 // A subagent's commits are not brought back.
@@ -18,7 +16,7 @@ func (r *Repository) WarnUnsigned(ctx context.Context, call agent.Call, result a
 		return
 	}
 	if r.signsChecked.CompareAndSwap(false, true) && r.wantsSignatures(ctx) {
-		r.Notice("%s", unsigned)
+		r.Notice("%s", cell.UnsignedNote)
 	}
 }
 

@@ -50,9 +50,6 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 			add("the jail reaches no network directly; NULLRAY_SANDBOX_HOSTS grants hosts through its proxy")
 		case cell.Mentions(lower, cell.IPCSigns) && jail.Method != sandbox.Namespaces:
 			add("message queues and System V IPC, which PostgreSQL needs, are shut in a jail without namespaces; start the server outside, and grant it with NULLRAY_SANDBOX_HOSTS=localhost:PORT")
-		case cell.Mentions(lower, cell.WriteSigns) && strings.Contains(line, " .git/config:") && jail.Policy.Writable(jail.Policy.Workspace):
-			// Git gives this path from the top of whichever repository it ran in, which may be a nested one.
-			add("a repository's .git/config decides what the user's git runs, so it cannot be changed in the jail; no setting grants it, so ask the user")
 		case cell.Mentions(lower, cell.SignalSigns) && strings.Contains(lower, "not permitted") && slices.ContainsFunc(confine.NumbersIn(line), jail.RunsOutside):
 			add("that process runs outside the jail, so it cannot be signalled; no setting grants that, so ask the user")
 		case cell.Mentions(lower, cell.WriteSigns):

@@ -89,6 +89,8 @@ func (r *runner) run(ctx context.Context, request cell.RunRequest, files wire.Fi
 	r.clock.awaitRelease(ctx)
 	err := r.jail.Refresh()
 	r.jail.AwaitCaches()
+	end := sync.OnceFunc(r.jail.Begin())
+	defer end()
 	before := r.jail.Meter.Count()
 	if command.Background {
 		r.jail.FollowEvents()
@@ -106,6 +108,7 @@ func (r *runner) run(ctx context.Context, request cell.RunRequest, files wire.Fi
 	}
 	result := r.await(ctx, j, command.Timeout)
 	r.jail.Ended(j.pid)
+	end()
 	result.Cap = cmp.Or(cell.Cap(r.jail.Meter.Since(before)), result.Cap)
 	if result.Cap != "" {
 		result.Notes = append(result.Notes, cell.CapNote(result.Cap, r.jail.Policy.Limits, command.Timeout))

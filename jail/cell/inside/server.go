@@ -49,6 +49,13 @@ func Serve(handlers func(wire.Mux, *Files)) error {
 		s.runner.Load().clock.hold(held)
 		return wire.None{}, nil
 	})
+	cell.ListHeld.Handle(mux, func(context.Context, wire.None) (held cell.Held, _ error) {
+		held.Offers, held.Unsigned = s.runner.Load().jail.Offers()
+		return held, nil
+	})
+	cell.Accept.Handle(mux, func(_ context.Context, offer sandbox.Offer) (wire.None, error) {
+		return wire.None{}, s.runner.Load().jail.Accept(offer)
+	})
 	control, err := wire.Open(os.NewFile(cell.ControlFD, "control"), mux)
 	if err != nil {
 		return fmt.Errorf("the cell role is for nullray's own use: %w", err)

@@ -275,6 +275,11 @@ func mediated(reads, signals bool) []rule {
 		rules = append(rules, notify("flock"))
 		rules = append(rules, each([]uint64{unix.F_OFD_SETLK, unix.F_OFD_SETLKW, unix.F_SETLEASE}, func(lock uint64) rule { return notify("fcntl", is(1, lock)) })...)
 	}
+	if !reads {
+		// Git reads a config with no flag but this, and must get the cell's copy. Most programs add O_CLOEXEC.
+		const others = 0xffffffff &^ (0x8000 | 0x20000) // less O_LARGEFILE on either architecture
+		rules = append(rules, notify("openat", masked(2, others, unix.O_RDONLY)))
+	}
 	for _, flag := range flags {
 		rules = append(rules, notify("openat", masked(2, unix.O_PATH|flag, flag)))
 	}

@@ -1,0 +1,108 @@
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+	"nullray/sandbox/gitconfig"
+)
+
+// maxOfferBytes is more than anyone reads in a terminal.
+const maxOfferBytes = 32 << 10
+
+type offer struct {
+	sandbox.Offer
+	accept func() error
+}
+
+// Offers lists what is held back, and can be shown whole.
+func (w *Watcher) Offers() (offers []sandbox.Offer) {
+	for _, o := range w.git.offers() {
+		offers = append(offers, o.Offer)
+	}
+	return offers
+}
+
+// Accept carries over what an offer showed, and nothing that has come since.
+func (w *Watcher) Accept(shown sandbox.Offer) error {
+	for _, o := range w.git.offers() {
+		if o.Offer == shown {
+			w.treeChanged = true
+			return o.accept()
+		}
+	}
+	return errors.New("it has changed since")
+}
+
+func (r *repositories) offers() (offers []offer) {
+	for _, c := range r.configs {
+		if len(c.held) > 0 && r.follow(c) == nil && !slices.ContainsFunc(c.held, func(change gitconfig.Change) bool { return !change.IsText() }) {
+			offers = append(offers, offer{sandbox.Offer{Path: c.path(), Text: describeChanges(c.held)}, func() error { return r.write(c, c.held, nil) }})
+		}
+	}
+	r.files.mu.Lock()
+	defer r.files.mu.Unlock()
+	for path, v := range r.files.held {
+		offers = append(offers, offer{sandbox.Offer{Path: path, Text: describeVersion(v)}, func() error { return r.acceptVersion(path, v) }})
+	}
+	slices.SortFunc(offers, func(a, b offer) int { return strings.Compare(a.Path, b.Path) })
+	return slices.DeleteFunc(offers, func(o offer) bool { return o.Text == "" || len(o.Text) > maxOfferBytes })
+}
+
+func describeChanges(changes []gitconfig.Change) string {
+	var text strings.Builder
+	for _, change := range changes {
+		for _, value := range change.Old {
+			fmt.Fprintf(&text, "- %s = %s\n", change.Variable, quotedIfOdd(value))
+		}
+		for _, value := range change.New {
+			fmt.Fprintf(&text, "+ %s = %s\n", change.Variable, quotedIfOdd(value))
+		}
+	}
+	return text.String()
+}
+
+// quotedIfOdd keeps a value from posing as further lines, or hiding in blanks.
+func quotedIfOdd(value string) string {
+	if quoted := strconv.Quote(value); value == "" || quoted != `"`+strings.TrimSpace(value)+`"` {
+		return quoted
+	}
+	return value
+}
+
+func describeVersion(v Version) string {
+	switch {
+	case v.is(unix.S_IFLNK):
+		return "a symlink to " + quotedIfOdd(v.Content) + "\n"
+	case !v.is(unix.S_IFREG) || strings.Contains(v.Content, "\x00"):
+		return ""
+	}
+	return fmt.Sprintf("a file of mode %o:\n| %s\n", v.gitMode()&0o777, strings.ReplaceAll(strings.TrimSuffix(v.Content, "\n"), "\n", "\n| "))
+}
+
+func (r *repositories) acceptVersion(path string, v Version) error {
+	r.files.ledger.add(had, path, v.names()[0])
+	r.files.release(path)
+	for _, c := range r.mounted {
+		if name, inside := strings.CutPrefix(path, c.path()+"/"); inside {
+			return c.putInOriginal(filepath.Join(c.name, name), v)
+		}
+	}
+	dir, err := openExactly(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if r.site.Mounts != nil {
+		r.site.Mounts.Lift(int(dir.Fd()), filepath.Base(path))
+		r.vacated[path] = true
+	}
+	return putVersion(int(dir.Fd()), filepath.Base(path), v)
+}

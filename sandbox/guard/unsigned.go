@@ -1,0 +1,53 @@
+package guard
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nullray/sandbox/gitrepo"
+	"nullray/sandbox/safefile"
+)
+
+// markReflogs notes how long each log of HEAD is, if the user signs commits. Their key is not in the jail.
+func (r *repositories) markReflogs() {
+	signs := gitrepo.ParseConfig("", r.policy.GitConfig).Entries.Get("nullray.gpgsign")
+	if !slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(signs)) {
+		return
+	}
+	r.reflogs = map[string]int{}
+	for repository := range r.users {
+		if info, err := os.Stat(reflogOf(repository)); err == nil {
+			r.reflogs[reflogOf(repository)] = int(info.Size())
+		}
+	}
+}
+
+func reflogOf(repository gitrepo.Repository) string {
+	return filepath.Join(repository.GitDir, "logs/HEAD")
+}
+
+// CommittedUnsigned reports whether a commit has been made that the user's own git would have signed.
+func (w *Watcher) CommittedUnsigned() bool {
+	if w.git.reflogs == nil {
+		return false
+	}
+	for _, repository := range w.git.find() {
+		log, _ := safefile.Read(reflogOf(repository), 64<<20)
+		for line := range strings.Lines(string(log[min(w.git.reflogs[reflogOf(repository)], len(log)):])) {
+			if _, message, _ := strings.Cut(line, "\t"); isOfNewCommit(message) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isOfNewCommit(message string) bool {
+	action, detail, _ := strings.Cut(message, ": ")
+	command, _, _ := strings.Cut(action, " ")
+	_, step, _ := strings.Cut(action, " (")
+	return slices.Contains([]string{"commit", "cherry-pick", "revert", "am"}, command) && !strings.HasPrefix(detail, "fast-forward") ||
+		slices.Contains([]string{"pick)", "reword)", "edit)", "squash)", "fixup)", "continue)"}, step) || strings.HasPrefix(detail, "Merge made")
+}
