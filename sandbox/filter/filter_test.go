@@ -82,7 +82,7 @@ func TestVerdicts(t *testing.T) {
 		{Namespaced, unix.SYS_GETXATTR, nil, notify},
 		{Namespaced, unix.SYS_FALLOCATE, nil, notify},
 		{NamespacedWrites, unix.SYS_OPENAT, []uint64{0, 0, unix.O_RDONLY}, allow},
-		{NamespacedWrites, unix.SYS_OPENAT, []uint64{0, 0, unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL, 0o644}, allow},
+		{NamespacedWrites, unix.SYS_OPENAT, []uint64{0, 0, unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL, 0o644}, notify},
 		{NamespacedWrites, unix.SYS_OPENAT, []uint64{0, 0, unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL, 0o4755}, notify},
 		{NamespacedWrites, unix.SYS_OPENAT, []uint64{0, 0, unix.O_WRONLY | unix.O_EXCL}, notify},
 		{NamespacedWrites, unix.SYS_OPENAT, []uint64{0, 0, unix.O_RDWR | unix.O_CREAT}, notify},
