@@ -24,7 +24,7 @@ func MCPPolicy(m extensions.MCPServer, s *setting.Settings, workspace string, wr
 	b := newBuilder(s, workspace)
 	read, readErr := locateServerPaths(b, m.Sandbox.RO)
 	write, writeErr := locateServerPaths(b, m.Sandbox.RW)
-	if err := errors.Join(m.Fault(s), readErr, writeErr); err != nil {
+	if err := errors.Join(m.Fault(s), readErr, writeErr, checkBounds(s, Profile{Read: read, Write: write, Hosts: m.Sandbox.Hosts})); err != nil {
 		return sandbox.Policy{}, err
 	}
 	policy, err := CellPolicy(s, CellOptions{

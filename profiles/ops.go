@@ -58,6 +58,9 @@ func OpsProfiles(s *setting.Settings) (chosen []Profile, err error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := checkBounds(s, profile); err != nil {
+			return nil, fmt.Errorf("profile %s: %w", profile.Name, err)
+		}
 		if !slices.ContainsFunc(chosen, func(other Profile) bool { return other.Name == profile.Name }) {
 			chosen = append(chosen, profile)
 		}

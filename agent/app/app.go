@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"nullray/agent"
+	"nullray/agent/internal/exposed"
 	"nullray/agent/model"
 	"nullray/agent/permit"
 	"nullray/agent/store/audittrail"
@@ -98,6 +99,7 @@ type App struct {
 
 	settings  atomic.Pointer[setting.Settings]
 	approvals *approvals
+	exposed   *exposed.Secrets
 	overGate  atomic.Int32 // calls that are running on the user's yes
 
 	observing, showing sync.Mutex
@@ -114,14 +116,16 @@ func New(host Host, settings *setting.Settings, parent *App) (*App, error) {
 	a.History = agent.NewHistory(a.Emit)
 	a.Modes = BuiltinModes()
 	a.Client = model.NewClient(host.Supervisor, a.Settings)
+	a.Client.Conceal(a.conceal)
 	a.Model = a.Client
 	a.ReadCell = protocol.NewCell(host.Supervisor, cell.Spec{Kind: cell.ReadOnly})
 	a.EditCell = protocol.NewCell(host.Supervisor, cell.Spec{Kind: cell.Edit})
 	if parent != nil {
-		a.approvals = parent.approvals
+		a.approvals, a.exposed = parent.approvals, parent.exposed
 		a.Client.ShareBudget(parent.Client)
 		return a, nil
 	}
+	a.exposed = new(exposed.Secrets)
 	a.approvals = &approvals{asking: make(chan struct{}, 1)}
 	return a, a.loadRules(context.Background())
 }
@@ -163,6 +167,9 @@ func (a *App) Set(entry *setting.Entry, text string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	changed, err := a.Settings().With(entry, text)
+	if err == nil && a.Parent == nil { // a subagent's settings are narrower than its parent's
+		err = changed.Bounds.Permit(entry, text)
+	}
 	if err == nil {
 		a.settings.Store(changed)
 	}

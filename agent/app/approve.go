@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"nullray/agent"
+	"nullray/agent/internal/exposed"
 	"nullray/agent/permit"
 	"nullray/jail/audit"
 	"nullray/profiles/setting"
@@ -40,7 +41,7 @@ func (a *App) Policy() permit.Policy {
 	policy := permit.Policy{
 		Tree:  permit.Tree{Workspace: a.Workspace, Home: a.Settings().Dirs.Home, Root: a.Root},
 		Perms: a.Perms(), Gate: a.Gate(), NeedsConsent: a.Sandbox.NeedsConsent(),
-		Allow: book.allow(), Deny: book.deny(),
+		Allow: book.allow(), Deny: book.deny(), GateIsBounded: a.Settings().Bounds.Limits(setting.Gate.Entry),
 	}
 	if a.Parent != nil {
 		policy.Original, policy.OriginalTop, policy.Top = a.Parent.Workspace, a.Parent.RepositoryTop, a.RepositoryTop
@@ -57,6 +58,9 @@ func (a *App) RunPermitted(ctx context.Context, call agent.Call) agent.Result {
 	action, err := call.Action()
 	if err != nil {
 		return agent.Failure("%v", err)
+	}
+	if call.Tool.Gate > agent.GateRead && a.exposed.HoldsMask(call.Args) {
+		return agent.Failure("%s", exposed.WriteRefusal)
 	}
 	policy := a.Policy()
 	verdict := a.settle(ctx, call, action, policy.Judge(call.Tool, action))
@@ -78,7 +82,14 @@ func (a *App) RunPermitted(ctx context.Context, call agent.Call) agent.Result {
 		return agent.Failure("%v", err)
 	}
 	call.Unreadable = policy.Unreadable()
-	return call.Tool.Run(ctx, call)
+	result := call.Tool.Run(ctx, call)
+	// Masked here as well as in each request, so that a transcript that is resumed does not have them.
+	masks, err := a.masks(ctx)
+	if err != nil {
+		return agent.Failure("the call ran, and its result is withheld: %v", err)
+	}
+	result.Text = masks.Text(result.Text)
+	return result
 }
 
 func (a *App) needsCheckpoint(call agent.Call) bool {

@@ -19,11 +19,12 @@ import (
 
 // Rulebook is the permission rules in force, by where they came from.
 type Rulebook struct {
-	User    permit.Rules   // settings.json in the config root
-	Project permit.Rules   // .nullray/settings.json, whose allow rules count only with trust
-	Trust   protocol.Trust // of that file
-	Saved   permit.Rules   // from prompts, /allow and /deny
-	Adopted []AdoptedRules
+	User           permit.Rules   // settings.json in the config root
+	Project        permit.Rules   // .nullray/settings.json, whose allow rules count only with trust
+	Trust          protocol.Trust // of that file
+	Saved          permit.Rules   // from prompts, /allow and /deny
+	Adopted        []AdoptedRules
+	Administrators []permit.Rule // deny rules of setting.PolicyFile
 }
 
 func (b Rulebook) allow() []permit.Rule {
@@ -34,7 +35,7 @@ func (b Rulebook) allow() []permit.Rule {
 }
 
 func (b Rulebook) deny() []permit.Rule {
-	rules := slices.Concat(b.User.Deny, b.Saved.Deny, b.Project.Deny)
+	rules := slices.Concat(b.Administrators, b.User.Deny, b.Saved.Deny, b.Project.Deny)
 	for _, file := range b.Adopted {
 		rules = append(rules, file.Deny...)
 	}
@@ -45,10 +46,13 @@ func (b Rulebook) deny() []permit.Rule {
 func (b Rulebook) perms(settings *setting.Settings) setting.Permission {
 	perms := setting.Perms.In(settings)
 	source := settings.Values[setting.Perms.Key()].Source
-	if source == setting.Unset && b.User.Default != "" {
+	permitted := func(wanted setting.Permission) bool {
+		return wanted != "" && settings.Bounds.Permit(setting.Perms.Entry, string(wanted)) == nil
+	}
+	if source <= setting.ByPolicy && permitted(b.User.Default) {
 		perms = b.User.Default
 	}
-	if wanted := b.Project.Default; source < setting.Environment && wanted != "" && (b.Trust == protocol.Trusted || !permit.Looser(wanted, perms)) {
+	if wanted := b.Project.Default; source < setting.Environment && permitted(wanted) && (b.Trust == protocol.Trusted || !permit.Looser(wanted, perms)) {
 		return wanted
 	}
 	return perms
@@ -74,6 +78,10 @@ func (a *App) Rules() Rulebook {
 // loadRules reads the rule files again. With an error the old rules stay.
 func (a *App) loadRules(ctx context.Context) (err error) {
 	var book Rulebook
+	book.Administrators, err = permit.ParseRules(a.Settings().Bounds.Deny, true)
+	if err != nil {
+		return fmt.Errorf("%s: %w", setting.PolicyFile, err)
+	}
 	book.User, err = userRules(a.Settings().Dirs)
 	if err != nil {
 		return err
@@ -132,6 +140,11 @@ func (a *App) reportRules() {
 			fix = "nullray trust"
 		}
 		a.Notice("%s is %s, so only what it forbids applies; to use the rest, run %s", protocol.ProjectSettings, book.Trust, fix)
+	}
+	for _, wanted := range []setting.Permission{book.User.Default, book.Project.Default} {
+		if err := a.Settings().Bounds.Permit(setting.Perms.Entry, string(wanted)); wanted != "" && err != nil {
+			a.Notice("default_mode is not used: %v", err)
+		}
 	}
 	for _, fault := range a.Setup.Faults {
 		a.Notice("%s", safetext.Line(fault))

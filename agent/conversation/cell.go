@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"nullray/agent/context/instructions"
+	"nullray/agent/internal/exposed"
 	"nullray/agent/tools/access"
 	"nullray/agent/tools/files"
 	"nullray/agent/tools/rag"
@@ -24,5 +25,6 @@ func ServeInCell(mux wire.Mux, opener *inside.Files) {
 	forge.Serve(mux, opener.Commands)
 	web.Serve(mux)
 	access.Serve(mux, opener)
+	exposed.Serve(mux, opener)
 	worktree.Serve(mux, opener)
 }

@@ -26,6 +26,7 @@ type Client struct {
 type pool struct {
 	supervisor wire.Caller
 	budget     *budget
+	conceal    func(ctx context.Context, body []byte) ([]byte, error) // may be nil
 
 	mu      sync.Mutex
 	targets map[setting.ModelRef]*target
@@ -34,6 +35,11 @@ type pool struct {
 // NewClient makes a client. It contacts nobody until it is used.
 func NewClient(supervisor wire.Caller, settings func() *setting.Settings) *Client {
 	return &Client{settings: settings, pool: &pool{supervisor: supervisor, budget: &budget{}, targets: map[setting.ModelRef]*target{}}}
+}
+
+// Conceal has every request's body pass through a filter. It comes before the first request.
+func (c *Client) Conceal(filter func(ctx context.Context, body []byte) ([]byte, error)) {
+	c.conceal = filter
 }
 
 // For is a client of another model: MODEL, PROVIDER or PROVIDER/MODEL. Empty is this one.

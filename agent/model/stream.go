@@ -69,6 +69,13 @@ func (a *answer) drain() {
 // open makes a request, and turns any status but success into an Error.
 func (s server) open(ctx context.Context, request protocol.HTTPRequest, patience time.Duration) (*answer, error) {
 	request.To = s.provider.ID
+	if s.conceal != nil && len(request.Body) > 0 {
+		body, err := s.conceal(ctx, request.Body)
+		if err != nil {
+			return nil, &forward.Refusal{Cause: err}
+		}
+		request.Body = body
+	}
 	watched, cancel := context.WithCancelCause(ctx)
 	a := &answer{cancel: cancel, patience: cmp.Or(patience, math.MaxInt64)}
 	a.watchdog = time.AfterFunc(a.patience, func() { cancel(fmt.Errorf("%w for %s", errSilent, patience)) })

@@ -87,6 +87,9 @@ func (c *Client) newTarget(ctx context.Context, ref setting.ModelRef) (*target, 
 			return nil, err
 		}
 	}
+	if err := c.settings().Bounds.Permit(setting.Model.Entry, t.ref.Model); err != nil {
+		return nil, err
+	}
 	t.provider = s.provider.For(t.ref.Model)
 	t.dialect, err = t.pickDialect(ctx)
 	if err != nil {

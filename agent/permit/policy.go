@@ -15,6 +15,8 @@ type Policy struct {
 	Tree
 	Perms setting.Permission
 	Gate  agent.Gate
+	// GateIsBounded says that the administrator has a say in the gate, so that no yes lifts it.
+	GateIsBounded bool
 	// ReadOnlyMode names the mode, if it is one that changes nothing.
 	ReadOnlyMode string
 	// ReadOnlyCommands lets that mode run commands, in its read-only cell.
@@ -81,6 +83,9 @@ func (p Policy) judge(r request) Verdict {
 		return Verdict{Effect: Deny, By: "mode " + p.ReadOnlyMode, Why: p.ReadOnlyMode + " mode is read-only", Fix: "--mode edit"}
 	}
 	if need, why := p.gateNeeded(r); need > p.Gate {
+		if p.GateIsBounded {
+			return Verdict{Effect: Deny, By: setting.PolicyFile, Why: fmt.Sprintf("%s, which is over gate %d, and %s bounds the gate", why, p.Gate, setting.PolicyFile)}
+		}
 		return Verdict{Effect: Ask, By: fmt.Sprintf("gate %d", p.Gate), Fix: fmt.Sprintf("--gate %d", need),
 			Why: fmt.Sprintf("%s, which is over gate %d", why, p.Gate)}
 	}

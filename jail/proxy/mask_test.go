@@ -1,15 +1,10 @@
 package proxy
 
 import (
-	"errors"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"testing/iotest"
-
-	"pgregory.net/rapid"
 
 	"nullray/jail/protocol"
 	"nullray/sandbox"
@@ -17,48 +12,10 @@ import (
 
 var token = []protocol.Secret{{Name: "TOKEN", Value: "s3cr/et+value"}}
 
-// pieces gives a text in reads of the sizes that it draws.
-type pieces struct {
-	t    *rapid.T
-	rest string
-}
-
-func (p *pieces) Read(into []byte) (int, error) {
-	if p.rest == "" {
-		return 0, io.EOF
-	}
-	n := copy(into, p.rest[:rapid.IntRange(1, len(p.rest)).Draw(p.t, "piece")])
-	p.rest = p.rest[n:]
-	return n, nil
-}
-
-func TestAStreamIsMaskedWhereverItIsCut(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		value := token[0].Value
-		words := rapid.SliceOf(rapid.SampledFrom([]string{value, value[:5], value[:12], "s", " ", "other text"})).Draw(t, "words")
-		text := strings.Join(words, "")
-		var masked io.Reader = &masker{source: &pieces{t, text}, masks: masksFor(token)}
-		if rapid.Bool().Draw(t, "small reads") {
-			masked = iotest.OneByteReader(masked)
-		}
-		got, err := io.ReadAll(masked)
-		if want := strings.ReplaceAll(text, value, sandbox.Placeholder("TOKEN")); err != nil || string(got) != want {
-			t.Fatalf("got %q, %v; want %q", got, err, want)
-		}
-	})
-}
-
-func TestAReplyThatBreaksOffKeepsTheStartOfASecretBack(t *testing.T) {
-	broken := io.MultiReader(strings.NewReader("got s3cr/et+val"), iotest.ErrReader(io.ErrUnexpectedEOF))
-	if got, err := io.ReadAll(&masker{source: broken, masks: masksFor(token)}); string(got) != "got " || !errors.Is(err, io.ErrUnexpectedEOF) {
-		t.Errorf("got %q, %v", got, err)
-	}
-}
-
 func TestOtherSpellingsAreMasked(t *testing.T) {
 	value := token[0].Value
 	for _, echo := range []string{"s3cr%2Fet%2Bvalue", `s3cr\/et+value`, encode(value), encode("a:" + value), encode("ab:" + value + ":x"), encode(":" + value)} {
-		if masked := maskText(echo, masksFor(token)); !strings.Contains(masked, sandbox.Placeholder("TOKEN")) {
+		if masked := masksFor(token).Text(echo); !strings.Contains(masked, sandbox.Placeholder("TOKEN")) {
 			t.Errorf("%q reads as %q", echo, masked)
 		}
 	}

@@ -79,9 +79,9 @@ func (p *proxy) sendWithSecrets(r *http.Request, to setting.Host, secrets []prot
 	masks := masksFor(secrets)
 	reply, err := transport.RoundTrip(r.WithContext(ctx))
 	if err != nil {
-		return nil, errors.New(maskText(err.Error(), masks))
+		return nil, errors.New(masks.Text(err.Error()))
 	}
-	return maskReply(reply, masks)
+	return maskReply(reply, secrets, masks)
 }
 
 // upstream is the transport of one request to the user's own proxy.

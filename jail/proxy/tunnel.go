@@ -37,12 +37,7 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	// The request's own context would end when the client closes its half.
-	verdict, err := protocol.Judge.Call(p.life, p.supervisor, protocol.Outbound{To: to})
-	var server net.Conn
-	if err == nil && !verdict.Opened {
-		server, err = p.connect(p.life, protocol.Outbound{To: to})
-	}
+	verdict, server, err := p.reach(to)
 	if err != nil {
 		// Of a refused tunnel, most clients show the status line at best.
 		text := safetext.Line(err.Error())
@@ -61,12 +56,25 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 
 // serveDiverted takes a connection that a command has made to a port of the host's loopback.
 func (p *proxy) serveDiverted(c *client, to setting.Host) {
-	verdict, err := protocol.Judge.Call(p.life, p.supervisor, protocol.Outbound{To: to})
-	if err != nil {
+	verdict, server, err := p.reach(to)
+	switch {
+	case err != nil:
 		_ = c.Close()
-		return
+	case verdict.Opened:
+		p.open(c, nil, to, verdict.Whole)
+	default:
+		p.join(c, nil, server)
 	}
-	p.open(c, nil, to, verdict.Whole)
+}
+
+// reach connects to a host, unless that is opened. It takes no request's context, which would
+// end when the client closes its half.
+func (p *proxy) reach(to setting.Host) (verdict protocol.Verdict, server net.Conn, err error) {
+	verdict, err = protocol.Judge.Call(p.life, p.supervisor, protocol.Outbound{To: to})
+	if err == nil && !verdict.Opened {
+		server, err = p.connect(p.life, protocol.Outbound{To: to})
+	}
+	return verdict, server, err
 }
 
 func (p *proxy) join(c *client, early []byte, server net.Conn) {

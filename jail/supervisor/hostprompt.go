@@ -29,6 +29,9 @@ func (r *run) askAboutHost(ctx context.Context, to setting.Host, note string) (e
 		note += " Your " + logins[0].Name + " has a login for it, which nullray can send without showing it to commands."
 		options = slices.Insert(options, 1, option{answerLogin, "downloads with that login"})
 	}
+	if r.isCautious() {
+		note += " " + secretsAreOpen
+	}
 	var answer string
 	// The question outlasts a client that gives up waiting.
 	err := r.prompt(context.WithoutCancel(ctx), func(ctx context.Context, user *dialog) (err error) {
@@ -39,6 +42,9 @@ func (r *run) askAboutHost(ctx context.Context, to setting.Host, note string) (e
 		}
 		return err
 	})
+	if answer != answerNo && err == nil {
+		r.noteWayOut(to.String(), true)
+	}
 	switch answer {
 	case answerYes:
 		return egress.Once, err

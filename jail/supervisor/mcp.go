@@ -92,6 +92,9 @@ func (r *run) routeToServer(request protocol.HTTPRequest) (*http.Request, []stri
 	if !slices.Contains([]string{http.MethodGet, http.MethodPost, http.MethodDelete}, request.Method) {
 		return nil, nil, fmt.Errorf("%q is not a method of MCP", request.Method)
 	}
+	if err := r.reconfirm(context.Background(), "the MCP server "+server.Name); err != nil {
+		return nil, nil, err
+	}
 	outbound, secrets, err := server.Request(r.settings(), request.Method, request.Body)
 	if err != nil {
 		return nil, nil, err

@@ -33,10 +33,13 @@ type network struct {
 	pages        *egress.Proxy    // of fetch_url
 	project      egress.Project
 
+	reconfirming sync.Mutex // held throughout such a question
+
 	state     sync.Mutex // for what follows
 	hosts     []setting.HostGrant
 	secrets   []profiles.Secret
 	cells     []*connectedCell
+	waysOut   map[string]bool   // see reconfirm; nil until a secret file is opened
 	published map[uint16]uint16 // a cell's port to the host's
 }
 
@@ -65,6 +68,7 @@ func (r *run) openNetwork() (err error) {
 func (r *run) newFirewall(net setting.NetMode, standing func() []setting.HostGrant, secrets func() []profiles.Secret) *egress.Firewall {
 	return &egress.Firewall{
 		Net: net, Standing: standing, Secrets: secrets, Record: r.log.Record, Upstream: egress.UserProxy(r.settings().Var), Reserved: r.isOwnPort,
+		Bounds: r.settings().Bounds.Hosts(), Reconfirm: r.reconfirm, Cautious: r.isCautious,
 	}
 }
 
@@ -75,6 +79,9 @@ func (r *run) loadHosts() error {
 	secrets, unfound := profiles.Secrets(r.settings(), r.workspace)
 	r.state.Lock()
 	defer r.state.Unlock()
+	if r.waysOut == nil && r.canAsk() && len(setting.SecretsAllow.In(r.settings())) > 0 {
+		r.waysOut = map[string]bool{}
+	}
 	r.hosts, r.secrets = profiles.WithSecretHosts(slices.Concat(configured, remembered), secrets), secrets
 	return cmp.Or(err, unreadable, unfound)
 }

@@ -1,12 +1,14 @@
 package supervisor
 
 import (
+	"cmp"
 	"slices"
 	"syscall"
 
 	"golang.org/x/term"
 
 	"nullray/jail/cell"
+	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/inspect"
@@ -20,6 +22,10 @@ func resolve(args, environ []string, isSubcommand bool) (setting.Run, error) {
 	}
 	if setting.Sandbox.In(given) == sandbox.Off {
 		inspect.LeaveUnconfined()
+	}
+	given.Bounds, err = profiles.ReadBounds(given.Dirs.Home)
+	if err != nil {
+		return setting.Run{}, err
 	}
 	resolved, err := setting.Resolve(given, setting.Invocation{Subcommand: isSubcommand, PipedInput: !term.IsTerminal(syscall.Stdin)})
 	for _, line := range slices.Concat(given.Warnings, resolved.Notices) {
@@ -54,6 +60,7 @@ func (r *run) set(entry *setting.Entry, text string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	changed, err := r.current.With(entry, text)
+	err = cmp.Or(err, changed.Bounds.Permit(entry, text))
 	if err == nil {
 		r.current = changed
 	}

@@ -60,6 +60,9 @@ func (r *run) routeToBackend(request protocol.HTTPRequest) (*http.Request, []str
 	}
 	query, err := wire.Decode[extensions.Query](request.Body)
 	err = errors.Join(err, backend.Fault(r.settings()))
+	if err == nil {
+		err = r.reconfirm(context.Background(), "the search backend "+request.To)
+	}
 	if err == nil && backend.Kind == extensions.KindFetch {
 		// Another's browser is no way round the grants.
 		err = r.allowDownloads(query.URL)

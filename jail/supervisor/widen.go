@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,6 +51,9 @@ func (r *run) grantHost(ctx context.Context, rule setting.Rule) (protocol.Change
 	}
 	if err := setting.CheckOnline(r.settings()); err != nil {
 		return protocol.Change{}, fmt.Errorf("%w; start nullray without that", err)
+	}
+	if err := r.settings().Bounds.Permit(setting.Hosts.Entry, rule.String()); err != nil {
+		return protocol.Change{}, err
 	}
 	what := "connect to " + rule.String() + ", and to send it all that they can read"
 	if !rule.Whole() {
@@ -176,6 +180,7 @@ func (r *run) widen(ctx context.Context, widening protocol.Widening) (protocol.C
 // propose shows how a setting's new value changes the policy, and on a yes starts the cells afresh.
 func (r *run) propose(ctx context.Context, entry *setting.Entry, value string) (protocol.Change, error) {
 	proposed, err := r.settings().With(entry, value)
+	err = cmp.Or(err, proposed.Bounds.Permit(entry, value))
 	if err != nil {
 		return protocol.Change{}, err
 	}

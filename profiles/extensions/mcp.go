@@ -94,6 +94,9 @@ func (m MCPServer) Words() (words []string) {
 // Fault says why a server cannot be used with these settings.
 func (m MCPServer) Fault(s *setting.Settings) error {
 	texts := slices.Concat(m.Words(), m.Args, []string{m.Cwd, m.URL}, slices.Collect(maps.Values(m.Env)), slices.Collect(maps.Values(m.Headers)))
+	if err := s.Bounds.PermitServer(cmp.Or(Fill(s, m.URL), Fill(s, strings.Join(slices.Concat(m.Words(), m.Args), " ")))); err != nil {
+		return err
+	}
 	if strings.EqualFold(m.Type, "sse") {
 		return errors.New("the old sse transport is not supported; give the server's streamable HTTP URL, which often ends in /mcp")
 	}

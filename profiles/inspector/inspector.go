@@ -34,6 +34,7 @@ func jobs() []job {
 		answer(profiles.KeyHolders, infallible(findKeyHolders)),
 		answer(profiles.DotenvValues, findDotenvValues),
 		answer(profiles.RegistryLogins, infallible(findLogins)),
+		answer(profiles.AdministratorsPolicy, parseBounds),
 		answer(profiles.OwnProfile, parseOwnProfile),
 		answer(profiles.KubeServer, findKubeServer),
 		answer(extensions.MCPFile, parseMCP),

@@ -37,13 +37,8 @@ func ParseProfile(name, text string) (profiles.Profile, error) {
 		return profile, fmt.Errorf("profile %s: %sunknown key %q; use ro, rw, sockets, devices, deny, hosts, secrets, env, set or gives_away",
 			name, lineOfKey(text, unknown[0][0]), unknown[0].String())
 	}
-	// The library reads keys in any case, so Deny would replace deny.
-	spelt := map[string]string{}
-	for _, key := range meta.Keys() {
-		if earlier := spelt[strings.ToLower(key.String())]; earlier != "" && earlier != key.String() {
-			return profile, fmt.Errorf("profile %s: %s%q is given twice; merge the two", name, lineOfKey(text, key[0]), key.String())
-		}
-		spelt[strings.ToLower(key.String())] = key.String()
+	if key := givenTwice(meta); key != nil {
+		return profile, fmt.Errorf("profile %s: %s%q is given twice; merge the two", name, lineOfKey(text, key[0]), key.String())
 	}
 	for _, list := range [][]string{profile.Read, profile.Write, profile.Sockets, profile.Devices, profile.Deny, profile.Env} {
 		for i := range list {
@@ -51,6 +46,18 @@ func ParseProfile(name, text string) (profiles.Profile, error) {
 		}
 	}
 	return profile, nil
+}
+
+// givenTwice finds a key that is there in two spellings. The library reads keys in any case, so Deny would replace deny.
+func givenTwice(meta toml.MetaData) toml.Key {
+	spelt := map[string]string{}
+	for _, key := range meta.Keys() {
+		if earlier := spelt[strings.ToLower(key.String())]; earlier != "" && earlier != key.String() {
+			return key
+		}
+		spelt[strings.ToLower(key.String())] = key.String()
+	}
+	return nil
 }
 
 // lineOfKey starts a message about a key. The library gives lines for faults of syntax alone.

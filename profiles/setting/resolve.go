@@ -38,6 +38,7 @@ type Run struct {
 // nothing but its arguments, and leaves them as they are.
 func Resolve(given *Settings, how Invocation) (Run, error) {
 	s := given.clone()
+	s.takePermittedDefaults()
 	if err := s.implyPlans(); err != nil {
 		return Run{}, err
 	}
@@ -47,7 +48,7 @@ func Resolve(given *Settings, how Invocation) (Run, error) {
 		return Run{}, err
 	}
 	if kind, isTask := taskOf(s, how); isTask {
-		return Run{Settings: s, Kind: kind, Mode: ModeIn(s), Writable: !StartsReadOnly(s)}, nil
+		return Run{Settings: s, Kind: kind, Mode: ModeIn(s), Writable: !StartsReadOnly(s)}, s.checkBounds()
 	}
 	return s.resolveConversation(how)
 }
@@ -76,6 +77,10 @@ func taskOf(s *Settings, how Invocation) (_ Kind, isTask bool) {
 func (s *Settings) resolveConversation(how Invocation) (Run, error) {
 	run := Run{Settings: s, Kind: KindREPL}
 	if err := s.implyReview(); err != nil {
+		return Run{}, err
+	}
+	// Before a hunt shuts things, which no policy need permit.
+	if err := s.checkBounds(); err != nil {
 		return Run{}, err
 	}
 	if Hunting(s) {

@@ -89,6 +89,11 @@ func (r Rule) Admits(request Request) bool {
 	return r.Whole() || byMethod && byPath
 }
 
+// Includes reports whether the rule grants all that another does.
+func (r Rule) Includes(other Rule) bool {
+	return (r.Host == other.Host || r.Host.Covers(other.Host)) && r.Admits(Request{Method: other.Method, Path: other.Path})
+}
+
 // ParseHostGrants reads rules that have one origin.
 func ParseHostGrants(texts []string, origin string) (grants []HostGrant, err error) {
 	for _, text := range texts {

@@ -52,6 +52,9 @@ type Entry struct {
 	Sets []Assignment
 
 	check func(string) error
+	// spell gives each value one spelling: that of each item, for a list.
+	spell  func(string) []string
+	isList bool
 }
 
 // Assignment gives a setting a value.
@@ -92,6 +95,9 @@ func Table() []*Entry {
 // "NAME=value: ...", and says what is accepted.
 func Define[T any](e Entry, parse func(string) (T, error)) Setting[T] {
 	e.check = func(text string) error { _, err := parse(text); return err }
+	if e.spell == nil {
+		e.spell = func(text string) []string { value, _ := parse(text); return []string{fmt.Sprint(value)} }
+	}
 	table = append(table, &e)
 	return Setting[T]{&e, parse}
 }
@@ -198,7 +204,7 @@ func Size(e Entry) Setting[int64] {
 
 // List defines comma-separated items, each of which parse reads.
 func List[T any](e Entry, parse func(string) (T, error)) Setting[[]T] {
-	return Define(e, func(text string) (items []T, err error) {
+	parseAll := func(text string) (items []T, err error) {
 		for part := range strings.SplitSeq(text, ",") {
 			part = strings.TrimSpace(part)
 			if part == "" {
@@ -211,7 +217,16 @@ func List[T any](e Entry, parse func(string) (T, error)) Setting[[]T] {
 			items = append(items, item)
 		}
 		return items, nil
-	})
+	}
+	e.isList = true
+	e.spell = func(text string) (spellings []string) {
+		items, _ := parseAll(text)
+		for _, item := range items {
+			spellings = append(spellings, fmt.Sprint(item))
+		}
+		return spellings
+	}
+	return Define(e, parseAll)
 }
 
 // Repeated defines a flag that may be given many times.

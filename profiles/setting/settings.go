@@ -14,13 +14,14 @@ type Source int
 const (
 	Unset Source = iota
 	Adopted
+	ByPolicy // the first value that PolicyFile permits, where it does not permit the default
 	EnvFile
 	Environment
 	Flag
 )
 
 func (s Source) String() string {
-	return [...]string{"default", "adopted", "env file", "environment", "flag"}[s]
+	return [...]string{"default", "adopted", PolicyFile, "env file", "environment", "flag"}[s]
 }
 
 // Value is a variable's text and its origin.
@@ -38,6 +39,7 @@ type Settings struct {
 	Args []string
 	// Warnings are lines for stderr, such as a misspelt variable.
 	Warnings []string
+	Bounds   Bounds
 
 	keys     []string       // see WithKeys
 	envLines map[string]int // where the env file sets each variable
@@ -104,7 +106,7 @@ func (s *Settings) clone() *Settings {
 
 // Public is the copy that a jailed process may hold: the table without its secrets.
 func (s *Settings) Public() *Settings {
-	public := &Settings{Values: map[string]Value{}, Dirs: s.Dirs, Args: s.Args}
+	public := &Settings{Values: map[string]Value{}, Dirs: s.Dirs, Args: s.Args, Bounds: s.Bounds}
 	for _, e := range table {
 		if s.Has(e) && !e.Secret {
 			public.Values[e.Key()] = s.Values[e.Key()]

@@ -108,7 +108,10 @@ type session struct {
 }
 
 func (s *site) repl() *session {
-	cmd, model := s.nullray("--perms", "yolo", "--no-splash"), scripted.New(s.t)
+	return s.replOf(s.nullray("--perms", "yolo", "--no-splash"), scripted.New(s.t))
+}
+
+func (s *site) replOf(cmd *exec.Cmd, model *scripted.Server) *session {
 	cmd.Env = append(cmd.Env, model.Env(scripted.Chat)...)
 	term := &session{Terminal: terminal.Start(s.t, cmd), t: s.t, model: model}
 	term.Idle()

@@ -174,12 +174,9 @@ func TestBadBindingsStopTheRun(t *testing.T) {
 		"NULLRAY_SECRETS_USE=.npmrc@a.example":                                   "has no login for a.example",
 		"NULLRAY_SECRETS_USE=TOKEN@a.example TOKEN=abc":                          "6 characters or more",
 		"NULLRAY_SECRETS_USE=TOKEN@a.example TOKEN=abcdefgh NULLRAY_SANDBOX=off": "with the sandbox off",
-		"NULLRAY_SECRETS_USE=TOKEN":                "use NAME@HOST",
+		"NULLRAY_SECRETS_USE=TOKEN":                                              "use NAME@HOST",
 	} {
-		cmd := s.nullray("exec", "--", "echo", "it-ran")
-		cmd.Env = append(cmd.Env, strings.Fields(settings)...)
-		out, _ := cmd.CombinedOutput()
-		expect(t, string(out), want, "!it-ran")
+		expect(t, s.attempt(settings, "exec", "--", "echo", "it-ran"), want, "!it-ran")
 	}
 }
 

@@ -38,6 +38,7 @@ func (c controls) listRules() {
 	}
 	const user, saved = "your settings.json", "saved for this project"
 	book := c.Rules()
+	add("deny", book.Administrators, setting.PolicyFile)
 	add("deny", book.User.Deny, user)
 	add("deny", book.Saved.Deny, saved)
 	add("deny", book.Project.Deny, protocol.ProjectSettings)

@@ -33,6 +33,9 @@ func (f *Files) Root() string { return f.jail.Policy.Workspace }
 // Top is the repository of which the workspace is only a subfolder, or "".
 func (f *Files) Top() string { return f.jail.Policy.Top }
 
+// AllowedSecrets are the secret files, and folders of them, that the user has opened.
+func (f *Files) AllowedSecrets() []string { return f.jail.Policy.SecretsAllow }
+
 // Abs makes a path absolute: from the workspace, or from the user's home after ~/.
 func (f *Files) Abs(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok && f.jail.Policy.UserHome != "" {

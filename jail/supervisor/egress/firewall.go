@@ -45,6 +45,11 @@ type Firewall struct {
 	Secrets func() []profiles.Secret
 	// Ask is nil when nobody can be asked. It stores an Always and a ByRule itself.
 	Ask func(ctx context.Context, to setting.Host, note string) (Answer, error)
+	// Bounds, if not nil, are all that the administrator lets anything grant.
+	Bounds []setting.Rule
+	// Reconfirm, if not nil, has the last word on a host that is granted. Cautious says whether it may ask.
+	Reconfirm func(ctx context.Context, wayOut string) error
+	Cautious  func() bool
 	// Fix says how the user grants a host, if not with NULLRAY_SANDBOX_HOSTS.
 	Fix      string
 	Record   func(audit.Event)
@@ -80,6 +85,11 @@ func (f *Firewall) check(ctx context.Context, to setting.Host, note string) ([]s
 	if !standing.allowed {
 		return nil, f.deny(to, standing.by, note)
 	}
+	if f.Reconfirm != nil && note == "" { // an address is not asked about beside its name
+		if err := f.Reconfirm(ctx, to.String()); err != nil {
+			return nil, f.refuse(protocol.Denial{Host: to.String(), Why: err.Error()}, audit.Event{Kind: audit.Host, Subject: to.String(), By: audit.ByUser})
+		}
+	}
 	f.record(audit.Event{Kind: audit.Host, Outcome: audit.Allowed, Subject: to.String(), By: standing.by, Detail: note})
 	return standing.rules, nil
 }
@@ -101,8 +111,38 @@ type judgement struct {
 func allowedBy(by string) judgement { return judgement{by: by, allowed: true, settled: true} }
 func deniedBy(by string) judgement  { return judgement{by: by, settled: true} }
 
-// judge adds the grants up: one of the whole host outweighs the rules for it.
+// judge cuts what the user has granted down to the administrator's bounds.
 func (f *Firewall) judge(to setting.Host) judgement {
+	granted := f.addUp(to)
+	var bounds []setting.HostGrant
+	for _, bound := range f.Bounds {
+		if bound.Host.Covers(to) {
+			bounds = append(bounds, setting.HostGrant{Rule: bound, Origin: setting.PolicyFile})
+		}
+	}
+	switch {
+	case f.Bounds == nil, slices.ContainsFunc(bounds, setting.HostGrant.Whole), len(bounds) > 0 && !granted.allowed:
+		return granted
+	case len(granted.rules) > 0:
+		bounds = slices.Concat(narrowerOf(granted.rules, bounds), narrowerOf(bounds, granted.rules))
+	}
+	if len(bounds) == 0 {
+		return deniedBy(setting.PolicyFile)
+	}
+	granted.rules = bounds
+	return granted
+}
+
+// narrowerOf gives those rules for a host that admit no more than one of the others does.
+func narrowerOf(rules, others []setting.HostGrant) []setting.HostGrant {
+	return slices.DeleteFunc(slices.Clone(rules), func(rule setting.HostGrant) bool {
+		widest := setting.Request{Method: rule.Method, Path: rule.Path}
+		return !slices.ContainsFunc(others, func(other setting.HostGrant) bool { return other.Admits(widest) })
+	})
+}
+
+// addUp lets a grant of the whole host outweigh the rules for it.
+func (f *Firewall) addUp(to setting.Host) judgement {
 	address, err := netip.ParseAddr(to.Name)
 	isMetadata := err == nil && zoneOf(address, nil) == metadata
 	switch {
@@ -170,6 +210,8 @@ func (f *Firewall) deny(to setting.Host, by, note string) error {
 	switch by {
 	case byNetOff:
 		denial.Why = "the network is off (" + byNetOff + ")"
+	case setting.PolicyFile:
+		denial.Why = setting.PolicyFile + " does not permit it"
 	case byReserved:
 		denial.Why = "it is one of nullray's own proxies"
 	case byMetadata:

@@ -30,7 +30,7 @@ func (f *Firewall) LoopbackPorts() map[uint16]Port {
 	for _, port := range candidates {
 		to := setting.Host{Name: setting.Localhost, Port: port}
 		if standing := f.judge(to); standing.allowed && port != 0 {
-			ports[port] = Port{Origin: standing.by, Opened: len(standing.rules)+len(f.secretsFor(to)) > 0}
+			ports[port] = Port{Origin: standing.by, Opened: len(standing.rules)+len(f.secretsFor(to)) > 0 || f.Cautious != nil && f.Cautious()}
 		}
 	}
 	return ports

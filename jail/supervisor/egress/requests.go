@@ -26,11 +26,16 @@ func (f *Firewall) secretsFor(to setting.Host) []profiles.Secret {
 	return slices.DeleteFunc(slices.Clone(f.Secrets()), func(secret profiles.Secret) bool { return !secret.Host.Covers(to) })
 }
 
-// OpenedHosts are those that the grants and secrets in force may have opened.
+// OpenedHosts are those that the grants, bounds and secrets in force may have opened.
 func (f *Firewall) OpenedHosts() (hosts []setting.Host) {
 	for _, grant := range f.Standing() {
 		if !grant.Whole() {
 			hosts = append(hosts, grant.Host)
+		}
+	}
+	for _, bound := range f.Bounds {
+		if !bound.Whole() {
+			hosts = append(hosts, bound.Host)
 		}
 	}
 	for _, secret := range f.Secrets() {
@@ -100,6 +105,9 @@ func (f *Firewall) beyondRules(to setting.Host, request setting.Request, rules [
 		granted = append(granted, rule.String())
 	}
 	why := "the grant is only for " + strings.Join(granted, ", ")
+	if slices.ContainsFunc(rules, func(rule setting.HostGrant) bool { return rule.Origin == setting.PolicyFile }) {
+		return why + ", as " + setting.PolicyFile + " has it"
+	}
 	wanted, err := setting.ParseRule(request.Method + " " + to.String() + request.Path)
 	if err != nil || request.Path == "" {
 		return why + ", and a server could take this request for something else"

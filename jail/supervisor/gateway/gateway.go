@@ -94,7 +94,7 @@ func hasSecret(secrets []string) bool { return strings.Join(secrets, "") != "" }
 // send uses the transport directly, which follows no redirect: the key goes to one URL.
 func (g Gateway) send(outbound *http.Request, secrets []string) (*http.Response, error) {
 	if hasSecret(secrets) {
-		// The transport unpacks gzip, for the redactor to read, only if it has asked for it itself.
+		// The transport unpacks gzip, for keys to be masked, only if it has asked for it itself.
 		outbound.Header.Del("Accept-Encoding")
 	}
 	return g.transport.RoundTrip(outbound)
@@ -122,11 +122,9 @@ func relay(response *http.Response, secrets []string, to io.Writer) error {
 	if response.StatusCode/100 == 2 {
 		secrets = unguessable(secrets)
 	}
-	body := newRedactor(to, secrets)
-	if _, err := io.CopyBuffer(body, content, make([]byte, 8<<10)); err != nil {
-		return err
-	}
-	return body.Close()
+	// The pipe's own ReadFrom would take a larger buffer than a reply needs.
+	_, err := io.CopyBuffer(struct{ io.Writer }{to}, masksFor(secrets).Reader(content), make([]byte, 8<<10))
+	return err
 }
 
 func describe(err error, secrets []string) protocol.Failure {

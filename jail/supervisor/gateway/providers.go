@@ -63,7 +63,7 @@ func (p *Providers) find(id string) (providers.Endpoint, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.draft != nil && id == p.draft.Provider.ID {
-		return *p.draft, p.draft.Check()
+		return *p.draft, p.check(*p.draft)
 	}
 	own := p.ownEndpoint(id)
 	if own == nil {
@@ -75,7 +75,20 @@ func (p *Providers) find(id string) (providers.Endpoint, error) {
 			"NULLRAY_PROVIDER=openai and OPENAI_API_KEY=... in the environment or in %s", cause, p.settings.Dirs.EnvFile())
 	}
 	endpoint, _ := p.foreign.Fill(*own)
-	return endpoint, endpoint.Check()
+	return endpoint, p.check(endpoint)
+}
+
+// check holds an endpoint to the administrator's policy, wherever it came from.
+func (p *Providers) check(e providers.Endpoint) error {
+	bounds := p.settings.Bounds
+	if err := cmp.Or(bounds.Permit(setting.ProviderID.Entry, e.Provider.ID), e.Check()); err != nil {
+		return err
+	}
+	address, err := e.URL()
+	if err != nil {
+		return err
+	}
+	return bounds.PermitEndpoint(address)
 }
 
 // Renew runs the key command, at the first request and when its key has been refused.
@@ -151,7 +164,7 @@ func (p *Providers) pick() string {
 	}
 	var usable []providers.Provider
 	for _, e := range p.own {
-		if e.HasCredentials() && !e.Provider.KeyOptional {
+		if e.HasCredentials() && !e.Provider.KeyOptional && p.settings.Bounds.Permit(setting.ProviderID.Entry, e.Provider.ID) == nil {
 			usable = append(usable, e.Provider)
 		}
 	}

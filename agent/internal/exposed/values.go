@@ -1,0 +1,171 @@
+package exposed
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"nullray/jail/cell/inside"
+	"nullray/jail/wire"
+	"nullray/sandbox"
+	"nullray/sandbox/dotenv"
+	"nullray/sandbox/safefile"
+)
+
+// value is a secret, and the key or file under which it stands.
+type value struct{ Name, Text string }
+
+const readValues = wire.Method[wire.None, []value]("exposed.values")
+
+const (
+	// maxValues is some forty private keys, each of whose lines is a value.
+	maxValues      = 2000
+	nameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_."
+)
+
+// Serve adds the half that runs in a cell.
+func Serve(mux wire.Mux, files *inside.Files) {
+	readValues.Handle(mux, func(context.Context, wire.None) (values []value, _ error) {
+		for _, path := range secretFiles(files.AllowedSecrets()) {
+			file, err := files.Open(path)
+			if err != nil {
+				continue // commands cannot read it either
+			}
+			text, _ := safefile.ReadAll(file, dotenv.MaxSize)
+			_ = file.Close()
+			values = append(values, valuesIn(filepath.Base(path), text)...)
+		}
+		if len(values) > maxValues {
+			return nil, fmt.Errorf("they hold more than %d values; name only the files that commands need", maxValues)
+		}
+		return values, nil
+	})
+}
+
+// secretFiles takes from a folder what is named like a secret, since it may be a whole project.
+func secretFiles(allowed []string) (paths []string) {
+	for _, root := range allowed {
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
+			switch {
+			case entry == nil:
+			case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
+				return fs.SkipDir
+			case !entry.IsDir() && (path == root || sandbox.IsSecret(path) || sandbox.IsPEM(path)):
+				paths = append(paths, path)
+			}
+			return nil
+		})
+	}
+	return paths
+}
+
+// valuesIn picks what could not be an ordinary word: masking "true" or "postgres" would spoil all that the model reads.
+func valuesIn(file string, text []byte) (values []value) {
+	if !utf8.Valid(text) {
+		return nil
+	}
+	add := func(name, text string) {
+		for _, secret := range secretsIn(name, text) {
+			values = append(values, value{asName(name), secret})
+		}
+	}
+	if dotenv.IsFile(file) {
+		for entry := range dotenv.Entries(text) {
+			add(string(entry.Name), entry.Value())
+		}
+		return values
+	}
+	// In JSON, YAML, INI and .netrc alike, a value is the word after its key.
+	for line := range strings.Lines(strings.ReplaceAll(string(text), `\n`, "\n")) {
+		words := strings.FieldsFunc(line, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(`"',{}[]`, c) })
+		var name string
+		if len(words) == 1 {
+			name = file // which may be all that the file holds
+		}
+		for _, word := range words {
+			key, rest := cutKey(word)
+			if key != "" {
+				name = key
+			}
+			add(name, rest)
+			if strings.Trim(rest, ":=") != "" {
+				name = rest
+			}
+		}
+	}
+	return values
+}
+
+// cutKey parts key=value, and the fields of .pgpass. It leaves a URL and the end of base64 alone.
+func cutKey(word string) (key, rest string) {
+	at := strings.IndexByte(strings.TrimRight(word, "="), '=')
+	if at < 0 && !strings.Contains(word, "://") {
+		at = strings.LastIndexByte(word, ':')
+	}
+	if at < 0 {
+		return "", word
+	}
+	return word[:at], word[at+1:]
+}
+
+func secretsIn(name, text string) (secrets []string) {
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		address, err := url.Parse(line)
+		switch {
+		case err == nil && address.Host != "":
+			secrets = append(secrets, secretsInURL(address)...)
+		case strings.HasPrefix(line, "-----"), strings.HasPrefix(line, "$"), strings.Contains(line, sandbox.PlaceholderStart):
+		case looksRandom(line) || isNamedSecret(name) && isNoWord(line):
+			secrets = append(secrets, line)
+		}
+	}
+	return secrets
+}
+
+func secretsInURL(address *url.URL) (secrets []string) {
+	if password, _ := address.User.Password(); isNoWord(password) {
+		secrets = append(secrets, password)
+	}
+	parts := strings.FieldsFunc(address.User.Username()+address.Path+"?"+address.RawQuery, func(c rune) bool { return strings.ContainsRune("/?&=", c) })
+	return append(secrets, slices.DeleteFunc(parts, func(part string) bool { return !looksRandom(part) })...)
+}
+
+func isNamedSecret(name string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc([]string{"key", "token", "secret", "pass", "credential", "auth", "private", "salt"}, func(word string) bool { return strings.Contains(name, word) })
+}
+
+// isNoWord takes a text of some length, unless that is a plain word, a number or a path.
+func isNoWord(text string) bool {
+	const shortest, longestWord = 7, 15
+	isWord := len(text) <= longestWord && (strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz_") == "" || strings.Trim(text, "0123456789.") == "")
+	return len(text) >= shortest && !isWord && !isPath(text)
+}
+
+func isPath(text string) bool {
+	return strings.HasPrefix(text, "./") || strings.HasPrefix(text, "~/") || text[0] == '/' && filepath.Ext(text) != ""
+}
+
+// looksRandom takes a long text with letters and digits, unless that is a host's name or a path.
+func looksRandom(text string) bool {
+	const shortest = 20
+	isHost := strings.Contains(text, ".") && strings.ToLower(text) == text
+	return len(text) >= shortest && !isHost && !isPath(text) && !strings.Contains(text, " ") &&
+		strings.ContainsAny(text, "0123456789") && strings.ContainsFunc(text, unicode.IsLetter)
+}
+
+// asName keeps a key's last word, and nothing that could be a secret itself.
+func asName(key string) string {
+	name := key[len(strings.TrimRight(key, nameCharacters)):]
+	if name == "" || len(name) > 64 || strings.ToUpper(name) != name && strings.ContainsAny(name, "0123456789") {
+		return "secret"
+	}
+	return name
+}
