@@ -88,7 +88,8 @@ func split(text string) (parts []part, err error) {
 	var section Entry
 	for {
 		p.rest = strings.TrimLeft(p.rest, " \t\r\n")
-		next, ok := part{Entry: section, start: len(text) - len(p.rest)}, true
+		next := part{Entry: section, start: len(text) - len(p.rest)}
+		var ok bool
 		switch {
 		case p.rest == "":
 			return parts, nil

@@ -39,7 +39,7 @@ func (j Judge) Sort(changes []gitconfig.Change) (harmless, held []gitconfig.Chan
 	for _, c := range changes {
 		isHarmless := j.isHarmless(c, settings)
 		if c.Section == "branch" {
-			isHarmless = renamed[asRenamed(c.Name, c.New)] && len(c.Old) == 0 || isHarmless && !(c.Name == "merge" && elsewhere[c.Subsection])
+			isHarmless = renamed[asRenamed(c.Name, c.New)] && len(c.Old) == 0 || isHarmless && (c.Name != "merge" || !elsewhere[c.Subsection])
 		}
 		if isHarmless && c.IsText() {
 			harmless = append(harmless, c)

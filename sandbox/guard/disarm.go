@@ -67,7 +67,7 @@ func (r *repositories) sweep(rules []*Rule, idle bool) {
 
 // news gives the notes so far.
 func (r *repositories) news() (notes []string) {
-	notes, r.notes = append(r.notes, r.files.news()...), nil
+	notes, r.notes = slices.Concat(r.notes, r.files.news()), nil
 	return notes
 }
 
