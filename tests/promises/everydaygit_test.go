@@ -34,6 +34,7 @@ git switch -q main; git push -q origin main one far; git branch -qD far; git wor
 git config core.hooksPath .githooks; git config diff.show.textconv tools/show; echo '# mine' >> .git/config`
 
 // In a command, B stands for a branch, N for a new branch's name and W for a worktree.
+// "git worktree move" is left out: it is refused where git's config names files in the work tree, as it does here.
 var everydayCommands = []string{
 	"echo $STEP >> a", "echo $STEP > src/n$STEP; git add -A", "git commit -qam $STEP", "git commit -qam $STEP", "git commit -q --amend --no-edit", "git mv src/a docs/b",
 	"git switch -q B", "git switch -q B", "git switch -q B && git commit -qam $STEP", "git checkout -qf B", "git switch -qc N", "git switch -q --track origin/far", "git switch -qc N origin/one",
@@ -44,7 +45,7 @@ var everydayCommands = []string{
 	"git merge -q -m m B || git merge --abort", "git cherry-pick B || git cherry-pick --abort", "git revert --no-edit HEAD || git revert --abort",
 	"git config pull.rebase true", "git config --unset pull.rebase", "git config user.name U$STEP", "git remote set-branches --add origin N",
 	"git sparse-checkout set src", "git sparse-checkout add docs .githooks", "git sparse-checkout disable",
-	"git worktree add -q W", "git worktree add -q --detach W B", "git worktree remove -f W", "git worktree remove -f W", "git worktree move W wt-moved",
+	"git worktree add -q W", "git worktree add -q --detach W B", "git worktree remove -f W", "git worktree remove -f W",
 	"rm -rf W; git worktree prune", "git worktree repair", "cd W && git commit -q --allow-empty -m $STEP", "cd W && git sparse-checkout set docs",
 	"git -c protocol.file.allow=always submodule -q update --init", "git submodule -q deinit -f lib", "git submodule -q sync", "git rm -qf lib", "git mv lib docs/lib",
 	"git checkout -qf --recurse-submodules B", "cd lib && git switch -qc N --track origin/main",
@@ -70,7 +71,7 @@ func drawRuns(random *rand.Rand, count, scripts int) (runs [][]string) {
 			script := fixedDates
 			for range 1 + random.IntN(3) {
 				command := placeholder.ReplaceAllStringFunc(everydayCommands[random.IntN(len(everydayCommands))], func(name string) string {
-					return pick(map[string]string{"B": "main main one one two bare", "N": "x y", "W": "wt-old wt-old wt-new wt-moved"}[name])
+					return pick(map[string]string{"B": "main main one one two bare", "N": "x y", "W": "wt-old wt-old wt-new"}[name])
 				})
 				step++
 				script += fmt.Sprintf("STEP=%d; (%s); echo \"step $STEP ended with $?\"\n", step, command)
