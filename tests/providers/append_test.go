@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 	"nullray/tests/scripted"
 	"nullray/tests/terminal"
 )
+
+const onePixelGIF = "GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\xff\xff\xff,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;"
 
 // A move is what the user does before a prompt, and what the model does after it.
 type move struct {
@@ -29,7 +32,7 @@ func moves() []move {
 		{calls: []scripted.Reply{scripted.Use("search_tools", `{"query":"repo_map"}`), scripted.Use("call_tool", `{"name":"repo_map"}`)}},
 		{calls: []scripted.Reply{read, read, read}}, // draws a warning
 		{command: "/mode edit", shows: "edit", calls: []scripted.Reply{scripted.Use("call_tool", `{"name":"memory_put","arguments":{"key":"recall.path.a.txt","value":"mind a"}}`), read}},
-		{command: "/attach dot.gif", shows: "dot.gif"},
+		{command: "/attach dot.gif", shows: "attached dot.gif (image/gif)"},
 		{command: "/quit"},
 		{command: "/quit"},
 	}
@@ -53,7 +56,7 @@ func TestInAnyOrderOfMovesRequestsOnlyAppend(t *testing.T) {
 			})
 			home := server.NewHome(t, append(server.Env(wire), "NULLRAY_MODEL="+name)...)
 			home.Write(filepath.Join(home.Workspace, "a.txt"), "a\n")
-			home.Write(filepath.Join(home.Workspace, "dot.gif"), "GIF89a\x00")
+			home.Write(filepath.Join(home.Workspace, "dot.gif"), onePixelGIF)
 			play(t, replies, home, order)
 
 			requests := server.Requests()
@@ -63,7 +66,8 @@ func TestInAnyOrderOfMovesRequestsOnlyAppend(t *testing.T) {
 				}
 			}
 			history := requests[len(requests)-1].History()
-			contains(t, history, "You are in ask mode", "tidy up", "Warning:", "mind a", "image")
+			contains(t, history, "You are in ask mode", "tidy up", "Warning:", "mind a")
+			contains(t, string(requests[len(requests)-1].Body), base64.StdEncoding.EncodeToString([]byte(onePixelGIF)))
 			if told := strings.Count(history, "Your task list"); told > 1 {
 				t.Errorf("the model was told %d times of one change to its tasks", told)
 			}

@@ -1,6 +1,8 @@
 package repl
 
 import (
+	"image"
+	"image/png"
 	"strings"
 	"testing"
 
@@ -133,7 +135,11 @@ func TestAttachmentsAreReadInTheCell(t *testing.T) {
 
 func TestAnImageIsAttachedAsMedia(t *testing.T) {
 	u := newUser(t, oks(1)...)
-	u.Write("shot.png", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR")
+	var shot strings.Builder
+	if err := png.Encode(&shot, image.NewGray(image.Rect(0, 0, 2, 2))); err != nil {
+		t.Fatal(err)
+	}
+	u.Write("shot.png", shot.String())
 	u.Write("blob", "\x00\x01")
 	term := u.start()
 	say(term, "/attach blob", "blob is not a PNG")

@@ -83,6 +83,9 @@ func (r *repl) read(ctx context.Context, path string) (attachment, error) {
 		cause, _, _ := strings.Cut(result.Text, ". ") // the rest is advice for the model
 		return attachment{}, errors.New(cause)
 	}
+	if len(result.Media) > 0 {
+		return attachment{path: path, size: result.Media[0].MIME, media: &result.Media[0]}, nil
+	}
 	text := strings.TrimRight(result.Text, "\n")
 	if strings.HasPrefix(text, "[a binary file") {
 		return r.readMedia(ctx, path)
