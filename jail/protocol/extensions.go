@@ -25,6 +25,8 @@ type Server struct {
 type Servers struct {
 	Servers []Server
 	Notes   []string
+	// Unmet is the fault of a broken file that has a required server.
+	Unmet string
 }
 
 // Backends are those that are ready, and what the user should know of the rest.

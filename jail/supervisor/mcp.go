@@ -46,7 +46,8 @@ func (r *run) readPair(project string, users bool, parse func(name, text string,
 }
 
 // servers gives the user's, and those of the project's that have other names.
-func (r *run) servers() (all []extensions.MCPServer, notes []string) {
+// unmet is the fault of a broken file that has a required server, as far as its text shows.
+func (r *run) servers() (all []extensions.MCPServer, notes []string, unmet string) {
 	notes = r.readPair(protocol.ProjectMCP, !setting.Bare.In(r.settings()), func(name, text string, project bool) error {
 		servers, err := extensions.ParseMCP(extensions.Source{Name: name, Text: text, Project: project, Workspace: r.workspace})
 		for _, server := range servers {
@@ -54,25 +55,28 @@ func (r *run) servers() (all []extensions.MCPServer, notes []string) {
 				all = append(all, server)
 			}
 		}
+		if err != nil && strings.Contains(strings.ToLower(strings.Join(strings.Fields(text), "")), `"required":true`) {
+			unmet = err.Error()
+		}
 		return err
 	})
-	return slices.DeleteFunc(all, func(server extensions.MCPServer) bool { return server.Disabled }), notes
+	return slices.DeleteFunc(all, func(server extensions.MCPServer) bool { return server.Disabled }), notes, unmet
 }
 
 func (r *run) listServers(context.Context, wire.None) (list protocol.Servers, _ error) {
-	servers, notes := r.servers()
+	servers, notes, unmet := r.servers()
 	for _, server := range servers {
 		list.Servers = append(list.Servers, protocol.Server{
 			Name: server.Name, HTTP: server.URL != "", Project: server.Project, Required: server.Required, ReadOnlyTools: server.ReadOnlyTools,
 		})
 		notes = append(notes, server.Unused...)
 	}
-	list.Notes = notes
+	list.Notes, list.Unmet = notes, unmet
 	return list, nil
 }
 
 func (r *run) server(name string, overHTTP bool) (extensions.MCPServer, error) {
-	servers, notes := r.servers()
+	servers, notes, _ := r.servers()
 	for _, server := range servers {
 		if server.Name == name && overHTTP == (server.URL != "") {
 			return server, server.Fault(r.settings())

@@ -26,7 +26,7 @@ func (r *run) reach(settings *setting.Settings) sandbox.Reach {
 	}
 	options := profiles.ReachOptions{Workspace: r.workspace, Writable: writable, Hosts: hosts, Secrets: secrets}
 	if !setting.Hunting(settings) {
-		options.Servers, _ = r.servers()
+		options.Servers, _, _ = r.servers()
 	}
 	return profiles.ReachOf(settings, options)
 }

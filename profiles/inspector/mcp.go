@@ -18,7 +18,7 @@ import (
 
 // parseMCP reads each shape of mcp.json, and gives the servers by name.
 func parseMCP(source extensions.Source) ([]extensions.MCPServer, error) {
-	name, text := source.Name, source.Text
+	name, text := source.Name, quoteEnvNumbers(source.Text)
 	tree, _ := hujson.Parse([]byte(text + "\n")) // decodeServers says what is wrong
 	servers, entries, err := decodeServers(name, text, tree)
 	if err != nil {

@@ -7,8 +7,28 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tailscale/hujson"
+
 	"nullray/profiles/extensions"
+	"nullray/profiles/userfile"
 )
+
+// quoteEnvNumbers makes text of the numbers that VS Code allows in a server's env. Lines keep their places.
+func quoteEnvNumbers(text string) string {
+	tree, err := hujson.Parse([]byte(text + "\n"))
+	if err != nil {
+		return text
+	}
+	for entry := range tree.All() {
+		variables := userfile.Members(memberOf(*entry, "env"))
+		for i := range variables {
+			if number, ok := variables[i].Value.Value.(hujson.Literal); ok && number.Kind() == '0' {
+				variables[i].Value.Value = hujson.String(string(number))
+			}
+		}
+	}
+	return strings.TrimSuffix(string(tree.Pack()), "\n")
+}
 
 // fillEditorVariables replaces VS Code's own variables. What that editor would
 // ask for as ${input:api-key} comes from the variable INPUT_API_KEY.

@@ -39,7 +39,7 @@ func takeImages(content []sdk.Content, settings *setting.Settings) (images []mod
 		}
 		if len(data) > 0 && len(images) < mostImages {
 			image, err := model.ReadMedia(fmt.Sprint("image ", len(images)+1), bytes.NewReader(data), settings)
-			if err == nil && image.Kind() == "image" {
+			if err == nil && image.Kind() == "image" && model.CheckImage(data) == nil {
 				images, item = append(images, image), &sdk.TextContent{Text: "[" + image.Name + "]"}
 			}
 		}

@@ -28,6 +28,7 @@ type Hub struct {
 	mu      sync.Mutex
 	servers []*server
 	notes   []string
+	unmet   string
 	closed  bool
 }
 
@@ -74,7 +75,7 @@ func (h *Hub) load(ctx context.Context) error {
 		}
 	}
 	h.mu.Lock()
-	h.servers, h.notes = servers, list.Notes
+	h.servers, h.notes, h.unmet = servers, list.Notes, list.Unmet
 	h.mu.Unlock()
 	stopAll(old)
 	return nil
@@ -103,6 +104,9 @@ func (h *Hub) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) 
 	case <-h.listed:
 	case <-ctx.Done():
 	}
+	if err := h.checkFiles(ctx); err != nil {
+		return agent.Outcome{}.Stop(ctx, err)
+	}
 	stopAll(slices.DeleteFunc(h.all(), func(s *server) bool { return (!h.app.ReadOnly() || s.usable()) && s.fitsMode() }))
 	h.wake()
 	for _, s := range h.all() {
@@ -125,6 +129,24 @@ func (h *Hub) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) 
 		}
 	}
 	return outcome
+}
+
+// checkFiles fails while a file with a required server is broken. It may have been mended since the last turn.
+func (h *Hub) checkFiles(ctx context.Context) error {
+	h.mu.Lock()
+	unmet := h.unmet
+	h.mu.Unlock()
+	if unmet == "" {
+		return nil
+	}
+	list, err := protocol.ListServers.Call(ctx, h.app.Supervisor, wire.None{})
+	if err != nil {
+		return err
+	}
+	if list.Unmet != "" {
+		return fmt.Errorf("an MCP server is required, and its file is broken: %s", list.Unmet)
+	}
+	return h.load(ctx)
 }
 
 // Tools are those of all servers.
