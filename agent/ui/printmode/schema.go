@@ -2,11 +2,15 @@ package printmode
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -51,8 +55,18 @@ func readSchema(a Conversation, file *os.File) (*resultSchema, error) {
 func compile(raw json.RawMessage) (*resultSchema, error) {
 	var schema jsonschema.Schema
 	var compact bytes.Buffer
-	if err := errors.Join(json.Unmarshal(raw, &schema), json.Compact(&compact, raw)); err != nil {
+	if err := cmp.Or(json.Unmarshal(raw, &schema), json.Compact(&compact, raw)); err != nil {
 		return nil, err
+	}
+	if err := cmp.Or(checkIsSchema(&schema), checkTypes(&schema)); err != nil {
+		return nil, err
+	}
+	// The library knows each draft by one spelling of its address.
+	switch {
+	case strings.Contains(schema.Schema, "json-schema.org/draft-07/schema"):
+		schema.Schema = "http://json-schema.org/draft-07/schema#"
+	case strings.Contains(schema.Schema, "json-schema.org/draft/2020-12/schema"):
+		schema.Schema = "https://json-schema.org/draft/2020-12/schema"
 	}
 	resolved, err := schema.Resolve(nil)
 	if err != nil {
@@ -61,6 +75,40 @@ func compile(raw json.RawMessage) (*resultSchema, error) {
 	// The library looks at the draft only when it validates, which would be after the run has been paid for.
 	draft, _ := (&jsonschema.Schema{Schema: schema.Schema}).Resolve(nil)
 	return &resultSchema{compact.String(), resolved}, draft.Validate(nil)
+}
+
+// checkIsSchema refuses an example of the result, or a schema inside a vendor's wrapper.
+// Unknown keywords demand nothing, so every reply would fit.
+func checkIsSchema(s *jsonschema.Schema) error {
+	rules := *s
+	rules.Extra, rules.Schema, rules.ID, rules.Title, rules.Description = nil, "", "", "", ""
+	if len(s.Extra) > 0 && reflect.ValueOf(rules).IsZero() {
+		return fmt.Errorf("it demands nothing, as it has no keyword of JSON Schema, only %q", slices.Sorted(maps.Keys(s.Extra)))
+	}
+	return nil
+}
+
+// checkTypes finds a type that no value has, which the library would show only after the run.
+func checkTypes(s *jsonschema.Schema) error {
+	if s == nil {
+		return nil
+	}
+	known := []string{"object", "array", "string", "number", "integer", "boolean", "null"}
+	for _, name := range append([]string{s.Type}, s.Types...) {
+		if name != "" && !slices.Contains(known, name) {
+			return fmt.Errorf("%q is no type; the types are %s", name, strings.Join(known, ", "))
+		}
+	}
+	parts := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, []*jsonschema.Schema{s.Items, s.AdditionalProperties})
+	for _, named := range []map[string]*jsonschema.Schema{s.Properties, s.Defs, s.Definitions} {
+		parts = slices.AppendSeq(parts, maps.Values(named))
+	}
+	for _, part := range parts {
+		if err := checkTypes(part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *resultSchema) demand() string {
