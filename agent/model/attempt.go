@@ -61,9 +61,10 @@ func (t *target) newQuery(request Request, settings *setting.Settings) query {
 	if q.facts.Reasoning == catalog.NoReasoning {
 		q.Effort = ""
 	}
-	q.MaxTokens = cmp.Or(q.MaxTokens, setting.MaxTokens.In(settings))
 	var inWords bool
-	t.locked(func() { inWords = t.toolsInWords })
+	var outputCap int
+	t.locked(func() { inWords, outputCap = t.toolsInWords, t.outputCap })
+	q.MaxTokens = cmp.Or(q.MaxTokens, setting.MaxTokens.In(settings), outputCap)
 	if inWords {
 		return q.withToolsInWords()
 	}
@@ -95,6 +96,12 @@ func (t *target) complete(ctx context.Context, request Request, settings *settin
 				t.locked(func() { t.toolsInWords = true })
 				onRetry(fmt.Sprintf("%v; describing them in the prompt instead", err))
 				q = q.withToolsInWords()
+				continue
+			}
+			if most := statedOutputCap(err); most > 0 && q.MaxTokens == 0 {
+				q.MaxTokens = most
+				t.locked(func() { t.outputCap = most })
+				onRetry(fmt.Sprintf("the model writes at most %d tokens; asking again for that many", most))
 				continue
 			}
 			field := refusedField(err, f)

@@ -2,6 +2,8 @@ package model
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -48,6 +50,19 @@ func (e *Error) classify(body string, mayPass bool) {
 	}
 	e.transient = mayPass && !e.overflow && !saysSpent(body, e.retryAfter)
 	e.busy = busy && e.transient
+}
+
+// statedOutputCap is the number in Anthropic's "max_tokens: 32000 > 8192, which is the maximum ...", or else 0.
+// A gateway's own name for a model says nothing of its size.
+func statedOutputCap(err error) int {
+	failed, ok := errors.AsType[*Error](err)
+	if !ok || failed.Status != http.StatusBadRequest {
+		return 0
+	}
+	_, numbers, _ := strings.Cut(failed.Message, "max_tokens: ")
+	var asked, most int
+	_, _ = fmt.Sscanf(numbers, "%d > %d", &asked, &most) // other words leave most at 0
+	return most
 }
 
 // statedWait matches Google's "retryDelay": "34s", OpenAI's "try again in 1m2.5s" and Azure's "retry after 20 seconds".

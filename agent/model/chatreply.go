@@ -16,6 +16,11 @@ func (chat) read(d *draft, event gjson.Result) {
 			CacheWritten: intAt(usage, "prompt_tokens_details.cache_write_tokens"),
 			CostUSD:      usage.Get("cost").Num, CostKnown: usage.Get("cost").Type == gjson.Number,
 		}
+		// With the user's own key at OpenRouter, cost is only its fee. The vendor bills the rest.
+		if usage.Get("is_byok").Bool() {
+			upstream := usage.Get("cost_details.upstream_inference_cost")
+			d.usage.CostUSD, d.usage.CostKnown = d.usage.CostUSD+upstream.Num, upstream.Type == gjson.Number
+		}
 		// Gemini and xAI count reasoning in the total alone.
 		d.usage.Completion = max(d.usage.Completion, intAt(usage, "total_tokens")-d.usage.Prompt)
 	}

@@ -40,6 +40,7 @@ type target struct {
 
 	state        sync.Mutex
 	refused      []string // optional fields that the model has turned down
+	outputCap    int      // as the model has stated it in a refusal
 	histories    []*history
 	lastFrame    *frame
 	stale        map[string]bool // signed reasoning that the model no longer takes back

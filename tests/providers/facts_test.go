@@ -34,3 +34,26 @@ func TestAPricedModelsCostIsEstimated(t *testing.T) {
 		equal(t, got.CostKnown, name != "unpriced")
 	}
 }
+
+func TestOpenRoutersCostIncludesWhatTheUsersOwnKeyIsBilled(t *testing.T) {
+	for usage, want := range map[string]string{
+		`"cost":0.01,"is_byok":true,"cost_details":{"upstream_inference_cost":0.5}`: "$0.5100",
+		`"cost":0.5,"is_byok":false,"cost_details":{"upstream_inference_cost":0.5}`: "$0.5000",
+		`"cost":0,"is_byok":true,"cost_details":{"upstream_inference_cost":null}`:   "~$0.2000",
+	} {
+		k := newTalk(t, scripted.Chat, "NULLRAY_MODEL=claude-sonnet-5-6")
+		got := k.step(scripted.Reply{Raw: `{"choices":[{"message":{}}],"usage":{"prompt_tokens":100000,` + usage + `}}`}).Usage
+		equal(t, got.Cost(), want)
+	}
+}
+
+func TestAnOutputCapIsLearntFromARefusal(t *testing.T) {
+	refusal := scripted.Fail(400, "max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens for theirs")
+	k := newTalk(t, scripted.Messages)
+	k.step(refusal, scripted.Say("ok"))
+	k.sent("max_tokens", "8192")
+	k.step(scripted.Say("ok"))
+	k.sent("max_tokens", "8192")
+	_, err := k.try(refusal)
+	failsWith(t, err, "maximum allowed")
+}

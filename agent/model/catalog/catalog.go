@@ -132,9 +132,15 @@ func (m Model) Override(rows, provider, name string) (Model, error) {
 		if err := changed.set(words[1:]); err != nil {
 			return m, fmt.Errorf("%s: %w", words[0], err)
 		}
-		if words[0] == name || words[0] == provider+"/"+name {
+		if standsFor(words[0], provider, name) {
 			m = changed
 		}
 	}
 	return m, nil
+}
+
+// standsFor reports whether a row's name is the model's, or a short name for it, in any letter case.
+func standsFor(written, provider, name string) bool {
+	written = strings.ToLower(written)
+	return strings.EqualFold(written, name) || strings.EqualFold(Resolve(provider, strings.TrimPrefix(written, provider+"/")), name)
 }
