@@ -16,7 +16,7 @@ import (
 
 // Scan reads the files of every tool.
 func Scan(settings *setting.Settings) providers.Found {
-	s := &scan{settings: settings}
+	s := &scan{settings: settings, found: providers.Found{Diverted: map[string]string{}}}
 	for _, tool := range []struct {
 		name string
 		read func(*scan) []entry
@@ -78,7 +78,8 @@ func (s *scan) settle(tool string, e entry) {
 		e.key = key{}
 	}
 	provider, isCustom := identify(e)
-	if provider.ID == "" || e.key.value == "" && e.model == "" && len(e.headers) == 0 {
+	lacksVariable := isCustom && e.key.variable != "" && e.key.value == ""
+	if provider.ID == "" || e.key.value == "" && e.model == "" && len(e.headers) == 0 && !lacksVariable {
 		return
 	}
 	c := providers.Foreign{Tool: tool, File: s.short(cmp.Or(e.key.file, e.file))}
@@ -102,10 +103,14 @@ func (s *scan) settle(tool string, e entry) {
 	misplaced := slices.IndexFunc(variables, func(variable string) bool { return s.isOthersKey(variable, c.Endpoint) })
 	_, badURL := c.URL()
 	switch {
+	case lacksVariable:
+		// It goes unnamed, as people paste the key itself there.
+		s.skip(e.file, "the variable that it names for its key is not set")
 	case isCustom && !c.HasCredentials():
 		s.skip(e.file, "an endpoint is adopted only with its own key")
 	case misplaced >= 0:
 		s.skip(e.file, "it would send "+variables[misplaced]+" to another endpoint")
+		s.found.Diverted[variables[misplaced]] = s.short(e.file)
 	case isCustom && badURL != nil:
 		s.skip(e.file, "its endpoint is not a URL")
 	default:

@@ -82,6 +82,7 @@ func claudeCode(s *scan) []entry {
 		return key{s.settings.Var(name), name, d.path}
 	}
 	e := entry{name: "anthropic", base: d.text("env.ANTHROPIC_BASE_URL"), key: d.key("env.ANTHROPIC_API_KEY"), file: d.path}
+	e.setKey(variable("ANTHROPIC_API_KEY"))
 	// With a gateway this is the gateway's key. Without one it is a login.
 	if token := variable("ANTHROPIC_AUTH_TOKEN"); token.value != "" && e.base != "" {
 		e.key, e.bearer = token, true
@@ -145,6 +146,9 @@ func codex(s *scan) []entry {
 		s.login("Codex", "a ChatGPT account", auth.path)
 	}
 	if variable := provider.text("env_key"); variable != "" {
+		if e.key.value == "" {
+			e.key.variable = variable // so that it is reported if it is not set
+		}
 		e.setKey(s.variable(variable, config))
 		e.setKey(auth.key(gjson.Escape(variable)))
 	} else if e.name == "openai" || provider.Get("requires_openai_auth").Bool() {

@@ -24,6 +24,8 @@ type Found struct {
 	Variables []string
 	// Logins says which tools are signed in, in a way that cannot be adopted.
 	Logins []string
+	// Diverted has, by the variable of a user's key, the file of a tool that sends that key to an endpoint of its own.
+	Diverted map[string]string
 }
 
 // Fill completes what the user has set for a provider, and says what it took from

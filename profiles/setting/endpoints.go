@@ -56,7 +56,7 @@ func (s *Settings) endpoint(p providers.Provider, owners map[string]string) prov
 	if hasNoDefault := p.Model == "" && !p.Local; p.ID == owners[Model.Name] || p.ID == ProviderID.In(s) && hasNoDefault {
 		e.Model = Model.In(s)
 	}
-	e.Model = cmp.Or(e.Model, strings.TrimSuffix(s.Var(p.ModelVar), "[1m]"))
+	e.Model = cmp.Or(e.Model, strings.TrimSuffix(s.Var(p.ModelVar), "[1m]"), e.Deployment())
 	return e
 }
 

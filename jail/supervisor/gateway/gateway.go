@@ -43,7 +43,17 @@ func New(proxy func(*url.URL) (*url.URL, error)) Gateway {
 		TLSHandshakeTimeout: connectTimeout,
 		IdleConnTimeout:     90 * time.Second,
 		MaxIdleConnsPerHost: 16,
+
+		OnProxyConnectResponse: checkTunnel,
 	}}
+}
+
+// checkTunnel names the proxy, whose bare "Forbidden" would be taken for the service's.
+func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, answer *http.Response) error {
+	if answer.StatusCode == http.StatusOK {
+		return nil
+	}
+	return &net.OpError{Op: "proxyconnect", Err: fmt.Errorf("your proxy (HTTPS_PROXY) answered %d %s", answer.StatusCode, http.StatusText(answer.StatusCode))}
 }
 
 // Along gives the handler of a protocol.Forward.

@@ -141,6 +141,10 @@ func (p *Providers) Choose() (_ *setting.Settings, note string) {
 	// The user's model may have been written for a provider that a flag has overridden.
 	keepModel := own.Model == setting.Model.In(s)
 	p.settings = s.WithModel(setting.ModelRef{Provider: id, Model: cmp.Or(endpoint.Model, endpoint.Provider.Model)}, keepModel)
+	if file := p.foreign.Diverted[own.KeyFrom]; file != "" && endpoint.Base == "" {
+		return p.settings, fmt.Sprintf("%s goes to %s itself, not to the endpoint in %s; to use that, put it in %s",
+			own.KeyFrom, id, file, cmp.Or(own.Provider.BaseVar, setting.BaseURL.Name))
+	}
 	if len(taken) > 0 {
 		return p.settings, fmt.Sprintf("adopted for %s: %s; --no-adopt turns this off", id, strings.Join(taken, ", and "))
 	}
