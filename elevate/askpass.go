@@ -18,6 +18,9 @@ import (
 	"nullray/sandbox/restrict"
 )
 
+// patience is how long a program of the user's may take, which may wait for a touch or a dialog.
+const patience = 2 * time.Minute
+
 // ErrCancelled means that the user gave no password.
 var ErrCancelled = errors.New("the password prompt was cancelled")
 
@@ -51,18 +54,15 @@ func askHelper(ctx context.Context, helper, prompt string, writable Writable) ([
 // AskKey gives what the user's shell command prints. files are those that it names. The errors quote
 // neither the command nor its output, since either may hold the key.
 func AskKey(ctx context.Context, line string, files []string, writable Writable) (string, error) {
-	const patience = 2 * time.Minute
 	if at := slices.IndexFunc(files, writable.Reaches); at >= 0 {
 		return "", fmt.Errorf("the jail can write %s; move it out of the jail's reach", quote(files[at]))
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var printed excerpt.Writer
-	command := exec.CommandContext(ctx, "/bin/sh")
+	command := detached(ctx)
 	// On a command line, any process could read it. The braces have it all read before it runs.
 	command.Stdin = strings.NewReader("{ " + line + "\n} </dev/null")
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	err := writable.runBlind(command, &printed)
 	words := strings.Fields(string(printed.Head()))
 	switch {
@@ -76,9 +76,31 @@ func AskKey(ctx context.Context, line string, files []string, writable Writable)
 	return words[0], nil
 }
 
+// Run gives what a program of the user's prints. It has no terminal, and env beside the user's variables.
+func (w Writable) Run(ctx context.Context, env []string, stdin []byte, argv ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var printed, said excerpt.Writer
+	// The shell finds it on the PATH that runBlind has made safe.
+	command := detached(ctx, append([]string{"-c", `exec "$@"`, "sh"}, argv...)...)
+	command.Env, command.Stdin, command.Stderr = env, bytes.NewReader(stdin), &said
+	if err := w.runBlind(command, &printed); err != nil {
+		return nil, fmt.Errorf("%s failed (%w): %s", argv[0], err, strings.TrimSpace(said.Take()))
+	}
+	return []byte(printed.Take()), nil
+}
+
+// detached is a shell in a session of its own, which ends whole.
+func detached(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, "/bin/sh", args...)
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	return command
+}
+
 // runBlind runs a program of the user's. Nobody knows all that it loads, so the kernel keeps it from what the jail can write.
 func (w Writable) runBlind(command *exec.Cmd, stdout io.Writer) error {
-	command.Env = w.safeEnvironment(os.Environ())
+	command.Env = append(w.safeEnvironment(os.Environ()), command.Env...)
 	command.Dir, command.Stdout, command.WaitDelay = "/", stdout, time.Second
 	var unseen, seen []string
 	for _, area := range w {

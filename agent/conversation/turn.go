@@ -168,7 +168,7 @@ func (c *conversation) run(ctx context.Context, call agent.Call) agent.Result {
 	c.noteEdits(call, result)
 	c.instructions.Follow(ctx, call)
 	result = c.hooks.Lint(ctx, call, result)
-	c.repository.WarnUnsigned(ctx, call, result)
+	result = c.repository.SignCommits(ctx, call, result)
 	c.plainOffer.AfterCall(ctx, call)
 	return c.denials.Explain(ctx, call, result)
 }

@@ -34,11 +34,11 @@ const (
 // Held is what a cell's commands have done to git otherwise than they would outside.
 type Held struct {
 	Offers   []sandbox.Offer
-	Unsigned bool // a commit was made that the user's git would have signed
+	Unsigned bool // a commit was made that the user's git would have signed, and nullray has not
 }
 
 // UnsignedNote is for the user.
-const UnsignedNote = "commit.gpgsign is set, but commits made here are unsigned, since the jail holds no signing key; " +
+const UnsignedNote = "commit.gpgsign is set, but some commits made here are unsigned, since the jail holds no signing key; " +
 	"sign the last with git commit --amend --no-edit -S, or several with git rebase -S --force-rebase BASE"
 
 // Greeting is what a server is told before its policy is known.

@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,17 +19,25 @@ const tunnel = `exec 3<>/dev/tcp/127.0.0.1/"${https_proxy##*:}"; printf 'CONNECT
 read -r _ status why <&3; [ "$status" = 200 ] || { echo "$why" >&2; exit 1; }
 read -r _ <&3; exec 4<&0; cat <&4 >&3 & exec cat <&3`
 
-func sshEnvironment(remote protocol.Remote) []string {
-	env := []string{"GIT_SSH_VARIANT=ssh", "SHELL=/bin/sh", "TUNNEL=" + tunnel, "REMOTE=" + remote.HostPort, "KNOWN_HOSTS=" + remote.KnownHosts}
-	command := []string{`ssh -F /dev/null -o BatchMode=yes -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o "UserKnownHostsFile=\"$KNOWN_HOSTS\""`}
-	for i, file := range remote.KeyFiles {
-		env = append(env, fmt.Sprintf("KEY_%d=%s", i, file))
-		command = append(command, fmt.Sprintf(`-o "IdentityFile=\"$KEY_%d\""`, i))
+func (j *job) startSSH(ctx context.Context) error {
+	command := `ssh -F "$HOME/ssh_config"`
+	if j.remote.Confined {
+		command += ` -o 'ProxyCommand=bash -c "$TUNNEL"'`
 	}
-	if remote.Confined {
-		command = append(command, `-o 'ProxyCommand=bash -c "$TUNNEL"'`)
+	j.env = append(j.env, "GIT_SSH_VARIANT=ssh", "GIT_SSH_COMMAND="+command, "SSH_AUTH_SOCK="+j.remote.SSHAgent,
+		"SHELL=/bin/sh", "TUNNEL="+tunnel, "REMOTE="+j.remote.HostPort)
+	_, err := j.output(ctx, j.remote.SSHConfig, "tee", "ssh_config")
+	return err
+}
+
+// loginHeader gives the header for a credential helper's answer.
+func loginHeader(answer []byte) string {
+	fields := map[string]string{}
+	for line := range strings.Lines(string(answer)) {
+		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
+		fields[name] = value
 	}
-	return append(env, "GIT_SSH_COMMAND="+strings.Join(command, " "))
+	return "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(fields["username"]+":"+fields["password"]))
 }
 
 // startGit makes the cell's own repository, which reads the workspace's objects.
@@ -37,6 +46,9 @@ func (j *job) startGit(ctx context.Context, commits, shallow []string) error {
 	if err := checkCommits(slices.Concat(commits, shallow)...); err != nil {
 		return err
 	}
+	if len(j.remote.HelperAnswer) > 0 {
+		j.remote.Headers = append(j.remote.Headers, loginHeader(j.remote.HelperAnswer))
+	}
 	var credentials []inertgit.Setting
 	for _, header := range j.remote.Headers {
 		credentials = append(credentials, inertgit.Setting{"http.extraHeader", header})
@@ -44,7 +56,9 @@ func (j *job) startGit(ctx context.Context, commits, shallow []string) error {
 	j.env = append(j.env, inertgit.Environment(nil, credentials...)...)
 	j.env = append(j.env, "GIT_DIR="+j.dir, "GIT_ALLOW_PROTOCOL="+j.remote.Scheme, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strconv.Quote(j.remote.Objects))
 	if j.remote.Scheme == "ssh" {
-		j.env = append(j.env, sshEnvironment(j.remote)...)
+		if err := j.startSSH(ctx); err != nil {
+			return err
+		}
 	}
 	if len(commits) > 0 && len(commits[0]) == 64 {
 		j.env = append(j.env, "GIT_DEFAULT_HASH=sha256")
@@ -83,12 +97,18 @@ func (j *job) push(ctx context.Context, request protocol.PushRequest) (string, e
 		return "", err
 	}
 	said, err := j.run(ctx, "", nil, args...)
-	return said, explain(err)
+	return said, j.explain(err)
 }
 
-func explain(err error) error {
-	if err != nil && (strings.Contains(err.Error(), "could not read Username") || strings.Contains(err.Error(), "Permission denied (")) {
-		return fmt.Errorf("%w\nthe remote took none of the user's credentials; they come from gh auth login, GH_TOKEN, ~/.git-credentials or an SSH agent or key", err)
+func (j *job) explain(err error) error {
+	switch said := fmt.Sprint(err); {
+	case strings.Contains(said, "could not read Username"), strings.Contains(said, "Permission denied ("):
+		return fmt.Errorf("%w\nthe remote took none of the user's credentials; they come from a credential helper in the user's own git config, "+
+			"gh auth login, GH_TOKEN, ~/.git-credentials, or an SSH agent or a key that has no passphrase", err)
+	case strings.Contains(said, "Host key verification failed"):
+		return fmt.Errorf("%w\nthe user must first check the host's key, as by a git fetch of their own", err)
+	case strings.Contains(said, "Could not read from remote") && j.remote.SSHProxied:
+		return fmt.Errorf("%w\nthe user's ssh config has a ProxyJump or ProxyCommand for this host, which nullray does not follow", err)
 	}
 	return err
 }
@@ -108,7 +128,7 @@ func (j *job) fetch(ctx context.Context, request protocol.FetchRequest) (map[str
 		revisions := strings.Join(slices.Concat(wanted, []string{"--not"}, request.Have), "\n") + "\n"
 		_, err = j.run(ctx, revisions, j.files[0], "git", "pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset")
 	}
-	return branches, explain(err)
+	return branches, j.explain(err)
 }
 
 func (j *job) fetchBranches(ctx context.Context, request protocol.FetchRequest) (map[string]string, error) {

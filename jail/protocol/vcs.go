@@ -4,7 +4,7 @@ import "nullray/jail/wire"
 
 // The networked vcs tools. The agent names a remote, never a URL.
 const (
-	// ListRemotes gives those that the repository had when nullray started.
+	// ListRemotes gives those that can be named.
 	ListRemotes = wire.Method[wire.None, []string]("vcs.remotes")
 	// Push gives what git and the remote said.
 	Push = wire.Method[PushRequest, string]("vcs.push")
@@ -14,6 +14,9 @@ const (
 	OpenPull  = wire.Method[PullRequest, []byte]("vcs.open-pull")
 	ReadForge = wire.Method[ReadRequest, []byte]("vcs.read")
 )
+
+// Sign gives the user's signature for the text of a commit.
+const Sign = wire.Method[[]byte, []byte]("vcs.sign")
 
 // InCell is the call by which the supervisor passes one of those on, to a cell that it has started for it.
 func InCell[Request, Reply any](m wire.Method[Request, Reply]) wire.Method[VCSJob[Request], Reply] {
@@ -34,8 +37,9 @@ type Remote struct {
 	URL, Scheme, HostPort string
 	Objects               string   // the workspace's folder of them
 	Headers               []string // for HTTP
-	KeyFiles              []string // for SSH
-	KnownHosts            string
+	HelperAnswer          []byte   // for HTTP: what git credential fill has printed
+	SSHConfig, SSHAgent   string
+	SSHProxied            bool // the user's own ssh would go through another host or a program
 	MayForceMain          bool
 
 	// For gh.

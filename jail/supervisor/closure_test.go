@@ -15,7 +15,7 @@ const mostCode = 17540
 
 // onlyJailed must stay out of the supervisor, with all that is below them.
 var onlyJailed = []string{
-	"agent", "jail/cell/inside", "jail/forge", "jail/proxy", "profiles/adopt", "profiles/inspector", "profiles/manual", "profiles/toolchain",
+	"agent", "jail/cell/inside", "jail/forge", "jail/proxy", "profiles/adopt", "profiles/identity", "profiles/inspector", "profiles/manual", "profiles/toolchain",
 	"sandbox/caps", "sandbox/confine", "sandbox/filter", "sandbox/guard", "sandbox/links", "sandbox/mediator",
 }
 

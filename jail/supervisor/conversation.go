@@ -11,7 +11,6 @@ import (
 	"golang.org/x/term"
 
 	"nullray/jail/cell"
-	"nullray/jail/supervisor/forge"
 	"nullray/profiles"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
@@ -55,16 +54,16 @@ func runConversation(resolved setting.Run) (int, error) {
 }
 
 // openServices makes what the handlers of this run's requests need.
-func (r *run) openServices() (err error) {
+func (r *run) openServices() error {
 	r.openGateway()
 	if err := r.openAccess(); err != nil {
 		return err
 	}
 	r.broker = r.newBroker()
-	if r.is(pushing) {
-		r.forge, err = forge.NewServer(r.settings, r.workspace, r.newVCSCell, r.safePath)
+	if r.is(writing) {
+		return r.openForge()
 	}
-	return err
+	return nil
 }
 
 // prepareAgent opens the files that the flags name, and makes the agent's policy.

@@ -23,8 +23,9 @@ func (r *run) offerGitChanges(ctx context.Context, _ wire.None) (wire.None, erro
 			continue
 		}
 		held, _ := cell.ListHeld.Call(ctx, c.control, wire.None{})
-		if held.Unsigned && r.is(execution) { // the agent says so itself
-			notice(cell.UnsignedNote)
+		if held.Unsigned && !c.saidUnsigned {
+			c.saidUnsigned = true
+			r.notices.add(cell.UnsignedNote)
 		}
 		for _, offer := range held.Offers {
 			if slices.Contains(c.offered, offer) {

@@ -35,6 +35,8 @@ type liveCell struct {
 	used    atomic.Bool // it has been sent its setup, and so may have started something
 	ready   atomic.Bool
 	done    chan struct{} // closed when the cell and all its processes have gone
+
+	saidUnsigned bool
 }
 
 func asListener(files wire.Files, err error) (net.Listener, error) {

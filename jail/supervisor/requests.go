@@ -22,7 +22,7 @@ const (
 	hunt                              // a conversation, in a workspace that nobody trusts
 	repl                              // a conversation without --print
 	writing                           // the workspace is writable, or the user can make it so
-	pushing                           // a writing conversation with NULLRAY_VCS_NETWORK
+	pushing                           // a writing conversation with NULLRAY_VCS_NETWORK, or a REPL that may ask
 	delegating                        // a writing conversation with subagents
 	conversation = ownProject | hunt
 )
@@ -39,7 +39,7 @@ func conversationKinds(resolved setting.Run) runKinds {
 	if !resolved.Writable {
 		return kinds
 	}
-	if setting.VCSNetwork.In(settings) {
+	if setting.VCSNetwork.In(settings) || kinds&repl != 0 && setting.AsksToPush(settings) {
 		kinds |= pushing
 	}
 	if setting.Subagents.In(settings) > 0 {
@@ -108,6 +108,7 @@ func (r *run) requests() []request {
 		{protocol.Fetch.ByFiles(r.forge.Fetch), pushing},
 		{protocol.OpenPull.By(r.forge.OpenPull), pushing},
 		{protocol.ReadForge.By(r.forge.Read), pushing},
+		{protocol.Sign.By(r.forge.Sign), writing},
 
 		{protocol.SetModes.By(r.setModes), repl},
 		{protocol.Suspend.By(r.suspend), repl},

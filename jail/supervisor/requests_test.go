@@ -96,7 +96,7 @@ func conversationOf(t *testing.T, line string) *run {
 func TestTheKindsOfAConversation(t *testing.T) {
 	var table strings.Builder
 	for _, line := range []string{
-		"", "--mode ask", "NULLRAY_SUBAGENTS=0", "NULLRAY_VCS_NETWORK=1", "--print --mode ask NULLRAY_VCS_NETWORK=1", "--print --mode plan",
+		"", "--mode ask", "NULLRAY_SUBAGENTS=0", "NULLRAY_VCS_NETWORK=0", "--print --mode ask NULLRAY_VCS_NETWORK=1", "--print --mode plan",
 		"--print --mode edit", "--review", "NULLRAY_HUNT=auto NULLRAY_VCS_NETWORK=1", "--print NULLRAY_HUNT=auto",
 	} {
 		fmt.Fprintf(&table, "%-42s %s\n", line, conversationOf(t, line).kinds)

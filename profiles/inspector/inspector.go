@@ -13,6 +13,7 @@ import (
 	"nullray/profiles"
 	"nullray/profiles/adopt"
 	"nullray/profiles/extensions"
+	"nullray/profiles/identity"
 	"nullray/profiles/setup"
 	"nullray/profiles/toolchain"
 	"nullray/sandbox/confine"
@@ -29,6 +30,9 @@ func jobs() []job {
 		answer(discovery.Git, infallible(gitrepo.Discover)),
 		answer(discovery.WorkTree, infallible(gitrepo.WorkTreeOf)),
 		answer(discovery.Fossil, gitrepo.ListsCheckout),
+		answer(profiles.UserGit, infallible(identity.Git)),
+		answer(profiles.SSHConfig, infallible(identity.SSH)),
+		answer(profiles.Signable, identity.Signable),
 		answer(profiles.OtherAgents, infallible(adopt.Scan)),
 		answer(profiles.UserSetup, setup.Read),
 		answer(profiles.KeyHolders, infallible(findKeyHolders)),

@@ -3,7 +3,7 @@ package setting
 // The vcs tools.
 var (
 	VCSNetwork = Switch(Entry{Name: "NULLRAY_VCS_NETWORK", Group: GroupSandbox,
-		Help: "add the tools that push, pull, fetch and handle pull requests, with your credentials"})
+		Help: "1 lets the tools push, pull, fetch and handle pull requests with your credentials; 0 never; unset, the REPL asks"})
 	VCSForce = Switch(Entry{Name: "NULLRAY_VCS_FORCE", Group: GroupSandbox,
 		Help: "let vcs_push force main and master"})
 	VCSPoll = Duration(Entry{Name: "NULLRAY_VCS_POLL", Default: "15", Group: GroupAgent,
@@ -17,3 +17,8 @@ var (
 	ProvenanceMethod = Text(Entry{Name: "NULLRAY_AI_METHOD", Group: GroupAgent,
 		Help: "the Method trailer; autonomous under --auto, and otherwise assisted"})
 )
+
+// AsksToPush reports whether it is left to a user at a terminal which remotes the tools reach.
+func AsksToPush(s *Settings) bool {
+	return !s.Has(VCSNetwork.Entry) && !Hunting(s) && s.Bounds.Permit(VCSNetwork.Entry, "1") == nil
+}

@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"nullray/sandbox/gitrepo"
+	"nullray/sandbox/inertgit"
 	"nullray/sandbox/safefile"
 )
 
 // markReflogs notes how long each log of HEAD is, if the user signs commits. Their key is not in the jail.
 func (r *repositories) markReflogs() {
-	signs := gitrepo.ParseConfig("", r.policy.GitConfig).Entries.Get("nullray.gpgsign")
-	if !slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(signs)) {
+	if !isTrue(gitrepo.ParseConfig("", r.policy.GitConfig).Entries.Get("nullray.gpgsign")) {
 		return
 	}
 	r.reflogs = map[string]int{}
@@ -24,21 +24,33 @@ func (r *repositories) markReflogs() {
 	}
 }
 
+func isTrue(value string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
+}
+
 func reflogOf(repository gitrepo.Repository) string {
 	return filepath.Join(repository.GitDir, "logs/HEAD")
 }
 
-// CommittedUnsigned reports whether a commit has been made that the user's own git would have signed.
+// CommittedUnsigned reports whether a commit has been made that the user's own git would have signed,
+// and the agent has not had it signed since.
 func (w *Watcher) CommittedUnsigned() bool {
 	if w.git.reflogs == nil {
 		return false
 	}
 	for _, repository := range w.git.find() {
+		own := gitrepo.ReadConfig(filepath.Join(repository.Common(), "config")).Entries.Get("commit.gpgsign")
+		if own != "" && !isTrue(own) {
+			continue
+		}
 		log, _ := safefile.Read(reflogOf(repository), 64<<20)
+		unsigned := false
 		for line := range strings.Lines(string(log[min(w.git.reflogs[reflogOf(repository)], len(log)):])) {
-			if _, message, _ := strings.Cut(line, "\t"); isOfNewCommit(message) {
-				return true
-			}
+			_, message, _ := strings.Cut(line, "\t")
+			unsigned = unsigned && message != inertgit.SignedInReflog+"\n" || isOfNewCommit(message)
+		}
+		if unsigned {
+			return true
 		}
 	}
 	return false

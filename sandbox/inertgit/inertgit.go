@@ -15,6 +15,9 @@ type Setting [2]string
 // No fixed setting covers those, so a command that may use one must look them up first.
 const ProgramKeys = `^(filter|merge|hook)\..*\.`
 
+// SignedInReflog is the message with which a branch moves to the signed copies of its commits.
+const SignedInReflog = "nullray: sign"
+
 // Environment disarms git, and outranks every configuration file. programKeys are those that
 // match ProgramKeys. A command that needs a transport must follow it with GIT_ALLOW_PROTOCOL.
 func Environment(programKeys []string, more ...Setting) []string {
@@ -32,7 +35,7 @@ func Environment(programKeys []string, more ...Setting) []string {
 			settings = append(settings, Setting{key, value})
 		}
 	}
-	return append(variables(append(settings, more...)),
+	return append(Variables(append(settings, more...)),
 		"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "GIT_NO_REPLACE_OBJECTS=1",
 		// A partial clone would fetch what it lacks, through a transport that it names itself.
 		"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
@@ -41,7 +44,7 @@ func Environment(programKeys []string, more ...Setting) []string {
 // WithHooks is the environment of a git that is meant to run the hooks in dir. Hooks run git
 // themselves, so it leaves filters on.
 func WithHooks(dir string) []string {
-	return variables(append(unattended(), Setting{"core.hooksPath", dir}))
+	return Variables(append(unattended(), Setting{"core.hooksPath", dir}))
 }
 
 // unattended stops the programs that git starts in the background, or that would ask the user.
@@ -65,7 +68,8 @@ func Flags(subcommand string) []string {
 	return nil
 }
 
-func variables(settings []Setting) []string {
+// Variables give git the settings, above those of every file.
+func Variables(settings []Setting) []string {
 	env := []string{fmt.Sprint("GIT_CONFIG_COUNT=", len(settings))}
 	for i, setting := range settings {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))

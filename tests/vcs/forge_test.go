@@ -3,12 +3,10 @@
 package vcs
 
 import (
-	"bufio"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -132,23 +130,7 @@ func (f *forge) checkRuns(commit string) string {
 	return `{"check_runs":[{"id":5,"name":"unit",` + state + `}]}`
 }
 
-// startGreeter is the script's "greeter": a port, $GREETER, whose clients' first line goes to $HOME/greeting.
-func startGreeter(ts *testscript.TestScript, _ bool, _ []string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	ts.Check(err)
-	ts.Defer(func() { _ = listener.Close() })
-	ts.Setenv("GREETER", listener.Addr().String())
-	record := filepath.Join(ts.Getenv("HOME"), "greeting")
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			line, _ := bufio.NewReader(conn).ReadBytes('\n')
-			_ = os.WriteFile(record, line, 0o644)
-			_ = conn.Close()
-		}
-	}()
-}
-
 func TestScripts(t *testing.T) {
 	harness.Need(t, "git", "gh", "ssh")
-	scripted.RunScripts(t, map[string]scripted.Command{"forge": startForge, "greeter": startGreeter})
+	scripted.RunScripts(t, map[string]scripted.Command{"forge": startForge, "sshd": startSSH, "gpg-home": useGPG})
 }

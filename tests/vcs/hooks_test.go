@@ -2,7 +2,6 @@ package vcs
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -15,12 +14,8 @@ func TestHooksAreAskedForAsACommandIs(t *testing.T) {
 	commit := scripted.Use("vcs_commit", `{"message":"first"}`)
 	model := scripted.New(t, commit, scripted.Say("refused"), commit, scripted.Say("finished"))
 	home := model.NewHome(t)
-	prepare := exec.Command("sh", "-ec", `git init -q; git config user.name U; git config user.email u@example.com
+	asUser(home, `git init -q; git config user.name U; git config user.email u@example.com
 		mkdir -p .git/hooks; printf '#!/bin/sh\ntouch ran\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit; touch a`)
-	prepare.Dir = home.Workspace
-	if out, err := prepare.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
 	term := terminal.Start(t, home.Command())
 	term.Idle()
 	for _, turn := range []struct{ answer, reply string }{{"n", "refused"}, {"y", "finished"}} {

@@ -27,7 +27,10 @@ const findHooks = `dir=$1 outside=$2; shift 2
 if [ ! -e "$dir" ] && { [ -L "$dir" ] || [ "$outside" = true ]; }; then printf %s "$dir"; exit 1; fi
 for name; do
 	if [ -L "$dir/$name" ] && [ ! -e "$dir/$name" ]; then printf '\n%s' "$dir/$name"; exit 1; fi
-	if [ -f "$dir/$name" ] && [ -x "$dir/$name" ]; then echo "$name"; fi
+	if [ -f "$dir/$name" ] && [ -x "$dir/$name" ]; then
+		if ! true <"$dir/$name"; then printf '\n%s' "$dir/$name"; exit 1; fi
+		echo "$name"
+	fi
 done`
 
 // Hooks finds those for the named events in the work tree at top. The user's global core.hooksPath reaches a cell as nullray.hookspath.

@@ -44,6 +44,8 @@ func (k kit) commit() agent.Tool {
 		if err != nil {
 			return "", fmt.Errorf("%w\n%s", err, fromHooks)
 		}
+		branch, _ := currentBranch(ctx, repo)
+		signing := k.sign(ctx, repo, branch, k.sinceStart())
 		if stamped {
 			note, _ := json.Marshal(stamp)
 			if err := repo.Run(ctx, bytes.NewReader(note), nil, "notes", "--ref=ai-provenance", "add", "--force", "--file=-", "HEAD"); err != nil {
@@ -51,7 +53,7 @@ func (k kit) commit() agent.Tool {
 			}
 		}
 		summary, err := show(ctx, repo, "show", "--no-notes", "--stat", "--format=committed %h%d %s", "HEAD")
-		return strings.TrimSpace(summary + "\n" + fromHooks), err
+		return strings.TrimSpace(summary + signing + "\n" + fromHooks), err
 	})
 }
 

@@ -76,6 +76,7 @@ func (p *Pulls) push() agent.Tool {
 			}
 		}
 		request := protocol.PushRequest{Remote: p.remoteFor(ctx, repo, args.Remote, args.Branch), Branch: args.Branch, Force: args.Force}
+		signing := p.sign(ctx, repo, args.Branch, "--max-count=1000")
 		request.Commit = commitOf(ctx, repo, "refs/heads/"+args.Branch)
 		if request.Commit == "" {
 			return "", fmt.Errorf("there is no branch %q with a commit", args.Branch)
@@ -87,7 +88,7 @@ func (p *Pulls) push() agent.Tool {
 		}
 		said, err = protocol.Push.Call(ctx, p.Supervisor, request)
 		if err != nil {
-			return "", err
+			return "", fmt.Errorf("%w%s", err, signing)
 		}
 		p.pushed[args.Branch], p.due = request.Commit, true
 		said = fmt.Sprintf("pushed %s to %s\n%s", args.Branch, request.Remote, strings.ReplaceAll(said, request.Commit+" ->", args.Branch+" ->"))
@@ -97,7 +98,7 @@ func (p *Pulls) push() agent.Tool {
 		if upstream, _ := repo.Line(ctx, "config", "--get", "branch."+args.Branch+".merge"); upstream == "" {
 			_ = repo.Run(ctx, nil, nil, "branch", "--set-upstream-to", tracking(request.Remote, args.Branch), "--", args.Branch) // the push has succeeded
 		}
-		return said + p.skippedHooks(ctx, repo, call, "pre-push"), nil
+		return said + signing + p.skippedHooks(ctx, repo, call, "pre-push"), nil
 	})
 }
 

@@ -7,7 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
+	"sync"
+	"time"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -16,7 +17,11 @@ import (
 	"nullray/sandbox/excerpt"
 )
 
-type kit struct{ *app.App }
+type kit struct {
+	*app.App
+	started time.Time
+	noticed *sync.Map // the notes on unsigned commits that the user has had
+}
 
 // Repository is the tools for a workspace that is in a git repository. In any other it has none.
 type Repository struct {
@@ -24,14 +29,14 @@ type Repository struct {
 	// Pulls is nil unless the tools may reach the remote.
 	Pulls *Pulls
 
-	present      bool
-	signsChecked atomic.Bool
+	present bool
 }
 
 // New looks for the repository.
 func New(a *app.App) *Repository {
-	r := &Repository{kit: kit{a}, present: a.InRepository()}
-	if r.present && a.Parent == nil && setting.VCSNetwork.In(a.Settings()) {
+	r := &Repository{kit: kit{a, time.Now(), new(sync.Map)}, present: a.InRepository()}
+	mayPush := setting.VCSNetwork.In(a.Settings()) || !a.Headless && setting.AsksToPush(a.Settings())
+	if r.present && a.Parent == nil && mayPush {
 		r.Pulls = &Pulls{kit: r.kit, pushed: map[string]string{}, told: map[string]bool{}}
 	}
 	return r
@@ -58,9 +63,12 @@ func (r *Repository) Prompt() string {
 	if setting.Provenance.In(r.Settings()) {
 		lines = append(lines, "Commit only with vcs_commit, which records provenance.")
 	}
-	if r.Pulls != nil {
+	switch {
+	case r.Pulls != nil && setting.VCSNetwork.In(r.Settings()):
 		lines = append(lines, "Commands hold no credentials: reach the remote with vcs_push, vcs_pull and vcs_pr_create, after the tests pass.")
-	} else if r.Parent == nil && !r.Lean() && r.Sandbox.Keeps("S2") {
+	case r.Pulls != nil:
+		lines = append(lines, "Commands hold no credentials: ask for a push by calling vcs_push; it, vcs_pull and vcs_pr_create ask the user.")
+	case r.Parent == nil && !r.Lean() && r.Sandbox.Keeps("S2"):
 		lines = append(lines, "Commands hold no credentials: for a push, ask the user to make it, or to set NULLRAY_VCS_NETWORK=1.")
 	}
 	return strings.Join(lines, " ")

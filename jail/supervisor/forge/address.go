@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"unicode"
 
 	"nullray/profiles/setting"
 )
@@ -16,7 +17,7 @@ import (
 type address struct {
 	url.URL // without a password; an SSH user stays
 	user    *url.Userinfo
-	host    setting.Host
+	host    setting.Host // the real one, once findSSHHost has run
 	// relative marks the user@host:path form, whose path does not start at the root.
 	relative bool
 }
@@ -27,7 +28,7 @@ func parseAddress(text string) (a address, err error) {
 		a.relative = !strings.HasPrefix(path, "/")
 	}
 	parsed, err := url.Parse(text)
-	if err != nil || strings.ContainsAny(text, "#?") {
+	if err != nil || strings.ContainsAny(text, "#?") || strings.ContainsFunc(parsed.Path+parsed.User.Username(), unicode.IsControl) {
 		return a, errors.New("its URL is not valid")
 	}
 	port := map[string]string{"https": "443", "http": "80", "ssh": "22"}[parsed.Scheme]
@@ -36,16 +37,26 @@ func parseAddress(text string) (a address, err error) {
 	}
 	a.URL = url.URL{Scheme: parsed.Scheme, Host: strings.ToLower(parsed.Host), Path: parsed.Path, RawPath: parsed.RawPath}
 	a.user = parsed.User
-	if a.Scheme == "ssh" && a.user != nil {
-		a.User = url.User(a.user.Username())
+	if a.Scheme == "ssh" {
+		a.Host = parsed.Host // ssh's config tells letter case apart
+		if a.user != nil {
+			a.User = url.User(a.user.Username())
+		}
 	}
-	a.host, err = setting.ParseHost(net.JoinHostPort(a.Hostname(), cmp.Or(a.Port(), port)))
-	ip, _ := netip.ParseAddr(a.host.Name)
-	if err != nil || strings.ContainsAny(a.host.Name, "*/") || a.host.Name[0] == '-' || ip.IsLinkLocalUnicast() || ip.IsUnspecified() ||
-		a.User != nil && !isName(a.User.Username()) {
-		return a, errors.New("its URL names no usable host")
+	if a.User != nil && !isName(a.User.Username()) {
+		return a, errors.New("its URL names no usable user")
 	}
-	return a, nil
+	a.host, err = usableHost(net.JoinHostPort(a.Hostname(), cmp.Or(a.Port(), port)))
+	return a, err
+}
+
+func usableHost(hostPort string) (setting.Host, error) {
+	host, err := setting.ParseHost(hostPort)
+	ip, _ := netip.ParseAddr(host.Name)
+	if err != nil || strings.ContainsAny(hostPort, "*/ ") || host.Name[0] == '-' || ip.IsLinkLocalUnicast() || ip.IsUnspecified() {
+		return host, errors.New("its URL names no usable host")
+	}
+	return host, nil
 }
 
 // forGit is the URL on git's command line.
@@ -61,7 +72,9 @@ func (a address) forge() string {
 	switch {
 	case a.host.Name == "ssh.github.com", a.host.Name == "www.github.com":
 		return "github.com"
-	case a.Scheme == "ssh", a.host.Port == 443:
+	case a.Scheme == "ssh":
+		return a.host.Name
+	case a.host.Port == 443:
 		return a.Hostname()
 	}
 	return a.Host

@@ -5,12 +5,14 @@ import (
 	"context"
 	"encoding/base64"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"nullray/profiles"
 	"nullray/profiles/userfile"
 )
 
@@ -72,7 +74,7 @@ func (j *job) httpHeaders(ctx context.Context) (headers []string) {
 			authorised = authorised || strings.HasPrefix(strings.ToLower(header.Value), "authorization:")
 		}
 	}
-	if authorised {
+	if authorised || j.askHelpers(ctx) {
 		return headers
 	}
 	if user := j.login(ctx); user != nil {
@@ -80,6 +82,21 @@ func (j *job) httpHeaders(ctx context.Context) (headers []string) {
 		headers = append(headers, "Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
 	}
 	return headers
+}
+
+// askHelpers reports whether the user's credential helpers have given a login. git runs in no repository, so none has a say.
+func (j *job) askHelpers(ctx context.Context) bool {
+	if _, complete := j.to.user.Password(); complete {
+		return false
+	}
+	id, err := j.identity(j.writable)
+	if err != nil {
+		return false
+	}
+	wanted := j.to.URL
+	wanted.User = j.to.user
+	j.remote.HelperAnswer, err = j.writable.Run(ctx, id.HelperEnv, []byte("url="+wanted.String()+"\n"), "git", "credential", "fill")
+	return err == nil
 }
 
 func (j *job) login(ctx context.Context) *url.Userinfo {
@@ -106,14 +123,26 @@ func (j *job) login(ctx context.Context) *url.Userinfo {
 	return j.to.user
 }
 
-// grantSSH opens the user's agent, default keys and known hosts to the cell. ~/.ssh/config
-// stays shut: it can name programs and other hosts.
-func (j *job) grantSSH() {
-	j.grants.Sockets, j.grants.Env = []string{"$SSH_AUTH_SOCK"}, []string{"SSH_AUTH_SOCK"}
-	j.grants.Read = append(j.grants.Read, "~/.ssh/known_hosts")
-	j.remote.KnownHosts = filepath.Join(j.settings.Dirs.Home, ".ssh/known_hosts")
-	for _, name := range [...]string{"id_ed25519", "id_ecdsa", "id_rsa"} {
-		j.grants.Read = append(j.grants.Read, "~/.ssh/"+name, "~/.ssh/"+name+".pub")
-		j.remote.KeyFiles = append(j.remote.KeyFiles, filepath.Join(j.settings.Dirs.Home, ".ssh", name))
+// findSSHHost has the user's ssh say what their config makes of the remote's host. It looks up no name, as the user has yet to agree.
+func (j *job) findSSHHost(ctx context.Context) error {
+	config := filepath.Join(j.settings.Dirs.Home, ".ssh/config")
+	if _, err := os.Stat(config); err != nil || j.writable.Reaches(config) {
+		config = os.DevNull
 	}
+	to := url.URL{Scheme: "ssh", User: j.to.User, Host: j.to.Host}
+	printed, err := j.writable.Run(ctx, nil, nil, "ssh", "-G", "-F", config, "-o", "CanonicalizeHostname=no", "--", to.String())
+	if err != nil {
+		return err
+	}
+	j.ssh, err = profiles.SSHConfig.Parse(profiles.SSHQuestion{Alias: j.to.Hostname(), Home: j.settings.Dirs.Home, Printed: string(printed)})
+	if err == nil {
+		j.to.host, err = usableHost(j.ssh.HostPort)
+	}
+	return err
+}
+
+// grantSSH opens the agent, keys and known hosts of that host to the cell. ~/.ssh/config stays shut: it can name programs.
+func (j *job) grantSSH() {
+	j.grants.Sockets, j.grants.Read = j.settings.Expand(j.ssh.Agent), append(j.grants.Read, j.ssh.Files...)
+	j.remote.SSHConfig, j.remote.SSHAgent, j.remote.SSHProxied = j.ssh.Config, cmp.Or(j.grants.Sockets...), j.ssh.Proxied
 }

@@ -11,7 +11,9 @@ func TestAddresses(t *testing.T) {
 		"ssh://git@ssh.github.com:443/acme/app":    "ssh://git@ssh.github.com:443/acme/app ssh.github.com:443 api.github.com:443",
 		"https://git.example.com:8443/acme/app":    "https://git.example.com:8443/acme/app git.example.com:8443 git.example.com:8443",
 		"example.com:/srv/app.git":                 "ssh://example.com/srv/app.git example.com:22 example.com:443",
-		"ext::sh -c x":                             "", "/srv/app.git": "", "../app": "", "file:///srv/app": "", "git://example.com/app": "",
+		"git@Work_Hub:acme/app":                    "git@Work_Hub:acme/app work_hub:22 work_hub:443",
+		"ssh://a$(x)/app":                          "", "https://u%0d@example.com/a": "", "example.com:a%0ab": "",
+		"ext::sh -c x": "", "/srv/app.git": "", "../app": "", "file:///srv/app": "", "git://example.com/app": "",
 		"ssh://-oProxyCommand=x/app": "", "ssh://-o@example.com/app": "", "https://*.example.com/a": "", "http://169.254.0.1/a": "", "https:///a": "",
 	} {
 		got := ""

@@ -1,17 +1,19 @@
 // Package forge is the supervisor's half of the networked vcs tools. It finds a remote's host and
 // the user's credentials for it, and starts a cell that has both, lasts for one call, and is out
-// of the agent's reach. jail/forge does the work there; its reply is passed on unread.
+// of the agent's reach. jail/forge does the work there; its reply is passed on unread. It also has commits signed.
 package forge
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
 
+	"nullray/elevate"
 	"nullray/jail/cell"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
@@ -19,35 +21,65 @@ import (
 	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/gitrepo/discovery"
+	"nullray/sandbox/safetext"
 )
+
+// Run is what a Server needs of the supervisor's run.
+type Run struct {
+	Workspace string
+	Settings  func() *setting.Settings
+	Writable  func() (elevate.Writable, error)
+	NewCell   func(sandbox.Policy) *cell.Client
+	// Approve and Passphrase ask the user, if there is one.
+	Approve    func(ctx context.Context, subject, question string) bool
+	Passphrase func(ctx context.Context, question string) ([]byte, error)
+}
 
 // Server answers the agent's requests.
 type Server struct {
-	workspace string
-	current   func() *setting.Settings
-	newCell   func(sandbox.Policy) *cell.Client
-	safePath  SafePath
-	remotes   []discovery.Remote
-	headers   []discovery.Header
-	tokens    sync.Map // by host, as gh has given them
+	Run
+	asks    bool // about each remote, since NULLRAY_VCS_NETWORK has not allowed them
+	remotes func() ([]discovery.Remote, []discovery.Header, error)
+	tokens  sync.Map // by host, as gh has given them
+	agreed  sync.Map // by subject
+
+	signing    sync.Mutex
+	passphrase []byte
 }
 
-// SafePath gives a value of PATH on which no command can have changed the programs.
-type SafePath func(programs ...string) (string, error)
-
-// NewServer reads the remotes. Call it before any command has run, so that none can add one.
-func NewServer(settings func() *setting.Settings, workspace string, newCell func(sandbox.Policy) *cell.Client, safePath SafePath) (s *Server, err error) {
-	s = &Server{workspace: workspace, current: settings, newCell: newCell, safePath: safePath}
-	s.remotes, s.headers, err = profiles.Remotes(settings(), workspace)
+// NewServer must be called before any command has run: remotes that nobody is asked about are those of that moment.
+func NewServer(run Run) (*Server, error) {
+	s := &Server{Run: run, asks: !setting.VCSNetwork.In(run.Settings())}
+	s.remotes = func() ([]discovery.Remote, []discovery.Header, error) {
+		return profiles.Remotes(s.Settings(), s.Workspace)
+	}
+	if s.asks {
+		return s, nil
+	}
+	remotes, headers, err := s.remotes()
+	s.remotes = func() ([]discovery.Remote, []discovery.Header, error) { return remotes, headers, nil }
 	return s, err
 }
 
+// approved asks the user, unless they have agreed to the subject in this run.
+func (s *Server) approved(ctx context.Context, subject, question string) bool {
+	_, agreed := s.agreed.Load(subject)
+	if !agreed && !s.Approve(ctx, subject, safetext.Line(question)) {
+		return false
+	}
+	s.agreed.Store(subject, true)
+	return true
+}
+
 // Names answers protocol.ListRemotes.
-func (s *Server) Names(context.Context, wire.None) ([]string, error) { return s.names(), nil }
+func (s *Server) Names(context.Context, wire.None) ([]string, error) {
+	remotes, _, err := s.remotes()
+	return names(remotes), err
+}
 
 // Push answers protocol.Push.
 func (s *Server) Push(ctx context.Context, request protocol.PushRequest) (string, error) {
-	j, err := s.gitJob(ctx, request.Remote, true)
+	j, err := s.gitJob(ctx, request.Remote, toPush)
 	if err != nil {
 		return "", err
 	}
@@ -57,7 +89,7 @@ func (s *Server) Push(ctx context.Context, request protocol.PushRequest) (string
 // Fetch answers protocol.Fetch.
 func (s *Server) Fetch(ctx context.Context, request protocol.FetchRequest, pipe wire.Files) (map[string]string, wire.Files, error) {
 	defer pipe.Close()
-	j, err := s.gitJob(ctx, request.Remote, false)
+	j, err := s.gitJob(ctx, request.Remote, toFetch)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -83,21 +115,30 @@ func (s *Server) Read(ctx context.Context, request protocol.ReadRequest) ([]byte
 	return passOn(ctx, j, protocol.ReadForge, request, nil)
 }
 
-func (s *Server) names() (names []string) {
-	for _, remote := range s.remotes {
+func names(remotes []discovery.Remote) (names []string) {
+	for _, remote := range remotes {
 		names = append(names, remote.Name)
 	}
 	return names
 }
 
-func (s *Server) address(name string, pushing bool) (address, error) {
-	at := slices.Index(s.names(), name)
+// purpose is what a remote is wanted for, as the user is told.
+type purpose string
+
+const (
+	toPush  purpose = "push to"
+	toFetch purpose = "fetch from"
+	toCall  purpose = "handle the pull requests of"
+)
+
+func (j *job) address(name string, wanted purpose) (address, error) {
+	at := slices.Index(names(j.known), name)
 	if at < 0 {
-		return address{}, fmt.Errorf("the repository had no remote %q when nullray started; it had %s", name, cmp.Or(strings.Join(s.names(), ", "), "none"))
+		return address{}, fmt.Errorf("the repository had no remote %q when nullray read its config; it had %s", name, cmp.Or(strings.Join(names(j.known), ", "), "none"))
 	}
-	text := s.remotes[at].FetchURL
-	if pushing {
-		text = s.remotes[at].PushURL
+	text := j.known[at].FetchURL
+	if wanted == toPush {
+		text = j.known[at].PushURL
 	}
 	to, err := parseAddress(text)
 	if err != nil {
@@ -110,33 +151,60 @@ func (s *Server) address(name string, pushing bool) (address, error) {
 type job struct {
 	*Server
 	settings *setting.Settings
+	writable elevate.Writable
+	path     string // a value of PATH on which no command can have changed the programs
+	known    []discovery.Remote
+	headers  []discovery.Header
 	to       address
-	path     string
+	ssh      profiles.SSHHost
 
 	host   setting.Host // the only one that it reaches
 	grants profiles.Profile
 	remote protocol.Remote
 }
 
-func (s *Server) newJob(remote string, pushing bool) (*job, error) {
-	to, err := s.address(remote, pushing)
-	if err != nil {
-		return nil, err
-	}
-	j := &job{Server: s, settings: s.current(), to: to}
+// newJob reads the remote's address once, so the one that the user is shown is the one that is used.
+func (s *Server) newJob(ctx context.Context, remote string, wanted purpose) (j *job, err error) {
+	j = &job{Server: s, settings: s.Settings()}
 	if err := setting.CheckOnline(j.settings); err != nil {
 		return nil, err
 	}
-	j.path, err = s.safePath("git", "gh", "ssh", "bash", "cat", "tee", "mktemp", "rm")
-	return j, err
-}
-
-func (s *Server) gitJob(ctx context.Context, remote string, pushing bool) (*job, error) {
-	j, err := s.newJob(remote, pushing)
+	j.writable, err = s.Writable()
 	if err != nil {
 		return nil, err
 	}
-	objects, err := profiles.GitObjects(j.settings, j.workspace)
+	j.path = j.writable.SafePath(j.settings.Var("PATH"), "git", "gh", "ssh", "bash", "cat", "tee", "mktemp", "rm")
+	if j.path == "" {
+		return nil, errors.New("every folder on PATH is one that commands can write to")
+	}
+	j.known, j.headers, err = s.remotes()
+	if err != nil {
+		return nil, err
+	}
+	j.to, err = j.address(remote, wanted)
+	if err == nil && j.to.Scheme == "ssh" {
+		err = j.findSSHHost(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	where := j.to.forGit()
+	if j.to.Scheme == "ssh" {
+		where += " (ssh to " + j.ssh.User + "@" + j.ssh.HostPort + ")"
+	}
+	question := fmt.Sprintf("The model wants to %s %s, with your credentials. A yes lets it fetch, push and handle pull requests there.", wanted, where)
+	if s.asks && !s.approved(ctx, where, question) {
+		return nil, fmt.Errorf("the user has not agreed to the use of %s", where)
+	}
+	return j, nil
+}
+
+func (s *Server) gitJob(ctx context.Context, remote string, wanted purpose) (*job, error) {
+	j, err := s.newJob(ctx, remote, wanted)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := profiles.GitObjects(j.settings, j.Workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +222,7 @@ func (s *Server) gitJob(ctx context.Context, remote string, pushing bool) (*job,
 
 // apiJob is for a call to GitHub about a remote's repository. headRemote may be empty.
 func (s *Server) apiJob(ctx context.Context, remote, headRemote string) (*job, error) {
-	j, err := s.newJob(remote, false)
+	j, err := s.newJob(ctx, remote, toCall)
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +238,7 @@ func (s *Server) apiJob(ctx context.Context, remote, headRemote string) (*job, e
 	if headRemote == "" {
 		return j, nil
 	}
-	head, err := s.address(headRemote, true)
+	head, err := j.address(headRemote, toPush)
 	if err == nil {
 		j.remote.HeadOwner, _, err = head.repository()
 	}
@@ -188,11 +256,11 @@ func passOn[Request, Reply any](ctx context.Context, j *job, method wire.Method[
 			j.grants.Hosts = append(j.grants.Hosts, setting.Host{Name: granted.Name, Port: j.host.Port}.String())
 		}
 	}
-	policy, err := profiles.RemotePolicy(j.settings, j.workspace, j.path, j.grants)
+	policy, err := profiles.RemotePolicy(j.settings, j.Workspace, j.path, j.grants)
 	if err != nil {
 		return reply, err
 	}
-	worker := j.newCell(policy)
+	worker := j.NewCell(policy)
 	defer worker.Close()
 	j.remote.Confined = setting.Sandbox.In(j.settings) != sandbox.Off
 	reply, unasked, err := protocol.InCell(method).CallFiles(ctx, worker, protocol.VCSJob[Request]{Request: request, Remote: j.remote}, files)
