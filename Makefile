@@ -8,7 +8,7 @@ VERSION ?= 0.1.0
 PREFIX ?= /usr/local
 BUILD = go build -ldflags '-s -w -X nullray/jail/protocol.Version=$(VERSION)'
 
-.PHONY: all test test-race lint generate bench bench-peers test-live test-mcp test-tools test-kernels test-suites test-dist test-faults test-settings fuzz install uninstall dist clean
+.PHONY: all test test-race lint generate bench bench-peers test-live test-mcp test-tools test-inspect test-kernels test-suites test-dist test-faults test-settings fuzz install uninstall dist clean
 
 all:
 	$(BUILD) -o bin/nullray ./cmd/nullray
@@ -49,6 +49,9 @@ TOOLS_DIR ?= $(HOME)/.cache/nullray-test-tools
 test-tools: all
 	tests/everyday/install "$(TOOLS_DIR)"
 	TOOLS_DIR="$(TOOLS_DIR)" TEST_BINARY=$(CURDIR)/bin/nullray go test -count 1 -timeout 0 -tags everyday -v -run 'TestTools/$(ONLY)' ./tests/everyday | grep -av '^=== [RP]'
+
+test-inspect: all
+	SLOW_FIXTURES=1 TEST_BINARY=$(CURDIR)/bin/nullray go test -count 1 ./tests/inspect
 
 test-kernels:
 	tests/kernels/run $(BUILD)

@@ -50,6 +50,7 @@ type Finding struct {
 	Path     string `json:"path"`
 	Line     int    `json:"line"`
 	Reason   string `json:"reason"`
+	CWE      string `json:"cwe,omitempty"` // such as "CWE-522"
 	// Fingerprint stays the same from run to run while the line's text does.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Status is set in a hunt: confirmed, with Evidence, or unconfirmed.

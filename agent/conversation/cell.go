@@ -8,7 +8,9 @@ import (
 	"nullray/agent/tools/rag"
 	"nullray/agent/tools/repomap"
 	"nullray/agent/tools/web"
+	"nullray/agent/workflow/review/conduct"
 	"nullray/agent/workflow/review/source"
+	"nullray/agent/workflow/review/unasked"
 	"nullray/agent/workflow/subagents/worktree"
 	"nullray/jail/cell/inside"
 	"nullray/jail/forge"
@@ -20,6 +22,8 @@ func ServeInCell(mux wire.Mux, opener *inside.Files) {
 	files.Serve(mux, opener)
 	instructions.Serve(mux, opener)
 	source.Serve(mux, opener)
+	unasked.Serve(mux, opener)
+	conduct.Serve(mux, opener)
 	rag.Serve(mux, opener)
 	repomap.Serve(mux, opener)
 	forge.Serve(mux, opener.Commands)

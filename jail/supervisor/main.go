@@ -39,6 +39,10 @@ func runSubcommand(args, environ []string) (int, error) {
 		return runLog(rest, environ)
 	case "trust":
 		return 0, runTrust(rest, environ)
+	case "inspect":
+		if len(rest) == 0 || strings.HasPrefix(rest[0], "-") { // "nullray inspect the parser" is a prompt
+			return runFlags(append([]string{"--inspect"}, rest...), environ)
+		}
 	case "undo":
 		if len(rest) == 0 || strings.HasPrefix(rest[0], "-") { // "nullray undo the renaming" is a prompt
 			return runUndo(rest, environ)

@@ -16,6 +16,9 @@ import (
 // openGateway picks the provider and lets the agent reach it.
 func (r *run) openGateway() {
 	r.gateway, r.providers = gateway.New(egress.UserProxy(r.settings().Var)), gateway.NewProviders(r.settings(), os.Environ())
+	if setting.Inspect.In(r.settings()) {
+		return // no model is asked, so none is chosen or looked for
+	}
 	r.providers.RunKeyCommand = r.runKeyCommand
 	// Go looks for a company's CA in the environment alone, and the env file may name it.
 	for _, name := range []string{"SSL_CERT_FILE", "SSL_CERT_DIR"} {

@@ -97,7 +97,7 @@ func (s *Settings) implySubagents() error {
 
 // implyReview gives --review and --hunt their mode, and refuses the flags of a review in another run.
 func (s *Settings) implyReview() error {
-	if s.reviewsOrHunts() {
+	if s.reviewsOrHunts() || Inspect.In(s) {
 		if err := s.checkReviewFlags(); err != nil {
 			return err
 		}
@@ -121,6 +121,9 @@ func (s *Settings) checkReviewFlags() error {
 	job := "--hunt"
 	if Review.In(s) {
 		job = "--review"
+	}
+	if Inspect.In(s) && (Review.In(s) || !Hunting(s)) {
+		return errors.New("inspect takes no --review or --hunt")
 	}
 	if Review.In(s) && Hunting(s) && s.byFlag(Hunt.Entry) {
 		return errors.New("--review reads a diff and --hunt the whole tree; give one of them")

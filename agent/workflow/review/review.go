@@ -63,6 +63,8 @@ func (r *Reviewer) Commands() []app.Command {
 func (r *Reviewer) Run(ctx context.Context, focus string) {
 	if settings := r.Settings(); setting.Review.In(settings) {
 		r.review(ctx, settings, focus)
+	} else if setting.Inspect.In(settings) {
+		r.perform(ctx, settings, "Inspect the repository.", "", (*job).inspect)
 	} else {
 		r.hunt(ctx, settings, focus, setting.Hunt.In(settings))
 	}
@@ -112,7 +114,7 @@ func (r *Reviewer) review(ctx context.Context, settings *setting.Settings, focus
 }
 
 func (r *Reviewer) hunt(ctx context.Context, settings *setting.Settings, focus string, profile setting.HuntProfile) {
-	r.perform(ctx, settings, "Hunt for vulnerabilities.", focus, func(j *job, ctx context.Context) (app.Findings, error) { return j.hunt(ctx, profile) })
+	r.perform(ctx, settings, "Hunt for vulnerabilities.", focus, func(j *job, ctx context.Context) (app.Findings, error) { return j.inspectThenHunt(ctx, profile) })
 }
 
 // perform runs a job as one turn, so that its findings join the conversation and the user can go on from them.
