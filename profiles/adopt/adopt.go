@@ -148,7 +148,8 @@ func (s *scan) isOthersKey(variable string, to providers.Endpoint) bool {
 	return len(owners) > 0 && !slices.ContainsFunc(owners, func(p providers.Provider) bool {
 		// An Azure key or a gateway's token has no place until the user gives it one.
 		isUnplaced := (p.Base == "" || variable == p.TokenVar || variable == p.HeadersVar) && s.settings.Var(p.BaseVar) == "" && p.ID != providers.Compatible
-		return p.ID == to.Provider.ID && (to.Base == "" || isUnplaced) || to.Base != "" && !p.Local && sameOrigin(p.Base, to.Base)
+		isPlacedThere := providers.SameBase(providers.Endpoint{Provider: p, Base: s.settings.Var(p.BaseVar)}, to)
+		return p.ID == to.Provider.ID && (to.Base == "" || isUnplaced || isPlacedThere) || to.Base != "" && !p.Local && sameOrigin(p.Base, to.Base)
 	})
 }
 

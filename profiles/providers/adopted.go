@@ -64,9 +64,12 @@ func (e Endpoint) takes(foreign Endpoint) bool {
 	switch {
 	case !foreign.HasCredentials(), e.KeyCommand != "":
 		return false
+	case e.Key != "" && e.Base != "":
+		// The same key at the same gateway needs that tool's headers too.
+		return e.Key == foreign.Key && SameBase(e, foreign)
 	case e.Key != "":
 		// A gateway's token or an Azure key does not say where it belongs. The tool that uses that very key does.
-		return e.Key == foreign.Key && e.Base == "" && (e.Provider.Base == "" || e.KeyFrom == e.Provider.TokenVar)
+		return e.Key == foreign.Key && (e.Provider.Base == "" || e.KeyFrom == e.Provider.TokenVar)
 	case e.Base != "" || e.Headers != "" && e.Headers != foreign.Headers:
 		return SameBase(e, foreign)
 	}
