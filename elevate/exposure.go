@@ -30,7 +30,7 @@ func (e Exposure) Any() bool { return len(e.Code) > 0 || e.Dir || slices.Contain
 
 // Exposure judges every path that the command names.
 func (w Writable) Exposure(c Command) Exposure {
-	e := Exposure{Code: w.Code(c.Program), Dir: w.touches(c.Dir)}
+	e := Exposure{Code: w.Code(c.Program), Dir: w.Touches(c.Dir)}
 	// The command finds its own tools and their settings there.
 	system := append(filepath.SplitList(systemPath), "/etc")
 	if script, _ := c.script(); script != "" {
@@ -45,7 +45,7 @@ func (w Writable) Exposure(c Command) Exposure {
 	}
 	for _, arg := range c.Args {
 		exposed := slices.DeleteFunc(operands([]string{arg}), func(path string) bool {
-			return !filepath.IsAbs(path) && !startsAt(c.Dir, path) || !w.touches(under(c.Dir, path))
+			return !filepath.IsAbs(path) && !startsAt(c.Dir, path) || !w.Touches(under(c.Dir, path))
 		})
 		e.Args = append(e.Args, len(exposed) > 0)
 		if len(exposed) > 0 && (builds || among(installers, name) && strings.ContainsAny(arg, "/.")) {
@@ -71,7 +71,7 @@ func (w Writable) firstTouched(c Command) string {
 		return c.Args[at]
 	case e.Dir:
 		return c.Dir
-	case script != "" && w.touches(filepath.Dir(script)):
+	case script != "" && w.Touches(filepath.Dir(script)):
 		return filepath.Dir(script)
 	}
 	return ""

@@ -65,8 +65,8 @@ func (w Writable) contains(path string) bool {
 // Reaches judges any absolute path. A link or folder on the way counts, as the jail could swap it.
 func (w Writable) Reaches(path string) bool { return slices.ContainsFunc(trail(path), w.contains) }
 
-// touches is Reaches, and true also for a folder with something writable in it, unless that is /.
-func (w Writable) touches(path string) bool {
+// Touches is Reaches, and true also for a folder with something writable in it, unless that is /.
+func (w Writable) Touches(path string) bool {
 	folder, _, _ := sandbox.Resolve(path)
 	return w.Reaches(path) || folder != "/" && slices.ContainsFunc(w, func(area Area) bool { return sandbox.Within(area.Path, folder) })
 }
@@ -81,7 +81,7 @@ func (w Writable) Code(program string) (exposed []string) {
 		}
 		target, _, _ := sandbox.Resolve(path)
 		for _, bin := range slices.Compact([]string{filepath.Dir(path), filepath.Dir(target)}) {
-			if lib := filepath.Join(bin, "../lib"); strings.HasSuffix(bin, "bin") && w.touches(lib) {
+			if lib := filepath.Join(bin, "../lib"); strings.HasSuffix(bin, "bin") && w.Touches(lib) {
 				exposed = append(exposed, lib)
 			}
 		}

@@ -218,3 +218,24 @@ func NameIDs(ids []string) string {
 	at := slices.IndexFunc(promises, func(p Promise) bool { return p.ID == ids[0] })
 	return ids[0] + " (" + promises[at].Title + ")"
 }
+
+// JailState is the one word in which the user is told how well the jail holds.
+type JailState string
+
+// The states.
+const (
+	JailOn      JailState = "on"
+	JailPartial JailState = "partial"
+	JailOff     JailState = "off"
+)
+
+// Jail gives the state.
+func (p Plan) Jail() JailState {
+	switch {
+	case p.Method == Unconfined:
+		return JailOff
+	case len(p.Unsafe()) > 0:
+		return JailPartial
+	}
+	return JailOn
+}

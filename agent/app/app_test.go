@@ -85,7 +85,8 @@ func TestOnlyAnApprovedCallLeavesTheReadOnlyCell(t *testing.T) {
 }
 
 func TestAnAnswerWithAConditionIsNoYes(t *testing.T) {
-	question := approvalQuestion(t.Context(), command("ls", nil), agent.Action{Command: "ls"}, permit.Verdict{})
+	a, _ := newApp(t, "")
+	question := a.approvalQuestion(t.Context(), command("ls", nil), agent.Action{Command: "ls"}, permit.Verdict{})
 	for line, want := range map[string]Answer{
 		" Y ": {Name: "y"}, "/allow": {Name: "y"}, "No, use make": {"n", "use make"}, "/deny too slow": {"n", "too slow"},
 		"": {}, "yes but only in src": {}, "a": {}, "nope": {},
@@ -123,5 +124,20 @@ func TestANewHistoryHasNoKnownSize(t *testing.T) {
 	before := a.Usage().Last.Prompt
 	if a.History.Replace(nil); before != 7 || a.Usage().Last.Prompt != 0 {
 		t.Errorf("%d tokens before, %d after", before, a.Usage().Last.Prompt)
+	}
+}
+
+func TestConfinedCommandsRunUnaskedOnlyWithinTheAdministratorsBounds(t *testing.T) {
+	for permitted, want := range map[string]bool{"ask allow": true, "ask adaptive": false} {
+		a, user := newApp(t, "")
+		a.Sandbox.Method = sandbox.Namespaces
+		a.Settings().Bounds.Allow = map[string][]string{setting.Perms.Name: strings.Fields(permitted)}
+		a.RunPermitted(t.Context(), command("ls", func() {}))
+		_, offered := user.asked[0].Match(answerProject)
+		a.RunConfined(true)
+		a.RunPermitted(t.Context(), command("ls", func() {}))
+		if unasked := len(user.asked) == 1; offered != want || unasked != want {
+			t.Errorf("with %s: offered %t, unasked %t", permitted, offered, unasked)
+		}
 	}
 }

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -40,7 +39,7 @@ func (a *App) Policy() permit.Policy {
 	book := a.Rules()
 	policy := permit.Policy{
 		Tree:  permit.Tree{Workspace: a.Workspace, Home: a.Settings().Dirs.Home, Root: a.Root},
-		Perms: a.Perms(), Gate: a.Gate(), NeedsConsent: a.Sandbox.NeedsConsent(),
+		Perms: a.Perms(), Gate: a.Gate(), NeedsConsent: a.Sandbox.NeedsConsent(), RunsConfined: a.RunsConfined(),
 		Allow: book.allow(), Deny: book.deny(), GateIsBounded: a.Settings().Bounds.Limits(setting.Gate.Entry),
 	}
 	if a.Parent != nil {
@@ -128,27 +127,6 @@ func (a *App) settle(ctx context.Context, call agent.Call, action agent.Action, 
 	return a.askUser(ctx, call, action, verdict)
 }
 
-const (
-	answerOnce   = "y"
-	answerAlways = "a"
-	answerNo     = "n"
-)
-
-func (a *App) askUser(ctx context.Context, call agent.Call, action agent.Action, verdict permit.Verdict) permit.Verdict {
-	answer, err := a.Ask(ctx, approvalQuestion(ctx, call, action, verdict))
-	switch {
-	case err != nil:
-		return permit.Verdict{Effect: permit.Deny, By: verdict.By, Why: "the user gave no answer"}
-	case answer.Name == answerAlways:
-		if err := a.SaveRules(func(saved *permit.Rules) { saved.Allow = append(saved.Allow, verdict.Always...) }); err != nil {
-			a.Notice("allowed once, since the rule was not saved: %v", err)
-		}
-	case answer.Name != answerOnce:
-		return permit.Verdict{Effect: permit.Deny, By: audit.ByUser, Why: strings.TrimSuffix("the user said no: "+answer.Text, ": ")}
-	}
-	return permit.Verdict{Effect: permit.Run, By: audit.ByUser}
-}
-
 // Ask puts a question to the user, one at a time across calls and subagents.
 func (a *App) Ask(ctx context.Context, question Question) (Answer, error) {
 	if a.Headless {
@@ -161,29 +139,6 @@ func (a *App) Ask(ctx context.Context, question Question) (Answer, error) {
 	case <-ctx.Done():
 		return Answer{}, ctx.Err()
 	}
-}
-
-func approvalQuestion(ctx context.Context, call agent.Call, action agent.Action, verdict permit.Verdict) Question {
-	question := Question{
-		Title:   fmt.Sprintf("Allow %s? (%s)", call.Tool.Name, verdict.Why),
-		Detail:  action.Command,
-		Choices: []Choice{{Names: []string{answerOnce, "yes", "once", "/allow"}, Label: "yes, once"}},
-	}
-	if action.Family == agent.Edit {
-		question.Detail = strings.Join(action.Paths, "\n")
-	}
-	if action.Preview != nil {
-		question.Diff = action.Preview(ctx)
-	}
-	if action.Command == "" && question.Diff == "" {
-		question.Detail = string(call.Args)
-	}
-	if len(verdict.Always) > 0 {
-		question.Choices = append(question.Choices, Choice{Names: []string{answerAlways, "always"},
-			Label: "always in this project: " + strings.Join(permit.Texts(verdict.Always), ", ")})
-	}
-	question.Choices = append(question.Choices, Choice{Names: []string{answerNo, "no", "/deny"}, Label: "no (add a reason for the model)", TakesText: true})
-	return question
 }
 
 // record tells the observers of every decision, and the audit log of all but routine reads.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"nullray/agent/permit"
 	"nullray/jail/protocol"
@@ -60,8 +61,9 @@ func (b Rulebook) perms(settings *setting.Settings) setting.Permission {
 
 // approvals is what an App shares with its subagents.
 type approvals struct {
-	asking   chan struct{} // holds a token while a prompt is open
-	screener permit.Screener
+	asking       chan struct{} // holds a token while a prompt is open
+	screener     permit.Screener
+	runsConfined atomic.Bool
 
 	mu      sync.Mutex
 	book    Rulebook

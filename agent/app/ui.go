@@ -29,6 +29,8 @@ type Question struct {
 	Choices []Choice
 	// Otherwise, when set, names the choice that any other line is the text of.
 	Otherwise string
+	// Draft is an answer to begin with, where the terminal lets the user edit one.
+	Draft string
 }
 
 // Choice is one way to answer.

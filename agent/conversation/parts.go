@@ -61,6 +61,7 @@ type conversation struct {
 	hooks        *hooks.Hooks
 	denials      *access.Denials
 	plainOffer   *access.PlainOffer
+	portOffer    *access.PortOffer
 	prompt       *prompt.Sections
 	instructions *instructions.Library
 	repository   *vcs.Repository
@@ -111,9 +112,9 @@ func forUser(a *app.App) (c *conversation, err error) {
 		LateTools: []func() []agent.Tool{c.subagents.Tools, c.servers.Tools, c.web.SearchTools, c.skills.Tools},
 		Modes:     review.AddMode(slices.Concat(app.BuiltinModes(), []app.Mode{plan.Mode()}, c.subagents.Modes()), a.Settings()),
 		Commands: slices.Concat(
-			controls.Commands(a, access.GivenAway(a)), access.Commands(a), switcher.Commands(), c.session.Commands(), c.checkpoints.Commands(),
+			controls.Commands(a, access.GivenAway(a)), access.Commands(a, c.shell), switcher.Commands(), c.session.Commands(), c.checkpoints.Commands(),
 			c.compactor.Commands(), c.planner.Commands(), c.subagents.Commands(), c.reviewer.Commands(),
-			[]app.Command{c.artifacts.Command(), c.hooks.Command(), c.todo.Command(a), c.pilot.Command(), c.verifier.Command(), c.servers.Command(), c.skills.Command()},
+			[]app.Command{c.artifacts.Command(), c.hooks.Command(), c.todo.Command(a), c.pilot.Command(), c.verifier.Command(), c.servers.Command(), c.skills.Command(), c.shell.Command(a)},
 			custom.Commands),
 		Prompt:    []func() string{c.prompt.Role, c.instructions.Section, c.skillsSection},
 		Situation: []func() string{c.prompt.Jail, c.prompt.RareTools, c.serversSection, c.hooks.Prompt, c.prompt.Place, c.repository.Prompt, c.prompt.Outset, c.planner.Section, c.pilot.Section},
@@ -157,6 +158,7 @@ func (c *conversation) addWorkFeatures(parent *verify.Verifier) {
 	c.compactor = compact.New(c.App, c.artifacts)
 	c.denials = access.NewDenials(c.App)
 	c.plainOffer = &access.PlainOffer{App: c.App}
+	c.portOffer = &access.PortOffer{App: c.App}
 	c.prompt = prompt.New(c.App)
 	c.repository = vcs.New(c.App)
 	c.memory = memory.New(c.App)

@@ -104,7 +104,7 @@ func open(start protocol.Start, supervisor *wire.Conn) (c *conversation, err err
 }
 
 func (c *conversation) runREPL() (int, error) {
-	talk := repl.Conversation{App: c.App, Session: c.session, Attachments: c.attachments}
+	talk := repl.Conversation{App: c.App, Session: c.session, Attachments: c.attachments, Shell: c.shell}
 	if c.subagents != nil {
 		talk.Beside = c.subagents.LiveLines
 	}

@@ -164,12 +164,13 @@ func (c *conversation) run(ctx context.Context, call agent.Call) agent.Result {
 	if c.Parent != nil && call.Tool.Brokered {
 		return agent.Failure("a subagent cannot use %s, which acts outside its cell; say in your report what is needed", call.Tool.Name)
 	}
-	result := c.RunPermitted(ctx, call)
+	result := c.portOffer.AroundCall(ctx, call, c.RunPermitted)
 	c.noteEdits(call, result)
 	c.instructions.Follow(ctx, call)
 	result = c.hooks.Lint(ctx, call, result)
 	result = c.repository.SignCommits(ctx, call, result)
 	c.plainOffer.AfterCall(ctx, call)
+	result = access.ExplainHiddenValues(ctx, c.App, call, result)
 	return c.denials.Explain(ctx, call, result)
 }
 

@@ -12,6 +12,8 @@ import (
 
 // Rules are the permissions of one settings.json.
 type Rules struct {
+	// Confined has commands run unasked while the jail holds. Only saved rules can say so.
+	Confined    bool
 	Default     setting.Permission // empty when the file names none
 	Allow, Deny []Rule
 }

@@ -165,23 +165,3 @@ func (p Policy) commandRules(s *script) (texts []string) {
 	}
 	return texts
 }
-
-// harmlessPrefix is how many words name a habit, such as "go test", or else 0.
-func harmlessPrefix(c command) int {
-	switch h, found := habitOf(c); {
-	case !found || h.writes || c[1:].hasFlag(h.unless):
-		return 0
-	case h.subcommands == "":
-		return 1
-	}
-	return 2
-}
-
-func habitOf(c command) (habit, bool) {
-	for _, h := range habits {
-		if isOneOf(c[0].text, h.programs) && (h.subcommands == "" || len(c) > 1 && isOneOf(c[1].text, h.subcommands)) {
-			return h, true
-		}
-	}
-	return habit{}, false
-}

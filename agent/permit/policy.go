@@ -23,6 +23,8 @@ type Policy struct {
 	ReadOnlyCommands bool
 	// NeedsConsent is set when the jail cannot keep writes inside the grants.
 	NeedsConsent bool
+	// RunsConfined is the user's word that commands in the jail need no prompt.
+	RunsConfined bool
 	Allow, Deny  []Rule
 }
 
@@ -45,6 +47,8 @@ type Verdict struct {
 	Fix    string // what would let the call run unasked
 	// Always holds the allow rules that would spare this prompt in future, if any can.
 	Always []Rule
+	// Confinable is set if Policy.RunsConfined would spare it.
+	Confinable bool
 }
 
 // Reason is Why with its Fix.
@@ -123,9 +127,12 @@ func (p Policy) dial(r request) Verdict {
 		return Verdict{Effect: Run, By: "rule " + strings.Join(used, ", ")}
 	}
 	ask := Verdict{Effect: Ask, By: by, Why: "no allow rule covers it"}
+	ask.Confinable = r.Family == agent.Bash && !r.tool.Brokered && (p.Perms == setting.PermsAsk || p.Perms == setting.PermsAdaptive)
 	switch {
 	case r.Family == agent.Bash && r.Command == "" && !r.tool.Brokered:
 		return Verdict{Effect: Run, By: by}
+	case ask.Confinable && p.RunsConfined:
+		return Verdict{Effect: Run, By: "confined commands run unasked"}
 	case p.Perms == setting.PermsSilentDeny:
 	case r.tool.Gate == agent.GateRead, r.tool.Brokered, p.Perms == setting.PermsAllow, p.Perms == setting.PermsYolo,
 		r.tool.Gate == agent.GateWrite && p.Perms != setting.PermsStandard:

@@ -239,15 +239,25 @@ func TestABareReadRuleCoversSearchesAndEdits(t *testing.T) {
 func TestAlwaysOffersTheNarrowestUsefulRule(t *testing.T) {
 	p := newPolicy(setting.PermsAsk)
 	for line, want := range map[string]string{
-		"go test ./... | tail -5":  "Bash(go test:*) Bash(tail:*)",
-		"python3 tool.py 'a b'":    "Bash(python3 tool.py 'a b')",
-		"cd web && make":           "Bash(make)",
-		"X=1 make > log":           "Bash(X=1 make > log)",
-		"tool '*'":                 "Bash(tool '*')",
-		"tool *":                   "",
-		"tool a:*":                 "",
-		"git push --force":         "",
-		"sh -c 'make' && sh -c ls": "Bash(sh -c make) Bash(make) Bash(sh -c ls) Bash(ls:*)",
+		"go test ./... | tail -5":    "Bash(go test:*) Bash(tail:*)",
+		"python3 tool.py 'a b'":      "Bash(python3 tool.py 'a b')",
+		".venv/bin/pytest -x tests":  "Bash(.venv/bin/pytest:*)",
+		"uv run python -m pytest -q": "Bash(uv run python -m pytest:*)",
+		"npx vitest run a.ts":        "Bash(npx vitest:*)",
+		"npm run build -- --watch":   "Bash(npm run build:*)",
+		"./gradlew test --info":      "Bash(./gradlew test:*)",
+		"uv run tool.py a":           "Bash(uv run tool.py a)",
+		"npx --yes other/tsc":        "Bash(npx --yes other/tsc)",
+		"pnpm test --script-shell x": "Bash(pnpm test --script-shell x)",
+		"npx other/tsc a":            "Bash(npx other/tsc a)",
+		"bin/go test -exec x":        "Bash(bin/go test -exec x)",
+		"cd web && make":             "Bash(make)",
+		"X=1 make > log":             "Bash(X=1 make > log)",
+		"tool '*'":                   "Bash(tool '*')",
+		"tool *":                     "",
+		"tool a:*":                   "",
+		"git push --force":           "",
+		"sh -c 'make' && sh -c ls":   "Bash(sh -c make) Bash(make) Bash(sh -c ls) Bash(ls:*)",
 	} {
 		if got := strings.Join(Texts(p.shell(line).Always), " "); got != want {
 			t.Errorf("%s: %q, want %q", line, got, want)

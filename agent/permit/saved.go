@@ -15,8 +15,9 @@ type Saved struct {
 }
 
 type savedRules struct {
-	Allow []string `json:"allow"`
-	Deny  []string `json:"deny"`
+	Allow    []string `json:"allow"`
+	Deny     []string `json:"deny"`
+	Confined bool     `json:"confined,omitempty"`
 }
 
 // SavedFor is a workspace's saved rules.
@@ -35,6 +36,7 @@ func (s Saved) Load() (Rules, error) {
 }
 
 func (s Saved) parse(saved savedRules) (rules Rules, err error) {
+	rules.Confined = saved.Confined
 	rules.Allow, err = ParseRules(saved.Allow, false)
 	if err == nil {
 		rules.Deny, err = ParseRules(saved.Deny, true)
@@ -54,7 +56,7 @@ func (s Saved) Update(change func(*Rules)) (rules Rules, err error) {
 		rules, err = s.parse(*saved)
 		if err == nil {
 			change(&rules)
-			*saved = savedRules{Texts(rules.Allow), Texts(rules.Deny)}
+			*saved = savedRules{Texts(rules.Allow), Texts(rules.Deny), rules.Confined}
 			rules, err = s.parse(*saved)
 		}
 		return err

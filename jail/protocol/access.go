@@ -16,6 +16,8 @@ const (
 	Widen      = wire.Method[Widening, Change]("access.widen")
 	GrantHost  = wire.Method[setting.Rule, Change]("access.grant-host")
 	ForgetHost = wire.Method[setting.Host, Change]("access.forget-host")
+	// ForgetPath gives a Change with no Text if the list did not have the path.
+	ForgetPath = wire.Method[GrantedPath, Change]("access.forget-path")
 	// ListLogins gives the registries' logins that the user could bind, without their values.
 	ListLogins = wire.Method[wire.None, []setting.Binding]("access.logins")
 	// Publish forwards a port of the host's loopback to this port of the edit cell.
@@ -64,6 +66,12 @@ type OpsList struct{ Names, InForce []string }
 type Widening struct {
 	List  List
 	Items []string
+}
+
+// GrantedPath is an item of ReadPaths or WritePaths.
+type GrantedPath struct {
+	List List
+	Path string
 }
 
 // List is a setting that the user may change in mid-run.

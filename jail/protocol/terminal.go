@@ -5,12 +5,14 @@ import (
 	"nullray/sandbox"
 )
 
-// What the REPL cannot do from inside its jail. No request carries text: the agent only chooses among fixed things.
+// What the REPL cannot do from inside its jail. The agent only chooses among fixed things, but for the text to edit.
 const (
 	// SetModes says which modes to undo if the agent dies or the supervisor prompts.
 	SetModes = wire.Method[Modes, wire.None]("terminal.modes")
 	// Suspend stops the job, and returns when the shell has continued it.
 	Suspend = wire.Method[wire.None, wire.None]("terminal.suspend")
+	// EditText lends the terminal to the user's editor, and gives the text as they saved it.
+	EditText = wire.Method[string, string]("terminal.edit")
 	// Notify shows a desktop notification.
 	Notify = wire.Method[News, wire.None]("terminal.notify")
 	// Notices waits for lines that the supervisor would otherwise print over the live rows.

@@ -49,7 +49,8 @@ func describePolicy(policy sandbox.Policy, hosts []setting.HostGrant) (lines []s
 }
 
 func (r *run) summary(net setting.NetMode) string {
-	return fmt.Sprintf("sandbox %s (%s), network %s, elevation %s", r.jails.plan.Level, r.jails.plan.Method, net, setting.Elevate.In(r.settings()))
+	plan := sandbox.Plan{Method: r.jails.plan.Method, Gaps: r.gaps}
+	return fmt.Sprintf("jail %s (%s), network %s, elevation %s", plan.Jail(), plan.Method, net, setting.Elevate.In(r.settings()))
 }
 
 func (r *run) recordPolicy(c *liveCell, firewall *egress.Firewall) {
@@ -70,6 +71,7 @@ func (r *run) showPolicy(context.Context, wire.None) (protocol.PolicyView, error
 	}
 	remembered, err := r.project.Grants()
 	others := describePolicy(sandbox.Policy{}, append(remembered, r.answeredHosts()...))
+	others = append(others, r.describeKeptPaths()...)
 	r.state.Lock()
 	for _, port := range slices.Sorted(maps.Keys(r.published)) {
 		others = append(others, policyLine("publish", fmt.Sprintf("port %d as localhost:%d", port, r.published[port]), "/grant"))

@@ -89,6 +89,7 @@ func (r *run) requests() []request {
 		{protocol.OfferGitChanges.By(r.offerGitChanges), conversation},
 		{protocol.GrantHost.By(r.grantHost), ownProject},
 		{protocol.ForgetHost.By(r.forgetHost), ownProject},
+		{protocol.ForgetPath.By(r.forgetPath), ownProject},
 		{protocol.ListLogins.By(r.unboundLogins), ownProject},
 		{protocol.Publish.By(r.publishPort), ownProject},
 		{protocol.EndCommand.By(r.endCommand), ownProject},
@@ -112,6 +113,7 @@ func (r *run) requests() []request {
 
 		{protocol.SetModes.By(r.setModes), repl},
 		{protocol.Suspend.By(r.suspend), repl},
+		{protocol.EditText.By(r.editText), repl},
 		{protocol.Notices.By(r.notices.await), repl},
 		{protocol.Notify.By(r.notifyDesktop), repl},
 		{protocol.Doctor.By(r.diagnose), repl | diagnosing},

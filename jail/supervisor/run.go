@@ -66,6 +66,9 @@ func newRun(settings *setting.Settings, kinds runKinds) (*run, error) {
 		return nil, err
 	}
 	r.workspace, r.jails.layers = workspace, profiles.OpenLayers(settings, workspace)
+	if r.is(ownProject | execution | diagnosing) {
+		r.grantKeptPaths()
+	}
 	return r, nil
 }
 

@@ -85,16 +85,21 @@ func (r *run) notifyDesktop(ctx context.Context, news protocol.News) (wire.None,
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "--app-name=nullray", "nullray", news.Text())
-	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin"}
-	for _, name := range []string{"DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY"} {
-		if value := r.settings().Var(name); value != "" {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-	}
+	cmd.Dir, cmd.Env = "/", append(r.variables("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY"), "PATH=/usr/bin:/bin")
 	if cmd.Run() != nil {
 		return wire.None{}, errors.New("notify-send failed; without a desktop, set NULLRAY_NOTIFY to osc or bell")
 	}
 	return wire.None{}, nil
+}
+
+// variables gives those that are set, for the environment of a program outside the jail.
+func (r *run) variables(names ...string) (env []string) {
+	for _, name := range names {
+		if value := r.settings().Var(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
 }
 
 // findOutsideJail finds a program on PATH, unless a command could have put it there.

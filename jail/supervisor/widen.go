@@ -12,6 +12,7 @@ import (
 	"nullray/jail/protocol"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
+	"nullray/sandbox/safetext"
 )
 
 // The agent relays these requests, and may have made them up. So each change is
@@ -170,15 +171,20 @@ func (r *run) widen(ctx context.Context, widening protocol.Widening) (protocol.C
 	case !known:
 		return protocol.Change{}, errUnchanged
 	case len(widening.Items) == 0:
-		return r.propose(ctx, list, "")
+		return r.propose(ctx, list, "", nil)
 	case strings.Contains(strings.Join(widening.Items, ""), ","):
 		return protocol.Change{}, errors.New("a path with a comma cannot be granted here; name it in a profile")
 	}
-	return r.propose(ctx, list, r.extended(list, strings.Join(widening.Items, ",")))
+	var keepable []string
+	if slices.Contains(pathLists(), list) {
+		keepable = widening.Items
+	}
+	return r.propose(ctx, list, r.extended(list, strings.Join(widening.Items, ",")), keepable)
 }
 
 // propose shows how a setting's new value changes the policy, and on a yes starts the cells afresh.
-func (r *run) propose(ctx context.Context, entry *setting.Entry, value string) (protocol.Change, error) {
+// keepable are the paths in it that the user may keep for the project.
+func (r *run) propose(ctx context.Context, entry *setting.Entry, value string, keepable []string) (protocol.Change, error) {
 	proposed, err := r.settings().With(entry, value)
 	err = cmp.Or(err, proposed.Bounds.Permit(entry, value))
 	if err != nil {
@@ -195,12 +201,25 @@ func (r *run) propose(ctx context.Context, entry *setting.Entry, value string) (
 		return protocol.Change{Text: "That changes nothing: it is so already, or the path is nullray's own, which nothing opens."}, nil
 	}
 	question := "The policy will change, which ends background commands:\n  " + strings.Join(changes, "\n  ")
-	if _, err := r.confirm(ctx, question, option{answerYes, "for this run"}); err != nil {
+	options := []option{{answerYes, "for this run"}}
+	if keepable != nil {
+		// A path that changes nothing today would otherwise be kept unseen.
+		options = append(options, option{answerAlways, "always in this project: " + safetext.Line(strings.Join(keepable, ", "))})
+	}
+	answer, err := r.confirm(ctx, question, options...)
+	if err != nil {
 		return protocol.Change{}, err
+	}
+	text := "Done. To keep it, set " + entry.Name + "=" + value
+	if answer == answerAlways {
+		if err := r.keepPaths(entry, keepable); err != nil {
+			return protocol.Change{}, err
+		}
+		text = "Done. It is kept for this project, until /grant forget " + keepable[0]
 	}
 	err = r.apply(entry, value, changes)
 	r.jails.retire()
-	return protocol.Change{Text: "Done. To keep it, set " + entry.Name + "=" + value, Setting: entry.Key(), Value: value, Retired: true}, err
+	return protocol.Change{Text: text, Setting: entry.Key(), Value: value, Retired: true}, err
 }
 
 func missingFrom(base, lines []string, mark string) (marked []string) {

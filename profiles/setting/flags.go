@@ -66,11 +66,16 @@ func joinOptionalValues(args []string, byFlag map[string]*Entry) (joined []strin
 			return append(joined, args[i:]...)
 		}
 		name, isLong := strings.CutPrefix(arg, "--")
-		if e := byFlag[name]; isLong && e != nil && e.Bare != "" && i+1 < len(args) && slices.Contains(e.Choices, strings.ToLower(args[i+1])) {
+		if e := byFlag[name]; isLong && e != nil && e.Bare != "" && i+1 < len(args) && e.takes(args[i+1]) {
 			i++
 			arg += "=" + args[i]
 		}
 		joined = append(joined, arg)
 	}
 	return joined
+}
+
+// takes reports whether the argument after a flag is its optional value.
+func (e *Entry) takes(next string) bool {
+	return e == Resume.Entry && !strings.HasPrefix(next, "-") || slices.Contains(e.Choices, strings.ToLower(next))
 }

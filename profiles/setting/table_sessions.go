@@ -9,6 +9,10 @@ const Unnamed = "."
 var (
 	Session = Text(Entry{Name: "NULLRAY_SESSION", Flag: "session", Arg: "NAME", Group: GroupSessions,
 		Help: "resume this session, or create it"})
+	Continue = Switch(Entry{Flag: "continue", Short: "c", Group: GroupSessions,
+		Help: "resume this workspace's newest session"})
+	Resume = Text(Entry{Flag: "resume", Arg: "NAME", Bare: Unnamed, Group: GroupSessions,
+		Help: "resume this session, or one that you pick from a list"})
 	ListSessions = Switch(Entry{Flag: "list-sessions", Group: GroupSessions,
 		Help: "list the saved sessions, newest first"})
 	SearchSessions = Text(Entry{Flag: "search-sessions", Arg: "TEXT", Group: GroupSessions,
@@ -43,3 +47,8 @@ func SessionTasks(s *Settings) []*Entry {
 
 // ManagesSessions says whether this run only manages sessions.
 func ManagesSessions(s *Settings) bool { return len(SessionTasks(s)) > 0 || s.Has(SessionAs.Entry) }
+
+// ChoosesSession says whether the user has named a session to work in, or asked for an earlier one.
+func ChoosesSession(s *Settings) bool {
+	return s.Has(Session.Entry) || s.Has(Resume.Entry) || Continue.In(s)
+}

@@ -60,6 +60,8 @@ type Cell struct {
 	notes []string
 	// leftInPlace is the latest control file that a command took for removed.
 	leftInPlace string
+
+	ownListeners sync.Map // by inode
 }
 
 // New confines nothing yet. output runs a command for the cell itself and gives its stdout.

@@ -64,6 +64,19 @@ func WritePatch(w io.Writer, changes []Change, audience Audience) error {
 	return out.Flush()
 }
 
+// CountLines gives the lines that a patch would add and remove. counted is false for what is no text, or not in a patch.
+func (c Change) CountLines() (added, removed int, counted bool) {
+	if c.NotInPatch() != "" || max(c.Old.content.size, c.New.content.size) > maxTextDiff {
+		return 0, 0, false
+	}
+	old, current, err := c.sides()
+	if err != nil || old.isBinary() || current.isBinary() {
+		return 0, 0, false
+	}
+	_, hunks, _ := strings.Cut(textdiff.Unified("a", "b", old.content, current.content), "\n@@")
+	return strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-"), true
+}
+
 // FromTop gives changes their paths in the repository. git apply passes over any others, and says nothing.
 func (s *Store) FromTop(changes []Change) []Change {
 	changes = slices.Clone(changes)

@@ -62,10 +62,8 @@ func (l *Live) start(_ context.Context, name string) error {
 
 func (l *Live) resume(_ context.Context, name string) error {
 	if name == "" {
-		for _, summary := range l.Store.List() {
-			if summary.Workspace == l.app.Workspace && summary.Name != l.Name() {
-				return l.Switch(summary.Name)
-			}
+		if others := l.othersHere(); len(others) > 0 {
+			return l.Switch(others[0].Name)
 		}
 		return errors.New("this workspace has no other session; see /sessions")
 	}

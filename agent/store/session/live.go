@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,6 +21,7 @@ type Live struct {
 
 	app      *app.App
 	saved    bool
+	outset   *setting.Settings // those of the run's start; nil in a run whose sessions keep no dials
 	watchers []func(old, renamed string)
 
 	mu         sync.Mutex
@@ -37,16 +37,11 @@ type Live struct {
 func NewLive(a *app.App) *Live {
 	settings := a.Settings()
 	l := &Live{Store: NewStore(settings.Dirs), app: a, name: freshName()}
-	l.saved = !setting.Ephemeral.In(settings) && (setting.Session.In(settings) != "" || !setting.Print.In(settings))
-	return l
-}
-
-// Start goes to the session that the settings name, if any.
-func (l *Live) Start(context.Context) error {
-	if name := setting.Session.In(l.app.Settings()); name != "" {
-		return l.Switch(name)
+	l.saved = !setting.Ephemeral.In(settings) && (setting.ChoosesSession(settings) || !setting.Print.In(settings))
+	if !setting.Print.In(settings) && !setting.Hunting(settings) {
+		l.outset = settings
 	}
-	return nil
+	return l
 }
 
 // Name is the session's name. It has a file once it has a message.
@@ -126,6 +121,7 @@ func (l *Live) Observe(event agent.Event) {
 	switch event := event.(type) {
 	case agent.TurnStarted:
 		l.record(record{Turn: &turnStart{Prompt: headline(event.Prompt)}})
+		l.noteDials()
 	case agent.Appended:
 		l.record(record{Message: &event.Message})
 	case agent.Replaced:
@@ -210,6 +206,7 @@ func (l *Live) Switch(name string) (err error) {
 		l.app.Notice("%v", err)
 	}
 	l.become(name, t, next)
+	note += l.restoreDials(t)
 	if note != "" || len(t.Messages) > 0 && !l.app.Headless {
 		l.app.Notice("resumed %s, %s%s", name, phrase.Count(model.Count(t.Messages), "message"), note)
 	}
@@ -226,6 +223,7 @@ func (l *Live) become(name string, t Transcript, next *log) {
 
 // Close saves what is still waiting.
 func (l *Live) Close() error {
+	l.noteDials()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	err := l.save()

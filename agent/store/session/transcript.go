@@ -17,6 +17,7 @@ type Transcript struct {
 	Messages  []model.Message
 	// Turns only grows: a rewind is a turn of its own, so it can be rewound too.
 	Turns []Turn
+	dials *dials // the latest
 }
 
 // Turn is a point that a session can go back to.
@@ -40,6 +41,7 @@ type record struct {
 	Message  *model.Message `msgpack:"message,omitempty"`
 	Replace  *replacement   `msgpack:"replace,omitempty"`
 	Turn     *turnStart     `msgpack:"turn,omitempty"`
+	Dials    *dials         `msgpack:"dials,omitempty"`
 	Before   string         `msgpack:"before,omitempty"`
 	After    string         `msgpack:"after,omitempty"`
 	Doubtful []string       `msgpack:"doubtful,omitempty"` // goes with After
@@ -74,6 +76,8 @@ func (t *Transcript) apply(r record) {
 	case r.Turn != nil:
 		t.Turns = append(t.Turns, Turn{Prompt: r.Turn.Prompt, Began: time.UnixMilli(r.Time),
 			Messages: slices.Clip(t.Messages), Rewinds: min(max(0, r.Turn.Rewinds), len(t.Turns))})
+	case r.Dials != nil:
+		t.dials = r.Dials
 	case last < 0:
 	case r.Before != "":
 		t.Turns[last].Before = r.Before

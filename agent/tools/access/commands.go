@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"nullray/agent/app"
+	"nullray/agent/tools/shell"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
@@ -20,16 +21,19 @@ import (
 )
 
 const (
-	grantUsage   = "HOST | GET HOST | METHOD HOST/PATH | ro PATH | rw PATH | publish PORT | forget HOST"
+	grantUsage   = "HOST | GET HOST | METHOD HOST/PATH | ro PATH | rw PATH | publish PORT | forget HOST|PATH"
 	ticketsUsage = "[revoke ID]"
 )
 
 // commands turn what the user typed into the supervisor's typed requests.
-type commands struct{ *app.App }
+type commands struct {
+	*app.App
+	shell *shell.Shell
+}
 
 // Commands show or widen the policy.
-func Commands(a *app.App) []app.Command {
-	c := commands{a}
+func Commands(a *app.App, sh *shell.Shell) []app.Command {
+	c := commands{a, sh}
 	return []app.Command{
 		{Name: "sandbox", Usage: "[all]", Help: "show the policy in force, and where each grant came from", Run: c.sandbox},
 		{Name: "grant", Usage: grantUsage, Help: "open a host or a path to commands, or their server to your browser",
@@ -80,37 +84,59 @@ func (c commands) grant(ctx context.Context, args string) error {
 		if err != nil || port == 0 {
 			return errors.New("usage: /grant publish PORT, from 1 to 65535")
 		}
-		return change(ctx, c.App, protocol.Publish, uint16(port))
+		return change(ctx, c, protocol.Publish, uint16(port))
+	case verb == "forget" && strings.IndexAny(rest, `/~."'`) == 0:
+		return c.forgetPath(ctx, c.absolute(rest))
 	case verb == "forget" && rest != "":
 		rule, err := setting.ParseRule(rest)
 		if err != nil {
 			return err
 		}
-		return change(ctx, c.App, protocol.ForgetHost, rule.Host)
+		return change(ctx, c, protocol.ForgetHost, rule.Host)
 	case !slices.Contains([]string{"", "ro", "rw", "forget"}, verb) && !strings.ContainsAny(verb[:1], "/~."):
 		rule, err := setting.ParseRule(args)
 		if err != nil {
 			return fmt.Errorf("%w\nusage: /grant %s", err, grantUsage)
 		}
-		return change(ctx, c.App, protocol.GrantHost, rule)
+		return change(ctx, c, protocol.GrantHost, rule)
 	}
 	return errors.New("usage: /grant " + grantUsage)
 }
 
-func (c commands) addPath(ctx context.Context, list protocol.List, typed string) error {
+func (c commands) absolute(typed string) string {
 	path := strings.Trim(typed, `"'`)
 	if !filepath.IsAbs(path) && path != "~" && !strings.HasPrefix(path, "~/") {
-		path = filepath.Join(c.Workspace, path)
+		return filepath.Join(c.Workspace, path)
 	}
-	return change(ctx, c.App, protocol.Widen, protocol.Widening{List: list, Items: []string{path}})
+	return path
+}
+
+func (c commands) addPath(ctx context.Context, list protocol.List, typed string) error {
+	return change(ctx, c, protocol.Widen, protocol.Widening{List: list, Items: []string{c.absolute(typed)}})
+}
+
+func (c commands) forgetPath(ctx context.Context, path string) error {
+	c.ReportChanges(ctx)
+	failure := fmt.Errorf("%s is not a path that you granted; /sandbox lists them", path)
+	for _, list := range []protocol.List{protocol.WritePaths, protocol.ReadPaths} {
+		running := c.shell.Running()
+		changed, err := protocol.ForgetPath.Call(ctx, c.Supervisor, protocol.GrantedPath{List: list, Path: path})
+		if err == nil && changed.Text != "" {
+			failure, err = nil, c.follow(changed, running)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return failure
 }
 
 func (c commands) ops(ctx context.Context, args string) error {
 	if strings.EqualFold(args, "off") {
-		return change(ctx, c.App, protocol.Widen, protocol.Widening{List: protocol.OpsProfiles})
+		return change(ctx, c, protocol.Widen, protocol.Widening{List: protocol.OpsProfiles})
 	}
 	if names := strings.Fields(strings.ReplaceAll(args, ",", " ")); len(names) > 0 {
-		return change(ctx, c.App, protocol.Widen, protocol.Widening{List: protocol.OpsProfiles, Items: names})
+		return change(ctx, c, protocol.Widen, protocol.Widening{List: protocol.OpsProfiles, Items: names})
 	}
 	list, err := protocol.ListOps.Call(ctx, c.Supervisor, wire.None{})
 	if err != nil {
@@ -138,20 +164,29 @@ func (c commands) tickets(ctx context.Context, args string) (err error) {
 }
 
 // change makes a request that may change the policy, and follows what came of it.
-func change[Request any](ctx context.Context, a *app.App, method wire.Method[Request, protocol.Change], request Request) error {
-	a.ReportChanges(ctx) // a cell that is retired forgets them
-	changed, err := method.Call(ctx, a.Supervisor, request)
+func change[Request any](ctx context.Context, c commands, method wire.Method[Request, protocol.Change], request Request) error {
+	c.ReportChanges(ctx) // a cell that is retired forgets them
+	running := c.shell.Running()
+	changed, err := method.Call(ctx, c.Supervisor, request)
 	if err != nil {
 		return err
 	}
+	return c.follow(changed, running)
+}
+
+// follow takes the tasks that ran before the change.
+func (c commands) follow(changed protocol.Change, running []shell.Task) error {
 	if changed.Retired {
-		a.ReadCell.Close()
-		a.EditCell.Close()
+		c.ReadCell.Close()
+		c.EditCell.Close()
+		for _, task := range running {
+			task.TellEnded(c.History, "the user changed what the jail grants, which ends every background process. Start it again if you need it.")
+		}
 	}
-	a.UI.Print(changed.Text)
+	c.UI.Print(changed.Text)
 	for _, entry := range setting.Table() {
 		if entry.Key() == changed.Setting {
-			return a.Set(entry, changed.Value)
+			return c.Set(entry, changed.Value)
 		}
 	}
 	return nil

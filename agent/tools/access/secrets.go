@@ -27,7 +27,7 @@ func (c commands) secrets(ctx context.Context, args string) error {
 		if len(items) == 0 {
 			return errors.New("usage: /secrets plain NAME..., such as PORT VITE_*")
 		}
-		return change(ctx, c.App, protocol.Widen, protocol.Widening{List: protocol.PlainNames, Items: items})
+		return change(ctx, c, protocol.Widen, protocol.Widening{List: protocol.PlainNames, Items: items})
 	}
 	return c.addPath(ctx, protocol.Secrets, args)
 }
@@ -40,7 +40,7 @@ func (c commands) useSecrets(ctx context.Context, bindings []string) error {
 	if len(bindings) == 0 {
 		return errors.New("usage: /secrets use NAME@HOST, such as NPM_TOKEN@registry.example.com")
 	}
-	return change(ctx, c.App, protocol.Widen, protocol.Widening{List: protocol.BoundSecrets, Items: bindings})
+	return change(ctx, c, protocol.Widen, protocol.Widening{List: protocol.BoundSecrets, Items: bindings})
 }
 
 func (c commands) unboundLogins(ctx context.Context) (bindings []string) {
@@ -53,7 +53,7 @@ func (c commands) unboundLogins(ctx context.Context) (bindings []string) {
 
 func (c commands) closeSecrets(ctx context.Context) error {
 	for _, list := range []protocol.List{protocol.Secrets, protocol.BoundSecrets, protocol.PlainNames} {
-		if err := change(ctx, c.App, protocol.Widen, protocol.Widening{List: list}); err != nil {
+		if err := change(ctx, c, protocol.Widen, protocol.Widening{List: list}); err != nil {
 			return err
 		}
 	}

@@ -104,7 +104,9 @@ func (s *Shell) run(ctx context.Context, call agent.Call) (result agent.Result) 
 	case bool(args.Background || args.PTY):
 		result, err = s.start(ctx, args)
 	default:
-		result = runLine(ctx, s.cell(), args, call.Output)
+		shown := &tail{began: time.Now()}
+		defer s.follow(shown)()
+		result = runLine(ctx, s.cell(), args, io.MultiWriter(shown, cmp.Or(call.Output, io.Discard)))
 	}
 	if err != nil {
 		return agent.Failure("%s", excerpt.Clip(err.Error()))
@@ -118,7 +120,7 @@ func runLine(ctx context.Context, client *cell.Client, args shellArgs, also io.W
 		stdin = strings.NewReader(strings.TrimSuffix(args.Input, endOfInput))
 	}
 	var output excerpt.Writer
-	sink := io.MultiWriter(&output, cmp.Or(also, io.Discard))
+	sink := io.MultiWriter(&output, also)
 	result, err := client.Capture(ctx, shellCommand(args.Command, args.timeout(defaultTimeout)), stdin, sink, sink)
 	return report(output.Take(), result, err)
 }

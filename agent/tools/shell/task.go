@@ -19,6 +19,7 @@ type task struct {
 	ends
 
 	output  excerpt.Writer
+	tail    *tail
 	printed chan struct{} // holds a token once there is new output
 	stop    context.CancelFunc
 	done    chan struct{}
@@ -28,6 +29,7 @@ type task struct {
 
 func (t *task) Write(p []byte) (int, error) {
 	_, _ = t.output.Write(p)
+	_, _ = t.tail.Write(p)
 	select {
 	case t.printed <- struct{}{}:
 	default:

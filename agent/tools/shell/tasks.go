@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"nullray/agent"
@@ -32,8 +33,11 @@ type TaskLog func() (log io.WriteCloser, path string)
 
 // Shell runs one conversation's commands.
 type Shell struct {
-	cell    func() *cell.Client
-	openLog TaskLog
+	cell     func() *cell.Client
+	openLog  TaskLog
+	followed atomic.Pointer[tail]
+	// TaskEnded, if set before the first call, is called from any goroutine.
+	TaskEnded func()
 
 	mu      sync.Mutex
 	started int
@@ -52,7 +56,8 @@ func (s *Shell) start(ctx context.Context, args shellArgs) (agent.Result, error)
 		return agent.Result{}, err
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	t := &task{id: args.Task, line: args.Command, cell: client, ends: ends, printed: make(chan struct{}, 1), stop: stop, done: make(chan struct{})}
+	t := &task{id: args.Task, line: args.Command, cell: client, ends: ends, tail: &tail{began: time.Now()},
+		printed: make(chan struct{}, 1), stop: stop, done: make(chan struct{})}
 	if err := s.add(t); err != nil {
 		stop()
 		return agent.Result{}, errors.Join(err, ends.input.Close(), ends.stdin.Close())
@@ -71,7 +76,13 @@ func (s *Shell) start(ctx context.Context, args shellArgs) (agent.Result, error)
 	if args.Background {
 		timeout, patience = patience, 0
 	}
-	go t.run(life, timeout, log)
+	go func() {
+		t.run(life, timeout, log)
+		if s.TaskEnded != nil {
+			s.TaskEnded()
+		}
+	}()
+	defer s.follow(t.tail)()
 	if args.Input != "" {
 		if err := t.send(args.Input); err != nil {
 			notes = append(notes, err.Error())
@@ -91,16 +102,7 @@ func (s *Shell) start(ctx context.Context, args shellArgs) (agent.Result, error)
 }
 
 // HasTasks reports whether a background command is still running.
-func (s *Shell) HasTasks() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, t := range s.byID {
-		if !t.ended() {
-			return true
-		}
-	}
-	return false
-}
+func (s *Shell) HasTasks() bool { return len(s.Running()) > 0 }
 
 // add files t under the name that the model chose, or the next number.
 func (s *Shell) add(t *task) error {
@@ -158,6 +160,7 @@ func (s *Shell) attend(ctx context.Context, args shellArgs) (agent.Result, error
 			return agent.Result{}, err
 		}
 	}
+	defer s.follow(t.tail)()
 	if args.Input != "" && args.Timeout <= 0 {
 		t.awaitAnswer(ctx)
 	} else if !args.Stop {

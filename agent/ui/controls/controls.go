@@ -30,7 +30,10 @@ func Commands(a *app.App, givenAway GivenAway) []app.Command {
 	c := controls{a, givenAway}
 	return []app.Command{
 		{Name: "status", Help: "show the model, the dials and the jail", Run: c.status},
-		{Name: "usage", Help: "show tokens and cost", Run: c.usage},
+		{Name: "usage", Aliases: []string{"cost"}, Help: "show tokens and cost", Run: c.usage},
+		{Name: "settings", Aliases: []string{"config"}, Usage: "[NAME [VALUE]]", Help: "list the settings that are set; explain or change one", Complete: settingNames, Run: c.settings},
+		{Name: "smartshift", Usage: "[on|off]", Help: "let the model pick the mode for each request", Complete: app.Choices("on", "off"), Run: c.smartShift},
+		{Name: "init", Usage: "[WISHES]", Help: "have the model write an AGENTS.md for this project", Run: c.writeInstructions},
 		{Name: "tools", Help: "list the tools and their gates", Run: c.tools},
 		{Name: "mode", Usage: "[MODE]", Help: "show or set the mode", Complete: app.Choices(setting.Mode.Choices...), Run: c.mode},
 		{Name: "ask", Usage: "[QUESTION]", Help: "switch to ask mode", Run: c.ask},
@@ -59,7 +62,7 @@ func (c controls) status(ctx context.Context, _ string) error {
 	if err != nil {
 		return err
 	}
-	jail := fmt.Sprintf("%s, by %s", c.Sandbox.Level, c.Sandbox.Method)
+	jail := fmt.Sprintf("%s, by %s", c.Sandbox.Jail(), c.Sandbox.Method)
 	if len(c.Sandbox.Gaps) > 0 {
 		jail += "; not kept: " + sandbox.Describe(c.Sandbox.Gaps)
 	}
@@ -181,5 +184,19 @@ func (c controls) resume(ctx context.Context, prompt string) error {
 		prompt = "Continue."
 	}
 	c.Turn(ctx, prompt)
+	return nil
+}
+
+const initPrompt = `Write AGENTS.md at the top of the workspace: the notes that a coding agent reads at the start of each session here. ` +
+	`First read the README, the build and CI files, some of the code, and any AGENTS.md, CLAUDE.md, .cursorrules or .github/copilot-instructions.md. ` +
+	`If there is an AGENTS.md, improve it and keep what still holds; an AGENTS.md hides a CLAUDE.md, so import one with a line "@CLAUDE.md". ` +
+	`Give the commands that build, lint and test, one test too; the layout, where the names do not show it; and the conventions that a newcomer would break. ` +
+	`Say only what you found, in under 60 lines, with no general advice.`
+
+func (c controls) writeInstructions(ctx context.Context, wishes string) error {
+	if c.ReadOnly() {
+		return errors.New("/init writes a file, which this mode or gate cannot; use /mode edit and /gate default")
+	}
+	c.Turn(ctx, strings.TrimSpace(initPrompt+"\n\n"+wishes))
 	return nil
 }

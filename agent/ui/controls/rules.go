@@ -13,6 +13,9 @@ import (
 	"nullray/profiles/setting"
 )
 
+// confinedCommands is how /perms names the answer "run confined commands without asking".
+const confinedCommands = "confined commands"
+
 func (c controls) perms(_ context.Context, args string) error {
 	if verb, rule, _ := strings.Cut(args, " "); verb == "forget" {
 		return c.forget(strings.TrimSpace(rule))
@@ -21,6 +24,7 @@ func (c controls) perms(_ context.Context, args string) error {
 		if err := set(c, setting.Perms, args); err != nil {
 			return err
 		}
+		c.RunConfined(false)
 	}
 	c.UI.Print(fmt.Sprintf("perms %s; gate %s", c.Perms(), c.describeGate()))
 	if args == "" {
@@ -44,6 +48,14 @@ func (c controls) listRules() {
 	add("deny", book.Project.Deny, protocol.ProjectSettings)
 	for _, file := range book.Adopted {
 		add("deny", file.Deny, c.ShortPath(file.Path))
+	}
+	switch {
+	case book.Saved.Confined && c.RunsConfined():
+		rows = append(rows, "allow\t"+confinedCommands+"\t"+saved)
+	case book.Saved.Confined:
+		rows = append(rows, "unused\t"+confinedCommands+"\t"+saved+"; the jail or the perms rule it out")
+	case c.RunsConfined():
+		rows = append(rows, "allow\t"+confinedCommands+"\tfor this run")
 	}
 	add("allow", book.User.Allow, user)
 	add("allow", book.Saved.Allow, saved)
@@ -86,7 +98,19 @@ func (c controls) save(text string, deny bool) error {
 	return err
 }
 
+func (c controls) forgetConfined() error {
+	c.RunConfined(false)
+	err := c.SaveRules(func(saved *permit.Rules) { saved.Confined = false })
+	if err == nil {
+		c.UI.Print("commands prompt again, unless a rule or the perms let them run")
+	}
+	return err
+}
+
 func (c controls) forget(text string) error {
+	if text == confinedCommands {
+		return c.forgetConfined()
+	}
 	named := func(rule permit.Rule) bool { return rule.String() == text }
 	if saved := c.Rules().Saved; !slices.ContainsFunc(slices.Concat(saved.Allow, saved.Deny), named) {
 		return fmt.Errorf("%q is not a rule saved for this project; /perms lists them", text)

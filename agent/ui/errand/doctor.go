@@ -45,7 +45,7 @@ func describeHost(d protocol.Diagnosis) string {
 	}
 	row("kernel", d.Kernel)
 	row("Landlock", landlock)
-	row("sandbox", fmt.Sprintf("%s; cells are built with: %s", d.Plan.Level, d.Plan.Method))
+	row("jail", fmt.Sprintf("%s; cells are built with: %s", d.Plan.Jail(), d.Plan.Method))
 	row("no namespaces", d.Plan.Host.NoNamespaces)
 	row("no mediator", d.Plan.Host.NoListener)
 	if d.Plan.Method == sandbox.Mediator {

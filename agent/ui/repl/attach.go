@@ -1,17 +1,21 @@
 package repl
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"nullray/agent"
+	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
 	"nullray/agent/ui/repl/editor"
@@ -54,7 +58,7 @@ func (r *repl) readMentions(ctx context.Context, typed string) (attached []attac
 		_, err := r.app.Root.Lstat(path)
 		if err != nil {
 			path = strings.TrimRight(path, ".,;:!?)'")
-			_, err = r.app.Root.Lstat(path)
+			_, err = r.app.Root.Lstat(r.locate(path).Path)
 		}
 		if path == "" || errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(path, "./") {
 			continue
@@ -68,13 +72,35 @@ func (r *repl) readMentions(ctx context.Context, typed string) (attached []attac
 	return attached
 }
 
+// passage is a file, or some lines of it, as read_file's arguments.
+type passage struct {
+	Path   string `json:"path"`
+	Offset int    `json:"offset,omitempty"`
+	Limit  int    `json:"limit,omitempty"`
+}
+
+// locate reads PATH:10-20 and PATH:10 as lines, unless a file has that very name.
+func (r *repl) locate(typed string) passage {
+	parts := regexp.MustCompile(`^(.+):([1-9]\d{0,8})(?:-(\d{1,9}))?$`).FindStringSubmatch(typed)
+	if _, err := r.app.Root.Lstat(typed); err == nil || parts == nil {
+		return passage{Path: typed}
+	}
+	first, _ := strconv.Atoi(parts[2])
+	last, _ := strconv.Atoi(cmp.Or(parts[3], parts[2]))
+	return passage{parts[1], first, last - first + 1}
+}
+
 // read goes the way of the model's reads, so the cell's secrets and the deny rules hold.
 func (r *repl) read(ctx context.Context, path string) (attachment, error) {
-	name := "read_file"
+	name, wanted := "read_file", r.locate(path)
+	if wanted.Offset > 0 && wanted.Limit < 1 {
+		return attachment{}, errors.New("give the first line before the last, as in :10-20")
+	}
 	if info, err := r.app.Root.Stat(filepath.Clean(path)); err == nil && info.IsDir() {
 		name = "list_dir"
 	}
-	call, err := r.toolCall(name, "path", r.expandHome(path))
+	wanted.Path = r.expandHome(wanted.Path)
+	call, err := toolCall(r.app.App, name, wanted)
 	if err != nil {
 		return attachment{}, err
 	}
@@ -89,6 +115,9 @@ func (r *repl) read(ctx context.Context, path string) (attachment, error) {
 	text := strings.TrimRight(result.Text, "\n")
 	if strings.HasPrefix(text, "[a binary file") {
 		return r.readMedia(ctx, path)
+	}
+	if wanted.Limit > 0 {
+		text = strings.TrimSuffix(text, fmt.Sprintf("\n[more follows; use offset %d]", wanted.Offset+wanted.Limit))
 	}
 	size := phrase.Count(1+strings.Count(text, "\n"), "line")
 	if last := text[strings.LastIndexByte(text, '\n')+1:]; strings.HasPrefix(last, "[") {
@@ -106,12 +135,12 @@ func (r *repl) readMedia(ctx context.Context, path string) (attachment, error) {
 	return attachment{path: path, size: media.MIME, media: &media}, err
 }
 
-func (r *repl) toolCall(name, argument, value string) (agent.Call, error) {
-	tool, err := r.app.FindTool(name)
+func toolCall[Arguments any](a *app.App, name string, arguments Arguments) (agent.Call, error) {
+	tool, err := a.FindTool(name)
 	if err != nil {
 		return agent.Call{}, err
 	}
-	args, err := json.Marshal(map[string]string{argument: value})
+	args, err := json.Marshal(arguments)
 	return agent.Call{Tool: tool, Args: args}, err
 }
 

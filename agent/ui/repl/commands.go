@@ -28,6 +28,7 @@ func (r *repl) commands() []app.Command {
 	return []app.Command{
 		{Name: "help", Aliases: []string{"?"}, Usage: "[COMMAND]", Help: "list the commands", Run: onScreen(r.help)},
 		{Name: "quit", Aliases: []string{"exit", "q"}, Help: "leave", Run: onScreen(func(string) error { r.quit(); return nil })},
+		{Name: "clear", Help: "clear the screen, and start an empty session", Run: r.clear},
 		{Name: "doctor", Help: "show what this host's jail keeps, and the set-up", Run: r.doctor},
 		{Name: "attach", Usage: "PATH|clear", Help: "send a file with the next message", Run: r.attach},
 		{Name: "view", Usage: "[PATH|N]", Help: "page through a file, a tool's output or the last diff", Run: r.view},
@@ -40,32 +41,27 @@ func (r *repl) commands() []app.Command {
 	}
 }
 
-func (r *repl) help(args string) error {
-	var names, helps []string
-	wanted := "/" + strings.TrimPrefix(strings.ToLower(args), "/")
-	for _, command := range slices.SortedFunc(slices.Values(r.app.Commands), func(a, b app.Command) int { return cmp.Compare(a.Name, b.Name) }) {
-		if wanted[1:] == command.Name || slices.Contains(command.Aliases, wanted[1:]) {
-			r.table([]string{strings.TrimSpace("/" + command.Name + " " + command.Usage)}, []string{command.Help})
-			return nil
-		}
-		names, helps = append(names, "/"+command.Name), append(helps, command.Help)
+func (r *repl) clear(context.Context, string) error {
+	if err := r.app.Session.Switch(""); err != nil {
+		return err
 	}
-	if args != "" {
-		return fmt.Errorf("%s is not a command%s", wanted, setting.DidYouMean(wanted, names))
-	}
-	r.table(append(names, "@PATH", "!CMD"), append(helps, "attach a file to the message", "run a command in the jail; the model sees its output"))
-	r.out.Hint("/help COMMAND shows its arguments, and /keys the keys")
-	return nil
+	return r.call(func() error {
+		r.attached = nil
+		r.screen.Clear()
+		r.out.Hint("started a new session; /resume goes back")
+		return nil
+	})
 }
 
 // table shows names beside their meanings. A long name has its row to itself.
-func (r *repl) table(names, meanings []string) {
+func (r *repl) table(names, meanings []string) { r.out.Apart(r.tableRows(names, meanings)...) }
+
+func (r *repl) tableRows(names, meanings []string) (rows []render.Line) {
 	width, _ := r.screen.Size()
 	column := 0
 	for _, name := range names {
 		column = min(max(column, len(name)+2), 26, width/2)
 	}
-	var rows []render.Line
 	for i, name := range names {
 		first := render.Text(r.out.Theme.Accent, name)
 		if first.Width()+2 > column {
@@ -74,7 +70,7 @@ func (r *repl) table(names, meanings []string) {
 		first = first.Join(render.Spaces(column - first.Width()))
 		rows = append(rows, render.Hang(first, render.Spaces(column), render.Text("", meanings[i]).Wrap(width-column))...)
 	}
-	r.out.Apart(rows...)
+	return rows
 }
 
 func (r *repl) doctor(ctx context.Context, _ string) error {

@@ -104,7 +104,7 @@ func (r *repl) paths(ctx context.Context, prefix string) (found []string) {
 	if len(found) > 0 || folder != "" || stem == "" || strings.ContainsAny(stem, `*?[]{}\`) {
 		return found
 	}
-	call, err := r.toolCall("glob_files", "pattern", "*"+stem+"*")
+	call, err := toolCall(r.app.App, "glob_files", map[string]string{"pattern": "*" + stem + "*"})
 	if err != nil {
 		return nil
 	}

@@ -16,6 +16,9 @@ import (
 // A job that ends sooner than this shows no spinner.
 const spinnerDelay = 150 * time.Millisecond
 
+// tailLines is how much of a running command's output shows.
+const tailLines = 6
+
 // draw brings the screen up to date.
 func (r *repl) draw() {
 	width, height := r.screen.Size()
@@ -60,6 +63,9 @@ func (r *repl) busyRows(width int) []render.Line {
 	}
 	theme := r.out.Theme
 	rows := append(r.out.Pending(), nil, r.spinner(elapsed, width))
+	for _, line := range r.app.Shell.Tail(tailLines) {
+		rows = append(rows, render.Text(theme.Dim, "  "+line).Fit(width-1))
+	}
 	if r.app.Beside != nil {
 		for _, line := range r.app.Beside() {
 			rows = append(rows, render.Text(theme.Dim, "  "+line).Fit(width-1))

@@ -97,6 +97,8 @@ func (r *repl) act(ctx context.Context, action keys.Action) {
 		r.quit()
 	case keys.Suspend:
 		r.suspend(ctx)
+	case keys.EditInput:
+		r.editDraft(ctx)
 	case keys.ClearInput:
 		r.clearDraft()
 	case keys.ClearScreen:

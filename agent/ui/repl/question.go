@@ -45,6 +45,7 @@ func (r *repl) Ask(ctx context.Context, asked app.Question) (app.Answer, error) 
 		return app.Answer{}, ctx.Err()
 	}
 	q := &question{Question: asked, answered: make(chan app.Answer, 1)}
+	q.input.Restore(asked.Draft)
 	r.post(func() { r.pose(ctx, q) })
 	select {
 	case answer := <-q.answered:

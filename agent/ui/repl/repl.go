@@ -20,6 +20,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/context/media"
 	"nullray/agent/store/session"
+	"nullray/agent/tools/shell"
 	"nullray/agent/ui/repl/editor"
 	"nullray/agent/ui/repl/keys"
 	"nullray/agent/ui/repl/screen"
@@ -42,6 +43,7 @@ type Conversation struct {
 	*app.App
 	Session     *session.Live
 	Attachments *media.Attachments
+	Shell       *shell.Shell
 	// Beside, if set, gives a line for each thing that is under way beside the App's own loop.
 	Beside func() []string
 }
@@ -95,12 +97,13 @@ func Run(ctx context.Context, a Conversation) (status int, err error) {
 	r.tabs = tabs.New(a.App, a.Session)
 	a.Commands = slices.Concat(a.Commands, r.commands(), []app.Command{r.tabs.Command()})
 	a.UI = r
+	a.Shell.TaskEnded = func() { r.post(r.draft.Close) } // for the status line
 
 	// This stays in force after Run, so that a second signal cannot cut short the saving that follows.
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH, syscall.SIGCONT)
 	foreground.Watch()
-	defer r.leave()
+	defer r.takeLeave()
 	if err := r.enter(); err != nil {
 		if status := endingStatus(signals); status != 0 {
 			return status, nil

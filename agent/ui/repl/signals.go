@@ -3,6 +3,7 @@ package repl
 import (
 	"context"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -73,4 +74,27 @@ func (r *repl) suspend(ctx context.Context) {
 	}
 	r.resume()
 	r.resumed = time.Now()
+}
+
+// takeLeave says how to come back, after an alternate screen has gone.
+func (r *repl) takeLeave() {
+	r.leave()
+	if command := r.app.Session.ResumeCommand(); command != "" && r.status == 0 && r.screen.Interactive {
+		r.out.Hint("to go on with this session: " + command)
+		r.screen.Draw(nil)
+	}
+}
+
+// editDraft has the supervisor run the user's editor, which the agent cannot. Nothing is sent.
+func (r *repl) editDraft(ctx context.Context) {
+	draft := r.draft.Take()
+	r.leave()
+	edited, err := protocol.EditText.Call(ctx, r.app.Supervisor, draft.Text)
+	r.resume()
+	r.resumed = time.Now()
+	if err != nil {
+		r.out.Error(err)
+		edited = draft.Typed
+	}
+	r.draft.Restore(strings.TrimRight(strings.ReplaceAll(edited, "\r\n", "\n"), "\n"))
 }

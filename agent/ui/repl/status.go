@@ -32,10 +32,16 @@ func (r *repl) statusLine(width int) render.Line {
 	} else {
 		add(theme.Dim, "perms "+string(r.app.Perms()))
 	}
+	if r.app.RunsConfined() {
+		add(theme.Dim, "commands run unasked")
+	}
 	if s.Has(setting.Gate.Entry) {
 		add(theme.Dim, fmt.Sprint("gate ", int(r.app.Gate())))
 	}
 	add(r.jailStatus())
+	if running := len(r.app.Shell.Running()); running > 0 {
+		add(theme.Accent, phrase.Count(running, "task"))
+	}
 	add(r.contextStatus())
 	if len(r.attached) > 0 {
 		add(theme.Accent, phrase.Count(len(r.attached), "attachment"))
@@ -49,13 +55,14 @@ func (r *repl) statusLine(width int) render.Line {
 }
 
 func (r *repl) jailStatus() (style.Style, string) {
-	switch plan := r.app.Sandbox; {
-	case plan.Method == sandbox.Unconfined:
-		return r.out.Theme.Bad, "jail off"
-	case len(plan.Unsafe()) > 0:
-		return r.out.Theme.Warn, "jail partial"
+	state, how := r.app.Sandbox.Jail(), r.out.Theme.Good
+	switch state {
+	case sandbox.JailOff:
+		how = r.out.Theme.Bad
+	case sandbox.JailPartial:
+		how = r.out.Theme.Warn
 	}
-	return r.out.Theme.Good, "jail on"
+	return how, "jail " + string(state)
 }
 
 func (r *repl) contextStatus() (style.Style, string) {

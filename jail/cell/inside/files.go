@@ -36,6 +36,9 @@ func (f *Files) Top() string { return f.jail.Policy.Top }
 // AllowedSecrets are the secret files, and folders of them, that the user has opened.
 func (f *Files) AllowedSecrets() []string { return f.jail.Policy.SecretsAllow }
 
+// ListeningPorts lists those on which the cell's commands listen.
+func (f *Files) ListeningPorts() []uint16 { return f.jail.ListeningPorts() }
+
 // Abs makes a path absolute: from the workspace, or from the user's home after ~/.
 func (f *Files) Abs(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok && f.jail.Policy.UserHome != "" {

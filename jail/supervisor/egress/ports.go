@@ -1,6 +1,9 @@
 package egress
 
-import "nullray/profiles/setting"
+import (
+	"nullray/profiles/setting"
+	"nullray/sandbox/procs"
+)
 
 // Port is a granted port of the host's loopback.
 type Port struct {
@@ -20,9 +23,9 @@ func (f *Firewall) LoopbackPorts() map[uint16]Port {
 		}
 	}
 	if all {
-		for _, s := range sockets() {
-			if s.listening {
-				candidates = append(candidates, s.port)
+		for _, s := range procs.Sockets() {
+			if s.Listening {
+				candidates = append(candidates, s.Port)
 			}
 		}
 	}

@@ -158,6 +158,9 @@ func (c *Checkpoints) finishTurn() {
 		c.gap = err
 		c.app.Notice("the end of this turn has no checkpoint, so /undo cannot tell its changes from yours: %v", err)
 	}
+	if err == nil && !c.app.Headless {
+		c.showChanged(turn.Turn)
+	}
 	saved, err := turn.hold.Release(changes)
 	for _, note := range removalNotes(changes, saved, err) {
 		c.app.Notice("%s", note)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"nullray/agent/app"
+	"nullray/agent/internal/phrase"
 	"nullray/agent/store/checkpoint"
 	"nullray/profiles/setting"
 )
@@ -20,8 +21,31 @@ func (c *Checkpoints) runChanges() ([]checkpoint.Change, error) {
 	if why := cmp.Or(c.off, c.gap); why != nil {
 		return nil, fmt.Errorf("there are no checkpoints to compare: %w", why)
 	}
-	changes, err := c.changes(c.run, "")
+	return c.changesOf(c.run...)
+}
+
+// changesOf leaves out what is not worth a mention.
+func (c *Checkpoints) changesOf(turns ...checkpoint.Turn) ([]checkpoint.Change, error) {
+	changes, err := c.changes(turns, "")
 	return slices.DeleteFunc(changes, func(change checkpoint.Change) bool { return change.Routine() || isKeptState(change.Path) }), err
+}
+
+// showChanged lists the files that a turn has changed, by whatever means.
+func (c *Checkpoints) showChanged(turn checkpoint.Turn) {
+	changes, _ := c.changesOf(turn) // endTurn has just read the same snapshots
+	changes = slices.DeleteFunc(changes, func(change checkpoint.Change) bool {
+		return (change.Old.IsFolder() || !change.Old.Exists()) && (change.New.IsFolder() || !change.New.Exists())
+	})
+	lines := make([]string, len(changes))
+	for i, change := range changes[:min(len(changes), shownPaths)] {
+		lines[i] = change.String()
+		if added, removed, counted := change.CountLines(); counted {
+			lines[i] += fmt.Sprintf("  +%d -%d", added, removed)
+		}
+	}
+	if len(lines) > 0 {
+		c.app.UI.Print(section(phrase.Count(len(lines), "file")+" changed (/diff, /undo):", lines))
+	}
 }
 
 func (c *Checkpoints) diff(_ context.Context, path string) error {

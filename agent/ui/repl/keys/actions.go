@@ -21,6 +21,7 @@ const (
 	Stop         Action = "stop"
 	Quit         Action = "quit"
 	Suspend      Action = "suspend"
+	EditInput    Action = "edit_input"
 	ClearInput   Action = "clear_input"
 	ClearScreen  Action = "clear_screen"
 	ClearChat    Action = "clear_chat"
@@ -76,6 +77,7 @@ var table = [...]struct {
 	{Stop, "esc", "ctrl-g", "", "stop the turn"},
 	{Quit, "ctrl-q", "", "", "quit; Ctrl-D on an empty line does too"},
 	{Suspend, "ctrl-z", "", "", "suspend to the shell"},
+	{EditInput, "ctrl-g", "ctrl-x", "", "edit the input in $VISUAL or $EDITOR"},
 	{ClearInput, "alt-k", "", "", "clear the whole input"},
 	{ClearScreen, "ctrl-l", "", "", "clear the screen"},
 	{ClearChat, "f4", "", "", "start a new conversation"},

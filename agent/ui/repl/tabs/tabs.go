@@ -112,7 +112,7 @@ func (t *Tabs) saved() (layout, error) {
 // conversation must not be what a first message here continues.
 func (t *Tabs) Reopen(context.Context) error {
 	s := t.app.Settings()
-	if !t.live.Saved() || s.Dirs.Config == "" || t.app.Headless || s.Has(setting.Session.Entry) || len(s.Args) > 0 {
+	if !t.live.Saved() || s.Dirs.Config == "" || t.app.Headless || setting.ChoosesSession(s) || len(s.Args) > 0 {
 		return nil
 	}
 	l, err := t.saved()
