@@ -65,6 +65,20 @@ func TestTheFirstUseOfARemoteAsks(t *testing.T) {
 	}
 }
 
+func TestARemoteThatACommandAddsIsPushedToInTheSameTurn(t *testing.T) {
+	t.Parallel()
+	model := scripted.New(t, scripted.Use("run_shell", `{"command":"git remote add hub Work_Hub:$(dirname $PWD)/app.git"}`),
+		scripted.Use("vcs_push", `{}`), scripted.Say("finished"))
+	home := model.NewHome(t)
+	serveSSH(t, home.Dir)
+	asUser(home, "git init -q; git commit -q --allow-empty -m first")
+	term := terminal.Start(t, home.Command("--mode", "edit", "--perms", "allow"))
+	term.Prompt("go", "too? [y/N]")
+	term.Press("y"+terminal.Enter, "Go ahead?")
+	term.Say("y", "finished")
+	asUser(home, "git -C ~/app.git rev-parse --verify main; git rev-parse @{upstream}")
+}
+
 func TestZeroMeansNever(t *testing.T) {
 	t.Parallel()
 	model := scripted.New(t, scripted.Use("vcs_push", `{}`), scripted.Say("finished"))

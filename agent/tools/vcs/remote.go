@@ -16,6 +16,7 @@ import (
 	"nullray/agent/internal/git"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
+	"nullray/profiles/setting"
 )
 
 type remoteArgs struct {
@@ -25,6 +26,10 @@ type remoteArgs struct {
 
 // remoteFor is the remote that was named, else the branch's own, else the only one, else origin.
 func (k kit) remoteFor(ctx context.Context, repo git.Repo, named, branch string) string {
+	if !setting.VCSNetwork.In(k.Settings()) {
+		// A remote that a command has just added exists outside the jail only once the user has kept it.
+		_, _ = protocol.OfferGitChanges.Call(ctx, k.Supervisor, wire.None{})
+	}
 	if named != "" {
 		return named
 	}
@@ -75,8 +80,8 @@ func (p *Pulls) push() agent.Tool {
 				return "", err
 			}
 		}
-		request := protocol.PushRequest{Remote: p.remoteFor(ctx, repo, args.Remote, args.Branch), Branch: args.Branch, Force: args.Force}
 		signing := p.sign(ctx, repo, args.Branch, "--max-count=1000")
+		request := protocol.PushRequest{Remote: p.remoteFor(ctx, repo, args.Remote, args.Branch), Branch: args.Branch, Force: args.Force}
 		request.Commit = commitOf(ctx, repo, "refs/heads/"+args.Branch)
 		if request.Commit == "" {
 			return "", fmt.Errorf("there is no branch %q with a commit", args.Branch)
