@@ -93,6 +93,22 @@ func TestWorkspaceCannotChooseTheIgnoreFile(t *testing.T) {
 	}
 }
 
+func TestRepositoryOpensOnlyTheUsersRulesForGit(t *testing.T) {
+	for name, opens := range map[string]bool{
+		".gitignore": true, ".gitignore_global": true, "dotfiles/gitignore": true, "rules/work.gitattributes": true, "dotfiles/git/ignore": true,
+		"people-to-exclude.txt": false, "backup/exclude": false, "chef/attributes": false, "gitignore-notes.md": false,
+		"other/.gitignore": false, "other/.git/info/exclude": false,
+	} {
+		s, home, workspace := planted(t, map[string]string{
+			name: "private", "project/.git/HEAD": "ref: refs/heads/main", "project/.git/config": "[core]\nexcludesFile = ~/" + name,
+		})
+		policy := editCell(t, s, workspace)
+		if got := policy.Allows(filepath.Join(home, name), sandbox.Read); got != opens {
+			t.Errorf("%s: readable = %v, want %v", name, got, opens)
+		}
+	}
+}
+
 func TestGitFileGrantsOnlyARepository(t *testing.T) {
 	for _, c := range []struct {
 		common              string

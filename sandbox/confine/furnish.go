@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"nullray/sandbox"
 	"nullray/sandbox/foldergit"
 	"nullray/sandbox/gitconfig"
@@ -47,13 +49,13 @@ func (c *Cell) furnish() error {
 		c.Setenv("XDG_RUNTIME_DIR=" + c.TempDir()) // or pnpm would keep its locks in /tmp
 	}
 	c.furnishHome()
-	c.showRuleFiles()
+	if err := c.showRuleFiles(); err != nil {
+		return err
+	}
 	own := gitconfig.File{
 		{Section: "core", Name: "excludesfile", Value: c.ignoreFile()},
 		// Whoever owns the checkout, what its config runs is confined here.
 		{Section: "safe", Name: "directory", Value: "*"},
-		// Work left running in the background would be killed with the cell, holding locks.
-		{Section: "gc", Name: "autodetach", Value: "false"},
 	}
 	if c.watcher.HasWorkFiles() {
 		// A tracked hook is written by way of a copy, which has another inode.
@@ -70,7 +72,9 @@ func (c *Cell) furnish() error {
 	if _, err := os.ReadFile(system[0].Value); err != nil {
 		system = nil
 	}
-	return layer.WriteFile(config, []byte(system.String()+c.Policy.GitConfig+own.String()))
+	// Work left running in the background would be killed with the cell, holding locks.
+	foreground := gitconfig.File{{Section: "gc", Name: "autodetach", Value: "false"}}
+	return layer.WriteFile(config, []byte(system.String()+own.String()+c.Policy.GitConfig+foreground.String()))
 }
 
 // keepGitToFolder puts package foldergit before git on PATH, where commands can change only a part of the work tree.
@@ -89,13 +93,22 @@ func (c *Cell) keepGitToFolder() error {
 }
 
 // showRuleFiles puts them where git looks, which may be in the cell's own /tmp or ~.
-func (c *Cell) showRuleFiles() {
+func (c *Cell) showRuleFiles() error {
+	passedOver := false
 	for _, path := range c.watcher.RuleFiles() {
 		c.reveal(path)
 		if name, inHome := strings.CutPrefix(path, c.Policy.UserHome+"/"); inHome {
 			c.linkInHome(path, name)
 		}
+		passedOver = passedOver || c.Method == sandbox.Namespaces && unix.Access(path, unix.R_OK) != nil
 	}
+	if !passedOver {
+		return nil
+	}
+	// Git only warns of a placeholder, and clean would then remove what the user ignores. At a folder it stops.
+	stop := filepath.Join(c.OwnDir(), "rules-that-are-not-granted")
+	c.Setenv("GIT_CONFIG_PARAMETERS='core.excludesfile=" + stop + "'")
+	return os.MkdirAll(stop, 0o755)
 }
 
 func (c *Cell) linkInHome(target, name string) {

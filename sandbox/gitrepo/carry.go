@@ -51,6 +51,31 @@ func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Settin
 	a.Config = carried.String()
 }
 
+// includedFromOutside gives what git must not do without, of the files that a repository's config includes and
+// a cell may be unable to read. That config may be a stranger's, so no command line or other free text is taken.
+func (r Reader) includedFromOutside(own Repository, settings []Setting) (carried gitconfig.File) {
+	for _, setting := range settings {
+		if file := realPath(setting.File); sandbox.Within(file, own.Top) || sandbox.Within(file, own.Common()) {
+			continue
+		}
+		e := setting.Entry
+		switch e.Key() {
+		case "core.excludesfile", "core.attributesfile":
+			e.Value = r.expandTilde(e.Value)
+		case "core.hookspath":
+			e.Section, e.Value = "nullray", r.expandTilde(e.Value)
+		case "filter.clean", "filter.process":
+			e.Name, e.Value = "required", "true" // so git stops, and does not commit what was to be encrypted
+		default:
+			if e.Section == "filter" || e.Section == "gc" || !carriesOver(e) {
+				continue
+			}
+		}
+		carried = append(carried, e)
+	}
+	return carried
+}
+
 func (r Reader) expandTilde(path string) string {
 	if r.Home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
 		return r.Home + path[1:]
@@ -77,13 +102,16 @@ func textOf(editable sandbox.Policy, path string) string {
 	return string(content)
 }
 
-// carriesOver picks what shapes a commit, and what gc keeps. Credentials, signing and helpers stay behind.
+// carriesOver picks what shapes a commit or an upstream, and what gc keeps. Credentials, signing and helpers stay behind.
 func carriesOver(e gitconfig.Entry) bool {
 	switch e.Key() {
 	case "user.name", "user.email", "author.name", "author.email", "committer.name", "committer.email",
 		"init.defaultbranch", "core.autocrlf", "core.eol", "core.quotepath", "pull.rebase", "pull.ff", "merge.ff", "merge.conflictstyle",
-		"core.safecrlf", "core.sharedrepository", "core.commentchar", "commit.cleanup", "rebase.autostash", "rebase.autosquash":
+		"core.safecrlf", "core.sharedrepository", "core.commentchar", "commit.cleanup", "rebase.autostash", "rebase.autosquash",
+		"push.default", "push.autosetupremote", "branch.autosetuprebase":
 		return true
+	case "protocol.allow":
+		return e.Subsection == "file"
 	}
 	return e.Section == "filter" || e.Section == "gc"
 }

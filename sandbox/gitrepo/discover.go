@@ -42,8 +42,10 @@ func Discover(q discovery.Question) (a discovery.Answer) {
 	}
 	global := r.inForce(user, own.GitDir, q.Global...)
 	local := filepath.Join(own.Common(), "config")
-	a.Remotes, a.Headers = remotesIn(slices.Concat(global, r.inForce(r.readAll(local), own.GitDir, local)))
+	settings := r.inForce(r.readAll(local), own.GitDir, local)
+	a.Remotes, a.Headers = remotesIn(slices.Concat(global, settings))
 	r.carry(&a, q, global)
+	a.Config += r.includedFromOutside(own, settings).String()
 
 	for _, path := range q.Writable {
 		if path != q.Workspace {

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"os"
+	"path/filepath"
 
 	"nullray/sandbox"
 )
@@ -13,13 +14,17 @@ func (r *repositories) findRuleFiles() {
 		if !sandbox.Within(repository.Top, r.policy.Workspace) && repository.Top != r.policy.Top {
 			continue
 		}
-		for _, path := range r.reader.RuleFiles(repository) {
+		paths := r.reader.RuleFiles(repository)
+		if target, _, _ := sandbox.Resolve(filepath.Join(repository.Common(), "info/exclude")); !sandbox.Within(target, repository.Common()) {
+			paths = append(paths, target)
+		}
+		for _, path := range paths {
 			if !exists(path) || path == os.DevNull {
 				continue
 			}
 			r.ruleFiles = append(r.ruleFiles, path)
 			if !r.mayRead(path) {
-				r.notes = append(r.notes, "a repository's config names "+path+" for its ignore rules or attributes, which git cannot read in the jail; name it in NULLRAY_SANDBOX_EXTRA_RO")
+				r.notes = append(r.notes, "a repository names "+path+" for its ignore rules or attributes, which git cannot read in the jail; name it in NULLRAY_SANDBOX_EXTRA_RO")
 			}
 		}
 	}

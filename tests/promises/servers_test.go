@@ -59,7 +59,7 @@ func TestW12GitCleanSparesWhatIsIgnoredFromOutside(t *testing.T) {
 	t.Parallel()
 	in(t, setups.Both, func(t *testing.T, h *host) {
 		h.Do(repository + `mkdir ~/dotfiles; echo '*.local' | tee ~/dotfiles/gitignore > ~/rules; ln -s dotfiles/gitignore ~/.gitignore
-			echo '*.txt eol=crlf' > ~/attributes; git config core.attributesFile ../attributes
+			echo '*.txt eol=crlf' > ~/work.gitattributes; git config core.attributesFile ../work.gitattributes
 			git config core.excludesFile '~/.gitignore'; touch notes.local junk`)
 		h.Must("git clean -fd; git check-attr eol a.txt", "Removing junk", "crlf", "!notes.local", "!nullray:")
 		// A config may be a stranger's, so it opens no file of another name.
@@ -67,6 +67,31 @@ func TestW12GitCleanSparesWhatIsIgnoredFromOutside(t *testing.T) {
 		out, _ := h.Try("cat ~/rules; git clean -fd")
 		setups.Contains(t, out, h.Path("rules"), "NULLRAY_SANDBOX_EXTRA_RO", "!*.local")
 		h.Do("test -f notes.local")
+	})
+}
+
+func TestW12GitStopsAtIgnoreRulesInTheHostsTmp(t *testing.T) {
+	t.Parallel()
+	in(t, setups.Both, func(t *testing.T, h *host) {
+		rules := strings.TrimSpace(h.Do("mktemp /tmp/rules.XXXXXX"))
+		defer h.Do("rm " + rules)
+		h.Do(repository + "echo '*.local' > " + rules + "; touch notes.local")
+		for _, naming := range []string{"git config core.excludesFile " + rules, "git config --unset core.excludesFile; ln -sf " + rules + " .git/info/exclude"} {
+			h.Do(naming)
+			out, _ := h.Try("git clean -fd")
+			setups.Contains(t, out, "as an exclude file", rules, "NULLRAY_SANDBOX_EXTRA_RO", "!Removing")
+		}
+	})
+}
+
+func TestW1SettingsThatARepositoryIncludesFromOutside(t *testing.T) {
+	t.Parallel()
+	in(t, setups.Both, func(_ *testing.T, h *host) {
+		h.Write(h.Path("work.cfg"), "[user]\nemail = work@example.com\n[core]\nexcludesFile = ~/work.gitignore\n[filter \"crypt\"]\nclean = seal "+canary+"\n")
+		h.Do(repository + `echo '*.local' > ~/work.gitignore; touch notes.local junk; git config include.path ~/work.cfg
+			git config --global push.autoSetupRemote true`)
+		h.Must(`git clean -fd; git config user.email; git config -l; echo 'plain filter=crypt' > .gitattributes; echo text > plain; git add plain || echo refused`,
+			"Removing junk\nwork@example.com\n", "push.autosetupremote=true", "refused", "!notes.local", "!"+canary)
 	})
 }
 

@@ -98,16 +98,25 @@ func (a *Answer) Confirm(q Question) {
 		a.GitDirs, a.WorktreeLinks = nil, nil
 	}
 	a.WorktreeLinks = slices.DeleteFunc(a.WorktreeLinks, func(link string) bool { return !isGitFile(link) })
-	a.RuleFiles = slices.DeleteFunc(a.RuleFiles, func(path string) bool { return !IsRuleFile(path) })
+	a.RuleFiles = slices.DeleteFunc(a.RuleFiles, func(path string) bool { return !q.isRuleFile(path) })
 }
 
-// IsRuleFile goes by the name that a file really has, so that a stranger's config can open no other kind.
-func IsRuleFile(path string) bool {
+// isRuleFile holds for a file that the user keeps for git, and for no project in particular. It goes by
+// the name that the file really has, so that a stranger's config can open no other.
+func (q Question) isRuleFile(path string) bool {
 	resolved, _, _ := sandbox.Resolve(path)
-	info, err := os.Lstat(resolved)
+	if info, err := os.Lstat(resolved); err != nil || !info.Mode().IsRegular() || sandbox.IsSecret(resolved) {
+		return false
+	}
 	name := strings.ToLower(filepath.Base(resolved))
-	return err == nil && info.Mode().IsRegular() && !sandbox.IsSecret(resolved) &&
-		(strings.Contains(name, "ignore") || strings.Contains(name, "exclude") || strings.Contains(name, "attributes"))
+	if name == ".gitignore" || name == ".gitattributes" {
+		return filepath.Dir(path) == q.Home || sandbox.Within(q.Workspace, filepath.Dir(path))
+	}
+	if filepath.Base(filepath.Dir(resolved)) == "git" && (name == "ignore" || name == "attributes") {
+		return true
+	}
+	name = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(name, "global"), "local"), "._-")
+	return slices.Contains([]string{"gitignore", "gitexclude", "gitexcludes", "gitattributes"}, name[strings.LastIndexAny(name, "._-")+1:])
 }
 
 // areOwn holds for git folders that name the work tree in return. That is asked of a second inspector,
