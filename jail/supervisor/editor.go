@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"nullray/elevate"
 	"nullray/jail/foreground"
@@ -55,6 +57,8 @@ func (r *run) editText(ctx context.Context, text string) (edited string, err err
 		cmd := exec.CommandContext(ctx, argv[0], append(argv[1:], file)...)
 		cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = folder.path(), terminal, terminal, terminal
 		cmd.Env = append(r.variables(strings.Fields(editorVariables)...), "PATH="+writable.SafePath(r.settings().Var("PATH")))
+		// Unlike SIGKILL, this lets it put the terminal back.
+		cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 3*time.Second
 		if err := cmd.Run(); err != nil {
 			return fmt.Errorf("%s: %w", argv[0], err)
 		}

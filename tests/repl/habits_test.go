@@ -3,6 +3,7 @@ package repl
 import (
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"nullray/tests/harness"
@@ -146,4 +147,13 @@ func TestTheEditorTakesNoCodeFromTheWorkspace(t *testing.T) {
 	refuses(".vimrc", "EDITOR="+outside)
 	_, err := os.Stat(u.Dir + "/ran")
 	equal(t, os.IsNotExist(err), true)
+}
+
+func TestAnEditorMayTidyUpWhenTheRunIsEnded(t *testing.T) {
+	u := newUser(t)
+	term := u.start("EDITOR=" + u.program(u.Dir+"/tools/ed", "trap 'echo tidied; exit 1' TERM; echo editing; while sleep 0.05; do :; done"))
+	term.Press(ctrlG, "editing")
+	equal(t, term.Cmd.Process.Signal(syscall.SIGTERM), nil)
+	equal(t, term.Wait(), 128+int(syscall.SIGTERM))
+	has(t, term.Text(), "tidied")
 }

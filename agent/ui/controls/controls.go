@@ -30,7 +30,7 @@ func Commands(a *app.App, givenAway GivenAway) []app.Command {
 	c := controls{a, givenAway}
 	return []app.Command{
 		{Name: "status", Help: "show the model, the dials and the jail", Run: c.status},
-		{Name: "usage", Aliases: []string{"cost"}, Help: "show tokens and cost", Run: c.usage},
+		{Name: "usage", Aliases: []string{"cost"}, Help: "show tokens and cost; /cost does too", Run: c.usage},
 		{Name: "settings", Aliases: []string{"config"}, Usage: "[NAME [VALUE]]", Help: "list the settings that are set; explain or change one", Complete: settingNames, Run: c.settings},
 		{Name: "smartshift", Usage: "[on|off]", Help: "let the model pick the mode for each request", Complete: app.Choices("on", "off"), Run: c.smartShift},
 		{Name: "init", Usage: "[WISHES]", Help: "have the model write an AGENTS.md for this project", Run: c.writeInstructions},

@@ -56,7 +56,7 @@ func (r *repl) help(args string) error {
 	}
 	r.helpGroup("In a message", []string{"@PATH", "@PATH:10-20", "!CMD"},
 		[]string{"attach a file to the message", "attach those lines of it", "run a command in the jail; the model sees its output"})
-	r.out.Hint("/help COMMAND shows its arguments, and /keys the keys")
+	r.out.Hint("/help COMMAND shows its arguments, and /keys the keys, such as the one for your editor")
 	return nil
 }
 

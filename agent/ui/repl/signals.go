@@ -91,7 +91,7 @@ func (r *repl) editDraft(ctx context.Context) {
 	r.leave()
 	edited, err := protocol.EditText.Call(ctx, r.app.Supervisor, draft.Text)
 	r.resume()
-	r.resumed = time.Now()
+	r.resumed, r.signalled = time.Now(), time.Now() // a Ctrl-C that is on its way was meant for the editor
 	if err != nil {
 		r.out.Error(err)
 		edited = draft.Typed
