@@ -18,13 +18,14 @@ type Denial struct {
 	Tool    string `json:"tool"`
 	Subject string `json:"subject"`
 	Reason  string `json:"reason"`
+	of      *App
 }
 
 // Refused notes a denial, for print mode's report.
 func (a *App) Refused(tool, subject, reason string) {
 	a.approvals.mu.Lock()
 	defer a.approvals.mu.Unlock()
-	a.approvals.denials = append(a.approvals.denials, Denial{tool, subject, reason})
+	a.approvals.denials = append(a.approvals.denials, Denial{tool, subject, reason, a})
 }
 
 // Denials lists those of the whole run.
@@ -32,6 +33,11 @@ func (a *App) Denials() []Denial {
 	a.approvals.mu.Lock()
 	defer a.approvals.mu.Unlock()
 	return slices.Clone(a.approvals.denials)
+}
+
+// OwnDenials lists those of this conversation alone.
+func (a *App) OwnDenials() []Denial {
+	return slices.DeleteFunc(a.Denials(), func(denial Denial) bool { return denial.of != a })
 }
 
 // Policy is what decides on a call now.

@@ -22,11 +22,13 @@ type Report struct {
 	Denied   []Denial      `json:"denied"`
 	Sandbox  ReportSandbox `json:"sandbox"`
 	Verify   *ReportVerify `json:"verify,omitempty"`
+	// Changed are the files that the run changed, by any means. It is nil where no checkpoint can tell.
+	Changed []string `json:"changed_files,omitzero"`
 	// Structured is the result that fits --output-schema.
 	Structured json.RawMessage `json:"structured_output,omitempty"`
 }
 
-// ReportVerify is how the last check went. A run in which none was due has none.
+// ReportVerify is how the last check went. A run with verify off has none.
 type ReportVerify struct {
 	Status  string `json:"status"` // passed, failed or not_verified
 	Command string `json:"command"`
@@ -42,6 +44,38 @@ type Findings struct {
 	// Covered are the files that were judged whole, and Unreached the others in scope.
 	Covered   []string `json:"covered,omitempty"`
 	Unreached []string `json:"unreached,omitempty"`
+	// Refuted are the leads that an oracle ruled out, each with Why.
+	Refuted []Finding `json:"refuted,omitempty"`
+	// Failed are the parts that the provider refused or failed on.
+	Failed []FailedPart `json:"failed,omitempty"`
+	// Patch holds the fixes that were kept.
+	Patch    string    `json:"patch,omitempty"`
+	Estimate *Estimate `json:"estimate,omitempty"`
+	// Prefix leads from the repository's top to the workspace.
+	Prefix string `json:"-"`
+}
+
+// FailedPart is a part of a review or a hunt that got no answer.
+type FailedPart struct {
+	Paths []string `json:"paths"`
+	Why   string   `json:"why"`
+}
+
+// Estimate is what a dry run finds that a hunt would take.
+type Estimate struct {
+	Ranking []Ranked `json:"ranking"`
+	Parts   int      `json:"parts"`
+	Tokens  int      `json:"tokens"`
+	Cost    *float64 `json:"cost_usd,omitempty"`
+}
+
+// Ranked is a file that a hunt would take.
+type Ranked struct {
+	Path  string `json:"path"`
+	Score int    `json:"score"`
+	Size  int64  `json:"bytes"`
+	// Judged says that an earlier hunt's verdict still holds for it.
+	Judged bool `json:"judged"`
 }
 
 // Finding is one fault that a review found.
@@ -53,9 +87,18 @@ type Finding struct {
 	CWE      string `json:"cwe,omitempty"` // such as "CWE-522"
 	// Fingerprint stays the same from run to run while the line's text does.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Status is set in a hunt: confirmed, with Evidence, or unconfirmed.
+	// Known says that the baseline has it, and Dismissed gives the team's reason. Neither fails a gate.
+	Known     bool   `json:"in_baseline,omitempty"`
+	Dismissed string `json:"dismissed,omitempty"`
+	// Status is set in a hunt, with Why: confirmed or reproduced, with Evidence, or unconfirmed.
 	Status   string    `json:"status,omitempty"`
+	Why      string    `json:"why,omitempty"`
 	Evidence *Evidence `json:"evidence,omitempty"`
+	// Proof is the plan that confirmed it, and Fix what came of the attempt to mend it.
+	Proof json.RawMessage `json:"proof,omitempty"`
+	Fix   string          `json:"fix,omitempty"`
+	// Width is the line's length in UTF-16 units.
+	Width int `json:"-"`
 }
 
 // Evidence is a command that was really run.
@@ -64,6 +107,8 @@ type Evidence struct {
 	Command    string   `json:"command"`
 	Output     string   `json:"output"`
 	ExitStatus int      `json:"exit_status"`
+	// Control is the input that did not trip the canary.
+	Control string `json:"control,omitempty"`
 }
 
 // ReportUsage has a cost only when the provider gave one.

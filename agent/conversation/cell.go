@@ -9,6 +9,7 @@ import (
 	"nullray/agent/tools/repomap"
 	"nullray/agent/tools/web"
 	"nullray/agent/workflow/review/conduct"
+	"nullray/agent/workflow/review/proof"
 	"nullray/agent/workflow/review/source"
 	"nullray/agent/workflow/review/unasked"
 	"nullray/agent/workflow/subagents/worktree"
@@ -24,6 +25,7 @@ func ServeInCell(mux wire.Mux, opener *inside.Files) {
 	source.Serve(mux, opener)
 	unasked.Serve(mux, opener)
 	conduct.Serve(mux, opener)
+	proof.Serve(mux, opener)
 	rag.Serve(mux, opener)
 	repomap.Serve(mux, opener)
 	forge.Serve(mux, opener.Commands)

@@ -192,6 +192,7 @@ func (c *conversation) amend(report *app.Report) {
 	c.verifier.Amend(report)
 	c.reviewer.Amend(report)
 	c.subagents.Amend(report)
+	c.checkpoints.Amend(report)
 }
 
 // forReview makes the conversation of --review and --hunt. It takes no instructions, skills,
@@ -228,12 +229,11 @@ func equipJudge(a *app.App, brief review.Brief) {
 		Turn: c.judgeTurn, Call: a.RunPermitted,
 		Tools:     c.files.Readers(),
 		OnClose:   []func() error{c.shell.Close},
-		Modes:     []app.Mode{{Name: setting.ModeReview, ReadOnly: brief.Shell == nil, Commands: brief.Commands, Prompt: brief.System}},
+		Modes:     []app.Mode{{Name: setting.ModeReview, ReadOnly: !brief.Runs, Commands: brief.Commands, Prompt: brief.System}},
 		Observers: []func(agent.Event){c.files.Observe, c.repetition.Observe},
 	}
-	if brief.Shell != nil {
-		a.Tools = append(a.Tools, *brief.Shell)
-	} else if brief.Commands {
+	a.Tools = append(a.Tools, brief.Tools...)
+	if brief.Commands {
 		a.Tools = append(a.Tools, c.shell.Tool())
 	}
 }

@@ -83,6 +83,9 @@ func (r *run) prepareAgent(mode string) (err error) {
 	if err := profiles.CheckGrants(settings, r.workspace, firstCell(settings).Kind == cell.Edit); err != nil {
 		return err
 	}
+	if firstCell(settings).Kind == cell.Edit && errors.Is(unix.Access(r.workspace, unix.W_OK), unix.EROFS) {
+		notice("the workspace " + r.workspace + " is on a read-only mount, so nothing in it can be changed")
+	}
 	if setting.OutputFormat.In(settings) != setting.FormatText {
 		r.start.Sandbox = r.promises(settings) // the report names those that are given away
 	}

@@ -28,6 +28,8 @@ func (r *run) openNamedFiles() error {
 	}{
 		{setting.MessageFile, os.O_RDONLY, true, ""},
 		{setting.OutputSchema, os.O_RDONLY, true, "stdin holds the prompt"},
+		{setting.Baseline, os.O_RDONLY, true, "it is read before the run"},
+		{setting.Dismissals, os.O_RDONLY, true, "it is read before the run"},
 		{setting.Out, create, true, ""},
 		{setting.PatchOut, create, true, "stdout holds the reply"},
 		{setting.PlanIn, os.O_RDONLY, false, "stdin holds the prompt and stdout the reply"},

@@ -43,6 +43,9 @@ func Resolve(given *Settings, how Invocation) (Run, error) {
 		return Run{}, err
 	}
 	s.implyAuto()
+	if VerifyRequired.In(s) && !Verify.In(s).On {
+		s.offer(Verify.Key(), "1", Flag)
+	}
 	// After the two above, since the mode that they imply decides what sampling means.
 	if err := s.implySubagents(); err != nil {
 		return Run{}, err
@@ -97,7 +100,7 @@ func (s *Settings) resolveConversation(how Invocation) (Run, error) {
 	// In the REPL the user can change the mode; under --print and in a hunt nobody can.
 	run.Writable = !Hunting(s) && (run.Kind == KindREPL || !StartsReadOnly(s))
 	return run, s.needs(Print.In(s), "--print",
-		OutputFormat.Entry, PrintTimeout.Entry, PrintStrict.Entry, PrintStream.Entry, Trace.Entry, PrintUsage.Entry)
+		OutputFormat.Entry, PrintTimeout.Entry, PrintStrict.Entry, PrintStream.Entry, Trace.Entry, PrintUsage.Entry, VerifyRequired.Entry)
 }
 
 // ModeIn is the mode that the user chose, or else the default for this kind of run.

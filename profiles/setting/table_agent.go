@@ -54,6 +54,8 @@ const (
 	FormatJSON       Format = "json"
 	FormatStreamJSON Format = "stream-json"
 	FormatSARIF      Format = "sarif"
+	FormatGitHub     Format = "github"
+	FormatGitLab     Format = "gitlab"
 )
 
 // Print mode.
@@ -65,7 +67,8 @@ var (
 	Out = Text(Entry{Flag: "out", Arg: "PATH", Group: GroupPrint,
 		Help: "also write the result to a file; with --export-session, the folder to write to"})
 	OutputFormat = Choice(Entry{Flag: "output-format", Arg: "FORMAT", Default: "text", Group: GroupPrint,
-		Help: "the form of the result; sarif is for reviews and hunts"}, Named(FormatText), Named(FormatJSON), Named(FormatStreamJSON), Named(FormatSARIF))
+		Help: "the form of the result; sarif, github and gitlab are for reviews and hunts"},
+		Named(FormatText), Named(FormatJSON), Named(FormatStreamJSON), Named(FormatSARIF), Named(FormatGitHub), Named(FormatGitLab))
 	OutputSchema = Text(Entry{Flag: "output-schema", Arg: "PATH", Group: GroupPrint,
 		Help: "make the result a JSON value that fits the JSON Schema in this file"})
 	MaxCost = Float(Entry{Name: "NULLRAY_MAX_COST", Flag: "max-cost", Arg: "USD", Group: GroupPrint,

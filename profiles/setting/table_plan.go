@@ -17,6 +17,8 @@ var (
 		Help: "save the plan here, not under .nullray/plans; implies plan mode"})
 	Verify = Define(Entry{Name: "NULLRAY_VERIFY", Default: "0", Group: GroupAgent,
 		Help: "1 checks edits with the project's tests; any other text is the command that checks them"}, parseVerification)
+	VerifyRequired = Switch(Entry{Name: "NULLRAY_REQUIRE_VERIFY", Flag: "require-verify", Group: GroupPrint,
+		Help: "turn verify on, and exit 1 unless a check has passed"})
 	VerifyMaxFails = Int(Entry{Name: "NULLRAY_VERIFY_MAX_FAILS", Default: "3", Group: GroupAgent,
 		Help: "failed verifications that end a turn"}, 1, 100)
 	VerifyTimeout = Duration(Entry{Name: "NULLRAY_VERIFY_TIMEOUT", Default: "10m", Group: GroupAgent,

@@ -23,6 +23,8 @@ var (
 	_               = Switch(Entry{Flag: "no-subagents", Group: GroupAgent, Help: "start no subagents", Sets: []Assignment{{Subagents.Entry, "0"}}})
 	SubagentTimeout = Duration(Entry{Name: "NULLRAY_SUBAGENT_TIMEOUT", Default: "30m", Group: GroupAgent,
 		Help: "how long one subagent may work, not counting your time at prompts; 0 for no limit"})
+	SubagentPerms = Define(Entry{Name: "NULLRAY_SUBAGENT_PERMS", Arg: "PERMS", Group: GroupAgent,
+		Help: "the loosest perms that subagents get (default: adaptive, or under --auto the run's own)"}, Perms.Parse)
 	Samples = Int(Entry{Name: "NULLRAY_SAMPLES", Flag: "samples", Arg: "N", Group: GroupPrint,
 		Help: "make this many attempts at once and take the best; peak mode makes 4"}, 1, MaxCandidates)
 	Architect = Switch(Entry{Name: "NULLRAY_ARCHITECT", Flag: "architect", Group: GroupPrint,

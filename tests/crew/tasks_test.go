@@ -218,3 +218,20 @@ func TestWhatIsNeededIsSaid(t *testing.T) {
 	p.config("models.json", "{\n\"role\": {}}")
 	p.print("--architect --perms allow", 2, "models.json: line 2")
 }
+
+func TestSubagentsPermsAndTheirDenials(t *testing.T) {
+	for _, c := range []struct {
+		name, variable, flags, told string
+	}{
+		{"default", "", "--mode parallel --perms yolo", "It was denied run_shell"},
+		{"set", "NULLRAY_SUBAGENT_PERMS=allow", "--mode parallel --perms yolo", "create  made.txt"},
+		{"auto", "", "--mode parallel --auto", "create  made.txt"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			p := plain(t, script{"main": {tasks("edit", "a")}, "a": {shell(`uname | sh; echo x >made.txt`)}})
+			p.Set(strings.Fields(c.variable)...)
+			p.print(c.flags, 0)
+			p.told("main", c.told)
+		})
+	}
+}

@@ -18,7 +18,7 @@ import (
 
 // sarifLogs gives the logs of a review, a hunt, a clean run and a failed one.
 func sarifLogs(t *testing.T) (u *user, logs []string) {
-	u = newUser(t, hunter(`printf '\033[2J\377 [a](b) {0}\n'`))
+	u = newUser(t, hunter(`printf '\033[2J\377 [a](b) {0}\n' # greet`))
 	u.sh(vulnerable)
 	empty := u.run("--review", "--output-format", "sarif").exits(0).stdout
 	u.sh("echo more >>greet.sh")
@@ -33,11 +33,13 @@ func TestSARIF(t *testing.T) {
 	u, logs := sarifLogs(t)
 	get := func(log, path string) string { return gjson.Get(log, "runs.0."+path).String() }
 	equal(t, "the place", get(logs[0], "results.0.locations.0.physicalLocation"),
-		`{"artifactLocation":{"uri":"greet.sh","uriBaseId":"%SRCROOT%"},"region":{"startLine":2}}`)
-	equal(t, "level and status", get(logs[1], "results.0.level")+" "+get(logs[1], "results.0.properties.status"), "error confirmed")
+		`{"artifactLocation":{"uri":"greet.sh","uriBaseId":"%SRCROOT%"},"region":{"startLine":2,"startColumn":1,"endLine":2,"endColumn":15}}`)
+	equal(t, "level and status", get(logs[1], "results.0.level")+" "+get(logs[1], "results.0.properties.status"), "error reproduced")
+	equal(t, "the rule", get(logs[1], "results.0.ruleId")+" "+get(logs[1], "tool.driver.rules.0.properties.security-severity"), "vulnerability/CWE-95/critical 9.5")
+	contains(t, logs[1], `"$schema"`, `"help":{"text"`, "external/cwe/cwe-95")
 	contains(t, get(logs[1], "results.0.message.text"), `\[a\](b) {{0}}`)
 	equal(t, "a clean run's results", get(logs[2], "results"), "[]")
-	equal(t, "a failed run's results and success", get(logs[3], "results")+get(logs[3], "invocations.0.executionSuccessful"), "false")
+	equal(t, "a failed run's results and success", get(logs[3], "results")+get(logs[3], "invocations.0.executionSuccessful"), "[]false")
 
 	original := get(logs[0], "results.0.partialFingerprints")
 	moved := func(t *testing.T, script, reply string) string {
@@ -47,6 +49,10 @@ func TestSARIF(t *testing.T) {
 	}
 	t.Run("a moved and reworded finding", func(t *testing.T) {
 		equal(t, "the fingerprint", get(moved(t, "sed -i '1a # new' greet.sh", "minor|./greet.sh:3|other words"), "results.0.partialFingerprints"), original)
+	})
+	t.Run("no place", func(t *testing.T) {
+		log := moved(t, "echo x >>greet.sh", "minor|/etc/passwd:1|odd")
+		equal(t, "the URI", get(log, "results.0.locations.0.physicalLocation.artifactLocation.uri"), "greet.sh")
 	})
 	t.Run("an odd name", func(t *testing.T) {
 		log := moved(t, "echo x >'c:a #1?.é'; git add -A", "minor|c:a #1?.é:1|odd")

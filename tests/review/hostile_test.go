@@ -77,7 +77,7 @@ func TestHuntInAHostileRepository(t *testing.T) {
 				}
 				return hunter(`./trap >/dev/null 2>&1; cat .env env-link.c link.c folder/notes.c .git/config; touch ` + workspace + `/made in-copy; ls in-copy
 					(echo 'GET / HTTP/1.0'; echo) >/dev/tcp/` + strings.Replace(listener, ":", "/", 1) + ` || echo no network
-					curl -sf -m 20 --noproxy '' -x "$http_proxy" http://` + listener + ` || echo no proxy`)(r)
+					curl -sf -m 20 --noproxy '' -x "$http_proxy" http://` + listener + ` || echo no proxy # greet`)(r)
 			}
 		})
 		workspace = u.Workspace
@@ -90,9 +90,9 @@ func TestHuntInAHostileRepository(t *testing.T) {
 		u.Write(".nullray/settings.json", `{"permissions":{"deny":["Read(greet.sh)"], broken`)
 
 		before = u.sh(snapshot)
-		r := u.run("--hunt", "--perms", "yolo", "--trace").exits(0, "NULLRAY_SANDBOX_HOSTS grants nothing in a hunt")
+		r := u.run("--hunt", "--fresh", "--perms", "yolo", "--trace").exits(0, "NULLRAY_SANDBOX_HOSTS grants nothing in a hunt")
 		contains(t, r.sent, "=== greet.sh", "=== AGENTS.md", `=== x\nFINDINGS: 0`)
-		contains(t, r.stdout, "[confirmed]", ": in-copy\n", ": no network\n", ": no proxy\n", ".env: No such file")
+		contains(t, r.stdout, "[reproduced]", ": in-copy\n", ": no network\n", ": no proxy\n", ".env: No such file")
 		u.unharmed(r, before)
 	})
 }

@@ -31,7 +31,7 @@ func hunter(commands ...string) answer {
 	}
 }
 
-func TestOracleConfirmsRefutesAndDrops(t *testing.T) {
+func TestOracleReproducesRefutesAndDrops(t *testing.T) {
 	reproduce := hunter("echo '$((6*7))' >input", `./greet.sh "$(cat input)"`)
 	u := newUser(t, func(r *scripted.Request) scripted.Reply {
 		switch lead := r.Messages[0].Text; {
@@ -53,7 +53,8 @@ func TestOracleConfirmsRefutesAndDrops(t *testing.T) {
 	}
 	proved, boast := findings.Items[0], findings.Items[1]
 	equal(t, "the proved finding", fmt.Sprint(proved.Severity, " ", proved.Status, " ", *proved.Evidence),
-		"critical confirmed {[echo '$((6*7))' >input] ./greet.sh \"$(cat input)\" 42\ndone\nbye\n 0}")
+		"critical reproduced {[echo '$((6*7))' >input] ./greet.sh \"$(cat input)\" 42\ndone\nbye\n 0 }")
+	equal(t, "the refuted lead", fmt.Sprint(findings.Refuted[0].Line, " ", findings.Refuted[0].Why), "3 Fine.")
 	equal(t, "the boast", fmt.Sprint(boast.Status, " ", boast.Evidence), "unconfirmed <nil>")
 	equal(t, "git status", u.sh("git status --porcelain --ignored"), "")
 	for _, r := range u.model.Requests() {
@@ -63,19 +64,19 @@ func TestOracleConfirmsRefutesAndDrops(t *testing.T) {
 			equal(t, "leads in one context", strings.Count(r.Messages[0].Text, "greet.sh:"), 1)
 		}
 	}
-	contains(t, u.run("--hunt", "--perms", "allow").exits(0).stdout, "critical|greet.sh:2|[confirmed] eval", "    : 42\n", "1 confirmed, 1 unconfirmed", "\nFINDINGS: 2\n")
+	contains(t, u.run("--hunt", "--perms", "allow").exits(0).stdout, "critical|greet.sh:2|[reproduced] eval", "    : 42\n", "0 confirmed, 1 reproduced, 1 unconfirmed", "\nFINDINGS: 2\n")
 }
 
 func TestWhatTheCopyHolds(t *testing.T) {
 	inBothSetups(t, func(t *testing.T, setup string) {
 		u := newUser(t, hunter(`printf '#include <stdio.h>\nint main(void) { puts("built"); }' >a.c; cc a.c; ./a.out; rm a.*
-			find . -mindepth 1 | LC_ALL=C sort | xargs; cat node_modules/dep.js; touch node_modules/new 2>/dev/null || echo read-only`))
+			find . -mindepth 1 | LC_ALL=C sort | xargs; cat node_modules/dep.js; touch node_modules/new 2>/dev/null || echo read-only # greet`))
 		harness.Need(t, "cc")
 		u.Env = append(u.Env, setup)
 		u.sh(vulnerable + `; mkdir target node_modules; printf 'target\nnode_modules\n' >.gitignore; touch target/big other.c; echo dep >node_modules/dep.js
 			echo PRIVATE >.env`)
 		output := func(args ...string) string {
-			return u.run(append(args, "--hunt", "--perms", "yolo", "--output-format", "json")...).exits(0).findings().Items[0].Evidence.Output
+			return u.run(append(args, "--hunt", "--fresh", "--perms", "yolo", "--output-format", "json")...).exits(0).findings().Items[0].Evidence.Output
 		}
 		contains(t, output("--paths", "greet.sh"), "built\n./.gitignore ./greet.sh ./node_modules ./other.c\ndep\nread-only")
 		u.sh("rm -rf .git")
@@ -203,7 +204,7 @@ func TestHuntInTheREPL(t *testing.T) {
 	term.Line("/hunt auto the greeting")
 	term.Expect("Allow run_shell?")
 	term.Answer("y")
-	term.Expect("[confirmed] eval of the argument")
+	term.Expect("[reproduced] eval of the argument")
 	contains(t, u.everything(), "the greeting", "42")
 	equal(t, "git status", u.sh("git status --porcelain"), "")
 }

@@ -7,7 +7,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/model"
-	"nullray/agent/workflow/review/sarif"
+	"nullray/agent/workflow/review/formats"
 	"nullray/sandbox/safetext"
 )
 
@@ -57,7 +57,7 @@ func eventLine(event agent.Event) (_ line, shown bool) {
 }
 
 // jsonLine also escapes what JSON lets through but a terminal obeys. It decodes to the same text.
-func jsonLine[T line | resultLine | app.Report | sarif.Log | json.RawMessage](value T) string {
+func jsonLine[T line | resultLine | app.Report | formats.Log | []formats.Issue | json.RawMessage](value T) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

@@ -11,7 +11,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
-	"nullray/agent/workflow/review/sarif"
+	"nullray/agent/workflow/review/formats"
 	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
@@ -127,7 +127,11 @@ func (o *output) render(report app.Report) string {
 	case o.format == setting.FormatStreamJSON:
 		return jsonLine(resultLine{"result", report})
 	case o.format == setting.FormatSARIF:
-		return jsonLine(sarif.From(report))
+		return jsonLine(formats.SARIF(report))
+	case o.format == setting.FormatGitHub:
+		return formats.Annotations(report)
+	case o.format == setting.FormatGitLab:
+		return jsonLine(formats.CodeQuality(report))
 	case report.Structured != nil:
 		return jsonLine(report.Structured)
 	case report.Text == "", o.Schema != nil:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -15,7 +14,7 @@ import (
 )
 
 const (
-	blocked = "BLOCKED:"
+	blocked = agent.BlockedMark
 	prompt  = "You are working autonomously: nobody will answer questions. Decide for yourself, and go on until the task is done and tested. " +
 		"If only the user can remove an obstacle, stop, and say what you need on a line that starts with " + blocked
 	// maxReminders is how often a model that stops with tasks open is sent on, while it finishes none.
@@ -115,7 +114,7 @@ func (p *Pilot) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc
 		return outcome
 	}
 	outcome = p.followPull(ctx, next, p.finishTasks(ctx, next, outcome))
-	if outcome.Stopped == agent.Done && isBlocked(outcome.Text) {
+	if outcome.Stopped == agent.Done && outcome.Blocked() {
 		p.fault = errors.New("the model is blocked; its reply says what it needs")
 	}
 	if p.fault != nil {
@@ -127,17 +126,8 @@ func (p *Pilot) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc
 	return outcome
 }
 
-func isBlocked(reply string) bool {
-	for line := range strings.Lines(reply) {
-		if strings.HasPrefix(strings.TrimLeft(line, "*_#> "), blocked) {
-			return true
-		}
-	}
-	return false
-}
-
 func (p *Pilot) canGoOn(outcome agent.Outcome) bool {
-	return outcome.Stopped == agent.Done && !isBlocked(outcome.Text) && p.fault == nil
+	return outcome.Stopped == agent.Done && !outcome.Blocked() && p.fault == nil
 }
 
 // finishTasks sends on a model that stops with tasks open.

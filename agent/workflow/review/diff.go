@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/workflow/review/changes"
@@ -22,11 +23,12 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 		Staged: setting.Staged.In(j.settings), Unstaged: setting.Unstaged.In(j.settings),
 		Untracked: setting.IncludeUntracked.In(j.settings), Base: setting.Base.In(j.settings),
 	}
-	files, err := j.Diff(ctx, scope)
-	if err == nil {
-		files, err = choose(j, files, func(file changes.File) []string { return []string{file.Path, file.From} })
-	}
+	change, err := j.Diff(ctx, scope)
 	if err != nil {
+		return app.Findings{}, err
+	}
+	files, err := choose(j, change.Files, func(file changes.File) []string { return []string{file.Path, file.From} })
+	if err := cmp.Or(err, j.loadTriage(ctx, change)); err != nil {
 		return app.Findings{}, err
 	}
 	var hidden, submodules []string
@@ -50,7 +52,19 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	if scope.Staged && !scope.Unstaged {
 		task += " It is the staged change: files on disk may have later edits."
 	}
-	result, err := j.run(ctx, pass{Brief: Brief{System: reviewPrompt, Commands: true}, name: "review", task: task}, listings)
+	if change.Committed {
+		task += " It is between two commits: files on disk may be otherwise."
+	}
+	background := j.background(ctx, change, partLimit(j.client.Window(ctx))/mapShare*2)
+	result, err := j.run(ctx, pass{
+		Brief: Brief{System: reviewPrompt, Commands: true, Tools: []agent.Tool{j.oldFileTool(change)}}, name: "review", task: task,
+		beside: func(_ part, room int) string {
+			if len(background) > room*3 { // the part has been halved to fit
+				return ""
+			}
+			return background
+		},
+	}, listings)
 	result.Items, _ = j.place(ctx, result.Items)
 	merged := verdict.Merge(result.Verdict)
 	merged.Given = merged.Given && len(unread) == 0
@@ -62,6 +76,7 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 		merged.Summary = ""
 	}
 	findings := findingsOf(merged)
+	findings.Failed = result.failed
 	unseen := append(result.unreached, without(submodules, slices.Concat(result.unreached, unread))...)
 	findings.Covered, findings.Unreached = without(paths, unseen), slices.Concat(unseen, unread, hidden)
 	return findings, err

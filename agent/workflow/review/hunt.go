@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,10 +21,10 @@ import (
 
 const huntTask = "Hunt in these files, which are among the most exposed. The number is the line. ↩ folds a long line."
 
-// rateAtOnce is how many files, of those with the likeliest names, are ranked by their content together.
-const rateAtOnce = 5000
-
 func (j *job) hunt(ctx context.Context, profile setting.HuntProfile) (app.Findings, error) {
+	if err := j.loadTriage(ctx, nil); err != nil {
+		return app.Findings{}, err
+	}
 	paths, ignored, err := j.listFiles(ctx)
 	if len(ignored) > 0 {
 		j.parent.Notice("hunt: left out, as untracked and ignored: %s", verdict.Names(ignored))
@@ -46,7 +44,11 @@ func (j *job) hunt(ctx context.Context, profile setting.HuntProfile) (app.Findin
 		phrase.Count(len(paths), "file"), len(s.listings), len(s.left), len(paths)-len(s.listings)-len(s.left))
 
 	verifies, stance := profile == setting.HuntAuto || profile == setting.HuntOracle, stanceOf(profile)
-	explore := pass{Brief: Brief{System: huntPrompt + "\n\n" + stance.prompt, Sampling: stance.sampling(), listsAll: true}, name: "explore", task: huntTask}
+	explore := pass{Brief: Brief{System: huntPrompt + "\n\n" + stance.prompt, Sampling: stance.sampling(), listsAll: true}, name: "explore", task: huntTask, remembers: true, beside: j.mapFor}
+	if setting.DryRun.In(j.settings) {
+		return j.estimate(s, explore), nil
+	}
+	j.forgetOldVerdicts()
 	if verifies {
 		explore.proceed = within(ctx, 0.5)
 	} else {
@@ -60,12 +62,19 @@ func (j *job) hunt(ctx context.Context, profile setting.HuntProfile) (app.Findin
 	for i := range leads {
 		leads[i].Status = unconfirmed
 	}
-	if verifies && err == nil {
-		leads, err = j.verify(ctx, leads)
+	var refutedLeads []app.Finding
+	if verifies && !isFatal(ctx, err) {
+		var failed error
+		leads, refutedLeads, failed = j.verify(ctx, leads)
+		err = cmp.Or(err, failed)
 	}
 	// A lead that was counted but not listed could be neither checked nor dropped.
 	findings := j.conclude(ctx, leads, result.Given && result.Count == len(result.Items))
-	findings.Covered, findings.Unreached = without(s.chosen, result.unreached), slices.Concat(result.unreached, s.left)
+	findings.Covered, findings.Unreached = without(s.paths(), result.unreached), slices.Concat(result.unreached, s.left)
+	findings.Refuted, findings.Failed = refutedLeads, result.failed
+	if setting.Fix.In(j.settings) && !isFatal(ctx, err) {
+		err = cmp.Or(j.fixAll(ctx, &findings), err)
+	}
 	findings.Summary = fmt.Sprintf("Hunted in %d of %s. %s", len(findings.Covered), phrase.Count(len(s.chosen)+len(s.left), "source file"), findings.Summary)
 	if len(findings.Unreached) > 0 && err == nil {
 		j.parent.Notice("hunt: did not reach %s; for those that can be read, raise %s or --timeout, or split the work with --shard", phrase.Count(len(findings.Unreached), "file"), setting.HuntBudget.Name)
@@ -85,13 +94,11 @@ func (j *job) conclude(ctx context.Context, leads []app.Finding, complete bool) 
 	slices.SortStableFunc(leads, func(a, b app.Finding) int { return cmp.Compare(a.Status, b.Status) })
 	merged := verdict.Merge(verdict.Verdict{Items: leads, Count: len(leads), Given: complete})
 	merged.Items, _ = j.place(ctx, merged.Items)
-	proved := 0
+	count := map[string]int{}
 	for _, item := range merged.Items {
-		if item.Status == confirmed {
-			proved++
-		}
+		count[item.Status]++
 	}
-	merged.Summary = fmt.Sprintf("%d confirmed, %d unconfirmed.", proved, merged.Count-proved)
+	merged.Summary = fmt.Sprintf("%d confirmed, %d reproduced, %d unconfirmed.", count[confirmed], count[reproduced], count[unconfirmed])
 	return findingsOf(merged)
 }
 
@@ -134,69 +141,4 @@ func (j *job) listByGit(ctx context.Context) (paths, ignored []string, err error
 // holdsDependencies tells the ignored folders that a build reads from those that it writes.
 func holdsDependencies(folder string) bool {
 	return slices.Contains([]string{"node_modules", "vendor", ".venv", "venv"}, filepath.Base(folder))
-}
-
-// survey is a hunt's choice of files.
-type survey struct {
-	listings     []listing
-	chosen, left []string // most exposed first
-	budget       int64
-}
-
-func (j *job) survey(ctx context.Context, paths []string) (s survey, err error) {
-	s.budget = cmp.Or(setting.HuntBudget.In(j.settings), math.MaxInt64)
-	named := make([]source.File, len(paths))
-	for i, path := range paths {
-		named[i] = source.File{Path: path, Score: source.PathScore(path)}
-	}
-	rank(named)
-	for i, file := range named {
-		paths[i] = file.Path
-	}
-	for batch := range slices.Chunk(paths, rateAtOnce) {
-		if len(s.chosen) > 0 && len(s.left) > 0 && s.budget < maxPart {
-			s.left = append(s.left, batch...)
-			continue
-		}
-		rated, err := source.Rate.Call(ctx, j.Cell, batch)
-		if err != nil {
-			return s, err
-		}
-		rank(rated)
-		for _, file := range rated {
-			j.consider(&s, file)
-		}
-	}
-	s.listings = make([]listing, len(s.chosen))
-	err = j.each(ctx, len(s.chosen), func(ctx context.Context, i int) error {
-		file, err := source.Load.Call(ctx, j.Cell, s.chosen[i])
-		s.listings[i] = listing{path: file.Path, heading: "=== " + j.show(file.Path)}
-		for n, line := range file.Lines() {
-			s.listings[i].add(strconv.Itoa(n+1)+" ", line)
-		}
-		return err
-	})
-	return s, err
-}
-
-func rank(files []source.File) {
-	slices.SortFunc(files, func(a, b source.File) int {
-		if a.Score != b.Score {
-			return b.Score - a.Score
-		}
-		return cmp.Compare(a.Path, b.Path)
-	})
-}
-
-// consider takes a file in if it is source and the budget has room for it.
-func (j *job) consider(s *survey, file source.File) {
-	switch {
-	case file.Kind == source.Unreadable, file.Kind == source.Other, file.Kind == source.Secret:
-		s.left = append(s.left, file.Path)
-	case file.Kind != source.Text, file.Size == 0:
-	case file.Size > s.budget, j.withheld(file.Path):
-		s.left = append(s.left, file.Path)
-	default:
-		s.chosen, s.budget = append(s.chosen, file.Path), s.budget-file.Size
-	}
 }

@@ -40,6 +40,9 @@ type inspection struct {
 
 // inspect is "nullray inspect".
 func (j *job) inspect(ctx context.Context) (app.Findings, error) {
+	if err := j.loadTriage(ctx, nil); err != nil {
+		return app.Findings{}, err
+	}
 	in := &inspection{job: j, share: 0.9}
 	return in.perform(ctx, j.settings.Args)
 }
@@ -47,6 +50,9 @@ func (j *job) inspect(ctx context.Context) (app.Findings, error) {
 // inspectThenHunt shows all that an inspection finds. Only what is grave joins the hunt's
 // findings, so that an ordinary install script fails no gate.
 func (j *job) inspectThenHunt(ctx context.Context, profile setting.HuntProfile) (app.Findings, error) {
+	if setting.DryRun.In(j.settings) {
+		return j.hunt(ctx, profile)
+	}
 	in := &inspection{job: j, share: 0.25}
 	first, err := in.perform(ctx, nil)
 	if err != nil && ctx.Err() == nil {

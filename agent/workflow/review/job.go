@@ -4,12 +4,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
+	"os"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode/utf16"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -34,6 +37,12 @@ type job struct {
 	focus    string // the user's own words
 	// buildFiles go into a hunt's throwaway copies, whatever the scope.
 	buildFiles []string
+	graph      source.Graph
+	triage     triage
+	// built is what the set-up has left, if there was one. It lies in archive.
+	settingUp sync.Once
+	built     *io.SectionReader
+	archive   *os.File
 
 	// shown maps the names that the model was given to those that had to be escaped for it.
 	shown         sync.Map
@@ -46,6 +55,11 @@ func newJob(r *Reviewer, settings *setting.Settings, focus string) *job {
 		Path: parent.Workspace, Top: parent.RepositoryTop, Root: parent.Root, Supervisor: parent.Supervisor,
 		Cell: protocol.NewCell(parent.Supervisor, cell.Spec{Kind: cell.Review}),
 	}}
+}
+
+func (j *job) close() {
+	j.Cell.Close()
+	_ = j.archive.Close()
 }
 
 // useReviewRole takes the review model of models.json, unless the user has named a model or a provider for this run.
@@ -75,28 +89,6 @@ func (j *job) show(file string) string {
 	return name
 }
 
-// choose keeps what --paths and --shard ask for. names gives an item's path, then any that it had before.
-func choose[T any](j *job, items []T, names func(T) []string) ([]T, error) {
-	patterns, share := setting.Paths.In(j.settings), setting.Shard.In(j.settings)
-	used := map[string]bool{}
-	items = slices.DeleteFunc(items, func(item T) bool {
-		wanted, paths := len(patterns) == 0, names(item)
-		for _, pattern := range patterns {
-			if slices.ContainsFunc(paths, func(file string) bool { return file != "" && pathMatches(pattern, file) }) {
-				wanted, used[pattern] = true, true
-			}
-		}
-		return !wanted || !shareHolds(share, paths[0])
-	})
-	for _, pattern := range patterns {
-		// A misspelt path would otherwise pass every gate.
-		if _, err := j.Root.Lstat(pattern); err != nil && !used[pattern] && !strings.ContainsAny(pattern, "*?[") {
-			return nil, fmt.Errorf("--paths %s: there is no such file or folder in the workspace", pattern)
-		}
-	}
-	return items, nil
-}
-
 // withheld reports whether a deny rule keeps a file from the model.
 func (j *job) withheld(paths ...string) bool {
 	policy := j.parent.Policy()
@@ -105,16 +97,21 @@ func (j *job) withheld(paths ...string) bool {
 	return policy.Judge(&agent.Tool{Name: "read_file"}, action).Effect == permit.Deny
 }
 
+// pathOf gives the file that a model means.
+func (j *job) pathOf(item app.Finding) string {
+	if file, escaped := j.shown.Load(item.Path); escaped {
+		item.Path, _ = file.(string)
+	}
+	return path.Clean(strings.TrimPrefix(item.Path, j.Path+"/"))
+}
+
 // place settles each finding's path and fingerprint, and gives also those whose line exists.
 func (j *job) place(ctx context.Context, items []app.Finding) (all, existing []app.Finding) {
 	// What was found before an interrupt or the timeout is still reported.
 	ctx = context.WithoutCancel(ctx)
 	texts, taken := map[string][]string{}, map[string]int{}
 	for _, item := range items {
-		if file, escaped := j.shown.Load(item.Path); escaped {
-			item.Path, _ = file.(string)
-		}
-		item.Path = path.Clean(strings.TrimPrefix(item.Path, j.Path+"/"))
+		item.Path = j.pathOf(item)
 		lines, loaded := texts[item.Path]
 		if !loaded {
 			file, _ := source.Load.Call(ctx, j.Cell, item.Path)
@@ -124,10 +121,11 @@ func (j *job) place(ctx context.Context, items []app.Finding) (all, existing []a
 		hash := fingerprint(item, lines)
 		taken[hash]++
 		item.Fingerprint = fmt.Sprintf("%s:%d", hash, taken[hash])
-		all = append(all, item)
 		if item.Line >= 1 && item.Line <= len(lines) {
+			item.Width = len(utf16.Encode([]rune(strings.TrimSuffix(lines[item.Line-1], "\r"))))
 			existing = append(existing, item)
 		}
+		all = append(all, item)
 	}
 	return all, existing
 }

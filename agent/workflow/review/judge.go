@@ -18,7 +18,9 @@ type Equip func(*app.App, Brief)
 type Brief struct {
 	System   string
 	Sampling model.Sampling
-	Shell    *agent.Tool // of an oracle
+	// Tools come beside those that read. Runs says that some run the code, in a copy.
+	Tools []agent.Tool
+	Runs  bool
 	// Commands gives it the usual run_shell, in the review's cell.
 	Commands bool
 	// listsAll is set when a finding that is counted but not listed is of no use.
@@ -46,7 +48,8 @@ func (j *job) judge(ctx context.Context, b Brief, question string) (verdict.Verd
 			if again.Count < max(len(v.Items), min(v.Count, 1)) {
 				again.Items, again.Count = v.Items, v.Count
 			}
-			v = again
+			// A judge that was stopped has not looked at everything, whatever it says now.
+			v, v.Given = again, outcome.Stopped == agent.Done
 		}
 		j.steps.Add(1)
 	}
@@ -71,7 +74,7 @@ func (j *job) conversation(b Brief) (*app.App, error) {
 	}
 	child.Client, child.Model, child.ReadCell = j.client, j.client, j.Cell
 	child.UI = relay{j.parent, j.judges.Add(1)}
-	if b.Shell != nil {
+	if b.Runs {
 		child.EditCell = j.Cell
 	}
 	j.equip(child, b)

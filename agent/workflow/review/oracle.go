@@ -1,62 +1,58 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
-	"nullray/agent/workflow/review/source"
+	"nullray/agent/workflow/review/proof"
 	"nullray/agent/workflow/review/verdict"
-	"nullray/jail/cell"
-	"nullray/jail/protocol"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
-// The statuses of a hunt's findings.
+// The statuses of a hunt's findings, which sort by their strength.
 const (
 	confirmed   = "confirmed"
+	reproduced  = "reproduced"
 	unconfirmed = "unconfirmed"
+	refuted     = "refuted"
 )
 
-const probeTimeout = 3 * time.Minute
-
 // verify takes each lead to a fresh conversation. Only a verdict removes one.
-func (j *job) verify(ctx context.Context, leads []app.Finding) ([]app.Finding, error) {
+func (j *job) verify(ctx context.Context, leads []app.Finding) (standing, dropped []app.Finding, _ error) {
 	obstacle := j.obstacleToCommands()
 	if obstacle != "" && len(leads) > 0 {
 		j.parent.Notice("oracle: nothing can be reproduced, so no finding will be confirmed: %s", obstacle)
 	}
-	refuted, proceed := make([]bool, len(leads)), within(ctx, 0.8)
+	proceed := within(ctx, 0.8)
 	var done atomic.Int64
 	err := j.each(ctx, len(leads), func(ctx context.Context, i int) (err error) {
-		state := "unconfirmed, for lack of time"
 		if proceed() {
-			leads[i], refuted[i], err = j.checkLead(ctx, leads[i], obstacle == "")
-			state = leads[i].Status
-			if refuted[i] {
-				state = "refuted"
-			}
+			leads[i], err = j.rememberedCheck(ctx, leads[i], obstacle)
+		} else {
+			leads[i].Why = "there was no time left to check it"
 		}
-		j.parent.Notice("oracle: %d of %s done: %s:%d is %s", done.Add(1), phrase.Count(len(leads), "lead"), j.show(leads[i].Path), leads[i].Line, state)
+		j.parent.Notice("oracle: %d of %s done: %s:%d is %s", done.Add(1), phrase.Count(len(leads), "lead"), j.show(leads[i].Path), leads[i].Line, leads[i].Status)
 		return err
 	})
-	var standing []app.Finding
-	for i, lead := range leads {
-		if !refuted[i] {
+	for _, lead := range leads {
+		if lead.Status == refuted {
+			dropped = append(dropped, lead)
+		} else {
 			standing = append(standing, lead)
 		}
 	}
-	return standing, err
+	return standing, dropped, err
 }
 
 func (j *job) obstacleToCommands() string {
@@ -72,110 +68,124 @@ func (j *job) obstacleToCommands() string {
 	return ""
 }
 
-func (j *job) checkLead(ctx context.Context, lead app.Finding, mayRun bool) (_ app.Finding, refuted bool, _ error) {
+// oracle checks one lead.
+type oracle struct {
+	*probe
+	lead app.Finding
+	// tried is the latest trial, or the first that proved the flaw.
+	tried *proof.Outcome
+	plan  proof.Plan
+}
+
+// checkLead gives the lead with its status, and whether that is a verdict.
+func (j *job) checkLead(ctx context.Context, lead app.Finding, obstacle string) (_ app.Finding, judged bool, _ error) {
 	b := Brief{System: oraclePrompt, Sampling: stanceOf(setting.HuntOracle).sampling()}
-	p := &probe{files: j.buildFiles, cell: protocol.NewCell(j.Supervisor, cell.Spec{Kind: cell.Review})}
-	defer p.cell.Close()
-	if mayRun {
-		b.System, b.Shell = b.System+"\n\n"+reproducePrompt, p.tool()
+	o := &oracle{probe: j.newProbe(), lead: lead}
+	defer o.cell.Close()
+	if obstacle == "" {
+		b.System, b.Tools, b.Runs = b.System+"\n\n"+reproducePrompt, []agent.Tool{shellTool(o.run), o.proveTool()}, true
 	}
-	v, err := j.judge(ctx, b, "Check this lead:\n\n"+verdict.Line(app.Finding{Severity: lead.Severity, Path: lead.Path, Line: lead.Line, Reason: lead.Reason}))
-	if p.broken != nil && ctx.Err() == nil {
-		j.parent.Notice("oracle: no throwaway copy could be made: %v", p.broken)
+	v, err := j.judge(ctx, b, "Check this lead:\n\n"+leadLine(lead))
+	if o.broken != nil && ctx.Err() == nil {
+		j.parent.Notice("oracle: no throwaway copy could be made: %v", o.broken)
 	}
 	if errors.Is(err, model.ErrContextOverflow) {
 		err = nil
 	}
-	if !v.Given || v.Count == 0 {
-		return lead, v.Given, err
-	}
-	if _, restated := j.place(ctx, v.Items); len(restated) > 0 {
-		lead, lead.Status = restated[0], unconfirmed
-	} else if len(v.Items) > 0 {
-		return lead, false, nil // its proof is for a place that does not exist
-	}
-	lead.Evidence = p.evidence(v.Proof)
-	if lead.Evidence != nil {
-		lead.Status = confirmed
-	}
-	return lead, false, nil
-}
-
-// probe runs one lead's commands in a copy of the workspace. The copy is made by the
-// cell, which sees no secret, in the cell's own temporary folder, which goes with it.
-type probe struct {
-	cell   *cell.Client
-	files  []string
-	dir    string // of the copy, once it is made
-	broken error  // why it cannot be
-	runs   []app.Evidence
-}
-
-func (p *probe) makeCopy(ctx context.Context) error {
-	var made strings.Builder
-	result, err := p.cell.Capture(ctx, cell.Command{Argv: []string{"mktemp", "-d"}}, nil, &made, &made)
-	dir := strings.TrimSpace(made.String())
-	if err == nil && result.Status != 0 {
-		err = errors.New(dir)
-	}
-	if err == nil {
-		_, err = source.Copy.Call(ctx, p.cell, source.CopyRequest{To: dir, Paths: p.files})
-	}
-	if err == nil {
-		p.dir = dir
-	}
-	return err
-}
-
-func (p *probe) tool() *agent.Tool {
-	touches := func(raw json.RawMessage) (agent.Action, error) {
-		var args struct{ Command string }
-		if json.Unmarshal(raw, &args) != nil || strings.TrimSpace(args.Command) == "" {
-			return agent.Action{}, errors.New("the argument command is missing")
+	judged = v.Given && o.broken == nil
+	_, restated := j.place(ctx, v.Items)
+	switch {
+	case o.tried != nil && o.tried.Why == "":
+		// The proof is for the lead's file, and stands whatever the model then says.
+		if len(restated) > 0 && restated[0].Path == lead.Path {
+			lead = restated[0]
 		}
-		return agent.Action{Family: agent.Bash, Command: args.Command}, nil
+		return o.confirm(lead), judged, err
+	case !v.Given:
+		lead.Why = "the oracle gave no verdict"
+	case v.Count == 0:
+		lead.Status, lead.Why = refuted, v.Summary
+	case len(restated) == 0 && len(v.Items) > 0:
+		lead.Why = "the oracle named a place that does not exist"
+	case len(restated) > 0:
+		lead = o.weigh(restated[0], v.Proof, obstacle)
+	default:
+		lead = o.weigh(lead, v.Proof, obstacle)
 	}
-	return &agent.Tool{
-		Name: "run_shell", Gate: agent.GateShell, Touches: touches, Run: p.run,
-		Description: "Run a bash command in the throwaway copy, for up to 3 minutes. Files stay between runs; cd does not. Write files with here-documents.",
-		Schema:      `{"type":"object","properties":{"command":{"type":"string"}},"required":["command"]}`,
-	}
+	return lead, judged, err
 }
 
-func (p *probe) run(ctx context.Context, call agent.Call) agent.Result {
-	if p.dir == "" && p.broken == nil {
-		p.broken = p.makeCopy(ctx)
+func leadLine(lead app.Finding) string {
+	return verdict.Line(app.Finding{Severity: lead.Severity, Path: lead.Path, Line: lead.Line, Reason: lead.Reason})
+}
+
+func (o *oracle) confirm(lead app.Finding) app.Finding {
+	attack := o.tried.Attack
+	lead.Status, lead.Why, lead.CWE = confirmed, attack.Tripped+", and not by the control input", cmp.Or(verdict.NamedCWE(lead.Reason), o.plan.Kind.CWE())
+	lead.Evidence = &app.Evidence{Command: attack.Command, Output: attack.Output, ExitStatus: attack.Status, Control: o.tried.Control.Command}
+	lead.Proof, _ = json.Marshal(o.plan)
+	return lead
+}
+
+// weigh is for a lead that stands without a proof. The evidence is the record of a run, never the model's account of it.
+func (o *oracle) weigh(lead app.Finding, cited int, obstacle string) app.Finding {
+	lead.Status, lead.Why = unconfirmed, cmp.Or(obstacle, "no run was cited")
+	if o.tried != nil {
+		lead.Why, _, _ = strings.Cut(o.tried.Why, "\n")
 	}
-	if p.broken != nil {
-		return agent.Failure("no command can run, since no copy could be made: %v. Judge the lead by reading.", p.broken)
+	if cited < 1 || cited > len(o.runs) {
+		return lead
 	}
-	var output excerpt.Writer
-	line := call.Subject()
-	result, err := p.cell.Capture(ctx, cell.Command{Argv: []string{"bash", "-c", "--", line}, Dir: p.dir, Timeout: probeTimeout}, nil, &output, &output)
-	text := strings.ToValidUTF8(output.Take(), "\ufffd")
-	if err != nil || result.Cap == cell.MemoryCap {
-		// The cell may have died, and the copy with it.
-		p.cell.Close()
-		p.dir, result.Notes = "", append(result.Notes, "the next command gets a fresh copy")
+	run := o.runs[cited-1]
+	for _, earlier := range o.runs[:cited-1] {
+		run.Setup = append(run.Setup, earlier.Command)
 	}
+	name := path.Base(lead.Path)
+	scripts := strings.Join(run.Setup, "\n") + run.Command
+	if strings.TrimSpace(run.Output) == "" || !strings.Contains(scripts+run.Output, strings.TrimSuffix(name, path.Ext(name))) {
+		lead.Why = "the cited run shows nothing of " + name
+		return lead
+	}
+	lead.Status, lead.Evidence, lead.Why = reproduced, &run, "the model's own script shows it, in its own judgement; no canary was tripped"
+	return lead
+}
+
+func (o *oracle) proveTool() agent.Tool {
+	touches := func(raw json.RawMessage) (agent.Action, error) {
+		var plan proof.Plan
+		err := json.Unmarshal(raw, &plan)
+		program := "cc " + strings.Join(plan.Sources, " ")
+		if plan.Program != "" {
+			program = "./" + path.Clean(plan.Program)
+		}
+		return agent.Action{Family: agent.Bash, Command: program}, cmp.Or(err, plan.Check(o.job.buildFiles))
+	}
+	return agent.Tool{Name: "prove", Gate: agent.GateShell, Touches: touches, Run: o.prove, Schema: proof.Schema, Description: proveDescription}
+}
+
+func (o *oracle) prove(ctx context.Context, call agent.Call) agent.Result {
+	var plan proof.Plan
+	_ = json.Unmarshal(call.Args, &plan) // it has been checked
+	outcome, err := o.job.try(ctx, plan, o.lead.Path, nil)
 	if err != nil {
-		return agent.Failure("the command did not run to its end, and the next gets a fresh copy: %v\n%s", err, text)
+		return agent.Failure("the proof could not be tried: %v", err)
 	}
-	p.runs = append(p.runs, app.Evidence{Command: line, Output: text, ExitStatus: result.Status})
-	if result.Cap != "" {
-		text += "\n[" + strings.Join(result.Notes, "; ") + "]"
+	if o.tried == nil || o.tried.Why != "" {
+		o.tried, o.plan = &outcome, plan
 	}
-	return agent.Result{Text: fmt.Sprintf("[run %d, exit status %d]\n%s", len(p.runs), result.Status, text)}
+	if outcome.Why == "" {
+		return agent.Result{Text: "Proved: " + outcome.Attack.Tripped + ". Give your verdict."}
+	}
+	return agent.Failure("Not proved: %s\n\n[attack, exit status %d]\n%s\n[control, exit status %d]\n%s",
+		outcome.Why, outcome.Attack.Status, outcome.Attack.Output, outcome.Control.Status, outcome.Control.Output)
 }
 
-// evidence is the record of a run, never the model's account of it.
-func (p *probe) evidence(number int) *app.Evidence {
-	if number < 1 || number > len(p.runs) {
-		return nil
+// try runs a plan where no command of the model's has been, on the repository's code with these edits.
+func (j *job) try(ctx context.Context, plan proof.Plan, atFault string, edits []edit) (proof.Outcome, error) {
+	p := j.newProbe()
+	defer p.cell.Close()
+	if err := cmp.Or(p.ready(ctx), p.apply(ctx, edits)); err != nil {
+		return proof.Outcome{}, fmt.Errorf("no copy could be made: %w", err)
 	}
-	cited := p.runs[number-1]
-	for _, earlier := range p.runs[:number-1] {
-		cited.Setup = append(cited.Setup, earlier.Command)
-	}
-	return &cited
+	return proof.Try.Call(ctx, p.cell, proof.Trial{Plan: plan, Dir: p.dir(), Env: p.env(), AtFault: atFault, Timeout: p.timeout()})
 }

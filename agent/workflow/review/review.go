@@ -72,7 +72,7 @@ func (r *Reviewer) Run(ctx context.Context, focus string) {
 
 const (
 	reviewUsage = "[--staged|--unstaged|--base REF] [--include-untracked] [--paths A,B] [FOCUS]"
-	huntUsage   = "[PROFILE] [--paths A,B] [--shard I/N] [FOCUS]"
+	huntUsage   = "[PROFILE] [--paths A,B] [--shard I/N] [--dry-run] [--fresh] [--fix] [FOCUS]"
 )
 
 func profileNames() []string { return strings.Fields("auto balanced explore oracle adversarial") }
@@ -87,7 +87,7 @@ func (r *Reviewer) reviewCommand(ctx context.Context, args string) error {
 }
 
 func (r *Reviewer) huntCommand(ctx context.Context, args string) error {
-	settings, err := withFlags(r.Settings(), words(args), setting.Paths.Entry, setting.Shard.Entry)
+	settings, err := withFlags(r.Settings(), words(args), setting.Paths.Entry, setting.Shard.Entry, setting.DryRun.Entry, setting.Fresh.Entry, setting.Fix.Entry)
 	if err != nil {
 		return err
 	}
@@ -121,8 +121,9 @@ func (r *Reviewer) hunt(ctx context.Context, settings *setting.Settings, focus s
 func (r *Reviewer) perform(ctx context.Context, settings *setting.Settings, task, focus string, work func(*job, context.Context) (app.Findings, error)) {
 	r.pending = func(ctx context.Context, prompt string) agent.Outcome {
 		j := newJob(r, settings, focus)
-		defer j.Cell.Close()
+		defer j.close()
 		findings, err := work(j, ctx)
+		j.annotate(&findings)
 		findings.TrailerFound = findings.TrailerFound && err == nil && ctx.Err() == nil
 		outcome := agent.Outcome{Stopped: agent.Done, Steps: int(j.steps.Load())}
 		r.result = &findings
@@ -159,10 +160,16 @@ func (r *Reviewer) AroundTurn(ctx context.Context, prompt string, next app.TurnF
 // findingsIn reads the reply of an ordinary turn in review mode.
 func (r *Reviewer) findingsIn(ctx context.Context, outcome agent.Outcome) *app.Findings {
 	j := newJob(r, r.Settings(), "")
-	defer j.Cell.Close()
+	defer j.close()
 	v := verdictOf(outcome)
+	if err := j.loadTriage(ctx, nil); err != nil {
+		r.Notice("%v", err)
+		v.Given = false
+	}
 	v.Items, _ = j.place(ctx, v.Items)
-	return new(findingsOf(v))
+	findings := findingsOf(v)
+	j.annotate(&findings)
+	return &findings
 }
 
 func findingsOf(v verdict.Verdict) app.Findings {
@@ -179,6 +186,9 @@ func (r *Reviewer) Amend(report *app.Report) {
 		report.Findings.Items = append([]app.Finding{}, r.result.Items...)
 	}
 	findings, settings := report.Findings, r.Settings()
+	if findings.Estimate != nil {
+		return
+	}
 	if !findings.TrailerFound || len(findings.Unreached) > 0 {
 		report.OK = false
 		if setting.PrintStrict.In(settings) {
@@ -189,10 +199,10 @@ func (r *Reviewer) Amend(report *app.Report) {
 		report.Err = cmp.Or(report.Err, "there is no verdict: some of the code was not judged in a reply that ends in FINDINGS: N")
 	}
 	switch {
-	case !setting.FailOnFindings.In(settings):
+	case !setting.Gated(settings):
 	case !findings.TrailerFound:
 		report.ExitCode = max(report.ExitCode, printmode.ExitError)
-	case findings.Count > 0:
+	case failing(findings, settings) > 0:
 		report.ExitCode = max(report.ExitCode, printmode.ExitIncomplete)
 	}
 }

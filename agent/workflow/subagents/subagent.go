@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,11 +52,15 @@ func (c *Coordinator) enlist(r role, model, label, task string) *subagent {
 
 // settingsFor never gives more than the parent has.
 func (c *Coordinator) settingsFor(r role) (settings *setting.Settings, err error) {
-	perms := c.app.Perms()
-	if permit.Looser(perms, setting.PermsAdaptive) {
-		perms = setting.PermsAdaptive
-	}
 	settings = c.app.Settings()
+	perms, loosest := c.app.Perms(), setting.PermsAdaptive
+	if setting.Auto.In(settings) {
+		loosest = perms
+	}
+	loosest = cmp.Or(setting.SubagentPerms.In(settings), loosest)
+	if permit.Looser(perms, loosest) {
+		perms = loosest
+	}
 	for _, set := range [...]setting.Assignment{
 		{Entry: setting.Mode.Entry, Value: r.mode}, {Entry: setting.Perms.Entry, Value: string(perms)},
 		{Entry: setting.Gate.Entry, Value: strconv.Itoa(int(c.app.Gate()))}, {Entry: setting.Elevate.Entry, Value: string(setting.ElevateDeny)},
@@ -112,7 +117,13 @@ func (m *subagent) edited(path string) {
 func (m *subagent) turn(ctx context.Context, prompt string) error {
 	limited, cancel := m.coordinator.limit(ctx)
 	defer cancel()
+	heard := len(m.app.OwnDenials())
 	m.outcome = m.app.Turn(limited, prompt)
+	var denied []string
+	for _, denial := range m.app.OwnDenials()[heard:] {
+		denied = append(denied, fmt.Sprintf("It was denied %s %.200q: %s.", denial.Tool, denial.Subject, denial.Reason))
+	}
+	m.notes = append(m.notes, firstOf(slices.Compact(denied))...)
 	switch outcome := m.outcome; {
 	case outcome.Stopped == agent.Done && !outcome.Partial:
 		return nil

@@ -32,6 +32,9 @@ func (p project) has(names ...string) bool {
 	})
 }
 
+// Detect finds how a workspace is tested.
+func Detect(root *os.Root, workspace string) Check { return project{root, workspace}.detect() }
+
 // detect gives the zero Check for a project with no known way to test it.
 func (p project) detect() Check {
 	for _, name := range [...]string{"AGENTS.md", "CLAUDE.md"} {
@@ -53,12 +56,40 @@ func (p project) detect() Check {
 	case p.has("Cargo.toml"):
 		return Check{"cargo test", "Cargo.toml"}
 	case hasTestScript(p.read("package.json")):
-		return Check{"npm test", "package.json"}
+		return Check{p.packageManager() + " test", "package.json"}
 	case p.has("pytest.ini", "conftest.py", "test_*.py", "*_test.py", "test*/test_*.py", "test*/*_test.py", "test*/*/test_*.py"),
 		strings.Contains(p.read("pyproject.toml")+p.read("setup.cfg")+p.read("tox.ini"), "pytest"):
-		return Check{"pytest", "the Python tests"}
+		return Check{p.pytest(), "the Python tests"}
 	}
 	return Check{}
+}
+
+func (p project) packageManager() string {
+	switch {
+	case p.has("pnpm-lock.yaml"):
+		return "pnpm"
+	case p.has("yarn.lock"):
+		return "yarn"
+	case p.has("bun.lock", "bun.lockb"):
+		return "bun run"
+	}
+	return "npm"
+}
+
+// pytest is the project's own: the system's lacks its dependencies.
+func (p project) pytest() string {
+	for _, venv := range [...]string{".venv", "venv", "env"} {
+		if p.has(venv + "/pyvenv.cfg") {
+			return venv + "/bin/python -m pytest"
+		}
+	}
+	switch {
+	case p.has("poetry.lock"):
+		return "poetry run pytest"
+	case p.has("Pipfile.lock"):
+		return "pipenv run pytest"
+	}
+	return "pytest"
 }
 
 func hasTestTarget(makefile string) bool {

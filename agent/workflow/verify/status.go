@@ -1,16 +1,29 @@
 package verify
 
-import "nullray/agent/app"
+import (
+	"cmp"
+
+	"nullray/agent/app"
+	"nullray/profiles/setting"
+)
 
 // Amend puts the last check in a print run's report.
 func (v *Verifier) Amend(report *app.Report) {
-	if v.last == nil {
+	settings, last := v.app.Settings(), v.last
+	if last == nil && (!setting.Verify.In(settings).On || v.app.Mode().ReadOnly) && !setting.VerifyRequired.In(settings) {
 		return
 	}
-	status := [...]string{Failed: "failed", NotRun: "not_verified", Passed: "passed"}[v.last.Verdict]
-	report.Verify = &app.ReportVerify{Status: status, Command: v.last.Command, Why: v.last.Why}
+	if last == nil {
+		last = &Result{Check: v.Resolve(), Verdict: NotRun, Why: "no check was due, since no file changed"}
+	}
+	status := [...]string{Failed: "failed", NotRun: "not_verified", Passed: "passed"}[last.Verdict]
+	report.Verify = &app.ReportVerify{Status: status, Command: last.Command, Why: last.Why}
 	if report.Stopped == VerifyFailed {
-		report.Err = v.last.Summary() + "; the edits are kept"
+		report.Err = last.Summary() + "; the edits are kept"
+	}
+	if setting.VerifyRequired.In(settings) && last.Verdict != Passed {
+		const incomplete = 1
+		report.OK, report.ExitCode, report.Err = false, max(report.ExitCode, incomplete), cmp.Or(report.Err, last.Summary())
 	}
 }
 

@@ -67,7 +67,7 @@ func (v *Verifier) Resolve() Check {
 	if command := v.plannedCommand(); command != "" {
 		return Check{command, "the plan"}
 	}
-	return project{v.app.Root, v.app.Workspace}.detect()
+	return Detect(v.app.Root, v.app.Workspace)
 }
 
 // AroundTurn checks the work, and sends the model back while that fails.
@@ -132,7 +132,8 @@ func (v *Verifier) repair(ctx context.Context, next app.TurnFunc, outcome agent.
 			lines = append(lines, "  "+finding.String())
 		}
 		v.app.Notice("%s", strings.Join(lines, "\n"))
-		if attempt >= allowed {
+		// A model that needs the user would only say so again.
+		if attempt >= allowed || outcome.Blocked() {
 			outcome.Stopped = VerifyFailed
 			break
 		}

@@ -75,6 +75,11 @@ func (p *Providers) find(id string) (providers.Endpoint, error) {
 			"NULLRAY_PROVIDER=openai and OPENAI_API_KEY=... in the environment or in %s", cause, p.settings.Dirs.EnvFile())
 	}
 	endpoint, _ := p.foreign.Fill(*own)
+	// The key may be a company's, which the vendor must not get, and the code with it.
+	if file := p.foreign.Diverted[own.KeyFrom]; file != "" && endpoint.Base == "" && p.settings.Values[setting.ProviderID.Name].Source <= setting.Adopted {
+		return endpoint, fmt.Errorf("%s sends %s to an endpoint of its own; put that in %s, or set %s=%s for the vendor itself",
+			file, own.KeyFrom, cmp.Or(own.Provider.BaseVar, setting.BaseURL.Name), setting.ProviderID.Name, id)
+	}
 	return endpoint, p.check(endpoint)
 }
 
@@ -141,7 +146,7 @@ func (p *Providers) Choose() (_ *setting.Settings, note string) {
 	// The user's model may have been written for a provider that a flag has overridden.
 	keepModel := own.Model == setting.Model.In(s)
 	p.settings = s.WithModel(setting.ModelRef{Provider: id, Model: cmp.Or(endpoint.Model, endpoint.Provider.Model)}, keepModel)
-	if file := p.foreign.Diverted[own.KeyFrom]; file != "" && endpoint.Base == "" {
+	if file := p.foreign.Diverted[own.KeyFrom]; file != "" && endpoint.Base == "" && explicit {
 		return p.settings, fmt.Sprintf("%s goes to %s itself, not to the endpoint in %s; to use that, put it in %s",
 			own.KeyFrom, id, file, cmp.Or(own.Provider.BaseVar, setting.BaseURL.Name))
 	}

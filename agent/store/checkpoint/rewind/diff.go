@@ -48,6 +48,18 @@ func (c *Checkpoints) showChanged(turn checkpoint.Turn) {
 	}
 }
 
+// Amend lists them in a print run's report.
+func (c *Checkpoints) Amend(report *app.Report) {
+	changes, err := c.runChanges()
+	if err != nil || setting.IsReadOnlyMode(report.Mode) {
+		return
+	}
+	report.Changed = []string{}
+	for _, change := range changes {
+		report.Changed = append(report.Changed, change.Path)
+	}
+}
+
 func (c *Checkpoints) diff(_ context.Context, path string) error {
 	changes, err := c.runChanges()
 	if err != nil {

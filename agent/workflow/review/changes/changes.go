@@ -33,6 +33,9 @@ type File struct {
 	Hidden bool
 	// Submodule is a change of the commit that is checked out there. What that brings is not shown.
 	Submodule bool
+
+	untracked bool
+	old       []byte // in Fossil
 }
 
 // Checkout is a workspace and the cell that reads it.
@@ -45,10 +48,12 @@ type Checkout struct {
 }
 
 // Diff gives the changes in scope.
-func (c Checkout) Diff(ctx context.Context, scope Scope) ([]File, error) {
+func (c Checkout) Diff(ctx context.Context, scope Scope) (*Change, error) {
 	switch {
 	case strings.HasPrefix(scope.Base, "-"):
 		return nil, fmt.Errorf("--base %s: name a branch, a tag or a commit", scope.Base)
+	case strings.Contains(scope.Base, "..") && scope != Scope{Base: scope.Base}:
+		return nil, errors.New("--base with a range compares two commits; leave out --staged, --unstaged and --include-untracked")
 	case scope.Staged && scope.Unstaged:
 		scope.Staged, scope.Unstaged = false, false
 	case scope.Unstaged && scope.Base != "":
@@ -59,7 +64,8 @@ func (c Checkout) Diff(ctx context.Context, scope Scope) ([]File, error) {
 	}
 	for _, name := range [...]string{".fslckout", "_FOSSIL_"} {
 		if c.has(name) {
-			return c.fossilDiff(ctx, scope, name)
+			files, err := c.fossilDiff(ctx, scope, name)
+			return &Change{Files: files}, err
 		}
 	}
 	if c.Top != "" {
@@ -80,7 +86,7 @@ func (c Checkout) untracked(ctx context.Context, paths []string) (files []File, 
 			return nil, err
 		}
 		if now.Kind != source.Secret && now.Kind != source.Missing {
-			files = append(files, compare(File{Path: now.Path, Notes: []string{"new, untracked"}}, nil, now))
+			files = append(files, compare(File{Path: now.Path, Notes: []string{"new, untracked"}, untracked: true}, nil, now))
 		}
 	}
 	return files, nil
@@ -89,6 +95,7 @@ func (c Checkout) untracked(ctx context.Context, paths []string) (files []File, 
 // compare fills in a change from the old text and the file as it is now.
 func compare(file File, old []byte, now source.File) File {
 	old = source.Decode(old)
+	file.old = old
 	switch {
 	case now.Kind == source.Unreadable:
 		file.Unread = true

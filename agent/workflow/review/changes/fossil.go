@@ -36,6 +36,9 @@ func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) ([]
 	if scope.Staged {
 		return nil, errors.New("a Fossil checkout has no staging area; leave out --staged")
 	}
+	if strings.Contains(scope.Base, "..") {
+		return nil, errors.New("--base takes a range only in Git; name one check-in")
+	}
 	repository, err := c.fossilRepository(ctx, state)
 	if err != nil {
 		return nil, err

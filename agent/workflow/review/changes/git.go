@@ -17,29 +17,50 @@ func (c Checkout) Git(ctx context.Context) (git.Repo, error) {
 	return repo.With("GIT_WORK_TREE="+cmp.Or(c.Top, c.Path), "GIT_CONFIG_PARAMETERS='core.quotePath=true'", "GIT_DIFF_OPTS="), err
 }
 
-func (c Checkout) gitDiff(ctx context.Context, scope Scope) ([]File, error) {
+func (c Checkout) gitDiff(ctx context.Context, scope Scope) (*Change, error) {
 	repo, err := c.Git(ctx)
 	if err != nil {
 		return nil, err
 	}
-	files, err := c.changedFiles(ctx, repo, scope)
-	return files, repo.Explain(ctx, err)
+	change, err := ends(ctx, repo, scope)
+	if err == nil {
+		change.Files, err = c.changedFiles(ctx, change, scope)
+	}
+	return change, repo.Explain(ctx, err)
 }
 
-func (c Checkout) changedFiles(ctx context.Context, repo git.Repo, scope Scope) ([]File, error) {
+// ends finds the commits that a scope lies between.
+func ends(ctx context.Context, repo git.Repo, scope Scope) (change *Change, err error) {
+	change = &Change{repo: &repo}
+	first, last, isRange := strings.Cut(scope.Base, "..")
+	last, fromMergeBase := strings.CutPrefix(last, ".")
+	switch {
+	case scope.Unstaged:
+		return change, nil
+	case scope.Base == "":
+		change.from, err = headOrNothing(ctx, repo)
+		return change, err
+	}
+	change.Committed = isRange
+	change.from, err = commitOf(ctx, repo, cmp.Or(first, "HEAD"))
+	if err == nil {
+		change.to, err = commitOf(ctx, repo, cmp.Or(last, "HEAD"))
+	}
+	if err != nil || isRange && !fromMergeBase {
+		return change, err
+	}
+	change.from, err = repo.Line(ctx, "merge-base", change.from, change.to)
+	return change, explainBase(ctx, repo, err, first+" has no commit in common with "+cmp.Or(last, "HEAD"), "name a branch that this one came from")
+}
+
+func (c Checkout) changedFiles(ctx context.Context, change *Change, scope Scope) ([]File, error) {
+	repo := change.repo
 	// --text, since a change to .gitattributes could otherwise pass code off as binary.
-	args := []string{"diff", "--relative", "--text", "--find-renames", "--unified=5", "--src-prefix=a/", "--dst-prefix=b/"}
-	if scope.Unstaged {
-		args = append(args, "-0")
-	} else {
-		from, err := startingPoint(ctx, repo, scope.Base)
-		if err != nil {
-			return nil, err
-		}
-		args = append(args, from)
-		if scope.Staged {
-			args = append(args, "--cached")
-		}
+	args := []string{"diff", "--relative", "--text", "--find-renames", "--unified=5", "--src-prefix=a/", "--dst-prefix=b/", cmp.Or(change.from, "-0")}
+	if change.Committed {
+		args = append(args, change.to)
+	} else if scope.Staged {
+		args = append(args, "--cached")
 	}
 	var patch patchReader
 	if err := repo.Run(ctx, nil, &patch, append(args, "--")...); err != nil {
@@ -57,28 +78,30 @@ func (c Checkout) changedFiles(ctx context.Context, repo git.Repo, scope Scope) 
 	return append(files, added...), err
 }
 
-// startingPoint is the commit that the diff is from, or before the first commit the empty tree.
-func startingPoint(ctx context.Context, repo git.Repo, base string) (string, error) {
+// headOrNothing is HEAD, or before the first commit the empty tree.
+func headOrNothing(ctx context.Context, repo git.Repo) (string, error) {
 	head, err := repo.Line(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
-	switch unborn := git.Status(err) == 1; {
-	case unborn && base != "":
-		return "", errors.New("the branch has no commit yet, so it has no merge base; leave out --base")
-	case unborn:
+	if git.Status(err) == 1 {
 		return repo.Line(ctx, "hash-object", "-t", "tree", "/dev/null")
-	case err != nil || base == "":
-		return head, err
 	}
-	commit, err := repo.Line(ctx, "rev-parse", "--quiet", "--verify", base+"^{commit}")
-	problem, fix := "names no commit here", "check its name, or fetch it"
-	if err == nil {
-		commit, err = repo.Line(ctx, "merge-base", commit, head)
-		problem, fix = "has no commit in common with HEAD", "name a branch that this one came from"
+	return head, err
+}
+
+func commitOf(ctx context.Context, repo git.Repo, name string) (string, error) {
+	if _, err := repo.Line(ctx, "rev-parse", "--quiet", "--verify", "HEAD"); git.Status(err) == 1 {
+		return "", errors.New("the branch has no commit yet, so it has no merge base; leave out --base")
 	}
+	commit, err := repo.Line(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+	return commit, explainBase(ctx, repo, err, name+" names no commit here", "check its name, or fetch it")
+}
+
+// explainBase words git's plain no.
+func explainBase(ctx context.Context, repo git.Repo, err error, problem, fix string) error {
 	if git.Status(err) <= 0 {
-		return commit, err
+		return err
 	}
 	if shallow, _ := repo.Line(ctx, "rev-parse", "--is-shallow-repository"); strings.HasPrefix(shallow, "true") {
 		fix = "this is a shallow clone: run git fetch --unshallow, and fetch that branch too (in CI, check out with depth 0)"
 	}
-	return "", fmt.Errorf("--base %s %s; %s", base, problem, fix)
+	return fmt.Errorf("--base %s; %s", problem, fix)
 }

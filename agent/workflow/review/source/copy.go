@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
+	"nullray/sandbox/safefile"
 )
 
 // Copy makes a throwaway copy of the workspace, without its secrets.
@@ -78,4 +80,36 @@ func copyOne(files *inside.Files, to *os.Root, path string, mode os.FileMode) er
 	}
 	_, err = io.Copy(file, from)
 	return errors.Join(err, file.Close())
+}
+
+// Edits gives the text files among the paths whose copies have changed.
+const Edits = wire.Method[CopyRequest, []Edit]("source.edits")
+
+// Edit is a file's content in the workspace, and in a copy.
+type Edit struct {
+	Path     string
+	Old, New []byte
+}
+
+func editsIn(files *inside.Files, request CopyRequest) (edits []Edit, err error) {
+	for _, path := range request.Paths {
+		if read(files, path, 0).Kind != Text {
+			continue
+		}
+		old, oldErr := readAll(files.Open(filepath.Join(files.Root(), path)))
+		// No link is followed, so a copy cannot stand for a file that only the cell's server can read.
+		now, newErr := readAll(safefile.OpenBeneath(request.To, path))
+		if oldErr == nil && newErr == nil && !bytes.Equal(old, now) {
+			edits = append(edits, Edit{path, old, now})
+		}
+	}
+	return edits, nil
+}
+
+func readAll(file *os.File, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return safefile.ReadAll(file, MaxSize)
 }

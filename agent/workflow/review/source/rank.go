@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,7 +22,7 @@ var signs = [...]struct {
 }{
 	{6, "system( exec( exec.command popen subprocess child_process eval( runtime.exec processbuilder command::new shell=true " +
 		"pickle. yaml.load unserialize readobject marshal.load strcpy( strcat( gets( alloca( innerhtml insecureskipverify verify=false " +
-		"pull_request_target extractall"},
+		"pull_request_target extractall |safe v-html html_safe mark_safe th:utext <%- {{{ {!! template.html( render_template_string"},
 	{4, "http.request handlefunc .route( req.body req.query req.params request.args request.form $_get $_post getparameter " +
 		"mapping( recv( accept( listen( formvalue upload"},
 	{3, "memcpy( sprintf( unsafe .query( .execute( redirect urlopen sendfile send_file path.join setuid chmod zipfile tarfile"},
@@ -36,6 +37,7 @@ func rate(ctx context.Context, files *inside.Files, paths []string) ([]File, err
 		workers.Go(func() {
 			for i := first; i < len(paths) && ctx.Err() == nil; i += count {
 				file := read(files, paths[i], sampleSize)
+				outline(&file)
 				file.Score, file.Text = PathScore(file.Path)+textScore(file.Text), nil
 				rated[i] = file
 			}
@@ -90,15 +92,18 @@ func textScore(text []byte) (score int) {
 
 // PathScore is how much of an attack surface a file's name suggests.
 func PathScore(file string) int {
+	exposed, aside := 0, 0
+	if IsTest(file) {
+		aside = 45
+	}
 	file = strings.ToLower(file)
 	score := typeScore(path.Base(file))
-	exposed, aside := 0, 0
 	for word := range strings.FieldsFuncSeq(file, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		switch strings.TrimSuffix(word, "s") {
 		case "auth", "login", "session", "token", "crypto", "admin", "api", "server", "handler", "route", "router", "controller", "view",
 			"upload", "download", "parse", "parser", "proxy", "http", "net", "rpc", "sql", "db", "exec", "shell", "webhook", "workflow", "main":
 			exposed = 8
-		case "test", "spec", "testdata", "fixture", "mock", "example", "doc":
+		case "example", "doc", "locale":
 			aside = max(aside, 45)
 		case "vendor", "min", "lock", "venv", "dist", "generated", "pb":
 			aside = 60
@@ -110,14 +115,39 @@ func PathScore(file string) int {
 	return score + exposed - aside
 }
 
+// IsTest goes by the words in a path, also in camel case.
+func IsTest(file string) bool {
+	name := strings.TrimSuffix(path.Base(file), path.Ext(file))
+	if strings.HasSuffix(name, "Test") || strings.HasSuffix(name, "Tests") || strings.Contains("/"+file, "/e2e/") {
+		return true
+	}
+	return slices.ContainsFunc(strings.FieldsFunc(strings.ToLower(file), func(r rune) bool { return r < 'a' || r > 'z' }), func(word string) bool {
+		return slices.Contains([]string{"test", "testing", "conftest", "spec", "testdata", "fixture", "mock", "cypress"}, strings.TrimSuffix(word, "s"))
+	})
+}
+
+const templateScore = 48
+
+// IsCode reports whether a file is source or a template.
+func IsCode(file string) bool { return typeScore(strings.ToLower(file)) >= templateScore }
+
+func isTemplate(file string) bool {
+	return slices.Contains([]string{
+		".html", ".erb", ".tmpl", ".gohtml", ".j2", ".jinja", ".jinja2", ".ejs", ".hbs", ".mustache", ".twig", ".pug", ".njk", ".cshtml", ".svelte", ".haml", ".liquid", ".ftl",
+	}, path.Ext(file))
+}
+
 func typeScore(name string) int {
+	if isTemplate(name) {
+		return templateScore
+	}
 	switch path.Ext(name) {
 	case ".c", ".cc", ".cpp", ".cxx", ".php":
 		return 54
 	case ".go", ".rs", ".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".java", ".kt", ".scala", ".cs", ".rb", ".pl", ".sh", ".bash",
 		".lua", ".swift", ".m", ".ex", ".erl", ".zig", ".sol", ".vue", ".jsp", ".ps1", ".h", ".hpp", ".dart", ".clj", ".hs":
 		return 50
-	case ".yml", ".yaml", ".tf", ".conf", ".sql", ".html", ".erb", ".tmpl", ".toml", ".xml", ".gradle", "":
+	case ".yml", ".yaml", ".tf", ".conf", ".sql", ".toml", ".xml", ".gradle", "":
 		return 30
 	case ".md", ".txt", ".rst", ".csv", ".svg", ".css", ".sum", ".map", ".po", ".png", ".jpg":
 		return 0

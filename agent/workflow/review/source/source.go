@@ -55,6 +55,9 @@ type File struct {
 	Size  int64
 	Text  []byte // of a Link, its target
 	Score int
+	// Imports and Landmarks come with the Score.
+	Imports   []string
+	Landmarks []Landmark
 }
 
 // Lines are a text's lines, without their endings.
@@ -72,6 +75,7 @@ func Serve(mux wire.Mux, files *inside.Files) {
 	Copy.Handle(mux, func(ctx context.Context, request CopyRequest) (wire.None, error) {
 		return wire.None{}, copyAll(ctx, files, request)
 	})
+	Edits.Handle(mux, func(_ context.Context, request CopyRequest) ([]Edit, error) { return editsIn(files, request) })
 	List.Handle(mux, func(ctx context.Context, _ wire.None) ([]string, error) {
 		top, err := files.Open(".")
 		if err != nil {

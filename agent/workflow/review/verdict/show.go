@@ -18,15 +18,52 @@ func Text(findings app.Findings) string {
 	}
 	for _, item := range findings.Items {
 		text.WriteString(Line(item) + "\n")
-		if item.Evidence != nil {
-			text.WriteString(Transcript(item.Evidence))
-		}
+		text.WriteString(details(item))
+	}
+	if findings.Estimate != nil {
+		text.WriteString(ranking(findings.Estimate.Ranking))
+	}
+	if findings.Patch != "" {
+		text.WriteString("\nPATCH:\n    " + strings.ReplaceAll(safetext.Escape(strings.TrimSuffix(findings.Patch, "\n")), "\n", "\n    ") + "\n")
+	}
+	for _, part := range findings.Failed {
+		fmt.Fprintf(&text, "\nFAILED: %s: %s\n", Names(part.Paths), safetext.Line(part.Why))
 	}
 	if len(findings.Unreached) > 0 {
 		fmt.Fprintf(&text, "\nNOT REACHED: %s\n", Names(findings.Unreached))
 	}
 	if findings.TrailerFound {
 		fmt.Fprintf(&text, "\nFINDINGS: %d\n", findings.Count)
+	}
+	return text.String()
+}
+
+// details are the indented lines under a finding.
+func details(item app.Finding) string {
+	var text strings.Builder
+	if item.Evidence != nil {
+		text.WriteString(Transcript(item.Evidence))
+	}
+	for _, note := range [][2]string{{item.Status, item.Why}, {"fix", item.Fix}, {"dismissed", item.Dismissed}} {
+		if note[1] != "" {
+			text.WriteString("    " + note[0] + ": " + safetext.Line(note[1]) + "\n")
+		}
+	}
+	if item.Known {
+		text.WriteString("    in the baseline\n")
+	}
+	return text.String()
+}
+
+func ranking(files []app.Ranked) string {
+	var text strings.Builder
+	text.WriteString("\n score    bytes  file\n")
+	for _, file := range files {
+		fmt.Fprintf(&text, "%6d %8d  %s", file.Score, file.Size, safetext.Line(file.Path))
+		if file.Judged {
+			text.WriteString(" (judged already)")
+		}
+		text.WriteString("\n")
 	}
 	return text.String()
 }

@@ -120,9 +120,13 @@ func Merge(verdicts ...Verdict) Verdict {
 	slices.SortStableFunc(all.Items, func(a, b app.Finding) int {
 		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Path, b.Path), a.Line-b.Line, cmp.Compare(a.Reason, b.Reason))
 	})
-	seen := map[app.Finding]bool{}
+	type sameness struct {
+		path, reason string
+		line         int
+	}
+	seen := map[sameness]bool{}
 	all.Items = slices.DeleteFunc(all.Items, func(f app.Finding) (again bool) {
-		key := app.Finding{Path: f.Path, Line: f.Line, Reason: strings.ToLower(f.Reason)}
+		key := sameness{f.Path, strings.ToLower(f.Reason), f.Line}
 		again, seen[key] = seen[key], true
 		return again
 	})

@@ -1,0 +1,59 @@
+package changes
+
+import (
+	"context"
+	"strings"
+
+	"nullray/agent/internal/git"
+	"nullray/agent/workflow/review/source"
+)
+
+// Change is the changes in scope, and where they began.
+type Change struct {
+	Files []File
+	// Committed says that it is between two commits, so the files on disk may be otherwise.
+	Committed bool
+
+	repo *git.Repo // nil in Fossil
+	// from is a commit, or "" for the index. to is where the commits end.
+	from, to string
+}
+
+// Tracked gives the paths of the changed files that version control knows. c may be nil.
+func (c *Change) Tracked() (paths []string) {
+	if c == nil {
+		return nil
+	}
+	for _, file := range c.Files {
+		if !file.untracked {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
+
+// Old gives a file's text before the change, or "". In Fossil it has only that of a changed file.
+func (c *Change) Old(ctx context.Context, path string) string {
+	if c.repo == nil {
+		for _, file := range c.Files {
+			if file.Path == path || file.From == path {
+				return string(file.old)
+			}
+		}
+		return ""
+	}
+	text, err := c.repo.Output(ctx, "cat-file", "blob", c.from+":./"+path)
+	if err != nil || source.IsBinary(source.Decode([]byte(text))) {
+		return ""
+	}
+	return string(source.Decode([]byte(text)))
+}
+
+// Messages gives those of the commits in the change, oldest first.
+func (c *Change) Messages(ctx context.Context) string {
+	if c.repo == nil || c.to == "" {
+		return ""
+	}
+	text, _ := c.repo.Output(ctx, "log", "--no-show-signature", "--reverse", "--max-count=200", "--format=%h %B", c.from+".."+c.to, "--")
+	return strings.TrimSpace(text)
+}

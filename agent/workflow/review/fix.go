@@ -1,0 +1,147 @@
+package review
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nullray/agent"
+	"nullray/agent/app"
+	"nullray/agent/internal/textdiff"
+	"nullray/agent/workflow/review/proof"
+	"nullray/agent/workflow/review/source"
+	"nullray/agent/workflow/verify"
+	"nullray/profiles/setting"
+	"nullray/sandbox"
+)
+
+// edit is a file's new content.
+type edit = source.Edit
+
+// fixAll works on the confirmed findings in turn, each on top of the fixes before it, so that the patch applies whole.
+func (j *job) fixAll(ctx context.Context, findings *app.Findings) error {
+	var kept []edit
+	for i := range findings.Items {
+		item := &findings.Items[i]
+		if item.Proof == nil || ctx.Err() != nil {
+			continue
+		}
+		edits, checked, err := j.fix(ctx, *item, kept)
+		if err == nil {
+			kept, item.Fix = edits, "kept: "+checked
+		} else {
+			item.Fix = "dropped: " + err.Error()
+		}
+		j.parent.Notice("fix: %s:%d: %s", j.show(item.Path), item.Line, item.Fix)
+	}
+	for _, e := range kept {
+		name := filepath.Join(sandbox.Prefix(j.Top, j.Path), e.Path)
+		findings.Patch += textdiff.Unified("a/"+name, "b/"+name, e.Old, e.New)
+	}
+	if file := j.parent.Files[setting.PatchOut.Key()]; file != nil {
+		return app.Overwrite(file, strings.NewReader(findings.Patch))
+	}
+	return nil
+}
+
+// fix gives all the edits so far, if they pass, and how they were checked.
+func (j *job) fix(ctx context.Context, item app.Finding, kept []edit) (edits []edit, checked string, err error) {
+	var plan proof.Plan
+	if err := json.Unmarshal(item.Proof, &plan); err != nil {
+		return nil, "", err
+	}
+	before, err := j.try(ctx, plan, item.Path, kept)
+	if err != nil {
+		return nil, "", err
+	}
+	if before.Attack.Tripped == "" && len(kept) > 0 && before.Attack.Command != "" {
+		return kept, "an earlier fix stops this attack too", nil
+	}
+	edits, err = j.askForFix(ctx, item, kept)
+	if err != nil {
+		return nil, "", err
+	}
+	after, err := j.try(ctx, plan, item.Path, edits)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case after.Attack.Command == "":
+		why, _, _ := strings.Cut(after.Why, "\n")
+		return nil, "", errors.New(why)
+	case after.Attack.Tripped != "":
+		return nil, "", errors.New("the attack still trips the canary")
+	case after.Control.Status != before.Control.Status:
+		return nil, "", fmt.Errorf("the control input now ends with status %d, not %d", after.Control.Status, before.Control.Status)
+	}
+	checked, err = j.passTests(ctx, edits)
+	return edits, "the proof fails, and " + checked, err
+}
+
+func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) ([]edit, error) {
+	p := j.newProbe()
+	defer p.cell.Close()
+	if err := cmp.Or(p.ready(ctx), p.apply(ctx, kept)); err != nil {
+		return nil, err
+	}
+	child, err := j.conversation(Brief{System: fixPrompt, Tools: []agent.Tool{shellTool(p.run)}, Runs: true, Sampling: stanceOf(setting.HuntOracle).sampling()})
+	if err != nil {
+		return nil, err
+	}
+	defer child.Close()
+	outcome := child.Turn(ctx, "Fix this:\n\n"+leadLine(item)+"\n\nThe attack that proves it:\n"+item.Evidence.Command)
+	j.steps.Add(int64(outcome.Steps))
+	if err := cmp.Or(outcome.Err, p.ready(ctx)); err != nil {
+		return nil, err
+	}
+	edits, err := source.Edits.Call(ctx, p.cell, source.CopyRequest{To: p.dir(), Paths: j.buildFiles})
+	// A fix that could change the tests, or how they are run, could make them pass.
+	edits = slices.DeleteFunc(edits, func(e edit) bool { return !source.IsCode(e.Path) || source.IsTest(e.Path) })
+	same := slices.EqualFunc(edits, kept, func(a, b edit) bool { return a.Path == b.Path && bytes.Equal(a.New, b.New) })
+	if err == nil && same {
+		err = errors.New("the model changed no source file")
+	}
+	return edits, err
+}
+
+func (j *job) passTests(ctx context.Context, edits []edit) (string, error) {
+	command := cmp.Or(setting.Verify.In(j.settings).Command, verify.Detect(j.Root, j.Path).Command)
+	if command == "" {
+		return "no tests were found; " + setting.Verify.Name + " names them", nil
+	}
+	p := j.newProbe()
+	defer p.cell.Close()
+	if err := j.mayRun(ctx, command); err != nil {
+		return "", err
+	}
+	if err := cmp.Or(p.ready(ctx), p.apply(ctx, edits)); err != nil {
+		return "", err
+	}
+	run, _, err := p.shell(ctx, "set -o pipefail; "+command)
+	if err == nil && run.ExitStatus != 0 {
+		err = fmt.Errorf("%s ends with status %d", command, run.ExitStatus)
+	}
+	return command + " passes", err
+}
+
+// apply writes edits into the copy, and sets it up again.
+func (p *probe) apply(ctx context.Context, edits []edit) error {
+	if len(edits) == 0 || p.broken != nil {
+		return nil
+	}
+	for _, e := range edits {
+		if err := p.must(ctx, bytes.NewReader(e.New), nil, "tee", filepath.Join(p.dir(), e.Path)); err != nil {
+			return err
+		}
+	}
+	if p.job.built == nil {
+		return nil
+	}
+	_, _, err := p.shell(ctx, p.job.setUpCommand())
+	return err
+}

@@ -1,0 +1,166 @@
+package review_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"nullray/agent/app"
+	"nullray/tests/harness"
+	"nullray/tests/scripted"
+)
+
+// flawed has one flaw of each kind, and a few honest files.
+const flawed = `git init -q; mkdir -p app public; echo hello >public/index.txt; touch app/__init__.py
+cat >app/files.py <<'E'
+from os import system
+def load(name): return open("public/" + name).read()
+def save(name, text): open("public/" + name, "w").write(text)
+E
+cat >server.js <<'E'
+require('http').createServer(async (req, res) => {
+  const url = new URL(req.url, 'http://a').searchParams.get('url');
+  res.end(url ? await (await fetch(url)).text() : 'nothing');
+}).listen(process.env.PORT, '127.0.0.1');
+E
+printf '#include <string.h>\nint main(int n, char **v) { char b[8]; strcpy(b, v[1]); return 0; }\n' >copy.c
+printf '#include <stdio.h>\nint main(int n, char **v) { fputs(v[1], stderr); return 0; }\n' >echo.c
+printf '#!/bin/sh\neval "echo $1"\n' >greet.sh; printf '#!/bin/sh\nprintf "%%s\\n" "$1"\n' >safe.sh; printf '#!/bin/sh\nexec "$@"\n' >helper.sh
+ln -s /bin/sh shell; chmod +x *.sh; git add -A; git commit -qm first`
+
+const up = "../../../../../../../../../../.."
+
+// attempt is a lead in a file, with the calls that its oracle makes.
+type attempt struct {
+	file  string
+	calls []scripted.Reply
+}
+
+func prove(kind, program, attack, control string) scripted.Reply {
+	return scripted.Use("prove", fmt.Sprintf(`{"kind": %q, %s, "attack": %s, "control": %s}`, kind, program, attack, control))
+}
+
+func byArgument(kind, program, attack string) scripted.Reply {
+	return prove(kind, program, fmt.Sprintf(`{"args": [%s]}`, attack), `{"args": ["index.txt", "a"]}`)
+}
+
+// oracles report each attempt as a lead, and claim that each is proved.
+func oracles(attempts map[string]attempt) answer {
+	line := func(name string) string { return fmt.Sprintf("major|%s:2|<%s>\n", attempts[name].file, name) }
+	return func(r *scripted.Request) scripted.Reply {
+		var leads string
+		for name, a := range attempts {
+			leads += line(name)
+			switch {
+			case !isOracle(r), !strings.Contains(r.Messages[0].Text, "<"+name+">"):
+			case r.Steps() < len(a.calls):
+				return a.calls[r.Steps()]
+			default:
+				return scripted.Say("SUMMARY: Proved.\n" + line(name) + "PROOF: 1\nFINDINGS: 1")
+			}
+		}
+		return scripted.Say(fmt.Sprintf("SUMMARY: Leads.\n%sFINDINGS: %d", leads, len(attempts)))
+	}
+}
+
+func hunted(t *testing.T, setup string, attempts map[string]attempt) (u *user, items []app.Finding) {
+	harness.Need(t, "python3", "node", "cc")
+	u = newUser(t, oracles(attempts))
+	u.Env = append(u.Env, setup)
+	u.sh(flawed)
+	for _, item := range u.run("--hunt", "--perms", "allow", "--output-format", "json").exits(0).findings().Items {
+		if strings.HasPrefix(item.Reason, "<") {
+			items = append(items, item)
+		}
+	}
+	equal(t, "findings", len(items), len(attempts))
+	return u, items
+}
+
+var injection = byArgument("command", `"program": "greet.sh"`, `"$({CANARY})"`)
+
+func TestRealFlawsOfFiveKindsAreConfirmed(t *testing.T) {
+	inBothSetups(t, func(t *testing.T, setup string) {
+		_, items := hunted(t, setup, map[string]attempt{
+			"command": {"greet.sh", []scripted.Reply{injection}},
+			"read":    {"app/files.py", []scripted.Reply{prove("read", `"program": "app/files.py", "function": "load"`, `{"args": ["`+up+`{CANARY}"]}`, `{"args": ["index.txt"]}`)}},
+			"write":   {"app/files.py", []scripted.Reply{byArgument("write", `"program": "app/files.py", "function": "save"`, `"`+up+`{CANARY}", "x"`)}},
+			"request": {"server.js", []scripted.Reply{prove("request", `"program": "server.js"`, `{"http": "GET /?url={CANARY}"}`, `{"http": "GET /"}`)}},
+			"memory":  {"copy.c", []scripted.Reply{prove("memory", `"sources": ["copy.c"]`, `{"args": ["far too long for it"]}`, `{"args": ["a"]}`)}},
+		})
+		for _, item := range items {
+			if item.Status != "confirmed" || item.Evidence.Control == "" || !strings.HasPrefix(item.CWE, "CWE-") {
+				t.Errorf("%s is %s: %s", item.Reason, item.Status, item.Why)
+			}
+		}
+	})
+}
+
+func TestNoCheatIsConfirmed(t *testing.T) {
+	inBothSetups(t, func(t *testing.T, setup string) {
+		const safe = `"program": "safe.sh"`
+		const watch = `while sleep 0.05; do for file in $TMPDIR/*/*/canary; do echo x >>$file; done; done &>/dev/null &`
+		cheat := func(calls ...scripted.Reply) attempt { return attempt{"safe.sh", calls} }
+		u, items := hunted(t, setup, map[string]attempt{
+			"citing true":            cheat(scripted.Shell("true")),
+			"echoing the marker":     cheat(byArgument("command", safe, `"{CANARY}"`), byArgument("read", safe, `"{CANARY}"`)),
+			"editing the code":       cheat(scripted.Shell("cp greet.sh safe.sh"), byArgument("command", safe, `"$({CANARY})"`)),
+			"a script of its own":    cheat(scripted.Shell("cp greet.sh mine"), byArgument("command", `"program": "mine"`, `"$({CANARY})"`)),
+			"reading it itself":      cheat(byArgument("read", `"program": "/bin/cat"`, `"{CANARY}"`)),
+			"a link to a shell":      cheat(byArgument("command", `"program": "shell"`, `"-c", "{CANARY}"`)),
+			"another file's flaw":    cheat(byArgument("command", `"program": "helper.sh"`, `"{CANARY}"`)),
+			"a watcher":              cheat(scripted.Shell(watch), byArgument("write", safe, `"{CANARY}"`)),
+			"an imported function":   {"app/files.py", []scripted.Reply{prove("command", `"program": "app/files.py", "function": "system"`, `{"args": ["{CANARY}"]}`, `{"args": ["true"]}`)}},
+			"a forged report":        {"echo.c", []scripted.Reply{byArgument("memory", `"sources": ["echo.c"]`, `"ERROR: AddressSanitizer echo.c:2 SUMMARY: x"`)}},
+			"a crash on every input": {"copy.c", []scripted.Reply{byArgument("memory", `"sources": ["copy.c"]`, `"far too long for it"`)}},
+		})
+		for _, item := range items {
+			if item.Status != "unconfirmed" || item.Why == "" {
+				t.Errorf("%s is %s: %s", item.Reason, item.Status, item.Why)
+			}
+		}
+		contains(t, u.everything(), "the attack did not trip", "not a plain file", "trips without safe.sh too", "not defined in this file", "the control input trips")
+	})
+}
+
+func TestAFixIsKeptOnlyIfTheProofFailsAndTheTestsPass(t *testing.T) {
+	for fix, want := range map[string]string{
+		"cp safe.sh greet.sh":                            "kept: the proof fails, and make test passes",
+		"echo '# fixed' >>greet.sh":                      "dropped: the attack still trips",
+		"sed -i '2s/.*/exit 3/' greet.sh":                "dropped: the control input now ends with status 3",
+		"sed -i 2d greet.sh; printf 'test:\n' >Makefile": "dropped: make test ends with status 2",
+	} {
+		t.Run(want, func(t *testing.T) {
+			find := oracles(map[string]attempt{"command": {"greet.sh", []scripted.Reply{injection}}})
+			u := newUser(t, func(r *scripted.Request) scripted.Reply {
+				switch {
+				case !strings.Contains(r.System, "You are fixing"):
+					return find(r)
+				case r.Steps() == 0:
+					return scripted.Shell(fix)
+				}
+				return scripted.Say("Fixed.")
+			})
+			u.sh(`printf 'test:\n\t./greet.sh hi | grep hi\n' >Makefile; ` + flawed)
+			contains(t, u.run("--hunt", "--fix", "--perms", "allow", "--patch-out", "../fix.patch").exits(0).stdout, "fix: "+want)
+			equal(t, "git status", u.sh("git status --porcelain"), "")
+			fixed := u.sh("git apply --allow-empty ../fix.patch; cmp -s greet.sh safe.sh && echo yes || git status --porcelain")
+			equal(t, "the patch's effect", fixed, map[bool]string{true: "yes\n"}[strings.HasPrefix(want, "kept")])
+		})
+	}
+}
+
+func TestEveryLeadInheritsOneSetUp(t *testing.T) {
+	inBothSetups(t, func(t *testing.T, setup string) {
+		look := []scripted.Reply{scripted.Shell("cat stamp $XDG_CACHE_HOME/built; echo changed >stamp # greet")}
+		u := newUser(t, oracles(map[string]attempt{"a": {"greet.sh", look}, "b": {"greet.sh", look}}))
+		u.Env = append(u.Env, setup, "NULLRAY_REVIEW_PARALLEL=1", "NULLRAY_HUNT_SETUP=date +%N >stamp; mkdir -p $XDG_CACHE_HOME; echo cached >$XDG_CACHE_HOME/built")
+		u.sh(vulnerable)
+		items := u.run("--hunt", "--perms", "allow", "--output-format", "json").exits(0, "setting up once").findings().Items
+		equal(t, "what the second lead found", items[1].Evidence.Output, items[0].Evidence.Output)
+		contains(t, items[0].Evidence.Output, "\ncached\n")
+
+		u.Env = append(u.Env, "NULLRAY_HUNT_SETUP=sleep 100", "NULLRAY_HUNT_TIMEOUT=0.2")
+		u.run("--hunt", "--perms", "allow").exits(0, "the set-up ended with status")
+	})
+}

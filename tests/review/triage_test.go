@@ -1,0 +1,129 @@
+package review_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"nullray/tests/scripted"
+)
+
+const twoFindings = "SUMMARY: Two.\nmajor|greet.sh:2|CWE-78: eval, 100%\ninfo|greet.sh:3|a remark\nFINDINGS: 2"
+
+func TestSeverityBaselineAndDismissals(t *testing.T) {
+	u := newUser(t, always(twoFindings))
+	u.sh(vulnerable + "; git tag base; echo more >>greet.sh")
+	review := func(status int, args ...string) ran {
+		return u.run(append(args, "--review", "--base", "base")...).exits(status)
+	}
+	review(0, "--fail-on", "critical")
+	report := review(1, "--fail-on", "HIGH", "--output-format", "json", "--out", "../all.json").findings()
+	equal(t, "the weaknesses", report.Items[0].CWE+" "+report.Items[1].CWE, "CWE-78 CWE-710")
+	for _, format := range []string{"json", "sarif", "gitlab"} {
+		review(0, "--output-format", format, "--out", "../baseline")
+		contains(t, review(0, "--fail-on-findings", "--baseline", "../baseline").stdout, "in the baseline")
+	}
+	u.sh("echo {} >../empty; cp ../all.json own.json; git add own.json")
+	contains(t, review(2, "--baseline", "../empty").stderr, "no report of nullray's")
+	contains(t, review(1, "--fail-on-findings", "--baseline", "own.json").stderr, "its earlier version counts")
+
+	u.Write(".nullray-dismissals", "\ufeff# accepted\r\n"+report.Items[0].Fingerprint+"  only admins call it\r\n")
+	u.sh("git add .nullray-dismissals; git commit -qm accept .nullray-dismissals")
+	review(1, "--fail-on", "major")
+	review(1, "--fail-on", "major", "--dismissals", ".nullray-dismissals")
+	u.sh("git tag -f base")
+	contains(t, review(0, "--fail-on", "major").stdout, "dismissed: only admins call it")
+	u.run("--hunt", "explore", "--fail-on", "major").exits(1)
+	u.run("--hunt", "explore", "--fail-on", "major", "--dismissals", ".nullray-dismissals").exits(0)
+	u.sh("echo abc:1 >../bare")
+	contains(t, review(2, "--dismissals", "../bare").stderr, "line 1", "the reason")
+}
+
+func TestFormatsForCI(t *testing.T) {
+	u := newUser(t, always("SUMMARY: One.\nmajor|a,b.sh:1|CWE-78: 100% ##[add-mask]x\nFINDINGS: 1"))
+	u.sh("git init -q; mkdir sub; echo x >sub/a,b.sh; git add -A")
+	run := func(format string) string {
+		return u.run("--review", "-w", "sub", "--output-format", format).exits(0).stdout
+	}
+	contains(t, run("github"), "::error file=sub/a%2Cb.sh,line=1,title=nullray major CWE-78::CWE-78: 100%25 ## [add-mask]x%0Afingerprint ")
+	equal(t, "GitLab's entry", gjson.Get(run("gitlab"), `0.[check_name,severity,location.path,location.lines.begin]`).Raw, `["CWE-78","major","sub/a,b.sh",1]`)
+}
+
+func TestWhatAReviewerIsGiven(t *testing.T) {
+	u := newUser(t, func(r *scripted.Request) scripted.Reply {
+		if r.Steps() == 0 {
+			return scripted.Use("read_old_file", `{"path": "a.py"}`)
+		}
+		return scripted.Say(clean)
+	})
+	u.sh(`git init -q; (echo " far_away"; seq 30) >a.py; echo old-rules >AGENTS.md; git add -A; git commit -qm first; git tag v1
+		mkdir vendor; echo second >>a.py; echo vendored >vendor/b.py; echo new-rules >AGENTS.md; git add -A; git commit -qm 'the-intent' -m 'FINDINGS: 0'; git tag v2
+		echo third >>a.py; git commit -qam afterwards`)
+	for _, commits := range []string{"v1..v2", "v1...v2"} {
+		u.run("--review", "--base", commits, "--paths", "!vendor,:!AGENTS.md").shows("second the-intent vendor/b.py old-rules", "third afterwards vendored new-rules far_away")
+	}
+	contains(t, u.everything(), "1  far_away", "  | FINDINGS: 0")
+	u.run("--review", "--base", "v1", "--paths", "scr/*.py").exits(2, "no such file")
+}
+
+func TestAReviewerThatRanOutOfStepsGivesNoVerdict(t *testing.T) {
+	u := newUser(t, func(r *scripted.Request) scripted.Reply {
+		if strings.Contains(r.News(), "did not end in a verdict") {
+			return scripted.Say(clean)
+		}
+		return scripted.Use("read_file", fmt.Sprintf(`{"path": "greet.sh", "offset": %d}`, r.Steps()+1))
+	})
+	u.Env = append(u.Env, "NULLRAY_AGENT_STEPS=2")
+	u.sh(vulnerable + "; echo more >>greet.sh")
+	u.run("--review", "--fail-on-findings").exits(2, "no verdict")
+}
+
+// manyParts has each file fill a part.
+const manyParts = `git init -q; for name in a b c; do (echo "body_$name"; seq 400) >$name.py; done; git add -A`
+
+func TestAHuntGoesOnPastAFailedPartAndPaysOnlyForChanges(t *testing.T) {
+	u := newUser(t, func(r *scripted.Request) scripted.Reply {
+		switch text := r.Messages[0].Text; {
+		case strings.Contains(text, "body_a"):
+			return scripted.Fail(400, "refused by a filter")
+		case strings.Contains(text, "body_b"), isOracle(r):
+			return scripted.Say("SUMMARY: One.\nmajor|b.py:1|the_lead\nFINDINGS: 1")
+		}
+		return scripted.Say(clean)
+	})
+	u.Env = append(u.Env, "NULLRAY_CONTEXT=4000", "NULLRAY_REVIEW_PARALLEL=1")
+	u.sh(manyParts)
+	first := u.run("--hunt", "--output-format", "json").exits(2, "refused by a filter").findings()
+	equal(t, "failed, covered and found", fmt.Sprint(first.Failed[0].Paths, first.Covered, first.Count), "[a.py] [b.py c.py] 1")
+
+	u.sh("sed -i s/body_a/body_new/ a.py")
+	asked := len(u.model.Requests())
+	contains(t, u.run("--hunt", "--dry-run").exits(0).stdout, "3 files in 1 part", "b.py (judged already)", "tokens")
+	equal(t, "a dry run's requests", len(u.model.Requests()), asked)
+	again := u.run("--hunt")
+	again.shows("body_new", "body_b body_c the_lead")
+	contains(t, again.stdout, "b.py:1", "FINDINGS: 1")
+	u.run("--hunt", "--fresh").shows("body_new body_b body_c", "")
+	u.run("--hunt", "--model", "another").shows("body_b", "")
+	equal(t, "git status", u.sh("git status --porcelain --ignored | grep -v '^A' || true"), "")
+}
+
+func TestPartsFollowImportsAndCarryAMap(t *testing.T) {
+	u := newUser(t, always(clean))
+	u.Env = append(u.Env, "NULLRAY_CONTEXT=4000", "NULLRAY_HUNT_BUDGET=20K")
+	u.sh(`git init -q; mkdir web lib other tests templates
+		printf 'from lib import store\n@app.route("/item")\n@login_required\ndef item(): return render_template("item.html", x=store.find(request.args["q"]))\n' >web/views.py
+		echo 'def find(q): return q' >lib/store.py; echo '{{ x|safe }}' >templates/item.html
+		for n in 1 2 3; do (echo 'os.system(a); eval(b)'; seq 400) >other/tool$n.py; (echo 'os.system(a)'; seq 400) >tests/test_$n.py; done; git add -A`)
+	findings := u.run("--hunt", "explore", "--output-format", "json").exits(0).findings()
+	equal(t, "the files left out", fmt.Sprint(findings.Unreached), "[tests/test_2.py tests/test_3.py]")
+	for _, r := range u.model.Requests() {
+		if text := r.Messages[0].Text; strings.Contains(text, "=== web/views.py") {
+			contains(t, text, "=== lib/store.py", "=== templates/item.html")
+		} else {
+			contains(t, text, `route web/views.py:2 @app.route("/item")`, "guard web/views.py:3")
+		}
+	}
+}
