@@ -122,6 +122,9 @@ func (c *call) create(arg at, mode uint32) error {
 
 func (c *call) symlink(textAddress uint64, arg at) error {
 	text, err := c.string(textAddress)
+	if c.m.StandIns == nil {
+		return c.symlinkBesideMounts(text, arg)
+	}
 	if err != nil {
 		return err
 	}

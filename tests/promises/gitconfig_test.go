@@ -116,6 +116,17 @@ func TestW1ASubmoduleAndACopiedRepository(t *testing.T) {
 	})
 }
 
+func TestW1SettingsOfACopiedRepositoryStayThere(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + "git config pull.ff only; echo " + canary + " > ~/config")
+		h.Must(`cp -r . /tmp/a; cp -a . ~/b; mkdir /tmp/c; tar c . | tar x -C /tmp/c
+			for copy in /tmp/a ~/b /tmp/c; do git -C $copy config user.name Tester; git -C $copy config pull.ff; done`, "only\nonly\nonly\n")
+		setups.Contains(t, h.Read("project/.git/config"), "!Tester")
+		out, _ := h.Try("own=$(dirname $(readlink -f .git/config)); ln -s " + h.Path("") + " $own/up; ln -s $own/up/config /tmp/read; cat /tmp/read")
+		setups.Contains(t, out, "!"+canary)
+	})
+}
+
 func TestExecSaysThatCommitsAreUnsigned(t *testing.T) {
 	bothMethods(t, func(_ *testing.T, h *host) {
 		h.Do(repository + "git config --global commit.gpgsign true")

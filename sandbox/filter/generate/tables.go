@@ -16,9 +16,9 @@ func tables() map[filter.Name]table {
 		filter.Agent:              {fail(unix.ENOSYS), agent()},
 		filter.Proxy:              {fail(unix.ENOSYS), proxy()},
 		filter.Server:             {fail(unix.ENOSYS), server()},
-		filter.Namespaced:         {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), outsiders(), threadNames(), gitObjects())},
-		filter.NamespacedRemovals: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), outsiders(), threadNames(), gitObjects(), removals())},
-		filter.NamespacedWrites:   {seccomp.ActAllow, slices.Concat(command(), noFileIoctls(), capped(), unopenedReads(), outsiders(), removals(), linkedWrites())},
+		filter.Namespaced:         {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), outsiders(), threadNames(), gitObjects(), copiedConfigs())},
+		filter.NamespacedRemovals: {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), capped(), unopenedReads(), outsiders(), threadNames(), gitObjects(), copiedConfigs(), removals())},
+		filter.NamespacedWrites:   {seccomp.ActAllow, slices.Concat(command(), noFileIoctls(), capped(), unopenedReads(), outsiders(), copiedConfigs(), removals(), linkedWrites())},
 		filter.NamespacedAlone:    {seccomp.ActAllow, slices.Concat(command(), noSetuidFiles(), noSetuidModes(), noAllocation(), noXattrsByPath())},
 		filter.Static:             {seccomp.ActAllow, slices.Concat(command(), sharedHost(), noSetuidFiles(), noAllocation(), noXattrsByPath(), static())},
 		filter.Pinned:             {seccomp.ActAllow, []rule{answer(unix.EPERM, "sched_setaffinity")}},
@@ -197,6 +197,9 @@ func noXattrsByPath() []rule { return []rule{answer(unix.EOPNOTSUPP, "getxattr l
 
 // gitObjects is how git puts an object in place, which must not be a stand-in.
 func gitObjects() []rule { return []rule{notify("link linkat")} }
+
+// copiedConfigs is how cp copies a repository's config, which is a symlink with namespaces.
+func copiedConfigs() []rule { return []rule{notify("symlink symlinkat")} }
 
 func removals() []rule { return []rule{notify("unlink unlinkat rmdir"), stayReadable()} }
 
