@@ -79,6 +79,7 @@ func TestVerdicts(t *testing.T) {
 		{Namespaced, unix.SYS_OPENAT, []uint64{0, 0, unix.O_RDWR | unix.O_CLOEXEC}, notify},
 		{Namespaced, unix.SYS_KILL, []uint64{FirstCellPID + 1, 9}, allow},
 		{Namespaced, unix.SYS_KILL, []uint64{FirstCellPID - 1, 9}, notify},
+		{Namespaced, unix.SYS_SYMLINKAT, nil, notify},
 		{Namespaced, unix.SYS_GETXATTR, nil, notify},
 		{Namespaced, unix.SYS_FALLOCATE, nil, notify},
 		{NamespacedWrites, unix.SYS_OPENAT, []uint64{0, 0, unix.O_RDONLY}, allow},
@@ -90,7 +91,8 @@ func TestVerdicts(t *testing.T) {
 		{NamespacedAlone, unix.SYS_FALLOCATE, nil, errno(unix.EOPNOTSUPP)},
 		{Static, unix.SYS_SETPRIORITY, []uint64{unix.PRIO_PROCESS, 1}, errno(unix.EPERM)},
 		{Static, unix.SYS_SETPRIORITY, []uint64{unix.PRIO_PROCESS, 0}, allow},
-		{Mediated(false, false), unix.SYS_OPENAT, []uint64{0, 0, unix.O_RDONLY}, allow},
+		{Mediated(false, false), unix.SYS_OPENAT, []uint64{0, 0, unix.O_RDONLY | unix.O_CLOEXEC}, allow},
+		{Mediated(false, false), unix.SYS_OPENAT, []uint64{0, 0, unix.O_RDONLY}, notify},
 		{Mediated(false, false), unix.SYS_OPENAT, []uint64{0, 0, unix.O_TRUNC}, notify},
 		{Mediated(true, false), unix.SYS_OPENAT, []uint64{0, 0, unix.O_RDONLY}, notify},
 		{Mediated(true, false), unix.SYS_OPENAT2, nil, errno(unix.ENOSYS)},
@@ -121,7 +123,7 @@ func TestEachArchitectureKillsAForeignCall(t *testing.T) {
 	for arch, own := range auditArch {
 		openat := map[string]uint32{"amd64": 257, "arm64": 56}[arch]
 		for _, name := range []Name{Agent, Server, Namespaced, Static, Mediated(false, true)} {
-			if verdict(t, name, arch, unix.AUDIT_ARCH_I386, openat) != unix.SECCOMP_RET_KILL_PROCESS || verdict(t, name, arch, own, openat) != unix.SECCOMP_RET_ALLOW {
+			if verdict(t, name, arch, unix.AUDIT_ARCH_I386, openat) != unix.SECCOMP_RET_KILL_PROCESS || verdict(t, name, arch, own, openat, 0, 0, unix.O_CLOEXEC) != unix.SECCOMP_RET_ALLOW {
 				t.Errorf("%s on %s", name, arch)
 			}
 		}
