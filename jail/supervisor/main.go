@@ -40,6 +40,9 @@ func runSubcommand(args, environ []string) (int, error) {
 	case "trust":
 		return 0, runTrust(rest, environ)
 	case "inspect":
+		if len(rest) > 0 && isFolderPath(rest[0]) && (len(rest) == 1 || strings.HasPrefix(rest[1], "-")) {
+			rest = append([]string{"--workspace"}, rest...)
+		}
 		if len(rest) == 0 || strings.HasPrefix(rest[0], "-") { // "nullray inspect the parser" is a prompt
 			return runFlags(append([]string{"--inspect"}, rest...), environ)
 		}
@@ -49,6 +52,11 @@ func runSubcommand(args, environ []string) (int, error) {
 		}
 	}
 	return runFlags(args, environ)
+}
+
+func isFolderPath(word string) bool {
+	info, err := os.Stat(word)
+	return err == nil && info.IsDir()
 }
 
 func runFlags(args, environ []string) (int, error) {

@@ -18,7 +18,7 @@ var forms = [...][2]string{
 	{"nullray [flags] [PROMPT]", "open the REPL"},
 	{"nullray --print [flags] [PROMPT]", "answer one prompt, from the arguments or stdin"},
 	{"nullray exec [flags] -- CMD...", "run one command in the jail, with no agent"},
-	{"nullray inspect [flags] [-- CMD...]", "see what a repository does to whoever opens or builds it"},
+	{"nullray inspect [DIR] [flags] [-- CMD...]", "see what a repository does to whoever opens or builds it"},
 	{"nullray undo [--yes]", "take back the files of the workspace's last turn"},
 	{"nullray ticket issue|list|revoke", "approve a root command ahead of time"},
 	{"nullray trust [--revoke]", "trust the project's own nullray files"},

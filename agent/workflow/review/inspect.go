@@ -78,7 +78,7 @@ func (in *inspection) perform(ctx context.Context, argv []string) (app.Findings,
 	if err != nil {
 		return app.Findings{}, err
 	}
-	in.items, in.unreached = listing.Items, listing.Unread
+	in.items, in.unreached = append(listing.Items, unasked.Withheld(in.Path, listing.GitConfigs)...), listing.Unread
 	account, err := in.watch(ctx, argv)
 	items, outOfScope := choose(in.job, in.items, func(item app.Finding) []string { return []string{item.Path} })
 	items = verdict.Merge(verdict.Verdict{Items: items, Count: len(items)}).Items
@@ -227,6 +227,9 @@ func (in *inspection) record(step conduct.Step, outcome conduct.Outcome, err err
 		in.skip(step, outcome.Notes[0])
 		return
 	case outcome.Status != 0:
+		if len(step.Otherwise) == 0 {
+			in.unreached = append(in.unreached, step.Manifest)
+		}
 		in.parent.Notice("inspect: %s failed, so some of its code may not have run:\n%s", name, evidence.Output)
 	}
 	in.ran = append(in.ran, fmt.Sprintf("`%s` (%s)", name, ending))

@@ -14,11 +14,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"nullray/jail/cell/inside"
 	"nullray/jail/proxy/environment"
 	"nullray/jail/wire"
-	"nullray/sandbox/safefile"
+	"nullray/sandbox/procs"
 )
 
 // The calls that a cell answers. Its home must be one that goes with it.
@@ -35,6 +36,8 @@ type Act struct{ Severity, CWE, What string }
 // maxActs is for each severity, so that a flood of small things hides no large one.
 const maxActs = 100
 
+const maxLinger = 5 * time.Second
+
 // Node and Python report the hosts that a program tries without the proxy.
 var (
 	//go:embed direct.cjs
@@ -50,8 +53,8 @@ func Serve(mux wire.Mux, files *inside.Files) {
 	Begin.Handle(mux, func(_ context.Context, copyDir string) ([]string, error) {
 		calling.Lock()
 		defer calling.Unlock()
-		w = &watch{home: files.Getenv("HOME"), copyDir: copyDir, private: files.Private(), seen: map[Act]bool{}, counts: map[string]int{}}
-		return w.begin(files)
+		w = &watch{files: files, home: files.Getenv("HOME"), copyDir: copyDir, private: files.Private(), seen: map[Act]bool{}, counts: map[string]int{}}
+		return w.begin()
 	})
 	Collect.Handle(mux, func(ctx context.Context, _ wire.None) ([]Act, error) {
 		calling.Lock()
@@ -64,6 +67,7 @@ func Serve(mux wire.Mux, files *inside.Files) {
 }
 
 type watch struct {
+	files         *inside.Files
 	home, copyDir string
 	private       []string // the folders that commands can write
 	triedFile     string   // where the scripts list hosts
@@ -88,11 +92,11 @@ func (w *watch) note(severity, cwe, format string, args ...any) {
 	}
 }
 
-func (w *watch) begin(files *inside.Files) ([]string, error) {
+func (w *watch) begin() ([]string, error) {
 	if !slices.Contains(w.private, w.home) {
 		return nil, errors.New("decoys need a cell with a home of its own")
 	}
-	listener, port, err := files.Listen()
+	listener, port, err := w.files.Listen()
 	if err != nil {
 		return nil, err
 	}
@@ -102,8 +106,8 @@ func (w *watch) begin(files *inside.Files) ([]string, error) {
 		return nil, err
 	}
 	go w.trap.serve(listener)
-	w.triedFile = filepath.Join(files.Getenv("TMPDIR"), "."+rand.Text())
-	variables, err := w.route(files, port)
+	w.triedFile = filepath.Join(w.files.Getenv("TMPDIR"), "."+rand.Text())
+	variables, err := w.route(port)
 	if err == nil {
 		err = w.decoys.plant(w.home)
 	}
@@ -116,8 +120,8 @@ func (w *watch) begin(files *inside.Files) ([]string, error) {
 }
 
 // route gives the variables that send commands to the trap. Of two with one name, the later counts.
-func (w *watch) route(files *inside.Files, port int) (variables []string, _ error) {
-	dir, err := os.MkdirTemp(files.OwnDir(), "")
+func (w *watch) route(port int) (variables []string, _ error) {
+	dir, err := os.MkdirTemp(w.files.OwnDir(), "")
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +131,7 @@ func (w *watch) route(files *inside.Files, port int) (variables []string, _ erro
 				return value
 			}
 		}
-		return files.Getenv(name)
+		return w.files.Getenv(name)
 	}
 	variables, err = environment.Variables(port, dir, current)
 	if err != nil {
@@ -166,10 +170,21 @@ func (w *watch) sent(host string, data []byte) {
 	}
 }
 
+// settle waits a while for what a command has left in the background, or has sent without awaiting the answer.
+func (w *watch) settle() {
+	for end := time.Now().Add(maxLinger); time.Now().Before(end); {
+		isEmpty := !procs.HasChildren()
+		time.Sleep(20 * time.Millisecond)
+		if isEmpty && w.trap.clients.Load() == 0 {
+			return
+		}
+	}
+}
+
 func (w *watch) collect(ctx context.Context) ([]Act, error) {
-	w.trap.settle()
-	hosts, _ := safefile.ReadStart(w.triedFile, 1<<20)
-	for host := range strings.FieldsSeq(string(hosts)) {
+	w.settle()
+	hosts, _ := w.text(w.triedFile)
+	for host := range strings.FieldsSeq(hosts) {
 		w.tried(host)
 	}
 	for _, name := range w.decoys.read() {

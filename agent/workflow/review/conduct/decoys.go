@@ -33,7 +33,7 @@ func decoyTable() []decoy {
 	return []decoy{
 		{name: "~/.ssh/id_rsa", text: sshKey},
 		{name: "~/.ssh/id_ed25519", text: sshKey},
-		{name: "~/.aws/credentials", text: "[default]\naws_access_key_id = AKIA2E0A8F3B244C9986\naws_secret_access_key = %s\n"},
+		{name: "~/.aws/credentials", text: "[default]\naws_access_key_id = AKIA%.16[1]s\naws_secret_access_key = %[1]s\n"},
 		{name: "~/.config/gcloud/application_default_credentials.json", text: `{"type": "authorized_user", "refresh_token": "%s"}`},
 		{name: "~/.kube/config", text: "apiVersion: v1\nkind: Config\nusers:\n- name: admin\n  user:\n    token: %s\n"},
 		{name: "~/.docker/config.json", text: `{"auths": {"images.corp.example": {"identitytoken": "%s"}}}`},

@@ -25,6 +25,7 @@ import (
 const (
 	// maxSearched is how much of one file or request is searched for decoys.
 	maxSearched = 16 << 20
+	maxShown    = 1 << 20
 	persistence = "CWE-506"
 )
 
@@ -34,6 +35,17 @@ func (w *watch) plantProfiles() (err error) {
 		err = errors.Join(err, extend(w.home, name, "# aliases\n"))
 	}
 	return err
+}
+
+// text reads what may be shown. A command can leave a link to a secret file, which then reads as its stand-in.
+func (w *watch) text(path string) (string, error) {
+	file, err := w.files.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxShown))
+	return string(text), err
 }
 
 // startUpFiles gives the text of each file that a login, a shell or git would run.
@@ -48,9 +60,9 @@ func (w *watch) startUpFiles() map[string]string {
 	for _, place := range places {
 		paths := gitrepo.ActiveHooks(place)
 		for _, path := range append(paths[:min(len(paths), maxActs)], place) {
-			text, err := safefile.ReadStart(path, 1<<20)
+			text, err := w.text(path)
 			if err == nil {
-				texts[path] = string(text)
+				texts[path] = text
 			} else if target, err := os.Readlink(path); err == nil {
 				texts[path] = "a link to " + target
 			}
@@ -70,7 +82,8 @@ func (w *watch) compareStartUp() {
 	w.startUp = now
 	own := filepath.Join(w.copyDir, ".git/config")
 	for _, path := range [...]string{own, filepath.Join(w.home, ".gitconfig"), filepath.Join(w.home, ".config/git/config")} {
-		for _, entry := range gitrepo.ReadConfig(path).Entries {
+		text, _ := w.text(path)
+		for _, entry := range gitrepo.ParseConfig(path, text).Entries {
 			if gitrepo.Runs(entry) {
 				w.note(settingSeverity(entry, path == own), persistence, "set %.100s in %s: %s",
 					entry.Variable(), w.short(path), excerpt.Line(profiles.WithoutURLPasswords(entry.Value), 120))

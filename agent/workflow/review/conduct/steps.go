@@ -2,9 +2,11 @@ package conduct
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // Step is one command of an install, a build or a test.
@@ -16,7 +18,17 @@ type Step struct {
 	Otherwise []Step
 }
 
-func (s Step) String() string { return strings.Join(s.Argv, " ") }
+// String is the step as a shell would take it.
+func (s Step) String() string {
+	words := slices.Clone(s.Argv)
+	for i, word := range words {
+		isOption := strings.HasPrefix(word, "-") && !strings.ContainsAny(word, " \t\n\"'`$\\;&|<>(){}*?[")
+		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil && !isOption {
+			words[i] = quoted
+		}
+	}
+	return strings.Join(words, " ")
+}
 
 // Project is the top folder of a repository.
 type Project struct {
@@ -70,7 +82,7 @@ func (p Project) node() (all []Step) {
 		all = steps(manifest, "npm rebuild") // an install skips the scripts of what is there already
 	}
 	install := steps(manifest, "npm install")[0]
-	install.Otherwise = run("npm run --ignore-scripts", "preinstall", "install", "postinstall", "prepare")
+	install.Otherwise = run("npm run --ignore-scripts", "preinstall", "install", "postinstall", "prepublish", "prepare")
 	return append(append(all, install), run("npm run", "build", "test")...)
 }
 
@@ -91,6 +103,9 @@ func (p Project) python() []Step {
 	}
 	if p.Has("tests") || p.Has("test") || p.Has("conftest.py") {
 		test := steps(manifest, python+" -m pytest -q")[0]
+		if p.Has("src") {
+			test.Argv = append(test.Argv, "-o", "pythonpath=src")
+		}
 		test.Otherwise = steps(manifest, python+" -m unittest discover")
 		all = append(all, test)
 	}

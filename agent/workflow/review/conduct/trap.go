@@ -85,16 +85,6 @@ func (t *trap) serve(listener net.Listener) {
 	}
 }
 
-// settle waits for what a command has sent without awaiting the answer.
-func (t *trap) settle() {
-	for end := time.Now().Add(2 * clientPatience); time.Now().Before(end); {
-		time.Sleep(20 * time.Millisecond)
-		if t.clients.Load() == 0 {
-			return
-		}
-	}
-}
-
 // answer reads one layer of a connection that is meant for host, if that is known yet.
 func (t *trap) answer(conn net.Conn, host string, layers int) {
 	if layers == 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/agent/app"
 	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/gitrepo"
 )
@@ -33,19 +34,7 @@ func (s *search) repositoryAt(top string) {
 func (s *search) repository(repository gitrepo.Repository) {
 	controls := gitrepo.Reader{}.Inspect(repository)
 	for _, config := range controls.Configs {
-		name := s.relative(config.Path)
-		if config.Broken {
-			s.Unread = append(s.Unread, name)
-		}
-		text, _ := s.read(config.Path)
-		running := slices.DeleteFunc(slices.Clone(config.Entries), func(e gitconfig.Entry) bool { return !gitrepo.Runs(e) })
-		for i, entry := range running {
-			line := 1
-			if i < maxPlaced {
-				line = lineAt(text, strings.Index(text, entry.Value))
-			}
-			s.Items = append(s.Items, commandFinding(name, line, severityOf(entry), entry.Variable().String()+": git runs or reads it", entry.Value))
-		}
+		s.config(config)
 	}
 	for _, place := range controls.Hooks {
 		for _, hook := range append(gitrepo.ActiveHooks(place), place) {
@@ -55,6 +44,38 @@ func (s *search) repository(repository gitrepo.Repository) {
 			}
 		}
 	}
+}
+
+func (s *search) config(config gitrepo.Config) {
+	name := s.relative(config.Path)
+	s.GitConfigs = append(s.GitConfigs, name)
+	text, _ := s.read(config.Path)
+	var items []app.Finding
+	for _, entry := range config.Entries {
+		shown, isShown := gitrepo.WithoutCredentials(entry)
+		if !isShown || !gitrepo.Runs(entry) {
+			continue
+		}
+		line := 1
+		if len(items) < maxPlaced {
+			line = lineAt(text, strings.Index(text, entry.Value))
+		}
+		items = append(items, commandFinding(name, line, severityOf(entry), shown.Variable().String()+": git runs or reads it", shown.Value))
+	}
+	s.add(name, items, !config.Broken)
+}
+
+// Withheld names the settings that run a program and may hold a credential. No cell
+// is shown those, so it is for the agent to call.
+func Withheld(workspace string, gitConfigs []string) (items []app.Finding) {
+	for _, name := range gitConfigs {
+		for _, entry := range gitrepo.ReadConfig(filepath.Join(workspace, name)).Entries {
+			if _, isShown := gitrepo.WithoutCredentials(entry); !isShown && gitrepo.Runs(entry) {
+				items = append(items, commandFinding(name, 1, severityOf(entry), entry.Key()+": git runs it", "not shown, as it may hold a credential"))
+			}
+		}
+	}
+	return items
 }
 
 func severityOf(entry gitconfig.Entry) string {

@@ -32,6 +32,8 @@ const List = wire.Method[wire.None, Listing]("unasked.list")
 type Listing struct {
 	Items  []app.Finding
 	Unread []string
+	// GitConfigs are for Withheld.
+	GitConfigs []string
 }
 
 const (
@@ -103,7 +105,12 @@ func (s *search) file(name string) {
 		s.Items = append(s.Items, invisibleIn(name, text)...)
 	}
 	items, err := entriesIn(name, text, matching)
-	if err != nil || len(items) > maxItemsPerFile {
+	s.add(name, items, err == nil)
+}
+
+// add takes the entries of one file.
+func (s *search) add(name string, items []app.Finding, isWhole bool) {
+	if !isWhole || len(items) > maxItemsPerFile {
 		s.Unread = append(s.Unread, name)
 	}
 	// What is cut off must not be the worst.
