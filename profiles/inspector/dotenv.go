@@ -54,7 +54,7 @@ func readDotenv(workspace string, names ...string) (all []profiles.Secret) {
 		}
 		text, _ := safefile.ReadAll(file, dotenv.MaxSize)
 		_ = file.Close()
-		for entry := range dotenv.Entries(text) {
+		for entry := range dotenv.Entries(dotenv.InUTF8(text)) {
 			secret := profiles.Secret{Value: entry.Value(), From: filepath.Join(workspace, name)}
 			secret.Name = string(entry.Name)
 			if secret.Value != "" && !strings.HasPrefix(secret.Value, sandbox.PlaceholderStart) {

@@ -1,4 +1,4 @@
-// Package dotenv reads a project's .env files, and writes what they read as in a cell.
+// Package dotenv reads a project's .env files, and writes what they and its .npmrc read as in a cell.
 //
 // A cell's server uses it, whose memory must keep no value. So it works on the caller's bytes,
 // which the caller can wipe, and copies only what the stand-in shows.
@@ -6,8 +6,11 @@ package dotenv
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // MaxSize is the largest file that is read.
@@ -19,6 +22,29 @@ const longestName = 100
 func IsFile(name string) bool {
 	name = strings.ToLower(name)
 	return name == ".env" || strings.HasPrefix(name, ".env.")
+}
+
+// InUTF8 converts a text in UTF-16, as Windows PowerShell writes it, and gives any other as it is.
+func InUTF8(text []byte) []byte {
+	var order binary.ByteOrder
+	switch {
+	case bytes.HasPrefix(text, []byte("\xff\xfe")):
+		order = binary.LittleEndian
+	case bytes.HasPrefix(text, []byte("\xfe\xff")):
+		order = binary.BigEndian
+	default:
+		return text
+	}
+	converted := make([]byte, 0, 2*len(text)) // it never grows, which would leave a copy
+	for ; len(text) >= 2; text = text[2:] {
+		c := rune(order.Uint16(text))
+		if utf16.IsSurrogate(c) && len(text) >= 4 {
+			text = text[2:]
+			c = utf16.DecodeRune(c, rune(order.Uint16(text)))
+		}
+		converted = utf8.AppendRune(converted, c)
+	}
+	return converted
 }
 
 // Entry is a variable. Both parts are slices of the file's text.
@@ -69,8 +95,11 @@ func next(text []byte) (entry Entry, rest []byte) {
 }
 
 func cutLine(text []byte) (line, rest []byte) {
-	line, rest, _ = bytes.Cut(text, []byte("\n"))
-	return bytes.TrimSuffix(line, []byte("\r")), rest
+	end := bytes.IndexAny(text, "\r\n")
+	if end < 0 {
+		return text, nil
+	}
+	return text[:end], bytes.TrimPrefix(bytes.TrimPrefix(text[end:], []byte("\r")), []byte("\n"))
 }
 
 // quoted gives the text up to its closing quote, or all of it if there is none.
@@ -108,9 +137,9 @@ func isVariable(entry Entry) bool {
 	}
 	const upper = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 	if len(entry.Text) == 0 {
-		return len(bytes.Trim(name, upper)) == 0
+		return consistsOf(name, upper)
 	}
-	return len(bytes.Trim(name, upper+"abcdefghijklmnopqrstuvwxyz")) == 0
+	return consistsOf(name, alphanumerics+"_.-")
 }
 
 // Value is what a program that loads the file gets, before it expands any $NAME.

@@ -1,8 +1,10 @@
 package dotenv
 
 import (
+	"encoding/binary"
 	"strings"
 	"testing"
+	"unicode/utf16"
 
 	"pgregory.net/rapid"
 
@@ -59,6 +61,52 @@ func FuzzStandIn(f *testing.F) {
 			if name, value, _ := strings.Cut(line, "="); value != sandbox.Placeholder(name)+"\n" {
 				t.Fatalf("%q shows %q", text, line)
 			}
+		}
+	})
+}
+
+func TestAFileReadsAlikeHoweverItWasSaved(t *testing.T) {
+	const clean = "A=é😀\nmy-key=hunter2\n"
+	want := sandbox.StandIn + "A=é😀\nmy-key=" + sandbox.Placeholder("my-key") + "\n"
+	texts := [][]byte{[]byte(clean), []byte(strings.ReplaceAll(clean, "\n", "\r"))}
+	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		wide, _ := binary.Append(nil, order, utf16.Encode([]rune("\ufeff"+clean)))
+		texts = append(texts, wide)
+	}
+	for _, text := range texts {
+		if got := standIn(InUTF8(text), []string{"A"}, nil); got != want {
+			t.Errorf("%q reads as %q", text, got)
+		}
+	}
+}
+
+func TestNpmrcStandIn(t *testing.T) {
+	hidden := sandbox.Placeholder("registry")
+	for line, want := range map[string]string{
+		"\ufeffregistry = \"https://a.example:8443/npm/v4/\" ; hunter2": "registry=https://a.example:8443/npm/v4/",
+		"@corp:registry=https://me:hunter2@a.example/?hunter2":          "@corp:registry=https://a.example/",
+		"registry=https://a.example/Zx81Kq0pLm4Nv7Bc/me/":               "registry=https://a.example/" + hidden + "/me/",
+		"registry=https://me:12/hunter2@a.example/":                     "registry=https://" + hidden + ".invalid/",
+		"registry=https://me:hunter#2@a.example/":                       "registry=https://" + hidden + ".invalid/",
+		"//a.example/npm/:_authToken=${TOKEN}":                          "//a.example/npm/:_authToken=${TOKEN}",
+		"legacy-peer-deps=true":                                         "legacy-peer-deps=true",
+		"//a.example/:_authToken=${UNBOUND}":                            "",
+		"//a.example/:_authToken=hunter2":                               "",
+		"_auth=hunter2":                                                 "",
+		"#registry=https://old.example/":                                "",
+	} {
+		if got := npmrcStandIn([]byte(line+"\r\n"), []string{"TOKEN"}); strings.TrimSpace(got) != strings.TrimSpace(sandbox.StandIn+want) {
+			t.Errorf("%q reads as %q", line, got)
+		}
+	}
+}
+
+func FuzzNpmrcStandIn(f *testing.F) {
+	f.Add("registry=https://a.example/")
+	f.Fuzz(func(t *testing.T, before string) {
+		const token = "Zx81Kq0pLm4Nv7Bc"
+		if got := npmrcStandIn([]byte(before+"\n//a.example/:_authToken="+token), nil); strings.Contains(got, token) && !strings.Contains(before, token) {
+			t.Fatalf("%q shows the token after it", before)
 		}
 	})
 }

@@ -4,14 +4,18 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"nullray/sandbox"
 )
 
-// StandIn is what an open dotenv file reads as in a cell: its names with placeholders. Only the
-// variables that plain matches keep their values, and none of those that secret names.
+// HasStandIn reports whether a hidden file of this name reads as more than the comment.
+func HasStandIn(name string) bool { return IsFile(name) || name == ".npmrc" }
+
+// StandIn is what such a file reads as in a cell. A dotenv file has its names with placeholders.
+// Only the variables that plain matches keep their values, and none of those that secret names.
 func StandIn(file *os.File, plain, secret []string) string {
 	info, err := file.Stat()
 	if err != nil || info.Size() > MaxSize {
@@ -21,6 +25,11 @@ func StandIn(file *os.File, plain, secret []string) string {
 	defer clear(text)
 	if _, err := io.ReadFull(file, text); err != nil {
 		return sandbox.StandIn
+	}
+	text = InUTF8(text)
+	defer clear(text)
+	if filepath.Base(file.Name()) == ".npmrc" {
+		return npmrcStandIn(text, secret)
 	}
 	return standIn(text, plain, secret)
 }

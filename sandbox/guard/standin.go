@@ -11,7 +11,7 @@ import (
 // standInFor is what a hidden file reads as. Where a mount covers the file already, this
 // reads that stand-in, and gives the same again.
 func (s *secrets) standInFor(path string) string {
-	if !dotenv.IsFile(filepath.Base(path)) {
+	if !dotenv.HasStandIn(filepath.Base(path)) {
 		return sandbox.StandIn
 	}
 	file, err := safefile.Open(path)

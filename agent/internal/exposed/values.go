@@ -1,6 +1,7 @@
 package exposed
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io/fs"
@@ -9,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
@@ -67,21 +67,30 @@ func secretFiles(allowed []string) (paths []string) {
 
 // valuesIn picks what could not be an ordinary word: masking "true" or "postgres" would spoil all that the model reads.
 func valuesIn(file string, text []byte) (values []value) {
-	if !utf8.Valid(text) {
+	text = dotenv.InUTF8(text)
+	if bytes.ContainsRune(text, 0) {
 		return nil
 	}
+	// A comment in another encoding must not cost the file its masks.
+	text = bytes.ToValidUTF8(text, []byte("\ufffd"))
+	seen := map[string]bool{}
 	add := func(name, text string) {
 		for _, secret := range secretsIn(name, text) {
-			values = append(values, value{asName(name), secret})
+			if !seen[secret] {
+				values, seen[secret] = append(values, value{asName(name), secret}), true
+			}
 		}
 	}
 	if dotenv.IsFile(file) {
 		for entry := range dotenv.Entries(text) {
-			add(string(entry.Name), entry.Value())
+			name := string(entry.Name)
+			seen[name], seen[name+"="] = true, true // no value, though a long one looks it
+			add(name, entry.Value())
+			add(name, strings.Trim(string(entry.Text), "\"'`"))
 		}
-		return values
 	}
-	// In JSON, YAML, INI and .netrc alike, a value is the word after its key.
+	// In JSON, YAML, INI and .netrc alike, a value is the word after its key. In a dotenv
+	// file this finds what is no variable: an old key in a comment, or one pasted without quotes.
 	for line := range strings.Lines(strings.ReplaceAll(string(text), `\n`, "\n")) {
 		words := strings.FieldsFunc(line, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(`"',{}[]`, c) })
 		var name string
@@ -93,13 +102,19 @@ func valuesIn(file string, text []byte) (values []value) {
 			if key != "" {
 				name = key
 			}
-			add(name, rest)
+			if key != "" || !dotenv.IsFile(file) || !isVariableName(rest) {
+				add(name, rest)
+			}
 			if strings.Trim(rest, ":=") != "" {
 				name = rest
 			}
 		}
 	}
 	return values
+}
+
+func isVariableName(word string) bool {
+	return strings.Contains(word, "_") && strings.ToUpper(word) == word
 }
 
 // cutKey parts key=value, and the fields of .pgpass. It leaves a URL and the end of base64 alone.
@@ -118,6 +133,9 @@ func secretsIn(name, text string) (secrets []string) {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		address, err := url.Parse(line)
+		if password := writtenPassword(line); (err != nil || address.User != nil) && isNoWord(password) {
+			secrets = append(secrets, password)
+		}
 		switch {
 		case err == nil && address.Host != "":
 			secrets = append(secrets, secretsInURL(address)...)
@@ -127,6 +145,16 @@ func secretsIn(name, text string) (secrets []string) {
 		}
 	}
 	return secrets
+}
+
+// writtenPassword is that of a URL as it stands there, however little of it is escaped.
+func writtenPassword(line string) string {
+	_, rest, _ := strings.Cut(line, "://")
+	_, password, _ := strings.Cut(rest[:max(strings.LastIndexByte(rest, '@'), 0)], ":")
+	if strings.HasPrefix(password, "$") {
+		return ""
+	}
+	return password
 }
 
 func secretsInURL(address *url.URL) (secrets []string) {
@@ -139,7 +167,7 @@ func secretsInURL(address *url.URL) (secrets []string) {
 
 func isNamedSecret(name string) bool {
 	name = strings.ToLower(name)
-	return slices.ContainsFunc([]string{"key", "token", "secret", "pass", "credential", "auth", "private", "salt"}, func(word string) bool { return strings.Contains(name, word) })
+	return slices.ContainsFunc([]string{"key", "token", "secret", "pass", "credential", "auth", "private", "salt", "_pw"}, func(word string) bool { return strings.Contains(name, word) })
 }
 
 // isNoWord takes a text of some length, unless that is a plain word, a number or a path.

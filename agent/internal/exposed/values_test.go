@@ -11,8 +11,12 @@ func TestWhatIsMasked(t *testing.T) {
 		".env": {
 			"PORT=3000\nNODE_ENV=development\nPASSWORD=postgres\nDB_PASS='hunter2 x'\nID=" + random + "\nURL=postgres://me:s3cr3t-pw@db.example/app\n" +
 				"HOST=db-0123456789.eu-west-1.example\nKEY_FILE=./certs/a.pem\nHOOK=https://a.example/hooks/" + random + "x\n",
-			"DB_PASS=hunter2 x ID=" + random + " URL=s3cr3t-pw HOOK=" + random + "x",
+			"DB_PASS=hunter2 x ID=" + random + " URL=s3cr3t-pw HOOK=" + random + "x secret=hunter2",
 		},
+		".env.names":       {"#AWS_S3_SECRET_ACCESS_KEY=\naws_s3_secret_access_key=''\nAWS_S3_BUCKET_OF_THE_APP = a\n", ""},
+		".env.latin":       {"# cl\xe9\nSMTP_PWD=hunter2\n", "SMTP_PWD=hunter2"},
+		".env.old":         {"#API_KEY=hunter2\nPEM=-----BEGIN KEY-----\n" + random + "\n-----END KEY-----\n", "API_KEY=hunter2 .env.old=" + random},
+		".env.urls":        {"A=db://me:hun#ter2@db.example\nB=db://me:hun%2fter!@db.example\n", "A=hun#ter2 B=hun%2fter! B=hun/ter!"},
 		"credentials.json": {`{"type": "service_account", "client_secret":"abc-def-1", "private_key": "-----BEGIN KEY-----\n` + random + `==\n-----END KEY-----\n"}`, "client_secret=abc-def-1 credentials.json=" + random + "=="},
 		"credentials":      {"[default]\nregion = eu-west-1\naws_secret_access_key = ab/cd+ef\n", "aws_secret_access_key=ab/cd+ef"},
 		"secrets.yml":      {"db:\n  user: application\n  password: hunter2\n", "password=hunter2"},
