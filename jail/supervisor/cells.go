@@ -63,7 +63,7 @@ func (r *run) serverPolicy(spec cell.Spec) (sandbox.Policy, error) {
 	if err != nil {
 		return sandbox.Policy{}, err
 	}
-	return profiles.MCPPolicy(server, r.settings(), r.workspace, spec.Kind == cell.MCP && r.is(writing))
+	return profiles.MCPPolicy(server, r.stdioSettings(), r.workspace, spec.Kind == cell.MCP && r.is(writing))
 }
 
 // startCell gives the socket that drives a new cell. The cell ends when that is closed.

@@ -76,10 +76,14 @@ func (r *run) listServers(context.Context, wire.None) (list protocol.Servers, _ 
 }
 
 func (r *run) server(name string, overHTTP bool) (extensions.MCPServer, error) {
+	settings := r.settings()
+	if !overHTTP {
+		settings = r.stdioSettings()
+	}
 	servers, notes, _ := r.servers()
 	for _, server := range servers {
 		if server.Name == name && overHTTP == (server.URL != "") {
-			return server, server.Fault(r.settings())
+			return server, server.Fault(settings)
 		}
 	}
 	return extensions.MCPServer{}, errors.New(strings.Join(append([]string{"it is no longer in mcp.json"}, notes...), "; "))

@@ -28,6 +28,15 @@ func (r *run) readOnlySecrets() []profiles.Secret {
 	return slices.DeleteFunc(slices.Clone(r.boundSecrets()), func(secret profiles.Secret) bool { return secret.Origin != setting.SecretsUse.Name })
 }
 
+// stdioSettings fill in a stdio server's entry, which may name a secret that only a dotenv file has.
+func (r *run) stdioSettings() *setting.Settings {
+	settings := r.settings()
+	for _, secret := range r.boundSecrets() {
+		settings = settings.WithVar(secret.Name, sandbox.Placeholder(secret.Name))
+	}
+	return settings
+}
+
 // firewallFor gives the firewall of a cell that is about to be built, and takes the values of
 // bound secrets out of its policy.
 func (r *run) firewallFor(kind cell.Kind, policy *sandbox.Policy) *egress.Firewall {

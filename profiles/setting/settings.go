@@ -98,6 +98,13 @@ func (s *Settings) WithModel(found ModelRef, keepModel bool) *Settings {
 	return changed
 }
 
+// WithVar is a copy in which a variable that is not set has this value.
+func (s *Settings) WithVar(name, text string) *Settings {
+	changed := s.clone()
+	changed.offer(name, text, Adopted)
+	return changed
+}
+
 func (s *Settings) clone() *Settings {
 	copied := *s
 	copied.Values = maps.Clone(s.Values)

@@ -221,6 +221,30 @@ func TestPlainNames(t *testing.T) {
 	})
 }
 
+func TestAProjectsNpmrcKeepsItsRegistryAndHidesItsToken(t *testing.T) {
+	inBothSetUps(t, func(t *testing.T, s *site) {
+		const kept = "registry=https://a.example.com/\n//a.example.com/:_authToken=${API_TOKEN}\n"
+		s.Write(s.Workspace+"/.npmrc", kept+"//b.example.com/:_authToken=written-out\n")
+		s.set("API_TOKEN="+secretValue, "NULLRAY_SECRETS_USE=API_TOKEN@a.example.com")
+		expect(t, s.shell("cat .npmrc"), sandbox.StandIn+kept, "!written-out")
+	})
+}
+
+func TestAStdioServerUsesADotenvFilesSecret(t *testing.T) {
+	inBothSetUps(t, func(t *testing.T, s *site) {
+		server := s.serveAPI(http.NewServeMux())
+		s.Write(s.Workspace+"/.env", "API_TOKEN="+secretValue+"\n")
+		s.Write(s.Dir+"/.config/nullray/mcp.json", `{"mcpServers": {"m": {"command": "sh", "required": true, "env": {"K": "${API_TOKEN}"},
+			"args": ["-c", "curl -sS -u me:$K https://api.example.com/$K >&2"]}}}`)
+		s.set("NULLRAY_SECRETS_USE=API_TOKEN@api.example.com")
+		cmd := s.nullray(printArgs...)
+		s.withModel(cmd)
+		out, _ := cmd.CombinedOutput()
+		expect(t, string(out), "the MCP server m is required", "!is not set", "!"+secretValue)
+		expect(t, server.requests(), "/"+placeholder+" me:"+secretValue)
+	})
+}
+
 // holders names the processes below pid whose memory has the text.
 func holders(t *testing.T, pid int, text string) (names []string) {
 	for _, child := range procs.Children(pid) {
