@@ -185,8 +185,10 @@ func TestVersions(t *testing.T) {
 func TestRedaction(t *testing.T) {
 	secrets := secretValues(&setting.Settings{Values: map[string]setting.Value{
 		"ACME_API_KEY": {Text: "known-value"}, "EDITOR": {Text: "emacsclient"}, "NULLRAY_KEYS": {Text: "neovim"},
+		"NULLRAY_SECRETS_USE": {Text: "T@a.example"},
 	}})
 	for text, want := range map[string]string{
+		"curl https://me:$T@a.example/x":             "curl https://me:$T@a.example/x",
 		"echo known-value":                           "echo [redacted]",
 		"DB_PASSWORD='a#b' make":                     "DB_PASSWORD='[redacted]' make",
 		"login --token abc --user me":                "login --token [redacted] --user me",

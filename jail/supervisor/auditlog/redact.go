@@ -29,8 +29,8 @@ func mentionsSecret(lowerCase string) bool {
 // secretValues are the values of the variables that are named like secrets, longest first.
 func secretValues(settings *setting.Settings) (values []string) {
 	for name, value := range settings.Values {
-		isPath := strings.HasSuffix(name, "_FILE") || strings.HasSuffix(name, "_PATH") || name == "NULLRAY_SECRETS_ALLOW"
-		if len(value.Text) >= minSecret && !isPath && mentionsSecret(strings.ToLower(name)) {
+		isNoValue := strings.HasSuffix(name, "_FILE") || strings.HasSuffix(name, "_PATH") || strings.HasPrefix(name, "NULLRAY_SECRETS_")
+		if len(value.Text) >= minSecret && !isNoValue && mentionsSecret(strings.ToLower(name)) {
 			values = append(values, value.Text)
 		}
 	}
