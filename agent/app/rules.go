@@ -84,6 +84,9 @@ func (a *App) loadRules(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("%s: %w", setting.PolicyFile, err)
 	}
+	for i := range book.Administrators {
+		book.Administrators[i].File = setting.PolicyFile
+	}
 	book.User, err = userRules(a.Settings().Dirs)
 	if err != nil {
 		return err

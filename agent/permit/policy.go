@@ -81,7 +81,12 @@ func (p Policy) Judge(tool *agent.Tool, action agent.Action) Verdict {
 
 func (p Policy) judge(r request) Verdict {
 	if at := slices.IndexFunc(p.Deny, func(rule Rule) bool { return p.denies(rule, r) }); at >= 0 {
-		return Verdict{Effect: Deny, By: "rule " + p.Deny[at].text, Why: "the deny rule " + p.Deny[at].text + " matches"}
+		rule := p.Deny[at]
+		why := "the deny rule " + rule.text + " matches"
+		if rule.File != "" {
+			why += ", as " + rule.File + " has it"
+		}
+		return Verdict{Effect: Deny, By: "rule " + rule.text, Why: why}
 	}
 	if p.ReadOnlyMode != "" && r.tool.Gate > agent.GateRead && (!p.ReadOnlyCommands || !r.tool.FollowsMode) {
 		return Verdict{Effect: Deny, By: "mode " + p.ReadOnlyMode, Why: p.ReadOnlyMode + " mode is read-only", Fix: "--mode edit"}

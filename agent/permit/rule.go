@@ -15,6 +15,9 @@ import (
 // Rule is one entry of an allow or deny list: Read, Edit(src/**), Bash(npm test:*)
 // or a tool's name.
 type Rule struct {
+	// File is named in a refusal, where the user cannot take the rule back.
+	File string
+
 	text   string
 	family agent.Family
 	tool   string   // a pattern, when there is no family

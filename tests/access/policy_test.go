@@ -57,7 +57,7 @@ func TestNothingLoosensTheAdministratorsSettings(t *testing.T) {
 		term.await(policyFile)
 		term.Idle()
 	}
-	expect(t, term.shell("echo forbidden"), "the deny rule Bash(echo forbidden:*) matches")
+	expect(t, term.shell("echo forbidden"), "the deny rule Bash(echo forbidden:*) matches, as "+policyFile)
 	expect(t, term.shell("git push --force"), "denied", policyFile)
 	term.Line("/sandbox")
 	term.await("elevation deny")
