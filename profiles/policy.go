@@ -138,6 +138,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	b.GitConfig, b.GitIgnore, b.GitAttributes = git.Config, git.Ignore, git.Attributes
 	b.guardGit(git)
 	b.addOwnControls()
+	b.holdDenyRules()
 	b.narrow(options)
 	return b.finish()
 }

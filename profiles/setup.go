@@ -51,11 +51,8 @@ type ClaudeDenials struct {
 
 // ReadSetup starts no inspector where there is none of the files. top is as in sandbox.Policy.
 func ReadSetup(s *setting.Settings, workspace, top string) (setup Setup, err error) {
-	question := SetupQuestion{s.Dirs.Home, workspace, setting.InstructionFiles(s), setting.ClaudeSettings(s), nil}
+	question := SetupQuestion{s.Dirs.Home, workspace, setting.InstructionFiles(s), setting.ClaudeSettings(s), claudeProjectSettings(s, workspace, top)}
 	project := cmp.Or(top, workspace)
-	for folder, below := workspace, ""; folder != below && sandbox.Within(folder, project); folder, below = filepath.Dir(folder), folder {
-		question.ProjectSettings = append(question.ProjectSettings, filepath.Join(folder, ".claude/settings.json"), filepath.Join(folder, ".claude/settings.local.json"))
-	}
 	readable := existing(question.Instructions)
 	if len(readable) > 0 {
 		// For the imports.
@@ -70,4 +67,15 @@ func ReadSetup(s *setting.Settings, workspace, top string) (setup Setup, err err
 	}
 	setup.Folders = FoldersOf(s)
 	return setup, err
+}
+
+// claudeProjectSettings are none in a hunt, where the project's deny rules would hide code.
+func claudeProjectSettings(s *setting.Settings, workspace, top string) (paths []string) {
+	if setting.Hunting(s) {
+		return nil
+	}
+	for folder, below := workspace, ""; folder != below && sandbox.Within(folder, cmp.Or(top, workspace)); folder, below = filepath.Dir(folder), folder {
+		paths = append(paths, filepath.Join(folder, ".claude/settings.json"), filepath.Join(folder, ".claude/settings.local.json"))
+	}
+	return paths
 }

@@ -14,16 +14,18 @@ import (
 // Surroundings is the one job that the making of a policy gives an inspector.
 const Surroundings inspect.Job[Survey, Findings] = "git's files and the toolchains"
 
-// Survey is that job's question. Git is nil for a cell that has no repository.
+// Survey is that job's question. Git is nil for a cell that has no repository, and Rules where there are none.
 type Survey struct {
 	Git   *discovery.Question
 	Tools ToolQuestion
+	Rules *RuleSources
 }
 
 // Findings are its answer.
 type Findings struct {
-	Git   discovery.Answer
-	Tools Toolchains
+	Git        discovery.Answer
+	Tools      Toolchains
+	Unreadable []sandbox.Unreadable
 }
 
 // ToolQuestion is all that package toolchain goes by, besides the files.
@@ -59,7 +61,7 @@ func Prefixes() []string {
 	return []string{"$GOROOT", "$JAVA_HOME", "$MAVEN_HOME", "$GRADLE_HOME", "$VIRTUAL_ENV", "$UV_PROJECT_ENVIRONMENT", "$CONDA_PREFIX", "$PYTHONHOME", "~/.local/lib"}
 }
 
-// survey asks about git and the toolchains at once, since each inspector costs a process.
+// survey asks about git, the toolchains and the deny rules at once, since each inspector costs a process.
 func (b *builder) survey(options CellOptions) (discovery.Answer, error) {
 	git, tools := b.gitQuestion(), b.pathQuestion()
 	tools.Home = b.UserHome
@@ -71,9 +73,11 @@ func (b *builder) survey(options CellOptions) (discovery.Answer, error) {
 			tools.Variables[name] = value.Text
 		}
 	}
-	found, err := Surroundings.Ask(allButKeys(b.settings, git.Writable), Survey{&git, tools})
+	rules, err := ruleSources(b.settings, b.Workspace)
+	b.fail(err)
+	found, err := Surroundings.Ask(allButKeys(b.settings, git.Writable), Survey{&git, tools, rules})
 	found.Git.Confirm(git)
-	b.tools = found.Tools
+	b.tools, b.Unreadable = found.Tools, found.Unreadable
 	return withEnclosing(found.Git, git), err
 }
 

@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -86,6 +87,7 @@ func WorktreePolicy(s *setting.Settings, workspace, name string) (sandbox.Policy
 	for _, own := range append(p.GitDirs, workspace) {
 		shut(&p, own)
 	}
+	p.Unreadable = append(p.Unreadable, inCopy(p.Unreadable, cmp.Or(p.Top, workspace), root)...)
 	p.Workspace, p.GitDirs, p.GitRuns = dir, nil, sandbox.GitRuns{}
 	p.Grants = append(p.Grants, sandbox.Grant{Path: dir, Access: sandbox.Write, Origin: "workspace"})
 	if dir != root {

@@ -31,6 +31,7 @@ const (
 // Needs are the things in a workspace or policy that some methods cannot protect.
 type Needs struct {
 	Secrets bool // there is a secret file, or a credential in git's config
+	Denied  bool // a Read deny rule reaches into a grant
 	Git     bool // commands can write to a repository
 	Links   bool // commands can write to a file that has a hard link outside
 }
@@ -59,6 +60,7 @@ func Promises() []Promise {
 		{"S16", "the host's toolchains cannot be altered"},
 		{"S17", "only what the kernel enforces is claimed"},
 		{"S18", "what a turn destroys can be had back"},
+		{"S19", "no program reads a path that a Read deny rule covers"},
 		{"S20", "a secret that commands may use is unseen, and goes only to its hosts"},
 		{"W1", "git works"},
 		{"W2", "builds and tests work offline, with warm caches"},
@@ -106,13 +108,13 @@ func MakePlan(level Level, host Host, needs Needs) Plan {
 	p := Plan{Level: level, Host: host, Method: chooseMethod(level, host)}
 	switch {
 	case level == Off:
-		p.miss("the sandbox is off", "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S15 S16 S20")
+		p.miss("the sandbox is off", "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S15 S16 S19 S20")
 	case p.Method == Unconfined:
-		p.miss("this kernel has no seccomp filters", "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S15 S16 S20")
+		p.miss("this kernel has no seccomp filters", "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S15 S16 S19 S20")
 	case p.Method == Namespaces && host.LandlockABI == 0:
 		p.miss("without Landlock the agent process can read your files; commands cannot", "S2 S4")
 	case host.LandlockABI == 0:
-		p.miss("this host has neither Landlock nor user namespaces", "S1 S2 S3 S4 S5 S6 S8 S9 S10 S12 S13 S15 S16 S20")
+		p.miss("this host has neither Landlock nor user namespaces", "S1 S2 S3 S4 S5 S6 S8 S9 S10 S12 S13 S15 S16 S19 S20")
 	}
 	if p.Method == Static {
 		p.missWithoutListener(needs)
@@ -145,6 +147,9 @@ func (p *Plan) missWithoutListener(needs Needs) {
 	}
 	if needs.Git {
 		p.miss(why+"a file in the workspace cannot be made read-only", "S5")
+	}
+	if needs.Denied {
+		p.miss(why+"a Read deny rule binds only the file tools", "S19")
 	}
 	if p.Host.LandlockABI < ABIScopes {
 		p.miss(why+"and before Landlock 6, signals reach your other processes", "S9 S13")

@@ -16,7 +16,7 @@ func ids(gaps []Gap) string {
 }
 
 func TestPlanForEachLandlockABI(t *testing.T) {
-	const nearlyAll = "S1 S2 S3 S4 S5 S6 S8 S9 S10 S12 S13 S15 S16 S20"
+	const nearlyAll = "S1 S2 S3 S4 S5 S6 S8 S9 S10 S12 S13 S15 S16 S19 S20"
 	for _, row := range []struct {
 		from, to                     int
 		namespaces, mediator, static string
@@ -52,7 +52,7 @@ func TestPlanForEachLandlockABI(t *testing.T) {
 
 func TestStaticFilterMissesOnlyWhatTheWorkspaceNeeds(t *testing.T) {
 	host := Host{11, true, "off", "busy"}
-	for needs, want := range map[Needs]string{{}: "", {Secrets: true}: "S3", {Git: true}: "S5"} {
+	for needs, want := range map[Needs]string{{}: "", {Secrets: true}: "S3", {Git: true}: "S5", {Denied: true}: "S19"} {
 		if plan := MakePlan(Strict, host, needs); ids(plan.Unsafe()) != want {
 			t.Errorf("%+v: %q", needs, ids(plan.Unsafe()))
 		}

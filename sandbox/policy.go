@@ -63,6 +63,14 @@ type Denial struct {
 // Cuts reports whether the denial takes a part out of the grant.
 func (d Denial) Cuts(g Grant) bool { return d.Path != g.Path && Within(d.Path, g.Path) }
 
+// Unreadable is a pattern of a Read deny rule. Package denied matches it.
+type Unreadable struct {
+	// Rule is the rule as it was written, and File the settings that it stands in, if any.
+	Rule, File string
+	// Glob counts from the folder Base, whose name is no pattern.
+	Base, Glob string
+}
+
 // Cache is a toolchain's download or build cache on the host.
 type Cache struct {
 	CacheKind
@@ -139,6 +147,8 @@ type Policy struct {
 	Listed []string
 	// Stores are credential stores in a project, hidden like its secret files. Those elsewhere are Denials.
 	Stores []string
+	// Unreadable is refused in every grant, whatever SecretsAllow says.
+	Unreadable []Unreadable
 	// SecretsAllow are secret files, or folders of them, that stay readable.
 	SecretsAllow []string
 	// PlainNames match the variables whose values a hidden dotenv file shows. It never shows those of BoundNames.

@@ -14,7 +14,7 @@ const WorkspaceOrigin = "workspace"
 const SharedCaches = "NULLRAY_TOOLCHAIN=1 opens the host's caches"
 
 // WholeMachine are the promises that fall to a daemon which runs whatever it is told to.
-const WholeMachine = "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S16 S18"
+const WholeMachine = "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S16 S18 S19"
 
 // Reach is all that the cells of a run are let at.
 type Reach struct {

@@ -13,8 +13,10 @@ import (
 
 	"nullray/agent/permit"
 	"nullray/jail/protocol"
+	"nullray/jail/wire"
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
+	"nullray/sandbox/denied"
 	"nullray/sandbox/safetext"
 )
 
@@ -136,6 +138,21 @@ func (a *App) SaveRules(change func(*permit.Rules)) error {
 	return err
 }
 
+// Denied gives the patterns of the Read deny rules.
+func (a *App) Denied() denied.Rules { return a.Policy().Denied(a.Rules().deny(), "") }
+
+// ChangeRules runs change. If the Read deny rules differ afterwards it ends all cells, which hold those that they began with.
+func (a *App) ChangeRules(ctx context.Context, change func() error) error {
+	before := a.Denied()
+	if err := change(); err != nil || slices.Equal(before, a.Denied()) {
+		return err
+	}
+	a.RenewCells()
+	a.Notice("the jail starts afresh under the new Read rules, which ends background commands")
+	_, err := protocol.EndCells.Call(ctx, a.Supervisor, wire.None{})
+	return err
+}
+
 // reportRules names what the rule files say to no effect.
 func (a *App) reportRules() {
 	book := a.Rules()
@@ -177,7 +194,7 @@ func (a *App) CheckRule(rule permit.Rule) error {
 
 // TrustChanged has the App and its features read the project's files again.
 func (a *App) TrustChanged(ctx context.Context) error {
-	err := a.loadRules(ctx)
+	err := a.ChangeRules(ctx, func() error { return a.loadRules(ctx) })
 	for _, reload := range a.OnTrust {
 		err = errors.Join(err, reload(ctx))
 	}

@@ -2,7 +2,6 @@ package permit
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"nullray/profiles/setting"
@@ -22,8 +21,7 @@ type savedRules struct {
 
 // SavedFor is a workspace's saved rules.
 func SavedFor(dirs setting.Dirs, workspace string) Saved {
-	name := filepath.Join("agent", "permits", setting.ProjectID(workspace)+".json")
-	return Saved{setting.StateFile[savedRules]{Dirs: dirs, Name: name, Version: 1}}
+	return Saved{setting.StateFile[savedRules]{Dirs: dirs, Name: setting.SavedRulesName(workspace), Version: 1}}
 }
 
 // Load reads the rules.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"nullray/agent/conversation"
+	"nullray/agent/permit"
 	"nullray/agent/tools/mcp/signin"
 	"nullray/jail"
 	"nullray/jail/cell"
@@ -40,7 +41,7 @@ func runRole(role string, args []string) (int, error) {
 	case foldergit.Role:
 		return foldergit.Main(args)
 	case inspect.Role:
-		return 0, inspector.Serve()
+		return 0, inspector.Serve(permit.ReadDenials)
 	case protocol.CellRole:
 		return 0, inside.Serve(conversation.ServeInCell)
 	case protocol.ProxyRole:

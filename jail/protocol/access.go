@@ -18,6 +18,8 @@ const (
 	ForgetHost = wire.Method[setting.Host, Change]("access.forget-host")
 	// ForgetPath gives a Change with no Text if the list did not have the path.
 	ForgetPath = wire.Method[GrantedPath, Change]("access.forget-path")
+	// EndCells ends every cell, so that the next ones hold the deny rules as they are now.
+	EndCells = wire.Method[wire.None, wire.None]("access.end-cells")
 	// ListLogins gives the registries' logins that the user could bind, without their values.
 	ListLogins = wire.Method[wire.None, []setting.Binding]("access.logins")
 	// Publish forwards a port of the host's loopback to this port of the edit cell.

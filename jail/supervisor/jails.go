@@ -129,6 +129,11 @@ func (j *jails) retire() {
 	closing.Wait()
 }
 
+func (j *jails) endCells(context.Context, wire.None) (wire.None, error) {
+	j.retire()
+	return wire.None{}, nil
+}
+
 // close leaves no process, cgroup or temporary file, and the terminal as it was found.
 func (j *jails) close() {
 	j.mu.Lock()

@@ -86,6 +86,7 @@ func (r *run) requests() []request {
 		{protocol.ShowPolicy.By(r.showPolicy), ownProject},
 		{protocol.ListOps.By(r.listOps), ownProject},
 		{protocol.Widen.By(r.widen), ownProject},
+		{protocol.EndCells.By(r.jails.endCells), repl},
 		{protocol.OfferGitChanges.By(r.offerGitChanges), conversation},
 		{protocol.GrantHost.By(r.grantHost), ownProject},
 		{protocol.ForgetHost.By(r.forgetHost), ownProject},

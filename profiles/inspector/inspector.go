@@ -16,6 +16,7 @@ import (
 	"nullray/profiles/identity"
 	"nullray/profiles/setup"
 	"nullray/profiles/toolchain"
+	"nullray/sandbox"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/gitrepo"
 	"nullray/sandbox/gitrepo/discovery"
@@ -23,10 +24,14 @@ import (
 	"nullray/sandbox/restrict"
 )
 
+// RuleParser finds the Read deny rules. It is the agent's, so that both understand a rule alike.
+type RuleParser func(profiles.RuleSources) ([]sandbox.Unreadable, error)
+
 // jobs is all that an inspector can be asked.
-func jobs() []job {
+func jobs(parseRules RuleParser) []job {
 	return []job{
-		answer(profiles.Surroundings, infallible(survey)),
+		answer(profiles.Surroundings, parseRules.survey),
+		answer(profiles.ClaudeRules, setup.ClaudeRules),
 		answer(discovery.Git, infallible(gitrepo.Discover)),
 		answer(discovery.WorkTree, infallible(gitrepo.WorkTreeOf)),
 		answer(discovery.Fossil, gitrepo.ListsCheckout),
@@ -46,18 +51,21 @@ func jobs() []job {
 	}
 }
 
-func survey(q profiles.Survey) (found profiles.Findings) {
+func (parseRules RuleParser) survey(q profiles.Survey) (found profiles.Findings, err error) {
 	var git sync.WaitGroup
 	if q.Git != nil {
 		git.Go(func() { found.Git = gitrepo.Discover(*q.Git) })
 	}
 	found.Tools = toolchain.Find(q.Tools)
+	if q.Rules != nil {
+		found.Unreadable, err = parseRules(*q.Rules)
+	}
 	git.Wait()
-	return found
+	return found, err
 }
 
 // Serve answers the one question on stdin.
-func Serve() error {
+func Serve(parseRules RuleParser) error {
 	in := msgpack.NewDecoder(os.Stdin)
 	var header inspect.Header
 	if err := in.Decode(&header); err != nil {
@@ -69,7 +77,7 @@ func Serve() error {
 			return reply(struct{}{}, err)
 		}
 	}
-	for _, j := range jobs() {
+	for _, j := range jobs(parseRules) {
 		if j.name == header.Job {
 			return j.serve(in)
 		}

@@ -53,3 +53,8 @@ func (s *Settings) inForeign(moved, usual, name string) []string {
 	paths := s.Expand(moved+name, usual+name)
 	return paths[:min(1, len(paths))]
 }
+
+// SavedRulesName is the file in the state folder with the rules that the user has saved for a workspace.
+func SavedRulesName(workspace string) string {
+	return filepath.Join("agent", "permits", ProjectID(workspace)+".json")
+}

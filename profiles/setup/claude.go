@@ -6,7 +6,12 @@ import (
 
 	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
+
+	"nullray/sandbox/inspect"
 )
+
+// ClaudeRules answers profiles.ClaudeRules, in the inspector.
+func ClaudeRules(file inspect.File) ([]string, error) { return denyRules(file.Name, file.Text) }
 
 // denyRules gives permissions.deny of a settings file of Claude Code's. A broken file is an error if
 // that could lose a rule. The error quotes nothing, since the file may hold keys.

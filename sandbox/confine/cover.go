@@ -12,11 +12,12 @@ import (
 
 // cover mounts what is missing of the rules, and reports whether anything was.
 func (r *root) cover(rules *guard.Set) (mounted bool, err error) {
+	viewed := map[string]string{}
 	for _, rule := range rules.Rules {
 		if rule.Absent {
 			continue // no mount can keep a name free; the sweep does
 		}
-		did, err := r.coverOne(rule)
+		did, err := r.coverOne(rule, viewed)
 		// A file that has just gone, or been swapped, is seen again at the next look.
 		if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ELOOP) && !errors.Is(err, unix.ENOTDIR) {
 			return mounted, fmt.Errorf("guard %s: %w", rule.Path, err)
@@ -26,7 +27,7 @@ func (r *root) cover(rules *guard.Set) (mounted bool, err error) {
 	return mounted, nil
 }
 
-func (r *root) coverOne(rule *guard.Rule) (mounted bool, err error) {
+func (r *root) coverOne(rule *guard.Rule, viewed map[string]string) (mounted bool, err error) {
 	target, err := restrict.OpenExact(unix.AT_FDCWD, rule.Path)
 	if err != nil {
 		return false, err
@@ -41,6 +42,8 @@ func (r *root) coverOne(rule *guard.Rule) (mounted bool, err error) {
 	var source int
 	isOwn := unix.Mkdev(stat.Dev_major, stat.Dev_minor) == r.stageDevice
 	switch {
+	case rule.IsDenied():
+		return r.deny(rule, target, viewed)
 	case rule.Copy != "" && rule.Renewal == nil && (!isOwn || stat.Mode&unix.S_IFMT != unix.S_IFLNK),
 		rule.Copy != "" && !isOwn && fs.Flags&unix.ST_RDONLY == 0:
 		return true, r.coverWithCopy(rule, target)

@@ -115,6 +115,9 @@ func (c *Cell) follow(source *guard.Events) {
 				return nil
 			})
 		}
+		if slices.ContainsFunc(events, c.watcher.MayBringDenied) && procs.HasChildren() {
+			c.endOnFailure(c.guarded(func() error { return c.enforce(c.watcher.Deny(events)) }))
+		}
 		if len(events) > 0 {
 			c.mindArrivals(events)
 		}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/denied"
 	"nullray/sandbox/foldergit"
 	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/inertgit"
@@ -42,7 +43,7 @@ func (c *Cell) furnish() error {
 		// pyenv fails a finished "pip install" when it cannot rewrite its shims.
 		c.Setenv("BASH_FUNC_pyenv-rehash%%=() { :; }")
 	}
-	if err := c.keepGitToFolder(); err != nil {
+	if err := c.checkGitFirst(); err != nil {
 		return err
 	}
 	if c.Method != sandbox.Namespaces && c.Getenv("XDG_RUNTIME_DIR") == "" {
@@ -77,12 +78,18 @@ func (c *Cell) furnish() error {
 	return layer.WriteFile(config, []byte(system.String()+own.String()+c.Policy.GitConfig+foreground.String()))
 }
 
-// keepGitToFolder puts package foldergit before git on PATH, where commands can change only a part of the work tree.
-func (c *Cell) keepGitToFolder() error {
-	if c.Policy.Top == "" || c.Policy.Writable(c.Policy.Top) {
+// checkGitFirst puts package foldergit before git on PATH, where commands can change only a part of the work tree.
+func (c *Cell) checkGitFirst() error {
+	scope := foldergit.Scope{Bin: filepath.Join(c.OwnDir(), "bin")}
+	if !c.Policy.Writable(c.Policy.Top) {
+		scope.Top = c.Policy.Top
+	}
+	if c.Policy.Writable(c.Policy.Workspace) && denied.Rules(c.Policy.Unreadable).Freeze(c.Policy.Workspace) {
+		scope.Denied = c.Policy.Unreadable
+	}
+	if scope.Top == "" && scope.Denied == nil {
 		return nil
 	}
-	scope := foldergit.Scope{Bin: filepath.Join(c.OwnDir(), "bin"), Top: c.Policy.Top}
 	for _, grant := range c.Policy.Grants {
 		if grant.Access == sandbox.Write && sandbox.Within(grant.Path, scope.Top) {
 			scope.Writable = append(scope.Writable, grant.Path)
@@ -122,6 +129,11 @@ func (c *Cell) ignoreFile() string { return filepath.Join(c.OwnDir(), "gitignore
 
 // runGit runs git for the guards. It must be the host's git, and run nothing of the repository's.
 func (c *Cell) runGit(dir string, args []string) ([]byte, error) {
+	return c.runGitWithout(nil, dir, args)
+}
+
+// runGitWithout also switches off the programs that these keys of the config name.
+func (c *Cell) runGitWithout(programKeys []string, dir string, args []string) ([]byte, error) {
 	folders := slices.DeleteFunc(filepath.SplitList(lookUp(c.Policy.Env, "PATH")), func(folder string) bool {
 		resolved, _, _ := sandbox.Resolve(folder)
 		return !filepath.IsAbs(folder) || sandbox.Within(folder, c.Policy.Workspace) || sandbox.Within(resolved, c.Policy.Workspace) || c.Policy.Writable(resolved)
@@ -132,6 +144,6 @@ func (c *Cell) runGit(dir string, args []string) ([]byte, error) {
 	}
 	return c.output(Process{
 		Argv: append([]string{git}, args...), Dir: dir, forGuards: true,
-		Env: append(inertgit.Environment(nil), "GIT_CONFIG_GLOBAL=/dev/null", "LD_LIBRARY_PATH="),
+		Env: append(inertgit.Environment(programKeys), "GIT_CONFIG_GLOBAL=/dev/null", "LD_LIBRARY_PATH="),
 	})
 }

@@ -54,6 +54,7 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 		go c.census.Prime() // while the cell is being built
 	}
 	if c.Method != sandbox.Unconfined {
+		dropDeniedCopies(&c.Policy)
 		c.watcher = guard.NewWatcher(&c.Policy, c.runGit, record)
 		c.watcher.HideSockets = c.Method == sandbox.Namespaces && c.ABI < sandbox.ABIUnixSockets
 		c.watcher.Reveal = c.reveal
@@ -68,7 +69,11 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := restrict.InOrder(c.furnish, c.Refresh); err != nil || c.Method == sandbox.Unconfined {
+	if err := c.furnish(); err != nil {
+		return err
+	}
+	c.refreshIndex() // before the first Refresh hides anything
+	if err := c.Refresh(); err != nil || c.Method == sandbox.Unconfined {
 		return err
 	}
 	c.watchDisks()

@@ -85,17 +85,22 @@ func (r *root) blindView(dir string) (mount, error) {
 	if !isFolder(r.onHost(dir)) {
 		return mount{}, errNoOverlay
 	}
-	var view int
-	err := r.blind.Do(func() (err error) { view, err = r.viewOf(r.onHost(dir)); return err })
+	view, err := r.blindViewOf(r.onHost(dir))
+	return ready(dir, view, refusals), err
+}
+
+// blindViewOf gives a detached mount.
+func (r *root) blindViewOf(dir string) (view int, err error) {
+	err = r.blind.Do(func() (err error) { view, err = r.viewOf(dir); return err })
 	if err != nil {
-		return mount{}, err
+		return -1, err
 	}
 	// This thread may open anything, so only the view itself can refuse. Without Landlock it does not.
 	opened, err := unix.Openat(view, ".", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if !errors.Is(err, unix.EACCES) {
-		return mount{}, errors.Join(errNoOverlay, unix.Close(opened), unix.Close(view))
+		return -1, errors.Join(errNoOverlay, unix.Close(opened), unix.Close(view))
 	}
-	return ready(dir, view, refusals), nil
+	return view, nil
 }
 
 // The stage's folder of placeholders, and the mount by which they are shown to root.
@@ -129,11 +134,15 @@ func (r *root) placeholder(path string) []mount {
 	if err != nil || info.Mode().Type() == fs.ModeSymlink {
 		return nil
 	}
+	return []mount{r.newPlaceholder(path, info.IsDir())}
+}
+
+func (r *root) newPlaceholder(path string, isDir bool) mount {
 	name := r.newName()
-	if err := r.makePlaceholder(filepath.Join(placeholders, name), info.IsDir()); err != nil {
-		return []mount{{path: path, source: func() (int, error) { return -1, err }}}
+	if err := r.makePlaceholder(filepath.Join(placeholders, name), isDir); err != nil {
+		return mount{path: path, source: func() (int, error) { return -1, err }}
 	}
-	return []mount{r.showPlaceholder(path, name, oneRefusal)}
+	return r.showPlaceholder(path, name, oneRefusal)
 }
 
 func (r *root) makePlaceholder(at string, isDir bool) error {

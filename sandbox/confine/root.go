@@ -42,6 +42,8 @@ type root struct {
 	made        int
 	standIns    map[string]string
 	pinned      map[guard.Birth]pinning
+	// denied has the id of the mount on each path under a deny rule.
+	denied map[string]uint64
 	// public are the system's folders that overlays show, and views the file system contexts of all such overlays.
 	public []string
 	views  []int
@@ -114,7 +116,7 @@ func newRoot(memory int64, blind restrict.Thread) (*root, error) {
 	if err == nil {
 		err = unix.MoveMount(stage, "", unix.AT_FDCWD, stagingPoint, unix.MOVE_MOUNT_F_EMPTY_PATH)
 	}
-	r := &root{stage: stage, standIns: map[string]string{}, pinned: map[guard.Birth]pinning{}, blind: blind}
+	r := &root{stage: stage, standIns: map[string]string{}, pinned: map[guard.Birth]pinning{}, denied: map[string]uint64{}, blind: blind}
 	var stat unix.Stat_t
 	err = errors.Join(err, unix.Fstat(stage, &stat), r.makeFolder(emptyFolder, 0o755), r.makeFolder(placeholders, 0o755))
 	if err != nil {

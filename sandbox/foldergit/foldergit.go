@@ -1,10 +1,12 @@
-// Package foldergit stands before git where commands may change only a folder of the work tree.
+// Package foldergit stands before git where commands may change only a part of the work tree:
+// a folder of it, or what no deny rule covers.
 // Git that cannot write a file carries on: it moves HEAD and the index, and leaves that file behind.
 // So a command that would write outside is refused before it begins. This keeps the user's
 // repository consistent. It is no boundary: the kernel refuses those writes in any case.
 package foldergit
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
@@ -14,7 +16,10 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/vmihailenco/msgpack/v5"
+
 	"nullray/sandbox"
+	"nullray/sandbox/denied"
 )
 
 // Role is the name under which the binary does this.
@@ -25,14 +30,18 @@ const scopeVariable = "JAILED_GIT_SCOPE"
 // Scope is the part of a work tree that can change.
 type Scope struct {
 	// Bin is the folder on PATH that holds the Role.
-	Bin      string
+	Bin string
+	// Top is the work tree of which only Writable can change, or "".
 	Top      string
 	Writable []string
+	// Denied cannot change in any work tree, nor can the files that these rules stand in.
+	Denied denied.Rules
 }
 
 // Variable is the NAME=value pair that tells Main the scope.
 func (s Scope) Variable() string {
-	return scopeVariable + "=" + strings.Join(append([]string{s.Bin, s.Top}, s.Writable...), "\n")
+	packed, _ := msgpack.Marshal(s) // a path need not be UTF-8, as JSON would have it
+	return scopeVariable + "=" + base64.StdEncoding.EncodeToString(packed)
 }
 
 // Install makes Bin.
@@ -52,8 +61,8 @@ func (s Scope) mayChange(name string) bool {
 func Main(args []string) (status int, err error) {
 	const refused, notFound = 128, 127 // git's own for a fatal error, and a shell's
 	var scope Scope
-	if lines := strings.Split(os.Getenv(scopeVariable), "\n"); len(lines) >= 2 {
-		scope = Scope{lines[0], lines[1], lines[2:]}
+	if packed, err := base64.StdEncoding.DecodeString(os.Getenv(scopeVariable)); err == nil {
+		_ = msgpack.Unmarshal(packed, &scope)
 	}
 	path := foldersWithoutSelf(os.Getenv("PATH"))
 	_ = os.Setenv("PATH", path)
@@ -88,14 +97,18 @@ func foldersWithoutSelf(path string) string {
 // check leaves a command line that it cannot make sense of to git, which will say what is wrong with it.
 func (s Scope) check(g git, name string, args []string) error {
 	known, writes := subcommands()[name]
-	if !writes || g.line("rev-parse", "--show-toplevel") != s.Top {
+	if !writes {
 		return nil
 	}
-	line := parse(args, known.valued)
-	if line.has("-h --help") {
+	top, line := g.line("rev-parse", "--show-toplevel"), parse(args, known.valued)
+	if top == "" || top != s.Top && !s.Denied.Freeze(top) || line.has("-h --help") {
 		return nil
 	}
-	outside := slices.DeleteFunc(known.writes(g, line), s.mayChange)
+	written := known.writes(g, line)
+	if err := s.checkDenied(g, name, top, written); err != nil || top != s.Top {
+		return err
+	}
+	outside := slices.DeleteFunc(written, s.mayChange)
 	if len(outside) > 0 {
 		outside = g.checkedOut(outside)
 	}
@@ -107,6 +120,25 @@ func (s Scope) check(g git, name string, args []string) error {
 		remedy = known.advice + "; or " + remedy
 	}
 	return fmt.Errorf("git %s was not run, as it would change what lies outside the workspace (%s) and stop halfway; %s", name, some(outside), remedy)
+}
+
+func (s Scope) checkDenied(g git, subcommand, top string, written []string) error {
+	ruleOn := func(name string) string {
+		path := filepath.Join(top, name)
+		if at := slices.IndexFunc(s.Denied, func(rule sandbox.Unreadable) bool { return rule.File == path }); at >= 0 {
+			return s.Denied[at].Rule
+		}
+		return s.Denied.Match(path)
+	}
+	held := slices.DeleteFunc(slices.Clone(written), func(name string) bool { return ruleOn(name) == "" })
+	if len(held) > 0 {
+		held = g.checkedOut(held)
+	}
+	if len(held) == 0 {
+		return nil
+	}
+	return fmt.Errorf("git %s was not run, as it would change what the deny rule %s keeps from changing (%s) and stop halfway; the user can run it outside the jail",
+		subcommand, ruleOn(held[0]), some(held))
 }
 
 func some(names []string) string {

@@ -17,6 +17,7 @@ import (
 func (w *Watcher) build(mayReturn bool) *Set {
 	list := &ruleList{policy: w.policy, rules: map[string]*Rule{}, resolver: &sandbox.Resolver{}, reveal: w.Reveal}
 	w.revealTargets()
+	w.denials.addRules(list)
 	for path, was := range w.secrets.hidden {
 		info, err := os.Lstat(path)
 		if err == nil && stampOf(path) != was {
@@ -57,8 +58,11 @@ func (w *Watcher) build(mayReturn bool) *Set {
 	} else {
 		list.keepFree(w.rules)
 	}
+	list.dropBelowDenials()
 	w.rules = NewSet(slices.SortedFunc(maps.Values(list.rules), func(a, b *Rule) int { return strings.Compare(a.Path, b.Path) }))
 	w.rules.moves, w.rules.touches = &w.moves, &w.git.touches
+	w.rules.denyRules = w.denials.denyRules
+	w.rules.hides = w.rules.hides || w.rules.HasDenyRules()
 	w.rules.pidFiles = w.tree.pidFiles()
 	if w.Public != nil && len(w.Public.Public) > 0 {
 		w.rules.public, w.rules.hides = w.Public, true

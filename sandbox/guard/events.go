@@ -39,6 +39,7 @@ func (w *Watcher) Listen() (*Events, error) {
 	for _, path := range w.tree.shallowest(maxWatches) {
 		events.watchIfRoom(path)
 	}
+	w.denials.watch()
 	for path := range w.secrets.harmless {
 		events.watchContent(path)
 	}

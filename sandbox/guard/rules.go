@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/denied"
 )
 
 // Kind is how much a Rule withholds. Each withholds all that the one before does.
@@ -50,6 +51,8 @@ type Rule struct {
 	StandIn string // for Hidden
 	// Secret tells a secret from one of git's control files.
 	Secret bool
+	// Denial is the deny rule for whose sake Path is refused or pinned.
+	Denial string
 	// Worktree is the .git file, out of the cell's sight, of the worktree that Path records.
 	Worktree string
 	// Absent means that nothing is there, and nothing may be put there.
@@ -61,7 +64,7 @@ type Rule struct {
 	// Removable means that it may be removed through Watcher.Remove; a folder, once it is empty.
 	Removable bool
 	ID        ID
-	// closed is a file of the system's that is refused, with no stand-in.
+	// closed is refused, with no stand-in.
 	closed bool
 	// travels means that a folder above Path may be renamed.
 	travels bool
@@ -69,6 +72,9 @@ type Rule struct {
 
 // OpenStandIn gives a read-only descriptor of a Hidden file's stand-in.
 func (r *Rule) OpenStandIn() (int, error) {
+	if r.IsDenied() {
+		return -1, &Refusal{r}
+	}
 	if r.closed {
 		return -1, unix.EACCES
 	}
@@ -151,6 +157,8 @@ type Set struct {
 	byID     map[ID]*Rule
 	hides    bool
 	pidFiles []string
+	// denyRules hold by pattern, and so for what has appeared since Rules were made.
+	denyRules denyRules
 	// travelling are the rules that may leave their place, and moves has those that did.
 	travelling map[string]*Rule
 	moves      *moves
@@ -189,6 +197,9 @@ func (s *Set) strongest(o Object) (found *Rule) {
 	if s == nil {
 		return nil
 	}
+	if text := s.denyRules.on(o.Path); text != "" {
+		return new(refusing(o.Path, text))
+	}
 	consider := func(rule *Rule, least Kind) {
 		if rule != nil && rule.Kind >= least && (found == nil || rule.Kind > found.Kind) {
 			found = rule
@@ -224,7 +235,7 @@ func (s *Set) Hiding(o Object) *Rule {
 	if s != nil && s.public != nil && s.public.IsPublicOnly(o.Path) && (o.Exists() && o.Stat.Mode&0o004 == 0 || s.isClosed(filepath.Dir(o.Path))) {
 		return &Rule{Path: o.Path, Kind: Hidden, closed: true}
 	}
-	if rule := s.strongest(o); rule != nil && rule.Kind == Hidden && !o.Is(unix.S_IFDIR) {
+	if rule := s.strongest(o); rule != nil && rule.Kind == Hidden && (rule.IsDenied() || !o.Is(unix.S_IFDIR)) {
 		return rule
 	}
 	return nil
@@ -260,7 +271,16 @@ func (s *Set) IsWritable(o Object) bool {
 }
 
 // CheckMove refuses to rename, replace, link or remove a guarded file.
-func (s *Set) CheckMove(o Object) error { return s.check(o, Pinned) }
+func (s *Set) CheckMove(o Object) error {
+	err := s.check(o, Pinned)
+	if err != nil || !s.HasDenyRules() || !o.Is(unix.S_IFDIR) {
+		return err
+	}
+	if text := s.denyRules.inside(o.Path); text != "" {
+		return &Refusal{&Rule{Path: o.Path, Kind: Pinned, Denial: text}}
+	}
+	return nil
+}
 
 func (s *Set) check(o Object, least Kind) error {
 	if s != nil {
@@ -285,6 +305,10 @@ type Refusal struct{ Rule *Rule }
 
 func (r *Refusal) Error() string {
 	switch {
+	case r.Rule.IsDenied():
+		return denied.Explain(r.Rule.Path, r.Rule.Denial)
+	case r.Rule.Denial != "":
+		return r.Rule.Path + " holds what the deny rule " + r.Rule.Denial + " matches, so it cannot be moved or removed in the jail"
 	case r.Rule.Worktree != "":
 		return r.Rule.Path + " is read-only, since git in the jail would take that worktree for deleted; name " + r.Rule.Worktree + " in NULLRAY_SANDBOX_EXTRA_RO"
 	case r.Rule.Copy != "" && r.Rule.Renewal == nil:

@@ -25,6 +25,8 @@ type secrets struct {
 	policy *sandbox.Policy
 	tree   *tree
 	git    Git
+	// denyRules come first: what they cover is refused, and gets no stand-in.
+	denyRules denyRules
 	// hidden files stay hidden for the cell's life, whatever git is told meanwhile.
 	hidden map[string]stamp
 	// tracked files are judged again once they change: another branch may lack the name.
@@ -222,7 +224,7 @@ func (s *secrets) decided(path string) bool {
 	_, hidden := s.hidden[path]
 	_, harmless := s.harmless[path]
 	_, tracked := s.tracked[path]
-	return hidden || harmless || tracked ||
+	return hidden || harmless || tracked || s.denyRules.on(path) != "" ||
 		slices.ContainsFunc(s.policy.SecretsAllow, func(allowed string) bool { return sandbox.Within(path, allowed) })
 }
 
@@ -271,11 +273,11 @@ func firstOf(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// ignoreRules keep the stand-ins out of git's sight.
-func (s *secrets) ignoreRules() string {
+// ignoreRules keep these paths out of git's sight.
+func (s *secrets) ignoreRules(paths []string) string {
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	var rules strings.Builder
-	for _, path := range slices.Sorted(maps.Keys(s.hidden)) {
+	for _, path := range slices.Sorted(slices.Values(paths)) {
 		// A repository may be made later, in the grant's own folder.
 		base := cmp.Or(s.tree.repositoryOf(path), s.tree.rootOf(path))
 		// A rule holds in every repository, so none is made for one that commands cannot commit to.

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -27,6 +28,7 @@ type Watcher struct {
 	tree        tree
 	treeChanged bool
 	secrets     secrets
+	denials     denials
 	git         repositories
 	moves       moves
 	automatic   map[string]stamp
@@ -42,7 +44,8 @@ type Watcher struct {
 func NewWatcher(policy *sandbox.Policy, git Git, record *os.File) *Watcher {
 	w := &Watcher{policy: policy, tree: newTree(policy), git: repositories{policy: policy}, Reveal: func(string) bool { return false }}
 	w.git.git, w.git.files.ledger.record = git, record
-	w.secrets = secrets{policy: policy, tree: &w.tree, git: git, record: record,
+	w.denials = denials{denyRules: denyRulesOf(policy), tree: &w.tree}
+	w.secrets = secrets{policy: policy, denyRules: w.denials.denyRules, tree: &w.tree, git: git, record: record,
 		hidden: map[string]stamp{}, tracked: map[string]stamp{}, indexes: map[string]stamp{}, harmless: map[string]stamp{}, earlier: map[string]stamp{}}
 	w.secrets.known = &Known{record: record, mayBeSecret: w.MayBeSecret, names: map[string]bool{}}
 	w.secrets.blobs, w.searched, w.began = map[string]string{}, map[string]stamp{}, time.Now().Add(-20*time.Millisecond) // files' times lag
@@ -58,6 +61,7 @@ func (w *Watcher) Scan(site Site) error {
 	if _, err := w.tree.refresh(true); err != nil {
 		return err
 	}
+	w.denials.start()
 	w.secrets.loadRecord()
 	w.git.start(&w.tree)
 	w.git.notes = append(w.git.notes, unseenAlternates(w.policy)...)
@@ -82,7 +86,10 @@ func (w *Watcher) Refresh() (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.treeChanged = w.treeChanged || changed || w.secrets.stale()
+	w.treeChanged = w.denials.refresh() || w.treeChanged || changed || w.secrets.stale()
+	if err := w.denials.checkCount(); err != nil {
+		return nil, err
+	}
 	if w.treeChanged {
 		if err := w.secrets.update(); err != nil {
 			return nil, err
@@ -100,10 +107,12 @@ func (w *Watcher) Refresh() (*Set, error) {
 	return w.build(false), nil
 }
 
-// Recheck is Refresh for the files that are guarded already. It runs while commands
+// Recheck is Refresh for the files that are guarded already, or denied. It runs while commands
 // do, and must not hide a key that a running test has just made.
 func (w *Watcher) Recheck() *Set {
-	if !anyChanged(w.stamps) {
+	foundDenied := w.denials.poll()
+	w.treeChanged = w.treeChanged || foundDenied
+	if !foundDenied && !anyChanged(w.stamps) {
 		return nil
 	}
 	return w.build(true)
@@ -115,7 +124,7 @@ func (w *Watcher) Enforced() {
 	w.stamps = map[string]stamp{}
 	for _, rule := range w.rules.Rules {
 		w.stamps[rule.Path] = stampOf(rule.Path)
-		if rule.Secret && rule.Kind == Hidden {
+		if rule.Secret && rule.Kind == Hidden && !rule.IsDenied() {
 			w.secrets.hidden[rule.Path] = w.stamps[rule.Path]
 		}
 	}
@@ -138,12 +147,21 @@ func (w *Watcher) MayBeSecret(path string) bool {
 	return w.tree.isSecret(path) || sandbox.IsPEM(path) && w.tree.rootOf(path) != ""
 }
 
-// IgnoreRules are gitignore lines for the hidden files.
-func (w *Watcher) IgnoreRules() string { return w.secrets.ignoreRules() }
+// IgnoreRules are gitignore lines for the hidden and the denied files.
+func (w *Watcher) IgnoreRules() string {
+	paths := slices.Collect(maps.Keys(w.secrets.hidden))
+	for _, rule := range w.rules.Rules {
+		if rule.IsDenied() {
+			paths = append(paths, rule.Path)
+		}
+	}
+	return w.secrets.ignoreRules(paths)
+}
 
 // Needs says what there is to protect.
 func (w *Watcher) Needs() sandbox.Needs {
-	return sandbox.Needs{Secrets: w.rules.Hides(), Git: w.git.writable() || len(w.policy.Controls) > 0}
+	hidesSecret := slices.ContainsFunc(w.rules.Rules, func(rule *Rule) bool { return rule.Kind == Hidden && !rule.IsDenied() })
+	return sandbox.Needs{Secrets: hidesSecret, Denied: w.rules.HasDenyRules(), Git: w.git.writable() || len(w.policy.Controls) > 0}
 }
 
 // Begin comes before each command, and End after it.

@@ -54,8 +54,8 @@ func (c *call) open(arg at, argument, flags int, mode uint32) error {
 	if o.has(unix.O_PATH) {
 		return c.repeatInScratch(argument)
 	}
-	// Whatever its path becomes, O_DIRECTORY opens a folder, and only those that are closed to root are hidden.
-	if o.onlyReads() && (!c.listener.judgesReads || o.has(unix.O_DIRECTORY) && len(c.m.Policy.Public) == 0) {
+	// Whatever its path becomes, O_DIRECTORY opens a folder, and only those that are denied, or closed to root, are hidden.
+	if o.onlyReads() && (!c.listener.judgesReads || o.has(unix.O_DIRECTORY) && len(c.m.Policy.Public) == 0 && !c.m.Guards().HasDenyRules()) {
 		// The commands' Landlock layer has no terminals.
 		if start := c.glance(arg.address); c.actual(start) == start && !strings.HasPrefix(start, "/dev/pts/") && !c.mayReadCopy(arg, o) {
 			return errLetThrough

@@ -32,7 +32,7 @@ func (s *site) givenAwayInJSON() string {
 	return strings.Join(report.Sandbox.GivenAway, " ")
 }
 
-const wholeMachine = "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S16 S18"
+const wholeMachine = "S1 S2 S3 S4 S5 S6 S7 S8 S9 S10 S11 S12 S13 S16 S18 S19"
 
 // Each breach prints "reached" if it works. It must do so exactly when --doctor says that a promise is given away.
 func TestTheDoctorNamesWhatAGrantGivesAway(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/agent/internal/tree"
+	"nullray/sandbox/denied"
 )
 
 // MaxFile is the largest file in a patch, and in a snapshot that is not Whole.
@@ -27,6 +28,10 @@ type scan struct {
 	began   time.Time
 	workers tree.Workers
 	ceiling func() int64 // the highest rank that there is room for
+
+	top           string
+	denied        denied.Rules
+	deniedAreHeld bool // by the jail
 
 	mu        sync.Mutex
 	uncovered []Uncovered

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"io"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -15,20 +16,25 @@ func (f sighting) hasSecretName() bool {
 	return f.at.secret && sandbox.IsSecret(f.path()) || sandbox.IsSecretFile(f.Name)
 }
 
+func (s *scan) isDenied(f sighting) bool {
+	return len(s.denied) > 0 && s.denied.Match(filepath.Join(s.top, f.path())) != ""
+}
+
 func (s *scan) maybeSecret(f sighting, stat *unix.Stat_t) bool {
 	if s.store.Hidden != nil {
 		return s.store.Hidden(f.path(), stat)
 	}
-	return !f.at.inGit && (f.hasSecretName() || sandbox.IsPEM(f.Name))
+	return s.isDenied(f) || !f.at.inGit && (f.hasSecretName() || sandbox.IsPEM(f.Name))
 }
 
 // sensitiveFile copies a secret only if commands can change it, and then keeps it out of patches.
 func (s *scan) sensitiveFile(f sighting, stat *unix.Stat_t) entry {
-	if s.store.Hidden != nil {
+	isDenied := s.isDenied(f)
+	if s.store.Hidden != nil || isDenied && s.deniedAreHeld {
 		return omit(f, secret)
 	}
-	cleared := s.isCleared(f)
-	if !cleared && !s.isExposed(f) {
+	cleared := !isDenied && s.isCleared(f)
+	if !cleared && !isDenied && !s.isExposed(f) {
 		return omit(f, secret)
 	}
 	e := f.last

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/agent/internal/tree"
+	"nullray/sandbox/denied"
 )
 
 // ErrExpired is returned for a snapshot that the quota has pushed out.
@@ -41,6 +42,8 @@ type Store struct {
 	Hidden func(path string, stat *unix.Stat_t) bool
 	// Exposed, if set, says which secret files commands can change. A Whole snapshot holds those.
 	Exposed func(path string) bool
+	// Denied, if set, gives the deny rules. What they cover is left out, or kept out of patches if commands can change it.
+	Denied func() (rules denied.Rules, areHeld bool)
 	// GitDir, if set, holds the index, in place of the tree's own .git folder.
 	GitDir string
 	// Within is the repository around the tree, whose ignore rules and index hold in it.
@@ -144,6 +147,10 @@ func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Versio
 		out.base = last
 	}
 	walk := scan{store: s, out: out, base: last.pack, follow: follow, began: time.Now(), workers: tree.NewWorkers(), spareDisk: s.spareDisk()}
+	if s.Denied != nil {
+		walk.top = top.Name()
+		walk.denied, walk.deniedAreHeld = s.Denied()
+	}
 	walk.ctx, walk.fail = context.WithCancelCause(ctx)
 	defer walk.fail(nil)
 	walk.ceiling = sync.OnceValue(func() int64 { return s.ceiling(walk.ctx, top) })

@@ -16,9 +16,9 @@ import (
 // confinedCommands is how /perms names the answer "run confined commands without asking".
 const confinedCommands = "confined commands"
 
-func (c controls) perms(_ context.Context, args string) error {
+func (c controls) perms(ctx context.Context, args string) error {
 	if verb, rule, _ := strings.Cut(args, " "); verb == "forget" {
-		return c.forget(strings.TrimSpace(rule))
+		return c.forget(ctx, strings.TrimSpace(rule))
 	}
 	if args != "" {
 		if err := set(c, setting.Perms, args); err != nil {
@@ -70,11 +70,11 @@ func (c controls) listRules() {
 	c.table(rows...)
 }
 
-func (c controls) allow(_ context.Context, text string) error { return c.save(text, false) }
+func (c controls) allow(ctx context.Context, text string) error { return c.save(ctx, text, false) }
 
-func (c controls) deny(_ context.Context, text string) error { return c.save(text, true) }
+func (c controls) deny(ctx context.Context, text string) error { return c.save(ctx, text, true) }
 
-func (c controls) save(text string, deny bool) error {
+func (c controls) save(ctx context.Context, text string, deny bool) error {
 	if text == "" {
 		return errors.New("no call is waiting for an answer; to save a rule, give one, such as Bash(npm test:*) or Edit(src/**)")
 	}
@@ -85,7 +85,7 @@ func (c controls) save(text string, deny bool) error {
 	if err != nil {
 		return err
 	}
-	err = c.SaveRules(func(saved *permit.Rules) {
+	err = c.changeSaved(ctx, func(saved *permit.Rules) {
 		if deny {
 			saved.Deny = append(saved.Deny, rule)
 		} else {
@@ -107,7 +107,7 @@ func (c controls) forgetConfined() error {
 	return err
 }
 
-func (c controls) forget(text string) error {
+func (c controls) forget(ctx context.Context, text string) error {
 	if text == confinedCommands {
 		return c.forgetConfined()
 	}
@@ -115,13 +115,17 @@ func (c controls) forget(text string) error {
 	if saved := c.Rules().Saved; !slices.ContainsFunc(slices.Concat(saved.Allow, saved.Deny), named) {
 		return fmt.Errorf("%q is not a rule saved for this project; /perms lists them", text)
 	}
-	err := c.SaveRules(func(saved *permit.Rules) {
+	err := c.changeSaved(ctx, func(saved *permit.Rules) {
 		saved.Allow, saved.Deny = slices.DeleteFunc(saved.Allow, named), slices.DeleteFunc(saved.Deny, named)
 	})
 	if err == nil {
 		c.UI.Print("forgot " + text)
 	}
 	return err
+}
+
+func (c controls) changeSaved(ctx context.Context, change func(*permit.Rules)) error {
+	return c.ChangeRules(ctx, func() error { return c.SaveRules(change) })
 }
 
 func (c controls) trust(ctx context.Context, args string) error {

@@ -65,12 +65,7 @@ func describePromises(plan sandbox.Plan) string {
 	var out strings.Builder
 	for _, promise := range sandbox.Promises() {
 		state, causes := plan.StateOf(promise.ID)
-		text := promise.Title
-		if promise.ID == "S3" && plan.Method == sandbox.Namespaces {
-			text += "; one that you save while a command runs is open to it for some milliseconds, a new one to a foreground command until it ends"
-		} else if promise.ID == "S3" && plan.Method == sandbox.Mediator {
-			text += "; a new one that you save is open to a foreground command until it ends"
-		}
+		text := promise.Title + caveat(promise.ID, plan.Method)
 		if causes != nil {
 			text = promise.Title + ": " + strings.Join(causes, "; ")
 		}
@@ -112,4 +107,19 @@ func describeCaps(d protocol.Diagnosis) string {
 		text += fmt.Sprintf("; %d MiB stays free on each disk", limits.MinFree>>20)
 	}
 	return text
+}
+
+// caveat is what a method leaves open of a promise that it keeps.
+func caveat(promise string, method sandbox.Method) string {
+	switch {
+	case promise == "S3" && method == sandbox.Namespaces:
+		return "; one that you save while a command runs is open to it for some milliseconds, a new one to a foreground command until it ends"
+	case promise == "S3" && method == sandbox.Mediator:
+		return "; a new one that you save is open to a foreground command until it ends"
+	case promise == "S19" && method == sandbox.Namespaces:
+		return "; git's history still shows what was committed, and a file that you save while a command runs is open to it for a moment"
+	case promise == "S19" && method == sandbox.Mediator:
+		return "; git's history still shows what was committed, and a compiled program there can be made to run"
+	}
+	return ""
 }

@@ -14,6 +14,7 @@ import (
 	"nullray/jail/cell"
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
+	"nullray/sandbox/denied"
 	"nullray/sandbox/guard"
 )
 
@@ -39,8 +40,14 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 	listsIgnored := cell.Mentions(output, cell.IgnoredSigns)
 	for line := range strings.Lines(output) {
 		lower := strings.ToLower(line)
+		var ignored *guard.Rule
+		if listsIgnored {
+			ignored = jail.Guards().Hiding(guard.Object{Path: filepath.Join(jail.Policy.Workspace, strings.TrimSpace(line))})
+		}
 		switch {
-		case listsIgnored && jail.Guards().Hiding(guard.Object{Path: filepath.Join(jail.Policy.Workspace, strings.TrimSpace(line))}) != nil:
+		case ignored != nil && ignored.IsDenied():
+			add(denied.Explain(ignored.Path, ignored.Denial))
+		case ignored != nil:
 			add(strings.TrimSpace(line) + " is a secret, and git add -f would store its stand-in and not its content; NULLRAY_SECRETS_ALLOW opens it")
 		case explainTool(jail, line) != "":
 			add(explainTool(jail, line))
@@ -141,9 +148,12 @@ func explainLink(jail *confine.Cell, path string) string {
 // explainPath says why the jail refuses this access to a path, or "" if it does not.
 func explainPath(jail *confine.Cell, path string, access sandbox.Access) string {
 	policy := &jail.Policy
+	denial := denied.Rules(policy.Unreadable).Match(path)
 	switch {
 	case jail.Method == sandbox.Unconfined || path == "" || jail.Provides(path):
 		return ""
+	case denial != "":
+		return denied.Explain(path, denial)
 	case !policy.Allows(path, sandbox.Read) && slices.ContainsFunc(policy.Denials, func(d sandbox.Denial) bool { return sandbox.Within(path, d.Path) }):
 		return path + " is shut to the jail whatever is granted"
 	case !policy.Allows(path, sandbox.Read):

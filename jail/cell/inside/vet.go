@@ -15,6 +15,12 @@ func (f *Files) Hides(path string, stat *unix.Stat_t) bool {
 	return guards.Hides() && guards.Hiding(guard.Object{Path: path, Stat: *stat}) != nil
 }
 
+// Denies reports whether a deny rule covers an absolute path.
+func (f *Files) Denies(path string) bool {
+	rule := f.jail.Guards().Hiding(guard.Object{Path: path})
+	return rule != nil && rule.IsDenied()
+}
+
 // CheckChange refuses to make, replace or remove what is guarded.
 func (f *Files) CheckChange(path string) error {
 	object := guard.Object{Path: path}

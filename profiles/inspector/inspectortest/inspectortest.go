@@ -6,7 +6,9 @@ import (
 	"os"
 	"testing"
 
+	"nullray/profiles"
 	"nullray/profiles/inspector"
+	"nullray/sandbox"
 	"nullray/sandbox/inspect"
 )
 
@@ -15,7 +17,9 @@ func Main(m *testing.M) {
 	if os.Args[0] != inspect.Role {
 		os.Exit(m.Run())
 	}
-	if err := inspector.Serve(); err != nil {
+	// The parser of rules lies above this folder, so only the binary has it.
+	noRules := func(profiles.RuleSources) ([]sandbox.Unreadable, error) { return nil, nil }
+	if err := inspector.Serve(noRules); err != nil {
 		log.Fatal(err)
 	}
 }

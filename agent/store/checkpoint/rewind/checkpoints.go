@@ -14,6 +14,7 @@ import (
 	"nullray/agent/store/checkpoint"
 	"nullray/agent/store/session"
 	"nullray/profiles/setting"
+	"nullray/sandbox/denied"
 )
 
 // Checkpoints are those of the conversation with the user.
@@ -44,6 +45,9 @@ func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, er
 	c := &Checkpoints{app: a, session: live, hasTasks: hasTasks, patch: a.Files[setting.PatchOut.Key()]}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.workspace, c.off = openWorkspace(a.Root, a.RepositoryTop, a.Settings(), a.Sandbox)
+	if c.off == nil {
+		c.workspace.store.Denied = func() (denied.Rules, bool) { return a.Denied(), guardsFiles(a.Sandbox) }
+	}
 	if c.patch != nil && c.off != nil {
 		return nil, fmt.Errorf("--patch-out needs checkpoints, but %w", c.off)
 	}

@@ -56,9 +56,13 @@ func openWorkspace(root *os.Root, repositoryTop string, settings *setting.Settin
 
 func (w *workspace) close() error { return errors.Join(w.store.Close(), w.top.Close()) }
 
+// guardsFiles reports whether the jail can keep commands from a file in the workspace.
+func guardsFiles(plan sandbox.Plan) bool {
+	return plan.Method != sandbox.Static && plan.Method != sandbox.Unconfined
+}
+
 // exposedSecrets tells the secret files that commands can change.
 func exposedSecrets(dir string, settings *setting.Settings, plan sandbox.Plan) func(path string) bool {
-	hidesNone := plan.Method == sandbox.Static || plan.Method == sandbox.Unconfined
 	var allowed []string
 	for _, given := range setting.SecretsAllow.In(settings) {
 		for _, path := range settings.Expand(given) {
@@ -68,7 +72,7 @@ func exposedSecrets(dir string, settings *setting.Settings, plan sandbox.Plan) f
 	}
 	isKnown := guard.KnownIn(profiles.Record(settings, dir))
 	return func(path string) bool {
-		return hidesNone || isKnown(filepath.Join(dir, path)) ||
+		return !guardsFiles(plan) || isKnown(filepath.Join(dir, path)) ||
 			slices.ContainsFunc(allowed, func(above string) bool { return sandbox.Within(filepath.Join(dir, path), above) })
 	}
 }

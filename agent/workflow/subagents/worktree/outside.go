@@ -35,15 +35,22 @@ func (s *site) linkOutside(top *os.Root) (links []string, err error) {
 	return links, err
 }
 
-// skipOutside keeps the worktree's git from taking those links for changes.
-func (t *Tree) skipOutside(ctx context.Context) error {
+// skip keeps the worktree's git from taking what was not copied for changed or deleted.
+func (t *Tree) skip(ctx context.Context, pathspecs ...string) error {
 	repo, err := git.Open(ctx, t.run.workspace.Cell, t.Dir())
 	if err != nil {
 		return err
 	}
-	outside, err := repo.Output(ctx, "ls-files", "-z", "--", ":/", ":(exclude).")
+	tracked, err := repo.Output(ctx, append([]string{"ls-files", "-z", "--"}, pathspecs...)...)
 	if err != nil {
 		return err
 	}
-	return repo.Run(ctx, strings.NewReader(outside), nil, "update-index", "--skip-worktree", "-z", "--stdin")
+	return repo.Run(ctx, strings.NewReader(tracked), nil, "update-index", "--skip-worktree", "-z", "--stdin")
+}
+
+func literally(paths []string) (pathspecs []string) {
+	for _, path := range paths {
+		pathspecs = append(pathspecs, ":(literal)"+path)
+	}
+	return pathspecs
 }

@@ -40,6 +40,10 @@ func (s *site) begin(ctx context.Context, request beginRequest) (o origin, err e
 	for _, c := range all {
 		switch name := path.Base(c.Path); {
 		case slices.ContainsFunc(o.Lent, func(lent string) bool { return sandbox.Within(c.Path, lent) }):
+		case s.files.Denies(filepath.Join(s.dir, c.Path)):
+			if !s.files.Denies(filepath.Join(s.dir, path.Dir(c.Path))) {
+				o.Denied = append(o.Denied, c.Path)
+			}
 		// A virtualenv may ignore its content itself.
 		case (c.New.Incidental() || c.New.IsFolder() && name != "node_modules") && isLendable(s.dir, c.Path):
 			o.Lent = append(o.Lent, c.Path)

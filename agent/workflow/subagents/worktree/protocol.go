@@ -82,6 +82,7 @@ type place struct {
 type origin struct {
 	Base         checkpoint.Snapshot
 	Lent, Copied []string // dependency folders
+	Denied       []string // what is not copied, since a deny rule covers it
 }
 
 // repository is what a worktree takes from the user's.

@@ -38,7 +38,10 @@ func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
 		t.Span.To, err = populateMethod.Call(ctx, r.workspace.Cell, populateRequest{t.at(), r.origin, r.repository})
 	}
 	if err == nil && t.Top() != "" {
-		err = t.skipOutside(ctx)
+		err = t.skip(ctx, ":/", ":(exclude).") // the links to the rest of the repository
+	}
+	if err == nil && len(r.origin.Denied) > 0 {
+		err = t.skip(ctx, literally(r.origin.Denied)...)
 	}
 	if err == nil {
 		err = t.saveRecord()

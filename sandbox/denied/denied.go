@@ -1,0 +1,66 @@
+// Package denied matches paths against the Read deny rules.
+package denied
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"nullray/sandbox"
+)
+
+// Rules are patterns of deny rules. Their methods take clean, absolute paths.
+type Rules []sandbox.Unreadable
+
+// Match gives the text of the first rule that covers a path, or "".
+func (rules Rules) Match(path string) string {
+	for _, rule := range rules {
+		relative, inside := below(path, rule.Base)
+		if inside && (rule.Glob == "**" || relative != "" && doublestar.MatchUnvalidated(rule.Glob, relative)) {
+			return rule.Rule
+		}
+	}
+	return ""
+}
+
+// MayHold is false for a folder in which no rule can cover anything.
+func (rules Rules) MayHold(dir string) bool {
+	return slices.ContainsFunc(rules, func(rule sandbox.Unreadable) bool {
+		relative, inside := below(dir, rule.Base)
+		return sandbox.Within(rule.Base, dir) || inside && mayBegin(rule.Glob, relative)
+	})
+}
+
+// Freeze reports whether the rules may keep something in a folder from changing: what they cover, or a file that they stand in.
+func (rules Rules) Freeze(dir string) bool {
+	return rules.MayHold(dir) || slices.ContainsFunc(rules, func(rule sandbox.Unreadable) bool { return sandbox.Within(rule.File, dir) })
+}
+
+func below(path, base string) (relative string, inside bool) {
+	if !sandbox.Within(path, base) {
+		return "", false
+	}
+	return strings.TrimPrefix(path[len(base):], "/"), true
+}
+
+// mayBegin reports whether a glob may match a path that leads through this folder.
+func mayBegin(glob, folder string) bool {
+	for name := range strings.SplitSeq(folder, "/") {
+		step, rest, goesOn := strings.Cut(glob, "/")
+		// Each of these can span a slash.
+		if strings.Contains(step, "**") || strings.ContainsAny(step, `{[\`) {
+			return true
+		}
+		if !goesOn || !doublestar.MatchUnvalidated(step, name) {
+			return false
+		}
+		glob = rest
+	}
+	return true
+}
+
+// Explain is what the user and the model are told of a path that a rule covers.
+func Explain(path, rule string) string {
+	return path + " cannot be read or changed in the jail: the deny rule " + rule + " matches, and no setting opens it"
+}
