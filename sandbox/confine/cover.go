@@ -3,9 +3,11 @@ package confine
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
+	"nullray/sandbox/dotenv"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/restrict"
 )
@@ -49,7 +51,7 @@ func (r *root) coverOne(rule *guard.Rule, viewed map[string]string) (mounted boo
 		return true, r.coverWithCopy(rule, target)
 	case rule.Copy != "":
 		return false, nil
-	case rule.Kind == guard.Hidden && !isOwn:
+	case rule.Kind == guard.Hidden && (!isOwn || r.isOutdated(rule, stat.Ino)):
 		source, err = r.standIn(rule.StandIn)
 	case rule.Kind == guard.ReadOnly && fs.Flags&unix.ST_RDONLY == 0:
 		source, err = clone(target, readOnly)
@@ -68,6 +70,15 @@ func (r *root) coverOne(rule *guard.Rule, viewed map[string]string) (mounted boo
 	}
 	defer unix.Close(source)
 	return true, attach(source, target)
+}
+
+// isOutdated reports whether the file of the stage that is mounted on a dotenv file is another than its stand-in.
+func (r *root) isOutdated(rule *guard.Rule, mounted uint64) bool {
+	if !rule.Secret || !dotenv.IsFile(filepath.Base(rule.Path)) {
+		return false
+	}
+	var wanted unix.Stat_t
+	return unix.Fstatat(r.stage, r.standIns[rule.StandIn], &wanted, 0) != nil || wanted.Ino != mounted
 }
 
 // pinning is where a file lay when it was pinned, and the name of its view on the stage.

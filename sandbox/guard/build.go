@@ -28,6 +28,7 @@ func (w *Watcher) build(mayReturn bool) *Set {
 			list.hide(path, w.secrets.standInFor(path), true)
 		case err == nil || !mayReturn:
 			delete(w.secrets.hidden, path)
+			w.secrets.forgetCovered(path)
 		default:
 			list.add(Rule{Path: path, Kind: Hidden, StandIn: sandbox.StandIn, Secret: true})
 		}

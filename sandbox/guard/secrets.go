@@ -29,6 +29,9 @@ type secrets struct {
 	denyRules denyRules
 	// hidden files stay hidden for the cell's life, whatever git is told meanwhile.
 	hidden map[string]stamp
+	// covered are the dotenv files among them, if there are mounts.
+	covered map[string]*covered
+	mounts  Mounts
 	// tracked files are judged again once they change: another branch may lack the name.
 	tracked map[string]stamp
 	// indexes are git's, as they were when those were found in them.

@@ -57,7 +57,7 @@ func (w *Watcher) Known() *Known { return w.secrets.known }
 
 // Scan is the one walk of the grants.
 func (w *Watcher) Scan(site Site) error {
-	w.git.site = site
+	w.git.site, w.secrets.mounts, w.secrets.covered = site, site.Mounts, map[string]*covered{}
 	if _, err := w.tree.refresh(true); err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (w *Watcher) Refresh() (*Set, error) {
 		w.secrets.midRun = true
 		w.secrets.fresh = nil // those that were there at the start are no news
 	}
-	if !w.treeChanged && !anyChanged(w.stamps) {
+	if !w.treeChanged && !anyChanged(w.stamps) && !w.secrets.anyCoveredChanged() {
 		return nil, nil
 	}
 	w.treeChanged = false

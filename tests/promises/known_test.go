@@ -74,3 +74,17 @@ func TestW1AStandInIsNeverCommitted(t *testing.T) {
 		h.Must("git checkout -q a.txt; rm copy; echo b > b; ln b c; git add b c; git commit -qm next", "!nullray")
 	})
 }
+
+func TestS3AStandInFollowsTheUsersEdits(t *testing.T) {
+	t.Parallel()
+	in(t, []setups.Setup{setups.UserNamespaces, setups.RootNamespaces, setups.UserDocker}, func(t *testing.T, h *host) {
+		h.Do(dotenv)
+		edits := []string{"true", "echo ADDED=" + canary + " >> .env", "echo SAVED=" + canary + " > new; mv new .env", "echo KEY=" + canary + " > .env", "true"}
+		show := scripted.Shell("cat .env; echo >> .env; mv .env moved")
+		_, told := converseWith(h, func(step int) { h.Do(edits[step]) }, show, show, show, show)
+		setups.Contains(t, told[1], "KEY=", "ADDED=")
+		setups.Contains(t, told[2], "SAVED=", "!KEY=")
+		setups.Contains(t, told[3], "KEY=", "!SAVED=")
+		setups.Contains(t, strings.Join(told, "")+h.Read("project/moved"), "!"+canary)
+	})
+}
