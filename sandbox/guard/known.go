@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -61,10 +62,21 @@ func namesOf(file *os.File) []string {
 	short, long := sha1.New(), sha256.New()
 	both := io.MultiWriter(short, long)
 	_, _ = fmt.Fprintf(both, "blob %d\x00", stat.Size)
-	if _, err := io.Copy(both, io.NewSectionReader(file, 0, int64(stat.Size))); err != nil {
+	buffer := make([]byte, 32<<10)
+	_, err := io.CopyBuffer(both, io.NewSectionReader(file, 0, int64(stat.Size)), buffer)
+	clear(buffer)
+	var names []string
+	for _, digest := range [...]hash.Hash{short, long} {
+		names = append(names, hex.EncodeToString(digest.Sum(nil)))
+		// The file may be a secret, and a digest keeps its last block, as does Sum on the stack. Zeros take its place.
+		digest.Reset()
+		_, _ = digest.Write(buffer[:digest.BlockSize()-1])
+		digest.Sum(nil)
+	}
+	if err != nil {
 		return nil
 	}
-	return []string{hex.EncodeToString(short.Sum(nil)), hex.EncodeToString(long.Sum(nil))}
+	return names
 }
 
 func openToRead(path string) (*os.File, error) {
