@@ -92,6 +92,9 @@ func namesAt(path string) []string {
 	return namesOf(file)
 }
 
+// IsBlob reports whether a file has the content of the git object of that name.
+func IsBlob(path, name string) bool { return slices.Contains(namesAt(path), name) }
+
 func (k *Known) add(names []string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()

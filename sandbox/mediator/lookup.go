@@ -124,6 +124,9 @@ func (c *call) repeatInScratch(argument int) error {
 // execute runs a program in a private folder. The kernel would not find an interpreter that lies
 // there too, as a virtual environment's does, so that is run with the arguments that it would have got.
 func (c *call) execute() error {
+	if err := c.refuseDeniedProgram(); err != nil {
+		return err
+	}
 	path, err := c.scratchPath(c.args[0])
 	if err != nil {
 		return err
@@ -136,6 +139,19 @@ func (c *call) execute() error {
 		return c.replaceProgram(path, nil)
 	}
 	return c.replaceProgram(c.m.Actual(interpreter[0]), append(interpreter, c.m.apparent(path)))
+}
+
+// refuseDeniedProgram is no boundary: the kernel reads the path again, and a second thread may have changed it.
+func (c *call) refuseDeniedProgram() error {
+	if !c.m.Guards().HasDenyRules() {
+		return nil
+	}
+	c.onlyLooks = true
+	program, _ := c.object(target{at: c.cwd(0)})
+	if rule := c.m.Guards().Hiding(program.Object); rule != nil && rule.IsDenied() {
+		return &guard.Refusal{Rule: rule}
+	}
+	return nil
 }
 
 // interpreterOf gives the program on a script's first line, and its one argument if there is one.

@@ -154,6 +154,15 @@ func TestProjectDenyRuleCannotPassTheGate(t *testing.T) {
 	lacks(t, r.sent, "three")
 }
 
+func TestAnUnchangedDeniedFileDoesNotHoldUpTheVerdict(t *testing.T) {
+	u := newUser(t, always(clean))
+	u.sh(oneChange + `; touch -d tomorrow b.go`)
+	u.Write(".nullray/settings.json", `{"permissions":{"deny":["Read(b.go)"]}}`)
+	r := u.run("--review", "--fail-on-findings").exits(0)
+	lacks(t, r.stdout, "NOT REACHED")
+	contains(t, r.sent, "three")
+}
+
 func TestLargeDiffIsCoveredOnceInParallelParts(t *testing.T) {
 	var meeting sync.Once
 	second := make(chan struct{})

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +40,12 @@ func (k kit) commit() agent.Tool {
 			message = stamp.addTrailers(message)
 		}
 		fromHooks, err := k.withCommitHooks(ctx, repo, call, func(ctx context.Context, committer git.Repo) error {
-			return commit(ctx, repo.With("GIT_LITERAL_PATHSPECS=1"), committer, message, args.Paths)
+			literal := repo.With("GIT_LITERAL_PATHSPECS=1")
+			paths, err := k.withoutDenied(ctx, literal, args.Paths)
+			if err != nil {
+				return err
+			}
+			return commit(ctx, literal, committer, message, paths)
 		})
 		if err != nil {
 			return "", fmt.Errorf("%w\n%s", err, fromHooks)
@@ -55,6 +61,39 @@ func (k kit) commit() agent.Tool {
 		summary, err := show(ctx, repo, "show", "--no-notes", "--stat", "--format=committed %h%d %s", "HEAD")
 		return strings.TrimSpace(summary + signing + "\n" + fromHooks), err
 	})
+}
+
+// withoutDenied names the changed files one by one, if git would otherwise have to read one that a deny rule covers.
+func (k kit) withoutDenied(ctx context.Context, repo git.Repo, paths []string) ([]string, error) {
+	rules := k.Denied()
+	if len(rules) == 0 {
+		return paths, nil
+	}
+	isDenied := func(name string) bool { return rules.Match(filepath.Join(k.Workspace, name)) != "" }
+	list := func(args ...string) ([]string, error) {
+		names, err := repo.Output(ctx, slices.Concat(args, []string{"-z", "--"}, paths)...)
+		return git.Fields(names), err
+	}
+	read, err := list("ls-files", filesRead(paths))
+	if err != nil || !slices.ContainsFunc(read, isDenied) {
+		return paths, err
+	}
+	changed, diffErr := list("diff", "--name-only", "--relative", "--no-renames", "HEAD")
+	untracked, listErr := list("ls-files", "--others", "--exclude-standard")
+	changed = slices.DeleteFunc(append(changed, untracked...), isDenied)
+	err = cmp.Or(diffErr, listErr)
+	if err == nil && len(changed) == 0 {
+		err = errors.New("nothing to commit, but for what a deny rule covers")
+	}
+	return changed, err
+}
+
+// filesRead is the option by which ls-files lists the tracked files that a commit reads.
+func filesRead(paths []string) string {
+	if len(paths) > 0 {
+		return "--cached" // a commit of some paths reads every file under them anew, changed or not
+	}
+	return "--modified"
 }
 
 // commit leaves the staging to git commit, which keeps the user's index as it was if a hook blocks it.
@@ -100,12 +139,8 @@ func refuseUnfit(ctx context.Context, repo git.Repo, paths []string) error {
 	if unmerged, err := repo.Output(ctx, "diff", "--name-only", "--diff-filter=U"); err != nil || unmerged != "" {
 		return cmp.Or(err, fmt.Errorf("these files have conflicts; resolve them and git add them first:\n%s", unmerged))
 	}
-	which := "--modified"
-	if len(paths) > 0 {
-		which = "--cached" // a commit of some paths reads every file under them anew, changed or not
-	}
 	const instead = "use git add and git commit in run_shell, which apply it, or give paths that leave such files out"
-	return refuseFiltered(ctx, repo, instead, append([]string{"ls-files", "-z", which, "--others", "--exclude-standard", "--"}, paths...)...)
+	return refuseFiltered(ctx, repo, instead, append([]string{"ls-files", "-z", filesRead(paths), "--others", "--exclude-standard", "--"}, paths...)...)
 }
 
 // stamp is a commit's provenance, as its note holds it.

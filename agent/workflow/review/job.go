@@ -52,7 +52,8 @@ type job struct {
 func newJob(r *Reviewer, settings *setting.Settings, focus string) *job {
 	parent := r.App
 	return &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, Checkout: changes.Checkout{
-		Path: parent.Workspace, Top: parent.RepositoryTop, Root: parent.Root, Supervisor: parent.Supervisor,
+		Denied: parent.Denied(),
+		Path:   parent.Workspace, Top: parent.RepositoryTop, Root: parent.Root, Supervisor: parent.Supervisor,
 		Cell: protocol.NewCell(parent.Supervisor, cell.Spec{Kind: cell.Review}),
 	}}
 }

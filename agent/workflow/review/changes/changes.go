@@ -12,6 +12,7 @@ import (
 	"nullray/agent/workflow/review/source"
 	"nullray/jail/cell"
 	"nullray/jail/wire"
+	"nullray/sandbox/denied"
 	"nullray/sandbox/safetext"
 )
 
@@ -45,6 +46,7 @@ type Checkout struct {
 	Root       *os.Root
 	Cell       *cell.Client
 	Supervisor *wire.Conn
+	Denied     denied.Rules
 }
 
 // Diff gives the changes in scope.

@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"nullray/agent/internal/git"
+	"nullray/sandbox/guard"
 )
 
 // Git opens the checkout's repository, whose own config cannot move the work tree elsewhere.
@@ -55,18 +58,24 @@ func ends(ctx context.Context, repo git.Repo, scope Scope) (change *Change, err 
 
 func (c Checkout) changedFiles(ctx context.Context, change *Change, scope Scope) ([]File, error) {
 	repo := change.repo
-	// --text, since a change to .gitattributes could otherwise pass code off as binary.
-	args := []string{"diff", "--relative", "--text", "--find-renames", "--unified=5", "--src-prefix=a/", "--dst-prefix=b/", cmp.Or(change.from, "-0")}
+	args := []string{cmp.Or(change.from, "-0")}
 	if change.Committed {
 		args = append(args, change.to)
 	} else if scope.Staged {
 		args = append(args, "--cached")
 	}
+	unread, exclusions, err := c.deniedChanges(ctx, *repo, args)
+	if err != nil {
+		return nil, err
+	}
+	// --text, since a change to .gitattributes could otherwise pass code off as binary.
+	diff := []string{"diff", "--relative", "--text", "--find-renames", "--unified=5", "--src-prefix=a/", "--dst-prefix=b/"}
 	var patch patchReader
-	if err := repo.Run(ctx, nil, &patch, append(args, "--")...); err != nil {
+	if err := repo.Run(ctx, nil, &patch, slices.Concat(diff, args, []string{"--"}, exclusions)...); err != nil {
 		return nil, err
 	}
 	files, err := patch.finish()
+	files = append(files, unread...)
 	if err != nil || !scope.Untracked {
 		return files, err
 	}
@@ -76,6 +85,29 @@ func (c Checkout) changedFiles(ctx context.Context, change *Change, scope Scope)
 	}
 	added, err := c.untracked(ctx, git.Fields(others))
 	return append(files, added...), err
+}
+
+// deniedChanges finds the changed files that git must not try to read, and gives the pathspecs that leave them out.
+func (c Checkout) deniedChanges(ctx context.Context, repo git.Repo, compared []string) (unread []File, exclusions []string, err error) {
+	if len(c.Denied) == 0 {
+		return nil, nil, nil
+	}
+	raw, err := repo.Output(ctx, slices.Concat([]string{"diff", "--relative", "--raw", "-z", "--no-abbrev", "--no-renames"}, compared, []string{"--"})...)
+	for entry := range slices.Chunk(git.Fields(raw), 2) {
+		const oldBlob, newBlob = 2, 3
+		about, name := strings.Fields(entry[0]), entry[len(entry)-1]
+		path := filepath.Join(c.Path, name)
+		// A deleted file needs no reading, and may be half of a rename.
+		if len(about) <= newBlob || !c.has(name) || c.Denied.Match(path) == "" {
+			continue
+		}
+		exclusions = append(exclusions, ":(exclude,literal)"+name)
+		// After a fresh checkout git would have to read the file to see that it is unchanged.
+		if isHashed := strings.Trim(about[newBlob], "0") != ""; isHashed || !guard.IsBlob(path, about[oldBlob]) {
+			unread = append(unread, File{Path: name, Unread: true})
+		}
+	}
+	return unread, exclusions, err
 }
 
 // headOrNothing is HEAD, or before the first commit the empty tree.
