@@ -152,6 +152,8 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 	switch {
 	case jail.Method == sandbox.Unconfined || path == "" || jail.Provides(path):
 		return ""
+	case denial != "" && isMissing(path):
+		return denied.Explain("a path that was named", denial) // in a command's output it may be cut, or count from another folder
 	case denial != "":
 		return denied.Explain(path, denial)
 	case !policy.Allows(path, sandbox.Read) && slices.ContainsFunc(policy.Denials, func(d sandbox.Denial) bool { return sandbox.Within(path, d.Path) }):
