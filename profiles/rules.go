@@ -87,7 +87,9 @@ func claudeDenials(s *setting.Settings, workspace string) (all []ClaudeDenials, 
 	for _, path := range setting.ClaudeSettings(s) {
 		all = append(all, ClaudeDenials{Path: path, Base: filepath.Dir(path)})
 	}
-	for _, path := range claudeProjectSettings(s, workspace, EnclosingRepository(s, workspace)) {
+	// The repository around the workspace counts even if that has one of its own, which a command may have made to shed the rules.
+	top := cmp.Or(EnclosingRepository(s, workspace), EnclosingRepository(s, filepath.Join(filepath.Dir(workspace), ".claude")))
+	for _, path := range claudeProjectSettings(s, workspace, top) {
 		all = append(all, ClaudeDenials{Path: path, Base: filepath.Dir(filepath.Dir(path))})
 	}
 	for i, denials := range all {

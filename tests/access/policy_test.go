@@ -39,7 +39,7 @@ func TestNothingLoosensTheAdministratorsSettings(t *testing.T) {
 	s.Write(s.Dir+"/.config/nullray/profiles/wide.toml", `rw = ["~/other"]`)
 	s.Write(s.Dir+"/.config/nullray/settings.json", `{"permissions": {"default_mode": "yolo", "allow": ["Bash(echo:*)"]}}`)
 	s.underPolicy("\ufeff[allow]\r\nNULLRAY_SANDBOX = ['warn', 'strict'] # never off\r\nnullray_elevate = ['deny']\nNULLRAY_PERMS = ['ask', 'adaptive']\n" +
-		"NULLRAY_SANDBOX_EXTRA_RW = ['~/data']\nNULLRAY_GATE = [1, 2]\n[deny]\nrules = ['Bash(echo forbidden:*)']\n")
+		"NULLRAY_SANDBOX_EXTRA_RW = ['~/data']\nNULLRAY_GATE = [1, 2]\n[deny]\nrules = ['Bash(echo forbidden:*)', 'Read(~/data/a)']\n")
 	run := []string{"exec", "--", "echo", "it-ran"}
 	for _, permitted := range []string{"", "NULLRAY_SANDBOX=ON", "NULLRAY_SANDBOX_EXTRA_RW=" + s.Dir + "/data/a"} {
 		expect(t, s.attempt(permitted, run...), "it-ran")
@@ -47,6 +47,7 @@ func TestNothingLoosensTheAdministratorsSettings(t *testing.T) {
 	for _, refused := range []string{"NULLRAY_SANDBOX=off", "NULLRAY_ELEVATE=ask", "NULLRAY_AUTO=1", "NULLRAY_OPS=wide", "NULLRAY_SANDBOX_EXTRA_RW=~/data,~/data/link"} {
 		expect(t, s.attempt(refused, run...), policyFile+" does not permit", "!it-ran")
 	}
+	expect(t, s.attempt("NULLRAY_SANDBOX_EXTRA_RW=~/data", "exec", "--", "cat", s.Dir+"/data/a"), "Permission denied", "Read(~/data/a) matches")
 	expect(t, s.attempt("", "--sandbox", "soft", "-q", "hello"), policyFile)
 
 	cmd, model := s.nullray("--no-splash"), scripted.New(t)

@@ -79,6 +79,16 @@ func TestS19ClosingAFolderIsNoWayRound(t *testing.T) {
 	})
 }
 
+func TestS19ANewRepositoryShedsNoRule(t *testing.T) {
+	t.Parallel()
+	h := tools.New(t, setups.UserNamespaces)
+	h.Do(repository + "mkdir -p sub/data; echo " + canary + " > sub/data/a\n" + denying(".claude/settings.json", "Read(/sub/data)"))
+	for range 2 {
+		out, _ := setups.Run(t, h.Command("exec", "--workspace", "sub", "--", "sh", "-c", "git init -q .; cat data/a"))
+		setups.Contains(t, out, "Read(/sub/data) matches", "!"+canary)
+	}
+}
+
 func TestS19ABrokenRuleFileStopsExec(t *testing.T) {
 	t.Parallel()
 	h := tools.New(t, setups.UserNamespaces)
