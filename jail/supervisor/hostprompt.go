@@ -16,12 +16,13 @@ const (
 	answerDownloads     = "downloads"
 	answerKeepDownloads = "keep"
 	answerLogin         = "token"
+	answerStop          = "stop"
 )
 
 func (r *run) askAboutHost(ctx context.Context, to setting.Host, note string) (egress.Answer, error) {
 	options := []option{
 		{answerDownloads, "downloads only"}, {answerKeepDownloads, "downloads, always in this project"},
-		{answerYes, "once"}, {answerRun, "for this run"}, {answerAlways, "always in this project"},
+		{answerYes, "once"}, {answerRun, "for this run"}, {answerAlways, "always in this project"}, {answerStop, "no to all of this command's hosts"},
 	}
 	logins, _ := r.unboundLogins(ctx, wire.None{})
 	logins = slices.DeleteFunc(logins, func(login setting.Binding) bool { return !login.Host.Covers(to) })
@@ -42,7 +43,7 @@ func (r *run) askAboutHost(ctx context.Context, to setting.Host, note string) (e
 		}
 		return err
 	})
-	if answer != answerNo && err == nil {
+	if answer != answerNo && answer != answerStop && err == nil {
 		r.noteWayOut(to.String(), true)
 	}
 	switch answer {
@@ -54,6 +55,8 @@ func (r *run) askAboutHost(ctx context.Context, to setting.Host, note string) (e
 		return egress.Always, err
 	case answerDownloads, answerKeepDownloads, answerLogin:
 		return egress.ByRule, err
+	case answerStop:
+		return egress.NoToAll, err
 	}
 	return egress.No, err
 }

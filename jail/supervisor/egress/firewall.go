@@ -34,6 +34,7 @@ const (
 	ForThisRun        // until nullray exits
 	Always            // in this project
 	ByRule            // some requests, which Standing now has
+	NoToAll           // a No for each new host until the command ends
 )
 
 // Firewall decides which destinations are reached, and dials them.
@@ -63,6 +64,7 @@ type Firewall struct {
 
 	asking   sync.Mutex
 	requests atomic.Int64 // to opened hosts
+	refusing atomic.Bool  // the user has answered NoToAll
 
 	mu       sync.Mutex
 	answers  map[setting.Host]Answer
@@ -188,7 +190,10 @@ func (f *Firewall) settle(ctx context.Context, to setting.Host, note string) jud
 	if standing := f.judge(to); standing.settled || ctx.Err() != nil {
 		return standing
 	}
-	answer, err := f.Ask(ctx, to, note)
+	answer, err := No, error(nil)
+	if !f.refusing.Load() {
+		answer, err = f.Ask(ctx, to, note)
+	}
 	defer f.Bell.ring()
 	f.mu.Lock()
 	if f.answers == nil {
@@ -197,6 +202,9 @@ func (f *Firewall) settle(ctx context.Context, to setting.Host, note string) jud
 	switch {
 	case err != nil:
 		f.silenced = true
+	case answer == NoToAll:
+		f.refusing.Store(true)
+		f.answers[to] = No
 	case answer != ByRule:
 		f.answers[to] = answer
 	}
@@ -277,6 +285,7 @@ func (f *Firewall) EndCommand() (denials []protocol.Denial) {
 	}
 	denials = f.denials
 	f.denials, f.silenced = nil, false
+	f.refusing.Store(false)
 	return denials
 }
 

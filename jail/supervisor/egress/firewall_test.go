@@ -137,6 +137,26 @@ func TestHowLongAnswersLast(t *testing.T) {
 	}
 }
 
+func TestOneAnswerRefusesAllOfACommandsHosts(t *testing.T) {
+	var asked []string
+	g := firewallWith(setting.NetAsk, "")
+	g.Ask = func(_ context.Context, to setting.Host, _ string) (Answer, error) {
+		asked = append(asked, to.String())
+		return NoToAll, nil
+	}
+	for _, command := range [][]string{{"a.example:443", "b.example:443"}, {"b.example:443", "a.example:443", "c.example:443"}} {
+		for _, name := range command {
+			if _, err := g.Check(t.Context(), host(name)); err == nil {
+				t.Errorf("%s is reached", name)
+			}
+		}
+		g.EndCommand()
+	}
+	if got := fmt.Sprint(asked); got != "[a.example:443 c.example:443]" {
+		t.Errorf("asked about %s", got)
+	}
+}
+
 func TestACommandCannotFloodTheUserOrTheLog(t *testing.T) {
 	asked, recorded := 0, 0
 	g := firewallWith(setting.NetAsk, "")
