@@ -110,8 +110,14 @@ func Resolve(want model.ToolCall, find func(name string) (*Tool, error)) (call C
 	}
 	inner := model.ToolCall{ID: want.ID}
 	inner.Name, inner.Arguments, err = call.Tool.Forward(call.Args)
-	if err != nil || inner.Name == want.Name {
+	if err != nil {
 		return call, err
 	}
-	return Resolve(inner, find)
+	if inner.Name != want.Name {
+		return Resolve(inner, find)
+	}
+	if json.Valid([]byte(inner.Arguments)) {
+		call.Args = json.RawMessage(inner.Arguments)
+	}
+	return call, nil
 }

@@ -24,6 +24,7 @@ var aliases = [...]struct{ ours, theirs string }{
 	{"after", "-A"},
 	{"limit", "head_limit"},
 	{"command", "cmd"},
+	{"workdir", "cwd working_directory"},
 	{"timeout_ms", "timeout"},
 	{"background", "run_in_background is_background"},
 	{"task_id", "session_id shell_id bash_id"},

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"nullray/agent"
 	"nullray/agent/tools/files/charset"
 	"nullray/jail/cell"
@@ -68,29 +66,18 @@ func (s *Shell) fedLine(a shellArgs) (string, error) {
 	return withInput(t.line, a.Input)
 }
 
-// forwardPatch takes "apply_patch <<EOF" for a call of that tool, as the models that know it expect.
-func forwardPatch(raw json.RawMessage) (name, arguments string, err error) {
-	rest, isPatch := strings.CutPrefix(strings.TrimSpace(gjson.GetBytes(raw, "command").Str), "apply_patch")
-	rest = strings.TrimSpace(rest)
-	if !isPatch || !strings.HasPrefix(rest, "<<") {
-		return toolName, "", nil
-	}
-	encoded, err := json.Marshal(map[string]string{"input": rest})
-	return "apply_patch", string(encoded), err
-}
-
 // Tool is run_shell.
 func (s *Shell) Tool() agent.Tool {
 	return agent.Tool{
 		Name: toolName,
-		Description: "Run a bash command in the workspace; cd does not carry over. Default timeout 120 s. " +
+		Description: "Run a bash command in the workspace, or in workdir; cd does not carry over. Default timeout 120 s. " +
 			"background returns a task_id; pass that alone for new output, with timeout_ms to wait, with stop, or with input for its stdin " +
 			`(end a line with \n; \u0004 ends the input). pty starts a task on a terminal, for a program that prompts.`,
 		Schema: `{"type":"object","properties":{"command":{"type":"string"},"timeout_ms":{"type":"integer"},"background":{"type":"boolean"},"task_id":{"type":"string"},"stop":{"type":"boolean"},` +
-			`"input":{"type":"string"},"pty":{"type":"boolean"}}}`,
+			`"input":{"type":"string"},"pty":{"type":"boolean"},"workdir":{"type":"string"}}}`,
 		Brief: &agent.Brief{Description: "Run a bash command.", Arguments: []string{"command"}},
 		Gate:  agent.GateShell, Essential: true, FollowsMode: true,
-		Touches: s.touches, Run: s.run, Forward: forwardPatch,
+		Touches: s.touches, Run: s.run, Forward: forward,
 	}
 }
 
