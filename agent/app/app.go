@@ -43,7 +43,7 @@ type Host struct {
 // carries on from the end of the history. Cancel ctx to stop it.
 type TurnFunc func(ctx context.Context, prompt string) agent.Outcome
 
-// Parts are what a conversation is made of. Package conversation sets them, once.
+// Parts are what a conversation is made of. Package conversation sets them, once; the REPL wraps Turn.
 type Parts struct {
 	Turn TurnFunc
 	// Call runs a tool as the model would.

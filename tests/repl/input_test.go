@@ -133,6 +133,17 @@ func TestAttachmentsAreReadInTheCell(t *testing.T) {
 	lacks(t, term.Text(), "@Override is not")
 }
 
+func TestMentionsAfterACommandAreAttached(t *testing.T) {
+	u := newUser(t, oks(2)...)
+	u.Write("a.txt", "alpha\nbeta\ngamma\n")
+	u.Write(u.config("commands/fix.md"), "Fix this: $ARGUMENTS")
+	term := u.start()
+	news := u.send(term, "/fix see @a.txt:2")
+	has(t, news, "Fix this: see", "beta")
+	lacks(t, news, "alpha")
+	has(t, u.send(term, "/ask what is in @a.txt?"), "gamma")
+}
+
 func TestAnImageIsAttachedAsMedia(t *testing.T) {
 	u := newUser(t, oks(1)...)
 	var shot strings.Builder

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"unicode"
 
 	"nullray/agent"
@@ -160,17 +161,41 @@ func (r *repl) announce(attached ...attachment) {
 	}
 }
 
+// enclosures are what goes with the first turn that a typed line starts.
+type enclosures struct {
+	typed    string // for its mentions
+	attached []attachment
+	sent     atomic.Bool
+}
+
+type enclosuresKey struct{}
+
+func enclose(ctx context.Context, typed string, attached []attachment) context.Context {
+	return context.WithValue(ctx, enclosuresKey{}, &enclosures{typed: typed, attached: attached})
+}
+
 // turn runs a turn on a message, with what it mentions and what was attached before.
 func (r *repl) turn(ctx context.Context, message editor.Message, attached []attachment) {
-	mentioned := r.readMentions(ctx, message.Typed)
-	r.post(func() { r.announce(mentioned...) })
-	attached = append(attached, mentioned...)
-	for _, a := range attached {
-		if a.media != nil {
-			r.app.Attachments.Add(*a.media)
+	r.app.Turn(enclose(ctx, message.Typed, attached), message.Text)
+}
+
+// enclosing adds the enclosures to a turn, be it a message's or that of a command such as /plan.
+func (r *repl) enclosing(turn app.TurnFunc) app.TurnFunc {
+	return func(ctx context.Context, prompt string) agent.Outcome {
+		with, found := ctx.Value(enclosuresKey{}).(*enclosures)
+		if !found || with.sent.Swap(true) {
+			return turn(ctx, prompt)
 		}
+		mentioned := r.readMentions(ctx, with.typed)
+		r.post(func() { r.announce(mentioned...) })
+		attached := slices.Concat(with.attached, mentioned)
+		for _, a := range attached {
+			if a.media != nil {
+				r.app.Attachments.Add(*a.media)
+			}
+		}
+		return turn(ctx, withAttachments(prompt, attached))
 	}
-	r.app.Turn(ctx, withAttachments(message.Text, attached))
 }
 
 func withAttachments(text string, attached []attachment) string {

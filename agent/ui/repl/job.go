@@ -157,7 +157,7 @@ func (r *repl) run(ctx context.Context, message editor.Message) {
 	_, _, isCommand := app.ParseCommand(message.Typed)
 	switch {
 	case isCommand:
-		r.start(ctx, func(ctx context.Context) error { return r.app.Submit(ctx, message.Text) })
+		r.start(ctx, func(ctx context.Context) error { return r.app.Submit(enclose(ctx, message.Typed, nil), message.Text) })
 	case isShellLine(message):
 		r.start(ctx, func(ctx context.Context) error { return r.shell(ctx, message.Text[1:]) })
 	default:

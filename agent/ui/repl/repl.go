@@ -96,7 +96,7 @@ func Run(ctx context.Context, a Conversation) (status int, err error) {
 	r.loadTheme()
 	r.tabs = tabs.New(a.App, a.Session)
 	a.Commands = slices.Concat(a.Commands, r.commands(), []app.Command{r.tabs.Command()})
-	a.UI = r
+	a.UI, a.Turn = r, r.enclosing(a.Turn)
 	a.Shell.TaskEnded = func() { r.post(r.draft.Close) } // for the status line
 
 	// This stays in force after Run, so that a second signal cannot cut short the saving that follows.
