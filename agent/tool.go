@@ -53,7 +53,7 @@ type Tool struct {
 	// know the tool by its name alone.
 	Touches func(args json.RawMessage) (Action, error)
 	Run     Runner
-	// Forward, when set, gives the call that this one stands for. Wrappers,
+	// Forward, when set, gives the call that this one stands for, of this tool or another. Wrappers,
 	// permissions and the user see only that one.
 	Forward func(args json.RawMessage) (name, arguments string, err error)
 }
@@ -90,6 +90,8 @@ type Action struct {
 	Destroys string
 	// Preview gives the diff that an edit would make, for an approval prompt.
 	Preview func(context.Context) string
+	// Describe says there what the call would do, where its arguments do not.
+	Describe func(context.Context) string
 }
 
 // Call is one use of a tool.

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -67,6 +68,9 @@ func (a *App) approvalQuestion(ctx context.Context, call agent.Call, action agen
 	}
 	if action.Command == "" && question.Diff == "" {
 		question.Detail = string(call.Args)
+	}
+	if action.Describe != nil {
+		question.Detail = cmp.Or(action.Describe(ctx), question.Detail)
 	}
 	offer := func(label string, names ...string) {
 		question.Choices = append(question.Choices, Choice{Names: names, Label: label, TakesText: names[0] == answerNo})

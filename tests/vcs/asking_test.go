@@ -79,6 +79,19 @@ func TestARemoteThatACommandAddsIsPushedToInTheSameTurn(t *testing.T) {
 	asUser(home, "git -C ~/app.git rev-parse --verify main; git rev-parse @{upstream}")
 }
 
+func TestThePromptOfAPushNamesItsCommits(t *testing.T) {
+	t.Parallel()
+	model := scripted.New(t, scripted.Use("vcs_push", `{}`))
+	home := model.NewHome(t)
+	asUser(home, `git init -q; git remote add hub https://forge.example/app.git; git commit -q --allow-empty -m "is there"
+		git update-ref refs/remotes/hub/main HEAD; git commit -q --allow-empty -m "is new"`)
+	term := terminal.Start(t, home.Command("--mode", "edit"))
+	term.Prompt("go", "yes, once")
+	if shown := term.Text(); !strings.Contains(shown, "push main to hub") || !strings.Contains(shown, "is new") || strings.Contains(shown, "is there") {
+		t.Error(shown)
+	}
+}
+
 func TestZeroMeansNever(t *testing.T) {
 	t.Parallel()
 	model := scripted.New(t, scripted.Use("vcs_push", `{}`), scripted.Say("finished"))

@@ -24,12 +24,17 @@ type remoteArgs struct {
 	Force, Rebase  bool
 }
 
-// remoteFor is the remote that was named, else the branch's own, else the only one, else origin.
+// remoteFor is chooseRemote for a call that is about to reach it.
 func (k kit) remoteFor(ctx context.Context, repo git.Repo, named, branch string) string {
 	if !setting.VCSNetwork.In(k.Settings()) {
 		// A remote that a command has just added exists outside the jail only once the user has kept it.
 		_, _ = protocol.OfferGitChanges.Call(ctx, k.Supervisor, wire.None{})
 	}
+	return k.chooseRemote(ctx, repo, named, branch)
+}
+
+// chooseRemote is the remote that was named, else the branch's own, else the only one, else origin.
+func (k kit) chooseRemote(ctx context.Context, repo git.Repo, named, branch string) string {
 	if named != "" {
 		return named
 	}
@@ -71,6 +76,7 @@ func (p *Pulls) push() agent.Tool {
 			if args.Force {
 				action.Destroys = "it overwrites history on the remote"
 			}
+			action.Describe = func(ctx context.Context) string { return p.describePush(ctx, args) }
 			return action, err
 		},
 	}, func(ctx context.Context, repo git.Repo, args remoteArgs, call agent.Call) (said string, err error) {
@@ -105,6 +111,33 @@ func (p *Pulls) push() agent.Tool {
 		}
 		return said + signing + p.skippedHooks(ctx, repo, call, "pre-push"), nil
 	})
+}
+
+// describePush names the branch, the remote and the commits that it is not known to have.
+// It gives "" for a push that cannot be made.
+func (k kit) describePush(ctx context.Context, args remoteArgs) string {
+	const most = 20
+	repo, err := git.Open(ctx, k.Cell(), "")
+	if err == nil && args.Branch == "" {
+		args.Branch, err = currentBranch(ctx, repo)
+	}
+	if err != nil {
+		return ""
+	}
+	remote := k.chooseRemote(ctx, repo, args.Remote, args.Branch)
+	listed, err := repo.Output(ctx, "rev-list", "--oneline", fmt.Sprint("--max-count=", most+1), "refs/heads/"+args.Branch, "--not", "--remotes="+remote, "--")
+	if err != nil {
+		return ""
+	}
+	commits := slices.Collect(strings.Lines(listed))
+	if len(commits) > most {
+		commits[most] = "and more"
+	}
+	verb := "push"
+	if args.Force {
+		verb = "force-push"
+	}
+	return readable(strings.TrimSpace(fmt.Sprintf("%s %s to %s\n%s", verb, args.Branch, remote, strings.Join(commits, ""))))
 }
 
 // download brings a remote's branch, or all of them, into refs/remotes, and says which moved.

@@ -22,10 +22,16 @@ type fold struct{ head, tail int }
 
 func (t *Transcript) bullet() string { return t.Screen.Glyph("● ", "* ") }
 
-// subject is what a call works on: a search's pattern, a command or a path.
+// subject is what a call works on: a search's pattern, a task, a command or a path.
 func subject(call agent.Call) string {
 	pattern, target := gjson.GetBytes(call.Args, "pattern").String(), call.Subject()
+	task, input := gjson.GetBytes(call.Args, "task_id").String(), gjson.GetBytes(call.Args, "input").String()
+	isOfTask := task != "" && gjson.GetBytes(call.Args, "command").Str == ""
 	switch {
+	case isOfTask && input != "":
+		return "task " + task + " < " + strings.TrimSuffix(input, "\n")
+	case isOfTask:
+		return "task " + task
 	case pattern == "":
 		return cmp.Or(target, gjson.GetBytes(call.Args, "@values.0").Str)
 	case target == "" || target == "." || strings.HasPrefix(pattern, target):

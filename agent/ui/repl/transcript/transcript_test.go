@@ -10,6 +10,18 @@ import (
 	"nullray/profiles/setting"
 )
 
+func TestACallOfATaskIsNamedByIt(t *testing.T) {
+	for args, want := range map[string]string{
+		`{"task_id":1,"stop":true}`:        "task 1",
+		`{"task_id":"2","input":"yes\n"}`:  "task 2 < yes",
+		`{"command":"make","task_id":"2"}`: "make",
+	} {
+		if got := subject(agent.Call{Tool: &agent.Tool{}, Args: []byte(args)}); got != want {
+			t.Errorf("%s is shown as %q", args, got)
+		}
+	}
+}
+
 func FuzzShow(f *testing.F) {
 	f.Add(" read_file\n", `{"pattern":"a"}`, "| a |\n|-|\n# b \x1b[2J", "--- a\n+++ b\n@@ -1 +1 @@\n-a\n+b\n", true)
 	f.Fuzz(func(t *testing.T, name, args, text, diff string, failed bool) {
