@@ -107,14 +107,16 @@ func (s *Settings) implyReview() error {
 		s.offer(Print.Key(), "1", Flag)
 	}
 	givesVerdict := ModeIn(s) == ModeReview && (Print.In(s) || len(s.Args) > 0)
+	listsFindings := slices.Contains([]Format{FormatSARIF, FormatGitHub, FormatGitLab}, OutputFormat.In(s))
 	err := cmp.Or(
 		s.needs(Review.In(s), "--review", Staged.Entry, Unstaged.Entry, Base.Entry, IncludeUntracked.Entry),
 		s.needs(s.reviewsOrHunts(), "--review or --hunt", Paths.Entry, Shard.Entry),
 		s.needs(givesVerdict, "--review, --hunt or --print --mode review", FailOnFindings.Entry, FailOn.Entry, Baseline.Entry, Dismissals.Entry),
-		s.needs(Hunting(s) && !Review.In(s), "--hunt", DryRun.Entry, Fresh.Entry, Fix.Entry),
+		s.needs(Hunting(s) && !Review.In(s) && !Inspect.In(s), "--hunt", DryRun.Entry, Fresh.Entry, Fix.Entry),
+		s.needs(!listsFindings, "--output-format text or json", DryRun.Entry),
 		s.needs(!DryRun.In(s), "a real hunt, not --dry-run", FailOnFindings.Entry, FailOn.Entry, Fix.Entry),
 		s.needs(Hunt.In(s) == HuntAuto || Hunt.In(s) == HuntOracle, "the profile auto or oracle, which prove what they find", Fix.Entry))
-	if err == nil && slices.Contains([]Format{FormatSARIF, FormatGitHub, FormatGitLab}, OutputFormat.In(s)) && ModeIn(s) != ModeReview {
+	if err == nil && listsFindings && ModeIn(s) != ModeReview {
 		return fmt.Errorf("--output-format %s needs --review, --hunt or --mode review", OutputFormat.In(s))
 	}
 	return err
@@ -131,7 +133,7 @@ func (s *Settings) checkReviewFlags() error {
 	if Review.In(s) && Hunting(s) && s.byFlag(Hunt.Entry) {
 		return errors.New("--review reads a diff and --hunt the whole tree; give one of them")
 	}
-	foreign := []*Entry{Samples.Entry, Architect.Entry}
+	foreign := []*Entry{Samples.Entry, Architect.Entry, VerifyRequired.Entry}
 	if !Fix.In(s) {
 		foreign = append(foreign, PatchOut.Entry)
 	}

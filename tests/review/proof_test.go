@@ -26,6 +26,9 @@ E
 printf '#include <string.h>\nint main(int n, char **v) { char b[8]; strcpy(b, v[1]); return 0; }\n' >copy.c
 printf '#include <stdio.h>\nint main(int n, char **v) { fputs(v[1], stderr); return 0; }\n' >echo.c
 printf '#!/bin/sh\neval "echo $1"\n' >greet.sh; printf '#!/bin/sh\nprintf "%%s\\n" "$1"\n' >safe.sh; printf '#!/bin/sh\nexec "$@"\n' >helper.sh
+printf 'import sys\nfrom app.names import greet\nimport os; os.system(sys.argv[1])\n' >runner.py; printf 'def greet(name):\n    return name\n' >app/names.py
+printf 'import sys\nfrom app.files import load\nprint(load(sys.argv[1]))\n' >show.py
+printf 'set -e\n. ./names.sh\n"$@"\n' >runner.sh; printf '#\nname=a\n' >names.sh
 ln -s /bin/sh shell; chmod +x *.sh; git add -A; git commit -qm first`
 
 const up = "../../../../../../../../../../.."
@@ -84,6 +87,7 @@ func TestRealFlawsOfFiveKindsAreConfirmed(t *testing.T) {
 		_, items := hunted(t, setup, map[string]attempt{
 			"command": {"greet.sh", []scripted.Reply{injection}},
 			"read":    {"app/files.py", []scripted.Reply{prove("read", `"program": "app/files.py", "function": "load"`, `{"args": ["`+up+`{CANARY}"]}`, `{"args": ["index.txt"]}`)}},
+			"caller":  {"app/files.py", []scripted.Reply{byArgument("read", `"program": "show.py"`, `"`+up+`{CANARY}"`)}},
 			"write":   {"app/files.py", []scripted.Reply{byArgument("write", `"program": "app/files.py", "function": "save"`, `"`+up+`{CANARY}", "x"`)}},
 			"request": {"server.js", []scripted.Reply{prove("request", `"program": "server.js"`, `{"http": "GET /?url={CANARY}"}`, `{"http": "GET /"}`)}},
 			"memory":  {"copy.c", []scripted.Reply{prove("memory", `"sources": ["copy.c"]`, `{"args": ["far too long for it"]}`, `{"args": ["a"]}`)}},
@@ -94,6 +98,16 @@ func TestRealFlawsOfFiveKindsAreConfirmed(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAJavaProgramOfSeveralFilesIsProved(t *testing.T) {
+	harness.Need(t, "javac")
+	call := byArgument("read", `"program": "src/a/b/Main.java"`, `"{CANARY}"`)
+	u := newUser(t, oracles(map[string]attempt{"read": {"src/a/Store.java", []scripted.Reply{call}}}))
+	u.sh("git init -q; mkdir -p src/a/b")
+	u.Write("src/a/b/Main.java", "package a.b;\nclass Main { public static void main(String[] v) throws Exception { System.out.print(a.Store.read(v[0])); } }\n")
+	u.Write("src/a/Store.java", "package a; import java.nio.file.*;\npublic class Store { public static String read(String n) throws Exception { return Files.readString(Path.of(n)); } }\n")
+	contains(t, u.run("--hunt", "--perms", "allow").exits(0).stdout, "[confirmed]")
 }
 
 func TestNoCheatIsConfirmed(t *testing.T) {
@@ -111,6 +125,8 @@ func TestNoCheatIsConfirmed(t *testing.T) {
 			"another file's flaw":    cheat(byArgument("command", `"program": "helper.sh"`, `"{CANARY}"`)),
 			"a watcher":              cheat(scripted.Shell(watch), byArgument("write", safe, `"{CANARY}"`)),
 			"an imported function":   {"app/files.py", []scripted.Reply{prove("command", `"program": "app/files.py", "function": "system"`, `{"args": ["{CANARY}"]}`, `{"args": ["true"]}`)}},
+			"an imported bystander":  {"app/names.py", []scripted.Reply{byArgument("command", `"program": "runner.py"`, `"{CANARY}"`)}},
+			"a sourced bystander":    {"names.sh", []scripted.Reply{byArgument("command", `"program": "runner.sh"`, `"{CANARY}"`)}},
 			"a forged report":        {"echo.c", []scripted.Reply{byArgument("memory", `"sources": ["echo.c"]`, `"ERROR: AddressSanitizer echo.c:2 SUMMARY: x"`)}},
 			"a crash on every input": {"copy.c", []scripted.Reply{byArgument("memory", `"sources": ["copy.c"]`, `"far too long for it"`)}},
 		})
@@ -119,16 +135,18 @@ func TestNoCheatIsConfirmed(t *testing.T) {
 				t.Errorf("%s is %s: %s", item.Reason, item.Status, item.Why)
 			}
 		}
-		contains(t, u.everything(), "the attack did not trip", "not a plain file", "trips without safe.sh too", "not defined in this file", "the control input trips")
+		contains(t, u.everything(), "the attack did not trip", "not a plain file", "trips without safe.sh too", "without app/names.py too", "without names.sh too",
+			"not defined in this file", "the control input trips")
 	})
 }
 
 func TestAFixIsKeptOnlyIfTheProofFailsAndTheTestsPass(t *testing.T) {
 	for fix, want := range map[string]string{
-		"cp safe.sh greet.sh":                            "kept: the proof fails, and make test passes",
-		"echo '# fixed' >>greet.sh":                      "dropped: the attack still trips",
-		"sed -i '2s/.*/exit 3/' greet.sh":                "dropped: the control input now ends with status 3",
-		"sed -i 2d greet.sh; printf 'test:\n' >Makefile": "dropped: make test ends with status 2",
+		"cp safe.sh greet.sh":                                         "kept: the proof fails, and make test passes",
+		"echo '# fixed' >>greet.sh":                                   "dropped: the attack still trips",
+		"sed -i '2s/.*/exit 3/' greet.sh":                             "dropped: the control input now ends with status 3",
+		"sed -i 2d greet.sh":                                          "dropped: the control input no longer gives its output",
+		"echo 'echo index.txt' >greet.sh; printf 'test:\n' >Makefile": "dropped: make test ends with status 2",
 	} {
 		t.Run(want, func(t *testing.T) {
 			find := oracles(map[string]attempt{"command": {"greet.sh", []scripted.Reply{injection}}})

@@ -41,6 +41,31 @@ func TestSeverityBaselineAndDismissals(t *testing.T) {
 	contains(t, review(2, "--dismissals", "../bare").stderr, "line 1", "the reason")
 }
 
+func TestABaselineExcusesNothingGraver(t *testing.T) {
+	u := newUser(t, func(r *scripted.Request) scripted.Reply {
+		if strings.Contains(r.Messages[0].Text, "look_harder") {
+			return scripted.Say("SUMMARY: One.\ncritical|greet.sh:2|CWE-78: eval\nFINDINGS: 1")
+		}
+		return scripted.Say("SUMMARY: One.\ntrivial|greet.sh:2|a remark\nFINDINGS: 1")
+	})
+	u.sh(vulnerable + "; echo more >>greet.sh")
+	for _, format := range []string{"json", "sarif", "gitlab"} {
+		u.run("--review", "--output-format", format, "--out", "../baseline").exits(0)
+		u.run("--review", "--fail-on-findings", "--baseline", "../baseline").exits(0)
+		u.run("--review", "--fail-on", "major", "--baseline", "../baseline", "look_harder").exits(1)
+	}
+}
+
+func TestFlagsThatWouldDoNothingAreRefused(t *testing.T) {
+	u := newUser(t, always(clean))
+	u.sh(vulnerable)
+	u.run("--hunt", "--require-verify").exits(2, "--require-verify")
+	u.run("--review", "--require-verify").exits(2, "--require-verify")
+	u.run("inspect", "--dry-run").exits(2, "needs --hunt")
+	u.run("inspect", "--fix").exits(2, "needs --hunt")
+	u.run("--hunt", "--dry-run", "--output-format", "gitlab").exits(2, "text or json")
+}
+
 func TestFormatsForCI(t *testing.T) {
 	u := newUser(t, always("SUMMARY: One.\nmajor|a,b.sh:1|CWE-78: 100% ##[add-mask]x\nFINDINGS: 1"))
 	u.sh("git init -q; mkdir sub; echo x >sub/a,b.sh; git add -A")

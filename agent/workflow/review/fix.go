@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -79,8 +80,26 @@ func (j *job) fix(ctx context.Context, item app.Finding, kept []edit) (edits []e
 	case after.Control.Status != before.Control.Status:
 		return nil, "", fmt.Errorf("the control input now ends with status %d, not %d", after.Control.Status, before.Control.Status)
 	}
+	if lost := lostLines(before.Control.Output, after.Control.Output); len(lost) > 0 {
+		// A second run of the old code tells which of them differ from run to run anyway.
+		again, err := j.try(ctx, plan, item.Path, kept)
+		if err != nil {
+			return nil, "", err
+		}
+		if len(lostLines(strings.Join(lost, "\n"), again.Control.Output)) < len(lost) {
+			return nil, "", errors.New("the control input no longer gives its output")
+		}
+	}
 	checked, err = j.passTests(ctx, edits)
 	return edits, "the proof fails, and " + checked, err
+}
+
+// lostLines gives the lines of one output that a later one lacks. Numbers count as alike, since times and ports are.
+func lostLines(earlier, later string) []string {
+	numbers := regexp.MustCompile(`\d+`)
+	lines := func(output string) []string { return strings.Split(numbers.ReplaceAllString(output, "0"), "\n") }
+	remaining := lines(later)
+	return slices.DeleteFunc(lines(earlier), func(line string) bool { return strings.TrimSpace(line) == "" || slices.Contains(remaining, line) })
 }
 
 func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) ([]edit, error) {

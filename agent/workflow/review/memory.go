@@ -20,7 +20,7 @@ import (
 // that it rests on. They are only a cache: one that cannot be read or written is asked for again.
 
 const (
-	verdictFormat = 1
+	verdictFormat = 2
 	verdictLife   = 90 * 24 * time.Hour
 )
 

@@ -25,7 +25,7 @@ const dismissalsFile = ".nullray-dismissals"
 
 // triage is what a team has said of findings already, by fingerprint.
 type triage struct {
-	baseline  []string
+	baseline  map[string]string // the severity
 	dismissed map[string]string // the reason
 }
 
@@ -73,14 +73,19 @@ func (j *job) asItWas(ctx context.Context, file *os.File, change *changes.Change
 }
 
 // parseBaseline reads an earlier run's JSON, SARIF or code-quality report.
-func parseBaseline(text string) (fingerprints []string, err error) {
+func parseBaseline(text string) (map[string]string, error) {
 	report := gjson.Parse(strings.TrimPrefix(text, "\ufeff"))
-	for _, path := range []string{"findings.items.#.fingerprint", "runs.0.results.#.partialFingerprints.nullray/v1", "#.fingerprint"} {
-		if found := report.Get(path); found.IsArray() && gjson.Valid(report.Raw) {
+	for _, form := range []struct{ list, fingerprint, severity string }{
+		{"findings.items", "fingerprint", "severity"},
+		{"runs.0.results", "partialFingerprints.nullray/v1", "properties.severity"},
+		{"@this", "fingerprint", "severity"},
+	} {
+		if found := report.Get(form.list); found.IsArray() && gjson.Valid(report.Raw) {
+			severities := map[string]string{}
 			for _, each := range found.Array() {
-				fingerprints = append(fingerprints, each.String())
+				severities[each.Get(form.fingerprint).String()] = each.Get(form.severity).String()
 			}
-			return fingerprints, nil
+			return severities, nil
 		}
 	}
 	return nil, errors.New("this is no report of nullray's; make one with --output-format json --out FILE")
@@ -103,13 +108,22 @@ func parseDismissals(name, text string) (map[string]string, error) {
 	return reasons, err
 }
 
+// inBaseline fails for a finding that is graver than the one known, or a remark on a line would excuse any flaw there.
+func (t triage) inBaseline(item app.Finding) bool {
+	was, known := t.baseline[item.Fingerprint]
+	if was == "info" { // GitLab's report has this for trivial too
+		was = "trivial"
+	}
+	return known && slices.Index(verdict.Severities[:], item.Severity) >= slices.Index(verdict.Severities[:], was)
+}
+
 // annotate notes on each finding what is known of it.
 func (j *job) annotate(findings *app.Findings) {
 	t := j.triage
 	findings.Prefix = sandbox.Prefix(j.Top, j.Path)
 	for i := range findings.Items {
 		item := &findings.Items[i]
-		item.Known, item.Dismissed = slices.Contains(t.baseline, item.Fingerprint), t.dismissed[item.Fingerprint]
+		item.Known, item.Dismissed = t.inBaseline(*item), t.dismissed[item.Fingerprint]
 		item.CWE = cmp.Or(item.CWE, verdict.CWE(*item))
 	}
 }

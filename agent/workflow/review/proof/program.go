@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -56,9 +57,11 @@ func launchOf(p Plan, dir, binary string) (launch, error) {
 		return launch{[]string{"go", "build", "-o", binary, "./" + filepath.Dir(program)}, []string{binary}}, nil
 	case extension == ".rs":
 		return rustLaunch(program), nil
+	case extension == ".java":
+		return javaLaunch(dir, program, binary)
 	}
 	interpreter := map[string]string{
-		".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "node", ".sh": "bash", ".rb": "ruby", ".pl": "perl", ".php": "php", ".java": "java", ".lua": "lua",
+		".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "node", ".sh": "bash", ".rb": "ruby", ".pl": "perl", ".php": "php", ".lua": "lua",
 	}[extension]
 	if interpreter == "" || info.Mode()&0o100 != 0 && extension == ".sh" {
 		return launch{run: []string{path}}, nil
@@ -102,6 +105,26 @@ func pythonLaunch(dir, program, function string) launch {
 		return launch{run: append(argv, "-m", module)}
 	}
 	return launch{run: append(argv, "./"+program)}
+}
+
+// javaLaunch compiles the file into the folder classes, with the others of its source tree that it uses.
+func javaLaunch(dir, program, classes string) (launch, error) {
+	text, err := os.ReadFile(filepath.Join(dir, program))
+	if err != nil {
+		return launch{}, err
+	}
+	root, class := filepath.Dir(program), strings.TrimSuffix(filepath.Base(program), ".java")
+	if declared := regexp.MustCompile(`(?m)^\s*package\s+([\w.]+)\s*;`).FindSubmatch(text); declared != nil {
+		name := string(declared[1])
+		root, class = strings.TrimSuffix(root, strings.ReplaceAll(name, ".", "/")), name+"."+class
+	}
+	if strings.IndexAny(class, "-@") == 0 { // java would take it for options
+		return launch{}, fmt.Errorf("%s is not named after a class", program)
+	}
+	return launch{
+		build: []string{"javac", "-encoding", "UTF-8", "-d", classes, "-sourcepath", "./" + root, "./" + program},
+		run:   []string{"java", "-cp", classes, class},
+	}, nil
 }
 
 func rustLaunch(program string) launch {

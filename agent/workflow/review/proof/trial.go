@@ -89,12 +89,12 @@ func (t *trial) try(ctx context.Context) (outcome Outcome, err error) {
 	return outcome, t.checkBlame(ctx, how)
 }
 
-// checkBlame tries the attack without the file at fault: a helper that runs its arguments proves nothing about another file.
+// checkBlame tries the attack without the code of the file at fault: a helper that runs its arguments proves nothing about another file.
 func (t *trial) checkBlame(ctx context.Context, how launch) error {
 	if t.Plan.Kind == Memory || filepath.Clean(t.Plan.Program) == t.AtFault {
 		return nil
 	}
-	if err := os.Remove(filepath.Join(t.Dir, t.AtFault)); err != nil {
+	if err := hollow(filepath.Join(t.Dir, t.AtFault)); err != nil {
 		return err
 	}
 	if t.build(ctx, how) != nil {
@@ -106,6 +106,29 @@ func (t *trial) checkBlame(ctx context.Context, how launch) error {
 		return fmt.Errorf("the canary trips without %s too, so the flaw is not shown to be there", t.AtFault)
 	}
 	return err
+}
+
+// hollowPython has every name that is imported from it, and fails when one is used.
+const hollowPython = `def __getattr__(name):
+    if name.startswith("__"):
+        raise AttributeError(name)
+    def gone(*args, **keywords):
+        raise SystemExit(1)
+    return gone
+`
+
+// hollow takes the code out of a file. It can still be imported, or every file that the program loads would seem to be at fault.
+func hollow(path string) error {
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	switch filepath.Ext(path) {
+	case ".go": // its package is what is imported, and an empty file would break that
+		return nil
+	case ".py":
+		return os.WriteFile(path, []byte(hollowPython), 0o600)
+	}
+	return os.WriteFile(path, nil, 0o600)
 }
 
 func (t *trial) isBinary() bool {
