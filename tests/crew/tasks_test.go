@@ -229,6 +229,7 @@ func TestSubagentsPermsAndTheirDenials(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := plain(t, script{"main": {tasks("edit", "a")}, "a": {shell(`uname | sh; echo x >made.txt`)}})
+			p.config("settings.json", "{}")
 			p.Set(strings.Fields(c.variable)...)
 			p.print(c.flags, 0)
 			p.told("main", c.told)
