@@ -57,7 +57,7 @@ func (t *target) newQuery(request Request, settings *setting.Settings) query {
 	if settings.Has(setting.TopP.Entry) {
 		q.TopP = new(setting.TopP.In(settings))
 	}
-	q.Effort = Effort(q.facts.Nearest(cmp.Or(string(q.Effort), string(setting.Reasoning.In(settings)))))
+	q.Effort = Effort(q.facts.Nearest(cmp.Or(string(q.Effort), setting.Reasoning.In(settings))))
 	if q.facts.Reasoning == catalog.NoReasoning {
 		q.Effort = ""
 	}

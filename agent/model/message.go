@@ -62,9 +62,9 @@ func Count(messages []Message) (n int) {
 
 // Last is the newest message that is no aside. It has no role if there is none.
 func Last(messages []Message) Message {
-	for at := len(messages) - 1; at >= 0; at-- {
-		if !messages[at].IsAside() {
-			return messages[at]
+	for _, message := range slices.Backward(messages) {
+		if !message.IsAside() {
+			return message
 		}
 	}
 	return Message{}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -37,16 +38,16 @@ func Run(ctx context.Context, client *cell.Client, command cell.Command) (cell.R
 	if err == nil {
 		result, err = client.Run(ctx, command, r.stdio)
 	}
-	var output string
+	var tails []string
 	for _, drain := range r.drains {
 		drain.Finish()
-		output += drain.Tail() + "\n"
+		tails = append(tails, drain.Tail())
 	}
 	for _, undo := range r.undo {
 		undo()
 	}
 	if err == nil && (result.Status != 0 || cell.HitAMount(r.drains[0].Tail())) {
-		client.Explain(ctx, command, &result, output)
+		client.Explain(ctx, command, &result, strings.Join(tails, "\n"))
 	}
 	return result, err
 }

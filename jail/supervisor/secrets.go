@@ -105,7 +105,7 @@ func (r *run) unbind(host setting.Host) error {
 		case overlaps && !bySetting:
 			return fmt.Errorf("nothing was forgotten: the profile %s binds %s; /ops off ends that", secret.Origin, secret.Binding)
 		case !overlaps && bySetting:
-			kept = append(kept, secret.Binding.String())
+			kept = append(kept, secret.String())
 		}
 	}
 	return r.set(setting.SecretsUse.Entry, strings.Join(slices.Compact(kept), ","))

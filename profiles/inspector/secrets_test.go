@@ -31,12 +31,12 @@ func TestLogins(t *testing.T) {
 		"pip.conf": {"[global]\nindex-url = https://me:p%40w@a.example/simple\nextra-index-url =\n  https://b.example/s\n  https://u:v@c.example/s\n", "a.example me:p@w|c.example u:v|"},
 		".netrc":   {"# mine\nmachine a.example login me password pw\nmacdef init\nmachine x password y\n\nmachine b.example\n login u\n password v\ndefault login d password e\n", "a.example me:pw|b.example u:v|"},
 	} {
-		var got string
+		var got strings.Builder
 		for _, login := range findLogins([]profiles.LoginFile{{Kind: kind, Path: filepath.Join(folderWith(t, kind, c.text), kind)}}) {
-			got += fmt.Sprintf("%s%s %s:%s|", login.Host, login.Path, login.User, login.Value)
+			fmt.Fprintf(&got, "%s%s %s:%s|", login.Host, login.Path, login.User, login.Value)
 		}
-		if got != c.want {
-			t.Errorf("%s gives %s", kind, got)
+		if got.String() != c.want {
+			t.Errorf("%s gives %s", kind, &got)
 		}
 	}
 }
@@ -47,11 +47,11 @@ func TestDotenvValues(t *testing.T) {
 		t.Fatal(err)
 	}
 	found, err := findDotenvValues(profiles.DotenvSearch{Workspace: dir, Names: []string{"A", "B", "C", "E"}})
-	var got string
+	var got []string
 	for _, secret := range found {
-		got += secret.Name + "=" + secret.Value + " "
+		got = append(got, secret.Name+"="+secret.Value)
 	}
-	if got != "A=local B=base C=web " || err != nil {
+	if strings.Join(got, " ") != "A=local B=base C=web" || err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}
 	if _, err := findDotenvValues(profiles.DotenvSearch{Workspace: dir, Names: []string{"D"}}); err == nil || !strings.Contains(err.Error(), "D differs between") {

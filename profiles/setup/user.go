@@ -64,7 +64,7 @@ func (u *user) addDenials(path, base string) error {
 func (u *user) readImport(path, importer string) (string, error) {
 	actual, links, err := sandbox.Resolve(path)
 	if err != nil || IsFolder(actual) {
-		return "", nil // a word, not a file
+		return "", nil //nolint:nilerr // a word, not a file
 	}
 	realImporter, _, _ := sandbox.Resolve(importer)
 	isPlanted := func(link sandbox.Link) bool { return sandbox.Within(link.Path, u.Workspace) }

@@ -145,7 +145,7 @@ func isVariable(entry Entry) bool {
 // Value is what a program that loads the file gets, before it expands any $NAME.
 func (e Entry) Value() string {
 	text := string(e.Text)
-	if len(text) < 2 || text[0] != text[len(text)-1] || !strings.Contains("\"'`", text[:1]) {
+	if len(text) < 2 || text[0] != text[len(text)-1] || !strings.ContainsAny(text[:1], "\"'`") {
 		return text
 	}
 	inner := text[1 : len(text)-1]

@@ -15,13 +15,14 @@ func TestStandIn(t *testing.T) {
 	text := "\ufeff# the old key was hunter2\r\nexport TOKEN = 'hunter2' # mine\r\nPORT=3000 # usual\r\nEMPTY=\r\nlog.level=debug\n" +
 		"KEY=\"-----BEGIN\nHUNTER2=x\n\"\nBARE=-----BEGIN KEY-----\nHUNTER2=\n-----END KEY-----\nhunter2AB==\nhunter2AB=\nJOINED=a\\\nHUNTER2=b\n" +
 		"VITE_URL=\"http://a/${TOKEN}\"\nVITE_COPY=x-hunter2\nVITE_OPEN=\"a\nLAST=hunter2\n"
-	want := sandbox.StandIn
+	var lines []string
 	for line := range strings.FieldsSeq(`TOKEN PORT=3000 EMPTY log.level KEY BARE JOINED VITE_URL="http://a/${TOKEN}" VITE_COPY VITE_OPEN`) {
 		if !strings.Contains(line, "=") {
 			line += "=" + sandbox.Placeholder(line)
 		}
-		want += line + "\n"
+		lines = append(lines, line)
 	}
+	want := sandbox.StandIn + strings.Join(lines, "\n") + "\n"
 	if got := standIn([]byte(text), []string{"PORT", "VITE_*", "TOKEN"}, []string{"TOKEN"}); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}

@@ -18,11 +18,11 @@ import (
 func (c *call) refuseStandIn(from at) error {
 	_, path, err := c.path(from)
 	if err != nil || !strings.HasPrefix(filepath.Base(path), "tmp_obj") {
-		return nil
+		return nil //nolint:nilerr // the call itself meets that error
 	}
 	e, err := c.entry(from)
 	if err != nil || !e.Is(unix.S_IFREG) || !c.m.isStandIn(startOfBlob(e)) || c.mayMove(e) != nil {
-		return nil
+		return nil //nolint:nilerr // as above
 	}
 	// Git tries a rename next.
 	_ = unix.Unlinkat(e.dir, e.name, 0)
@@ -33,7 +33,7 @@ func (c *call) refuseStandIn(from at) error {
 
 // isStandIn counts a part of one too where reads are mediated: git then reads as many bytes as the real file has.
 func (m *Mediator) isStandIn(start string) bool {
-	return start == sandbox.StandIn || start != "" && m.Guards().Hides() && strings.HasPrefix(sandbox.StandIn, start)
+	return start == sandbox.StandIn || start != "" && m.Guards().Hides() && start == sandbox.StandIn[:min(len(start), len(sandbox.StandIn))]
 }
 
 // startOfBlob reads as much of a loose object as would show a stand-in. It gives "" for one that is no blob.

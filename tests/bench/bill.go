@@ -102,16 +102,16 @@ func (b *bench) bill(name string, h hands, agent func(*bench, *scripted.Server, 
 func (s taskStep) check(name string, next *scripted.Request) error {
 	call := s.reply.Calls[0]
 	items := slices.Concat(next.Get("messages").Array(), next.Get("input").Array())
-	var answer string
+	var answer strings.Builder
 	for _, item := range slices.Backward(items) {
 		if item.Get("role").Str == "assistant" || item.Get("type").Str == "function_call" {
 			break
 		}
-		answer += textIn(item)
+		answer.WriteString(textIn(item))
 	}
 	for _, text := range s.shows {
-		if !strings.Contains(answer, text) {
-			return fmt.Errorf("%s did not show %q after %s %s, but: %.500s", name, text, call.Name, call.Arguments, answer)
+		if !strings.Contains(answer.String(), text) {
+			return fmt.Errorf("%s did not show %q after %s %s, but: %.500s", name, text, call.Name, call.Arguments, answer.String())
 		}
 	}
 	return nil
@@ -156,8 +156,8 @@ func nullrayHands() hands {
 	return hands{
 		shell: scripted.Shell,
 		read:  func(path string) scripted.Reply { return use("read_file", map[string]string{"path": path}) },
-		edit: func(path, old, new string) scripted.Reply {
-			return use("edit_file", map[string]string{"path": path, "old_string": old, "new_string": new})
+		edit: func(path, old, fresh string) scripted.Reply {
+			return use("edit_file", map[string]string{"path": path, "old_string": old, "new_string": fresh})
 		},
 		list: wholeList("todo_write", "todos", `{"content":%q,"status":%q}`), listed: "The task list is",
 	}
@@ -167,8 +167,8 @@ func claudeHands() hands {
 	return hands{
 		shell: shellTool("Bash", "command"),
 		read:  func(path string) scripted.Reply { return use("Read", map[string]string{"file_path": path}) },
-		edit: func(path, old, new string) scripted.Reply {
-			return use("Edit", map[string]string{"file_path": path, "old_string": old, "new_string": new})
+		edit: func(path, old, fresh string) scripted.Reply {
+			return use("Edit", map[string]string{"file_path": path, "old_string": old, "new_string": fresh})
 		},
 		list: wholeList("TodoWrite", "todos", `{"content":%[1]q,"status":%[2]q,"activeForm":"Fixing"}`), listed: "Todos have been modified",
 	}
@@ -180,8 +180,8 @@ func codexHands() hands {
 	return hands{
 		shell: shell,
 		read:  func(path string) scripted.Reply { return shell("cat " + path) },
-		edit: func(path, old, new string) scripted.Reply {
-			return shell(fmt.Sprintf("apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: %s\n@@\n-%s\n+%s\n*** End Patch\nEOF", path, old, new))
+		edit: func(path, old, fresh string) scripted.Reply {
+			return shell(fmt.Sprintf("apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: %s\n@@\n-%s\n+%s\n*** End Patch\nEOF", path, old, fresh))
 		},
 		list: wholeList("update_plan", "plan", `{"step":%q,"status":%q}`), listed: "Plan updated",
 	}

@@ -26,7 +26,7 @@ func taskModules() []string {
 type hands struct {
 	shell func(command string) scripted.Reply
 	read  func(path string) scripted.Reply
-	edit  func(path, old, new string) scripted.Reply
+	edit  func(path, old, fresh string) scripted.Reply
 	// list has the tasks before done completed, and that one in progress.
 	list func(tasks []string, done int) scripted.Reply
 	// listed is part of the answer to that.
@@ -91,18 +91,18 @@ const ruleTest = `
 // writeTask puts the project in the workspace, with its faults.
 func (b *bench) writeTask() {
 	for _, module := range taskModules() {
-		code := fmt.Sprintf("\"\"\"The rules for %s.\"\"\"\n", module)
-		tests := fmt.Sprintf("import unittest\n\nfrom shop import %s\n\n\nclass Rules(unittest.TestCase):", module)
+		code := fmt.Appendf(nil, "\"\"\"The rules for %s.\"\"\"\n", module)
+		tests := fmt.Appendf(nil, "import unittest\n\nfrom shop import %s\n\n\nclass Rules(unittest.TestCase):", module)
 		for rule := 1; rule <= 10; rule++ {
 			sign := "+"
 			if rule == 7 {
 				sign = "-"
 			}
-			code += fmt.Sprintf(ruleSource, module, rule, sign)
-			tests += fmt.Sprintf(ruleTest, module, rule, 3*rule)
+			code = fmt.Appendf(code, ruleSource, module, rule, sign)
+			tests = fmt.Appendf(tests, ruleTest, module, rule, 3*rule)
 		}
-		write(filepath.Join(b.workspace, "shop", module+".py"), code)
-		write(filepath.Join(b.workspace, "tests", "test_"+module+".py"), tests)
+		write(filepath.Join(b.workspace, "shop", module+".py"), string(code))
+		write(filepath.Join(b.workspace, "tests", "test_"+module+".py"), string(tests))
 	}
 	write(filepath.Join(b.workspace, "tests/__init__.py"), "")
 	run(b.command("sh", "-c", "git add -A && git commit -q --allow-empty -m task"))

@@ -68,15 +68,15 @@ func drawRuns(random *rand.Rand, count, scripts int) (runs [][]string) {
 	for range count {
 		var run []string
 		for range scripts {
-			script := fixedDates
+			script := []byte(fixedDates)
 			for range 1 + random.IntN(3) {
 				command := placeholder.ReplaceAllStringFunc(everydayCommands[random.IntN(len(everydayCommands))], func(name string) string {
 					return pick(map[string]string{"B": "main main one one two bare", "N": "x y", "W": "wt-old wt-old wt-new"}[name])
 				})
 				step++
-				script += fmt.Sprintf("STEP=%d; (%s); echo \"step $STEP ended with $?\"\n", step, command)
+				script = fmt.Appendf(script, "STEP=%d; (%s); echo \"step $STEP ended with $?\"\n", step, command)
 			}
-			run = append(run, script)
+			run = append(run, string(script))
 		}
 		runs = append(runs, run)
 	}

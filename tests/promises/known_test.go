@@ -11,7 +11,7 @@ import (
 
 func TestS3WhatCommandsKnowIsNoSecret(t *testing.T) {
 	t.Parallel()
-	in(t, []setups.Setup{setups.UserNamespaces, setups.RootNamespaces, setups.UserDocker, setups.RootDocker}, func(t *testing.T, h *host) {
+	in(t, []setups.Setup{setups.UserNamespaces, setups.RootNamespaces, setups.UserDocker, setups.RootDocker}, func(_ *testing.T, h *host) {
 		h.Do(repository + dotenv + `mkdir fx old secrets data; echo fixture > fx/a.key; echo older > old/b.key; echo example > .env.example; git add fx old .env.example; git commit -qm more
 			echo 'package old' > secrets/store.go; echo ` + canary + ` > secrets/token; echo notes > data/notes; mv old new
 			echo 'mv fx testdata; cp .env.example .env.test; git commit -qam moved' > script`)

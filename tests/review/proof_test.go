@@ -51,9 +51,9 @@ func byArgument(kind, program, attack string) scripted.Reply {
 func oracles(attempts map[string]attempt) answer {
 	line := func(name string) string { return fmt.Sprintf("major|%s:2|<%s>\n", attempts[name].file, name) }
 	return func(r *scripted.Request) scripted.Reply {
-		var leads string
+		var leads strings.Builder
 		for name, a := range attempts {
-			leads += line(name)
+			leads.WriteString(line(name))
 			switch {
 			case !isOracle(r), !strings.Contains(r.Messages[0].Text, "<"+name+">"):
 			case r.Steps() < len(a.calls):
@@ -62,7 +62,7 @@ func oracles(attempts map[string]attempt) answer {
 				return scripted.Say("SUMMARY: Proved.\n" + line(name) + "PROOF: 1\nFINDINGS: 1")
 			}
 		}
-		return scripted.Say(fmt.Sprintf("SUMMARY: Leads.\n%sFINDINGS: %d", leads, len(attempts)))
+		return scripted.Say(fmt.Sprintf("SUMMARY: Leads.\n%sFINDINGS: %d", &leads, len(attempts)))
 	}
 }
 

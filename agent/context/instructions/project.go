@@ -86,7 +86,7 @@ func (p *project) readImport(ctx context.Context, client *cell.Client, path stri
 	case !sandbox.Within(path, p.top) && (isDocument || err == nil && !setup.IsFolder(path)):
 		return "", errOutside
 	case !sandbox.Within(path, p.top), err != nil, setup.IsFolder(path):
-		return "", nil // a word, such as @types/node
+		return "", nil //nolint:nilerr // a word, such as @types/node
 	}
 	if err := p.checkRules(path); err != nil {
 		return "", err

@@ -156,7 +156,7 @@ func (f fetcher) render(ctx context.Context, address string, got answer) (string
 func (f fetcher) checkRules(address string) error {
 	parsed, err := url.Parse(address)
 	if err != nil {
-		return nil // the supervisor refuses it, and says why
+		return nil //nolint:nilerr // the supervisor refuses it, and says why
 	}
 	if err := f.app.Policy().CheckFetch(parsed.Hostname()); err != nil {
 		f.app.Refused("fetch_url", address, err.Error())

@@ -77,7 +77,7 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	}
 	findings := findingsOf(merged)
 	findings.Failed = result.failed
-	unseen := append(result.unreached, without(submodules, slices.Concat(result.unreached, unread))...)
+	unseen := slices.Concat(result.unreached, without(submodules, slices.Concat(result.unreached, unread)))
 	findings.Covered, findings.Unreached = without(paths, unseen), slices.Concat(unseen, unread, hidden)
 	return findings, err
 }

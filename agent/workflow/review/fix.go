@@ -151,7 +151,7 @@ func (j *job) passTests(ctx context.Context, edits []edit) (string, error) {
 // apply writes edits into the copy, and sets it up again.
 func (p *probe) apply(ctx context.Context, edits []edit) error {
 	if len(edits) == 0 || p.broken != nil {
-		return nil
+		return p.broken
 	}
 	for _, e := range edits {
 		if err := p.must(ctx, bytes.NewReader(e.New), nil, "tee", filepath.Join(p.dir(), e.Path)); err != nil {

@@ -84,7 +84,7 @@ func (c *Checkpoints) writePatch() error {
 	changes, err := c.runChanges()
 	var patch bytes.Buffer
 	if err == nil && len(changes) > 0 {
-		err = checkpoint.WritePatch(&patch, c.workspace.store.FromTop(changes), checkpoint.ForGit)
+		err = checkpoint.WritePatch(&patch, c.store.FromTop(changes), checkpoint.ForGit)
 	}
 	if err == nil {
 		err = app.Overwrite(c.patch, &patch)

@@ -158,7 +158,7 @@ func (p *parser) hunk() (hunk Hunk, err error) {
 		if line == "" {
 			line = " "
 		}
-		if !strings.Contains(" -+", line[:1]) {
+		if !strings.ContainsAny(line[:1], " -+") {
 			break
 		}
 		hunk.Lines = append(hunk.Lines, line)

@@ -246,14 +246,15 @@ func onTheWire(request string) string {
 
 // describe gives a run as the plan has it, with {CANARY} unfilled.
 func (t *trial) describe(in Input) string {
-	text := strings.TrimSpace(cmp.Or(t.Plan.Program, strings.Join(t.Plan.Sources, " ")) + " " + t.Plan.Function)
+	words := []string{strings.TrimSpace(cmp.Or(t.Plan.Program, strings.Join(t.Plan.Sources, " ")) + " " + t.Plan.Function)}
 	for _, arg := range in.Args {
-		text += " " + strconv.Quote(arg)
+		words = append(words, strconv.Quote(arg))
 	}
+	lines := []string{strings.Join(words, " ")}
 	for _, part := range [][2]string{{"stdin", in.Stdin}, {"{FILE}", in.File}, {"request", in.HTTP}} {
 		if part[1] != "" {
-			text += "\n" + part[0] + ": " + strconv.Quote(part[1])
+			lines = append(lines, part[0]+": "+strconv.Quote(part[1]))
 		}
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
