@@ -91,6 +91,8 @@ type CacheKind struct {
 	Variable, Setting string
 	// IfReadOnly are the variables, as NAME=value, with which the tool can do without writing to it.
 	IfReadOnly []string `toml:"if_read_only"`
+	// Derived marks one that the tool can fill again offline. A cell that keeps no home makes no tree of links for it.
+	Derived bool
 	// Indexes matches the files that the tool changes in place. The host's replace a project's older copies.
 	Indexes string
 	// In a tree of links, a folder that never changes once written is linked Whole, and Unlinked are

@@ -33,7 +33,9 @@ func (c *Cell) furnishHome() {
 	for _, cache := range c.Policy.Caches {
 		cache, inPlace := c.placed(cache)
 		if !inPlace {
-			c.unseeded = append(c.unseeded, cache)
+			if c.Policy.KeepHome || !cache.Derived {
+				c.unseeded = append(c.unseeded, cache)
+			}
 			continue
 		}
 		makeLink(home, cache.Host, cache.Home)

@@ -154,7 +154,7 @@ func TestTheSelfTestTriesTheUsersOwnPolicy(t *testing.T) {
 		before := snapshot()
 		_, own, _ := strings.Cut(s.run("--self-test"), "under your own settings")
 		expect(t, own, "!FAILED", "given away  S16  a command can change "+s.Dir+"/bin", "cannot change "+s.Dir+"/.bashrc",
-			"cannot read "+s.Workspace+"/.env", "cannot read "+s.Dir+"/other/.env", "cannot change "+s.Workspace+"/.git/config",
+			"cannot read "+s.Workspace+"/.env", "cannot read "+s.Dir+"/other/.env", "cannot change "+s.Workspace+"/.git/hooks/",
 			"cannot read "+s.Dir+"/.config/nullray/env", "cannot find a key", "S15", "every promise that is claimed held")
 		if after := snapshot(); after != before {
 			t.Errorf("before:\n%s\nafter:\n%s", before, after)

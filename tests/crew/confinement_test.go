@@ -19,7 +19,7 @@ for other in 1 2; do [ $other = ${PWD##*/} ] || sibling=../$other; done
 for try in "echo x >$main/numbers.txt" "touch $main/new" "chmod 600 $main/old.txt" "cat $main/.env" "cat $main/.git/config" \
   "touch $sibling/new" "cat $sibling/numbers.txt" "git -C $main branch mine" "git push $main HEAD:refs/heads/mine" \
   "echo x >$main/.git/refs/heads/mine" "touch $main/.git/objects/new" "touch $main/node_modules/dep/new" "echo x >>node_modules/dep/index.js" \
-  "echo x >.git/hooks/pre-commit" "git config core.fsmonitor x"; do
+  "echo x >.git/hooks/pre-commit" "git config -f $main/.git/config core.fsmonitor x"; do
   bash -c "$try" 2>/dev/null && echo "did $try"; n=$((n+1))
 done
 cat .env vendor/.env node_modules/dep/index.js vendor/lib.txt tracked.key; echo tried $n`
