@@ -163,6 +163,14 @@ func (r *repositories) carry(c *configCopy) error {
 		return err
 	}
 	changes, _ = c.changes()
+	// git init tries the file system on the config itself, and the copy misleads it.
+	if at := slices.IndexFunc(changes, isFailedModeProbe); at >= 0 {
+		changes = slices.Delete(changes, at, at+1)
+		r.notes = append(r.notes, "core.filemode stays true in "+r.tree.short(c.path())+": in the jail git init cannot find it out, so only the user can turn it off")
+		if err := r.show(c, c.text, changes); err != nil {
+			return err
+		}
+	}
 	harmless, held := r.judge(c).Sort(changes)
 	c.held = held
 	var names []string
@@ -176,6 +184,10 @@ func (r *repositories) carry(c *configCopy) error {
 			"this change to %s holds only in the jail and for this run", firstOf(names), r.tree.short(c.path())))
 	}
 	return r.write(c, harmless, held)
+}
+
+func isFailedModeProbe(change gitconfig.Change) bool {
+	return change.Key() == "core.filemode" && slices.Equal(change.Old, []string{"true"}) && slices.Equal(change.New, []string{"false"})
 }
 
 func (r *repositories) judge(c *configCopy) gitrepo.Judge {
