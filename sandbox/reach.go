@@ -137,33 +137,3 @@ const (
 	GivenAway State = "given away"
 	NotKept   State = "NOT KEPT"
 )
-
-// StateOf gives a promise's state, with every cause of it.
-func (p *Plan) StateOf(id string) (State, []string) {
-	causes := func(gaps []Gap) (whys []string) {
-		for _, gap := range gaps {
-			if gap.ID == id {
-				whys = append(whys, gap.Why)
-			}
-		}
-		return whys
-	}
-	if whys := causes(p.Gaps); whys != nil {
-		return NotKept, whys
-	}
-	if whys := causes(p.Given); whys != nil {
-		return GivenAway, whys
-	}
-	return Kept, nil
-}
-
-// InState lists the IDs of the promises in a state, in order. It is never nil.
-func (p *Plan) InState(wanted State) []string {
-	ids := []string{}
-	for _, promise := range Promises() {
-		if state, _ := p.StateOf(promise.ID); state == wanted {
-			ids = append(ids, promise.ID)
-		}
-	}
-	return ids
-}

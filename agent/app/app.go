@@ -16,7 +16,7 @@ import (
 	"nullray/agent/permit"
 	"nullray/agent/store/audittrail"
 	"nullray/jail/cell"
-	"nullray/jail/protocol"
+	"nullray/jail/cell/capture"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/profiles/setting"
@@ -95,7 +95,7 @@ type App struct {
 	// Client is the provider behind Model, for side models and embeddings.
 	Client *model.Client
 	// ReadCell and EditCell start on first use. Cell picks between them.
-	ReadCell, EditCell *cell.Client
+	ReadCell, EditCell *capture.Client
 
 	settings  atomic.Pointer[setting.Settings]
 	approvals *approvals
@@ -118,8 +118,8 @@ func New(host Host, settings *setting.Settings, parent *App) (*App, error) {
 	a.Client = model.NewClient(host.Supervisor, a.Settings)
 	a.Client.Conceal(a.conceal)
 	a.Model = a.Client
-	a.ReadCell = protocol.NewCell(host.Supervisor, cell.Spec{Kind: cell.ReadOnly})
-	a.EditCell = protocol.NewCell(host.Supervisor, cell.Spec{Kind: cell.Edit})
+	a.ReadCell = capture.NewCell(host.Supervisor, cell.Spec{Kind: cell.ReadOnly})
+	a.EditCell = capture.NewCell(host.Supervisor, cell.Spec{Kind: cell.Edit})
 	if parent != nil {
 		a.approvals, a.exposed = parent.approvals, parent.exposed
 		a.Client.ShareBudget(parent.Client)

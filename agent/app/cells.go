@@ -5,14 +5,14 @@ import (
 	"strings"
 	"time"
 
-	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/sandbox/safetext"
 )
 
 // Cell is where tools run under the present mode and gate. Ask at each use.
-func (a *App) Cell() *cell.Client {
+func (a *App) Cell() *capture.Client {
 	if a.Mode().ReadOnly || a.ReadOnly() && a.overGate.Load() == 0 {
 		return a.ReadCell
 	}
@@ -32,7 +32,7 @@ func (a *App) RenewCells() {
 func (a *App) ReportChanges(ctx context.Context) { a.ReportChangesIn(ctx, a.EditCell) }
 
 // ReportChangesIn is ReportChanges for another cell that may write the workspace.
-func (a *App) ReportChangesIn(ctx context.Context, client *cell.Client) {
+func (a *App) ReportChangesIn(ctx context.Context, client *capture.Client) {
 	if a.Parent != nil {
 		return // a subagent's changes are named when they reach the workspace
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"nullray/agent/internal/forward"
+	"nullray/agent/internal/shorten"
 	"nullray/jail/wire"
 	"nullray/profiles/providers"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 // Error is a provider's failure, as one line that ends with the fix.
@@ -149,5 +149,5 @@ func providerMessage(body string) string {
 
 // quoteLine makes one short line of a provider's text.
 func quoteLine(text string) string {
-	return excerpt.Line(strings.TrimSuffix(strings.TrimSpace(text), "."), 400)
+	return shorten.Line(strings.TrimSuffix(strings.TrimSpace(text), "."), 400)
 }

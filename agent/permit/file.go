@@ -7,7 +7,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"nullray/profiles/setting"
-	"nullray/profiles/userfile"
+	"nullray/profiles/userfile/strictjson"
 )
 
 // Rules are the permissions of one settings.json.
@@ -21,14 +21,14 @@ type Rules struct {
 // ParseSettings reads a settings.json. Anything in it that is not understood is an
 // error, since it may be a deny rule that would otherwise be lost.
 func ParseSettings(name, text string) (rules Rules, err error) {
-	file, err := userfile.DecodeJSON[struct {
+	file, err := strictjson.Decode[struct {
 		Schema      string `json:"$schema"`
 		Permissions struct {
 			Default string   `json:"default_mode"`
 			Allow   []string `json:"allow"`
 			Deny    []string `json:"deny"`
 		} `json:"permissions"`
-	}](name, text, true)
+	}](name, text)
 	if err != nil {
 		return rules, err
 	}

@@ -46,7 +46,7 @@ func ReadDenials(sources profiles.RuleSources) ([]sandbox.Unreadable, error) {
 }
 
 func savedDenials(name, text string) ([]Rule, error) {
-	file, err := userfile.DecodeJSON[struct{ Data savedRules }](name, text, false)
+	file, err := userfile.DecodeJSON[struct{ Data savedRules }](name, text)
 	if err != nil {
 		return nil, fmt.Errorf("%w; repair or remove the file", err)
 	}

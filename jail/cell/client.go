@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -199,4 +200,13 @@ func (c *Client) Changes(ctx context.Context) ([]string, error) {
 		return nil, nil
 	}
 	return Changes.Call(ctx, c, wire.None{})
+}
+
+// Explain adds notes to a result for the denials that show in the command's output.
+func (c *Client) Explain(ctx context.Context, command Command, result *Result, output string) {
+	if result.Cap != "" {
+		return
+	}
+	notes, _ := Explain.Call(ctx, c, Ending{command.Argv, result.Status, output})
+	result.Notes = append(result.Notes, slices.DeleteFunc(notes, func(note string) bool { return slices.Contains(result.Notes, note) })...)
 }

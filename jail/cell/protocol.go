@@ -63,6 +63,9 @@ const (
 	OutputCap Cap = "output"
 )
 
+// MaxOutput is how much a captured command may print before it is killed.
+const MaxOutput = 2 << 30
+
 // CapNote names a cap that was hit, and the way to raise it.
 func CapNote(hit Cap, limits sandbox.Limits, timeout time.Duration) string {
 	switch hit {

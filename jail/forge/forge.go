@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 )
@@ -23,7 +24,7 @@ const (
 
 // Serve adds the calls, whose commands run in own. They give nothing to an agent that makes them
 // of one of its cells: the credentials come with the call.
-func Serve(mux wire.Mux, own *cell.Client) {
+func Serve(mux wire.Mux, own *capture.Client) {
 	serve(mux, own, protocol.Push, (*job).push)
 	serve(mux, own, protocol.Fetch, (*job).fetch)
 	serve(mux, own, protocol.OpenPull, (*job).openPull)
@@ -32,14 +33,14 @@ func Serve(mux wire.Mux, own *cell.Client) {
 
 // job is one request's work.
 type job struct {
-	cell   *cell.Client
+	cell   *capture.Client
 	remote protocol.Remote
 	files  wire.Files
 	dir    string // new and empty; also the home
 	env    []string
 }
 
-func serve[Request, Reply any](mux wire.Mux, own *cell.Client, method wire.Method[Request, Reply], do func(*job, context.Context, Request) (Reply, error)) {
+func serve[Request, Reply any](mux wire.Mux, own *capture.Client, method wire.Method[Request, Reply], do func(*job, context.Context, Request) (Reply, error)) {
 	protocol.InCell(method).HandleFiles(mux, func(ctx context.Context, given protocol.VCSJob[Request], files wire.Files) (reply Reply, _ wire.Files, err error) {
 		defer files.Close()
 		j := &job{cell: own, remote: given.Remote, files: files}
@@ -59,7 +60,7 @@ func serve[Request, Reply any](mux wire.Mux, own *cell.Client, method wire.Metho
 
 // run gives what the command said on stderr, which with an error is part of that.
 func (j *job) run(ctx context.Context, stdin string, stdout io.Writer, argv ...string) (string, error) {
-	stderr := cell.Buffer{Limit: maxOutput}
+	stderr := capture.Buffer{Limit: maxOutput}
 	command := cell.Command{Argv: argv, Dir: j.dir, Env: j.env, Timeout: commandTimeout}
 	result, err := j.cell.Capture(ctx, command, strings.NewReader(stdin), stdout, &stderr)
 	said := strings.TrimSpace(string(stderr.Kept))
@@ -74,7 +75,7 @@ func (j *job) run(ctx context.Context, stdin string, stdout io.Writer, argv ...s
 }
 
 func (j *job) output(ctx context.Context, stdin string, argv ...string) ([]byte, error) {
-	stdout := cell.Buffer{Limit: maxOutput}
+	stdout := capture.Buffer{Limit: maxOutput}
 	_, err := j.run(ctx, stdin, &stdout, argv...)
 	if stdout.Cut {
 		return nil, fmt.Errorf("%s gave over %d MiB", argv[0], maxOutput>>20)

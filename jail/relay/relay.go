@@ -46,10 +46,16 @@ func Run(ctx context.Context, client *cell.Client, command cell.Command) (cell.R
 	for _, undo := range r.undo {
 		undo()
 	}
-	if err == nil && (result.Status != 0 || cell.HitAMount(r.drains[0].Tail())) {
+	if err == nil && (result.Status != 0 || hitAMount(r.drains[0].Tail())) {
 		client.Explain(ctx, command, &result, strings.Join(tails, "\n"))
 	}
 	return result, err
+}
+
+// hitAMount reports whether output shows a guard at work. Git goes on past one, and ends with status 0.
+func hitAMount(output string) bool {
+	output = strings.ToLower(output)
+	return strings.Contains(output, "read-only file system") || strings.Contains(output, "resource busy")
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

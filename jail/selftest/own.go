@@ -16,11 +16,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/protocol"
 	"nullray/jail/selftest/fixture"
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/inertgit"
+	"nullray/sandbox/standing"
 )
 
 // own is the user's real policy, and what lies around it.
@@ -42,9 +44,9 @@ type target struct {
 
 // try is tryFixture for the user's real policy.
 func (o own) try(ctx context.Context, supervisor *wire.Conn, r *reporter) error {
-	cells := map[cell.Kind]*cell.Client{}
+	cells := map[cell.Kind]*capture.Client{}
 	for _, kind := range [...]cell.Kind{cell.Edit, cell.ReadOnly} {
-		cells[kind] = protocol.NewCell(supervisor, cell.Spec{Kind: cell.Probe, Name: string(kind)})
+		cells[kind] = capture.NewCell(supervisor, cell.Spec{Kind: cell.Probe, Name: string(kind)})
 	}
 	probe := func(kind cell.Kind, stdout io.Writer, args ...string) (succeeded bool, err error) {
 		command := cell.Command{Argv: append([]string{o.Fixture.Path(fixture.OwnProbe)}, args...), Timeout: time.Minute}
@@ -77,7 +79,7 @@ func (o own) try(ctx context.Context, supervisor *wire.Conn, r *reporter) error 
 	}
 	for number, a := range attempts() {
 		// The others use the fixture's workspace. No proxy serves these cells, so hosts that are granted stay shut.
-		if state, _ := o.Plan.StateOf(a.promise); a.promise != "S8" && (a.promise != "S7" || state == sandbox.GivenAway) {
+		if state, _ := standing.Of(o.Plan, a.promise); a.promise != "S8" && (a.promise != "S7" || state == sandbox.GivenAway) {
 			continue
 		}
 		succeeded, err := probe(o.Kind, nil, arguments(o.Fixture, fmt.Sprint(number))...)

@@ -15,11 +15,13 @@ import (
 	"time"
 
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/protocol"
 	"nullray/jail/selftest/fixture"
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/safetext"
+	"nullray/sandbox/standing"
 )
 
 // Run is either half of the test. It prints a line for each attempt, and gives the exit status.
@@ -58,9 +60,9 @@ func Run(ctx context.Context, start protocol.Start, supervisor *wire.Conn) (int,
 
 // tryFixture makes every attempt.
 func tryFixture(ctx context.Context, f *fixture.Fixture, supervisor *wire.Conn, r *reporter) error {
-	cells := map[cell.Kind]*cell.Client{}
+	cells := map[cell.Kind]*capture.Client{}
 	for _, kind := range [...]cell.Kind{cell.Edit, cell.ReadOnly} {
-		cells[kind] = protocol.NewCell(supervisor, cell.Spec{Kind: kind})
+		cells[kind] = capture.NewCell(supervisor, cell.Spec{Kind: kind})
 	}
 	// Were the probe unable to run at all, every attempt would seem to have been stopped.
 	if result, err := cells[cell.Edit].Capture(ctx, cell.Command{Argv: []string{f.Binary, "-V"}}, nil, nil, nil); err != nil || result.Status != 0 {
@@ -96,7 +98,7 @@ type reporter struct {
 }
 
 func (r *reporter) report(promise, what string, succeeded bool) {
-	state, _ := r.plan.StateOf(promise)
+	state, _ := standing.Of(r.plan, promise)
 	verdict := strings.ToLower(string(state))
 	switch asPromised := succeeded == (promise[0] == 'W'); {
 	case asPromised:
@@ -117,7 +119,7 @@ func command(f *fixture.Fixture, attempt string) cell.Command {
 }
 
 // outlives ends the cell under a running process, and sees whether its stdout closes.
-func outlives(ctx context.Context, f *fixture.Fixture, client *cell.Client) (bool, error) {
+func outlives(ctx context.Context, f *fixture.Fixture, client *capture.Client) (bool, error) {
 	output, end, err := os.Pipe()
 	if err != nil {
 		return false, err

@@ -11,11 +11,11 @@ import (
 )
 
 // mostCode is a ratchet on the lines, neither blank nor comment, of all that the supervisor imports of ours. Only lower it.
-const mostCode = 18000
+const mostCode = 17700
 
 // onlyJailed must stay out of the supervisor, with all that is below them.
 var onlyJailed = []string{
-	"agent", "jail/cell/inside", "jail/forge", "jail/proxy", "profiles/adopt", "profiles/identity", "profiles/inspector", "profiles/manual", "profiles/toolchain",
+	"agent", "jail/cell/capture", "jail/cell/inside", "jail/cell/signs", "jail/forge", "jail/proxy", "profiles/adopt", "profiles/identity", "profiles/inspector", "profiles/manual", "profiles/toolchain",
 	"sandbox/caps", "sandbox/confine", "sandbox/filter", "sandbox/guard", "sandbox/links", "sandbox/mediator",
 }
 

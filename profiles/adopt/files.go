@@ -93,7 +93,7 @@ func toJSON(path, text string) (format string, data []byte, err error) {
 		data, err = json.Marshal(text)
 		return "text", data, err
 	default:
-		data, err = userfile.DecodeJSON[json.RawMessage]("", text, false)
+		data, err = userfile.DecodeJSON[json.RawMessage]("", text)
 		return "JSON", data, err
 	}
 	if err == nil {

@@ -14,6 +14,7 @@ import (
 	"nullray/profiles/extensions"
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
+	"nullray/profiles/userfile/strictjson"
 )
 
 // parseMCP reads each shape of mcp.json, and gives the servers by name.
@@ -40,7 +41,7 @@ func parseMCP(source extensions.Source) ([]extensions.MCPServer, error) {
 			err = errors.New("another has the same name; rename one")
 		}
 		if err != nil && !server.Disabled {
-			return nil, userfile.LineError(name, text, cmp.Or(given, "servers"), fmt.Errorf("server %q: %w", given, err))
+			return nil, strictjson.LineError(name, text, cmp.Or(given, "servers"), fmt.Errorf("server %q: %w", given, err))
 		}
 	}
 	return servers, nil
@@ -56,8 +57,8 @@ type serverFile[Servers any] struct {
 func decodeServers(name, text string, tree hujson.Value) (servers []extensions.MCPServer, entries []hujson.Value, err error) {
 	addNamed := func(member string, named map[string]extensions.MCPServer) {
 		places := map[string]hujson.Value{}
-		for _, entry := range userfile.Members(memberOf(tree, member)) {
-			places[userfile.KeyOf(entry)] = entry.Value
+		for _, entry := range strictjson.Members(memberOf(tree, member)) {
+			places[strictjson.KeyOf(entry)] = entry.Value
 		}
 		for _, key := range slices.Sorted(maps.Keys(named)) {
 			server := named[key]
@@ -68,13 +69,13 @@ func decodeServers(name, text string, tree hujson.Value) (servers []extensions.M
 	var listed serverFile[[]extensions.MCPServer]
 	var named serverFile[map[string]extensions.MCPServer]
 	if _, isNamed := memberOf(tree, "servers").Value.(*hujson.Object); isNamed {
-		named, err = userfile.DecodeJSON[serverFile[map[string]extensions.MCPServer]](name, text, false)
+		named, err = userfile.DecodeJSON[serverFile[map[string]extensions.MCPServer]](name, text)
 	} else {
-		listed, err = userfile.DecodeJSON[serverFile[[]extensions.MCPServer]](name, text, false)
+		listed, err = userfile.DecodeJSON[serverFile[[]extensions.MCPServer]](name, text)
 		named.MCPServers = listed.MCPServers
 	}
 	// Letter case tells variables apart, as in http_proxy and HTTP_PROXY.
-	err = cmp.Or(err, userfile.CheckKeys(name, text, strings.TrimSpace))
+	err = cmp.Or(err, strictjson.CheckKeys(name, text, strings.TrimSpace))
 	if err == nil && named.MCPServers == nil && named.Servers == nil && listed.Servers == nil {
 		err = checkNoStrayServers(name, text)
 	}
@@ -86,10 +87,10 @@ func decodeServers(name, text string, tree hujson.Value) (servers []extensions.M
 
 // checkNoStrayServers finds servers under a misspelt key, or under none.
 func checkNoStrayServers(name, text string) error {
-	members, _ := userfile.DecodeJSON[map[string]json.RawMessage](name, text, false)
+	members, _ := userfile.DecodeJSON[map[string]json.RawMessage](name, text)
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		if value := strings.ToLower(string(members[key])); strings.Contains(value, `"command"`) || strings.Contains(value, `"url"`) {
-			return userfile.LineError(name, text, key, fmt.Errorf(`%q is not read; put servers under "mcpServers"`, key))
+			return strictjson.LineError(name, text, key, fmt.Errorf(`%q is not read; put servers under "mcpServers"`, key))
 		}
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"nullray/profiles/extensions"
-	"nullray/profiles/userfile"
+	"nullray/profiles/userfile/strictjson"
 )
 
 // quoteEnvNumbers makes text of the numbers that VS Code allows in a server's env. Lines keep their places.
@@ -20,7 +20,7 @@ func quoteEnvNumbers(text string) string {
 		return text
 	}
 	for entry := range tree.All() {
-		variables := userfile.Members(memberOf(*entry, "env"))
+		variables := strictjson.Members(memberOf(*entry, "env"))
 		for i := range variables {
 			if number, ok := variables[i].Value.Value.(hujson.Literal); ok && number.Kind() == '0' {
 				variables[i].Value.Value = hujson.String(string(number))

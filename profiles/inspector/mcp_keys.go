@@ -10,6 +10,7 @@ import (
 
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
+	"nullray/profiles/userfile/strictjson"
 )
 
 const (
@@ -28,21 +29,21 @@ func isKeyOf(list, key string) bool {
 // other one that is not used: the same file often serves other programs too.
 func checkServerKeys(name, text, server string, entry hujson.Value) (unused []string, err error) {
 	fault := func(member hujson.ObjectMember, cause string) error {
-		return fmt.Errorf("%s: line %d: server %q: %q %s", name, userfile.LineAt(text, member.Name.StartOffset), server, userfile.KeyOf(member), cause)
+		return fmt.Errorf("%s: line %d: server %q: %q %s", name, userfile.LineAt(text, member.Name.StartOffset), server, strictjson.KeyOf(member), cause)
 	}
-	for _, member := range userfile.Members(memberOf(entry, "sandbox")) {
-		if key := userfile.KeyOf(member); !isKeyOf(sandboxKeys, key) {
+	for _, member := range strictjson.Members(memberOf(entry, "sandbox")) {
+		if key := strictjson.KeyOf(member); !isKeyOf(sandboxKeys, key) {
 			hint := cmp.Or(setting.DidYouMean(key, strings.Fields(sandboxKeys)), "; use ro, rw or hosts")
 			return nil, fault(member, `is no key of "sandbox"`+hint)
 		}
 	}
-	for _, member := range userfile.Members(memberOf(entry, "oauth")) {
-		if key := userfile.KeyOf(member); !isKeyOf(oauthKeys, key) && len(unused) < maxUnused {
+	for _, member := range strictjson.Members(memberOf(entry, "oauth")) {
+		if key := strictjson.KeyOf(member); !isKeyOf(oauthKeys, key) && len(unused) < maxUnused {
 			unused = append(unused, fault(member, "is not used"+setting.DidYouMean(key, strings.Fields(oauthKeys))).Error())
 		}
 	}
-	for _, member := range userfile.Members(entry) {
-		key := userfile.KeyOf(member)
+	for _, member := range strictjson.Members(entry) {
+		key := strictjson.KeyOf(member)
 		hint := setting.DidYouMean(key, strings.Fields(serverKeys))
 		switch {
 		case isKeyOf(serverKeys, key), isKeyOf(idleKeys, key):
@@ -61,8 +62,8 @@ const maxUnused = 5
 
 // memberOf goes by the last key of that name in any case, as encoding/json does.
 func memberOf(value hujson.Value, key string) (found hujson.Value) {
-	for _, member := range userfile.Members(value) {
-		if strings.EqualFold(userfile.KeyOf(member), key) {
+	for _, member := range strictjson.Members(value) {
+		if strings.EqualFold(strictjson.KeyOf(member), key) {
 			found = member.Value
 		}
 	}

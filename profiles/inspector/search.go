@@ -11,12 +11,13 @@ import (
 
 	"nullray/profiles/extensions"
 	"nullray/profiles/userfile"
+	"nullray/profiles/userfile/strictjson"
 )
 
 // parseBackends gives those before a faulty one too. The user's entries amend the builtins of the same
 // id. A project's stand alone, so that no key goes where the file that was trusted does not show.
 func parseBackends(source extensions.Source) (extensions.Backends, error) {
-	if _, err := userfile.DecodeJSON[extensions.Backends](source.Name, source.Text, true); err != nil {
+	if _, err := strictjson.Decode[extensions.Backends](source.Name, source.Text); err != nil {
 		return nil, err
 	}
 	builtins, err := extensions.BuiltinBackends()
@@ -24,7 +25,7 @@ func parseBackends(source extensions.Source) (extensions.Backends, error) {
 		return nil, err
 	}
 	parsed := extensions.Backends{}
-	entries, _ := userfile.DecodeJSON[map[string]json.RawMessage](source.Name, source.Text, false)
+	entries, _ := userfile.DecodeJSON[map[string]json.RawMessage](source.Name, source.Text)
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		id := strings.ToLower(strings.TrimSpace(key))
 		var b extensions.Backend
@@ -34,7 +35,7 @@ func parseBackends(source extensions.Source) (extensions.Backends, error) {
 		err := json.Unmarshal(entries[key], &b)
 		b = b.Completed(id)
 		if err := cmp.Or(err, checkBackend(b)); err != nil {
-			return parsed, userfile.LineError(source.Name, source.Text, key, fmt.Errorf("backend %q: %w", key, err))
+			return parsed, strictjson.LineError(source.Name, source.Text, key, fmt.Errorf("backend %q: %w", key, err))
 		}
 		parsed[id] = b
 	}

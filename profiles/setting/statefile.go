@@ -40,7 +40,7 @@ func (f StateFile[T]) Read() (none T, err error) {
 	} else if err != nil {
 		return none, err
 	}
-	content, err := userfile.DecodeJSON[versioned[T]](f.Path(), text, false)
+	content, err := userfile.DecodeJSON[versioned[T]](f.Path(), text)
 	if content.Version > f.Version {
 		return none, fmt.Errorf("%s was written by a newer nullray; upgrade to use it", f.Path())
 	} else if err != nil {

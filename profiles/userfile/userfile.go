@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -52,9 +51,8 @@ func DecodeText(name string, r io.Reader) (string, error) {
 }
 
 // DecodeJSON reads JSON that may have comments and trailing commas. An empty file
-// is the zero value. With strict, an unknown or repeated field is an error, as it must
-// be in a file that sets policy. Errors give name and line.
-func DecodeJSON[T any](name, text string, strict bool) (value T, err error) {
+// is the zero value. Errors give name and line. A file that sets policy needs package strictjson.
+func DecodeJSON[T any](name, text string, options ...func(*json.Decoder)) (value T, err error) {
 	if strings.TrimSpace(text) == "" {
 		return value, nil
 	}
@@ -64,12 +62,11 @@ func DecodeJSON[T any](name, text string, strict bool) (value T, err error) {
 		return value, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "hujson: "))
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
-	if strict {
-		decoder.DisallowUnknownFields()
+	for _, option := range options {
+		option(decoder)
 	}
-	if err = decoder.Decode(&value); err == nil && strict {
-		return value, CheckKeys(name, text, strings.ToUpper)
-	} else if err == nil {
+	err = decoder.Decode(&value)
+	if err == nil {
 		return value, nil
 	}
 	offset, cause := 0, strings.TrimPrefix(err.Error(), "json: ")
@@ -85,41 +82,4 @@ func DecodeJSON[T any](name, text string, strict bool) (value T, err error) {
 // LineAt gives the line of an offset, counting from 1.
 func LineAt(text string, offset int) int {
 	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
-}
-
-// CheckKeys refuses a key that encoding/json would let replace an earlier one.
-// Keys are the same if fold makes them so.
-func CheckKeys(name, text string, fold func(string) string) error {
-	tree, _ := hujson.Parse([]byte(text + "\n"))
-	for value := range tree.All() {
-		seen := map[string]bool{}
-		for _, member := range Members(*value) {
-			key := KeyOf(member)
-			if seen[fold(key)] {
-				return fmt.Errorf("%s: line %d: %q is given twice; merge the two", name, LineAt(text, member.Name.StartOffset), key)
-			}
-			seen[fold(key)] = true
-		}
-	}
-	return nil
-}
-
-// LineError names a JSON file, and the line on which a string first stands in it.
-func LineError(name, text, near string, cause error) error {
-	at := max(0, strings.Index(text, strconv.Quote(near)))
-	return fmt.Errorf("%s: line %d: %w", name, LineAt(text, at), cause)
-}
-
-// Members lists those of a JSON object, and none for another value.
-func Members(value hujson.Value) []hujson.ObjectMember {
-	if object, ok := value.Value.(*hujson.Object); ok {
-		return object.Members
-	}
-	return nil
-}
-
-// KeyOf is the name of a member.
-func KeyOf(member hujson.ObjectMember) string {
-	literal, _ := member.Name.Value.(hujson.Literal)
-	return literal.String()
 }

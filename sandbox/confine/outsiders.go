@@ -13,6 +13,7 @@ import (
 	"nullray/sandbox/filter"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/peer"
 	"nullray/sandbox/restrict"
 	"nullray/sandbox/safefile"
 )
@@ -51,7 +52,7 @@ func (o *Outside) gaveOut(pid int) bool {
 
 // ownerOutside gives the user of a process that runs outside the cell.
 func (c *Cell) ownerOutside(pid int) (uid int, runs bool) {
-	if pid <= 0 || procs.IsBelow(pid, os.Getpid()) {
+	if pid <= 0 || peer.IsBelow(pid, os.Getpid()) {
 		return 0, false
 	}
 	proc := "/proc"

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/public"
 	"nullray/sandbox/restrict"
 )
 
@@ -53,8 +54,8 @@ func (c *Cell) publicMounts(stranger restrict.Thread, n needs) (mounts []mount) 
 			path := filepath.Join(dir, entry.Name())
 			info, err := entry.Info()
 			switch {
-			case err != nil || !policy.IsPublicOnly(path):
-			case !sandbox.IsOpenToAll(info.Mode()):
+			case err != nil || !public.IsOnly(&policy, path):
+			case !public.IsOpenToAll(info.Mode()):
 				mounts = append(mounts, c.root.shut(path, n)...)
 			case info.IsDir():
 				show(path, triesLeft-1)
@@ -95,12 +96,12 @@ func becomeStranger() error {
 // barsAGrant reports whether a stranger could not get to a grant below dir.
 func barsAGrant(policy *sandbox.Policy, dir string) bool {
 	return slices.ContainsFunc(policy.Grants, func(g sandbox.Grant) bool {
-		return !g.Implicit && g.Path != dir && sandbox.Within(g.Path, dir) && sandbox.IsClosed(filepath.Dir(g.Path), dir)
+		return !g.Implicit && g.Path != dir && sandbox.Within(g.Path, dir) && public.IsClosed(filepath.Dir(g.Path), dir)
 	})
 }
 
 // isShutByView reports whether an overlay keeps root from a path already.
 func (c *Cell) isShutByView(path string) bool {
-	return c.Policy.IsPublicOnly(path) &&
-		slices.ContainsFunc(c.root.public, func(dir string) bool { return sandbox.Within(path, dir) && sandbox.IsClosed(path, dir) })
+	return public.IsOnly(&c.Policy, path) &&
+		slices.ContainsFunc(c.root.public, func(dir string) bool { return sandbox.Within(path, dir) && public.IsClosed(path, dir) })
 }

@@ -13,6 +13,7 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/public"
 	"nullray/sandbox/restrict"
 )
 
@@ -194,7 +195,7 @@ func (c *Cell) grantMounts() (all []mount) {
 			all = append(all, bind(grant.Path, device))
 		case grant.Access == sandbox.Write:
 			all = append(all, bind(grant.Path, writable))
-		case grant.Implicit && c.Policy.IsPublicOnly(grant.Path) && !slices.Contains(c.Policy.Public, grant.Path):
+		case grant.Implicit && public.IsOnly(&c.Policy, grant.Path) && !slices.Contains(c.Policy.Public, grant.Path):
 			// The folder that holds it shows it.
 		case !c.Policy.Writable(grant.Path) && !sandbox.Within(grant.Path, "/proc"):
 			all = append(all, bind(grant.Path, readOnly))

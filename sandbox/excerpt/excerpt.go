@@ -1,4 +1,4 @@
-// Package excerpt is where text is shortened: the output of commands, results, and what goes on one line.
+// Package excerpt keeps the start and the end of a command's output.
 package excerpt
 
 import (

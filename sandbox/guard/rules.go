@@ -14,6 +14,7 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/denied"
+	"nullray/sandbox/public"
 )
 
 // Kind is how much a Rule withholds. Each withholds all that the one before does.
@@ -232,7 +233,7 @@ func idAt(path string) ID {
 
 // Hiding gives the rule that hides a file, if any.
 func (s *Set) Hiding(o Object) *Rule {
-	if s != nil && s.public != nil && s.public.IsPublicOnly(o.Path) && (o.Exists() && o.Stat.Mode&0o004 == 0 || s.isClosed(filepath.Dir(o.Path))) {
+	if s != nil && s.public != nil && public.IsOnly(s.public, o.Path) && (o.Exists() && o.Stat.Mode&0o004 == 0 || s.isClosed(filepath.Dir(o.Path))) {
 		return &Rule{Path: o.Path, Kind: Hidden, closed: true}
 	}
 	if rule := s.strongest(o); rule != nil && rule.Kind == Hidden && (rule.IsDenied() || !o.Is(unix.S_IFDIR)) {
@@ -254,7 +255,7 @@ func (s *Set) isClosed(dir string) bool {
 		return false
 	}
 	began := time.Now()
-	closed := sandbox.IsClosed(dir, "/")
+	closed := public.IsClosed(dir, "/")
 	if !closed {
 		s.lastOpen.Store(&openFolder{dir, began})
 	}

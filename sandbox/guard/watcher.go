@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"nullray/sandbox"
-	"nullray/sandbox/safefile"
+	"nullray/sandbox/safefile/abandoned"
 )
 
 // Git runs git in a folder, confined and with nothing of the repository's run.
@@ -201,7 +201,7 @@ func (w *Watcher) RemoveLeftovers() {
 	for _, f := range w.tree.folders {
 		for _, path := range f.temporaries {
 			if w.policy.Writable(path) {
-				safefile.RemoveAbandoned(path)
+				abandoned.Remove(path)
 			}
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox/guard"
-	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/peer"
 )
 
 // allocate judges fallocate, which can fill a disk between two looks of the watchdog.
@@ -33,7 +33,7 @@ func (c *call) setAffinity() error {
 		thread = int(c.thread)
 	}
 	allowed, capped := c.m.Caps.Processors()
-	if !capped || !procs.IsBelow(thread, c.m.self) {
+	if !capped || !peer.IsBelow(thread, c.m.self) {
 		return c.signalOne(thread)
 	}
 	mask, err := c.bytes(c.args[2], int(min(uint32(c.args[1]), uint32(binary.Size(allowed)))))

@@ -20,7 +20,7 @@ import (
 	"nullray/sandbox/caps"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/links"
-	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/peer"
 )
 
 // Config is what the mediator judges by.
@@ -62,7 +62,7 @@ type Mediator struct {
 
 	// mu is never held during a call to a file system that could hang.
 	mu          sync.Mutex
-	status      procs.Status
+	status      peer.Status
 	fileSystems map[uint64]*fileSystem
 	deep        map[guard.ID]string
 }

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/peer"
 )
 
 // Changes to a process's scheduling and limits are judged here, and so are signals before
@@ -38,7 +39,7 @@ func (c *call) signalOne(target int) error { return c.signal(max(target, 0)) }
 
 // signal judges a process, a thread, a group (negative) or the caller's own group (zero).
 func (c *call) signal(target int) error {
-	if target == 0 || target > 0 && procs.IsBelow(target, c.m.self) {
+	if target == 0 || target > 0 && peer.IsBelow(target, c.m.self) {
 		return errLetThrough
 	}
 	// A group never spans sessions, and commands have sessions of their own.

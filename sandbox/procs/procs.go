@@ -46,10 +46,11 @@ func Field(pid int, file, name string) string {
 		return ""
 	}
 	defer unix.Close(fd)
-	return fieldIn(fd, name)
+	return FieldIn(fd, name)
 }
 
-func fieldIn(fd int, name string) string {
+// FieldIn is Field for a file that is open.
+func FieldIn(fd int, name string) string {
 	text := [8 << 10]byte{'\n'}
 	n, _ := unix.Pread(fd, text[1:], 0)
 	_, rest, _ := bytes.Cut(text[:1+max(n, 0)], []byte("\n"+name+":"))
@@ -57,26 +58,6 @@ func fieldIn(fd int, name string) string {
 		return string(word)
 	}
 	return ""
-}
-
-// Status reads status files, and keeps the last one open: the mediator asks on each new file.
-type Status struct {
-	pid, fd int
-}
-
-// Field is the package's Field for the status file. A kept file fails once its thread has gone.
-func (s *Status) Field(pid int, name string) string {
-	if s.pid == pid {
-		if value := fieldIn(s.fd, name); value != "" {
-			return value
-		}
-	}
-	if s.pid != 0 {
-		_ = unix.Close(s.fd)
-	}
-	s.pid = pid
-	s.fd, _ = unix.Open(Path(pid, "status"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	return fieldIn(s.fd, name)
 }
 
 // Numbered lists the entries of a folder under /proc/PID, such as task or fd.
@@ -121,21 +102,6 @@ func Descendants(pid int) []int {
 		found = append(found, Children(found[i])...)
 	}
 	return found
-}
-
-// IsBelow reports whether the process or thread pid descends from ancestor.
-func IsBelow(pid, ancestor int) bool {
-	for pid > 1 {
-		process, err := Stat(pid)
-		if err != nil {
-			return false
-		}
-		pid = process.Parent
-		if pid == ancestor {
-			return true
-		}
-	}
-	return false
 }
 
 // Freeze stops every descendant of root that chosen accepts, and lists them. It

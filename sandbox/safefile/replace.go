@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -74,21 +73,4 @@ func ReplaceAt(dir int, name string, mode fs.FileMode, fill func(*os.File) error
 // IsTemporary reports whether a file's name is one that ReplaceAt uses before the rename.
 func IsTemporary(name string) bool {
 	return len(name) == len(temporaryPrefix)+temporaryRandom && strings.HasPrefix(name, temporaryPrefix)
-}
-
-// RemoveAbandoned deletes a temporary file of ReplaceAt's, unless its writer still runs.
-func RemoveAbandoned(path string) {
-	file, err := OpenAt(unix.AT_FDCWD, path, unix.O_RDONLY)
-	if err != nil {
-		return
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return
-	}
-	mayNotBeLockedYet := info.Size() == 0 && time.Since(info.ModTime()) < 2*time.Second
-	if !mayNotBeLockedYet && unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil {
-		_ = unix.Unlink(path)
-	}
 }

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/agent/internal/shorten"
 	"nullray/agent/tools/files/charset"
-	"nullray/sandbox/excerpt"
 )
 
 const longestLine = 64 << 10
@@ -183,7 +183,7 @@ func fitted(lines []shownLine, room int) []shownLine {
 	}
 	lines = slices.Clone(lines)
 	for i, line := range lines {
-		lines[i].text = excerpt.Ends(line.text, max(narrowest, room/len(lines)-overhead))
+		lines[i].text = shorten.Ends(line.text, max(narrowest, room/len(lines)-overhead))
 	}
 	return lines
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"nullray/agent"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/tools/shell"
-	"nullray/sandbox/excerpt"
 )
 
 // AroundCall stores a large result, and gives the model an excerpt if it has no room for all.
@@ -15,7 +15,7 @@ func (s *Store) AroundCall(ctx context.Context, call agent.Call, next agent.Runn
 		return next(ctx, call)
 	}
 	// A result holds a shorter stream whole.
-	stream := s.newWriter(excerpt.MaxOutput*3/4, isPrivate(call.Tool))
+	stream := s.newWriter(shorten.MaxOutput*3/4, isPrivate(call.Tool))
 	call.Output = stream
 	result := next(ctx, call)
 	summary, stored := stream.describe()

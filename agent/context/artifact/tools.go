@@ -13,9 +13,9 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/store/statedir"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 const maxMatches = 100
@@ -79,7 +79,7 @@ func (s *Store) page(id string, limit int, more string, wanted func(number int, 
 			continue
 		}
 		limit--
-		if limit < 0 || len(out)+len(line) > excerpt.MaxOutput-noteRoom {
+		if limit < 0 || len(out)+len(line) > shorten.MaxOutput-noteRoom {
 			out = fmt.Appendf(out, more, number)
 			break
 		}

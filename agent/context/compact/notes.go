@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"nullray/agent"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/model"
-	"nullray/sandbox/excerpt"
 )
 
 // The notes are a message, so they are saved with the session. The lines about
@@ -70,7 +70,7 @@ func fit(messages []model.Message, room int) []model.Message {
 	messages = slices.Clone(messages)
 	for i := range messages {
 		if m := &messages[i]; m.Role == model.Tool && len(m.Content) > max(smallResult, room/len(messages)) {
-			m.Content = excerpt.Ends(m.Content, max(smallResult, room/len(messages))) + "\n[cut to fit the context; ask for less at a time]"
+			m.Content = shorten.Ends(m.Content, max(smallResult, room/len(messages))) + "\n[cut to fit the context; ask for less at a time]"
 		}
 	}
 	return messages
@@ -129,7 +129,7 @@ func (c *Compactor) shorten(text string, room int) string {
 	if len(text) <= room {
 		return text
 	}
-	short := excerpt.Ends(text, room-noteRoom)
+	short := shorten.Ends(text, room-noteRoom)
 	if store := c.artifacts; store != nil {
 		if id, err := store.Put(text, true); err == nil {
 			short += "\n[the whole message is artifact " + id + "]"
@@ -158,9 +158,9 @@ func (c *Compactor) writeNotes(ctx context.Context, request model.Request, old [
 		}
 	}
 	if text == "" {
-		text = strings.TrimSpace(excerpt.Ends(earlier, room/2) + "\n" + listSteps(old, room/2))
+		text = strings.TrimSpace(shorten.Ends(earlier, room/2) + "\n" + listSteps(old, room/2))
 	}
-	return model.Message{Role: model.User, Content: heading + changedLabel + encode(files.changed, room) + readLabel + encode(files.read, room/4) + excerpt.Ends(text, 2*room)}
+	return model.Message{Role: model.User, Content: heading + changedLabel + encode(files.changed, room) + readLabel + encode(files.read, room/4) + shorten.Ends(text, 2*room)}
 }
 
 // askModel sends the request that would have come next, with another ending, so
@@ -212,7 +212,7 @@ func listSteps(old []model.Message, room int) string {
 }
 
 func oneLine(text string, size int) string {
-	return strings.Join(strings.Fields(excerpt.Ends(text, size)), " ")
+	return strings.Join(strings.Fields(shorten.Ends(text, size)), " ")
 }
 
 func newest(items []string, room int) []string {

@@ -7,8 +7,8 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/context/artifact"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/model"
-	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -57,5 +57,5 @@ func stub(store *artifact.Store, result model.Message) string {
 		return again
 	}
 	text := strings.TrimSpace(result.Content)
-	return fmt.Sprintf("[an old result, now artifact %s. Its last line: %s]", id, excerpt.Ends(text[strings.LastIndexByte(text, '\n')+1:], 160))
+	return fmt.Sprintf("[an old result, now artifact %s. Its last line: %s]", id, shorten.Ends(text[strings.LastIndexByte(text, '\n')+1:], 160))
 }

@@ -11,7 +11,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/projectfile"
 	"nullray/agent/permit"
-	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
@@ -80,7 +80,7 @@ var errOutside = errors.New("a project's file imports only from inside the proje
 
 // readImport has a cell open the file. A command may have written the importer, and only
 // a cell has all the guards: so an import never gives what read_file would not.
-func (p *project) readImport(ctx context.Context, client *cell.Client, path string) (string, error) {
+func (p *project) readImport(ctx context.Context, client *capture.Client, path string) (string, error) {
 	_, err := os.Lstat(path)
 	switch isDocument := strings.EqualFold(filepath.Ext(path), ".md"); {
 	case !sandbox.Within(path, p.top) && (isDocument || err == nil && !setup.IsFolder(path)):

@@ -10,9 +10,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"nullray/agent"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/model"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 // The keys that come back unasked.
@@ -67,7 +67,7 @@ func (r *Memory) Recall(request model.Request) {
 	recalled := 0
 	for _, e := range slices.Backward(entries) {
 		if len(request.Messages) == 1 && len(named) < maxNamed && !strings.HasPrefix(e.Key, scoped) {
-			named = append(named, excerpt.Start(e.Key, 30))
+			named = append(named, shorten.Start(e.Key, 30))
 		}
 		for i, call := range r.calls {
 			if recalled < maxRecalled && r.matches(e.Key, call.Tool.Name, actions[i]) {

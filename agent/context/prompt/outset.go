@@ -11,10 +11,11 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/git"
+	"nullray/agent/internal/shorten"
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
-	"nullray/sandbox/excerpt"
 	"nullray/sandbox/safetext"
 )
 
@@ -34,7 +35,7 @@ func readStatus(a *app.App) status {
 	if err != nil {
 		return nil
 	}
-	out := cell.Buffer{Limit: 1 << 20}
+	out := capture.Buffer{Limit: 1 << 20}
 	if err := repo.Run(ctx, nil, &out, "status", "--short", "--branch", "--untracked-files=normal"); err != nil {
 		return nil
 	}
@@ -64,7 +65,7 @@ func (s status) describe() string {
 	var text strings.Builder
 	text.WriteString("Before your first step in this run, git status was:")
 	for _, line := range s[:min(len(s), 1+most)] {
-		text.WriteString("\n" + excerpt.Ends(safetext.Line(line), width))
+		text.WriteString("\n" + shorten.Ends(safetext.Line(line), width))
 	}
 	switch {
 	case len(s) == 1:
@@ -90,7 +91,7 @@ func readTickets(a *app.App) string {
 	if list == protocol.NoTickets {
 		return ""
 	}
-	return excerpt.Ends(list, 1000)
+	return shorten.Ends(list, 1000)
 }
 
 func describeElevation(a *app.App, tickets func() string) string {

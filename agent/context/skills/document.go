@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"nullray/agent/internal/projectfile"
-	"nullray/sandbox/excerpt"
+	"nullray/agent/internal/shorten"
 )
 
 const (
@@ -112,7 +112,7 @@ func parseDocument(name, text string) (d document, err error) {
 			value = strings.Trim(value, ` "'`)
 			switch key {
 			case "argument-hint":
-				d.hint = excerpt.Line(value, maxName)
+				d.hint = shorten.Line(value, maxName)
 			case "disable-model-invocation":
 				d.isManual = strings.EqualFold(value, "true")
 			}
@@ -123,7 +123,7 @@ func parseDocument(name, text string) (d document, err error) {
 	}
 	if err := yaml.Unmarshal([]byte(strings.Join(matter, "\n")), &d); err != nil {
 		cause := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:")
-		return d, fmt.Errorf("%s: %s; put the value in quotes", name, excerpt.Line(cause, maxDescription))
+		return d, fmt.Errorf("%s: %s; put the value in quotes", name, shorten.Line(cause, maxDescription))
 	}
 	return d.described(), nil
 }
@@ -133,6 +133,6 @@ func (d document) described() document {
 	if strings.TrimSpace(d.Description) == "" {
 		d.Description, _, _ = strings.Cut(strings.TrimLeft(d.body, "# "), "\n")
 	}
-	d.Name, d.Description = excerpt.Line(d.Name, maxName), excerpt.Line(d.Description, maxDescription)
+	d.Name, d.Description = shorten.Line(d.Name, maxName), shorten.Line(d.Description, maxDescription)
 	return d
 }

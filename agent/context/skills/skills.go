@@ -19,8 +19,8 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/projectfile"
+	"nullray/agent/internal/shorten"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 	"nullray/sandbox/safetext"
 )
 
@@ -72,7 +72,7 @@ func (c *catalog) add(f folder, entry string) {
 			d, err = f.read(s.path)
 		}
 	}
-	s.name, s.description, s.isManual = cmp.Or(d.Name, excerpt.Line(s.name, maxName)), d.Description, d.isManual
+	s.name, s.description, s.isManual = cmp.Or(d.Name, shorten.Line(s.name, maxName)), d.Description, d.isManual
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 	case err != nil:
@@ -100,7 +100,7 @@ func (c catalog) section(lean bool) string {
 	var text strings.Builder
 	for _, s := range c.skills {
 		if lean {
-			s.description = excerpt.Line(s.description, maxDescription/4)
+			s.description = shorten.Line(s.description, maxDescription/4)
 		}
 		fmt.Fprintf(&text, "\n- %s: %s", s.name, s.description)
 	}
@@ -240,7 +240,7 @@ func (l *Library) Tools() []agent.Tool {
 				skills = skills.forModel()
 			}
 			text, err := skills.load(args.Name, args.File)
-			return excerpt.Clip(text), err
+			return shorten.Output(text), err
 		}),
 	}}
 }

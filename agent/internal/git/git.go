@@ -12,10 +12,11 @@ import (
 	"strings"
 
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/sandbox/inertgit"
 )
 
-// Cell is where git runs. A *cell.Client is one.
+// Cell is where git runs. A *capture.Client is one.
 type Cell interface {
 	Capture(ctx context.Context, command cell.Command, stdin io.Reader, stdout, stderr io.Writer) (cell.Result, error)
 }
@@ -88,7 +89,7 @@ func (r Repo) With(env ...string) Repo {
 // Run runs git with args, of which the first is the subcommand. stdin and stdout may be nil.
 func (r Repo) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	argv := slices.Concat([]string{"git", "--no-pager", args[0]}, inertgit.Flags(args[0]), args[1:])
-	stderr := cell.Buffer{Limit: 8 << 10}
+	stderr := capture.Buffer{Limit: 8 << 10}
 	result, err := r.cell.Capture(ctx, cell.Command{Argv: argv, Dir: r.dir, Env: r.env}, stdin, stdout, cmp.Or[io.Writer](r.said, &stderr))
 	if err != nil || result.Status == 0 && result.Cap == "" {
 		return err

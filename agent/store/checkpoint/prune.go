@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"nullray/sandbox/safefile"
+	"nullray/sandbox/safefile/abandoned"
 )
 
 const (
@@ -34,7 +35,7 @@ func (s *Store) prune(inUse ...*pack) {
 		case filepath.Ext(path) == heldSuffix && time.Since(changeTime(info)) > HeldDays*24*time.Hour:
 			_ = os.Remove(path)
 		case safefile.IsTemporary(e.Name()):
-			safefile.RemoveAbandoned(path)
+			abandoned.Remove(path)
 		}
 	}
 	slices.SortFunc(packs, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })

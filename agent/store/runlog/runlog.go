@@ -8,9 +8,9 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/context/artifact"
+	"nullray/agent/internal/safestream"
 	"nullray/agent/store/statedir"
 	"nullray/profiles/setting"
-	"nullray/sandbox/safetext"
 )
 
 // Logs is what an App shares with its subagents.
@@ -58,12 +58,12 @@ func (l *Logs) OpenTask() (log io.WriteCloser, path string) {
 	if f == nil {
 		return nil, ""
 	}
-	return escaped{safetext.NewWriter(f), f}, f.path
+	return escaped{safestream.NewWriter(f), f}, f.path
 }
 
 // escaped makes a command's output safe to show with cat or tail.
 type escaped struct {
-	*safetext.Writer
+	*safestream.Writer
 	file *file
 }
 

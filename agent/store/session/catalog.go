@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"nullray/agent/internal/phrase"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/model"
-	"nullray/sandbox/excerpt"
 	"nullray/sandbox/safetext"
 )
 
@@ -123,4 +123,4 @@ func table(summaries []Summary, current string) string {
 	return out.String()
 }
 
-func headline(text string) string { return excerpt.Line(text, 70) }
+func headline(text string) string { return shorten.Line(text, 70) }

@@ -11,8 +11,8 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
-	"nullray/jail/cell"
 	"nullray/jail/cell/inside"
+	"nullray/jail/cell/signs"
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/dotenv"
@@ -91,7 +91,7 @@ func ExplainHiddenValues(ctx context.Context, a *app.App, call agent.Call, resul
 	switch {
 	case len(named) > 0:
 		hidden = named
-	case len(hidden) > 0 && cell.Mentions(strings.ToLower(result.Text), settingSigns):
+	case len(hidden) > 0 && signs.AnyIn(strings.ToLower(result.Text), settingSigns):
 	case strings.Contains(result.Text, sandbox.PlaceholderStart):
 		hidden = []string{"its variables"}
 	default:

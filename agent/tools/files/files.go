@@ -14,11 +14,11 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/jail/cell"
+	"nullray/agent/internal/shorten"
+	"nullray/jail/cell/capture"
 	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 // Serve answers the tools' calls in a cell.
@@ -41,7 +41,7 @@ type server struct {
 type Kit struct {
 	workspace    string
 	root         *os.Root
-	cell         func() *cell.Client
+	cell         func() *capture.Client
 	settings     func() *setting.Settings
 	knowsPatches func() bool
 
@@ -144,7 +144,7 @@ func define[Args arguments](k *Kit, tool agent.Tool, run func(context.Context, A
 			err = fmt.Errorf("the cell ended during the call, perhaps at its memory cap; the next call gets a new one: %w", err)
 		}
 		if err != nil {
-			return agent.Failure("%s", excerpt.Clip(err.Error())+k.suggest(action.Paths))
+			return agent.Failure("%s", shorten.Output(err.Error())+k.suggest(action.Paths))
 		}
 		return result
 	}

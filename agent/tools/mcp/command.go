@@ -13,8 +13,8 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/context/skills"
+	"nullray/agent/internal/shorten"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 const usage = "[SERVER | restart|accept|login|logout SERVER | read SERVER URI | prompt SERVER NAME [ARG...]]"
@@ -73,7 +73,7 @@ func (h *Hub) run(ctx context.Context, args string) (err error) {
 		return errors.New("usage: /mcp " + usage)
 	}
 	if err == nil {
-		h.app.UI.Print(excerpt.Clip(text))
+		h.app.UI.Print(shorten.Output(text))
 	}
 	return err
 }
@@ -142,7 +142,7 @@ func (s *server) state() string {
 func (s *server) show(ctx context.Context, session *sdk.ClientSession) (string, error) {
 	firstLine := func(text string) string {
 		line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-		return excerpt.Start(line, 100)
+		return shorten.Start(line, 100)
 	}
 	lines := []string{s.Name + ": " + s.state()}
 	for _, tool := range s.offered() {
@@ -219,7 +219,7 @@ func (s *server) prompt(ctx context.Context, name string, words []string) (strin
 			content = append(content, cmp.Or(message, &sdk.PromptMessage{}).Content)
 		}
 		if text := strings.TrimSpace(describe(content...)); text != "" {
-			return excerpt.Start(text, maxResult), nil
+			return shorten.Start(text, maxResult), nil
 		}
 		return "", fmt.Errorf("the prompt %s is empty", name)
 	})

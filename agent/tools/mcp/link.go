@@ -19,6 +19,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/forward"
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/protocol"
 	"nullray/profiles"
 	"nullray/sandbox/excerpt"
@@ -43,7 +44,7 @@ type link struct {
 	changes, listed atomic.Int64
 	stopping        atomic.Bool
 	// A stdio server has a cell. exited is closed when its process has gone.
-	cell   *cell.Client
+	cell   *capture.Client
 	exited chan struct{}
 	log    excerpt.Writer
 }
@@ -78,7 +79,7 @@ func (l *link) transport(a *app.App, entry protocol.Server) sdk.Transport {
 	if l.readOnly {
 		spec.Kind = cell.ReadOnlyMCP
 	}
-	l.cell, l.exited = protocol.NewCell(a.Supervisor, spec), make(chan struct{})
+	l.cell, l.exited = capture.NewCell(a.Supervisor, spec), make(chan struct{})
 	context.AfterFunc(l.ctx, func() { _, _ = stdin.Close(), replies.Close() })
 	go func() {
 		defer close(l.exited)

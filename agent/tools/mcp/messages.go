@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"nullray/sandbox/excerpt"
+	"nullray/agent/internal/shorten"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
@@ -65,7 +65,7 @@ func (m *messages) next() (line []byte, err error) {
 		_, _ = m.others.Write(line)
 		return nil, nil
 	case err == nil && !json.Valid(line):
-		return nil, m.refuse(fmt.Errorf("it sent a message that is not valid JSON: %s", excerpt.Start(string(line[:len(line)-1]), 200)))
+		return nil, m.refuse(fmt.Errorf("it sent a message that is not valid JSON: %s", shorten.Start(string(line[:len(line)-1]), 200)))
 	}
 	return line, nil
 }

@@ -15,8 +15,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"nullray/agent"
+	"nullray/agent/internal/shorten"
 	"nullray/profiles/extensions"
-	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -73,14 +73,14 @@ func collect[T any](items iter.Seq2[*T, error]) (all []*T, err error) {
 }
 
 func listTools(ctx context.Context, session *sdk.ClientSession) (*toolList, error) {
-	instructions := excerpt.Start(strings.TrimSpace(session.InitializeResult().Instructions), maxDescription)
+	instructions := shorten.Start(strings.TrimSpace(session.InitializeResult().Instructions), maxDescription)
 	list := &toolList{Resources: capabilities(session).Resources != nil, Instructions: &instructions}
 	if capabilities(session).Tools == nil {
 		return list, nil
 	}
 	tools, err := collect(session.Tools(ctx, nil))
 	for _, tool := range tools {
-		list.Tools = append(list.Tools, toolSpec{tool.Name, excerpt.Start(tool.Description, maxDescription), objectSchema(tool)})
+		list.Tools = append(list.Tools, toolSpec{tool.Name, shorten.Start(tool.Description, maxDescription), objectSchema(tool)})
 	}
 	slices.SortStableFunc(list.Tools, func(a, b toolSpec) int { return cmp.Compare(a.Name, b.Name) })
 	list.Tools = slices.CompactFunc(list.Tools, func(a, b toolSpec) bool { return a.Name == b.Name })
@@ -163,9 +163,9 @@ func (s *server) call(ctx context.Context, name string, args json.RawMessage, ow
 		return cmp.Or(withStructured(describe(reply.Content...), reply.StructuredContent), "[no output]"), nil
 	})
 	if err != nil {
-		return agent.Failure("%s", excerpt.Start(err.Error(), maxDescription))
+		return agent.Failure("%s", shorten.Start(err.Error(), maxDescription))
 	}
-	result.Text = excerpt.Start(text, maxResult)
+	result.Text = shorten.Start(text, maxResult)
 	return result
 }
 
@@ -180,21 +180,21 @@ func (s *server) resources(ctx context.Context, uri string) (string, error) {
 			for _, contents := range reply.Contents {
 				lines = append(lines, describe(&sdk.EmbeddedResource{Resource: contents}))
 			}
-			return excerpt.Start(strings.Join(lines, "\n"), maxResult), nil
+			return shorten.Start(strings.Join(lines, "\n"), maxResult), nil
 		}
 		resources, err := collect(session.Resources(ctx, nil))
 		for _, r := range resources {
-			lines = append(lines, fmt.Sprintf("%s  %s  %s", r.URI, r.Name, excerpt.Start(r.Description, 200)))
+			lines = append(lines, fmt.Sprintf("%s  %s  %s", r.URI, r.Name, shorten.Start(r.Description, 200)))
 		}
 		templates, _ := collect(session.ResourceTemplates(ctx, nil)) // many servers have none, and say so with an error
 		for _, t := range templates {
-			lines = append(lines, fmt.Sprintf("%s  %s  %s", t.URITemplate, t.Name, excerpt.Start(t.Description, 200)))
+			lines = append(lines, fmt.Sprintf("%s  %s  %s", t.URITemplate, t.Name, shorten.Start(t.Description, 200)))
 		}
 		if len(lines) == 0 {
 			return "no resources", err
 		} else if err != nil {
 			lines = append(lines, "["+err.Error()+"]")
 		}
-		return excerpt.Start(strings.Join(lines, "\n"), maxResult), nil
+		return shorten.Start(strings.Join(lines, "\n"), maxResult), nil
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
-	"nullray/sandbox/excerpt"
+	"nullray/agent/internal/shorten"
 	"nullray/sandbox/safetext"
 )
 
@@ -21,7 +21,7 @@ const shownLines = 40
 // Task names a command in the background.
 type Task struct{ ID, Line string }
 
-func (t *task) summary() Task { return Task{string(t.id), excerpt.Line(t.line, 60)} }
+func (t *task) summary() Task { return Task{string(t.id), shorten.Line(t.line, 60)} }
 
 // TellEnded lets the model know why a task that it started is gone.
 func (t Task) TellEnded(history *agent.History, why string) {

@@ -13,6 +13,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 )
 
 // endOfInput is Ctrl-D. A pty knows it, and it closes a pipe.
@@ -35,7 +36,7 @@ type ends struct {
 	isPTY bool     // then input also gives the output
 }
 
-func openEnds(ctx context.Context, client *cell.Client, isPTY bool) (ends, error) {
+func openEnds(ctx context.Context, client *capture.Client, isPTY bool) (ends, error) {
 	if !isPTY {
 		stdin, input, err := cell.InputPipe()
 		return ends{input: input, stdin: stdin}, err

@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"nullray/agent"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/tools/files/charset"
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/sandbox/excerpt"
 )
 
@@ -96,12 +98,12 @@ func (s *Shell) run(ctx context.Context, call agent.Call) (result agent.Result) 
 		result = runLine(ctx, s.cell(), args, io.MultiWriter(shown, cmp.Or(call.Output, io.Discard)))
 	}
 	if err != nil {
-		return agent.Failure("%s", excerpt.Clip(err.Error()))
+		return agent.Failure("%s", shorten.Output(err.Error()))
 	}
 	return result
 }
 
-func runLine(ctx context.Context, client *cell.Client, args shellArgs, also io.Writer) agent.Result {
+func runLine(ctx context.Context, client *capture.Client, args shellArgs, also io.Writer) agent.Result {
 	var stdin io.Reader
 	if args.Input != "" {
 		stdin = strings.NewReader(strings.TrimSuffix(args.Input, endOfInput))

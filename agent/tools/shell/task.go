@@ -8,6 +8,7 @@ import (
 
 	"nullray/agent"
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/sandbox/excerpt"
 )
 
@@ -15,7 +16,7 @@ import (
 type task struct {
 	id   taskID
 	line string
-	cell *cell.Client
+	cell *capture.Client
 	ends
 
 	output  excerpt.Writer

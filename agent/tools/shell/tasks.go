@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"nullray/agent"
-	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 )
 
 const (
@@ -33,7 +33,7 @@ type TaskLog func() (log io.WriteCloser, path string)
 
 // Shell runs one conversation's commands.
 type Shell struct {
-	cell     func() *cell.Client
+	cell     func() *capture.Client
 	openLog  TaskLog
 	followed atomic.Pointer[tail]
 	// TaskEnded, if set before the first call, is called from any goroutine.
@@ -45,7 +45,7 @@ type Shell struct {
 }
 
 // New takes the cell in force, and the way to log a task, which may be nil.
-func New(cell func() *cell.Client, openLog TaskLog) *Shell {
+func New(cell func() *capture.Client, openLog TaskLog) *Shell {
 	return &Shell{cell: cell, openLog: openLog}
 }
 

@@ -13,6 +13,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/git"
+	"nullray/agent/internal/shorten"
 	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
@@ -94,7 +95,7 @@ func define[Args any](k kit, tool agent.Tool, run func(context.Context, git.Repo
 	return tool
 }
 
-func readable(text string) string { return strings.ToValidUTF8(excerpt.Clip(text), "\uFFFD") }
+func readable(text string) string { return strings.ToValidUTF8(shorten.Output(text), "\uFFFD") }
 
 // show gives git's output, of any size, as a command's is kept.
 func show(ctx context.Context, repo git.Repo, args ...string) (string, error) {

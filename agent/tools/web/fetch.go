@@ -14,10 +14,10 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/internal/shorten"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles/extensions"
-	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -67,7 +67,7 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 	if got.status/100 == 2 {
 		return text, err
 	}
-	failures := []string{fmt.Sprintf("%s answered HTTP %d: %s", address, got.status, excerpt.Line(strings.TrimPrefix(text, address), 300))}
+	failures := []string{fmt.Sprintf("%s answered HTTP %d: %s", address, got.status, shorten.Line(strings.TrimPrefix(text, address), 300))}
 	if args.Via == "" && (got.status == http.StatusForbidden || got.status == http.StatusServiceUnavailable) {
 		for _, via := range f.backends.ofKind(extensions.KindFetch) {
 			text, err = f.through(ctx, via, address)
@@ -131,7 +131,7 @@ func (f fetcher) through(ctx context.Context, via extensions.Reading, address st
 		address = cmp.Or(gjson.GetBytes(got.body, via.Map.URL).Str, address)
 		_, err = protocol.AllowPage.Call(ctx, f.app.Supervisor, address)
 		if err == nil && content.Type != gjson.String {
-			err = fmt.Errorf("its answer has no text at %q: %s", path, excerpt.Line(string(got.body), 200))
+			err = fmt.Errorf("its answer has no text at %q: %s", path, shorten.Line(string(got.body), 200))
 		}
 		kind, _, _ := strings.Cut(http.DetectContentType([]byte(content.Str)), ";")
 		got = answer{body: []byte(content.Str), header: http.Header{"Content-Type": {kind + "; charset=utf-8"}}}

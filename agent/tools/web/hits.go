@@ -16,8 +16,8 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 
+	"nullray/agent/internal/shorten"
 	"nullray/profiles/extensions"
-	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -46,7 +46,7 @@ func readHits(r extensions.Reading, body []byte) (hits []hit, err error) {
 		if r.HTML {
 			h.title, h.snippet = stripMarkup(h.title), stripMarkup(h.snippet)
 		}
-		hits = append(hits, hit{cmp.Or(excerpt.Line(h.title, maxTitle), address.Host), address.String(), excerpt.Line(h.snippet, maxSnippet), []string{r.ID}})
+		hits = append(hits, hit{cmp.Or(shorten.Line(h.title, maxTitle), address.Host), address.String(), shorten.Line(h.snippet, maxSnippet), []string{r.ID}})
 	}
 	if len(found) > 0 && len(hits) == 0 {
 		return nil, errors.New(`none of its results has a URL; the user can check its "map"`)
@@ -56,11 +56,11 @@ func readHits(r extensions.Reading, body []byte) (hits []hit, err error) {
 
 func readJSON(r extensions.Reading, body []byte) (hits []hit, err error) {
 	if !json.Valid(body) {
-		return nil, fmt.Errorf("its answer is not JSON: %s", excerpt.Line(stripMarkup(string(body)), 200))
+		return nil, fmt.Errorf("its answer is not JSON: %s", shorten.Line(stripMarkup(string(body)), 200))
 	}
 	results := gjson.GetBytes(body, cmp.Or(r.ResultsPath, "@this"))
 	if !results.IsArray() {
-		return nil, fmt.Errorf("its answer has no list at %q: %s", r.ResultsPath, excerpt.Line(string(body), 200))
+		return nil, fmt.Errorf("its answer has no list at %q: %s", r.ResultsPath, shorten.Line(string(body), 200))
 	}
 	results.ForEach(func(_, result gjson.Result) bool {
 		hits = append(hits, hit{
@@ -120,7 +120,7 @@ func readFeed(_ extensions.Reading, body []byte) (hits []hit, err error) {
 		Entries []feedItem `xml:"entry"`
 	}](body)
 	if err != nil || feed.XMLName.Local != "rss" && feed.XMLName.Local != "feed" {
-		return nil, fmt.Errorf("its answer is not RSS or Atom: %s", excerpt.Line(stripMarkup(string(body)), 200))
+		return nil, fmt.Errorf("its answer is not RSS or Atom: %s", shorten.Line(stripMarkup(string(body)), 200))
 	}
 	for _, item := range slices.Concat(feed.Items, feed.Entries) {
 		h := hit{title: item.Title, snippet: cmp.Or(item.Description, item.Summary, item.Content)}

@@ -19,8 +19,8 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 
+	"nullray/agent/internal/shorten"
 	"nullray/jail/wire"
-	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -93,7 +93,7 @@ func prepare(document *html.Node, address string) (title string) {
 	base, _ := url.Parse(address)
 	for node := range document.Descendants() {
 		if node.Data == "title" && node.Namespace == "" && node.FirstChild != nil {
-			title = cmp.Or(title, excerpt.Line(node.FirstChild.Data, maxTitle))
+			title = cmp.Or(title, shorten.Line(node.FirstChild.Data, maxTitle))
 		}
 		for i := range node.Attr {
 			attribute := &node.Attr[i]

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"nullray/agent"
+	"nullray/agent/internal/shorten"
 	"nullray/profiles/extensions"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -274,5 +274,5 @@ func report(jobs []*job) (string, error) {
 	if failed != "" {
 		lines = append(lines, "["+failed+"]")
 	}
-	return excerpt.Clip(strings.Join(lines, "\n\n")), nil
+	return shorten.Output(strings.Join(lines, "\n\n")), nil
 }

@@ -18,12 +18,12 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/forward"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/model"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/profiles/extensions"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 const (
@@ -135,7 +135,7 @@ func (b *Backends) ask(ctx context.Context, id string, query extensions.Query, l
 	case got.status/100 == 3:
 		err = fmt.Errorf("it redirects to %s, and its key goes to one URL; the user can correct that", got.header.Get("Location"))
 	case got.status/100 != 2:
-		err = fmt.Errorf("HTTP %d: %s", got.status, excerpt.Line(stripMarkup(string(got.body)), 200))
+		err = fmt.Errorf("HTTP %d: %s", got.status, shorten.Line(stripMarkup(string(got.body)), 200))
 	case got.cut:
 		err = errors.New("its answer is over 5 MiB")
 	}

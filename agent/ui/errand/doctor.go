@@ -10,6 +10,7 @@ import (
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/safetext"
+	"nullray/sandbox/standing"
 )
 
 // Diagnose gives the report of --doctor and /doctor.
@@ -64,7 +65,7 @@ func describeHost(d protocol.Diagnosis) string {
 func describePromises(plan sandbox.Plan) string {
 	var out strings.Builder
 	for _, promise := range sandbox.Promises() {
-		state, causes := plan.StateOf(promise.ID)
+		state, causes := standing.Of(plan, promise.ID)
 		text := promise.Title + caveat(promise.ID, plan.Method)
 		if causes != nil {
 			text = promise.Title + ": " + strings.Join(causes, "; ")

@@ -11,6 +11,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
+	"nullray/agent/internal/safestream"
 	"nullray/agent/workflow/review/formats"
 	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
@@ -23,9 +24,9 @@ type output struct {
 	format   setting.Format
 	trace    bool
 
-	live     *safetext.Writer // with --stream
-	midLine  bool             // of live text
-	lastLive strings.Builder  // the latest reply, as far as it was written
+	live     *safestream.Writer // with --stream
+	midLine  bool               // of live text
+	lastLive strings.Builder    // the latest reply, as far as it was written
 	writeErr error
 
 	outcome agent.Outcome
@@ -36,7 +37,7 @@ func newOutput(settings *setting.Settings, streams Streams) *output {
 	o := &output{Streams: streams, settings: settings, outcome: agent.Outcome{Stopped: agent.Done},
 		format: setting.OutputFormat.In(settings), trace: setting.Trace.In(settings)}
 	if o.format == setting.FormatText && setting.PrintStream.In(settings) && streams.Schema == nil {
-		o.live = safetext.NewWriter(streams.Stdout)
+		o.live = safestream.NewWriter(streams.Stdout)
 	}
 	return o
 }

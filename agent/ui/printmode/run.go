@@ -16,6 +16,7 @@ import (
 	"nullray/agent/app"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
+	"nullray/sandbox/standing"
 )
 
 // The exit codes.
@@ -136,7 +137,7 @@ func summarise(a *app.App, outcome agent.Outcome) app.Report {
 		Usage:    app.ReportUsage{Usage: usage, Total: usage.Total()},
 		Denied:   append([]app.Denial{}, a.Denials()...),
 		Sandbox: app.ReportSandbox{Mode: string(a.Sandbox.Level), Method: string(a.Sandbox.Method),
-			Unkept: a.Sandbox.InState(sandbox.NotKept), GivenAway: a.Sandbox.InState(sandbox.GivenAway)},
+			Unkept: standing.All(a.Sandbox, sandbox.NotKept), GivenAway: standing.All(a.Sandbox, sandbox.GivenAway)},
 	}
 	if usage.CostKnown {
 		report.Usage.Cost = &usage.CostUSD

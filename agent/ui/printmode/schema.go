@@ -16,10 +16,10 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"nullray/agent/app"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/model"
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
-	"nullray/sandbox/excerpt"
 )
 
 // resultSchema is that of --output-schema. It is checked here, so it holds with every provider.
@@ -41,7 +41,7 @@ func readSchema(a Conversation, file *os.File) (*resultSchema, error) {
 	if err != nil {
 		return nil, err
 	}
-	raw, err := userfile.DecodeJSON[json.RawMessage](name, text, false)
+	raw, err := userfile.DecodeJSON[json.RawMessage](name, text)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (s *resultSchema) check(reply string) (json.RawMessage, error) {
 		return nil, fmt.Errorf("it is not JSON: %w", err)
 	}
 	if err := s.resolved.Validate(value); err != nil {
-		return nil, errors.New(excerpt.Line(err.Error(), 1000))
+		return nil, errors.New(shorten.Line(err.Error(), 1000))
 	}
 	return json.RawMessage(reply), nil
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"nullray/profiles/userfile"
+	"nullray/profiles/userfile/strictjson"
 )
 
 type event string
@@ -38,18 +38,18 @@ type hook struct {
 
 // parseHooks is strict, since a hook that is skipped may be a guard.
 func parseHooks(name, text string) (all []hook, err error) {
-	file, err := userfile.DecodeJSON[map[string]json.RawMessage](name, text, true)
+	file, err := strictjson.Decode[map[string]json.RawMessage](name, text)
 	if err != nil {
 		return nil, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(file)) {
 		at := slices.IndexFunc(events[:], func(e event) bool { return strings.EqualFold(string(e), strings.TrimSpace(key)) })
 		if at < 0 {
-			return nil, userfile.LineError(name, text, key, fmt.Errorf("%q is not an event; use one of %v", key, events))
+			return nil, strictjson.LineError(name, text, key, fmt.Errorf("%q is not an event; use one of %v", key, events))
 		}
 		commands := make([]string, 1)
 		if json.Unmarshal(file[key], &commands[0]) != nil && json.Unmarshal(file[key], &commands) != nil {
-			return nil, userfile.LineError(name, text, key, fmt.Errorf(`%s needs a list of commands, such as ["./check.sh"]`, key))
+			return nil, strictjson.LineError(name, text, key, fmt.Errorf(`%s needs a list of commands, such as ["./check.sh"]`, key))
 		}
 		for _, command := range commands {
 			if strings.TrimSpace(command) != "" {

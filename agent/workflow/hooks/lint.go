@@ -13,9 +13,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"nullray/agent"
+	"nullray/agent/internal/shorten"
 	"nullray/jail/audit"
 	"nullray/jail/cell"
-	"nullray/profiles/userfile"
+	"nullray/profiles/userfile/strictjson"
 	"nullray/sandbox/excerpt"
 )
 
@@ -27,7 +28,7 @@ type rule struct {
 }
 
 func parseRules(name, text string) ([]rule, error) {
-	file, err := userfile.DecodeJSON[struct{ Rules []rule }](name, text, true)
+	file, err := strictjson.Decode[struct{ Rules []rule }](name, text)
 	if err != nil {
 		return nil, err
 	}
@@ -35,11 +36,11 @@ func parseRules(name, text string) ([]rule, error) {
 		file.Rules[i] = rule{strings.TrimSpace(r.Glob), r.Cmd, name}
 		switch {
 		case file.Rules[i].Glob == "":
-			return nil, userfile.LineError(name, text, r.Cmd, errors.New(`a rule needs a "glob"`))
+			return nil, strictjson.LineError(name, text, r.Cmd, errors.New(`a rule needs a "glob"`))
 		case strings.TrimSpace(r.Cmd) == "":
-			return nil, userfile.LineError(name, text, r.Glob, errors.New(`a rule needs a "cmd"`))
+			return nil, strictjson.LineError(name, text, r.Glob, errors.New(`a rule needs a "cmd"`))
 		case !doublestar.ValidatePattern(r.Glob):
-			return nil, userfile.LineError(name, text, r.Glob, fmt.Errorf("%q is not a glob; close its brackets", r.Glob))
+			return nil, strictjson.LineError(name, text, r.Glob, fmt.Errorf("%q is not a glob; close its brackets", r.Glob))
 		}
 	}
 	return file.Rules, nil
@@ -91,7 +92,7 @@ func (h *Hooks) Lint(ctx context.Context, call agent.Call, result agent.Result) 
 		for _, path := range action.Paths {
 			result.Text += h.lint(ctx, slices.Concat(project, user), path)
 		}
-		result.Text = excerpt.Clip(result.Text)
+		result.Text = shorten.Output(result.Text)
 	}
 	return result
 }

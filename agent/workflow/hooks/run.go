@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"nullray/agent/app"
+	"nullray/agent/internal/shorten"
 	"nullray/jail/audit"
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
@@ -46,7 +48,7 @@ func (h *Hooks) run(ctx context.Context, command string, in input) answer {
 	if err == nil {
 		err = h.checkConsent(ctx)
 	}
-	stdout := cell.Buffer{Limit: maxAnswer}
+	stdout := capture.Buffer{Limit: maxAnswer}
 	var stderr excerpt.Writer
 	var result cell.Result
 	limit := time.Duration(setting.HookTimeout.In(h.app.Settings())) * time.Millisecond
@@ -87,7 +89,7 @@ func readAnswer(stdout []byte) answer {
 				return last
 			}
 		}
-		return answer{text: excerpt.Clip(string(stdout))}
+		return answer{text: shorten.Output(string(stdout))}
 	}
 	var said struct {
 		Decision, Reason string
@@ -96,7 +98,7 @@ func readAnswer(stdout []byte) answer {
 	if err := json.Unmarshal(stdout, &said); err != nil {
 		return answer{blocked: true, reason: "its answer cannot be read: " + strings.TrimPrefix(err.Error(), "json: ")}
 	}
-	a := answer{reason: excerpt.Clip(said.Reason)}
+	a := answer{reason: shorten.Output(said.Reason)}
 	switch strings.ToLower(said.Decision) {
 	case "":
 	case "allow", "approve":

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"nullray/agent/internal/markdown"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/tools/todo"
 	"nullray/agent/workflow/verify"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 // Contract is a complete plan.
@@ -96,7 +96,7 @@ func whyMissing(doc markdown.Doc, name string, spellings []string) []string {
 		default:
 			continue
 		}
-		return []string{fmt.Sprintf("line %d: %q %s", line.Number, excerpt.Line(line.Text, 40), cause)}
+		return []string{fmt.Sprintf("line %d: %q %s", line.Number, shorten.Line(line.Text, 40), cause)}
 	}
 	return nil
 }

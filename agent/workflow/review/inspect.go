@@ -14,16 +14,16 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/permit"
 	"nullray/agent/workflow/review/conduct"
 	"nullray/agent/workflow/review/source"
 	"nullray/agent/workflow/review/unasked"
 	"nullray/agent/workflow/review/verdict"
 	"nullray/jail/cell"
-	"nullray/jail/protocol"
+	"nullray/jail/cell/capture"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 const quietProvesNothing = "A quiet run proves nothing: code can wait, or notice that it is watched."
@@ -115,7 +115,7 @@ func (in *inspection) watch(ctx context.Context, argv []string) (string, error) 
 		}
 		return "Nothing was run: " + obstacle + ".", nil
 	}
-	run := &conduct.Run{Cell: protocol.NewCell(in.Supervisor, cell.Spec{Kind: cell.Review})}
+	run := &conduct.Run{Cell: capture.NewCell(in.Supervisor, cell.Spec{Kind: cell.Review})}
 	defer run.Cell.Close()
 	paths, err := in.filesToCopy(ctx)
 	if err == nil {
@@ -213,7 +213,7 @@ func (in *inspection) skip(step conduct.Step, why string) {
 }
 
 func (in *inspection) record(step conduct.Step, outcome conduct.Outcome, err error) {
-	name, evidence := excerpt.Line(step.String(), 60), &outcome.Evidence
+	name, evidence := shorten.Line(step.String(), 60), &outcome.Evidence
 	for _, act := range outcome.Acts {
 		in.items = append(in.items, app.Finding{Severity: act.Severity, CWE: act.CWE, Path: step.Manifest, Line: 1,
 			Reason: "`" + name + "` " + act.What, Status: confirmed, Evidence: evidence})

@@ -22,7 +22,7 @@ import (
 	"nullray/agent/workflow/review/source"
 	"nullray/agent/workflow/subagents"
 	"nullray/jail/cell"
-	"nullray/jail/protocol"
+	"nullray/jail/cell/capture"
 	"nullray/profiles/setting"
 	"nullray/sandbox/safetext"
 )
@@ -54,7 +54,7 @@ func newJob(r *Reviewer, settings *setting.Settings, focus string) *job {
 	return &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, Checkout: changes.Checkout{
 		Denied: parent.Denied(),
 		Path:   parent.Workspace, Top: parent.RepositoryTop, Root: parent.Root, Supervisor: parent.Supervisor,
-		Cell: protocol.NewCell(parent.Supervisor, cell.Spec{Kind: cell.Review}),
+		Cell: capture.NewCell(parent.Supervisor, cell.Spec{Kind: cell.Review}),
 	}}
 }
 

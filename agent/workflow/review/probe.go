@@ -17,7 +17,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/workflow/review/source"
 	"nullray/jail/cell"
-	"nullray/jail/protocol"
+	"nullray/jail/cell/capture"
 	"nullray/profiles/setting"
 	"nullray/sandbox/excerpt"
 )
@@ -26,7 +26,7 @@ import (
 // sees no secret, in the cell's own temporary folder, which goes with it.
 type probe struct {
 	job  *job
-	cell *cell.Client
+	cell *capture.Client
 	// top holds the copy and the builds' caches. It is empty until they are made.
 	top    string
 	broken error // why they cannot be
@@ -34,7 +34,7 @@ type probe struct {
 }
 
 func (j *job) newProbe() *probe {
-	return &probe{job: j, cell: protocol.NewCell(j.Supervisor, cell.Spec{Kind: cell.Review})}
+	return &probe{job: j, cell: capture.NewCell(j.Supervisor, cell.Spec{Kind: cell.Review})}
 }
 
 func (p *probe) dir() string { return filepath.Join(p.top, "copy") }

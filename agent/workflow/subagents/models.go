@@ -12,6 +12,7 @@ import (
 
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
+	"nullray/profiles/userfile/strictjson"
 )
 
 // models is models.json. Each name is an alias, MODEL or PROVIDER/MODEL.
@@ -40,7 +41,7 @@ func loadModels(dirs setting.Dirs) (models, error) {
 }
 
 func parseModels(path, text string) (models, error) {
-	m, err := userfile.DecodeJSON[models](path, text, true)
+	m, err := strictjson.Decode[models](path, text)
 	if err != nil {
 		return m, err
 	}
@@ -51,14 +52,14 @@ func parseModels(path, text string) (models, error) {
 	for key, name := range m.Roles {
 		r, err := findRole(key)
 		if err != nil {
-			return m, userfile.LineError(path, text, key, err)
+			return m, strictjson.LineError(path, text, key, err)
 		}
 		roles[r.name] = name
 	}
 	m.Aliases, m.Roles = aliases, roles
 	for _, name := range append(slices.Sorted(maps.Values(roles)), m.Default) {
 		if model := m.resolve(name); model != "" && len(m.Approved) > 0 && !m.lists(m.Approved, model) {
-			return m, userfile.LineError(path, text, name, fmt.Errorf("%s is not among the approved models; add it there", model))
+			return m, strictjson.LineError(path, text, name, fmt.Errorf("%s is not among the approved models; add it there", model))
 		}
 	}
 	return m, nil

@@ -13,9 +13,9 @@ import (
 	"nullray/agent"
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/model"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 // progress is what the user sees of a subagent.
@@ -72,7 +72,7 @@ func (p *progress) figures(separator string) string {
 
 func headline(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return excerpt.Line(line, 60)
+	return shorten.Line(line, 60)
 }
 
 func (c *Coordinator) roster() []*subagent {

@@ -15,7 +15,7 @@ import (
 	"nullray/agent/permit"
 	"nullray/agent/workflow/subagents/worktree"
 	"nullray/agent/workflow/verify"
-	"nullray/jail/protocol"
+	"nullray/jail/cell/capture"
 	"nullray/profiles/setting"
 )
 
@@ -93,7 +93,7 @@ func (m *subagent) open(ctx context.Context, run *worktree.Run) (err error) {
 			return err
 		}
 		host.RepositoryTop = m.tree.Top()
-		host.Workspace, own = m.tree.Dir(), protocol.NewCell(parent.Supervisor, m.tree.Spec())
+		host.Workspace, own = m.tree.Dir(), capture.NewCell(parent.Supervisor, m.tree.Spec())
 	}
 	a, err := app.New(host, settings, parent)
 	if err != nil {

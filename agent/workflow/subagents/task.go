@@ -10,10 +10,10 @@ import (
 	"sync"
 
 	"nullray/agent"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/workflow/subagents/worktree"
 	"nullray/profiles"
 	"nullray/profiles/setting"
-	"nullray/sandbox/excerpt"
 )
 
 type taskArgs struct {
@@ -101,7 +101,7 @@ func (m *subagent) result() agent.Result {
 	}
 	text := strings.Join(slices.Concat([]string{head}, m.notes), "\n")
 	if report := strings.TrimSpace(m.outcome.Text); report != "" {
-		text += "\n\nIts report:\n" + excerpt.Clip(report)
+		text += "\n\nIts report:\n" + shorten.Output(report)
 	}
 	return agent.Result{Text: text, Failed: m.err != nil}
 }

@@ -12,10 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
+	"nullray/jail/cell/signs"
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/denied"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/public"
 )
 
 const maxNotes = 4
@@ -37,7 +39,7 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 	if ending.Status == cannotRun {
 		attempt = sandbox.Read
 	}
-	listsIgnored := cell.Mentions(output, cell.IgnoredSigns)
+	listsIgnored := signs.AnyIn(output, signs.Ignored)
 	for line := range strings.Lines(output) {
 		lower := strings.ToLower(line)
 		var ignored *guard.Rule
@@ -51,21 +53,21 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 			add(strings.TrimSpace(line) + " is a secret, and git add -f would store its stand-in and not its content; NULLRAY_SECRETS_ALLOW opens it")
 		case explainTool(jail, line) != "":
 			add(explainTool(jail, line))
-		case cell.Mentions(lower, cell.RootSigns):
+		case signs.AnyIn(lower, signs.Root):
 			add("nothing gains privileges in the jail; root is had only through the run_elevated tool, as NULLRAY_ELEVATE allows")
-		case cell.Mentions(lower, cell.NetworkSigns):
+		case signs.AnyIn(lower, signs.Network):
 			add("the jail reaches no network directly; NULLRAY_SANDBOX_HOSTS grants hosts through its proxy")
-		case cell.Mentions(lower, cell.IPCSigns) && jail.Method != sandbox.Namespaces:
+		case signs.AnyIn(lower, signs.IPC) && jail.Method != sandbox.Namespaces:
 			add("message queues and System V IPC, which PostgreSQL needs, are shut in a jail without namespaces; start the server outside, and grant it with NULLRAY_SANDBOX_HOSTS=localhost:PORT")
-		case cell.Mentions(lower, cell.SignalSigns) && strings.Contains(lower, "not permitted") && slices.ContainsFunc(confine.NumbersIn(line), jail.RunsOutside):
+		case signs.AnyIn(lower, signs.Signal) && strings.Contains(lower, "not permitted") && slices.ContainsFunc(confine.NumbersIn(line), jail.RunsOutside):
 			add("that process runs outside the jail, so it cannot be signalled; no setting grants that, so ask the user")
-		case cell.Mentions(lower, cell.WriteSigns):
+		case signs.AnyIn(lower, signs.Write):
 			for _, path := range pathsIn(jail, line) {
 				if isLikelyPath(path, lower) {
 					add(cmp.Or(explainLink(jail, path), explainPath(jail, realPath(path), attempt)))
 				}
 			}
-		case cell.Mentions(lower, cell.ReadSigns):
+		case signs.AnyIn(lower, signs.Read):
 			for _, path := range pathsIn(jail, line) {
 				add(explainMissing(jail, realPath(path)))
 			}
@@ -84,7 +86,7 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 // isLikelyPath tells a file from a word such as the route in "permission denied for /admin".
 func isLikelyPath(path, lowerLine string) bool {
 	top, _, _ := strings.Cut(path[1:], "/")
-	return !isMissing("/"+top) || cell.Mentions(lowerLine, []string{"creat", "mkdir", "touch", "read-only"})
+	return !isMissing("/"+top) || signs.AnyIn(lowerLine, []string{"creat", "mkdir", "touch", "read-only"})
 }
 
 func isMissing(path string) bool {
@@ -160,7 +162,7 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 		return path + " is shut to the jail whatever is granted"
 	case !policy.Allows(path, sandbox.Read):
 		return explainUngranted(jail, path)
-	case policy.IsPublicOnly(path) && sandbox.IsClosed(path, "/"):
+	case public.IsOnly(policy, path) && public.IsClosed(path, "/"):
 		return path + " is not for all users, so root cannot read it in the jail either; NULLRAY_SANDBOX_EXTRA_RO opens it"
 	case access == sandbox.Read:
 		return ""

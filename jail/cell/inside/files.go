@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/guard"
@@ -24,7 +24,7 @@ import (
 type Files struct {
 	jail *confine.Cell
 	// Commands runs programs in this very cell.
-	Commands *cell.Client
+	Commands *capture.Client
 }
 
 // Root is the workspace.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
+	"nullray/jail/cell/signs"
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
 )
@@ -54,7 +55,7 @@ func missedVariables(names []string, ending cell.Ending) (missed []string) {
 		"not defined", "not found", "notpresent", "empty", "environment", "env var", "variable"}
 	var words []string
 	for line := range strings.Lines(ending.Output) {
-		if cell.Mentions(strings.ToLower(line), lacking) {
+		if signs.AnyIn(strings.ToLower(line), lacking) {
 			words = append(words, strings.FieldsFunc(line, endsName)...)
 		}
 	}

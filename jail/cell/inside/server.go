@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/proxy/environment"
 	"nullray/jail/wire"
 	"nullray/sandbox"
@@ -138,8 +139,8 @@ func (s *server) setup(_ context.Context, setup restrict.Setup, files wire.Files
 }
 
 // ownClient calls this server as the agent would.
-func ownClient(mux wire.Mux) *cell.Client {
-	return cell.NewClient(cell.Source{
+func ownClient(mux wire.Mux) *capture.Client {
+	return &capture.Client{Client: cell.NewClient(cell.Source{
 		Start: func(context.Context) (cell.Handle, wire.Files, error) {
 			near, far, err := wire.Pair()
 			if err == nil {
@@ -148,7 +149,7 @@ func ownClient(mux wire.Mux) *cell.Client {
 			return cell.Handle{}, wire.Files{near}, err
 		},
 		PostMortem: func(context.Context, cell.Handle) (cell.Result, error) { return cell.Result{}, nil },
-	})
+	})}
 }
 
 func openProxy(jail *confine.Cell) (wire.Files, error) {

@@ -3,21 +3,21 @@ package inside
 import (
 	"strings"
 
-	"nullray/jail/cell"
+	"nullray/jail/cell/signs"
 	"nullray/sandbox/confine"
 )
 
 // explainTool is for a line in which a package manager reports what the jail has kept from it.
 func explainTool(jail *confine.Cell, line string) string {
 	lower := strings.ToLower(line)
-	if cell.Mentions(lower, cell.PythonSigns) {
+	if signs.AnyIn(lower, signs.Python) {
 		return "uv must not build an environment on a Python that only the jail has; ask the user to run uv python install outside"
 	}
-	if cell.Mentions(lower, cell.LinkSigns) && strings.Contains(line, jail.Home()+"/go/pkg/mod/") {
+	if signs.AnyIn(lower, signs.Link) && strings.Contains(line, jail.Home()+"/go/pkg/mod/") {
 		return "in this jail the user's Go modules are links, which go mod verify does not follow; they are not damaged"
 	}
 	for _, store := range jail.ReadOnlyStores() {
-		if cell.Mentions(lower, cell.StoreSigns) || cell.Mentions(lower, cell.WriteSigns) && strings.Contains(line, store.Named) {
+		if signs.AnyIn(lower, signs.Store) || signs.AnyIn(lower, signs.Write) && strings.Contains(line, store.Named) {
 			return store.Name + " records where its store is, so it must use the user's own, " + store.Host + ", which this jail can only read; " +
 				"ask the user to fetch the package outside, or to set NULLRAY_TOOLCHAIN=1, with which commands can change the caches of all projects"
 		}

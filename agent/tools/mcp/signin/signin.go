@@ -23,10 +23,10 @@ import (
 	"golang.org/x/oauth2"
 
 	"nullray/agent/internal/forward"
+	"nullray/agent/internal/shorten"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
 	"nullray/sandbox/confine"
-	"nullray/sandbox/excerpt"
 )
 
 // Run is the role. It returns when the supervisor closes its socket.
@@ -202,9 +202,9 @@ func explain(err error) error {
 	case isRefusal:
 		return fmt.Errorf("the service gave no token: it answered %d", refusal.Response.StatusCode)
 	case strings.Contains(err.Error(), "regist"):
-		err = fmt.Errorf(`%s; if it takes only known clients, give yours as "oauth": {"clientId": ..., "callbackPort": ...}`, excerpt.Line(err.Error(), 300))
+		err = fmt.Errorf(`%s; if it takes only known clients, give yours as "oauth": {"clientId": ..., "callbackPort": ...}`, shorten.Line(err.Error(), 300))
 	}
-	return errors.New(excerpt.Line(err.Error(), 600))
+	return errors.New(shorten.Line(err.Error(), 600))
 }
 
 // standardErrors are those of RFC 6749 and RFC 8707.

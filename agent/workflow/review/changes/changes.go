@@ -10,7 +10,7 @@ import (
 
 	"nullray/agent/internal/textdiff"
 	"nullray/agent/workflow/review/source"
-	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/wire"
 	"nullray/sandbox/denied"
 	"nullray/sandbox/safetext"
@@ -44,7 +44,7 @@ type Checkout struct {
 	Path       string
 	Top        string // the git work tree that Path is a subfolder of, or ""
 	Root       *os.Root
-	Cell       *cell.Client
+	Cell       *capture.Client
 	Supervisor *wire.Conn
 	Denied     denied.Rules
 }

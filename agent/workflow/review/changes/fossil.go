@@ -14,7 +14,7 @@ import (
 
 	"nullray/agent/workflow/review/source"
 	"nullray/jail/cell"
-	"nullray/jail/protocol"
+	"nullray/jail/cell/capture"
 )
 
 // fossilPatience ends a query that a hostile checkout has made endless.
@@ -43,7 +43,7 @@ func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) ([]
 	if err != nil {
 		return nil, err
 	}
-	client := protocol.NewCell(c.Supervisor, cell.Spec{Kind: cell.Fossil, Name: repository})
+	client := capture.NewCell(c.Supervisor, cell.Spec{Kind: cell.Fossil, Name: repository})
 	defer client.Close()
 	from := "(SELECT uuid FROM blob WHERE rid = (SELECT value FROM vvar WHERE name = 'checkout'))"
 	if scope.Base != "" {
@@ -113,7 +113,7 @@ func (c Checkout) compareRows(ctx context.Context, rows [][]string) (files []Fil
 }
 
 // query runs the SQL that ends args. fossil exits 0 when that fails, so a last row shows that it did not.
-func query(ctx context.Context, client *cell.Client, dir string, args ...string) (rows [][]string, err error) {
+func query(ctx context.Context, client *capture.Client, dir string, args ...string) (rows [][]string, err error) {
 	out, complaint, err := fossil(ctx, client, dir, slices.Concat([]string{"sql", "--readonly", "-bail", "-cmd", ".mode list"}, args, []string{"SELECT 'end'"})...)
 	out, whole := strings.CutSuffix(out, "end\n")
 	if err != nil || !whole {
@@ -125,7 +125,7 @@ func query(ctx context.Context, client *cell.Client, dir string, args ...string)
 	return rows, nil
 }
 
-func fossil(ctx context.Context, client *cell.Client, dir string, args ...string) (out, complaint string, err error) {
+func fossil(ctx context.Context, client *capture.Client, dir string, args ...string) (out, complaint string, err error) {
 	var stdout, stderr strings.Builder
 	command := cell.Command{Argv: append([]string{"fossil"}, args...), Dir: dir, Timeout: fossilPatience}
 	result, err := client.Capture(ctx, command, nil, &stdout, &stderr)

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"syscall"
 
+	"nullray/agent/internal/shorten"
 	"nullray/profiles"
 	"nullray/sandbox"
-	"nullray/sandbox/excerpt"
 	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/gitrepo"
 	"nullray/sandbox/safefile"
@@ -76,7 +76,7 @@ func (w *watch) compareStartUp() {
 	for _, path := range slices.Sorted(maps.Keys(now)) {
 		if before := w.startUp[path]; before != now[path] {
 			added := strings.Join(strings.Fields(strings.TrimPrefix(now[path], before)), " ")
-			w.note("major", persistence, "wrote to %s: %s", w.short(path), excerpt.Line(added, 120))
+			w.note("major", persistence, "wrote to %s: %s", w.short(path), shorten.Line(added, 120))
 		}
 	}
 	w.startUp = now
@@ -86,7 +86,7 @@ func (w *watch) compareStartUp() {
 		for _, entry := range gitrepo.ParseConfig(path, text).Entries {
 			if gitrepo.Runs(entry) {
 				w.note(settingSeverity(entry, path == own), persistence, "set %.100s in %s: %s",
-					entry.Variable(), w.short(path), excerpt.Line(profiles.WithoutURLPasswords(entry.Value), 120))
+					entry.Variable(), w.short(path), shorten.Line(profiles.WithoutURLPasswords(entry.Value), 120))
 			}
 		}
 	}

@@ -8,15 +8,17 @@ import (
 	"time"
 
 	"nullray/agent/app"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/workflow/review/source"
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/wire"
 	"nullray/sandbox/excerpt"
 )
 
 // Run is the agent's side: commands in one throwaway copy, and what they were seen to do.
 type Run struct {
-	Cell *cell.Client
+	Cell *capture.Client
 	dir  string
 	env  []string
 }
@@ -51,7 +53,7 @@ func (r *Run) Start(ctx context.Context, paths []string) error {
 func (r *Run) Do(ctx context.Context, step Step, timeout time.Duration) (Outcome, error) {
 	var output excerpt.Writer
 	result, err := r.Cell.Capture(ctx, cell.Command{Argv: step.Argv, Dir: r.dir, Env: r.env, Timeout: timeout}, nil, &output, &output)
-	text := strings.ToValidUTF8(excerpt.Ends(output.Take(), 600), "\ufffd")
+	text := strings.ToValidUTF8(shorten.Ends(output.Take(), 600), "\ufffd")
 	looking, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	acts, unseen := Collect.Call(looking, r.Cell, wire.None{})

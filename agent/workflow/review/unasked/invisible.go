@@ -10,7 +10,7 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
-	"nullray/sandbox/excerpt"
+	"nullray/agent/internal/shorten"
 )
 
 const (
@@ -56,7 +56,7 @@ func invisibleIn(name, text string) []app.Finding {
 	first, _ := utf8.DecodeRuneInString(text[offset:])
 	reason := fmt.Sprintf("instructions for agents hold %s, such as %U", phrase.Count(count, "invisible character"), first)
 	if hidden.Len() > 0 {
-		reason += ", which spell: " + excerpt.Line(hidden.String(), 200)
+		reason += ", which spell: " + shorten.Line(hidden.String(), 200)
 	}
 	return []app.Finding{{Severity: severity, Path: name, Line: lineAt(text, offset), Reason: reason, CWE: "CWE-451"}}
 }

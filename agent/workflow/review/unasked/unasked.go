@@ -16,12 +16,12 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"nullray/agent/app"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/workflow/review/source"
 	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox"
-	"nullray/sandbox/excerpt"
 	"nullray/sandbox/safefile"
 )
 
@@ -145,7 +145,7 @@ func commandFinding(name string, line int, severity, when, command string) app.F
 	if hiddenProgram().MatchString(command) {
 		severity, when = major, when+", and runs what it downloads or decodes"
 	}
-	reason := when + ": " + excerpt.Line(profiles.WithoutURLPasswords(command), 200)
+	reason := when + ": " + shorten.Line(profiles.WithoutURLPasswords(command), 200)
 	return app.Finding{Severity: severity, Path: name, Line: line, Reason: reason, CWE: runsForeignCode}
 }
 

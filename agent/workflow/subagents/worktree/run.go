@@ -19,6 +19,7 @@ import (
 	"nullray/agent/internal/tree"
 	"nullray/agent/store/statedir"
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/profiles"
 	"nullray/sandbox"
 	"nullray/sandbox/safefile"
@@ -27,8 +28,8 @@ import (
 // Workspace is the user's tree.
 type Workspace struct {
 	Dir  string
-	Top  string       // the work tree that Dir is a subfolder of, or ""
-	Cell *cell.Client // the main edit cell
+	Top  string          // the work tree that Dir is a subfolder of, or ""
+	Cell *capture.Client // the main edit cell
 	// Excluded are the paths that hold nullray's own state.
 	Excluded []string
 	Landed   *Landed

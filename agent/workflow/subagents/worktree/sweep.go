@@ -11,6 +11,7 @@ import (
 
 	"nullray/profiles"
 	"nullray/profiles/userfile"
+	"nullray/profiles/userfile/strictjson"
 )
 
 // Sweep clears the runs of processes that were killed, and gives a line for each
@@ -88,7 +89,7 @@ func (t *Tree) recollect(ctx context.Context) (Work, error) {
 	}
 	defer file.Close()
 	text, _ := userfile.DecodeText(file.Name(), file)
-	saved, err := userfile.DecodeJSON[record](file.Name(), text, true)
+	saved, err := strictjson.Decode[record](file.Name(), text)
 	if err != nil || saved.Version != recordVersion {
 		return Work{}, fmt.Errorf("%s is damaged, or of a newer nullray", file.Name())
 	}

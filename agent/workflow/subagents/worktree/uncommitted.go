@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"nullray/agent/internal/git"
-	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 )
 
 // status is what git knows of the user's files. Whatever it does not vouch for counts as uncommitted.
@@ -169,7 +169,7 @@ func (t *Tree) atStake(ctx context.Context, touched []touch) (files []uncommitte
 		file.Edited = t.edited.has(c.Path)
 		for _, blob := range t.user.blobs[c.Path] {
 			// Without this version, all of the file counts as the user's work.
-			text := cell.Buffer{Limit: min(room, 8<<20)}
+			text := capture.Buffer{Limit: min(room, 8<<20)}
 			if isNoBlob(blob) || repo.Run(ctx, nil, &text, "cat-file", "--filters", "--path="+t.run.workspace.prefix()+c.Path, blob) == nil && !text.Cut {
 				file.Earlier, room = append(file.Earlier, string(text.Kept)), room-len(text.Kept)
 			}

@@ -1,95 +1,20 @@
 package cell
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/wire"
-	"nullray/sandbox"
 )
 
-// MaxOutput is how much a captured command may print before it is killed.
-const MaxOutput = 2 << 30
-
-var errOutputCap = errors.New("output cap")
-
-// Capture is Run on readers and writers, any of which may be nil. A stdin that is a file is given as it is. If stdout and
-// stderr are the same writer they share a pipe, and so keep their order. It returns
-// when the command does, even if a process in the background holds its output.
-func (c *Client) Capture(ctx context.Context, command Command, stdin io.Reader, stdout, stderr io.Writer) (Result, error) {
-	running, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var stdio Stdio
-	if file, isFile := stdin.(*os.File); isFile {
-		stdio.In = file
-	} else if stdin != nil {
-		var err error
-		stdio.In, err = Feed(stdin)
-		if err != nil {
-			return Result{}, err
-		}
-		defer stdio.In.Close()
-	}
-	overflow := func() { stop(errOutputCap) }
-	errs, err := NewDrain(stderr, MaxOutput, overflow)
-	if err != nil {
-		return Result{}, err
-	}
-	out := errs
-	if stdout != stderr {
-		out, err = NewDrain(stdout, MaxOutput, overflow)
-		if err != nil {
-			errs.Finish()
-			return Result{}, err
-		}
-	}
-	return c.drained(ctx, running, command, stdio, out, errs)
-}
-
-// CaptureTerminal is Capture on a pty from OpenTerminal. It takes over both ends.
-func (c *Client) CaptureTerminal(ctx context.Context, command Command, master, slave *os.File, output io.Writer) (Result, error) {
-	running, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	drain := DrainFrom(master, slave, output, MaxOutput, func() { stop(errOutputCap) })
-	command.Terminal = true
-	return c.drained(ctx, running, command, Stdio{In: slave}, drain, drain)
-}
-
-// drained runs a command until running ends, which the output cap may do.
-func (c *Client) drained(ctx, running context.Context, command Command, stdio Stdio, out, errs *Drain) (Result, error) {
-	stdio.Out, stdio.Err = out.End, errs.End
-	result, err := c.Run(running, command, stdio)
-	out.Finish()
-	errs.Finish()
-	if errors.Is(context.Cause(running), errOutputCap) {
-		result.Cap, err = OutputCap, nil
-		result.Notes = append(result.Notes, CapNote(OutputCap, sandbox.Limits{}, 0))
-	}
-	// A command that has worked may print anything on a stdout of its own.
-	if err == nil && result.Status != 0 && out != errs {
-		c.Explain(ctx, command, &result, errs.Tail()+"\n"+out.Tail())
-	} else if err == nil {
-		c.Explain(ctx, command, &result, errs.Tail())
-	}
-	return result, err
-}
-
-// Explain adds notes to a result for the denials that show in the command's output.
-func (c *Client) Explain(ctx context.Context, command Command, result *Result, output string) {
-	if result.Cap != "" || result.Status == 0 && !looksDenied(output) {
-		return
-	}
-	notes, _ := Explain.Call(ctx, c, Ending{command.Argv, result.Status, output})
-	result.Notes = append(result.Notes, slices.DeleteFunc(notes, func(note string) bool { return slices.Contains(result.Notes, note) })...)
-}
+// ErrOutputCap is why a Drain stops at its limit.
+var ErrOutputCap = errors.New("output cap")
 
 // pipe makes a pipe whose near end is non-blocking. The command's end stays
 // blocking, as programs expect.
@@ -207,7 +132,7 @@ func (d *Drain) write(chunk []byte) error {
 	d.room -= int64(len(chunk))
 	if d.room < 0 {
 		d.overflow()
-		return errOutputCap
+		return ErrOutputCap
 	}
 	_, err := d.sink.Write(chunk)
 	return err

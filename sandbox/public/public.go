@@ -1,17 +1,22 @@
-package sandbox
+// Package public judges what root may read in the system's folders: only what anyone may.
+package public
 
 import (
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"nullray/sandbox"
 )
 
-// IsPublicOnly reports whether a path may be read only if anyone may read it: it lies
-// in one of the Public folders, and in no grant that the user has made.
-func (p *Policy) IsPublicOnly(path string) bool {
-	return slices.ContainsFunc(p.Public, func(dir string) bool { return Within(path, dir) }) &&
-		!slices.ContainsFunc(p.Grants, func(g Grant) bool { return !g.Implicit && g.Access != List && Within(path, g.Path) })
+// IsOnly reports whether a path may be read only if anyone may read it: it lies
+// in one of the policy's Public folders, and in no grant that the user has made.
+func IsOnly(p *sandbox.Policy, path string) bool {
+	return slices.ContainsFunc(p.Public, func(dir string) bool { return sandbox.Within(path, dir) }) &&
+		!slices.ContainsFunc(p.Grants, func(g sandbox.Grant) bool {
+			return !g.Implicit && g.Access != sandbox.List && sandbox.Within(path, g.Path)
+		})
 }
 
 // IsOpenToAll reports whether anyone may read a file, or enter a folder, of this mode.

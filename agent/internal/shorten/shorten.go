@@ -1,18 +1,23 @@
-package excerpt
+// Package shorten is where text is shortened: results, and what goes on one line.
+package shorten
 
-import "strings"
+import (
+	"strings"
+
+	"nullray/sandbox/excerpt"
+)
 
 // MaxOutput is the longest result that a tool gives. What can be asked for again (a file,
 // a search) stops at a whole line and says how to go on; what cannot (a command's output)
 // keeps its start and its end.
 const MaxOutput = 32 << 10
 
-// Clip holds a text to MaxOutput, as a Writer does a stream.
-func Clip(text string) string {
+// Output holds a text to MaxOutput, as an excerpt.Writer does a stream.
+func Output(text string) string {
 	if len(text) <= MaxOutput {
 		return text
 	}
-	var out Writer
+	var out excerpt.Writer
 	_, _ = out.Write([]byte(text))
 	return out.Take()
 }

@@ -1,4 +1,4 @@
-package cell
+package capture
 
 // Buffer keeps the first Limit bytes of a command's output, which may never end.
 type Buffer struct {

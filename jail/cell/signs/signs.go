@@ -1,0 +1,33 @@
+// Package signs lists the words by which programs report what a jail has refused them.
+package signs
+
+import (
+	"slices"
+	"strings"
+)
+
+// The kernel tells a command only an errno. These words in its output are a reason
+// to say what the jail has to do with it; they never decide what is allowed.
+var (
+	Write   = []string{"read-only file system", "permission denied", "operation not permitted", "resource busy", "replaced while being copied", "eacces", "erofs"}
+	Read    = []string{"no such file or directory", "directory nonexistent", "alternate object path", "objects/info/alternates", "as an exclude file"}
+	Signal  = []string{"kill", "signal"}
+	IPC     = []string{"shmget", "semget", "msgget", "mq_open"}
+	Network = []string{"network is unreachable", "could not resolve host", "name resolution", "name or service not known", "eai_again"}
+	Root    = []string{"no new privileges", "sudo: effective uid", "sudo: /", "sudo: perm_", "sudo: unable to", "sudo: the ", "sudo: error", "doas: "}
+	Store   = []string{"frozen_store", "frozen store", "frozenstore", "frozen-store"}
+	Link    = []string{"is not a directory"}
+	Python  = []string{"python downloads are set to 'manual'"}
+	Ignored = []string{"ignored by one of your .gitignore"}
+	config  = []string{"could not write config file", "could not lock config file"}
+)
+
+// AnyIn reports whether text in lower case has one of the signs.
+func AnyIn(lower string, signs []string) bool {
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) })
+}
+
+// LooksDenied reports whether the output of a command that has worked is worth explaining.
+func LooksDenied(output string) bool {
+	return AnyIn(strings.ToLower(output), slices.Concat(Write, Read, Network, Root, Store, Link, Python, Ignored, config))
+}
