@@ -89,6 +89,7 @@ type Server struct {
 	queue     []Reply
 	requests  []*Request
 	rejected  []string
+	embedded  []string
 	count     int
 	unchecked bool
 	keyless   bool
@@ -163,6 +164,12 @@ func (s *Server) Requests() (all []*Request) {
 	return all
 }
 
+// Embedded gives the bodies of the requests for embeddings so far.
+func (s *Server) Embedded() (all string) {
+	s.locked(func() { all = strings.Join(s.embedded, "\n") })
+	return all
+}
+
 // Rejected says why requests were refused as malformed, or found no reply left.
 func (s *Server) Rejected() (all []string) {
 	s.locked(func() { all = slices.Clone(s.rejected) })
@@ -189,6 +196,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, cmp.Or(listed, encode(object{"data": []object{{"id": Model}, {"id": SideModel}}})))
 	case strings.HasSuffix(path, "/embeddings"):
+		s.locked(func() { s.embedded = append(s.embedded, string(body)) })
 		writeJSON(w, embeddings(body))
 	case strings.HasSuffix(path, "/chat/completions"):
 		s.converse(w, r, request, Chat)
