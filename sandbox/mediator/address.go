@@ -143,9 +143,12 @@ func (a socketAddress) pass(number uintptr, fd int) error {
 	return nil
 }
 
-func (s socket) ownAddress() socketAddress {
+func (s socket) ownAddress() socketAddress  { return s.askAddress(unix.SYS_GETSOCKNAME) }
+func (s socket) peerAddress() socketAddress { return s.askAddress(unix.SYS_GETPEERNAME) }
+
+func (s socket) askAddress(call uintptr) socketAddress {
 	address, size := make(socketAddress, maxAddress), uint32(maxAddress)
-	if _, _, errno := unix.Syscall(unix.SYS_GETSOCKNAME, uintptr(s.fd), uintptr(unsafe.Pointer(&address[0])), uintptr(unsafe.Pointer(&size))); errno != 0 {
+	if _, _, errno := unix.Syscall(call, uintptr(s.fd), uintptr(unsafe.Pointer(&address[0])), uintptr(unsafe.Pointer(&size))); errno != 0 {
 		return nil
 	}
 	return address[:size]

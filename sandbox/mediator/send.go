@@ -89,6 +89,9 @@ func (n *network) judgeDatagram(s socket, m *message) error {
 		return err
 	}
 	if m.to == nil {
+		if peer, _ := s.peerAddress().internet(); peer.Port() != 0 {
+			n.releaseClosedAt(peer.Port())
+		}
 		return n.autobind(s)
 	}
 	return n.openWay(s, m.to)
