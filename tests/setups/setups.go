@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"log"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
 	"nullray/tests/harness"
@@ -79,6 +82,10 @@ func Build() (tools Tools, remove func(), err error) {
 
 // Main is a TestMain that builds the tools first.
 func (tools *Tools) Main(m *testing.M) {
+	// What make's caller left open would reach a command outside the jail, and not its twin inside.
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		log.Fatal(err)
+	}
 	built, remove, err := Build()
 	if err != nil {
 		log.Fatal(err)
