@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -122,10 +123,13 @@ func (a *aside) find(name string) (location, bool) {
 
 // dropRestorable deletes what the undone turns made, and the store holds as it is.
 func (a *aside) dropRestorable(steps []Step, since time.Time) {
-	restored := map[sum]bool{}
-	for _, step := range steps {
-		restored[step.New.content.sum] = true
-	}
+	restored := sync.OnceValue(func() map[sum]bool {
+		sums := map[sum]bool{}
+		for _, step := range steps {
+			sums[step.New.digest()] = true
+		}
+		return sums
+	})
 	for _, step := range slices.Backward(steps) {
 		at, found := a.find(step.Path)
 		if !found || step.theirs {
@@ -143,7 +147,7 @@ func (a *aside) dropRestorable(steps []Step, since time.Time) {
 	}
 }
 
-func isExpendable(dir int, name string, stored Version, since time.Time, restored map[sum]bool) bool {
+func isExpendable(dir int, name string, stored Version, since time.Time, restored func() map[sum]bool) bool {
 	if stored.kind == symlink {
 		target, err := tree.Readlink(dir, name)
 		return err == nil && sumOf([]byte(target)) == stored.content.sum
@@ -160,7 +164,7 @@ func isExpendable(dir int, name string, stored Version, since time.Time, restore
 	defer file.Close()
 	// Content that is older than the turns, and goes back nowhere, was moved here from
 	// where no snapshot looks. The store's copy would expire.
-	movedIn := time.Unix(stat.Mtim.Unix()).Before(since) && !restored[stored.content.sum]
+	movedIn := time.Unix(stat.Mtim.Unix()).Before(since) && !restored()[stored.digest()]
 	if stored.kind != regular || movedIn {
 		return false
 	}
@@ -168,7 +172,7 @@ func isExpendable(dir int, name string, stored Version, since time.Time, restore
 	buffer := buffers.Get().(*[chunkSize]byte)
 	defer buffers.Put(buffer)
 	_, err = io.CopyBuffer(hash, file, buffer[:])
-	return err == nil && sum(hash.Sum(nil)) == stored.content.sum
+	return err == nil && sum(hash.Sum(nil)) == stored.digest()
 }
 
 // left lists what is still set aside.

@@ -378,7 +378,7 @@ func TestVersion1StillOpensAndANewerOneIsRefused(t *testing.T) {
 	if got := b.sh("cat link; test -x bin/run"); got != "echo hello\n" {
 		t.Errorf("got %q", got)
 	}
-	b.sh("sed -i '1s/1$/3/' ../store/*.pack")
+	b.sh("sed -i '1s/1$/4/' ../store/*.pack")
 	if _, err := NewStore(b.store.dir, "p", 1<<30).Changes(old, old); err == nil || !strings.Contains(err.Error(), "newer nullray") {
 		t.Errorf("got %v", err)
 	}

@@ -22,6 +22,9 @@ var buffers = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
 // putFile stores up to size bytes, unless known already holds them.
 func (a *appender) putFile(source io.Reader, size int64, known ref) (ref, error) {
+	if known.borrowed && known.size == size {
+		return a.putUnlessBlob(source, known)
+	}
 	buffer := buffers.Get().(*[chunkSize]byte)
 	defer buffers.Put(buffer)
 	rest := &io.LimitedReader{R: source, N: size}
@@ -60,8 +63,25 @@ func (a *appender) putFile(source io.Reader, size int64, known ref) (ref, error)
 	return stored, err
 }
 
+// putUnlessBlob keeps a loan for a file that was only touched.
+func (a *appender) putUnlessBlob(source io.Reader, known ref) (ref, error) {
+	content, err := io.ReadAll(io.LimitReader(source, known.size))
+	if err != nil {
+		return ref{}, readFailure{err}
+	}
+	if known.namesBlob(content) {
+		return known, nil
+	}
+	return a.putFile(bytes.NewReader(content), int64(len(content)), ref{})
+}
+
 // readFailure is an error of the file that is being stored, and not of the store.
 type readFailure struct{ error }
+
+func isReadFailure(err error) bool {
+	_, is := errors.AsType[readFailure](err)
+	return is
+}
 
 // readChunk fills the buffer, unless the source ends first.
 func readChunk(source *io.LimitedReader, buffer *[chunkSize]byte) ([]byte, error) {
@@ -120,7 +140,7 @@ func (a *appender) learnChunks(v Version) {
 }
 
 func (v Version) isChunked() bool {
-	return v.kind == regular && v.pack.version > 1 && v.content.size > chunkSize
+	return v.kind == regular && v.pack.version > 1 && !v.content.borrowed && v.content.size > chunkSize
 }
 
 func (v Version) eachChunk(visit func(offset, size int64, checksum uint32) error) error {
@@ -138,6 +158,13 @@ func (v Version) eachChunk(visit func(offset, size int64, checksum uint32) error
 
 // copyTo streams a file's content, and fails if that is not what was stored.
 func (v Version) copyTo(w io.Writer) (err error) {
+	if v.content.borrowed {
+		content, err := v.borrowedBytes()
+		if err == nil {
+			_, err = w.Write(content)
+		}
+		return err
+	}
 	hash := sha256.New()
 	buffer := buffers.Get().(*[chunkSize]byte)
 	defer buffers.Put(buffer)

@@ -48,6 +48,8 @@ type marks uint8
 const (
 	markIgnored marks = 1 << iota
 	markSecret
+	// markBorrowed is only in the stored form, for ref.borrowed.
+	markBorrowed
 )
 
 // entry is a name in a folder's listing. Its content is the file's bytes, the
@@ -99,6 +101,9 @@ func (l listing) encode() []byte {
 		data = append(data, e.content.sum[:]...)
 		data = le.AppendUint16(data, uint16(len(e.name)))
 		data = le.AppendUint32(data, uint32(e.content.size>>32))
+		if e.content.borrowed {
+			e.marks |= markBorrowed
+		}
 		data = append(data, byte(e.marks))
 		data = append(data, e.name...)
 	}
@@ -117,10 +122,10 @@ func decodeListing(data []byte, version int) (listing, error) {
 			return nil, errDamaged
 		}
 		e := entry{name: text[fixed:end], kind: kind(data[0]), mode: le.Uint16(data[1:]), stamp: le.Uint64(data[3:])}
-		e.content = ref{int64(le.Uint64(data[11:])), int64(le.Uint32(data[19:])), sum(data[23:])}
+		e.content = ref{offset: int64(le.Uint64(data[11:])), size: int64(le.Uint32(data[19:])), sum: sum(data[23:])}
 		if version > 1 {
 			e.content.size |= int64(le.Uint32(data[41:])) << 32
-			e.marks = marks(data[45])
+			e.marks, e.content.borrowed = marks(data[45])&^markBorrowed, marks(data[45])&markBorrowed != 0
 		}
 		l = append(l, e)
 		data, text = data[end:], text[end:]

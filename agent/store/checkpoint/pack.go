@@ -17,7 +17,7 @@ import (
 // with nothing between them.
 const (
 	packMagic   = "nullray checkpoints "
-	packVersion = 2
+	packVersion = 3
 )
 
 // maxListing bounds what a damaged reference can make a reader allocate.
@@ -42,6 +42,7 @@ func sumOf(data []byte) sum {
 type ref struct {
 	offset, size int64
 	sum          sum
+	borrowed     bool // it is a blob in a copy of git's pack; see lender
 }
 
 // pack is an append-only file that holds snapshots whole, so it can be dropped whole.
@@ -95,7 +96,7 @@ type appender struct {
 }
 
 func (p *pack) beginAppend(limit int64) (*appender, error) {
-	if p.version != packVersion {
+	if p.version == 1 { // its listings differ; version 3 adds only what a new pack borrows
 		return nil, errFull
 	}
 	if err := unix.Flock(int(p.file.Fd()), unix.LOCK_EX); err != nil {

@@ -25,6 +25,7 @@ type place struct {
 type repository struct {
 	prefix string // a tree.Dir's Path
 	above  string // for the one around the tree, the way from its top
+	gitDir string // absolute, or from its top
 	index  func() index
 }
 
@@ -45,7 +46,7 @@ func (s *Store) enter(dir *tree.Dir, at place) place {
 	default:
 		return at
 	}
-	at.repo = &repository{dir.Path, above, sync.OnceValue(func() index { return s.indexes.load(dir, gitDir) })}
+	at.repo = &repository{dir.Path, above, gitDir, sync.OnceValue(func() index { return s.indexes.load(dir, gitDir) })}
 	return at
 }
 

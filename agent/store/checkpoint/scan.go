@@ -3,8 +3,11 @@ package checkpoint
 import (
 	"context"
 	"errors"
+	"io"
+	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,9 +30,13 @@ type scan struct {
 	follow  bool  // hold and leave out what that one does, whatever the ignore rules say now
 	began   time.Time
 	workers tree.Workers
-	ceiling func() int64 // the highest rank that there is room for
+	top     *os.File
+	loans   loans
 
-	top           string
+	room    int64        // for the tree's files in a new pack
+	ceiling func() int64 // the highest rank that there is room for
+	claimed atomic.Int64 // of that room, so far
+
 	denied        denied.Rules
 	deniedAreHeld bool // by the jail
 
@@ -168,6 +175,9 @@ func (s *scan) symlink(f sighting, stat *unix.Stat_t) entry {
 }
 
 func (s *scan) file(f sighting, stat *unix.Stat_t) entry {
+	if content, found := s.loans.find(f, stat); found {
+		return entry{name: f.Name, kind: regular, mode: modeOf(stat), stamp: s.settledStamp(stat), content: content}
+	}
 	if !s.hasRoomFor(f, stat) {
 		e := s.uncover(f, oversized, stat.Size)
 		e.stamp = stampOf(stat)
@@ -179,7 +189,7 @@ func (s *scan) file(f sighting, stat *unix.Stat_t) entry {
 	}
 	defer file.Close()
 	content, err := s.out.putFile(interruptible{s.ctx, file}, stat.Size, s.reusable(f.last))
-	if _, ofFile := errors.AsType[readFailure](err); ofFile {
+	if isReadFailure(err) {
 		return s.failed(f, err)
 	}
 	return entry{name: f.Name, kind: regular, mode: modeOf(stat), stamp: s.settledStamp(stat), content: s.check(content, err)}
@@ -193,7 +203,9 @@ func (s *scan) hasRoomFor(f sighting, stat *unix.Stat_t) bool {
 	case stat.Size > s.out.limit, s.follow && f.last.kind == oversized && f.last.stamp == stampOf(stat):
 		return false
 	case s.base != s.out.pack || f.last.kind == oversized:
-		return rank(stat.Size, f.at) <= s.ceiling()
+		// So little can be taken out of turn: it comes from the part that is kept for changes.
+		isSlight := s.claimed.Add(stat.Size) <= s.room/32
+		return isSlight || rank(stat.Size, f.at) <= s.ceiling()
 	}
 	return rank(stat.Size, f.at) <= largestSource || s.claimDisk(stat.Size)
 }
@@ -212,7 +224,7 @@ func (s *scan) claimDisk(size int64) bool {
 // interruptible ends the copy of a large file with the scan.
 type interruptible struct {
 	ctx  context.Context
-	file tree.Reader
+	file io.Reader
 }
 
 func (r interruptible) Read(p []byte) (int, error) {

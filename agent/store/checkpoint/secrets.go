@@ -16,20 +16,20 @@ func (f sighting) hasSecretName() bool {
 	return f.at.secret && sandbox.IsSecret(f.path()) || sandbox.IsSecretFile(f.Name)
 }
 
-func (s *scan) isDenied(f sighting) bool {
-	return len(s.denied) > 0 && s.denied.Match(filepath.Join(s.top, f.path())) != ""
+func (s *scan) isDenied(path string) bool {
+	return len(s.denied) > 0 && s.denied.Match(filepath.Join(s.top.Name(), path)) != ""
 }
 
 func (s *scan) maybeSecret(f sighting, stat *unix.Stat_t) bool {
 	if s.store.Hidden != nil {
 		return s.store.Hidden(f.path(), stat)
 	}
-	return s.isDenied(f) || !f.at.inGit && (f.hasSecretName() || sandbox.IsPEM(f.Name))
+	return len(s.denied) > 0 && s.isDenied(f.path()) || !f.at.inGit && (f.hasSecretName() || sandbox.IsPEM(f.Name))
 }
 
 // sensitiveFile copies a secret only if commands can change it, and then keeps it out of patches.
 func (s *scan) sensitiveFile(f sighting, stat *unix.Stat_t) entry {
-	isDenied := s.isDenied(f)
+	isDenied := s.isDenied(f.path())
 	if s.store.Hidden != nil || isDenied && s.deniedAreHeld {
 		return omit(f, secret)
 	}

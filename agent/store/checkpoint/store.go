@@ -46,14 +46,21 @@ type Store struct {
 	Denied func() (rules denied.Rules, areHeld bool)
 	// GitDir, if set, holds the index, in place of the tree's own .git folder.
 	GitDir string
+	// CommonDir, if set, holds git's objects, in place of GitDir.
+	CommonDir string
+	// Converted, if set, lists the tracked files that git is told to filter or to encode.
+	// Without it, a first snapshot borrows nothing from git.
+	Converted func(ctx context.Context) ([]string, error)
 	// Within is the repository around the tree, whose ignore rules and index hold in it.
 	Within tree.Subfolder
 
 	dir, project string
 	quota        int64
 
-	taking    sync.Mutex  // guards uncovered, and is held while a pack grows
-	uncovered []Uncovered // by the last snapshot
+	taking    sync.Mutex // guards the next three, and is held while a pack grows
+	latest    Snapshot
+	uncovered []Uncovered // by that
+	walked    time.Time   // when that began to look at the files
 	indexes   indexCache
 
 	unsaved atomic.Pointer[Snapshot] // the head, until the disk has it; no Take waits for that
@@ -81,8 +88,16 @@ func (s *Store) Close() (err error) {
 // Take makes a snapshot of the project's own tree. It reads only the files that
 // have changed since the last one, by this process or another.
 func (s *Store) Take(ctx context.Context, top *os.File) (Snapshot, error) {
+	return s.TakeSince(ctx, top, time.Now())
+}
+
+// TakeSince is Take, but for a snapshot that was still busy with git's packs at that time: that one serves.
+func (s *Store) TakeSince(ctx context.Context, top *os.File, since time.Time) (Snapshot, error) {
 	s.taking.Lock()
 	defer s.taking.Unlock()
+	if s.walked.After(since) {
+		return s.latest, nil
+	}
 	base := s.unsaved.Load()
 	if base == nil {
 		head, _ := os.ReadFile(s.headPath())
@@ -134,11 +149,6 @@ func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bo
 }
 
 func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Version, follow bool) (Snapshot, error) {
-	dir, err := s.Within.Open(top)
-	if err != nil {
-		return "", err
-	}
-	defer dir.Close()
 	out, err := p.beginAppend(s.packLimit())
 	if err != nil {
 		return "", err
@@ -146,23 +156,34 @@ func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Versio
 	if last.pack == p {
 		out.base = last
 	}
-	walk := scan{store: s, out: out, base: last.pack, follow: follow, began: time.Now(), workers: tree.NewWorkers(), spareDisk: s.spareDisk()}
+	walk := scan{store: s, out: out, base: last.pack, follow: follow, began: time.Now(), workers: tree.NewWorkers(), top: top, spareDisk: s.spareDisk()}
+	walk.room = min(s.packLimit()/4*3, walk.spareDisk) // the last quarter is for what turns change
 	if s.Denied != nil {
-		walk.top = top.Name()
 		walk.denied, walk.deniedAreHeld = s.Denied()
 	}
 	walk.ctx, walk.fail = context.WithCancelCause(ctx)
 	defer walk.fail(nil)
-	walk.ceiling = sync.OnceValue(func() int64 { return s.ceiling(walk.ctx, top) })
+	walk.ceiling = sync.OnceValue(walk.findCeiling)
+	// Later on, a command could have had its hands on git's files.
+	if last.pack == nil {
+		walk.loans = walk.borrow()
+		walk.ceiling = sync.OnceValue(walk.findCeiling)
+	}
+	walked := time.Now()
+	dir, err := s.Within.Open(top)
+	if err != nil {
+		return "", out.finish(err)
+	}
+	defer dir.Close()
 	root := walk.folder(dir, last.entry, place{})
 	if err := out.finish(context.Cause(walk.ctx)); err != nil {
 		return "", err
 	}
-	s.uncovered = walk.uncovered
+	s.latest, s.uncovered, s.walked = p.snapshotAt(root), walk.uncovered, walked
 	if out.end > out.start {
 		s.prune(p, last.pack)
 	}
-	return p.snapshotAt(root), nil
+	return s.latest, nil
 }
 
 func (p *pack) snapshotAt(root ref) Snapshot {

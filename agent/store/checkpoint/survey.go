@@ -19,7 +19,7 @@ type survey struct {
 	store   *Store
 	ctx     context.Context
 	withGit bool
-	visit   func(name string, at place, stat *unix.Stat_t) // called on any goroutine
+	visit   func(f sighting, stat *unix.Stat_t) // called on any goroutine
 	workers tree.Workers
 }
 
@@ -47,7 +47,7 @@ func (v *survey) folder(dir *tree.Dir, at place) {
 		case found.Kind == tree.Folder:
 			v.subfolderLater(&subfolders, f)
 		case unix.Fstatat(dir.FD(), found.Name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil:
-			v.visit(found.Name, f.at, &stat)
+			v.visit(f, &stat)
 		}
 	}
 }
@@ -70,7 +70,7 @@ func (v *survey) subfolderLater(group *sync.WaitGroup, f sighting) {
 // costs less than a snapshot, and passes over what repositories keep in .git.
 func (s *Store) WrittenSince(ctx context.Context, top *os.File, since time.Time) bool {
 	var written atomic.Bool
-	survey{store: s, ctx: ctx, visit: func(_ string, _ place, stat *unix.Stat_t) {
+	survey{store: s, ctx: ctx, visit: func(_ sighting, stat *unix.Stat_t) {
 		if stat.Ctim.Nano() > since.UnixNano() {
 			written.Store(true)
 		}
@@ -88,19 +88,21 @@ func rank(size int64, at place) int64 {
 	return largestSource + 1 + size
 }
 
-// ceiling gives the highest rank up to which a new pack has room for the tree's files.
-func (s *Store) ceiling(ctx context.Context, top *os.File) int64 {
+// findCeiling gives the highest rank up to which a new pack has room for the tree's files.
+func (s *scan) findCeiling() int64 {
 	type claim struct{ rank, size int64 }
 	var mu sync.Mutex
 	var claims []claim
-	// The last quarter is for what turns change.
-	room := min(s.packLimit()/4*3, s.spareDisk())
-	survey{store: s, ctx: ctx, withGit: true, visit: func(name string, at place, stat *unix.Stat_t) {
+	room := s.room
+	survey{store: s.store, ctx: s.ctx, withGit: true, visit: func(f sighting, stat *unix.Stat_t) {
+		_, isStored := s.loans.find(f, stat)
 		mu.Lock()
 		defer mu.Unlock()
-		room -= int64(fixedSize + len(name))
-		claims = append(claims, claim{rank(stat.Size, at), stat.Size})
-	}}.run(top)
+		room -= int64(fixedSize + len(f.Name))
+		if !isStored {
+			claims = append(claims, claim{rank(stat.Size, f.at), stat.Size})
+		}
+	}}.run(s.top)
 	slices.SortFunc(claims, func(a, b claim) int { return int(a.rank - b.rank) })
 	for _, c := range claims {
 		room -= c.size

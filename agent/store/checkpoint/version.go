@@ -30,7 +30,7 @@ func (v Version) same(other Version) bool {
 	case v.kind.omitted() && v.identity() != 0 && other.identity() != 0 && v.identity() != other.identity():
 		return false
 	}
-	return v.mode == other.mode && v.content.sum == other.content.sum
+	return v.mode == other.mode && v.hasContentOf(other)
 }
 
 // All lists a snapshot as the changes that make it out of an empty folder.

@@ -11,6 +11,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/internal/git"
 	"nullray/agent/store/checkpoint"
 	"nullray/agent/store/session"
 	"nullray/profiles/setting"
@@ -47,6 +48,7 @@ func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, er
 	c.workspace, c.off = openWorkspace(a.Root, a.RepositoryTop, a.Settings(), a.Sandbox)
 	if c.off == nil {
 		c.workspace.store.Denied = func() (denied.Rules, bool) { return a.Denied(), guardsFiles(a.Sandbox) }
+		c.workspace.store.Converted = func(ctx context.Context) ([]string, error) { return git.Converted(ctx, a.Cell()) }
 	}
 	if c.patch != nil && c.off != nil {
 		return nil, fmt.Errorf("--patch-out needs checkpoints, but %w", c.off)
@@ -76,6 +78,7 @@ func (c *Checkpoints) warmUp() {
 
 // takeAfterWarmUp lets an interrupt end the wait, which is long in a large project's first run.
 func (c *Checkpoints) takeAfterWarmUp(ctx context.Context) (checkpoint.Snapshot, error) {
+	asked := time.Now()
 	slow := time.AfterFunc(3*time.Second, func() {
 		c.app.Notice("copying the workspace for /undo; later checkpoints copy only what has changed")
 	})
@@ -87,7 +90,7 @@ func (c *Checkpoints) takeAfterWarmUp(ctx context.Context) (checkpoint.Snapshot,
 		case <-c.warmed:
 		}
 	}
-	return c.store.Take(ctx, c.top)
+	return c.store.TakeSince(ctx, c.top, asked)
 }
 
 // Prepare makes sure that the turn under way has its first checkpoint.
