@@ -36,7 +36,7 @@ type Needs struct {
 	Links   bool // commands can write to a file that has a hard link outside
 }
 
-// Promise is a row of docs/security.md.
+// Promise is one of those in docs/promises.md.
 type Promise struct{ ID, Title string }
 
 // Promises lists what the jail stops (S) and what keeps working in it (W).

@@ -1,4 +1,4 @@
-// Package promises holds the built binary to each row of docs/security.md, in every set-up.
+// Package promises holds the built binary to each promise in docs/promises.md, in every set-up.
 package promises
 
 import (
