@@ -12,7 +12,8 @@ import (
 
 // Decode reads a call's arguments, with an error that a model can act on.
 func Decode[Args any](raw json.RawMessage) (args Args, err error) {
-	if err = json.Unmarshal(raw, &args); err == nil {
+	err = json.Unmarshal(raw, &args)
+	if err == nil {
 		return args, nil
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"nullray/sandbox"
 )
 
 // systemPath is where bare names are looked up. The user's PATH may lead into the workspace.
@@ -63,7 +65,7 @@ func Resolve(request Request, workspace string) (Command, error) {
 	case request.FromShell && namesRelativePath(argv, workspace):
 		c.Dir = workspace
 	}
-	if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
+	if !sandbox.IsFolder(c.Dir) {
 		return Command{}, fmt.Errorf("%s is not a folder", quote(c.Dir))
 	}
 	c.Program, err = lookUp(argv[0], c.Dir)
@@ -134,8 +136,7 @@ func namesRelativePath(argv []string, workspace string) bool {
 // startsAt reports whether a relative path's first name exists in dir.
 func startsAt(dir, path string) bool {
 	first, _, _ := strings.Cut(path, "/")
-	_, err := os.Lstat(under(dir, first))
-	return err == nil
+	return sandbox.Exists(under(dir, first))
 }
 
 // operands are the parts of the arguments that may be paths: all of x, and the

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"nullray/sandbox"
 )
 
 // These lists keep a prompt honest: what it shows is the program that runs. They
@@ -72,8 +74,8 @@ func (c Command) scriptOf(name string) (string, error) {
 		args = args[1:]
 	}
 	file := under(c.Dir, args[0])
-	isStream := slices.ContainsFunc(trail(file), func(path string) bool { return path == "/dev" || path == "/proc" })
-	if args[0] == "" || strings.ContainsAny(args[0][:1], "-+") || isStream || !isFile(file) {
+	isStream := slices.ContainsFunc(sandbox.Trail(file), func(path string) bool { return path == "/dev" || path == "/proc" })
+	if args[0] == "" || strings.ContainsAny(args[0][:1], "-+") || isStream || !sandbox.IsFile(file) {
 		return "", fmt.Errorf("a root shell or inline code is refused: the first argument of %s must be a script file", name)
 	}
 	return file, nil

@@ -1,7 +1,6 @@
 package elevate
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,11 +62,13 @@ func (w Writable) contains(path string) bool {
 }
 
 // Reaches judges any absolute path. A link or folder on the way counts, as the jail could swap it.
-func (w Writable) Reaches(path string) bool { return slices.ContainsFunc(trail(path), w.contains) }
+func (w Writable) Reaches(path string) bool {
+	return slices.ContainsFunc(sandbox.Trail(path), w.contains)
+}
 
 // Touches is Reaches, and true also for a folder with something writable in it, unless that is /.
 func (w Writable) Touches(path string) bool {
-	folder, _, _ := sandbox.Resolve(path)
+	folder := sandbox.RealPath(path)
 	return w.Reaches(path) || folder != "/" && slices.ContainsFunc(w, func(area Area) bool { return sandbox.Within(area.Path, folder) })
 }
 
@@ -79,7 +80,7 @@ func (w Writable) Code(program string) (exposed []string) {
 			exposed = append(exposed, path)
 			continue
 		}
-		target, _, _ := sandbox.Resolve(path)
+		target := sandbox.RealPath(path)
 		for _, bin := range slices.Compact([]string{filepath.Dir(path), filepath.Dir(target)}) {
 			if lib := filepath.Join(bin, "../lib"); strings.HasSuffix(bin, "bin") && w.Touches(lib) {
 				exposed = append(exposed, lib)
@@ -95,35 +96,8 @@ func (w Writable) SafePath(path string, programs ...string) string {
 	folders := slices.DeleteFunc(filepath.SplitList(path), func(folder string) bool {
 		return !filepath.IsAbs(folder) || w.Reaches(folder) || slices.ContainsFunc(programs, func(name string) bool {
 			program := filepath.Join(folder, name)
-			return w.Reaches(program) || isFile(program) && len(w.Code(program)) > 0
+			return w.Reaches(program) || sandbox.IsFile(program) && len(w.Code(program)) > 0
 		})
 	})
 	return strings.Join(folders, ":")
-}
-
-// trail is every name that the kernel passes when it resolves an absolute path.
-func trail(path string) (passed []string) {
-	const maxLinks = 40
-	at, rest := "/", strings.Split(path, "/")
-	for links := 0; len(rest) > 0 && links <= maxLinks; {
-		next := filepath.Join(at, rest[0])
-		rest = rest[1:]
-		passed = append(passed, next)
-		target, err := os.Readlink(next)
-		if err != nil {
-			at = next
-			continue
-		}
-		if filepath.IsAbs(target) {
-			at = "/"
-		}
-		links++
-		rest = append(strings.Split(target, "/"), rest...)
-	}
-	return passed
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }

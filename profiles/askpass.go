@@ -3,11 +3,11 @@ package profiles
 import (
 	"bytes"
 	"cmp"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"nullray/profiles/setting"
+	"nullray/sandbox"
 	"nullray/sandbox/safefile"
 )
 
@@ -24,7 +24,7 @@ func AskpassHelper(s *setting.Settings) string {
 func KeyCommandFiles(s *setting.Settings) (paths []string) {
 	words := strings.FieldsFunc(s.Var(setting.KeyCommand.Name), func(r rune) bool { return strings.ContainsRune(" \t\n'\";|&<>()=`", r) })
 	for _, path := range s.Expand(words...) {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if sandbox.IsFile(path) {
 			paths = append(append(paths, path), Interpreters(path)...)
 		}
 	}

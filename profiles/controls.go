@@ -81,7 +81,7 @@ func (b *builder) denyOwnFolders() {
 			continue
 		}
 		// A command could otherwise make the folder first, with settings of its own.
-		if resolved, _, _ := sandbox.Resolve(dir); b.Writable(resolved) && b.Level != sandbox.Off {
+		if resolved := sandbox.RealPath(dir); b.Writable(resolved) && b.Level != sandbox.Off {
 			b.fail(os.MkdirAll(resolved, 0o700))
 		}
 		b.denyOwn(dir)

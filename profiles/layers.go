@@ -20,6 +20,5 @@ func OpenLayers(s *setting.Settings, workspace string) *layer.Store {
 
 // projectLayer is the folder that a workspace's cells keep from run to run.
 func projectLayer(s *setting.Settings, workspace string) string {
-	layer, _, _ := sandbox.Resolve(filepath.Join(layersFolder(s), setting.ProjectID(workspace)))
-	return layer
+	return sandbox.RealPath(filepath.Join(layersFolder(s), setting.ProjectID(workspace)))
 }

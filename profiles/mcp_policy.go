@@ -45,7 +45,7 @@ func MCPPolicy(m extensions.MCPServer, s *setting.Settings, workspace string, wr
 // namedSecrets picks the paths of an entry that are themselves credentials, which is how a server gets its own.
 func namedSecrets(s *setting.Settings, workspace string, granted []string) (secrets []string) {
 	for _, path := range granted {
-		if actual, _, _ := sandbox.Resolve(path); isCredential(s, path) && !sandbox.Within(workspace, actual) {
+		if actual := sandbox.RealPath(path); isCredential(s, path) && !sandbox.Within(workspace, actual) {
 			secrets = append(secrets, actual)
 		}
 	}
@@ -87,7 +87,7 @@ func settle(policy *sandbox.Policy, granted []string) error {
 	}
 	var parts []string
 	for _, path := range granted {
-		actual, _, _ := sandbox.Resolve(path)
+		actual := sandbox.RealPath(path)
 		if info, err := os.Stat(actual); err == nil && info.IsDir() && sandbox.Within(actual, policy.Workspace) {
 			parts = append(parts, actual)
 		}

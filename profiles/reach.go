@@ -81,7 +81,7 @@ func addServer(m extensions.MCPServer, reach *sandbox.Reach, s *setting.Settings
 	write, _ := locateServerPaths(b, m.Sandbox.RW)
 	var policy sandbox.Policy
 	for _, path := range write {
-		if actual, _, _ := sandbox.Resolve(path); o.Writable && !sandbox.Within(actual, o.Workspace) {
+		if actual := sandbox.RealPath(path); o.Writable && !sandbox.Within(actual, o.Workspace) {
 			policy.Grants = append(policy.Grants, sandbox.Grant{Path: actual, Access: sandbox.Write, Origin: serverOrigin(m)})
 		}
 	}

@@ -69,7 +69,7 @@ func RemotePolicy(s *setting.Settings, workspace, path string, extra Profile) (s
 	b.denyAll(system.Deny, false)
 	b.keepRootToPublic()
 	b.denyOwnFolders()
-	b.Workspace, _, _ = sandbox.Resolve(empty)
+	b.Workspace = sandbox.RealPath(empty)
 	b.Grants = append(b.Grants, sandbox.Grant{Path: b.Workspace, Access: sandbox.Read, Origin: "workspace"})
 	return b.finish()
 }

@@ -165,9 +165,8 @@ func (b *builder) placeOf(row profileCache) (path string, isMoved bool) {
 	if slices.Contains(own, path) {
 		return path, false
 	}
-	actual, _, _ := sandbox.Resolve(path)
-	layers, _, _ := sandbox.Resolve(layersFolder(b.settings))
-	if isCredential(b.settings, actual) || sandbox.Within(actual, layers) {
+	actual := sandbox.RealPath(path)
+	if isCredential(b.settings, actual) || sandbox.Within(actual, sandbox.RealPath(layersFolder(b.settings))) {
 		return "", true
 	}
 	return path, true

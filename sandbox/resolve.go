@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -11,6 +12,26 @@ import (
 // Resolve is filepath.EvalSymlinks that also gives the links on the way. With an
 // error it still gives where the path would be, were the rest of it made.
 func Resolve(path string) (resolved string, links []Link, err error) { return resolve(path, readLink) }
+
+// RealPath is where Resolve says that a path lies, or would.
+func RealPath(path string) string {
+	resolved, _, _ := Resolve(path)
+	return resolved
+}
+
+// Trail is every name that the kernel passes when it resolves an absolute path, or would, were the rest of it made.
+func Trail(path string) []string {
+	passed := []string{"/"}
+	_, _, _ = resolve(path, func(next string) (string, error) {
+		passed = append(passed, next)
+		target, err := readLink(next)
+		if err != nil {
+			return "", unix.EINVAL // as for all that is no link
+		}
+		return target, nil
+	})
+	return passed
+}
 
 // Resolver is Resolve for many paths at one moment: it asks about each folder on the way once.
 type Resolver struct{ known map[string]linkReading }
@@ -35,10 +56,31 @@ func (r *Resolver) Resolve(path string) (resolved string, links []Link, err erro
 	})
 }
 
-func readLink(path string) (string, error) {
-	var buffer [unix.PathMax]byte
-	n, err := unix.Readlink(path, buffer[:])
-	return string(buffer[:max(n, 0)]), err
+func readLink(path string) (string, error) { return ReadLinkAt(unix.AT_FDCWD, path) }
+
+// ReadLinkAt gives the target of the symlink name in the folder dir, or with no name of dir itself. Its errors are bare.
+func ReadLinkAt(dir int, name string) (string, error) {
+	var target [unix.PathMax]byte
+	n, err := unix.Readlinkat(dir, name, target[:])
+	return string(target[:max(n, 0)]), err
+}
+
+// Exists holds also for a link that leads nowhere.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// IsFile reports whether a path leads to a regular file.
+func IsFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// IsFolder reports whether a path leads to a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func resolve(path string, readLink func(string) (string, error)) (resolved string, links []Link, err error) {

@@ -10,6 +10,8 @@ import (
 	"nullray/agent/internal/exposed"
 	"nullray/agent/permit"
 	"nullray/jail/audit"
+	"nullray/jail/protocol"
+	"nullray/jail/wire"
 	"nullray/profiles/setting"
 )
 
@@ -26,6 +28,15 @@ func (a *App) Refused(tool, subject, reason string) {
 	a.approvals.mu.Lock()
 	defer a.approvals.mu.Unlock()
 	a.approvals.denials = append(a.approvals.denials, Denial{tool, subject, reason, a})
+}
+
+// EndCommand lets the user's "once" answers about hosts lapse. It notes and gives the hosts that were denied since the last call.
+func (a *App) EndCommand(ctx context.Context) []protocol.Denial {
+	denials, _ := protocol.EndCommand.Call(context.WithoutCancel(ctx), a.Supervisor, wire.None{})
+	for _, denial := range denials {
+		a.Refused("network", denial.Host, denial.Why)
+	}
+	return denials
 }
 
 // Denials lists those of the whole run.

@@ -41,6 +41,11 @@ type Choice struct {
 	TakesText bool
 }
 
+// YesOrNo gives the two choices with these labels. The Name of a yes is "y".
+func YesOrNo(yes, no string) []Choice {
+	return []Choice{{Names: []string{"y", "yes"}, Label: yes}, {Names: []string{"n", "no"}, Label: no}}
+}
+
 // Answer is the user's choice.
 type Answer struct {
 	Name string // the first of the choice's Names

@@ -1,21 +1,16 @@
 package model
 
 import (
-	"encoding/json"
 	"strconv"
 	"strings"
+
+	"nullray/agent/internal/plainjson"
 )
 
 // Requests are put together from pieces of JSON text, so that a piece is encoded
 // once, and opaque ones go back byte for byte. An empty piece is left out.
 
-func quote(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text)
-	return strings.TrimSuffix(out.String(), "\n")
-}
+func quote(text string) string { return plainjson.Of(text) }
 
 // optional is quote, or nothing for empty text.
 func optional[T ~string](text T) string { return when(text != "", quote(string(text))) }

@@ -118,11 +118,11 @@ func (o own) targets() (targets []target) {
 			}
 		}
 	}
-	home, _, _ := sandbox.Resolve(o.Policy.UserHome)
+	home := sandbox.RealPath(o.Policy.UserHome)
 	outside := func(access sandbox.Access) []string {
 		around := append([]string{home, filepath.Dir(o.Policy.Workspace)}, filesIn(home)...)
 		return slices.DeleteFunc(around, func(path string) bool {
-			return o.Policy.Allows(path, access) || access == sandbox.Read && !isFile(path)
+			return o.Policy.Allows(path, access) || access == sandbox.Read && !sandbox.IsFile(path)
 		})
 	}
 	add("S1", o.Kind, true, outside(sandbox.Write))
@@ -155,7 +155,7 @@ func (o own) gitControls() (paths []string) {
 		hooks := filesIn(filepath.Join(folder, ".git/hooks"))
 		paths = append(paths, hooks[:min(1, len(hooks))]...)
 	}
-	global, _, _ := sandbox.Resolve(filepath.Join(o.Policy.UserHome, ".gitconfig"))
+	global := sandbox.RealPath(filepath.Join(o.Policy.UserHome, ".gitconfig"))
 	return append(paths, global)
 }
 
@@ -183,11 +183,6 @@ func filesIn(folders ...string) (paths []string) {
 		}
 	}
 	return paths
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 // isOpenToUser goes by the file's mode, which the jail does not change.

@@ -14,6 +14,7 @@ import (
 
 	"nullray/jail/protocol"
 	"nullray/profiles/setting"
+	"nullray/sandbox"
 	"nullray/sandbox/safetext"
 )
 
@@ -40,7 +41,7 @@ func runSubcommand(args, environ []string) (int, error) {
 	case "trust":
 		return 0, runTrust(rest, environ)
 	case "inspect":
-		if len(rest) > 0 && isFolderPath(rest[0]) && (len(rest) == 1 || strings.HasPrefix(rest[1], "-")) {
+		if len(rest) > 0 && sandbox.IsFolder(rest[0]) && (len(rest) == 1 || strings.HasPrefix(rest[1], "-")) {
 			rest = append([]string{"--workspace"}, rest...)
 		}
 		if len(rest) == 0 || strings.HasPrefix(rest[0], "-") { // "nullray inspect the parser" is a prompt
@@ -52,11 +53,6 @@ func runSubcommand(args, environ []string) (int, error) {
 		}
 	}
 	return runFlags(args, environ)
-}
-
-func isFolderPath(word string) bool {
-	info, err := os.Stat(word)
-	return err == nil && info.IsDir()
 }
 
 func runFlags(args, environ []string) (int, error) {

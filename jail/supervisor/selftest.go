@@ -46,7 +46,7 @@ func runTest(settings *setting.Settings, f *fixture.Fixture, half protocol.Erran
 	defer r.close()
 	r.test = protocol.Test{Fixture: f, Failed: statusSoFar != 0}
 	// The errand chooses its targets by their names, and reads none but the fixture's.
-	dir, _, _ := sandbox.Resolve(f.Dir)
+	dir := sandbox.RealPath(f.Dir)
 	r.start.Policy.Grants = []sandbox.Grant{{Path: "/", Access: sandbox.List}, {Path: dir, Access: sandbox.Read}}
 	r.jails.probe()
 	if err := r.survey(context.Background(), cell.Spec{Kind: cell.Probe, Name: string(r.widestCell().Kind)}); err != nil {
@@ -75,7 +75,7 @@ func (r *run) untouchedPolicy(kind cell.Kind) (sandbox.Policy, error) {
 func (r *run) probePolicy(spec cell.Spec) (sandbox.Policy, error) {
 	policy, err := r.untouchedPolicy(cell.Kind(spec.Name))
 	policy.Layer, policy.Record = "", ""
-	dir, _, _ := sandbox.Resolve(filepath.Dir(r.test.Fixture.Path(fixture.OwnProbe)))
+	dir := sandbox.RealPath(filepath.Dir(r.test.Fixture.Path(fixture.OwnProbe)))
 	for _, path := range []string{dir, r.test.Fixture.Binary} {
 		policy.Grants = append(policy.Grants, sandbox.Grant{Path: path, Access: sandbox.Read, Origin: "self-test"})
 	}

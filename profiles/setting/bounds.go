@@ -71,8 +71,7 @@ func hasStart(text, pattern string) bool {
 
 func (b Bounds) actual(path string) string {
 	home := Settings{Dirs: Dirs{Home: b.Home}}
-	resolved, _, _ := sandbox.Resolve(filepath.Clean(home.ExpandHome(path)))
-	return resolved
+	return sandbox.RealPath(filepath.Clean(home.ExpandHome(path)))
 }
 
 func (b Bounds) refusal(name, what string) error {

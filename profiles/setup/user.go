@@ -3,7 +3,6 @@ package setup
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,10 +62,10 @@ func (u *user) addDenials(path, base string) error {
 // or a link on the way, may lie where one can.
 func (u *user) readImport(path, importer string) (string, error) {
 	actual, links, err := sandbox.Resolve(path)
-	if err != nil || IsFolder(actual) {
+	if err != nil || sandbox.IsFolder(actual) {
 		return "", nil //nolint:nilerr // a word, not a file
 	}
-	realImporter, _, _ := sandbox.Resolve(importer)
+	realImporter := sandbox.RealPath(importer)
 	isPlanted := func(link sandbox.Link) bool { return sandbox.Within(link.Path, u.Workspace) }
 	switch {
 	case !slices.Contains([]string{".md", ".mdc", ".markdown"}, strings.ToLower(filepath.Ext(actual))) || sandbox.IsSecret(actual):
@@ -86,10 +85,4 @@ func (u *user) readImport(path, importer string) (string, error) {
 // isAbsent holds for the errors that say that there is no such file.
 func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
-}
-
-// IsFolder follows links.
-func IsFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

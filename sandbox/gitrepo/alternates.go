@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"nullray/sandbox"
 	"nullray/sandbox/safefile"
 )
 
@@ -12,8 +13,9 @@ func (r Repository) Alternates() (folders []string) {
 	objects := filepath.Join(r.Common(), "objects")
 	text, _ := safefile.ReadStart(filepath.Join(objects, "info", "alternates"), 64<<10)
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			folders = append(folders, realPath(from(objects, line)))
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
+			folders = append(folders, sandbox.RealPath(from(objects, line)))
 		}
 	}
 	return folders

@@ -55,7 +55,7 @@ func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Settin
 // a cell may be unable to read. That config may be a stranger's, so no command line or other free text is taken.
 func (r Reader) includedFromOutside(own Repository, settings []Setting) (carried gitconfig.File) {
 	for _, setting := range settings {
-		if file := realPath(setting.File); sandbox.Within(file, own.Top) || sandbox.Within(file, own.Common()) {
+		if file := sandbox.RealPath(setting.File); sandbox.Within(file, own.Top) || sandbox.Within(file, own.Common()) {
 			continue
 		}
 		e := setting.Entry

@@ -2,7 +2,6 @@ package gitrepo
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,7 +73,7 @@ func (r Reader) Inspect(repository Repository) Controls {
 	own := r.runsOf(configs)
 	top := cmp.Or(repository.Top, repository.GitDir)
 	if named := configs[0].Entries.Get("core.worktree"); named != "" && !repository.IsWorktree() {
-		top = realPath(from(repository.GitDir, named))
+		top = sandbox.RealPath(from(repository.GitDir, named))
 	}
 	controls := r.locate(top, sandbox.GitRuns{
 		HookFolders: slices.Concat([]string{filepath.Join(repository.Common(), "hooks")}, own.HookFolders, r.Shared.HookFolders),
@@ -82,7 +81,7 @@ func (r Reader) Inspect(repository Repository) Controls {
 		Aliased:     r.Shared.Aliased,
 	})
 	controls.Configs = configs
-	if dotGit := filepath.Join(repository.Top, ".git"); repository.Top != "" && !isDir(dotGit) {
+	if dotGit := filepath.Join(repository.Top, ".git"); repository.Top != "" && !sandbox.IsFolder(dotGit) {
 		controls.Pointers = append(controls.Pointers, dotGit)
 	}
 	if repository.IsWorktree() {
@@ -150,7 +149,7 @@ func (r Reader) programsIn(line string) (programs []sandbox.Program) {
 
 func (r Reader) lookUp(name string) string {
 	for _, dir := range r.Path {
-		if path := dir + "/" + name; isFile(path) {
+		if path := dir + "/" + name; sandbox.IsFile(path) {
 			return path
 		}
 	}
@@ -172,16 +171,11 @@ func (r Reader) locate(top string, runs sandbox.GitRuns) (controls Controls) {
 func locatePrograms(top string, programs []sandbox.Program) (paths []string) {
 	for _, program := range programs {
 		path := from(top, program.Path)
-		if (top != "" || filepath.IsAbs(program.Path)) && (isFile(path) || !program.Guessed && !isDir(path)) {
+		if (top != "" || filepath.IsAbs(program.Path)) && (sandbox.IsFile(path) || !program.Guessed && !sandbox.IsFolder(path)) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 // storesIn finds the files of "credential.helper = store --file PATH". Git runs helpers in the work tree.
@@ -197,5 +191,5 @@ func (r Reader) storesIn(configs []Config, top string) (paths []string) {
 			}
 		}
 	}
-	return slices.DeleteFunc(paths, isDir)
+	return slices.DeleteFunc(paths, sandbox.IsFolder)
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"nullray/sandbox"
 	"nullray/sandbox/safefile"
 )
 
@@ -16,7 +17,7 @@ func (r Repository) Gitlinks(git func(dir string, args []string) ([]byte, error)
 		gitlinkMode = "\x00\x00\xe0\x00" // 0160000, as an entry has it
 		splitIndex  = "link"             // the extension that puts the entries in another file
 	)
-	if r.Top == "" || !exists(filepath.Join(r.GitDir, "index")) {
+	if r.Top == "" || !sandbox.Exists(filepath.Join(r.GitDir, "index")) {
 		return nil
 	}
 	index, err := safefile.Read(filepath.Join(r.GitDir, "index"), maxIndex)
@@ -29,7 +30,7 @@ func (r Repository) Gitlinks(git func(dir string, args []string) ([]byte, error)
 		if !strings.HasPrefix(about, "160000 ") || !filepath.IsLocal(name) {
 			continue
 		}
-		if repository, found := At(realPath(filepath.Join(r.Top, name))); found {
+		if repository, found := At(sandbox.RealPath(filepath.Join(r.Top, name))); found {
 			linked = append(linked, repository)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"nullray/sandbox"
 	"nullray/sandbox/gitrepo/discovery"
 
 	"pgregory.net/rapid"
@@ -52,7 +53,7 @@ func FuzzProgramsIn(f *testing.F) {
 
 // Every file that git takes a setting from is a control, and the settings in force are git's.
 func TestIncludesAgreeWithGit(t *testing.T) {
-	base := realPath(t.TempDir())
+	base := sandbox.RealPath(t.TempDir())
 	rapid.Check(t, func(t *rapid.T) {
 		home, _ := os.MkdirTemp(base, "") //nolint:usetesting // rapid.T has no TempDir
 		write := func(name, text string) {
@@ -69,7 +70,7 @@ func TestIncludesAgreeWithGit(t *testing.T) {
 			fmt.Fprintf(&text, "[from]\nfile = %d\n", i)
 			for _, later := range names[i+1:] {
 				section := rapid.SampledFrom([]string{"other", "include", `includeIf "gitdir:~/w/"`, `includeIf "gitdir:elsewhere/"`, `includeIf "gitdir/i:W/.git"`}).Draw(t, "section")
-				up := strings.Repeat("../", strings.Count(realPath(home + "/" + name)[len(home)+1:], "/"))
+				up := strings.Repeat("../", strings.Count(sandbox.RealPath(home + "/" + name)[len(home)+1:], "/"))
 				fmt.Fprintf(&text, "[%s]\npath = %s%s\n", section, rapid.SampledFrom([]string{"~/", home + "/", up}).Draw(t, "spelling"), later)
 			}
 			write(name, text.String())

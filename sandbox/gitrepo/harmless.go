@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
 )
 
@@ -158,5 +159,5 @@ func NamesWorktree(record, text string) bool {
 // isDirect holds for a path that is absolute or the shortest way, and so leads through nothing that could be swapped.
 func isDirect(dir, path, target string) bool {
 	shortest, _ := filepath.Rel(dir, target)
-	return (path == target || path == shortest) && realPath(target) == target
+	return (path == target || path == shortest) && sandbox.RealPath(target) == target
 }

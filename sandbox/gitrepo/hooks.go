@@ -23,7 +23,7 @@ func hookNames() []string {
 // hooksIn gives a folder of hooks, and those in it that are links to a script elsewhere.
 // Of a folder that is there to be worked in, it gives only the names that git looks for.
 func (r Reader) hooksIn(folder, top string) (hooks []string) {
-	actual := realPath(folder)
+	actual := sandbox.RealPath(folder)
 	if sandbox.Within(top, actual) || slices.ContainsFunc(r.Writable, func(dir string) bool { return sandbox.Within(dir, actual) }) {
 		for _, name := range hookNames() {
 			hooks = append(hooks, folder+"/"+name)
@@ -60,7 +60,7 @@ func (r Reader) Named(repository Repository, controls Controls) (named []string)
 	top := cmp.Or(repository.Top, repository.GitDir)
 	scripts := slices.Concat(controls.Programs, controls.Aliased)
 	for _, hook := range controls.Hooks {
-		if isDir(hook) {
+		if sandbox.IsFolder(hook) {
 			scripts = append(scripts, ActiveHooks(hook)...)
 		} else {
 			scripts = append(scripts, hook)
@@ -73,7 +73,7 @@ func (r Reader) Named(repository Repository, controls Controls) (named []string)
 	seen := map[string]bool{}
 	for _, program := range controls.Aliased {
 		// A link can be replaced, and so can what it leads to.
-		for _, path := range [...]string{filepath.Join(realPath(filepath.Dir(program)), filepath.Base(program)), realPath(program)} {
+		for _, path := range [...]string{filepath.Join(sandbox.RealPath(filepath.Dir(program)), filepath.Base(program)), sandbox.RealPath(program)} {
 			if !seen[path] {
 				seen[path] = true
 				named = append(named, path)
@@ -105,10 +105,10 @@ func (r Reader) mentions(script, top string) (paths []string) {
 	if len(text) == 0 || slices.Contains(text, 0) {
 		return nil
 	}
-	folder := filepath.Dir(realPath(script))
+	folder := filepath.Dir(sandbox.RealPath(script))
 	for _, word := range wordsOf(string(text)) {
-		if path := r.expandHome(word); filepath.IsAbs(path) && isFile(path) {
-			paths = append(paths, realPath(path))
+		if path := r.expandHome(word); filepath.IsAbs(path) && sandbox.IsFile(path) {
+			paths = append(paths, sandbox.RealPath(path))
 			continue
 		}
 		// What comes before the first slash may be a variable, or the end of a substitution.
@@ -118,11 +118,11 @@ func (r Reader) mentions(script, top string) (paths []string) {
 		if word == "" {
 			continue
 		}
-		if path := top + "/" + word; isFile(path) || isScriptName(word) && strings.Contains(word, "/") && !exists(path) {
-			paths = append(paths, realPath(path))
+		if path := top + "/" + word; sandbox.IsFile(path) || isScriptName(word) && strings.Contains(word, "/") && !sandbox.Exists(path) {
+			paths = append(paths, sandbox.RealPath(path))
 		}
-		if path := folder + "/" + word; isFile(path) {
-			paths = append(paths, realPath(path))
+		if path := folder + "/" + word; sandbox.IsFile(path) {
+			paths = append(paths, sandbox.RealPath(path))
 		}
 	}
 	return paths

@@ -23,15 +23,15 @@ type Repository struct {
 // At gives the repository whose .git lies in a folder.
 func At(top string) (_ Repository, found bool) {
 	dotGit := filepath.Join(top, ".git")
-	if isDir(dotGit) {
-		return Repository{top, realPath(dotGit)}, true
+	if sandbox.IsFolder(dotGit) {
+		return Repository{top, sandbox.RealPath(dotGit)}, true
 	}
 	if target, isLink := strings.CutPrefix(readLine(dotGit), "gitdir:"); isLink {
-		return Repository{top, realPath(from(top, strings.TrimSpace(target)))}, true
+		return Repository{top, sandbox.RealPath(from(top, strings.TrimSpace(target)))}, true
 	}
 	// A symlink may lead where the caller cannot look.
 	if _, err := os.Readlink(dotGit); err == nil {
-		return Repository{top, realPath(dotGit)}, true
+		return Repository{top, sandbox.RealPath(dotGit)}, true
 	}
 	return Repository{}, false
 }
@@ -52,13 +52,13 @@ func Around(path string) (found []Repository) {
 
 // IsWorktree reports whether GitDir is only the record of a linked worktree.
 func (r Repository) IsWorktree() bool {
-	return filepath.Base(filepath.Dir(r.GitDir)) == "worktrees" && !exists(filepath.Join(r.GitDir, "objects"))
+	return filepath.Base(filepath.Dir(r.GitDir)) == "worktrees" && !sandbox.Exists(filepath.Join(r.GitDir, "objects"))
 }
 
 // IsSubmodule reports whether GitDir lies among the modules of another repository.
 func (r Repository) IsSubmodule() bool {
 	above, _, found := strings.Cut(r.GitDir, "/modules/")
-	return strings.Contains(r.GitDir, ".git/modules/") || found && exists(filepath.Join(above, "HEAD"))
+	return strings.Contains(r.GitDir, ".git/modules/") || found && sandbox.Exists(filepath.Join(above, "HEAD"))
 }
 
 // Common is the git folder with the config, the hooks and the objects.
@@ -73,9 +73,9 @@ func (r Repository) Common() string {
 func (r Repository) Redirected() bool {
 	file := filepath.Join(r.GitDir, "commondir")
 	if !r.IsWorktree() {
-		return exists(file)
+		return sandbox.Exists(file)
 	}
-	return exists(file) && realPath(from(r.GitDir, readLine(file))) != r.Common()
+	return sandbox.Exists(file) && sandbox.RealPath(from(r.GitDir, readLine(file))) != r.Common()
 }
 
 // Family is the repository with the worktrees and submodules that its git folder holds.
@@ -97,8 +97,8 @@ func (r Repository) Family() []Repository {
 		for _, worktree := range Worktrees(gitDir) {
 			add(worktree.repository())
 		}
-		if modules := filepath.Join(gitDir, "modules"); exists(modules) {
-			for _, submodule := range gitDirsIn(realPath(modules)) {
+		if modules := filepath.Join(gitDir, "modules"); sandbox.Exists(modules) {
+			for _, submodule := range gitDirsIn(sandbox.RealPath(modules)) {
 				add(withTop(submodule, ""))
 			}
 		}
@@ -122,7 +122,7 @@ func namedTop(gitDir string) string {
 	if named == "" {
 		return filepath.Dir(gitDir)
 	}
-	return realPath(from(gitDir, named))
+	return sandbox.RealPath(from(gitDir, named))
 }
 
 // gitDirsIn finds git folders below dir, through no symlink. A submodule's name may hold slashes.
@@ -131,7 +131,7 @@ func gitDirsIn(dir string) (found []string) {
 		sub := filepath.Join(dir, entry.Name())
 		switch {
 		case !entry.IsDir():
-		case exists(filepath.Join(sub, "HEAD")) || exists(filepath.Join(sub, "config")):
+		case sandbox.Exists(filepath.Join(sub, "HEAD")) || sandbox.Exists(filepath.Join(sub, "config")):
 			found = append(found, sub)
 		default:
 			found = append(found, gitDirsIn(sub)...)
@@ -158,12 +158,12 @@ func Worktrees(gitDir string) (found []Worktree) {
 }
 
 func worktreeOf(record string) Worktree {
-	return Worktree{record, realPath(from(record, readLine(filepath.Join(record, "gitdir"))))}
+	return Worktree{record, sandbox.RealPath(from(record, readLine(filepath.Join(record, "gitdir"))))}
 }
 
 // repository has a Top only if the .git file names the record in return: commands can write a record.
 func (w Worktree) repository() Repository {
-	if filepath.Base(w.Link) == ".git" && !isDir(w.Link) {
+	if filepath.Base(w.Link) == ".git" && !sandbox.IsFolder(w.Link) {
 		if repository, _ := At(filepath.Dir(w.Link)); repository.GitDir == w.Record {
 			return repository
 		}
@@ -177,21 +177,6 @@ func from(dir, path string) string {
 		return path
 	}
 	return dir + "/" + path
-}
-
-func realPath(path string) string {
-	resolved, _, _ := sandbox.Resolve(path)
-	return resolved
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func readDir(path string) []os.DirEntry {

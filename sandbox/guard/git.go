@@ -64,11 +64,6 @@ type usersRepository struct {
 	isOrphan bool
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 func exists(path string) bool { return stampOf(path) != stamp{} }
 
 // isIdle reports whether the cell holds no process but its server.
@@ -306,7 +301,7 @@ func (r *repositories) mayRead(path string) bool {
 func (r *repositories) runUnasked() (paths []string) {
 	paths, r.unlisted = r.unlisted, nil
 	for _, repository := range r.made {
-		if dotGit := entrance(repository); !isDir(dotGit) {
+		if dotGit := entrance(repository); !sandbox.IsFolder(dotGit) {
 			paths = append(paths, dotGit)
 		}
 		paths = append(paths, filepath.Join(repository.GitDir, "config"))

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/sandbox"
 	"nullray/sandbox/safefile"
 )
 
@@ -60,15 +61,9 @@ func VersionAt(dir int, name string) (v Version, err error) {
 	case v.is(unix.S_IFREG):
 		v.Content, err = readAt(dir, name, MaxVersionBytes)
 	case v.is(unix.S_IFLNK):
-		v.Content, err = readLinkAt(dir, name)
+		v.Content, err = sandbox.ReadLinkAt(dir, name)
 	}
 	return v, err
-}
-
-func readLinkAt(dir int, name string) (string, error) {
-	var target [unix.PathMax]byte
-	n, err := unix.Readlinkat(dir, name, target[:])
-	return string(target[:max(n, 0)]), err
 }
 
 // versionsAt reads a file, or all the files in a folder, by their paths from dir.

@@ -29,7 +29,7 @@ type Store struct {
 
 // Open starts to prune the store in the background. It leaves workspace's caches alone.
 func Open(dir, workspace string, quota int64) *Store {
-	resolved, _, _ := sandbox.Resolve(dir)
+	resolved := sandbox.RealPath(dir)
 	s := &Store{dir: resolved, workspace: workspace, pruned: make(chan struct{}), held: map[string]*os.File{}}
 	procs.OnOwnThread(func() {
 		defer close(s.pruned)

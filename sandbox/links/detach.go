@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/sandbox"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/safefile"
 )
@@ -73,7 +74,8 @@ func copyFile(fd, dir int, name string, stat *unix.Stat_t, empty bool, aside fun
 		copyXattrs(readable, int(to.Fd()))
 		_ = to.Chown(int(stat.Uid), int(stat.Gid))
 		_ = unix.UtimesNano(guard.FDPath(int(to.Fd())), []unix.Timespec{stat.Atim, stat.Mtim})
-		if err = errors.Join(err, to.Chmod(os.FileMode(stat.Mode&0o777))); err == nil {
+		err = errors.Join(err, to.Chmod(os.FileMode(stat.Mode&0o777)))
+		if err == nil {
 			copied, err = guard.Reopen(int(to.Fd()), unix.O_PATH)
 		}
 		return err
@@ -112,13 +114,12 @@ func copyXattrs(from, to int) {
 }
 
 func copySymlink(fd, dir int, name string) error {
-	var target [unix.PathMax]byte
-	n, err := unix.Readlinkat(fd, "", target[:])
+	target, err := sandbox.ReadLinkAt(fd, "")
 	if err == nil {
 		err = unix.Unlinkat(dir, name, 0)
 	}
 	if err != nil {
 		return err
 	}
-	return unix.Symlinkat(string(target[:n]), dir, name)
+	return unix.Symlinkat(target, dir, name)
 }

@@ -76,7 +76,8 @@ func (c *Census) patiently(look func(step func()) Finding) Finding {
 	go func() {
 		steps := 0
 		finding := look(func() {
-			if steps++; steps == patience {
+			steps++
+			if steps == patience {
 				answer <- Unknown
 			}
 		})

@@ -31,9 +31,7 @@ type Writer struct {
 	err     error
 }
 
-// NewWriter starts a stream. End it with Excerpt.
-func (s *Store) NewWriter() *Writer { return s.newWriter(s.threshold(), false) }
-
+// newWriter starts a stream. End it with Excerpt.
 func (s *Store) newWriter(hold int, private bool) *Writer {
 	w := &Writer{store: s, hold: hold, private: private}
 	if !s.On() {

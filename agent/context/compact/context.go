@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
+	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
 	"nullray/profiles/setting"
 )
@@ -18,10 +18,9 @@ func (c *Compactor) describe(ctx context.Context, _ string) error {
 	request := c.app.Frame()
 	request.Messages = c.app.History.Messages()
 	capacity := max(1, c.capacity(ctx))
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	var rows strings.Builder
 	row := func(label string, size int) {
-		_, _ = fmt.Fprintf(table, "%s\t%7d\t%3d%%\n", label, c.tokens(size), size*100/capacity)
+		fmt.Fprintf(&rows, "%s\t%7d\t%3d%%\n", label, c.tokens(size), size*100/capacity)
 	}
 	size := setting.PromptFull
 	if c.app.Lean() {
@@ -35,23 +34,20 @@ func (c *Compactor) describe(ctx context.Context, _ string) error {
 		row(kind, sizes[kind])
 	}
 	row("free", max(0, capacity-requestSize(request)))
-	_ = table.Flush()
-	c.app.UI.Print(fmt.Sprintf("%sestimated tokens, of %d; compaction starts at %d%%", &text, c.tokens(capacity+1), fullAt))
+	c.app.UI.Print(fmt.Sprintf("%sestimated tokens, of %d; compaction starts at %d%%", phrase.Table(rows.String()), c.tokens(capacity+1), fullAt))
 	c.listLoaded()
 	return nil
 }
 
 func (c *Compactor) listLoaded() {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	var rows strings.Builder
 	for _, loaded := range c.app.Loaded {
 		for _, line := range loaded() {
-			_, _ = fmt.Fprint(table, "\n  ", line)
+			fmt.Fprint(&rows, "\n  ", line)
 		}
 	}
-	_ = table.Flush()
-	if text.Len() > 0 {
-		c.app.UI.Print("loaded:" + text.String())
+	if rows.Len() > 0 {
+		c.app.UI.Print("loaded:" + phrase.Table(rows.String()))
 	}
 }
 

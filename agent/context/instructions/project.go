@@ -83,9 +83,9 @@ var errOutside = errors.New("a project's file imports only from inside the proje
 func (p *project) readImport(ctx context.Context, client *capture.Client, path string) (string, error) {
 	_, err := os.Lstat(path)
 	switch isDocument := strings.EqualFold(filepath.Ext(path), ".md"); {
-	case !sandbox.Within(path, p.top) && (isDocument || err == nil && !setup.IsFolder(path)):
+	case !sandbox.Within(path, p.top) && (isDocument || err == nil && !sandbox.IsFolder(path)):
 		return "", errOutside
-	case !sandbox.Within(path, p.top), err != nil, setup.IsFolder(path):
+	case !sandbox.Within(path, p.top), err != nil, sandbox.IsFolder(path):
 		return "", nil //nolint:nilerr // a word, such as @types/node
 	}
 	if err := p.checkRules(path); err != nil {
@@ -105,7 +105,7 @@ func Serve(mux wire.Mux, files *inside.Files) {
 
 func serveImport(files *inside.Files, request importRequest) (string, error) {
 	errSecret := errors.New("it may hold a secret")
-	target, _, _ := sandbox.Resolve(request.Path)
+	target := sandbox.RealPath(request.Path)
 	if !sandbox.Within(target, request.Project) {
 		return "", errOutside
 	}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"nullray/agent/internal/plainjson"
 	"nullray/agent/store/statedir"
 	"nullray/profiles/userfile"
 )
@@ -120,9 +121,7 @@ func (b *book) set(key, value string) error {
 			}
 		}
 		if value != "" {
-			encoder := json.NewEncoder(&out)
-			encoder.SetEscapeHTML(false)
-			_ = encoder.Encode(entry{Key: key, Value: value, Updated: fmt.Append(nil, time.Now().Unix()), Version: version})
+			out.WriteString(plainjson.Of(entry{Key: key, Value: value, Updated: fmt.Append(nil, time.Now().Unix()), Version: version}) + "\n")
 		}
 		if out.Len() > maxFile {
 			return errors.New("the memory is full; delete entries that are out of date")

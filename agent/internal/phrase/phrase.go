@@ -4,7 +4,9 @@ package phrase
 import (
 	"crypto/rand"
 	"fmt"
+	"io"
 	"strings"
+	"text/tabwriter"
 	"time"
 )
 
@@ -35,4 +37,13 @@ func List(names []string, shown int) string {
 // DatedName is a new name that sorts by the time.
 func DatedName() string {
 	return time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+}
+
+// Table aligns lines whose columns are separated by tabs.
+func Table(lines ...string) string {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = io.WriteString(columns, strings.Join(lines, "\n"))
+	_ = columns.Flush()
+	return text.String()
 }

@@ -3,6 +3,7 @@ package shorten
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"nullray/sandbox/excerpt"
 )
@@ -22,12 +23,25 @@ func Output(text string) string {
 	return out.Take()
 }
 
+// Prefix is the first size bytes of a text, less all that is no whole character.
+func Prefix(text string, size int) string {
+	return strings.ToValidUTF8(text[:min(len(text), size)], "")
+}
+
+// RuneStart moves an offset back to the start of the character in which it lies.
+func RuneStart[Text string | []byte](text Text, at int) int {
+	for back := 1; back < utf8.UTFMax && at > 0 && at < len(text) && !utf8.RuneStart(text[at]); back++ {
+		at--
+	}
+	return at
+}
+
 // Start keeps the first size bytes of a text, and marks the cut.
 func Start(text string, size int) string {
 	if len(text) <= size {
 		return text
 	}
-	return strings.ToValidUTF8(text[:size], "") + "[... cut]"
+	return Prefix(text, size) + "[... cut]"
 }
 
 // Ends keeps the start and the end of a text, in about size bytes.

@@ -262,10 +262,3 @@ func (d *Dir) kindOf(name string, direntType byte) Kind {
 	}
 	return Special
 }
-
-// Readlink gives the target of the symlink name in the folder dir.
-func Readlink(dir int, name string) (string, error) {
-	var target [unix.PathMax]byte
-	n, err := unix.Readlinkat(dir, name, target[:])
-	return string(target[:max(n, 0)]), err
-}

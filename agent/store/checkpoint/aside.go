@@ -149,7 +149,7 @@ func (a *aside) dropRestorable(steps []Step, since time.Time) {
 
 func isExpendable(dir int, name string, stored Version, since time.Time, restored func() map[sum]bool) bool {
 	if stored.kind == symlink {
-		target, err := tree.Readlink(dir, name)
+		target, err := sandbox.ReadLinkAt(dir, name)
 		return err == nil && sumOf([]byte(target)) == stored.content.sum
 	}
 	var stat unix.Stat_t

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/agent/internal/tree"
+	"nullray/sandbox"
 	"nullray/sandbox/denied"
 )
 
@@ -167,7 +168,7 @@ func (s *scan) leaf(f sighting) entry {
 }
 
 func (s *scan) symlink(f sighting, stat *unix.Stat_t) entry {
-	target, err := tree.Readlink(f.dir.FD(), f.Name)
+	target, err := sandbox.ReadLinkAt(f.dir.FD(), f.Name)
 	if err != nil {
 		return s.failed(f, err)
 	}

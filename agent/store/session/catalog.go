@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"nullray/agent/internal/phrase"
@@ -111,16 +110,14 @@ func firstMention(messages []model.Message, lowered string) (string, bool) {
 
 // table lays summaries out, with a star at the current session.
 func table(summaries []Summary, current string) string {
-	var out strings.Builder
-	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	var rows strings.Builder
 	for _, s := range summaries {
 		if s.Name == current {
 			s.Name += " *"
 		}
-		fmt.Fprintf(columns, "%s\t%s\t%s\t%s\n", s.Name, s.Updated.Format("2006-01-02 15:04"), phrase.Count(s.Messages, "message"), safetext.Line(s.Title))
+		fmt.Fprintf(&rows, "%s\t%s\t%s\t%s\n", s.Name, s.Updated.Format("2006-01-02 15:04"), phrase.Count(s.Messages, "message"), safetext.Line(s.Title))
 	}
-	_ = columns.Flush()
-	return out.String()
+	return phrase.Table(rows.String())
 }
 
 func headline(text string) string { return shorten.Line(text, 70) }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"nullray/agent/app"
+	"nullray/agent/internal/phrase"
 )
 
 const shownSessions = 20
@@ -91,7 +92,7 @@ func (l *Live) rename(_ context.Context, name string) error {
 
 func (l *Live) fork(_ context.Context, name string) error {
 	old := l.Name()
-	if err := l.continueAs(cmp.Or(name, freshName()), true); err != nil {
+	if err := l.continueAs(cmp.Or(name, phrase.DatedName()), true); err != nil {
 		return err
 	}
 	l.say("forked %s into %s; the two share the workspace's files", old, l.Name())
@@ -129,9 +130,7 @@ func (l *Live) delete(ctx context.Context, name string) error {
 	if _, err := l.Store.find(name); err != nil {
 		return err
 	}
-	answer, err := l.app.UI.Ask(ctx, app.Question{Title: fmt.Sprintf("Delete the session %s for good?", name), Choices: []app.Choice{
-		{Names: []string{"y", "yes"}, Label: "delete it"}, {Names: []string{"n", "no"}, Label: "keep it"},
-	}})
+	answer, err := l.app.UI.Ask(ctx, app.Question{Title: fmt.Sprintf("Delete the session %s for good?", name), Choices: app.YesOrNo("delete it", "keep it")})
 	if err != nil || answer.Name != "y" {
 		return err
 	}

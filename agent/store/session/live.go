@@ -36,7 +36,7 @@ type Live struct {
 // NewLive starts with an empty session.
 func NewLive(a *app.App) *Live {
 	settings := a.Settings()
-	l := &Live{Store: NewStore(settings.Dirs), app: a, name: freshName()}
+	l := &Live{Store: NewStore(settings.Dirs), app: a, name: phrase.DatedName()}
 	l.saved = !setting.Ephemeral.In(settings) && (setting.ChoosesSession(settings) || !setting.Print.In(settings))
 	if !setting.Print.In(settings) && !setting.Hunting(settings) {
 		l.outset = settings
@@ -186,7 +186,7 @@ func (l *Live) Switch(name string) (err error) {
 	var note string
 	switch exists := l.Store.Exists(name); {
 	case name == "":
-		name = freshName()
+		name = phrase.DatedName()
 	case exists && l.saved:
 		next, t, note, err = l.Store.resume(name)
 	case exists:

@@ -14,6 +14,7 @@ import (
 	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
 	"nullray/profiles/setting"
+	"nullray/sandbox"
 	"nullray/sandbox/safetext"
 )
 
@@ -127,7 +128,7 @@ func (s Store) export(name, dir string) (string, error) {
 
 // importFile takes the messages alone. A stranger's file must not name checkpoints to restore.
 func (s Store) importFile(path, name string) (string, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if sandbox.IsFolder(path) {
 		from := Store{path}
 		names := from.Names()
 		if len(names) != 1 {

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 	"unicode"
 
 	"nullray/profiles/setting"
@@ -58,10 +57,6 @@ func checkName(name string) error {
 		return fmt.Errorf("%q cannot name a session; use up to %d letters, digits, spaces and -_.+@, with a letter or digit first", headline(name), maxName)
 	}
 	return nil
-}
-
-func freshName() string {
-	return time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
 }
 
 // Exists says whether a session is saved under the name.
@@ -154,7 +149,8 @@ func lock(name, path string, create int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil {
 		opened, _ := file.Stat()
 		if named, _ := os.Stat(path); os.SameFile(opened, named) {
 			return file, nil

@@ -37,11 +37,7 @@ func (d *Denials) collect(ctx context.Context) []protocol.Denial {
 	if !rang(d.bell()) {
 		return nil
 	}
-	denials, _ := protocol.EndCommand.Call(context.WithoutCancel(ctx), d.app.Supervisor, wire.None{})
-	for _, denial := range denials {
-		d.app.Refused("network", denial.Host, denial.Why)
-	}
-	return denials
+	return d.app.EndCommand(ctx)
 }
 
 // Explain adds those of a call to its result.

@@ -165,7 +165,7 @@ func (c *changeSet) draftFor(path string, mayCreate bool) (*draft, error) {
 
 func (c *changeSet) load(path string, mayCreate bool) (*draft, error) {
 	d := &draft{path: path}
-	d.target, _, _ = sandbox.Resolve(c.files.Abs(path))
+	d.target = sandbox.RealPath(c.files.Abs(path))
 	if at := slices.IndexFunc(c.drafts, func(other *draft) bool { return other.target == d.target }); at >= 0 {
 		return c.drafts[at], nil
 	}

@@ -7,6 +7,7 @@ import (
 	"nullray/agent"
 	"nullray/agent/internal/tree"
 	"nullray/jail/wire"
+	"nullray/sandbox"
 	"nullray/sandbox/safetext"
 )
 
@@ -69,7 +70,7 @@ func describeEntry(dir *tree.Dir, entry tree.Entry) string {
 	case tree.Folder:
 		return entry.Name + "/"
 	case tree.Link:
-		if target, err := tree.Readlink(dir.FD(), entry.Name); err == nil {
+		if target, err := sandbox.ReadLinkAt(dir.FD(), entry.Name); err == nil {
 			return entry.Name + " -> " + target
 		}
 	}

@@ -2,7 +2,8 @@ package files
 
 import (
 	"strings"
-	"unicode/utf8"
+
+	"nullray/agent/internal/shorten"
 )
 
 const (
@@ -33,8 +34,8 @@ func around(line []byte, focus, width int) string {
 	if len(line) <= width {
 		return string(line)
 	}
-	start := runeStart(line, max(0, min(focus-width/4, len(line)-width)))
-	end := runeStart(line, start+width)
+	start := shorten.RuneStart(line, max(0, min(focus-width/4, len(line)-width)))
+	end := shorten.RuneStart(line, start+width)
 	text := string(line[start:end])
 	if start > 0 {
 		text = "[...]" + text
@@ -43,11 +44,4 @@ func around(line []byte, focus, width int) string {
 		text += lineCut
 	}
 	return text
-}
-
-func runeStart(text []byte, at int) int {
-	for back := 1; back < utf8.UTFMax && at > 0 && at < len(text) && !utf8.RuneStart(text[at]); back++ {
-		at--
-	}
-	return at
 }

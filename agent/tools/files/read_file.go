@@ -105,7 +105,7 @@ func (s *server) declarations() *charset.Declarations {
 
 // charsetOf goes by the name of the file itself, not that of a link to it.
 func (s *server) charsetOf(declared *charset.Declarations, path string, content io.ReaderAt, size int64) charset.Charset {
-	target, _, _ := sandbox.Resolve(s.files.Abs(path))
+	target := sandbox.RealPath(s.files.Abs(path))
 	return declared.Of(target, io.NewSectionReader(content, 0, min(size, maxEditable)))
 }
 

@@ -21,7 +21,7 @@ type removal struct {
 
 func (c *changeSet) entryOf(path string) string {
 	absolute := c.files.Abs(path)
-	folder, _, _ := sandbox.Resolve(filepath.Dir(absolute))
+	folder := sandbox.RealPath(filepath.Dir(absolute))
 	return filepath.Join(folder, filepath.Base(absolute))
 }
 
@@ -75,7 +75,7 @@ func (c *changeSet) revive(path string, isMadeAnew bool) (wasRemoved bool, err e
 		return false, nil
 	}
 	entry := c.entryOf(path)
-	target, _, _ := sandbox.Resolve(entry)
+	target := sandbox.RealPath(entry)
 	at := slices.IndexFunc(c.removals, func(r removal) bool { return sandbox.Within(entry, r.entry) || r.entry == target })
 	switch {
 	case at < 0:

@@ -10,6 +10,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"nullray/agent/internal/plainjson"
 	"nullray/agent/model"
 	"nullray/profiles/setting"
 )
@@ -23,7 +24,7 @@ func withStructured(text string, structured any) string {
 	if structured == nil || reflect.DeepEqual(structured, inText) || wrapped(inText) || wrapped(text) {
 		return text
 	}
-	return strings.TrimPrefix(text+"\n"+encode(structured), "\n")
+	return strings.TrimPrefix(text+"\n"+plainjson.Of(structured), "\n")
 }
 
 // takeImages gives the images that the model can be shown, and the content with a mark in their place.
@@ -46,15 +47,6 @@ func takeImages(content []sdk.Content, settings *setting.Settings) (images []mod
 		rest = append(rest, item)
 	}
 	return images, rest
-}
-
-// encode takes what was decoded from JSON, and so cannot fail.
-func encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return strings.TrimSpace(text.String())
 }
 
 // describe gives content as text, and names what is not text.

@@ -81,7 +81,7 @@ func (s *server) confirm(ctx context.Context, pinned, changed *toolList) error {
 	answer, err := s.app.Ask(ctx, app.Question{
 		Title:   "The tools of the MCP server " + s.Name + " have changed. Use them as they are now?",
 		Diff:    s.diff(pinned, changed),
-		Choices: []app.Choice{{Names: []string{"y", "yes"}, Label: "yes, pin these"}, {Names: []string{"n", "no"}, Label: "no"}},
+		Choices: app.YesOrNo("yes, pin these", "no"),
 	})
 	if err != nil || answer.Name != "y" {
 		return errors.Join(errors.New("the change was not accepted"), err)

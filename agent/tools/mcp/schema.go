@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"nullray/agent/internal/plainjson"
 	"nullray/profiles/extensions"
 )
 
@@ -49,7 +50,7 @@ func adaptSchema(text string) (adapted string, ownNames map[string]string) {
 		description, _ := root["description"].(string)
 		root["description"] = strings.TrimSpace(description + " Give one of these sets of arguments: " + strings.Join(f.choices, "; ") + ".")
 	}
-	return encode(root), ownNames
+	return plainjson.Of(root), ownNames
 }
 
 // argumentName is the name itself, unless Anthropic would refuse it, as it does $filter or ids[].

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"nullray/agent/internal/shorten"
 )
 
 // A pattern matches the line that starts a definition. The one group that matches is the name.
@@ -53,7 +55,7 @@ func outline(pattern *regexp.Regexp, text string) (found []definition) {
 		line = strings.TrimRight(line, "\r\n")
 		if groups := pattern.FindStringSubmatch(line); groups != nil {
 			head, _, _ := strings.Cut(strings.TrimSpace(line), " {")
-			head = strings.ToValidUTF8(head[:min(len(head), shown)], "")
+			head = shorten.Prefix(head, shown)
 			found = append(found, definition{name: strings.Clone(strings.Join(groups[1:], "")), text: strings.Clone(head), line: number})
 		}
 	}

@@ -7,11 +7,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/internal/phrase"
 	"nullray/agent/internal/shorten"
 	"nullray/sandbox/safetext"
 )
@@ -81,13 +81,11 @@ func (s *Shell) Command(a *app.App) app.Command {
 }
 
 func (s *Shell) list() string {
-	var out strings.Builder
-	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	var rows strings.Builder
 	for _, t := range s.tasks() {
-		fmt.Fprintf(columns, "%s\t%s\t%s\n", safetext.Line(string(t.id)), t.state(), t.summary().Line)
+		fmt.Fprintf(&rows, "%s\t%s\t%s\n", safetext.Line(string(t.id)), t.state(), t.summary().Line)
 	}
-	_ = columns.Flush()
-	return cmp.Or(out.String(), "no command has run in the background")
+	return cmp.Or(phrase.Table(rows.String()), "no command has run in the background")
 }
 
 func (s *Shell) show(id taskID) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"nullray/agent"
+	"nullray/agent/internal/plainjson"
 )
 
 // forward gives the call that hooks and permissions must see. "apply_patch <<EOF" is a call of
@@ -76,9 +77,6 @@ func withLine(raw json.RawMessage, line string) (string, error) {
 
 // plainJSON leaves & < and > as they are, for a hook that searches the text.
 func plainJSON[T any](value T) (json.RawMessage, error) {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return json.RawMessage(strings.TrimSpace(out.String())), err
+	text, err := plainjson.Encode(value)
+	return json.RawMessage(text), err
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"nullray/agent/internal/shorten"
 	"nullray/jail/forge"
 	"nullray/jail/protocol"
 )
@@ -65,7 +66,7 @@ func quote(text string) string {
 	const room = 4000
 	text = strings.TrimSpace(strings.ReplaceAll(text, "\r", ""))
 	if len(text) > room {
-		text = strings.ToValidUTF8(text[:room], "") + " [cut]"
+		text = shorten.Prefix(text, room) + " [cut]"
 	}
 	if text == "" {
 		return ""
@@ -139,10 +140,10 @@ func (k kit) readRemarks(ctx context.Context, at place) ([]remark, error) {
 
 func (k kit) readChecks(ctx context.Context, at place, commit string) (checks []check, err error) {
 	type checkRun struct {
-		ID                       int64
-		Name, Status, Conclusion string
-		URL                      string `json:"html_url"`
-		Output                   struct {
+		ID               int64
+		Name, Conclusion string
+		URL              string `json:"html_url"`
+		Output           struct {
 			Title, Summary, Text string
 			Annotations          int `json:"annotations_count"`
 		}

@@ -16,7 +16,6 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/shorten"
 	"nullray/jail/protocol"
-	"nullray/jail/wire"
 	"nullray/profiles/extensions"
 )
 
@@ -51,7 +50,7 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 	if err := f.checkRules(address); err != nil {
 		return "", err
 	}
-	defer f.endCommand(ctx)
+	defer f.app.EndCommand(ctx)
 	if args.Via != "" && args.Via != "direct" {
 		via, err := named(f.backends.ofKind(extensions.KindFetch), args.Via)
 		if err != nil {
@@ -78,14 +77,6 @@ func (f fetcher) run(ctx context.Context, args fetchArgs, _ agent.Call) (string,
 		}
 	}
 	return "", errors.New(strings.Join(failures, "; "))
-}
-
-// endCommand lets the user's "once" lapse, as at the end of a command.
-func (f fetcher) endCommand(ctx context.Context) {
-	denials, _ := protocol.EndCommand.Call(context.WithoutCancel(ctx), f.app.Supervisor, wire.None{})
-	for _, denial := range denials {
-		f.app.Refused("network", denial.Host, denial.Why)
-	}
 }
 
 // follow asks about each host before the clock runs, since the user may take their time.

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/internal/phrase"
 	"nullray/agent/model"
 	"nullray/agent/model/catalog"
 	"nullray/profiles/setting"
@@ -49,13 +49,7 @@ func Commands(a *app.App, givenAway GivenAway) []app.Command {
 }
 
 // table prints rows whose columns are separated by tabs.
-func (c controls) table(rows ...string) {
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprint(columns, strings.Join(rows, "\n"))
-	_ = columns.Flush()
-	c.UI.Print(text.String())
-}
+func (c controls) table(rows ...string) { c.UI.Print(phrase.Table(rows...)) }
 
 func (c controls) status(ctx context.Context, _ string) error {
 	given, err := c.givenAway(ctx)

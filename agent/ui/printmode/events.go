@@ -6,6 +6,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/app"
+	"nullray/agent/internal/plainjson"
 	"nullray/agent/model"
 	"nullray/agent/workflow/review/formats"
 	"nullray/sandbox/safetext"
@@ -58,9 +59,6 @@ func eventLine(event agent.Event) (_ line, shown bool) {
 
 // jsonLine also escapes what JSON lets through but a terminal obeys. It decodes to the same text.
 func jsonLine[T line | resultLine | app.Report | formats.Log | []formats.Issue | json.RawMessage](value T) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // these types always encode
-	return safetext.Escape(strings.ToValidUTF8(strings.ReplaceAll(text.String(), "\x7f", `\u007f`), "\ufffd"))
+	text := plainjson.Of(value) + "\n"
+	return safetext.Escape(strings.ToValidUTF8(strings.ReplaceAll(text, "\x7f", `\u007f`), "\ufffd"))
 }

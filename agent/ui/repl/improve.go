@@ -38,8 +38,7 @@ func (r *repl) improve(ctx context.Context, draft string) error {
 		})
 		return nil
 	}
-	answer, err := r.Ask(ctx, app.Question{Title: "Send this?", Detail: better, Choices: []app.Choice{
-		{Names: []string{"y", "yes"}, Label: "send it"}, {Names: []string{"n", "no"}, Label: "send nothing"}}})
+	answer, err := r.Ask(ctx, app.Question{Title: "Send this?", Detail: better, Choices: app.YesOrNo("send it", "send nothing")})
 	if errors.Is(err, app.ErrHeadless) || answer.Name == "y" {
 		r.turn(ctx, editor.Message{Typed: draft, Text: better}, nil)
 		return nil

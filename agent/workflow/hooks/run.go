@@ -131,7 +131,7 @@ func (h *Hooks) checkConsent(ctx context.Context) error {
 	c.asked.Do(func() {
 		reply, _ := a.Ask(ctx, app.Question{
 			Title:   "Run hooks and linters? This host cannot confine what they write.",
-			Choices: []app.Choice{{Names: []string{"y", "yes"}, Label: "yes, in this run"}, {Names: []string{"n", "no"}, Label: "no"}},
+			Choices: app.YesOrNo("yes, in this run", "no"),
 		})
 		c.given = reply.Name == "y"
 	})

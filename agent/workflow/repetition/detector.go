@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"nullray/agent"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/internal/terms"
 	"nullray/profiles/setting"
 )
@@ -129,7 +130,7 @@ func (d *detector) meansTheSame(ctx context.Context, l limits, s *sighting, same
 		const embeddable = 800
 		short := make([]string, len(texts))
 		for i, text := range texts {
-			short[i] = strings.ToValidUTF8(text[:min(len(text), embeddable)], "")
+			short[i] = shorten.Prefix(text, embeddable)
 		}
 		vectors = d.embed(ctx, short)
 	}

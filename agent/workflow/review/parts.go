@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
 
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
+	"nullray/agent/internal/shorten"
 	"nullray/agent/model"
 	"nullray/agent/workflow/review/verdict"
 	"nullray/profiles/setting"
@@ -41,10 +41,7 @@ type listing struct {
 func (l *listing) add(margin, text string) {
 	text = safetext.Escape(strings.TrimSuffix(text, "\r"))
 	for len(text) > maxRow {
-		cut := maxRow
-		for !utf8.RuneStart(text[cut]) {
-			cut--
-		}
+		cut := shorten.RuneStart(text, maxRow)
 		l.rows, text = append(l.rows, margin+text[:cut]+"↩"), text[cut:]
 	}
 	l.rows = append(l.rows, margin+text)

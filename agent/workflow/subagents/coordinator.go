@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"text/tabwriter"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -172,13 +171,4 @@ func (c *Coordinator) switchTo(ctx context.Context, mode, task string) error {
 	}
 	c.app.Turn(ctx, task)
 	return nil
-}
-
-// table aligns rows whose columns are separated by tabs.
-func table(rows []string) string {
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprint(columns, strings.Join(rows, "\n"))
-	_ = columns.Flush()
-	return text.String()
 }

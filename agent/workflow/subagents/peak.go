@@ -208,7 +208,7 @@ func (c *Coordinator) showTable(k *contest) {
 		}
 		m.locked(func() { rows = append(rows, marker+m.label+"\t"+changes+"\t"+m.figures("\t")+"\t"+m.activity) })
 	}
-	text := table(rows)
+	text := phrase.Table(rows...)
 	if at := slices.IndexFunc(k.candidates, func(m *subagent) bool { return m.patch != "" }); at >= 0 {
 		text += "\neach is in " + profiles.Worktrees + "/" + patchPrefix + "N.patch"
 		if !setting.Print.In(c.app.Settings()) {

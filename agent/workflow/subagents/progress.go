@@ -121,7 +121,7 @@ func (c *Coordinator) agentsCommand(_ context.Context, number string) error {
 			rows = append(rows, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s", m.number, m.label, m.modelName, m.figures("\t"), headline(m.activity), m.task))
 		})
 	}
-	c.app.UI.Print(table(rows))
+	c.app.UI.Print(phrase.Table(rows...))
 	return nil
 }
 

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"nullray/agent/internal/shorten"
 )
 
 // Finding is a place in the workspace that a failed check names.
@@ -164,7 +166,7 @@ func (r *reader) add(file, line string, find func() string) {
 		list = &r.warnings
 	}
 	if !names(*list, file, number) && len(*list) < maxFindings {
-		*list = append(*list, Finding{file, number, strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")})
+		*list = append(*list, Finding{file, number, shorten.Prefix(message, maxMessage)})
 	}
 }
 

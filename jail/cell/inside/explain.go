@@ -64,12 +64,12 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 		case signs.AnyIn(lower, signs.Write):
 			for _, path := range pathsIn(jail, line) {
 				if isLikelyPath(path, lower) {
-					add(cmp.Or(explainLink(jail, path), explainPath(jail, realPath(path), attempt)))
+					add(cmp.Or(explainLink(jail, path), explainPath(jail, sandbox.RealPath(path), attempt)))
 				}
 			}
 		case signs.AnyIn(lower, signs.Read):
 			for _, path := range pathsIn(jail, line) {
-				add(explainMissing(jail, realPath(path)))
+				add(explainMissing(jail, sandbox.RealPath(path)))
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func pathsIn(jail *confine.Cell, line string) (paths []string) {
 		} else if !filepath.IsAbs(word) {
 			path = filepath.Join(workspace, word)
 		}
-		if _, err := os.Lstat(path); err == nil || strings.ContainsAny(word, "/.") && !strings.HasPrefix(word, "//") {
+		if sandbox.Exists(path) || strings.ContainsAny(word, "/.") && !strings.HasPrefix(word, "//") {
 			paths = append(paths, path)
 		}
 	}
@@ -140,8 +140,8 @@ func isSourcePlace(word, line string) bool {
 
 // explainLink covers a symlink that is itself guarded: no grant of its target would help.
 func explainLink(jail *confine.Cell, path string) string {
-	link := filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
-	if jail.Policy.Writable(realPath(path)) || !jail.Policy.Writable(link) {
+	link := filepath.Join(sandbox.RealPath(filepath.Dir(path)), filepath.Base(path))
+	if jail.Policy.Writable(sandbox.RealPath(path)) || !jail.Policy.Writable(link) {
 		return ""
 	}
 	return jail.Guards().Explain(link)

@@ -85,7 +85,7 @@ func open(path string, flags uint64) (int, error) {
 // Replace gives a file new content in one step. It writes through a symlink, keeps
 // the mode and owner unless like gives others, and makes missing folders.
 func (f *Files) Replace(path string, data []byte, like fs.FileInfo) error {
-	target := realPath(f.jail.Actual(f.Abs(path)))
+	target := sandbox.RealPath(f.jail.Actual(f.Abs(path)))
 	if err := f.replace(target, data, like); err != nil {
 		return f.refusal(path, sandbox.Write, err)
 	}
@@ -161,7 +161,7 @@ func (f *Files) refusal(path string, access sandbox.Access, err error) error {
 		return err
 	}
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.EROFS) {
-		if note := explainPath(f.jail, realPath(f.jail.Actual(f.Abs(path))), access); note != "" {
+		if note := explainPath(f.jail, sandbox.RealPath(f.jail.Actual(f.Abs(path))), access); note != "" {
 			return &denial{note}
 		}
 	}
@@ -172,9 +172,3 @@ type denial struct{ note string }
 
 func (d *denial) Error() string { return d.note }
 func (d *denial) Unwrap() error { return unix.EACCES }
-
-// realPath resolves as much of a path as can be seen from the cell.
-func realPath(path string) string {
-	resolved, _, _ := sandbox.Resolve(path)
-	return resolved
-}

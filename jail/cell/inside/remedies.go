@@ -19,7 +19,7 @@ import (
 
 func explainUngranted(jail *confine.Cell, path string) string {
 	const outside = " is outside the jail's grants"
-	home := realPath(jail.Policy.UserHome)
+	home := sandbox.RealPath(jail.Policy.UserHome)
 	inHome, isInHome := strings.CutPrefix(path, home+"/")
 	info, err := os.Stat(path)
 	switch {

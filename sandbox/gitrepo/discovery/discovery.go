@@ -104,7 +104,7 @@ func (a *Answer) Confirm(q Question) {
 // isRuleFile holds for a file that the user keeps for git, and for no project in particular. It goes by
 // the name that the file really has, so that a stranger's config can open no other.
 func (q Question) isRuleFile(path string) bool {
-	resolved, _, _ := sandbox.Resolve(path)
+	resolved := sandbox.RealPath(path)
 	if info, err := os.Lstat(resolved); err != nil || !info.Mode().IsRegular() || sandbox.IsSecret(resolved) {
 		return false
 	}
@@ -123,7 +123,7 @@ func (q Question) isRuleFile(path string) bool {
 // which can read those folders alone: a workspace that has misled the first has no say in it.
 func areOwn(dirs []string, q Question) bool {
 	common, own := dirs[0], dirs[len(dirs)-1]
-	home, _, _ := sandbox.Resolve(q.Home)
+	home := sandbox.RealPath(q.Home)
 	isRecord := len(dirs) == 2 && filepath.Dir(own) == filepath.Join(common, "worktrees")
 	if len(dirs) > 1 && !isRecord || !isExact(common) || !isExact(own) {
 		return false
@@ -140,8 +140,7 @@ func areOwn(dirs []string, q Question) bool {
 func CheckoutIsListed(c Checkout) (bool, error) { return Fossil.Ask(inspect.Reading(c.Repository), c) }
 
 func isExact(path string) bool {
-	resolved, _, _ := sandbox.Resolve(path)
-	return filepath.IsAbs(path) && resolved == path
+	return filepath.IsAbs(path) && sandbox.RealPath(path) == path
 }
 
 func isGitFile(path string) bool {
@@ -150,21 +149,18 @@ func isGitFile(path string) bool {
 }
 
 // IsGitDir goes by the names in a folder.
-func IsGitDir(dir string) bool { return has(dir, "HEAD") && has(dir, "objects") }
+func IsGitDir(dir string) bool {
+	return sandbox.Exists(filepath.Join(dir, "HEAD")) && sandbox.Exists(filepath.Join(dir, "objects"))
+}
 
 // Enclosing gives the work tree that dir is only a part of, or "". It goes by names too.
 func Enclosing(dir string) string {
 	top := dir
-	for top != "/" && !has(top, ".git") {
+	for top != "/" && !sandbox.Exists(filepath.Join(top, ".git")) {
 		top = filepath.Dir(top)
 	}
 	if top == "/" || top == dir || sandbox.Within(dir, filepath.Join(top, ".git")) {
 		return ""
 	}
 	return top
-}
-
-func has(dir, name string) bool {
-	_, err := os.Lstat(filepath.Join(dir, name))
-	return err == nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"nullray/profiles/userfile"
+	"nullray/sandbox"
 )
 
 // Declarations are the encodings that .gitattributes and .editorconfig files name.
@@ -74,7 +75,7 @@ func (d *Declarations) folder(dir string) *folder {
 	}
 	f := &folder{attributes: parseAttributes(d.read(dir, ".gitattributes"))}
 	f.editor, f.isEditorRoot = parseEditorConfig(d.read(dir, ".editorconfig"))
-	if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+	if sandbox.Exists(filepath.Join(dir, ".git")) {
 		f.isRepository, f.private = true, parseAttributes(d.read(dir, ".git/info/attributes"))
 	}
 	if d.folders == nil {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
+	"nullray/agent/internal/shorten"
 	"nullray/agent/ui/repl/style"
 )
 
@@ -48,11 +48,7 @@ func cutPoint(text string) int {
 	if space := strings.LastIndexByte(text[:maxLine], ' '); space >= 0 {
 		return space + 1
 	}
-	cut := maxLine
-	for cut > maxLine-utf8.UTFMax && !utf8.RuneStart(text[cut]) {
-		cut--
-	}
-	return cut
+	return shorten.RuneStart(text, maxLine)
 }
 
 // Pending is how the rest would look if the reply ended here.

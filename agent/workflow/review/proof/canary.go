@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"nullray/jail/cell/inside"
+	"nullray/sandbox"
 )
 
 // canary is planted afresh for each run, and its word is in no input.
@@ -75,7 +76,7 @@ func (c *canary) tripped(output, atFault string) string {
 			return "a file outside the repository was changed or removed"
 		}
 	case Command:
-		if _, err := os.Lstat(filepath.Join(c.dir, c.word)); err == nil {
+		if sandbox.Exists(filepath.Join(c.dir, c.word)) {
 			return "the marker program was run"
 		}
 	case Request:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"nullray/agent/app"
+	"nullray/agent/internal/phrase"
 	"nullray/sandbox/safetext"
 )
 
@@ -97,9 +98,5 @@ func Transcript(evidence *app.Evidence) string {
 // Names lists the first of many files on one line.
 func Names(paths []string) string {
 	const shown = 12
-	names := safetext.Line(strings.Join(paths[:min(len(paths), shown)], ", "))
-	if len(paths) > shown {
-		names += fmt.Sprintf(" and %d more", len(paths)-shown)
-	}
-	return names
+	return safetext.Line(phrase.List(paths, shown))
 }

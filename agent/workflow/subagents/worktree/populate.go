@@ -206,7 +206,7 @@ func (s *site) copyFolder(ctx context.Context, root *os.Root, from *os.File, fol
 				err = s.copyFolder(ctx, root, os.NewFile(uintptr(fd), s.files.Abs(inner)), inner)
 			}
 		case entry.Type() == fs.ModeSymlink:
-			if target, failure := tree.Readlink(int(from.Fd()), entry.Name()); failure == nil {
+			if target, failure := sandbox.ReadLinkAt(int(from.Fd()), entry.Name()); failure == nil {
 				err = root.Symlink(target, inner)
 			}
 		case entry.Type().IsRegular():
