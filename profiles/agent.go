@@ -38,12 +38,16 @@ func AgentPolicy(s *setting.Settings, workspace string, writable bool) (sandbox.
 		}
 	}
 	for _, dir := range [][2]string{{s.Dirs.Config, "sessions"}, {s.Dirs.State, "agent"}} {
-		if dir[0] != "" && os.MkdirAll(filepath.Join(dir[0], dir[1]), 0o700) == nil {
+		if dir[0] == "" {
+			continue
+		}
+		if err := os.MkdirAll(filepath.Join(dir[0], dir[1]), 0o700); err == nil {
 			own(dir[0], dir[1], sandbox.Write)
 		}
 	}
 	// Checkpoints must cover the keys that commands can change. Only what exists can be granted.
-	if record := Record(s, workspace); access == sandbox.Write && record != "" && os.MkdirAll(filepath.Dir(record), 0o700) == nil {
+	if record := Record(s, workspace); access == sandbox.Write && record != "" {
+		_ = os.MkdirAll(filepath.Dir(record), 0o700)
 		_ = unix.Mknod(record, unix.S_IFREG|0o600, 0)
 		_, _ = b.grant(record, sandbox.Read, origin)
 	}

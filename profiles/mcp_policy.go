@@ -108,7 +108,7 @@ func settle(policy *sandbox.Policy, granted []string) error {
 // shellLine takes a command with spaces and no "args" as a command line, unless it names a file.
 func shellLine(m extensions.MCPServer, s *setting.Settings, workspace string) string {
 	quote := func(word string) string { return " '" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-	line, words := "exec", slices.Concat(m.Words(), m.Args)
+	line, words := "exec", slices.Concat(m.Words, m.Args)
 	if m.Cwd != "" {
 		line = "cd" + quote(serverPath(s, workspace, m.Cwd)) + " && exec"
 	}

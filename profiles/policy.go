@@ -204,7 +204,8 @@ func (b *builder) allowSecrets() {
 		if _, planted := b.follow(path); planted {
 			continue
 		}
-		if resolved, err := b.grant(path, sandbox.Read, setting.SecretsAllow.Name); err == nil && resolved != path {
+		resolved, err := b.grant(path, sandbox.Read, setting.SecretsAllow.Name)
+		if err == nil && resolved != path {
 			b.SecretsAllow = append(b.SecretsAllow, resolved)
 		}
 	}
@@ -217,7 +218,7 @@ func Limits(s *setting.Settings) sandbox.Limits {
 		l.MinFree = setting.MinFree.In(s)
 	}
 	var info unix.Sysinfo_t
-	if !s.Has(setting.MemoryCap.Entry) && unix.Sysinfo(&info) == nil {
+	if err := unix.Sysinfo(&info); err == nil && !s.Has(setting.MemoryCap.Entry) {
 		l.Memory = (int64(info.Totalram) * int64(info.Unit) / 4 * 3) &^ (1<<20 - 1)
 	}
 	return l

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -91,7 +92,7 @@ func (c *Client) newTarget(ctx context.Context, ref setting.ModelRef) (*target, 
 	if err := c.settings().Bounds.Permit(setting.Model.Entry, t.ref.Model); err != nil {
 		return nil, err
 	}
-	t.provider = s.provider.For(t.ref.Model)
+	t.provider = rowFor(s.provider, t.ref.Model)
 	t.dialect, err = t.pickDialect(ctx)
 	if err != nil {
 		return nil, err
@@ -176,4 +177,17 @@ func (t *target) park() {
 func (t *target) isParked() (parked bool) {
 	t.locked(func() { parked = time.Now().Before(t.parkedUntil) })
 	return parked
+}
+
+// rowFor gives a provider's row as it holds for one model.
+func rowFor(p providers.Provider, model string) providers.Provider {
+	listed := func(parts string) bool {
+		return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return strings.Contains(model+"$", part) })
+	}
+	if listed(p.Messages) {
+		p.Protocol = providers.AnthropicMessages
+	} else if listed(p.Responses) {
+		p.Protocol = providers.OpenAIResponses
+	}
+	return p
 }

@@ -134,7 +134,7 @@ func (c *Client) Run(ctx context.Context, command Command, stdio Stdio) (Result,
 		defer close(finished)
 		go forwardSignals(i.conn, request.ID, stdio.Signals, finished)
 	}
-	result, _, err := Run.CallFiles(ctx, i.conn, request, files)
+	result, err := Run.CallWith(ctx, i.conn, request, files)
 	if errors.Is(err, wire.ErrClosed) {
 		return c.postMortem(ctx, i)
 	}

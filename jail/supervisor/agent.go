@@ -82,7 +82,8 @@ func (a *agentProcess) passOn(signals <-chan os.Signal) {
 
 func (r *run) greetAgent(_ context.Context, _ wire.None, given wire.Files) (protocol.Start, wire.Files, error) {
 	given.Close()
-	if r.greeted.Swap(true) {
+	again := r.greeted.Swap(true)
+	if again {
 		return protocol.Start{}, nil, errors.New("the agent has started already")
 	}
 	return r.start, r.start.Files, nil

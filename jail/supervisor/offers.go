@@ -11,6 +11,7 @@ import (
 	"nullray/jail/audit"
 	"nullray/jail/cell"
 	"nullray/jail/wire"
+	"nullray/sandbox"
 	"nullray/sandbox/safetext"
 )
 
@@ -28,22 +29,29 @@ func (r *run) offerGitChanges(ctx context.Context, _ wire.None) (wire.None, erro
 			r.notices.add(cell.UnsignedNote)
 		}
 		for _, offer := range held.Offers {
-			if slices.Contains(c.offered, offer) {
-				continue
-			}
-			c.offered = append(c.offered, offer)
-			text := fmt.Sprintf("a command wrote this to %s, which can make your git run a program or push elsewhere:\n%s", safetext.Line(offer.Path), offer.Text)
-			if !r.canAsk() && (!r.is(execution) || !isInteractive()) {
-				r.notices.add(text + "nobody can be asked, so it was not kept; make the change yourself if you want it")
-			} else if yes, _ := r.askYesNo(ctx, "nullray: "+text+"Keep it outside the jail too?"); yes {
-				r.log.Record(audit.Event{Kind: audit.Grant, Outcome: audit.Allowed, Subject: "a change to " + offer.Path, By: audit.ByUser})
-				if _, err := cell.Accept.Call(ctx, c.control, offer); err != nil {
-					r.notices.add(fmt.Sprintf("%s was not changed: %v", offer.Path, err))
-				}
+			if !slices.Contains(c.offered, offer) {
+				c.offered = append(c.offered, offer)
+				r.offer(ctx, c, offer)
 			}
 		}
 	}
 	return wire.None{}, nil
+}
+
+func (r *run) offer(ctx context.Context, c *liveCell, offer sandbox.Offer) {
+	text := fmt.Sprintf("a command wrote this to %s, which can make your git run a program or push elsewhere:\n%s", safetext.Line(offer.Path), offer.Text)
+	if !r.canAsk() && (!r.is(execution) || !isInteractive()) {
+		r.notices.add(text + "nobody can be asked, so it was not kept; make the change yourself if you want it")
+		return
+	}
+	yes, _ := r.askYesNo(ctx, "nullray: "+text+"Keep it outside the jail too?")
+	if !yes {
+		return
+	}
+	r.log.Record(audit.Event{Kind: audit.Grant, Outcome: audit.Allowed, Subject: "a change to " + offer.Path, By: audit.ByUser})
+	if _, err := cell.Accept.Call(ctx, c.control, offer); err != nil {
+		r.notices.add(fmt.Sprintf("%s was not changed: %v", offer.Path, err))
+	}
 }
 
 // isInteractive is false in a pipeline, where another program may be reading the terminal.

@@ -131,7 +131,8 @@ func (j *jails) killOrphans() {
 			}
 			_ = unix.Kill(pid, unix.SIGSTOP)
 			procs.Kill(pid, procs.Any)
-			if unix.Kill(pid, unix.SIGKILL) == nil {
+			err := unix.Kill(pid, unix.SIGKILL)
+			if err == nil {
 				_, _ = unix.Wait4(pid, nil, unix.WALL, nil)
 				found = true
 			}

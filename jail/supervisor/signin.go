@@ -60,8 +60,7 @@ func (r *run) signIn(ctx context.Context, name string, pipe wire.Files) (none wi
 	// The URL's query may hold a key, and the sign-in service is told the URL.
 	request := protocol.Authorization{Server: own.URL.Scheme + "://" + own.URL.Host + own.URL.EscapedPath(), Redirect: listener.Addr().String(), OAuth: server.OAuth}
 	request.ClientID, request.ClientSecret = extensions.Fill(settings, request.ClientID), extensions.Fill(settings, request.ClientSecret)
-	login, unasked, err := protocol.Authorize.CallFiles(ctx, process, request, pipe)
-	unasked.Close()
+	login, err := protocol.Authorize.CallWith(ctx, process, request, pipe)
 	if err != nil {
 		return none, nil, err
 	}

@@ -86,7 +86,7 @@ func (r *run) notifyDesktop(ctx context.Context, news protocol.News) (wire.None,
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "--app-name=nullray", "nullray", news.Text())
 	cmd.Dir, cmd.Env = "/", append(r.variables("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY"), "PATH=/usr/bin:/bin")
-	if cmd.Run() != nil {
+	if err := cmd.Run(); err != nil {
 		return wire.None{}, errors.New("notify-send failed; without a desktop, set NULLRAY_NOTIFY to osc or bell")
 	}
 	return wire.None{}, nil
@@ -118,10 +118,12 @@ func (r *run) findOutsideJail(name string) (string, error) {
 // createTabsFile makes open_tabs exist, since only a file that does can be granted to the agent.
 func (r *run) createTabsFile() {
 	s := r.settings()
-	if s.Dirs.Config == "" || setting.Ephemeral.In(s) || os.MkdirAll(s.Dirs.Config, 0o700) != nil {
+	if s.Dirs.Config == "" || setting.Ephemeral.In(s) {
 		return
 	}
-	if file, err := os.OpenFile(filepath.Join(s.Dirs.Config, "open_tabs"), os.O_RDONLY|os.O_CREATE|unix.O_NONBLOCK, 0o600); err == nil {
+	_ = os.MkdirAll(s.Dirs.Config, 0o700)
+	file, err := os.OpenFile(filepath.Join(s.Dirs.Config, "open_tabs"), os.O_RDONLY|os.O_CREATE|unix.O_NONBLOCK, 0o600)
+	if err == nil {
 		file.Close() // otherwise /tab says that it cannot save
 	}
 }

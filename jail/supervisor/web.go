@@ -107,7 +107,6 @@ func (r *run) rulesForPage(ctx context.Context, address string) ([]setting.HostG
 // fetchPage passes the call on to a proxy, which reaches only the granted hosts and reads what they send.
 func (r *run) fetchPage(ctx context.Context, page protocol.HTTPRequest, pipe wire.Files) (protocol.Failure, wire.Files, error) {
 	defer pipe.Close()
-	failure, unasked, err := protocol.FetchPage.CallFiles(ctx, r.pages, page, pipe)
-	unasked.Close()
+	failure, err := protocol.FetchPage.CallWith(ctx, r.pages, page, pipe)
 	return failure, nil, err
 }

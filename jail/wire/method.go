@@ -89,8 +89,13 @@ func (m Method[Request, Reply]) ByFiles(serve func(context.Context, Request, Fil
 // Call makes the call and waits for its reply. When ctx ends, the handler's
 // context ends too, and a reply that it still gives promptly is returned.
 func (m Method[Request, Reply]) Call(ctx context.Context, to Caller, request Request) (Reply, error) {
-	reply, files, err := m.CallFiles(ctx, to, request, nil)
-	files.Close()
+	return m.CallWith(ctx, to, request, nil)
+}
+
+// CallWith is Call that sends descriptors, which the caller keeps. Any that come back unasked are closed.
+func (m Method[Request, Reply]) CallWith(ctx context.Context, to Caller, request Request, files Files) (Reply, error) {
+	reply, unasked, err := m.CallFiles(ctx, to, request, files)
+	unasked.Close()
 	return reply, err
 }
 

@@ -38,6 +38,8 @@ type MCPServer struct {
 	Headers map[string]string
 	OAuth   OAuth
 
+	// Words is Command as the inspector has read it.
+	Words []string `json:"-"`
 	// Project is set for an entry of the project's file.
 	Project bool `json:"-"`
 	// Unused has a line for each key that only other programs know.
@@ -80,21 +82,10 @@ func ToolName(text string) string {
 	}, text)
 }
 
-// Words is the program, with the arguments that "command" itself lists.
-func (m MCPServer) Words() (words []string) {
-	var program string
-	if json.Unmarshal(m.Command, &program) == nil && strings.TrimSpace(program) != "" {
-		return []string{strings.TrimSpace(program)}
-	} else if json.Unmarshal(m.Command, &words) != nil {
-		return nil
-	}
-	return words
-}
-
 // Fault says why a server cannot be used with these settings.
 func (m MCPServer) Fault(s *setting.Settings) error {
-	texts := slices.Concat(m.Words(), m.Args, []string{m.Cwd, m.URL}, slices.Collect(maps.Values(m.Env)), slices.Collect(maps.Values(m.Headers)))
-	if err := s.Bounds.PermitServer(cmp.Or(Fill(s, m.URL), Fill(s, strings.Join(slices.Concat(m.Words(), m.Args), " ")))); err != nil {
+	texts := slices.Concat(m.Words, m.Args, []string{m.Cwd, m.URL}, slices.Collect(maps.Values(m.Env)), slices.Collect(maps.Values(m.Headers)))
+	if err := s.Bounds.PermitServer(cmp.Or(Fill(s, m.URL), Fill(s, strings.Join(slices.Concat(m.Words, m.Args), " ")))); err != nil {
 		return err
 	}
 	if strings.EqualFold(m.Type, "sse") {

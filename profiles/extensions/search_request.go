@@ -76,7 +76,7 @@ func (b Backend) address(s *setting.Settings, q Query) string {
 // body is JSON, or a string that holds a template of JSON or of a form.
 func (b Backend) body(s *setting.Settings, q Query, header http.Header) string {
 	var template string
-	if len(b.Body) > 0 && json.Unmarshal(b.Body, &template) != nil {
+	if err := json.Unmarshal(b.Body, &template); err != nil {
 		template = strings.ReplaceAll(string(b.Body), `"`+placeLimit+`"`, placeLimit)
 	}
 	if template == "" {

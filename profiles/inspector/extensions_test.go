@@ -40,7 +40,7 @@ func FuzzExtensionFiles(f *testing.F) {
 			}
 		}
 		for _, server := range servers {
-			if !server.Disabled && server.URL == "" && len(server.Words()) == 0 {
+			if !server.Disabled && server.URL == "" && len(server.Words) == 0 {
 				t.Error("no command for", server.Name)
 			}
 		}

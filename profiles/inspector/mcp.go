@@ -103,7 +103,7 @@ func checkServer(m extensions.MCPServer) error {
 		return errors.New(`it needs an "id"`)
 	case len(m.Name) > 40, strings.Contains(m.Name, "__"):
 		return errors.New("use a name of at most 40 characters, with no two signs in a row")
-	case (len(m.Words()) == 0) == (m.URL == ""):
+	case (len(m.Words) == 0) == (m.URL == ""):
 		return errors.New(`it needs either a "command" or a "url", as text`)
 	}
 	return err

@@ -45,7 +45,7 @@ func fillEditorVariables(m *extensions.MCPServer, workspace string) (err error) 
 			return "${INPUT_" + strings.ToUpper(strings.ReplaceAll(id, "-", "_")) + "}"
 		}))
 	}
-	words := m.Words()
+	words := wordsOf(m.Command)
 	if len(words) == 1 && len(m.Args) == 0 && strings.Contains(words[0], "${workspaceFolder") {
 		// Alone it could be taken for a shell's line, and the folder's name for a part of that.
 		words = append([]string{"env", "--"}, strings.Fields(words[0])...)
@@ -61,8 +61,18 @@ func fillEditorVariables(m *extensions.MCPServer, workspace string) (err error) 
 		}
 	}
 	m.Cwd, m.URL, m.OAuth.ClientID, m.OAuth.ClientSecret = fill(m.Cwd), fill(m.URL), fill(m.OAuth.ClientID), fill(m.OAuth.ClientSecret)
-	if len(words) > 0 {
-		m.Command, _ = json.Marshal(words)
-	}
+	m.Words = words
 	return err
+}
+
+// wordsOf gives the program, with the arguments that "command" itself lists.
+func wordsOf(command json.RawMessage) (words []string) {
+	var program string
+	if err := json.Unmarshal(command, &program); err == nil && strings.TrimSpace(program) != "" {
+		return []string{strings.TrimSpace(program)}
+	}
+	if err := json.Unmarshal(command, &words); err != nil {
+		return nil
+	}
+	return words
 }

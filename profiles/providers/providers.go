@@ -83,19 +83,6 @@ type Provider struct {
 // Has reports whether the provider has the quirk.
 func (p Provider) Has(quirk Quirk) bool { return p.Quirks&quirk != 0 }
 
-// For gives the row as it holds for one model.
-func (p Provider) For(model string) Provider {
-	listed := func(parts string) bool {
-		return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return strings.Contains(model+"$", part) })
-	}
-	if listed(p.Messages) {
-		p.Protocol = AnthropicMessages
-	} else if listed(p.Responses) {
-		p.Protocol = OpenAIResponses
-	}
-	return p
-}
-
 // Located gives the row with the user's region and project filled in, as far as they are set.
 func (p Provider) Located(variable func(name string) string) Provider {
 	fill := func(placeholder string, variables []string, value string) {

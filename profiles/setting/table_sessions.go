@@ -47,8 +47,3 @@ func SessionTasks(s *Settings) []*Entry {
 
 // ManagesSessions says whether this run only manages sessions.
 func ManagesSessions(s *Settings) bool { return len(SessionTasks(s)) > 0 || s.Has(SessionAs.Entry) }
-
-// ChoosesSession says whether the user has named a session to work in, or asked for an earlier one.
-func ChoosesSession(s *Settings) bool {
-	return s.Has(Session.Entry) || s.Has(Resume.Entry) || Continue.In(s)
-}

@@ -124,7 +124,7 @@ func walk(base, folder string, visit func(root *os.Root, path string, entry fs.D
 
 // Remove deletes a tree of nullray's own, even if commands have made folders in it read-only.
 func Remove(path string) {
-	if os.RemoveAll(path) == nil {
+	if err := os.RemoveAll(path); err == nil {
 		return
 	}
 	walk(filepath.Dir(path), filepath.Base(path), func(root *os.Root, path string, entry fs.DirEntry) error {

@@ -55,7 +55,8 @@ func (s *Store) prune(quota int64) {
 	var live []project
 	for _, layer := range subfolders(s.dir, "[0-9a-f]*") {
 		s.dropStaleSlots(layer)
-		switch p := readProject(layer); {
+		p := readProject(layer)
+		switch {
 		case p.workspace == s.workspace:
 		case p.isIdle() || p.hasVanished():
 			s.drop(p)
@@ -81,7 +82,8 @@ func (s *Store) dropStaleSlots(layer string) {
 		if isOfThisBoot(slot) {
 			continue
 		}
-		if held := lock(filepath.Join(layer, slot), unix.LOCK_EX|unix.LOCK_NB); held != nil {
+		held := lock(filepath.Join(layer, slot), unix.LOCK_EX|unix.LOCK_NB)
+		if held != nil {
 			s.discard(layer, slot)
 			_ = held.Close()
 		}

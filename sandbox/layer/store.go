@@ -33,7 +33,7 @@ func Open(dir, workspace string, quota int64) *Store {
 	s := &Store{dir: resolved, workspace: workspace, pruned: make(chan struct{}), held: map[string]*os.File{}}
 	procs.OnOwnThread(func() {
 		defer close(s.pruned)
-		if s.confineThread() == nil {
+		if err := s.confineThread(); err == nil {
 			s.prune(quota)
 		}
 	})
@@ -73,7 +73,8 @@ func (s *Store) hold(layer string) *os.File {
 	// Another run may prune the folder away before it is locked.
 	for range 5 {
 		_ = os.MkdirAll(layer, 0o700)
-		if held := lock(layer, unix.LOCK_SH); held != nil {
+		held := lock(layer, unix.LOCK_SH)
+		if held != nil {
 			s.markUsed(layer)
 			return held
 		}
@@ -95,7 +96,7 @@ func lock(dir string, how int) *os.File {
 	if err != nil {
 		return nil
 	}
-	if unix.Flock(int(folder.Fd()), how) == nil {
+	if err := unix.Flock(int(folder.Fd()), how); err == nil {
 		locked, _ := folder.Stat()
 		if present, err := os.Lstat(dir); err == nil && os.SameFile(locked, present) {
 			return folder

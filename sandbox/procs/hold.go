@@ -40,7 +40,7 @@ func stopAll(list func() []int) (stopped []int, seized map[int]bool) {
 					_ = unix.Kill(pid, unix.SIGSTOP)
 				}
 				// Under a debugger this fails, but then the thread waits for its held tracer.
-				if unix.PtraceSeize(thread) == nil {
+				if err := unix.PtraceSeize(thread); err == nil {
 					_ = unix.PtraceInterrupt(thread)
 				}
 				seized[thread], more = true, true

@@ -54,7 +54,10 @@ func reduce(kept uint32, set func(trap, a1, a2, a3 uintptr) (uintptr, uintptr, s
 // DropBounding needs CAP_SETPCAP. Without it no_new_privs alone keeps an exec from gaining any.
 func DropBounding() {
 	for capability := range uintptr(64) {
-		if fileCapabilities&(uint64(1)<<capability) == 0 && unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0) != nil {
+		if fileCapabilities&(uint64(1)<<capability) != 0 {
+			continue
+		}
+		if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); err != nil {
 			return
 		}
 	}

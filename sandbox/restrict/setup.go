@@ -89,10 +89,15 @@ func (s *Setup) Prepare() (record *os.File, err error) {
 	if s.Method == sandbox.Unconfined {
 		return nil, os.Mkdir(s.OwnDir(), 0o700)
 	}
-	if s.Policy.Record != "" && os.MkdirAll(filepath.Dir(s.Policy.Record), 0o700) == nil {
+	if s.Policy.Record != "" {
+		_ = os.MkdirAll(filepath.Dir(s.Policy.Record), 0o700) // or the open fails
 		record, _ = os.OpenFile(s.Policy.Record, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	}
-	if record == nil || s.KeepsHome() && os.MkdirAll(s.Home(), 0o700) != nil {
+	hasLayer := record != nil
+	if hasLayer && s.KeepsHome() {
+		hasLayer = os.MkdirAll(s.Home(), 0o700) == nil
+	}
+	if !hasLayer {
 		s.Policy.Layer = ""
 	}
 	if s.Method != sandbox.Namespaces {

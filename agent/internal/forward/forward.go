@@ -44,7 +44,7 @@ func Do(ctx context.Context, supervisor wire.Caller, method protocol.Forward, re
 	go func() {
 		defer close(b.done)
 		defer sink.Close()
-		failed, _, err := method.CallFiles(ctx, supervisor, request, wire.Files{sink})
+		failed, err := method.CallWith(ctx, supervisor, request, wire.Files{sink})
 		if err != nil {
 			b.err = &Refusal{err}
 		} else if failed.Text != "" {

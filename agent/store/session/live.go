@@ -37,7 +37,7 @@ type Live struct {
 func NewLive(a *app.App) *Live {
 	settings := a.Settings()
 	l := &Live{Store: NewStore(settings.Dirs), app: a, name: phrase.DatedName()}
-	l.saved = !setting.Ephemeral.In(settings) && (setting.ChoosesSession(settings) || !setting.Print.In(settings))
+	l.saved = !setting.Ephemeral.In(settings) && (IsChosen(settings) || !setting.Print.In(settings))
 	if !setting.Print.In(settings) && !setting.Hunting(settings) {
 		l.outset = settings
 	}

@@ -84,3 +84,8 @@ func (l *Live) ResumeCommand() string {
 	}
 	return "nullray --resume " + l.name
 }
+
+// IsChosen says whether the user has named a session to work in, or asked for an earlier one.
+func IsChosen(s *setting.Settings) bool {
+	return s.Has(setting.Session.Entry) || s.Has(setting.Resume.Entry) || setting.Continue.In(s)
+}

@@ -31,7 +31,7 @@ func (s *server) login(ctx context.Context) (string, error) {
 			s.notice("to sign in, open this in a browser on this machine:\n%s", strings.TrimSpace(address))
 		}
 	}()
-	if _, _, err := protocol.SignIn.CallFiles(ctx, s.app.Supervisor, s.Name, wire.Files{sink}); err != nil {
+	if _, err := protocol.SignIn.CallWith(ctx, s.app.Supervisor, s.Name, wire.Files{sink}); err != nil {
 		return "", fmt.Errorf("MCP server %s: not signed in: %w", s.Name, err)
 	}
 	return "signed in; " + s.restart(ctx), nil

@@ -187,7 +187,7 @@ func (k kit) fetchPack(ctx context.Context, repo git.Repo, request protocol.Fetc
 		}
 		stored <- repo.Run(ctx, pack, nil, "index-pack", "--stdin")
 	}()
-	branches, _, err := protocol.Fetch.CallFiles(ctx, k.Supervisor, request, wire.Files{sink})
+	branches, err := protocol.Fetch.CallWith(ctx, k.Supervisor, request, wire.Files{sink})
 	_ = sink.Close()
 	return branches, errors.Join(<-stored, err)
 }

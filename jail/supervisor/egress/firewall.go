@@ -261,7 +261,11 @@ func (f *Firewall) record(e audit.Event) bool {
 	}
 	seen, key := f.recorded[e.Outcome], e.Subject+" "+e.By
 	if seen[key] || len(seen) >= maxRecords {
-		if e.Kind == audit.Request && f.requests.Add(1) <= maxRequestRecords {
+		if e.Kind != audit.Request {
+			return false
+		}
+		count := f.requests.Add(1)
+		if count <= maxRequestRecords {
 			f.Record(e)
 		}
 		return false

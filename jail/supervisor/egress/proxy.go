@@ -55,9 +55,9 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener, to setting.Hos
 		if err != nil {
 			continue
 		}
-		_, _, err = protocol.ServeClient.CallFiles(ctx, p, to, wire.Files{file})
+		_, err = protocol.ServeClient.CallWith(ctx, p, to, wire.Files{file})
 		if errors.Is(err, wire.ErrClosed) { // it has died just now, so this starts another
-			_, _, _ = protocol.ServeClient.CallFiles(ctx, p, to, wire.Files{file})
+			_, _ = protocol.ServeClient.CallWith(ctx, p, to, wire.Files{file})
 		}
 		_ = file.Close()
 	}

@@ -63,7 +63,11 @@ func (f *Firewall) judgeOutbound(ctx context.Context, out protocol.Outbound) (pr
 	if why == "" && admitting < 0 && !verdict.Whole {
 		why = f.beyondRules(way.to, out.Request, way.rules)
 	}
-	if verdict.Opened && f.requests.Add(1) > maxRequestRecords {
+	var count int64
+	if verdict.Opened {
+		count = f.requests.Add(1)
+	}
+	if count > maxRequestRecords {
 		return protocol.Verdict{}, protocol.Denial{Host: event.Subject, Why: "this run has made too many requests to record; start nullray again"}
 	}
 	if why != "" {

@@ -74,7 +74,11 @@ func (j *job) httpHeaders(ctx context.Context) (headers []string) {
 			authorised = authorised || strings.HasPrefix(strings.ToLower(header.Value), "authorization:")
 		}
 	}
-	if authorised || j.askHelpers(ctx) {
+	if authorised {
+		return headers
+	}
+	j.remote.HelperAnswer, authorised = j.askHelpers(ctx)
+	if authorised {
 		return headers
 	}
 	if user := j.login(ctx); user != nil {
@@ -84,19 +88,19 @@ func (j *job) httpHeaders(ctx context.Context) (headers []string) {
 	return headers
 }
 
-// askHelpers reports whether the user's credential helpers have given a login. git runs in no repository, so none has a say.
-func (j *job) askHelpers(ctx context.Context) bool {
+// askHelpers gives the login that the user's credential helpers have, if any. git runs in no repository, so none has a say.
+func (j *job) askHelpers(ctx context.Context) (answer []byte, found bool) {
 	if _, complete := j.to.user.Password(); complete {
-		return false
+		return nil, false
 	}
 	id, err := j.identity(j.writable)
 	if err != nil {
-		return false
+		return nil, false
 	}
 	wanted := j.to.URL
 	wanted.User = j.to.user
-	j.remote.HelperAnswer, err = j.writable.Run(ctx, id.HelperEnv, []byte("url="+wanted.String()+"\n"), "git", "credential", "fill")
-	return err == nil
+	answer, err = j.writable.Run(ctx, id.HelperEnv, []byte("url="+wanted.String()+"\n"), "git", "credential", "fill")
+	return answer, err == nil
 }
 
 func (j *job) login(ctx context.Context) *url.Userinfo {

@@ -64,11 +64,11 @@ func NewServer(run Run) (*Server, error) {
 // approved asks the user, unless they have agreed to the subject in this run.
 func (s *Server) approved(ctx context.Context, subject, question string) bool {
 	_, agreed := s.agreed.Load(subject)
-	if !agreed && !s.Approve(ctx, subject, safetext.Line(question)) {
-		return false
+	agreed = agreed || s.Approve(ctx, subject, safetext.Line(question))
+	if agreed {
+		s.agreed.Store(subject, true)
 	}
-	s.agreed.Store(subject, true)
-	return true
+	return agreed
 }
 
 // Names answers protocol.ListRemotes.
@@ -193,7 +193,8 @@ func (s *Server) newJob(ctx context.Context, remote string, wanted purpose) (j *
 		where += " (ssh to " + j.ssh.User + "@" + j.ssh.HostPort + ")"
 	}
 	question := fmt.Sprintf("The model wants to %s %s, with your credentials. A yes lets it fetch, push and handle pull requests there.", wanted, where)
-	if s.asks && !s.approved(ctx, where, question) {
+	agreed := !s.asks || s.approved(ctx, where, question)
+	if !agreed {
 		return nil, fmt.Errorf("the user has not agreed to the use of %s", where)
 	}
 	return j, nil
@@ -263,7 +264,5 @@ func passOn[Request, Reply any](ctx context.Context, j *job, method wire.Method[
 	worker := j.NewCell(policy)
 	defer worker.Close()
 	j.remote.Confined = setting.Sandbox.In(j.settings) != sandbox.Off
-	reply, unasked, err := protocol.InCell(method).CallFiles(ctx, worker, protocol.VCSJob[Request]{Request: request, Remote: j.remote}, files)
-	unasked.Close()
-	return reply, err
+	return protocol.InCell(method).CallWith(ctx, worker, protocol.VCSJob[Request]{Request: request, Remote: j.remote}, files)
 }

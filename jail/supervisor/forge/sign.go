@@ -40,7 +40,8 @@ func (s *Server) Sign(ctx context.Context, commit []byte) ([]byte, error) {
 		return nil, errors.New("the user's own git config has no user.signingkey, or an unknown gpg.format")
 	}
 	// A command can set commit.gpgsign in the repository.
-	if !id.Signs && !s.approved(ctx, "signing with "+key, "The repository's config asks for signed commits. nullray would sign them with your key "+key+".") {
+	agreed := id.Signs || s.approved(ctx, "signing with "+key, "The repository's config asks for signed commits. nullray would sign them with your key "+key+".")
+	if !agreed {
 		return nil, errors.New("only the repository's config asks for that, and the user has not agreed")
 	}
 

@@ -4,10 +4,8 @@
 package trust
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -53,16 +51,14 @@ func (s Store) Read(name string) (protocol.ProjectFile, error) {
 	if !slices.Contains(names[:], name) {
 		return file, fmt.Errorf("%q is not a file that takes trust", name)
 	}
-	data, err := s.readProjectFile(name)
+	text, err := s.readProjectFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return file, nil
-	}
-	if err == nil {
-		file.Text, err = userfile.DecodeText(name, bytes.NewReader(data))
 	}
 	if err != nil {
 		return file, err
 	}
+	file.Text = text
 	saved, err := s.file().Read()
 	switch saved.SHA256[name] {
 	case "":
@@ -76,13 +72,13 @@ func (s Store) Read(name string) (protocol.ProjectFile, error) {
 }
 
 // readProjectFile follows no link: the supervisor can read what the jails cannot.
-func (s Store) readProjectFile(name string) ([]byte, error) {
+func (s Store) readProjectFile(name string) (string, error) {
 	file, err := safefile.OpenBeneath(s.Workspace, name)
 	if err != nil {
-		return nil, describe(name, err)
+		return "", describe(name, err)
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, 2*userfile.MaxSize+4))
+	return userfile.DecodeText(name, file)
 }
 
 func describe(name string, err error) error {

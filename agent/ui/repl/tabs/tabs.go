@@ -15,7 +15,6 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/store/session"
-	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
 )
 
@@ -112,7 +111,7 @@ func (t *Tabs) saved() (layout, error) {
 // conversation must not be what a first message here continues.
 func (t *Tabs) Reopen(context.Context) error {
 	s := t.app.Settings()
-	if !t.live.Saved() || s.Dirs.Config == "" || t.app.Headless || setting.ChoosesSession(s) || len(s.Args) > 0 {
+	if !t.live.Saved() || s.Dirs.Config == "" || t.app.Headless || session.IsChosen(s) || len(s.Args) > 0 {
 		return nil
 	}
 	l, err := t.saved()

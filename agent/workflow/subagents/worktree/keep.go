@@ -63,7 +63,7 @@ func (r *Run) writePatch(ctx context.Context, method patcher, name string, work 
 	if err != nil {
 		return "", nil, err
 	}
-	conflicts, _, err = method.CallFiles(ctx, r.workspace.Cell, spanRequest{r.at("."), work}, wire.Files{file})
+	conflicts, err = method.CallWith(ctx, r.workspace.Cell, spanRequest{r.at("."), work}, wire.Files{file})
 	err = errors.Join(err, file.Close())
 	if err != nil {
 		_ = saved.Remove(name + ".patch")
