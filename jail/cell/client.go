@@ -93,18 +93,30 @@ func (c *Client) Connection(ctx context.Context) (*wire.Conn, error) {
 }
 
 // Close ends the cell and every process in it. A later call starts another.
-func (c *Client) Close() {
+func (c *Client) Close() { c.hangUp() }
+
+// End is Close, and waits until those processes have gone.
+func (c *Client) End(ctx context.Context) {
+	if i := c.hangUp(); i != nil {
+		_, _ = c.source.PostMortem(ctx, i.id)
+	}
+}
+
+// hangUp gives the cell that was standing, or nil.
+func (c *Client) hangUp() *instance {
 	c.mu.Lock()
 	i := c.current
 	c.current = nil
 	c.mu.Unlock()
 	if i == nil {
-		return
+		return nil
 	}
 	<-i.ready
-	if i.err == nil {
-		i.conn.Close()
+	if i.err != nil {
+		return nil
 	}
+	i.conn.Close()
+	return i
 }
 
 // Stdio are a command's descriptors, which the caller keeps. Nil is /dev/null.

@@ -25,6 +25,8 @@ var (
 		Help: "how long one subagent may work, not counting your time at prompts; 0 for no limit"})
 	SubagentPerms = Define(Entry{Name: "NULLRAY_SUBAGENT_PERMS", Arg: "PERMS", Group: GroupAgent,
 		Help: "the loosest perms that subagents get (default: adaptive, or under --auto the run's own)"}, Perms.Parse)
+	WorktreeQuota = Size(Entry{Name: "NULLRAY_WORKTREE_QUOTA", Default: "8G", Group: GroupAgent,
+		Help: "disk space for the worktrees of all projects that are kept for the next subagents; 0 keeps none"})
 	Samples = Int(Entry{Name: "NULLRAY_SAMPLES", Flag: "samples", Arg: "N", Group: GroupPrint,
 		Help: "make this many attempts at once and take the best; peak mode makes 4"}, 1, MaxCandidates)
 	Architect = Switch(Entry{Name: "NULLRAY_ARCHITECT", Flag: "architect", Group: GroupPrint,

@@ -12,18 +12,24 @@ func (d *Dir) Clear(workers Workers) {
 	var subfolders sync.WaitGroup
 	defer workers.Wait(&subfolders)
 	for _, e := range d.Entries {
-		if e.Kind != Folder {
-			_ = unix.Unlinkat(d.fd, e.Name, 0)
-			continue
+		if e.Kind == Folder {
+			workers.Do(&subfolders, func() { _ = d.Remove(e, workers) })
+		} else {
+			_ = d.Remove(e, workers)
 		}
-		workers.Do(&subfolders, func() {
-			if sub, err := d.Sub(e.Name); err == nil {
-				sub.Clear(workers)
-				sub.Close()
-			}
-			_ = unix.Unlinkat(d.fd, e.Name, unix.AT_REMOVEDIR)
-		})
 	}
+}
+
+// Remove deletes an entry of d, with all that it holds.
+func (d *Dir) Remove(e Entry, workers Workers) error {
+	if e.Kind != Folder {
+		return unix.Unlinkat(d.fd, e.Name, 0)
+	}
+	if sub, err := d.Sub(e.Name); err == nil {
+		sub.Clear(workers)
+		sub.Close()
+	}
+	return unix.Unlinkat(d.fd, e.Name, unix.AT_REMOVEDIR)
 }
 
 // SetModified sets an open file's mtime. It is futimens(3), which package unix lacks.

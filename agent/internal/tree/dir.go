@@ -60,6 +60,15 @@ func Open(top *os.File) (*Dir, error) {
 	return d, nil
 }
 
+// OpenBare lists the folder name in dir, and reads no ignore rules.
+func OpenBare(dir int, name string) (*Dir, error) {
+	d := &Dir{}
+	if err := d.open(dir, name); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
 // Subfolder is where a tree lies in a larger repository. The zero Subfolder is for one that lies in none.
 type Subfolder struct {
 	Top    string

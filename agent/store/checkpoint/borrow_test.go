@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,9 +26,9 @@ func startBorrowing(t *testing.T, script string) *bed {
 }
 
 func (b *bed) borrowedIn(snapshot Snapshot) string {
-	all, err := b.store.All(snapshot)
+	all, err := b.store.list(snapshot, func(v Version) bool { return v.content.borrowed })
 	b.must(err)
-	return paths(slices.DeleteFunc(all, func(c Change) bool { return !c.New.content.borrowed }))
+	return paths(all)
 }
 
 func TestWhatIsBorrowedComesBackWithoutGit(t *testing.T) {

@@ -108,8 +108,12 @@ func compare(parent string, old, current Version, changes *[]Change) error {
 		if len(after) > 0 && (c.Path == "" || c.Path == after[0].name) {
 			c.Path, c.New, after = after[0].name, Version{current.pack, after[0]}, after[1:]
 		}
+		differs := !c.Old.same(c.New)
+		if !differs && !c.Old.IsFolder() {
+			continue
+		}
 		c.Path = parent + c.Path
-		if !c.Old.same(c.New) {
+		if differs {
 			*changes = append(*changes, c)
 		}
 		if err := compare(c.Path+"/", c.Old, c.New, changes); err != nil {

@@ -200,7 +200,14 @@ func TestAnUnpackedCopyIsTheSnapshotWhateverHasChangedSince(t *testing.T) {
 		b.mutate(t)
 		base, want := b.take(), b.state(false)
 		b.mutate(t)
-		_, err := b.store.Unpack(context.Background(), base, b.top, copied.top)
+		first, err := b.store.Unpack(context.Background(), base, "", b.top, copied.top)
+		b.must(err)
+		copied.expect(want, false)
+
+		// A copy that was worked in is brought to any other snapshot.
+		copied.mutate(t)
+		next, want := b.take(), b.state(false)
+		_, err = b.store.Unpack(context.Background(), next, first.Snapshot, b.top, copied.top)
 		b.must(err)
 		copied.expect(want, false)
 	})
@@ -212,20 +219,37 @@ func TestACopyIsReadAgainOnlyWhereItHasChanged(t *testing.T) {
 	time.Sleep(60 * time.Millisecond) // so that the stamps are settled
 	base := b.take()
 	b.sh("echo 2 >d/stale")
-	first, err := b.store.Unpack(t.Context(), base, b.top, copied.top)
+	first, err := b.store.Unpack(t.Context(), base, "", b.top, copied.top)
 	b.must(err)
 	copied.sh("echo 3 >d/edited")
-	now, err := b.store.Follow(t.Context(), copied.top, first)
+	now, err := b.store.Follow(t.Context(), copied.top, first.Snapshot)
 	b.must(err)
 	if changes, _ := b.store.Changes(base, now); paths(changes) != "d/edited" || copied.sh("cat d/*") != "3\n1\n1\n" {
 		t.Errorf("changed: %s", paths(changes))
 	}
-	root, err := b.store.root(first)
+	root, err := b.store.root(first.Snapshot)
 	b.must(err)
 	var stat unix.Stat_t
 	b.must(unix.Stat(filepath.Join(copied.dir, "d/same"), &stat))
 	if same, _ := newFinder(root).find("d/same"); same.stamp != stampOf(&stat) {
 		t.Error("the copy's snapshot does not know an untouched file by its stat")
+	}
+}
+
+func TestACopyKeepsOnlyTheFilesThatNeitherSideHasChanged(t *testing.T) {
+	b, copied := start(t), start(t)
+	b.sh("mkdir d; for f in same forged mode newer gone; do echo 1 >d/$f; done; touch -d @9 d/*")
+	time.Sleep(60 * time.Millisecond) // so that the stamps are settled
+	first, err := b.store.Unpack(t.Context(), b.take(), "", b.top, copied.top)
+	b.must(err)
+	const born = "stat -c '%i %z' d/same"
+	was := copied.sh("sleep 0.02; echo 2 >d/forged; touch -d @9 d/forged; chmod +x d/mode; mkdir -p .git/x d/y; echo d > .gitignore; chmod 500 d; " + born)
+	b.sh("echo 3 >d/newer; touch -d @9 d/newer; rm d/gone")
+	_, err = b.store.Unpack(t.Context(), b.take(), first.Snapshot, b.top, copied.top)
+	b.must(err)
+	copied.expect(b.state(false), false)
+	if copied.sh(born) != was {
+		t.Error("an unchanged file was copied again")
 	}
 }
 

@@ -31,6 +31,12 @@ var ErrTooLarge = errors.New("the workspace has too many files for half of the q
 // Snapshot names a tree's state in a Store. Transcripts hold it. The zero value is none.
 type Snapshot string
 
+// Pack names the file in the store's folder that holds the snapshot.
+func (s Snapshot) Pack() string {
+	name, _, _ := strings.Cut(string(s), " ")
+	return name
+}
+
 // Store is one project's part of the folder that holds every project's packs.
 type Store struct {
 	// Whole makes snapshots hold all that no tool can make again: ignored files, repositories
@@ -120,6 +126,13 @@ func (s *Store) Follow(ctx context.Context, top *os.File, base Snapshot) (Snapsh
 		s.setHead(snapshot)
 	}
 	return snapshot, err
+}
+
+// Retake is Take for a store that keeps no head: it builds on earlier, which may be none.
+func (s *Store) Retake(ctx context.Context, top *os.File, earlier Snapshot) (Snapshot, error) {
+	s.taking.Lock()
+	defer s.taking.Unlock()
+	return s.take(ctx, top, earlier, false)
 }
 
 // packLimit lets the pack that has filled up stand beside its successor.

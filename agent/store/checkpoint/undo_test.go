@@ -87,7 +87,7 @@ func TestAnyContentSurvivesChunking(t *testing.T) {
 			content[rapid.IntRange(0, len(content)-1).Draw(t, "at")] = 'b'
 		}
 		b.must(os.WriteFile(filepath.Join(b.dir, "f"), content, 0o644))
-		all, err := b.store.All(b.take())
+		all, err := b.store.list(b.take(), Version.Exists)
 		b.must(err)
 		if got, err := all[0].New.bytes(); err != nil || string(got) != string(content) {
 			t.Fatalf("%d bytes came back as %d: %v", len(content), len(got), err)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,25 +15,41 @@ import (
 	"nullray/agent/internal/tree"
 )
 
-// Unpack fills the empty folder top with a snapshot of original. Unlike Apply, it spends
-// nothing on being atomic. It gives a snapshot of the same content, from which Follow
-// reads only what has changed in the copy.
-func (s *Store) Unpack(ctx context.Context, snapshot Snapshot, original, top *os.File) (Snapshot, error) {
+// Copy is a folder that Unpack has filled.
+type Copy struct {
+	// Snapshot has the copy's own stats, so that Follow and Unpack read only what has changed in it.
+	Snapshot Snapshot
+	Bytes    int64 // on disk, roughly
+}
+
+// Unpack makes the folder top hold a snapshot of original, and nothing else. Of what top holds
+// already, it keeps the files that are still as in earlier, a snapshot of top that may be none.
+// Unlike Apply, it spends nothing on being atomic.
+func (s *Store) Unpack(ctx context.Context, snapshot, earlier Snapshot, original, top *os.File) (Copy, error) {
 	root, err := s.root(snapshot)
 	if err != nil {
-		return "", err
+		return Copy{}, err
 	}
+	was, _ := s.root(earlier)
+	if was.pack != root.pack {
+		was = Version{}
+	}
+	dir, err := tree.OpenBare(int(top.Fd()), ".")
+	if err != nil {
+		return Copy{}, err
+	}
+	defer dir.Close()
 	s.taking.Lock()
 	defer s.taking.Unlock()
 	out, err := root.pack.beginAppend(s.packLimit())
 	if err != nil {
-		return "", err
+		return Copy{}, err
 	}
 	u := unpacker{out: out, began: time.Now(), workers: tree.NewWorkers()}
 	u.ctx, u.fail = context.WithCancelCause(ctx)
 	defer u.fail(nil)
-	copied := u.fill(folders{int(original.Fd()), int(top.Fd())}, root.entry)
-	return root.pack.snapshotAt(copied), out.finish(context.Cause(u.ctx))
+	copied := u.fill(folders{int(original.Fd()), dir}, root.entry, was.entry)
+	return Copy{root.pack.snapshotAt(copied), u.bytes.Load()}, out.finish(context.Cause(u.ctx))
 }
 
 type unpacker struct {
@@ -41,31 +58,68 @@ type unpacker struct {
 	out     *appender
 	began   time.Time
 	workers tree.Workers
+	bytes   atomic.Int64
 }
 
 // folders are an original, which is -1 if it has gone, and its copy.
-type folders struct{ from, to int }
+type folders struct {
+	from int
+	to   *tree.Dir
+}
 
 // fill makes a folder's entries, and stores its listing with the stamps of the copies.
-func (u *unpacker) fill(at folders, dir entry) ref {
+func (u *unpacker) fill(at folders, dir, earlier entry) ref {
+	const block = 4096
 	entries, err := Version{u.out.pack, dir}.listing()
 	u.check(dir.name, err)
+	before, _ := Version{u.out.pack, earlier}.listing()
+	kept := u.clear(at.to, entries, before)
 	var subfolders sync.WaitGroup
+	size := int64(block)
 	for i := 0; i < len(entries) && u.ctx.Err() == nil; i++ {
 		switch e := &entries[i]; e.kind {
 		case regular:
-			u.check(e.name, u.file(at, e))
+			size += (e.content.size + block - 1) / block * block
+			if kept[e.name] {
+				e.stamp = before.find(e.name).stamp
+			} else {
+				u.check(e.name, u.file(at, e))
+			}
 		case symlink:
 			e.stamp = 0
-			u.check(e.name, writeSymlink(at.to, e.name, Version{u.out.pack, *e}))
+			u.check(e.name, writeSymlink(at.to.FD(), e.name, Version{u.out.pack, *e}))
 		case folder:
-			u.workers.Do(&subfolders, func() { u.check(e.name, u.folder(at, e)) })
+			u.workers.Do(&subfolders, func() { u.check(e.name, u.folder(at, e, before.find(e.name), kept[e.name])) })
 		}
 	}
 	u.workers.Wait(&subfolders)
-	stored, err := u.out.put(entries.encode(), dir.content)
+	u.bytes.Add(size)
+	stored, err := u.out.put(entries.encode(), cmp.Or(earlier.content, dir.content))
 	u.check(dir.name, err)
 	return stored
+}
+
+// clear removes all from a folder but the files that are as wanted, and the folders. It names those.
+func (u *unpacker) clear(dir *tree.Dir, wanted, before listing) (kept map[string]bool) {
+	kept = make(map[string]bool, len(dir.Entries))
+	for _, found := range dir.Entries {
+		want := wanted.find(found.Name)
+		if found.Kind == tree.Folder && want.kind == folder || isStill(dir, before.find(found.Name), want) {
+			kept[found.Name] = true
+		} else {
+			u.check(found.Name, dir.Remove(found, u.workers))
+		}
+	}
+	return kept
+}
+
+// isStill holds for a file that was as wanted, and has not changed since.
+func isStill(dir *tree.Dir, was, want entry) bool {
+	if was.kind != regular || want.kind != regular || was.mode != want.mode || was.content.sum != want.content.sum {
+		return false
+	}
+	var stat unix.Stat_t
+	return unix.Fstatat(dir.FD(), was.name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stampOf(&stat) == was.stamp
 }
 
 func (u *unpacker) check(name string, err error) {
@@ -74,25 +128,39 @@ func (u *unpacker) check(name string, err error) {
 	}
 }
 
-func (u *unpacker) folder(parent folders, e *entry) error {
-	if err := unix.Mkdirat(parent.to, e.name, 0o700); err != nil {
-		return err
+func (u *unpacker) folder(parent folders, e *entry, earlier entry, exists bool) error {
+	if !exists {
+		if err := unix.Mkdirat(parent.to.FD(), e.name, 0o700); err != nil {
+			return err
+		}
 	}
-	to, err := tree.OpenBeneath(parent.to, e.name)
+	to, err := tree.OpenBare(parent.to.FD(), e.name)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(to)
-	from, err := tree.OpenBeneath(parent.from, e.name)
+	defer to.Close()
+	from, err := unix.Openat(parent.from, e.name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err == nil {
 		defer unix.Close(from)
 	}
-	e.content = u.fill(folders{from, to}, *e)
-	return unix.Fchmod(to, uint32(e.mode))
+	if err := changeMode(to.FD(), uint32(e.mode)|unix.S_IRWXU); err != nil {
+		return err
+	}
+	e.content = u.fill(folders{from, to}, *e, earlier)
+	return changeMode(to.FD(), uint32(e.mode))
+}
+
+// changeMode spares a folder that has the mode a new ctime.
+func changeMode(fd int, mode uint32) error {
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil || stat.Mode&^unix.S_IFMT == mode {
+		return err
+	}
+	return unix.Fchmod(fd, mode)
 }
 
 func (u *unpacker) file(at folders, e *entry) (err error) {
-	fd, err := unix.Openat(at.to, e.name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	fd, err := unix.Openat(at.to.FD(), e.name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
 	if err != nil {
 		return err
 	}

@@ -33,11 +33,30 @@ func (v Version) same(other Version) bool {
 	return v.mode == other.mode && v.hasContentOf(other)
 }
 
-// All lists a snapshot as the changes that make it out of an empty folder.
-func (s *Store) All(snapshot Snapshot) (changes []Change, err error) {
+// Outline lists a snapshot's folders and the paths that it leaves out, as the changes that make them.
+func (s *Store) Outline(snapshot Snapshot) ([]Change, error) {
+	return s.list(snapshot, func(v Version) bool { return !v.isStoredLeaf() })
+}
+
+// list gives the wanted paths of a snapshot, each folder before what it holds.
+func (s *Store) list(snapshot Snapshot, wanted func(Version) bool) (changes []Change, err error) {
+	var visit func(parent string, dir Version) error
+	visit = func(parent string, dir Version) error {
+		entries, err := dir.listing()
+		for _, e := range entries {
+			v := Version{dir.pack, e}
+			if wanted(v) {
+				changes = append(changes, Change{Path: parent + e.name, New: v})
+			}
+			if err == nil && v.IsFolder() {
+				err = visit(parent+e.name+"/", v)
+			}
+		}
+		return err
+	}
 	root, err := s.root(snapshot)
 	if err == nil {
-		err = compare("", Version{}, root, &changes)
+		err = visit("", root)
 	}
 	return changes, err
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -94,7 +95,17 @@ func (c *Coordinator) mayWrite() bool {
 
 func (c *Coordinator) workspace() worktree.Workspace {
 	a := c.app
-	return worktree.Workspace{Dir: a.Workspace, Top: a.RepositoryTop, Cell: a.EditCell, Excluded: rewind.OwnState(a.Workspace, a.Settings().Dirs), Landed: &c.landed}
+	return worktree.Workspace{Dir: a.Workspace, Top: a.RepositoryTop, Cell: a.EditCell, Excluded: rewind.OwnState(a.Workspace, a.Settings().Dirs), Landed: &c.landed, Pool: c.pool()}
+}
+
+func (c *Coordinator) pool() worktree.Pool {
+	a, settings := c.app, c.app.Settings()
+	if settings.Dirs.State == "" {
+		return worktree.Pool{}
+	}
+	// A worktree holds only what commands could read when it was filled.
+	sight := fmt.Sprintf("%v %q %q", a.Sandbox.Method, a.Denied(), setting.SecretsAllow.In(settings))
+	return worktree.NewPool(filepath.Join(settings.Dirs.State, "agent", "worktrees"), setting.WorktreeQuota.In(settings), a.Workspace, sight)
 }
 
 // Amend says in a print run's report which check of the merged work failed.
@@ -104,8 +115,9 @@ func (c *Coordinator) Amend(report *app.Report) {
 	}
 }
 
-// Start saves the work that a killed run has left in worktrees.
+// Start saves the work that a killed run has left in worktrees, and thins out the pool.
 func (c *Coordinator) Start(ctx context.Context) error {
+	go c.pool().Prune() // what an exit cuts short, the next start finishes
 	if _, err := c.app.Root.Lstat(profiles.Worktrees); err == nil {
 		for _, note := range c.workspace().Sweep(ctx, c.mayWrite()) {
 			c.app.Notice("%s", note)
@@ -139,7 +151,10 @@ func (c *Coordinator) begin(ctx context.Context) (*worktree.Run, error) {
 	if c.app.Gate() == agent.GateRead {
 		return nil, errors.New("a subagent's gate is its parent's at most, and gate 0 writes nothing; raise it with --gate")
 	}
-	return c.workspace().Begin(ctx)
+	if c.contest != nil {
+		return c.workspace().Begin(ctx, c.contest.run)
+	}
+	return c.workspace().Begin(ctx, nil)
 }
 
 func (c *Coordinator) parallelCommand(ctx context.Context, task string) error {

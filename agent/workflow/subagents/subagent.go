@@ -163,7 +163,7 @@ func (m *subagent) close(state string) {
 		err = m.app.Close()
 	}
 	if m.app.App != nil && m.tree != nil {
-		m.app.EditCell.Close()
+		m.app.EditCell.End(context.Background()) // the worktree may go to another subagent
 		err = errors.Join(err, m.app.Root.Close())
 	}
 	if m.tree != nil {

@@ -18,13 +18,7 @@ func (s *site) collect(ctx context.Context, request spanRequest) (reply collectR
 	if err != nil {
 		return reply, err
 	}
-	reply.Work, err = s.describe(span)
-	if err != nil {
-		return reply, err
-	}
-	changes, err := s.changes(span)
-	reply.Touched = touches(changes)
-	return reply, err
+	return s.describe(span)
 }
 
 func touches(changes []checkpoint.Change) (touched []touch) {
@@ -36,11 +30,11 @@ func touches(changes []checkpoint.Change) (touched []touch) {
 	return touched
 }
 
-func (s *site) describe(span Span) (work Work, err error) {
-	work.Span = span
+func (s *site) describe(span Span) (collectReply, error) {
+	work := Work{Span: span}
 	changes, err := s.changes(span)
 	if err != nil {
-		return work, err
+		return collectReply{}, err
 	}
 	for _, c := range changes {
 		if why := c.Skipped(); why != "" {
@@ -50,17 +44,17 @@ func (s *site) describe(span Span) (work Work, err error) {
 		}
 	}
 	if err := s.listUnversioned(&work); err != nil {
-		return work, err
+		return collectReply{}, err
 	}
 	tally := diffTally{Work: &work}
 	err = checkpoint.WritePatch(&tally, changes, checkpoint.ForPeople)
 	work.Diff = tally.text.String()
-	return work, err
+	return collectReply{work, touches(changes)}, err
 }
 
 // listUnversioned finds what a snapshot of a worktree passes over. None of it was copied in, so the subagent made it.
 func (s *site) listUnversioned(work *Work) error {
-	all, err := s.store.All(work.To)
+	all, err := s.store.Outline(work.To)
 	for _, c := range all {
 		switch name := path.Base(c.Path); {
 		case name == "__pycache__" || name == ".pytest_cache":

@@ -28,12 +28,15 @@ var copiedFolders = [...]string{"vendor", "deps", "bower_components", "Pods", ".
 
 // begin takes the snapshot that all of a run's worktrees start from.
 func (s *site) begin(ctx context.Context, request beginRequest) (o origin, err error) {
-	s.store.GitDir = request.GitDir // a linked worktree's lies elsewhere
-	o.Base, err = s.store.Follow(ctx, s.top, "")
+	s.store.GitDir, s.store.CommonDir = request.GitDir, request.CommonDir // a linked worktree's lie elsewhere
+	if request.KnowsConverted {
+		s.store.Converted = func(context.Context) ([]string, error) { return request.Converted, nil }
+	}
+	o.Base, err = s.store.Retake(ctx, s.top, request.Earlier)
 	if err != nil {
 		return o, err
 	}
-	all, err := s.store.All(o.Base)
+	all, err := s.store.Outline(o.Base)
 	if err != nil {
 		return o, err
 	}
@@ -64,22 +67,28 @@ func isLendable(workspace, relative string) bool {
 	return (name == "node_modules" || strings.Contains(name, "venv")) && profiles.MayLend(workspace, relative)
 }
 
-// populate fills an empty worktree, and gives its first snapshot.
-func (s *site) populate(ctx context.Context, request populateRequest) (first checkpoint.Snapshot, err error) {
+// reset makes a worktree hold the files that some work starts from, and nothing else.
+func (s *site) reset(ctx context.Context, request spanRequest) (checkpoint.Copy, error) {
 	workspace, err := os.Open(s.files.Root())
 	if err != nil {
-		return "", err
+		return checkpoint.Copy{}, err
 	}
 	defer workspace.Close()
+	return s.store.Unpack(ctx, request.Span.From, request.Span.To, workspace, s.top)
+}
+
+// populate fills a worktree, and gives its first snapshot.
+func (s *site) populate(ctx context.Context, request populateRequest) (checkpoint.Snapshot, error) {
 	root, err := openRoot(s.files.Root(), request.At.Tree)
 	if err != nil {
 		return "", err
 	}
 	defer root.Close()
-	err = s.makeRepository(request)
-	if err == nil {
-		first, err = s.store.Unpack(ctx, request.Origin.Base, workspace, s.top)
+	first, err := s.reset(ctx, spanRequest{Span: Span{request.Origin.Base, request.Earlier}})
+	if err != nil {
+		return "", err
 	}
+	err = s.makeRepository(request)
 	for _, lent := range request.Origin.Lent {
 		err = cmp.Or(err, s.lend(root, lent))
 	}
@@ -88,7 +97,7 @@ func (s *site) populate(ctx context.Context, request populateRequest) (first che
 			err = cmp.Or(err, s.copyFolder(ctx, root, from, copied))
 		}
 	}
-	return first, err
+	return first.Snapshot, err
 }
 
 // makeRepository makes what lies around the worktree's files.

@@ -93,13 +93,18 @@ type repository struct {
 
 type (
 	beginRequest struct {
-		At     place
-		GitDir string
+		At                place
+		GitDir, CommonDir string
+		Earlier           checkpoint.Snapshot // the base of the last run in that folder
+		// Converted are the files that differ from their blobs by an attribute, if KnowsConverted.
+		Converted      []string
+		KnowsConverted bool
 	}
 	populateRequest struct {
 		At         place
 		Origin     origin
 		Repository repository
+		Earlier    checkpoint.Snapshot // of a worktree that is used again
 	}
 	// spanRequest's To is the tree's last snapshot, for the calls that take a new one.
 	spanRequest struct {
@@ -138,6 +143,7 @@ type (
 const (
 	beginMethod    = wire.Method[beginRequest, origin]("worktree.begin")
 	populateMethod = wire.Method[populateRequest, checkpoint.Snapshot]("worktree.populate")
+	resetMethod    = wire.Method[spanRequest, checkpoint.Copy]("worktree.reset")
 	collectMethod  = wire.Method[spanRequest, collectReply]("worktree.collect")
 	spareMethod    = wire.Method[spareRequest, Work]("worktree.spare")
 	adaptMethod    = patcher("worktree.adapt")

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,42 +34,60 @@ type Workspace struct {
 	// Excluded are the paths that hold nullray's own state.
 	Excluded []string
 	Landed   *Landed
+	Pool     Pool
 }
 
 func (w Workspace) prefix() string { return sandbox.Prefix(w.Top, w.Dir) }
 
-// Run is a set of worktrees that start from one state of the workspace. Its folder
-// is locked while it lives, which tells it from what a killed process left.
+// Run is a set of worktrees that start from one state of the workspace.
 type Run struct {
+	*runFolder
 	workspace  Workspace
-	number     int
-	folders    *os.Root // of all runs
-	lock       *os.File
 	origin     origin
 	repository repository
 	user       status
 	overwrites pathSet // of all work so far
+}
+
+// runFolder holds worktrees and their snapshots. It is locked while a Run uses it, which tells it
+// from what a killed process left.
+type runFolder struct {
+	number  int
+	folders *os.Root // of all runs
+	lock    *os.File
+	pool    Pool // where it goes afterwards
 	// stranded is set when some work could not be saved, so the folder must stay.
 	stranded atomic.Bool
+
+	mu    sync.Mutex
+	users int
+	stock stock
 }
 
 var errNoGit = errors.New("subagents that write need a git repository; run git init in the workspace")
 
-// Begin notes the workspace as it is now, uncommitted files too.
-func (w Workspace) Begin(ctx context.Context) (*Run, error) {
+// Begin notes the workspace as it is now, uncommitted files too. finished may be a Run
+// that has no worktrees any more but is still open: its copies of the files are used again.
+func (w Workspace) Begin(ctx context.Context, finished *Run) (*Run, error) {
 	user, err := w.readRepository(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r, err := w.newRun()
+	r, err := w.openRun(finished)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", profiles.Worktrees, err)
 	}
 	r.repository = user
-	r.origin, err = beginMethod.Call(ctx, w.Cell, beginRequest{r.at("."), user.GitDir})
+	request := beginRequest{At: r.at("."), GitDir: user.GitDir, CommonDir: user.CommonDir, Earlier: r.stock.Base}
+	if request.Earlier == "" {
+		request.Converted, err = git.Converted(ctx, w.Cell)
+		request.KnowsConverted = err == nil
+	}
+	r.origin, err = beginMethod.Call(ctx, w.Cell, request)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("copy the workspace: %w", err), r.Close())
 	}
+	r.stock.Base = r.origin.Base
 	r.user, err = w.readStatus(ctx)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("find the uncommitted files: %w", err), r.Close())
@@ -100,6 +119,37 @@ func (w Workspace) readRepository(ctx context.Context) (user repository, err err
 		user.Head, user.Refs = head, refs
 	}
 	return user, repo.Explain(ctx, err)
+}
+
+func (w Workspace) openRun(finished *Run) (*Run, error) {
+	if finished != nil && finished.join(w.Pool) {
+		return &Run{runFolder: finished.runFolder, workspace: w}, nil
+	}
+	r, err := w.newRun()
+	if err == nil {
+		r.pool = w.Pool
+		r.restock()
+	}
+	return r, err
+}
+
+// join lets one more Run use the folder, unless it holds work, or files that are now hidden.
+func (f *runFolder) join(pool Pool) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.users != 1 || f.pool != pool || f.stranded.Load() {
+		return false
+	}
+	f.users++
+	return true
+}
+
+// leave reports whether that was the last user.
+func (f *runFolder) leave() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.users--
+	return f.users == 0
 }
 
 func (w Workspace) newRun() (*Run, error) {
@@ -136,7 +186,7 @@ func (w Workspace) lockRun(number int) *Run {
 	var stat unix.Stat_t
 	if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil && unix.Fstat(int(lock.Fd()), &stat) == nil && stat.Nlink > 0 {
 		if folders, err := openRoot(w.Dir, profiles.Worktrees); err == nil {
-			return &Run{workspace: w, number: number, folders: folders, lock: lock}
+			return &Run{runFolder: &runFolder{number: number, folders: folders, lock: lock, users: 1}, workspace: w}
 		}
 	}
 	_ = lock.Close()
@@ -170,23 +220,23 @@ func (r *Run) Land(ctx context.Context, undo, work Span) (Landing, error) {
 	return landing, err
 }
 
-// Close removes the run with its snapshots.
+func (f *runFolder) name() string { return strconv.Itoa(f.number) }
+
+// Close takes the run out of the workspace, with its snapshots.
 func (r *Run) Close() (err error) {
+	if !r.leave() {
+		return nil
+	}
 	if !r.stranded.Load() {
-		err = r.remove(strconv.Itoa(r.number))
+		r.moveToPool()
+		err = r.remove(r.name())
 	}
 	return errors.Join(err, r.folders.Close(), r.lock.Close())
 }
 
 // remove copes with read-only folders, and with processes that have not died yet.
 func (r *Run) remove(name string) (err error) {
-	if top, err := safefile.OpenFolderBeneath(r.workspace.Dir, profiles.Worktrees+"/"+name); err == nil {
-		if dir, err := tree.Open(top); err == nil {
-			dir.Clear(tree.NewWorkers())
-			dir.Close()
-		}
-		_ = top.Close()
-	}
+	clearFolder(r.workspace.Dir, profiles.Worktrees+"/"+name)
 	for range 10 {
 		err = r.folders.RemoveAll(name)
 		if err == nil {
@@ -199,4 +249,17 @@ func (r *Run) remove(name string) (err error) {
 		time.Sleep(100 * time.Millisecond)
 	}
 	return err
+}
+
+// clearFolder deletes what it can in a folder below base.
+func clearFolder(base, path string) {
+	top, err := safefile.OpenFolderBeneath(base, path)
+	if err != nil {
+		return
+	}
+	defer top.Close()
+	if dir, err := tree.Open(top); err == nil {
+		dir.Clear(tree.NewWorkers())
+		dir.Close()
+	}
 }

@@ -24,6 +24,7 @@ import (
 func Serve(mux wire.Mux, files *inside.Files) {
 	handle(mux, files, beginMethod, (*site).begin)
 	handle(mux, files, populateMethod, (*site).populate)
+	handle(mux, files, resetMethod, (*site).reset)
 	handle(mux, files, collectMethod, (*site).collect)
 	handle(mux, files, rebaseMethod, (*site).rebase)
 	handle(mux, files, openMethod, (*site).stillOpen)

@@ -40,7 +40,8 @@ func (s *site) spare(ctx context.Context, request spareRequest) (Work, error) {
 			return Work{}, err
 		}
 	}
-	work, err := s.describe(span)
+	described, err := s.describe(span)
+	work := described.Work
 	work.Spared, work.Withheld, work.Overwrites = r.spared, Span{span.To, request.Span.To}, r.overwritten
 	return work, err
 }

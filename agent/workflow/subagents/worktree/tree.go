@@ -33,9 +33,11 @@ type Tree struct {
 func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
 	t := &Tree{Span: Span{From: r.origin.Base}, run: r, user: r.user,
 		where: profiles.Worktree{Run: r.number, Number: number, Lent: r.origin.Lent}}
-	err := cmp.Or(r.folders.Mkdir(t.name(), 0o700), r.folders.MkdirAll(t.name()+"/"+r.workspace.prefix()+".", 0o777))
-	if err == nil {
-		t.Span.To, err = populateMethod.Call(ctx, r.workspace.Cell, populateRequest{t.at(), r.origin, r.repository})
+	idle := r.takeIdle()
+	err := t.populate(ctx, idle)
+	if err != nil && ctx.Err() == nil && idle != (idleTree{}) {
+		_ = r.remove(t.name())
+		err = t.populate(ctx, idleTree{})
 	}
 	if err == nil && t.Top() != "" {
 		err = t.skip(ctx, ":/", ":(exclude).") // the links to the rest of the repository
@@ -47,11 +49,27 @@ func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
 		err = t.saveRecord()
 	}
 	if err != nil {
-		_ = t.Remove() // while the run still has its lock, by which a sweep would find it
+		_ = t.discard() // while the run still has its lock, by which a sweep would find it
 		return nil, fmt.Errorf("make a worktree: %w", err)
 	}
 	return t, nil
 }
+
+// populate starts from an idle worktree, unless that is zero.
+func (t *Tree) populate(ctx context.Context, idle idleTree) (err error) {
+	r := t.run
+	err = cmp.Or(r.folders.Mkdir(t.name(), 0o700), r.folders.MkdirAll(t.files(), 0o777))
+	if err == nil && idle != (idleTree{}) {
+		err = cmp.Or(r.folders.Remove(t.files()), r.folders.Rename(r.idlePath(idle), t.files()))
+	}
+	if err == nil {
+		t.Span.To, err = populateMethod.Call(ctx, r.workspace.Cell, populateRequest{t.at(), r.origin, r.repository, idle.Snapshot})
+	}
+	return err
+}
+
+// files is the workspace's counterpart in the worktree, from the folder of all runs.
+func (t *Tree) files() string { return filepath.Join(t.name(), t.run.workspace.prefix()) }
 
 func (t *Tree) name() string { return strings.TrimPrefix(t.where.Path(), profiles.Worktrees+"/") }
 func (t *Tree) at() place    { return t.run.at(t.folder()) }
@@ -125,11 +143,20 @@ func (t *Tree) Unresolved(ctx context.Context, conflicts []Conflict) ([]string, 
 	return openMethod.Call(ctx, t.run.workspace.Cell, openRequest{t.at(), conflicts})
 }
 
-// Remove deletes the worktree, unless Keep has left work in it. Its snapshots stay.
+// Remove ends the worktree, unless Keep has left work in it. Its snapshots stay, and
+// for the next subagent so do its copies of the user's files. Its cell must have ended.
 func (t *Tree) Remove() error {
 	if t.stranded {
 		return nil
 	}
+	// Without its record, a sweep takes a worktree that is half reset for no work.
+	if err := t.records().Remove(t.recordName()); err == nil && t.run.pool.accepts(t.Dir()) {
+		t.makeIdle()
+	}
+	return t.discard()
+}
+
+func (t *Tree) discard() error {
 	return errors.Join(t.records().Remove(t.recordName()), t.run.remove(t.name()))
 }
 
