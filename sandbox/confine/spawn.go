@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/sandbox/filter"
 	"nullray/sandbox/procs"
 )
 
@@ -49,6 +50,9 @@ func (c *Cell) Spawn(p Process) (pid int, err error) {
 	env := withVariables(c.environment(), append([]string{"PWD=" + dir}, p.Env...))
 	program := c.Actual(findProgram(p.Argv[0], dir, lookUp(env, "PATH")))
 	attributes := &syscall.ProcAttr{Dir: c.Actual(dir), Env: env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: p.Terminal}}
+	if c.mediator != nil {
+		attributes.Sys.Unshareflags = filter.PlainFork
+	}
 	for _, file := range p.Stdio {
 		if file == nil {
 			file = c.null

@@ -53,12 +53,13 @@ func Mediated(reads, signals bool) Name {
 	return name
 }
 
-// These stand in a compiled filter for the process's own id, and for the upper halves of the addresses that bound its heap.
-const (
-	OwnPID       = 0x7ead0001
-	OwnHeapStart = 0x7ead0002
-	OwnHeapEnd   = 0x7ead0003
-)
+// OwnPID stands in a compiled filter for the process's own id.
+const OwnPID = 0x7ead0001
+
+// PlainFork is the Unshareflags with which a thread under a Mediated filter starts a command. Go would otherwise use vfork,
+// during which it cannot stop that thread: a garbage collection would then keep the mediator from ever answering the
+// child's execve. Go forks plainly for CLONE_NEWUSER alone. The other bit is no flag, and the filter makes this call do nothing.
+const PlainFork = unix.CLONE_NEWUSER | 1<<62
 
 // FirstCellPID is where a cell with namespaces starts to count, if the kernel lets it.
 const FirstCellPID = 3 << 20
@@ -73,18 +74,11 @@ func Program(name Name, arch string, pid int) ([]unix.SockFilter, error) {
 		return nil, fmt.Errorf("no %s filter for %s", name, arch)
 	}
 	program := make([]unix.SockFilter, len(code)/8)
-	// Go puts its heap at random, in one of 16,384 such stretches of 4 GiB.
-	heap := uint32(uintptr(unsafe.Pointer(&program[0])) >> 32)
 	for i := range program {
 		at := code[8*i:]
 		program[i] = unix.SockFilter{Code: binary.LittleEndian.Uint16(at), Jt: at[2], Jf: at[3], K: binary.LittleEndian.Uint32(at[4:])}
-		switch program[i].K {
-		case OwnPID:
+		if program[i].K == OwnPID {
 			program[i].K = uint32(pid)
-		case OwnHeapStart:
-			program[i].K = max(heap, 1) - 1
-		case OwnHeapEnd:
-			program[i].K = heap + 2
 		}
 	}
 	return program, nil

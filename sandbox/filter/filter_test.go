@@ -110,6 +110,9 @@ func TestVerdicts(t *testing.T) {
 		{Mediated(false, false), unix.SYS_SETSOCKOPT, []uint64{0, unix.SOL_IP, unix.MCAST_JOIN_GROUP}, errno(unix.ENODEV)},
 		{Mediated(false, false), unix.SYS_SETSOCKOPT, []uint64{0, unix.SOL_IP, unix.IP_TTL}, allow},
 		{Mediated(false, false), unix.SYS_PIDFD_GETFD, nil, errno(unix.EPERM)},
+		{Mediated(false, false), unix.SYS_UNSHARE, []uint64{PlainFork}, errno(0)},
+		{Mediated(false, false), unix.SYS_UNSHARE, []uint64{unix.CLONE_NEWUSER}, allow}, // and so as in Server
+		{Server, unix.SYS_UNSHARE, []uint64{PlainFork}, errno(unix.EPERM)},
 		{Static, unix.SYS_FCHMOD, nil, errno(unix.EPERM)},
 		{Static, unix.SYS_SOCKETPAIR, []uint64{unix.AF_UNIX, unix.SOCK_RAW | unix.SOCK_CLOEXEC}, errno(unix.EACCES)},
 	} {

@@ -61,3 +61,22 @@ func TestTheWayToAGrantIsNotTakenForTheGrant(t *testing.T) {
 			for attempt in "cp -r $way copy" "mv $way moved" "rm $way"; do $attempt 2>&1 || true; done | grep -c denied`, "3\n")
 	})
 }
+
+// Go puts its heap at random, the cell's server's too, in one of 16,384 stretches of 4 GiB.
+func TestAPathLeadsToTheOwnTmpFromAnyAddress(t *testing.T) {
+	t.Parallel()
+	in(t, setups.Both, func(_ *testing.T, h *host) {
+		h.Write("everywhere.py", `import ctypes, errno, mmap, sys
+libc, path, pointer = ctypes.CDLL(None, use_errno=True), sys.argv[1].encode() + b"\0", ctypes.c_void_p
+libc.mmap.restype = pointer
+answers = set()
+for stretch in range(1, 1 << 14):
+    page = pointer(libc.mmap(pointer(stretch << 32), 4096, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0))
+    ctypes.memmove(page, path, len(path))
+    libc.execve(page, None, None)
+    answers.add(errno.errorcode[ctypes.get_errno()])
+    libc.munmap(page, 4096)
+print(answers)`)
+		h.Must(`at=/tmp/`+rand.Text()+`; touch $at; python3 -I everywhere.py $at`, "{'EACCES'}")
+	})
+}
