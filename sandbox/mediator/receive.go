@@ -2,6 +2,7 @@ package mediator
 
 import (
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -18,9 +19,12 @@ type listener struct {
 	// judgesReads is set if the filter sends every open, since there may be a file to hide.
 	judgesReads bool
 	threads     atomic.Int32
-	// calls counts those received, and serving is the count of the one that keeps the receiver busy, or 0.
+	// calls counts those begun, and serving is the count of the one that keeps the receiver busy, or 0.
 	calls, serving atomic.Uint64
 	watched        atomic.Bool
+	// These are the receiver's: the calls that it has yet to serve, and the thread that made the last.
+	backlog    []*call
+	lastThread uint32
 }
 
 const (
@@ -39,6 +43,7 @@ func (l *listener) addReceiver() {
 	l.threads.Add(1)
 	procs.OnOwnThread(func() {
 		blockSignals()
+		askForShortSlices()
 		for l.serveOne() {
 		}
 		if l.threads.Add(-1) == 0 {
@@ -53,12 +58,21 @@ func blockSignals() {
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &unix.Sigset_t{Val: [16]uint64{standard &^ faults}}, nil)
 }
 
+// askForShortSlices has the thread run sooner on a busy machine, from Linux 6.12 on; its share stays the same.
+// Until it has received a call, a signal can fail that with EINTR.
+func askForShortSlices() {
+	const shortest = 100 * time.Microsecond
+	attributes, err := unix.SchedGetAttr(0, 0)
+	if err == nil && attributes.Policy == unix.SCHED_NORMAL {
+		attributes.Runtime = uint64(shortest)
+		_ = unix.SchedSetAttr(0, attributes, 0)
+	}
+}
+
 func (l *listener) serveOne() (more bool) {
-	c := &call{m: l.m, listener: l}
-	if err := ioctl(l.fd, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notification); err != nil {
-		poll := []unix.PollFd{{Fd: int32(l.fd)}}
-		_, _ = unix.Poll(poll, 0)
-		return errors.Is(err, unix.ENOENT) && poll[0].Revents&unix.POLLHUP == 0
+	c, err := l.next()
+	if err != nil {
+		return errors.Is(err, unix.ENOENT) && !l.polls(unix.POLLHUP)
 	}
 	count := l.calls.Add(1)
 	l.serving.Store(count)
@@ -67,6 +81,37 @@ func (l *listener) serveOne() (more bool) {
 	}
 	c.serve()
 	return l.serving.CompareAndSwap(count, 0)
+}
+
+// next waits for a call. While several threads make calls, it first receives all that wait, so that no signal can fail those.
+func (l *listener) next() (*call, error) {
+	if len(l.backlog) == 0 {
+		if err := l.receive(); err != nil {
+			return nil, err
+		}
+	}
+	c := l.backlog[0]
+	l.backlog = slices.Delete(l.backlog, 0, 1)
+	for more := c.thread != l.lastThread; more; {
+		more = l.polls(unix.POLLIN) && l.receive() == nil
+	}
+	l.lastThread = c.thread
+	return c, nil
+}
+
+func (l *listener) receive() error {
+	c := &call{m: l.m, listener: l}
+	if err := ioctl(l.fd, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notification); err != nil {
+		return err
+	}
+	l.backlog = append(l.backlog, c)
+	return nil
+}
+
+func (l *listener) polls(event int16) bool {
+	poll := []unix.PollFd{{Fd: int32(l.fd), Events: event}}
+	_, _ = unix.Poll(poll, 0)
+	return poll[0].Revents&event != 0
 }
 
 // watch replaces a receiver that is held up, for as long as calls come.
