@@ -57,8 +57,9 @@ type Mediator struct {
 	// folderMoves counts the renames of folders.
 	folderMoves atomic.Uint64
 	// loosening is held while the server's umask is not its own.
-	loosening sync.Mutex
-	drafts    drafts
+	loosening   sync.Mutex
+	drafts      drafts
+	descriptors peer.Descriptors
 
 	// mu is never held during a call to a file system that could hang.
 	mu          sync.Mutex

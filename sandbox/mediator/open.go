@@ -99,7 +99,7 @@ func (c *call) openPath(base int, path string, o opening) error {
 		}
 	}
 	exclusive := o.has(unix.O_CREAT | unix.O_EXCL)
-	found, err := c.find(base, path, !exclusive && !o.has(unix.O_NOFOLLOW))
+	found, err := c.findToOpen(base, path, o)
 	switch {
 	case err != nil:
 		return err
@@ -124,6 +124,21 @@ func (c *call) openPath(base int, path string, o opening) error {
 		return errLetThrough
 	}
 	return c.openExisting(found, o)
+}
+
+// findToOpen is find, but opens at once a regular file that is only to be read and that no symlink leads to.
+// Such an open has no effect, and the file is judged like any other before the caller gets it.
+func (c *call) findToOpen(base int, path string, o opening) (place, error) {
+	var stat unix.Stat_t
+	if o.onlyReads() && !o.has(unix.O_DIRECTORY) && unix.Fstatat(base, path, &stat, noFollow) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+		how := unix.OpenHow{Flags: uint64(o.flags | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC), Resolve: unix.RESOLVE_NO_SYMLINKS}
+		found, err := c.identify(c.keep(unix.Openat2(base, path, &how)))
+		if err == nil && found.Is(unix.S_IFREG) {
+			found.isOpen = true
+			return found, nil
+		}
+	}
+	return c.find(base, path, !o.has(unix.O_CREAT|unix.O_EXCL) && !o.has(unix.O_NOFOLLOW))
 }
 
 func (c *call) openNew(free place, o opening) error {
@@ -223,7 +238,10 @@ func (c *call) openRegular(file place, o opening) (err error) {
 	} else if empties && !c.hasFreeDescriptor() {
 		return unix.EMFILE
 	}
-	opened, err := c.keep(reopen(fd, first))
+	opened := fd
+	if !file.isOpen {
+		opened, err = c.keep(reopen(fd, first))
+	}
 	switch {
 	case o.has(unix.O_NONBLOCK):
 	case errors.Is(err, unix.EWOULDBLOCK):

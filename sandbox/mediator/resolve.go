@@ -40,7 +40,7 @@ func (c *call) base(dir int, path string) (int, error) {
 	if dir == unix.AT_FDCWD {
 		return c.keep(unix.Open(procs.Path(int(c.thread), "cwd"), openPath, 0))
 	}
-	fd, err := c.keep(unix.Open(c.descriptorPath(dir), openPath, 0))
+	fd, err := c.keep(c.m.descriptors.Open(int(c.thread), dir))
 	if errors.Is(err, unix.ENOENT) {
 		err = unix.EBADF
 	}
@@ -66,6 +66,8 @@ type place struct {
 	fd   int // O_PATH; -1 if the name is free
 	dir  int
 	name string
+	// isOpen is set if fd is no O_PATH descriptor, but one that reads. See findToRead.
+	isOpen bool
 	// Object is filled by find.
 	guard.Object
 }
