@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"errors"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -71,7 +72,10 @@ type Rule struct {
 	travels bool
 }
 
-// OpenStandIn gives a read-only descriptor of a Hidden file's stand-in.
+// HasStandIn is false for a Hidden file that is refused instead.
+func (r *Rule) HasStandIn() bool { return !r.closed && !r.IsDenied() }
+
+// OpenStandIn gives a descriptor of a Hidden file's stand-in, whose text nobody can change.
 func (r *Rule) OpenStandIn() (int, error) {
 	if r.IsDenied() {
 		return -1, &Refusal{r}
@@ -79,12 +83,16 @@ func (r *Rule) OpenStandIn() (int, error) {
 	if r.closed {
 		return -1, unix.EACCES
 	}
-	fd, err := unix.MemfdCreate("stand-in", unix.MFD_CLOEXEC)
+	fd, err := unix.MemfdCreate("stand-in", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
 		return -1, err
 	}
 	defer unix.Close(fd)
 	if _, err := unix.Write(fd, []byte(r.StandIn)); err != nil {
+		return -1, err
+	}
+	_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK)
+	if err = errors.Join(err, unix.Fchmod(fd, 0o644)); err != nil {
 		return -1, err
 	}
 	return Reopen(fd, unix.O_RDONLY)
@@ -155,9 +163,11 @@ type Set struct {
 	Rules  []*Rule
 	byPath map[string]*Rule
 	// byID catches hard links, and other spellings on a file system that ignores case.
-	byID     map[ID]*Rule
-	hides    bool
-	pidFiles []string
+	byID  map[ID]*Rule
+	hides bool
+	// hiddenNames are the last names of the Hidden rules' paths.
+	hiddenNames map[string]bool
+	pidFiles    []string
 	// denyRules hold by pattern, and so for what has appeared since Rules were made.
 	denyRules denyRules
 	// travelling are the rules that may leave their place, and moves has those that did.
@@ -171,7 +181,8 @@ type Set struct {
 
 // NewSet indexes rules.
 func NewSet(rules []*Rule) *Set {
-	s := &Set{Rules: rules, byPath: make(map[string]*Rule, len(rules)), byID: map[ID]*Rule{}, travelling: map[string]*Rule{}, moves: &moves{}}
+	s := &Set{Rules: rules, byPath: make(map[string]*Rule, len(rules)), byID: map[ID]*Rule{}, travelling: map[string]*Rule{}, moves: &moves{},
+		hiddenNames: map[string]bool{}}
 	for _, rule := range rules {
 		s.byPath[rule.Path] = rule
 		if rule.ID != (ID{}) {
@@ -180,13 +191,18 @@ func NewSet(rules []*Rule) *Set {
 		if rule.travels {
 			s.travelling[rule.Path] = rule
 		}
-		s.hides = s.hides || rule.Kind == Hidden
+		if rule.Kind == Hidden {
+			s.hides, s.hiddenNames[filepath.Base(rule.Path)] = true, true
+		}
 	}
 	return s
 }
 
 // Hides reports whether any file is hidden.
 func (s *Set) Hides() bool { return s != nil && s.hides }
+
+// HidesName reports whether a file of this name is hidden, in any folder.
+func (s *Set) HidesName(name string) bool { return s != nil && s.hiddenNames[name] }
 
 // Conceals reports whether the inode is a hidden file's.
 func (s *Set) Conceals(stat *unix.Stat_t) bool {

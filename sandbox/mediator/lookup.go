@@ -13,19 +13,22 @@ import (
 )
 
 // These calls only look a path up, and need no judging. They come here so that they find what
-// lies in the private folders (see scratch). Any other path is left to the kernel at once.
+// lies in the private folders (see scratch), and a hidden file's stand-in. Any other path is left to the kernel at once.
 
-// glance gives the start of a path argument, which is enough to tell most paths from those in a temporary folder.
+// glanceSize is enough of a path to tell most from those in a temporary folder.
+const glanceSize = len("/var/tmp/") + unix.NAME_MAX + 1
+
+// glance gives the start of a path argument.
 func (c *call) glance(address uint64) string {
-	var buffer [len("/var/tmp/") + unix.NAME_MAX + 1]byte
+	var buffer [glanceSize]byte
 	n, _ := c.peekMemory(address, buffer[:])
 	return unix.ByteSliceToString(buffer[:max(n, 0)])
 }
 
-// scratchPath gives the path in a private folder that an argument stands for, or errLetThrough.
-func (c *call) scratchPath(address uint64) (string, error) {
+// scratchPath gives the path in a private folder that an argument stands for, or errLetThrough. start is a glance at it.
+func (c *call) scratchPath(address uint64, start string) (string, error) {
 	c.onlyLooks = true
-	if start := c.glance(address); c.actual(start) == start {
+	if c.actual(start) == start {
 		return "", errLetThrough
 	}
 	path, err := c.string(address)
@@ -35,9 +38,13 @@ func (c *call) scratchPath(address uint64) (string, error) {
 	return "", errLetThrough
 }
 
-// lookAt has look answer a call about a file in a private folder.
+// lookAt has look answer a call about a file in a private folder, or one that is hidden.
 func (c *call) lookAt(address uint64, flags int, look func(fd int) error) error {
-	path, err := c.scratchPath(address)
+	start := c.glance(address)
+	if standIn, ok := c.standInAt(address, start, flags); ok {
+		return look(standIn)
+	}
+	path, err := c.scratchPath(address, start)
 	if err != nil {
 		return err
 	}
@@ -113,7 +120,7 @@ func (c *call) listXattrs(flags int) error {
 
 // repeatInScratch is for a call that only the caller can make, such as chdir. It makes it again, with the actual path.
 func (c *call) repeatInScratch(argument int) error {
-	path, err := c.scratchPath(c.args[argument])
+	path, err := c.scratchPath(c.args[argument], c.glance(c.args[argument]))
 	if err != nil {
 		return err
 	}
@@ -127,7 +134,7 @@ func (c *call) execute() error {
 	if err := c.refuseDeniedProgram(); err != nil {
 		return err
 	}
-	path, err := c.scratchPath(c.args[0])
+	path, err := c.scratchPath(c.args[0], c.glance(c.args[0]))
 	if err != nil {
 		return err
 	}

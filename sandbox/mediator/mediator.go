@@ -66,6 +66,8 @@ type Mediator struct {
 	status      peer.Status
 	fileSystems map[uint64]*fileSystem
 	deep        map[guard.ID]string
+	// standInFiles has a descriptor for each text that hidden files have lately read as.
+	standInFiles map[string]int
 }
 
 // New makes a mediator. It must be called while no other thread makes files.
@@ -73,5 +75,6 @@ func New(config Config) *Mediator {
 	mask := unix.Umask(0o77)
 	unix.Umask(mask)
 	return &Mediator{Config: config, self: os.Getpid(), umask: uint32(mask), network: newNetwork(config.ABI, config.Denied),
-		scratches: newScratches(config.Policy, config.StandIns), fileSystems: map[uint64]*fileSystem{}, deep: map[guard.ID]string{}}
+		scratches: newScratches(config.Policy, config.StandIns), fileSystems: map[uint64]*fileSystem{}, deep: map[guard.ID]string{},
+		standInFiles: map[string]int{}}
 }

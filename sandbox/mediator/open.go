@@ -302,7 +302,7 @@ func (c *call) giveReopened(fd int, o opening) error {
 }
 
 func (c *call) giveStandIn(rule *guard.Rule, o opening) error {
-	standIn, err := c.keep(rule.OpenStandIn())
+	standIn, err := c.keep(c.m.openStandIn(rule))
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,52 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/guard"
 )
+
+// openStandIn gives the same file each time, since cp refuses one that is not what stat has shown.
+func (m *Mediator) openStandIn(rule *guard.Rule) (int, error) {
+	const most = 64
+	if !rule.HasStandIn() {
+		return rule.OpenStandIn() // which says why not
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if kept, ok := m.standInFiles[rule.StandIn]; ok {
+		return guard.Reopen(kept, unix.O_RDONLY)
+	}
+	made, err := rule.OpenStandIn()
+	if err != nil {
+		return -1, err
+	}
+	if len(m.standInFiles) >= most {
+		for _, kept := range m.standInFiles {
+			_ = unix.Close(kept)
+		}
+		clear(m.standInFiles)
+	}
+	m.standInFiles[rule.StandIn] = made
+	return guard.Reopen(made, unix.O_RDONLY)
+}
+
+// standInAt opens the stand-in of the file that a path argument names. start is a glance at it.
+// It is no boundary: where it misses, the caller learns the hidden file's size and times, as it can by its folder.
+func (c *call) standInAt(address uint64, start string, flags int) (fd int, ok bool) {
+	if _, name := split(start); len(start) < glanceSize && !c.m.Guards().HidesName(name) {
+		return -1, false
+	}
+	c.onlyLooks = true
+	file, err := c.object(target{at: at{dir: unix.AT_FDCWD, address: address}, flags: flags & noFollow})
+	if err != nil || !file.Is(unix.S_IFREG) {
+		return -1, false
+	}
+	rule := c.m.Guards().Hiding(file.Object)
+	if rule == nil || rule.Copy != "" {
+		return -1, false
+	}
+	fd, err = c.keep(c.m.openStandIn(rule))
+	return fd, err == nil
+}
 
 // refuseStandIn keeps a stand-in out of git, whatever its name and whichever command adds it. Git writes
 // an object to a temporary file, and links that into place. This guards against a mishap and no attack.
@@ -31,7 +76,7 @@ func (c *call) refuseStandIn(from at) error {
 	return unix.EACCES
 }
 
-// isStandIn counts a part of one too where reads are mediated: git then reads as many bytes as the real file has.
+// isStandIn counts a part of one too where reads are mediated: git may then read only as many bytes as the real file has.
 func (m *Mediator) isStandIn(start string) bool {
 	return start == sandbox.StandIn || start != "" && m.Guards().Hides() && start == sandbox.StandIn[:min(len(start), len(sandbox.StandIn))]
 }

@@ -84,7 +84,6 @@ func TestW11IndirectDenialsNameTheirFix(t *testing.T) {
 			"git -C borrower show": "NULLRAY_SANDBOX_EXTRA_RO",
 		}
 		if h.Setup.Method == "mediator" {
-			cases["cp .env $TMPDIR"] = "NULLRAY_SECRETS_ALLOW"
 			cases[python("import ctypes; c = ctypes.CDLL(None); c.shmget(0, 56, 0o1600); c.perror(b'shmget'); exit(1)")] = "System V"
 		}
 		for script, want := range cases {

@@ -75,6 +75,18 @@ func TestW1AStandInIsNeverCommitted(t *testing.T) {
 	})
 }
 
+func TestS3ACopyOfASecretIsItsStandIn(t *testing.T) {
+	t.Parallel()
+	in(t, []setups.Setup{setups.UserNamespaces, setups.UserDocker, setups.RootDocker}, func(_ *testing.T, h *host) {
+		h.Do(repository + dotenv + `deep=$(printf '%0150d/' 1 2); mkdir -p $deep; echo ` + canary + ` > $deep/id_rsa`)
+		h.Must(`set -e; cp .env ~/one; cp -r . ~/two; cp -a "$PWD" ~/three
+			for copy in ~/one ~/two/.env ~/three/.env; do cmp .env $copy; test ! -x $copy; done
+			test $(stat -c %s .env) = $(cat .env | wc -c)
+			exec 3< .env; echo changed 2> /dev/null > /dev/fd/3 || true
+			cp .env copy; cat .env ~/two/*/*/id_rsa`, sandbox.StandIn, "they are no backup", "!changed", "!"+canary)
+	})
+}
+
 func TestS3AStandInFollowsTheUsersEdits(t *testing.T) {
 	t.Parallel()
 	in(t, []setups.Setup{setups.UserNamespaces, setups.RootNamespaces, setups.UserDocker}, func(t *testing.T, h *host) {
