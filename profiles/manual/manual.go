@@ -135,6 +135,12 @@ func Page(version string) string {
 	return out.String()
 }
 
+const referenceOpening = "This page lists every flag and variable. The [glossary](glossary.md) explains words such as *cell* and *grant*. " +
+	"These three lines set the same thing:\n\n```sh\n" +
+	"nullray --perms allow                               # for one run\n" +
+	"export NULLRAY_PERMS=allow                          # for this shell\n" +
+	"echo NULLRAY_PERMS=allow >> ~/.config/nullray/env   # for good\n```\n\n"
+
 // Reference is docs/settings.md.
 func Reference() string {
 	cell := strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`).Replace
@@ -145,7 +151,7 @@ func Reference() string {
 		return "`" + strings.ReplaceAll(text, "|", `\|`) + "`"
 	}
 	var out strings.Builder
-	out.WriteString("# Settings\n\n<!-- Generated from the settings table by `make generate`. -->\n\n" + precedence + "\n\n" +
+	out.WriteString("# Settings\n\n<!-- Generated from the settings table by `make generate`. -->\n\n" + referenceOpening + precedence + "\n\n" +
 		"The env file has one `NAME=value` a line. It may have `export`, quotes, comments, CRLF and a BOM. `$NAME` is expanded unless " +
 		"the value is in single quotes. A bad value is an error, and an unknown `NULLRAY_` name a warning with the nearest known one.\n")
 	eachGroup(always, func(group setting.Group, entries []*setting.Entry) {
