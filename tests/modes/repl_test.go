@@ -47,6 +47,7 @@ func TestRefineThenApprove(t *testing.T) {
 	say(term, "English", "/approve")
 	term.Line("/approve")
 	term.Expect("Build this plan?")
+	term.Expect("1 to-do\n")
 	term.Answer("n call it b.txt")
 	term.Expect("write b.txt")
 	term.Idle()

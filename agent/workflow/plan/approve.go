@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"nullray/agent/app"
+	"nullray/agent/internal/phrase"
 	"nullray/profiles/setting"
 )
 
@@ -123,8 +124,8 @@ const (
 func (p *Planner) question(contract Contract) app.Question {
 	question := app.Question{
 		Title: "Build this plan? " + contract.Title,
-		Detail: fmt.Sprintf("%d to-dos\n%s\nperms: %s\nmodel: %s\nAfter your choice you may add a perms, verify or model=NAME, as in: y allow verify",
-			len(contract.Todos), p.terms(contract, "\n"), p.app.Perms(), p.app.Client.Name()),
+		Detail: fmt.Sprintf("%s\n%s\nperms: %s\nmodel: %s\nAfter your choice you may add a perms, verify or model=NAME, as in: y allow verify",
+			phrase.Count(len(contract.Todos), "to-do"), p.terms(contract, "\n"), p.app.Perms(), p.app.Client.Name()),
 	}
 	for _, mode := range p.buildModes() {
 		names := []string{mode.Name}
