@@ -2,7 +2,6 @@ package guard
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,7 +66,7 @@ type usersRepository struct {
 func exists(path string) bool { return stampOf(path) != stamp{} }
 
 // isIdle reports whether the cell holds no process but its server.
-func isIdle() bool { return len(procs.Children(os.Getpid())) == 0 }
+func isIdle() bool { return !procs.HasChildren() }
 
 // start takes all the repositories that are there for the user's.
 func (r *repositories) start(t *tree) {
