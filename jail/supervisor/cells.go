@@ -3,11 +3,13 @@ package supervisor
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"nullray/jail/cell"
 	"nullray/jail/supervisor/egress"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -34,7 +36,29 @@ func cellKinds() []cellKind {
 	}
 }
 
+// earlyPolicy is made before its cell is asked for, and serves one.
+type earlyPolicy struct {
+	spec     cell.Spec
+	settings *setting.Settings
+	await    func() (sandbox.Policy, error)
+}
+
+// beginPolicy makes the first cell's policy while the other processes start.
+func (r *run) beginPolicy(spec cell.Spec) {
+	await := sync.OnceValues(func() (sandbox.Policy, error) { return r.makePolicy(spec) })
+	r.early.Store(&earlyPolicy{spec, r.settings(), await})
+	r.jails.running.Go(func() { _, _ = await() })
+}
+
 func (r *run) policy(spec cell.Spec) (sandbox.Policy, error) {
+	early := r.early.Swap(nil)
+	if early != nil && early.spec == spec && early.settings == r.settings() {
+		return early.await()
+	}
+	return r.makePolicy(spec)
+}
+
+func (r *run) makePolicy(spec cell.Spec) (sandbox.Policy, error) {
 	for _, row := range cellKinds() {
 		if row.kind == spec.Kind && r.is(row.runs) {
 			return row.policy(r, spec)

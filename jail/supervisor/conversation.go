@@ -29,11 +29,15 @@ func runConversation(resolved setting.Run) (int, error) {
 	defer r.recordPanic()
 
 	// The first cell's server, the agent and an inspector start while the rest is made ready.
+	r.jails.running.Go(inspect.Prepare)
 	r.jails.probe()
+	r.openGateway() // before any policy, which must know the variables that hold keys
+	if r.is(ownProject) && !r.is(repl) {
+		r.beginPolicy(firstCell(settings)) // the REPL's waits for a prompt, and so for the files as they are then
+	}
 	if err := r.jails.startAgent(); err != nil {
 		return 0, err
 	}
-	inspect.Prepare()
 	r.start.Sandbox, err = r.plan(context.Background(), firstCell(settings))
 	if err != nil {
 		return 0, err
@@ -55,7 +59,6 @@ func runConversation(resolved setting.Run) (int, error) {
 
 // openServices makes what the handlers of this run's requests need.
 func (r *run) openServices() error {
-	r.openGateway()
 	if err := r.openAccess(); err != nil {
 		return err
 	}

@@ -16,7 +16,6 @@ import (
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
-	"nullray/sandbox/inspect"
 )
 
 // runExec is "nullray exec [flags] -- CMD...": one command in a cell, with no agent.
@@ -62,13 +61,13 @@ func writingIf(writable bool) runKinds {
 }
 
 func (r *run) exec(ctx context.Context, spec cell.Spec, argv []string) (int, error) {
-	inspect.Prepare()
+	r.beginPolicy(spec)
 	r.jails.probe()
-	policy, err := r.policy(spec) // while the cell's server starts
-	if err != nil {
+	if err := r.admitCommand(ctx, spec); err != nil {
 		return 0, err
 	}
-	if err := r.admitCommand(ctx, spec); err != nil {
+	policy, err := r.policy(spec)
+	if err != nil {
 		return 0, err
 	}
 	if err := r.openAccess(); err != nil {

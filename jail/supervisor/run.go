@@ -28,6 +28,7 @@ type run struct {
 	greeted      atomic.Bool
 	modes        atomic.Pointer[protocol.Modes] // as the REPL has set them
 	toAgent      atomic.Pointer[wire.Conn]
+	early        atomic.Pointer[earlyPolicy]
 	providerNote atomic.Pointer[string] // for the doctor
 
 	// A run that needs them has these before its agent or its command starts.

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"nullray/sandbox/procs"
 )
 
 const (
@@ -63,12 +65,15 @@ func start() (*process, error) {
 	if os.Args[0] == Role {
 		return nil, errors.New("an inspector starts no other")
 	}
-	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{Role, "-inspect"}, Env: []string{}, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	// Its work is short, and a second processor would cost more to wake than it saves.
+	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{Role, "-inspect"}, Env: []string{"GOMAXPROCS=1"}, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, err
 	}
+	restore := procs.RelaxTimers()
+	defer restore()
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

@@ -36,6 +36,8 @@ type runner struct {
 	lastID   uint64
 	reported cgroup.Counts // as they were when a command last ended
 	closed   bool
+
+	occupiedSince time.Time
 }
 
 // ownCommand is the id of those that the cell runs for itself.
@@ -130,6 +132,7 @@ func (r *runner) start(id uint64, process confine.Process) (*job, error) {
 	}
 	isEmpty := !procs.HasChildren()
 	if isEmpty {
+		r.occupiedSince = time.Now()
 		r.jail.Meter.Settle()
 	}
 	pid, err := r.jail.Spawn(process)

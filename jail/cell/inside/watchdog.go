@@ -14,8 +14,7 @@ const watchInterval = 25 * time.Millisecond
 // watch enforces the caps and renews the guards while the cell holds a process.
 func (r *runner) watch() {
 	for pause := watchInterval; ; {
-		r.awaitOccupied()
-		time.Sleep(pause)
+		r.awaitOccupiedFor(pause)
 		began := time.Now()
 		r.jail.Watch()
 		r.mu.Lock()
@@ -34,11 +33,22 @@ func (r *runner) glance() {
 	}
 }
 
-func (r *runner) awaitOccupied() {
+// awaitOccupied says since when the cell has held a process without a break.
+func (r *runner) awaitOccupied() time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for !r.occupied {
 		r.changed.Wait()
+	}
+	return r.occupiedSince
+}
+
+// awaitOccupiedFor passes over shorter commands, since the guards are renewed before and after each.
+func (r *runner) awaitOccupiedFor(span time.Duration) {
+	time.Sleep(span)
+	for left := span; left > 0; {
+		left = span - time.Since(r.awaitOccupied())
+		time.Sleep(left)
 	}
 }
 
