@@ -148,7 +148,9 @@ func (c *Cell) Refresh() error {
 	var changed bool
 	err := c.guarded(func() error {
 		first := c.Guards() == nil
-		c.refreshViews()
+		if !first {
+			c.refreshViews()
+		}
 		if !first && c.busy.Swap(false) {
 			c.note(c.watcher.Sweep(true)...)
 		}
