@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
@@ -54,13 +53,9 @@ func ruleSources(s *setting.Settings, workspace string) (*RuleSources, error) {
 	return sources, cmp.Or(userErr, projectErr, savedErr, claudeErr)
 }
 
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
 func readIfThere(path string) (inspect.File, error) {
 	text, err := userfile.ReadText(path)
-	if isAbsent(err) {
+	if safefile.IsAbsent(err) {
 		err = nil
 	}
 	return inspect.File{Name: path, Text: text}, err
@@ -70,7 +65,7 @@ func readIfThere(path string) (inspect.File, error) {
 func readProjectSettings(workspace string) (inspect.File, error) {
 	const name = ".nullray/settings.json"
 	path := filepath.Join(workspace, name)
-	if _, err := os.Lstat(path); isAbsent(err) {
+	if _, err := os.Lstat(path); safefile.IsAbsent(err) {
 		return inspect.File{}, nil
 	}
 	file, err := safefile.OpenBeneath(workspace, name)

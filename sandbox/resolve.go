@@ -65,6 +65,14 @@ func ReadLinkAt(dir int, name string) (string, error) {
 	return string(target[:max(n, 0)]), err
 }
 
+// ExpandHome replaces a leading ~, if there is a home.
+func ExpandHome(home, path string) string {
+	if home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:]
+	}
+	return path
+}
+
 // Exists holds also for a link that leads nowhere.
 func Exists(path string) bool {
 	_, err := os.Lstat(path)

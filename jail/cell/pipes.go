@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/wire"
+	"nullray/sandbox/excerpt"
 )
 
 // ErrOutputCap is why a Drain stops at its limit.
@@ -125,10 +126,7 @@ func (d *Drain) copyPending(buffer []byte) {
 }
 
 func (d *Drain) write(chunk []byte) error {
-	d.tail = append(d.tail, chunk[max(0, len(chunk)-tailSize):]...)
-	if len(d.tail) > 2*tailSize {
-		d.tail = d.tail[:copy(d.tail, d.tail[len(d.tail)-tailSize:])]
-	}
+	d.tail = excerpt.KeepEnd(d.tail, chunk, tailSize)
 	d.room -= int64(len(chunk))
 	if d.room < 0 {
 		d.overflow()

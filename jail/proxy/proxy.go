@@ -8,7 +8,6 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -21,6 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/jail/protocol"
+	"nullray/jail/role"
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
 	"nullray/sandbox/confine"
@@ -54,7 +54,7 @@ type proxy struct {
 }
 
 // Serve is Run without the lock-down.
-func Serve(socket *os.File) (err error) {
+func Serve(socket *os.File) error {
 	life, end := context.WithCancel(context.Background())
 	defer end()
 	p := &proxy{life: life, clients: newClients()}
@@ -69,17 +69,9 @@ func Serve(socket *os.File) (err error) {
 	calls := wire.Mux{}
 	protocol.ServeClient.HandleFiles(calls, p.serveClient)
 	protocol.FetchPage.HandleFiles(calls, p.fetchPage)
-	// A call can arrive before Open has returned.
-	ready := make(chan struct{})
-	calls.Before(func() error {
-		<-ready
-		return nil
-	})
-	p.supervisor, err = wire.Open(socket, calls)
-	if err != nil {
-		return fmt.Errorf("the proxy role is for nullray's own use: %w", err)
+	if err := role.Connect("proxy", socket, calls, func(conn *wire.Conn) { p.supervisor = conn }); err != nil {
+		return err
 	}
-	close(ready)
 	server := &http.Server{Handler: p, MaxHeaderBytes: maxHeader, ErrorLog: quiet, ConnContext: withOrigin}
 	go func() { _ = server.Serve(p.clients) }()
 	<-p.supervisor.Done()

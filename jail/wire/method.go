@@ -22,19 +22,6 @@ type Mux map[string]Handler
 // Handler answers one call.
 type Handler func(ctx context.Context, body []byte, files Files) ([]byte, Files, error)
 
-// Before makes each call now in the table wait for check, and fail if it fails.
-func (mux Mux) Before(check func() error) {
-	for name, handle := range mux {
-		mux[name] = func(ctx context.Context, body []byte, files Files) ([]byte, Files, error) {
-			if err := check(); err != nil {
-				files.Close()
-				return nil, nil, err
-			}
-			return handle(ctx, body, files)
-		}
-	}
-}
-
 // Caller is where a call goes: a Conn, or something that picks one.
 type Caller interface {
 	Connection(ctx context.Context) (*Conn, error)

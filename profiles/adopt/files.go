@@ -2,13 +2,10 @@ package adopt
 
 import (
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 
 	"github.com/BurntSushi/toml"
 	"github.com/joho/godotenv"
@@ -16,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"nullray/profiles/userfile"
+	"nullray/sandbox/safefile"
 )
 
 // document is a file of any format, as JSON. It is empty if the file is missing or broken.
@@ -61,7 +59,7 @@ func (s *scan) short(path string) string {
 func (s *scan) open(dir, name string) document {
 	path := filepath.Join(dir, name)
 	text, err := userfile.ReadText(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if safefile.IsAbsent(err) {
 		return document{}
 	}
 	if err != nil {

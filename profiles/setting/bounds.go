@@ -70,8 +70,7 @@ func hasStart(text, pattern string) bool {
 }
 
 func (b Bounds) actual(path string) string {
-	home := Settings{Dirs: Dirs{Home: b.Home}}
-	return sandbox.RealPath(filepath.Clean(home.ExpandHome(path)))
+	return sandbox.RealPath(filepath.Clean(sandbox.ExpandHome(b.Home, path)))
 }
 
 func (b Bounds) refusal(name, what string) error {

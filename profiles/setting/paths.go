@@ -5,15 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"nullray/sandbox"
 )
 
 // ExpandHome replaces a leading ~.
-func (s *Settings) ExpandHome(path string) string {
-	if s.Dirs.Home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return s.Dirs.Home + path[1:]
-	}
-	return path
-}
+func (s *Settings) ExpandHome(path string) string { return sandbox.ExpandHome(s.Dirs.Home, path) }
 
 // Expand gives the absolute paths that entries of a profile stand for. A variable
 // that lists several paths gives each.

@@ -11,6 +11,7 @@ import (
 	"nullray/profiles"
 	"nullray/profiles/userfile"
 	"nullray/sandbox"
+	"nullray/sandbox/safefile"
 )
 
 // Read answers profiles.UserSetup, in the inspector.
@@ -84,5 +85,5 @@ func (u *user) readImport(path, importer string) (string, error) {
 
 // isAbsent holds for the errors that say that there is no such file.
 func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+	return safefile.IsAbsent(err) || errors.Is(err, syscall.ENAMETOOLONG)
 }

@@ -74,12 +74,12 @@ func DecodeJSON[T any](name, text string, options ...func(*json.Decoder)) (value
 		offset = int(mismatch.Offset)
 		cause = fmt.Sprintf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
 	} else if field, ok := strings.CutPrefix(cause, "unknown field "); ok {
-		offset = max(0, bytes.Index(data, []byte(field)))
+		offset = bytes.Index(data, []byte(field))
 	}
 	return value, fmt.Errorf("%s: line %d: %s", name, LineAt(text, offset), cause)
 }
 
 // LineAt gives the line of an offset, counting from 1.
 func LineAt(text string, offset int) int {
-	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
+	return 1 + strings.Count(text[:min(max(offset, 0), len(text))], "\n")
 }

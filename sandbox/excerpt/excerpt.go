@@ -29,11 +29,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 	w.total += int64(len(p))
 	room := min(headSize-len(w.head), len(p))
 	w.head = append(w.head, p[:room]...)
-	rest := lastBytes(p[room:], tailSize)
-	if len(w.tail)+len(rest) > 2*tailSize {
-		w.tail = append(w.tail[:0], lastBytes(w.tail, tailSize-len(rest))...)
-	}
-	w.tail = append(w.tail, rest...)
+	w.tail = KeepEnd(w.tail, p[room:], tailSize)
 	return len(p), nil
 }
 
@@ -60,6 +56,15 @@ func (w *Writer) Head() []byte {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.head
+}
+
+// KeepEnd appends a chunk to the end of a stream. It keeps the last size bytes at least, and twice that at most.
+func KeepEnd(end, chunk []byte, size int) []byte {
+	end = append(end, lastBytes(chunk, size)...)
+	if len(end) > 2*size {
+		end = append(end[:0], lastBytes(end, size)...)
+	}
+	return end
 }
 
 func lastBytes(p []byte, n int) []byte { return p[max(0, len(p)-n):] }

@@ -20,6 +20,7 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/denied"
+	"nullray/sandbox/listing"
 )
 
 // Role is the name under which the binary does this.
@@ -141,11 +142,4 @@ func (s Scope) checkDenied(g git, subcommand, top string, written []string) erro
 		subcommand, ruleOn(held[0]), some(held))
 }
 
-func some(names []string) string {
-	const most = 3
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	if len(names) > most {
-		names = append(names[:most], fmt.Sprint("and ", len(names)-most, " more"))
-	}
-	return strings.Join(names, ", ")
-}
+func some(names []string) string { return listing.Some(names, 3) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
@@ -29,8 +28,8 @@ func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Settin
 		}
 		user = append(user, setting.Entry)
 	}
-	a.Ignore = textOf(editable, r.expandTilde(cmp.Or(user.Get("core.excludesfile"), q.Folder+"/ignore")))
-	a.Attributes = textOf(editable, r.expandTilde(cmp.Or(user.Get("core.attributesfile"), q.Folder+"/attributes")))
+	a.Ignore = textOf(editable, sandbox.ExpandHome(r.Home, cmp.Or(user.Get("core.excludesfile"), q.Folder+"/ignore")))
+	a.Attributes = textOf(editable, sandbox.ExpandHome(r.Home, cmp.Or(user.Get("core.attributesfile"), q.Folder+"/attributes")))
 	signs := user.Get("commit.gpgsign")
 	hooks := user.Get("core.hookspath")
 	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) })
@@ -46,7 +45,7 @@ func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Settin
 	}
 	if hooks != "" {
 		// Likewise, so that vcs_commit passes over none of the user's hooks.
-		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "hookspath", Value: r.expandTilde(hooks)})
+		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "hookspath", Value: sandbox.ExpandHome(r.Home, hooks)})
 	}
 	a.Config = carried.String()
 }
@@ -61,9 +60,9 @@ func (r Reader) includedFromOutside(own Repository, settings []Setting) (carried
 		e := setting.Entry
 		switch e.Key() {
 		case "core.excludesfile", "core.attributesfile":
-			e.Value = r.expandTilde(e.Value)
+			e.Value = sandbox.ExpandHome(r.Home, e.Value)
 		case "core.hookspath":
-			e.Section, e.Value = "nullray", r.expandTilde(e.Value)
+			e.Section, e.Value = "nullray", sandbox.ExpandHome(r.Home, e.Value)
 		case "filter.clean", "filter.process":
 			e.Name, e.Value = "required", "true" // so git stops, and does not commit what was to be encrypted
 		default:
@@ -74,13 +73,6 @@ func (r Reader) includedFromOutside(own Repository, settings []Setting) (carried
 		carried = append(carried, e)
 	}
 	return carried
-}
-
-func (r Reader) expandTilde(path string) string {
-	if r.Home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return r.Home + path[1:]
-	}
-	return path
 }
 
 func mayChange(editable sandbox.Policy, path string) bool {

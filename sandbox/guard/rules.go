@@ -119,9 +119,7 @@ func PathOf(fd int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var path [unix.PathMax]byte // the kernel refuses a longer one
-	n, err := unix.Readlinkat(dir, strconv.Itoa(fd), path[:])
-	return string(path[:max(n, 0)]), err
+	return sandbox.ReadLinkAt(dir, strconv.Itoa(fd))
 }
 
 // Object is a file as the kernel knows it, not as someone named it.

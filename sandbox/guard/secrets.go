@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/listing"
 	"nullray/sandbox/safefile"
 )
 
@@ -267,14 +268,7 @@ func (s *secrets) news() (notes []string) {
 	return notes
 }
 
-func firstOf(names []string) string {
-	const maxNamed = 5
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	if len(names) > maxNamed {
-		names = append(names[:maxNamed], fmt.Sprint("and ", len(names)-maxNamed, " more"))
-	}
-	return strings.Join(names, ", ")
-}
+func firstOf(names []string) string { return listing.Some(names, 5) }
 
 // ignoreRules keep these paths out of git's sight.
 func (s *secrets) ignoreRules(paths []string) string {

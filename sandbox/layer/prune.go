@@ -2,7 +2,6 @@ package layer
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -46,7 +45,7 @@ func (p project) isIdle() bool { return time.Since(p.used) > longIdle }
 
 func (p project) hasVanished() bool {
 	_, err := os.Stat(p.workspace)
-	return p.workspace != "" && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR))
+	return p.workspace != "" && safefile.IsAbsent(err)
 }
 
 // prune drops the caches of projects that are gone or idle, and those that do not

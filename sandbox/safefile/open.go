@@ -22,6 +22,9 @@ var (
 	ErrTooLarge   = errors.New("too large")
 )
 
+// IsAbsent holds for the errors that say that nothing is at a path: also where a file stands in the place of a folder on the way.
+func IsAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) }
+
 // Open opens a regular file for reading. It follows links, as a path that the user chose needs.
 func Open(path string) (*os.File, error) { return open(unix.AT_FDCWD, path, unix.O_RDONLY) }
 

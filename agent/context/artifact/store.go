@@ -11,7 +11,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 
@@ -117,7 +116,7 @@ func (s *Store) settle(at stored, size int64) {
 	used += size + blockSize
 	if !counted || used > s.quota() {
 		used = 0
-		for _, file := range newestFirst(at.List()) {
+		for _, file := range statedir.NewestFirst(at.List()) {
 			if total := used + file.Size + blockSize; total <= s.quota()*3/4 || file.Name == at.name() {
 				used = total
 			} else if idOf(file.Name) != "" {
@@ -126,11 +125,6 @@ func (s *Store) settle(at stored, size int64) {
 		}
 	}
 	s.used[at.shelf] = used
-}
-
-func newestFirst(files []statedir.File) []statedir.File {
-	slices.SortFunc(files, func(a, b statedir.File) int { return b.Modified.Compare(a.Modified) })
-	return files
 }
 
 // idOf is empty for a file that is not an artifact.

@@ -133,5 +133,5 @@ func (s *Store) list() []statedir.File {
 	for _, shelf := range []shelf{s.shared, s.private} {
 		files = append(files, slices.DeleteFunc(shelf.List(), func(f statedir.File) bool { return f.Name != idOf(f.Name)+shelf.suffix })...)
 	}
-	return newestFirst(files)[:min(most, len(files))]
+	return statedir.NewestFirst(files)[:min(most, len(files))]
 }

@@ -1,19 +1,18 @@
 package skills
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"go.yaml.in/yaml/v3"
 
 	"nullray/agent/internal/projectfile"
 	"nullray/agent/internal/shorten"
+	"nullray/sandbox/safefile"
 )
 
 const (
@@ -41,7 +40,7 @@ type document struct {
 // list gives the folder's entries, less hidden ones. A missing folder has none.
 func (f folder) list() ([]fs.DirEntry, error) {
 	entries, err := os.ReadDir(f.path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if safefile.IsAbsent(err) {
 		return nil, nil
 	} else if len(entries) > maxEntries {
 		return nil, fmt.Errorf("%s has more than %d entries; remove some", f.path, maxEntries)

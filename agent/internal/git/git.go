@@ -111,6 +111,11 @@ func (r Repo) Line(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(out, "\n"), err
 }
 
+// Commit gives the full name of a revision's commit.
+func (r Repo) Commit(ctx context.Context, revision string) (string, error) {
+	return r.Line(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
+}
+
 // Fields splits the output of a command that was given -z.
 func Fields(output string) []string {
 	if output == "" {

@@ -48,8 +48,7 @@ func prune(dir statedir.Dir) {
 		_, err := time.Parse(stamp, f.Name[:min(len(f.Name), len(stamp))])
 		return err != nil || !strings.HasSuffix(f.Name, ".log") && !strings.HasSuffix(f.Name, ".jsonl")
 	})
-	slices.SortFunc(files, func(a, b statedir.File) int { return b.Modified.Compare(a.Modified) })
-	for _, old := range files[min(len(files), maxFiles-1):] {
+	for _, old := range statedir.NewestFirst(files)[min(len(files), maxFiles-1):] {
 		_ = dir.Remove(old.Name)
 	}
 }

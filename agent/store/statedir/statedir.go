@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -175,5 +176,11 @@ func (d Dir) List() (files []File) {
 			files = append(files, File{name, stat.Size, time.Unix(stat.Mtim.Unix())})
 		}
 	}
+	return files
+}
+
+// NewestFirst sorts the files in place.
+func NewestFirst(files []File) []File {
+	slices.SortFunc(files, func(a, b File) int { return b.Modified.Compare(a.Modified) })
 	return files
 }

@@ -122,7 +122,7 @@ func currentBranch(ctx context.Context, repo git.Repo) (string, error) {
 
 // commitOf gives "" for a revision that does not exist.
 func commitOf(ctx context.Context, repo git.Repo, revision string) string {
-	commit, _ := repo.Line(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
+	commit, _ := repo.Commit(ctx, revision)
 	return commit
 }
 

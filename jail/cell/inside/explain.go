@@ -2,14 +2,10 @@ package inside
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"nullray/jail/cell"
 	"nullray/jail/cell/signs"
@@ -18,6 +14,7 @@ import (
 	"nullray/sandbox/denied"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/public"
+	"nullray/sandbox/safefile"
 )
 
 const maxNotes = 4
@@ -91,7 +88,7 @@ func isLikelyPath(path, lowerLine string) bool {
 
 func isMissing(path string) bool {
 	_, err := os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR)
+	return safefile.IsAbsent(err)
 }
 
 // explainMissing is for a path that a command did not find. If the user has none either, the jail is not the cause.

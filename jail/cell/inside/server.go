@@ -17,6 +17,7 @@ import (
 	"nullray/jail/cell"
 	"nullray/jail/cell/capture"
 	"nullray/jail/proxy/environment"
+	"nullray/jail/role"
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/caps"
@@ -125,7 +126,7 @@ func (s *server) setup(_ context.Context, setup restrict.Setup, files wire.Files
 
 	mux := wire.Mux{}
 	s.handlers(mux, &Files{jail: jail, Commands: ownClient(mux)})
-	mux.Before(jail.Refresh)
+	role.Before(mux, jail.Refresh)
 	r.serve(mux)
 	agent, err := wire.Open(files[0], mux)
 	if err != nil {

@@ -6,12 +6,9 @@ package trust
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"nullray/jail/audit"
 	"nullray/jail/protocol"
@@ -52,7 +49,7 @@ func (s Store) Read(name string) (protocol.ProjectFile, error) {
 		return file, fmt.Errorf("%q is not a file that takes trust", name)
 	}
 	text, err := s.readProjectFile(name)
-	if errors.Is(err, fs.ErrNotExist) {
+	if safefile.IsAbsent(err) {
 		return file, nil
 	}
 	if err != nil {
@@ -87,8 +84,6 @@ func describe(name string, err error) error {
 		return fmt.Errorf("%s is a symbolic link, or lies behind one, which nullray does not follow here; replace it with a copy", name)
 	case errors.Is(err, safefile.ErrNotRegular):
 		return fmt.Errorf("%s is not a regular file; replace or remove it", name)
-	case errors.Is(err, unix.ENOTDIR):
-		return fs.ErrNotExist
 	}
 	return fmt.Errorf("%s: %w", name, errors.Unwrap(err))
 }

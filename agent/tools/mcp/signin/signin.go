@@ -25,28 +25,23 @@ import (
 	"nullray/agent/internal/forward"
 	"nullray/agent/internal/shorten"
 	"nullray/jail/protocol"
+	"nullray/jail/role"
 	"nullray/jail/wire"
 	"nullray/sandbox/confine"
 )
 
 // Run is the role. It returns when the supervisor closes its socket.
-func Run(socket *os.File) (err error) {
+func Run(socket *os.File) error {
 	if err := confine.Proxy(); err != nil {
 		return err
 	}
 	var s service
-	calls, opened := wire.Mux{}, make(chan struct{})
+	calls := wire.Mux{}
 	protocol.Authorize.HandleFiles(calls, s.authorize)
 	protocol.Refresh.Handle(calls, s.refresh)
-	calls.Before(func() error {
-		<-opened // a call can arrive before Open has returned
-		return nil
-	})
-	s.supervisor, err = wire.Open(socket, calls)
-	if err != nil {
-		return fmt.Errorf("the sign-in role is for nullray's own use: %w", err)
+	if err := role.Connect("sign-in", socket, calls, func(conn *wire.Conn) { s.supervisor = conn }); err != nil {
+		return err
 	}
-	close(opened)
 	<-s.supervisor.Done()
 	return nil
 }

@@ -123,7 +123,7 @@ func commitOf(ctx context.Context, repo git.Repo, name string) (string, error) {
 	if _, err := repo.Line(ctx, "rev-parse", "--quiet", "--verify", "HEAD"); git.Status(err) == 1 {
 		return "", errors.New("the branch has no commit yet, so it has no merge base; leave out --base")
 	}
-	commit, err := repo.Line(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+	commit, err := repo.Commit(ctx, name)
 	return commit, explainBase(ctx, repo, err, name+" names no commit here", "check its name, or fetch it")
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"nullray/jail/cell"
+	"nullray/jail/cell/capture"
 	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 	"nullray/sandbox/excerpt"
@@ -175,7 +177,8 @@ func (t *trial) run(ctx context.Context, how launch, in Input) (Run, error) {
 	for _, arg := range in.Args {
 		command.Argv = append(command.Argv, fill(arg))
 	}
-	var output, reply transcript
+	const most = 8 << 20
+	output, reply := capture.Buffer{Limit: most}, capture.Buffer{Limit: most}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	var sending sync.WaitGroup
@@ -190,19 +193,10 @@ func (t *trial) run(ctx context.Context, how launch, in Input) (Run, error) {
 	// A server that has died at the request has nothing more to say.
 	defer time.AfterFunc(time.Second, stop).Stop()
 	sending.Wait()
-	said := reply.String() + output.String()
+	said := string(reply.Kept) + string(output.Kept)
 	var shown excerpt.Writer
 	_, _ = shown.Write([]byte(said))
 	return Run{Command: t.describe(in), Output: strings.ToValidUTF8(shown.Take(), "\ufffd"), Status: result.Status, Tripped: c.tripped(said, t.AtFault)}, nil
-}
-
-// transcript keeps the first megabytes of an output.
-type transcript struct{ strings.Builder }
-
-func (t *transcript) Write(p []byte) (int, error) {
-	const most = 8 << 20
-	_, _ = t.Builder.Write(p[:min(len(p), max(0, most-t.Len()))])
-	return len(p), nil
 }
 
 func (t *trial) choosePort() (int, error) {
@@ -219,7 +213,7 @@ func (t *trial) choosePort() (int, error) {
 // sendScript is a command, so that it reaches only what a command may.
 const sendScript = `until { exec 3<>"/dev/tcp/127.0.0.1/$0"; } 2>/dev/null; do sleep 0.05; done; cat >&3; cat <&3`
 
-func (t *trial) send(ctx context.Context, port int, request string, reply *transcript) {
+func (t *trial) send(ctx context.Context, port int, request string, reply io.Writer) {
 	command := cell.Command{Argv: []string{"bash", "-c", sendScript, strconv.Itoa(port)}, Timeout: patience}
 	_, _ = t.files.Commands.Capture(ctx, command, strings.NewReader(onTheWire(request)), reply, nil)
 }

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"nullray/agent/app"
+	"nullray/profiles/userfile"
 )
 
 const (
@@ -131,5 +132,5 @@ func lineOf(text string, way []string, value string) int {
 			offset += cmp.Or(quoted+1, bare+1, 1) - 1
 		}
 	}
-	return lineAt(text, offset+max(strings.Index(text[offset:], value), 0))
+	return userfile.LineAt(text, offset+max(strings.Index(text[offset:], value), 0))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"nullray/agent/app"
+	"nullray/profiles/userfile"
 	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/gitrepo"
 )
@@ -58,7 +59,7 @@ func (s *search) config(config gitrepo.Config) {
 		}
 		line := 1
 		if len(items) < maxPlaced {
-			line = lineAt(text, strings.Index(text, entry.Value))
+			line = userfile.LineAt(text, strings.Index(text, entry.Value))
 		}
 		items = append(items, commandFinding(name, line, severityOf(entry), shown.Variable().String()+": git runs or reads it", shown.Value))
 	}

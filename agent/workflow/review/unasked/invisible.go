@@ -11,6 +11,7 @@ import (
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
 	"nullray/agent/internal/shorten"
+	"nullray/profiles/userfile"
 )
 
 const (
@@ -58,7 +59,7 @@ func invisibleIn(name, text string) []app.Finding {
 	if hidden.Len() > 0 {
 		reason += ", which spell: " + shorten.Line(hidden.String(), 200)
 	}
-	return []app.Finding{{Severity: severity, Path: name, Line: lineAt(text, offset), Reason: reason, CWE: "CWE-451"}}
+	return []app.Finding{{Severity: severity, Path: name, Line: userfile.LineAt(text, offset), Reason: reason, CWE: "CWE-451"}}
 }
 
 // isTypography holds for the joiners, selectors and marks that emoji and many scripts need.

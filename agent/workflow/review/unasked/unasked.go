@@ -21,6 +21,7 @@ import (
 	"nullray/jail/cell/inside"
 	"nullray/jail/wire"
 	"nullray/profiles"
+	"nullray/profiles/userfile"
 	"nullray/sandbox"
 	"nullray/sandbox/safefile"
 )
@@ -153,9 +154,7 @@ func commandFinding(name string, line int, severity, when, command string) app.F
 func scriptFinding(name, text, severity, when string) app.Finding {
 	line := 1
 	if at := hiddenProgram().FindStringIndex(text); at != nil {
-		line, severity, when = lineAt(text, at[0]), major, when+", and runs what it downloads or decodes"
+		line, severity, when = userfile.LineAt(text, at[0]), major, when+", and runs what it downloads or decodes"
 	}
 	return app.Finding{Severity: severity, Path: name, Line: line, Reason: when, CWE: runsForeignCode}
 }
-
-func lineAt(text string, offset int) int { return 1 + strings.Count(text[:max(offset, 0)], "\n") }
