@@ -44,6 +44,10 @@ func New(proxy func(*url.URL) (*url.URL, error)) Gateway {
 		IdleConnTimeout:     90 * time.Second,
 		MaxIdleConnsPerHost: 16,
 
+		// All requests then share one connection, so pings must find out when that has died.
+		ForceAttemptHTTP2: true,
+		HTTP2:             &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+
 		OnProxyConnectResponse: checkTunnel,
 	}}
 }
