@@ -210,16 +210,13 @@ func ReadOffset(in io.ByteReader) (n int64) {
 }
 
 // Verify reads a whole pack, and fails unless that has its own checksum and is the one that index is for.
-func Verify(pack *io.SectionReader, index Index) error {
-	var stated Name
-	hash, body := sha1.New(), pack.Size()-sha1.Size
-	if _, err := pack.ReadAt(stated[:], body); err != nil || stated != index.pack {
-		return ErrDamaged
-	}
-	if _, err := io.CopyBuffer(hash, io.NewSectionReader(pack, 0, body), make([]byte, 128<<10)); err != nil {
+func Verify(pack io.Reader, size int64, index Index) error {
+	hash := sha1.New()
+	if _, err := io.CopyBuffer(hash, io.LimitReader(pack, size-sha1.Size), make([]byte, 128<<10)); err != nil {
 		return err
 	}
-	if Name(hash.Sum(nil)) != stated {
+	var stated Name
+	if _, err := io.ReadFull(pack, stated[:]); err != nil || stated != index.pack || Name(hash.Sum(nil)) != stated {
 		return ErrDamaged
 	}
 	return nil

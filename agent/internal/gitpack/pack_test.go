@@ -50,7 +50,7 @@ func TestEachBlobInAChainOfDeltasIsRead(t *testing.T) {
 	const size = 200_000 // over the longest copy that a delta has
 	pack, indexFile, blobs := packOf(t, 30, size)
 	index, err := OpenIndex(section(indexFile))
-	if err != nil || Verify(section(pack), index) != nil || len(pack) > 3*size {
+	if err != nil || Verify(section(pack), int64(len(pack)), index) != nil || len(pack) > 3*size {
 		t.Fatalf("a pack of %d bytes: %v", len(pack), err)
 	}
 	offsets, err := index.Locate(func(Name) bool { return true })

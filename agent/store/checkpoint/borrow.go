@@ -32,6 +32,8 @@ const (
 type loans struct {
 	blobs     map[gitpack.Name]ref
 	converted map[string]bool
+	// doubtful is set if git cannot say what it converts. A file is then compared with its blob.
+	doubtful bool
 	// copies are git's packs and their indexes in the store, by the stamps of the originals.
 	copies map[uint64]ref
 }
@@ -106,7 +108,7 @@ func (b *borrower) borrowAll() loans {
 	if total < leastBorrowed || len(names) == 0 {
 		return loans{}
 	}
-	b.taken = loans{make(map[gitpack.Name]ref, len(b.wanted)), map[string]bool{}, map[uint64]ref{}}
+	b.taken = loans{blobs: make(map[gitpack.Name]ref, len(b.wanted)), converted: map[string]bool{}, copies: map[uint64]ref{}}
 	var asking errgroup.Group
 	asking.Go(func() error {
 		paths, err := b.store.Converted(b.ctx)
@@ -120,9 +122,7 @@ func (b *borrower) borrowAll() loans {
 			_ = b.borrowFrom(stem)
 		}
 	}
-	if asking.Wait() != nil {
-		b.taken.blobs = nil
-	}
+	b.taken.doubtful = asking.Wait() != nil
 	return b.taken
 }
 
@@ -175,7 +175,7 @@ func (b *borrower) borrowFrom(stem string) error {
 	var both errgroup.Group
 	both.Go(func() error {
 		b.dropOtherSizes(gitpack.NewReader(pack, index), offsets)
-		return gitpack.Verify(pack.whole(), index)
+		return gitpack.Verify(interruptible{b.ctx, pack.whole()}, pack.stat.Size, index)
 	})
 	source := lender{b.copy(pack), b.copy(indexFile)}
 	if err := both.Wait(); err != nil || !pack.isUnchanged() || !indexFile.isUnchanged() || source.pack.size+source.index.size != cost {

@@ -73,10 +73,18 @@ func TestWhatIsBorrowedComesBackWithoutGit(t *testing.T) {
 	}
 }
 
-func TestNothingIsBorrowedIfGitCannotSayWhatItConverts(t *testing.T) {
-	b := startBorrowing(t, "commit")
+func TestASubfolderBorrowsNoConvertedFile(t *testing.T) {
+	b := startWhole(t)
+	b.sh(packed + `git config filter.up.clean 'tr a-z A-Z'; mkdir sub; cd sub; echo 'low filter=up' > .gitattributes; echo abc > low; commit`)
+	if got := b.sh("cd sub; git '" + strings.Join(git.ConvertedArgs(), "' '") + "'"); got != "low\x00" {
+		t.Errorf("converted: %q", got)
+	}
+}
+
+func TestFilesAreComparedIfGitCannotSayWhatItConverts(t *testing.T) {
+	b := startBorrowing(t, "git config filter.up.clean 'tr a-z A-Z'; echo 'low filter=up' > .git/info/attributes; echo abc > low; commit")
 	b.store.Converted = func(context.Context) ([]string, error) { return nil, errors.New("no git") }
-	if got := b.borrowedIn(b.take()); got != "" {
+	if got := b.borrowedIn(b.take()); got != "large plain" {
 		t.Errorf("borrowed %s", got)
 	}
 }

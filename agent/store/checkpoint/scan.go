@@ -176,10 +176,14 @@ func (s *scan) symlink(f sighting, stat *unix.Stat_t) entry {
 }
 
 func (s *scan) file(f sighting, stat *unix.Stat_t) entry {
-	if content, found := s.loans.find(f, stat); found {
-		return entry{name: f.Name, kind: regular, mode: modeOf(stat), stamp: s.settledStamp(stat), content: content}
+	known, isLent := s.loans.find(f, stat)
+	if isLent && (f.at.inGit || !s.loans.doubtful) {
+		return entry{name: f.Name, kind: regular, mode: modeOf(stat), stamp: s.settledStamp(stat), content: known}
 	}
-	if !s.hasRoomFor(f, stat) {
+	if !isLent {
+		known = s.reusable(f.last)
+	}
+	if !isLent && !s.hasRoomFor(f, stat) {
 		e := s.uncover(f, oversized, stat.Size)
 		e.stamp = stampOf(stat)
 		return e
@@ -189,7 +193,7 @@ func (s *scan) file(f sighting, stat *unix.Stat_t) entry {
 		return s.failed(f, err)
 	}
 	defer file.Close()
-	content, err := s.out.putFile(interruptible{s.ctx, file}, stat.Size, s.reusable(f.last))
+	content, err := s.out.putFile(interruptible{s.ctx, file}, stat.Size, known)
 	if isReadFailure(err) {
 		return s.failed(f, err)
 	}
