@@ -47,6 +47,33 @@ func TestALaterWriterGetsTheSameCopiesAndNothingOfTheEarlier(t *testing.T) {
 	})
 }
 
+func TestALaterWriterGetsNoLinksOrAttributesOfTheEarlier(t *testing.T) {
+	const (
+		mark = `ln -f d/one d/two; chmod 777 .; python3 -c 'import os; [os.setxattr(p, "user.left", b"x") for p in (".", "d", "old.txt")]'; `
+		show = `stat -c '[%h]' d/two; stat -c '[%a]' .; python3 -c 'import os; print([os.listxattr(p) for p in (".", "d", "old.txt")])'; `
+	)
+	in(t, both, func(t *testing.T, setup setups.Setup) {
+		p := newProject(t, setup, script{"main": {tasks("edit", "a"), say("done"), tasks("edit", "b")},
+			"a": {shell(mark + "sleep 0.06; " + look)}, "b": {shell(show + look)}})
+		p.Do("mkdir d; echo 1 | tee d/one > d/two; " + age)
+		p.print(orchestrate, 0)
+		p.print(orchestrate, 0)
+		p.told("b", "[1]", "[700]", "!user.left", p.copySeenBy("a"))
+	})
+}
+
+func TestThePoolBringsNothingBackThatTheUserHasDeleted(t *testing.T) {
+	p := plain(t, script{})
+	p.Do("echo Smith-7 > customers; " + age)
+	p.print(peak+"3", 0)
+	p.Do("rm customers")
+	term := p.open("--perms", "yolo")
+	enter(term, "/peak 2 again", "* candidate")
+	p.Do("test -d .nullray/worktrees/1 && ! grep -ra Smith-7 .")
+	term.Line("/quit")
+	term.Wait()
+}
+
 func TestASecondPeakUsesTheCopiesOfTheFirst(t *testing.T) {
 	turns := replies{shell("echo 1 >> a; " + look), say("done"), shell("echo 2 >> a; " + look)}
 	p := plain(t, script{"1": turns, "2": turns})
@@ -65,13 +92,13 @@ func TestASecondPeakUsesTheCopiesOfTheFirst(t *testing.T) {
 
 func TestWhatIsHiddenSinceIsInNoWorktree(t *testing.T) {
 	in(t, both, func(t *testing.T, setup setups.Setup) {
-		p := newProject(t, setup, script{"main": {tasks("verify", "a"), say("done"), tasks("verify", "b")}, "a": {shell(look)}, "b": {shell(look)}})
+		p := newProject(t, setup, script{"main": {tasks("verify", "a"), say("done"), tasks("verify", "b")}, "a": {shell(look)}, "b": {shell("cat *; " + look)}})
 		p.Do("echo Smith-7 > customers; " + age)
 		p.print(orchestrate, 0)
 		p.config("settings.json", `{"permissions": {"allow": ["Bash"], "deny": ["Read(./customers)"]}}`)
 		p.print(orchestrate, 0)
-		p.told("b", "!"+p.copySeenBy("a"))
-		if len(p.pooled("numbers.txt")) != 2 || len(p.pooled("customers")) != 1 {
+		p.told("b", p.copySeenBy("a"), "!Smith-7")
+		if len(p.pooled("numbers.txt")) != 1 || len(p.pooled("customers")) > 0 {
 			t.Errorf("the pool has %v", p.pooled("*"))
 		}
 	})
@@ -94,7 +121,7 @@ func TestThePoolKeepsToItsQuota(t *testing.T) {
 }
 
 func TestADamagedPoolCostsOnlyTime(t *testing.T) {
-	for name, damage := range map[string]string{"pack": "truncate -s 30 */*.pack", "worktree": "rm -r */idle-*", "mode": "chmod 0 */idle-*/d", "record": "echo { > $(echo */stock.json)"} {
+	for name, damage := range map[string]string{"pack": "truncate -s 30 */pack", "header": "printf x | dd of=$(echo */pack) conv=notrunc", "worktree": "rm -r */idle-*", "mode": "chmod 0 */idle-*/d", "record": "echo { > $(echo */stock.json)"} {
 		t.Run(name, func(t *testing.T) {
 			p := plain(t, script{"main": {tasks("verify", "a"), say("done"), tasks("edit", "b")}, "b": {shell("cat d/f >> old.txt")}})
 			p.Do("mkdir d; echo f > d/f; " + age)

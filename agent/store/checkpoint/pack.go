@@ -52,6 +52,20 @@ type pack struct {
 	version int
 }
 
+// packIn writes the header of a new pack, or reads it. If that fails it closes the file.
+func packIn(file *os.File, name string, isNew bool) (p *pack, err error) {
+	p = &pack{name, file, packVersion}
+	if isNew {
+		_, err = file.WriteString(packHeader(packVersion))
+	} else {
+		err = p.readHeader()
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return p, nil
+}
+
 func (p *pack) readHeader() error {
 	line, _ := bufio.NewReader(io.NewSectionReader(p.file, 0, 64)).ReadString('\n')
 	for version := 1; version <= packVersion; version++ {

@@ -8,7 +8,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -62,6 +64,7 @@ type Store struct {
 
 	dir, project string
 	quota        int64
+	only         *pack // if set, there is no folder
 
 	taking    sync.Mutex // guards the next three, and is held while a pack grows
 	latest    Snapshot
@@ -80,6 +83,19 @@ type Store struct {
 // NewStore touches nothing yet. quota bounds all of dir.
 func NewStore(dir, project string, quota int64) *Store {
 	return &Store{dir: dir, project: project, quota: quota, packs: map[string]*pack{}}
+}
+
+// StoreIn is a store that consists of one pack, which may be an empty file. It has no quota and
+// keeps no head. The file is the store's to close.
+func StoreIn(file *os.File) (*Store, error) {
+	s := NewStore("", "only", math.MaxInt64)
+	size, _ := file.Seek(0, io.SeekEnd)
+	only, err := packIn(file, s.project+"-"+packSuffix, size == 0)
+	if err != nil {
+		return nil, err
+	}
+	s.only, s.packs[only.name] = only, only
+	return s, nil
 }
 
 // Close waits for the store's work in the background.
@@ -141,6 +157,9 @@ func (s *Store) packLimit() int64 { return s.quota / 2 }
 // take adds to the base's pack, and starts another when that one is full or gone.
 func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bool) (Snapshot, error) {
 	last, _ := s.root(base)
+	if s.only != nil {
+		return s.scanInto(ctx, s.only, top, last, follow)
+	}
 	if last.pack != nil && last.pack.exists() {
 		snapshot, err := s.scanInto(ctx, last.pack, top, last, follow)
 		if !errors.Is(err, errFull) {
@@ -169,7 +188,7 @@ func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Versio
 	if last.pack == p {
 		out.base = last
 	}
-	walk := scan{store: s, out: out, base: last.pack, follow: follow, began: time.Now(), workers: tree.NewWorkers(), top: top, spareDisk: s.spareDisk()}
+	walk := scan{store: s, out: out, base: last.pack, follow: follow, began: time.Now(), workers: tree.NewWorkers(), top: top, spareDisk: p.spareDisk()}
 	walk.room = min(s.packLimit()/4*3, walk.spareDisk) // the last quarter is for what turns change
 	if s.Denied != nil {
 		walk.denied, walk.deniedAreHeld = s.Denied()
@@ -193,7 +212,7 @@ func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Versio
 		return "", err
 	}
 	s.latest, s.uncovered, s.walked = p.snapshotAt(root), walk.uncovered, walked
-	if out.end > out.start {
+	if out.end > out.start && s.only == nil {
 		s.prune(p, last.pack)
 	}
 	return s.latest, nil
@@ -244,14 +263,9 @@ func (s *Store) openPack(name string, create int) (*pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pack{name, file, packVersion}
-	if create != 0 {
-		_, err = file.WriteString(packHeader(packVersion))
-	} else {
-		err = p.readHeader()
-	}
+	p, err := packIn(file, name, create != 0)
 	if err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, err
 	}
 	s.packs[name] = p
 	return p, nil

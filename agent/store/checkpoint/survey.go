@@ -114,9 +114,9 @@ func (s *scan) findCeiling() int64 {
 }
 
 // spareDisk is half of what is free, so that checkpoints never take the last of it.
-func (s *Store) spareDisk() int64 {
+func (p *pack) spareDisk() int64 {
 	var disk unix.Statfs_t
-	if unix.Statfs(s.dir, &disk) != nil || disk.Blocks == 0 {
+	if unix.Fstatfs(int(p.file.Fd()), &disk) != nil || disk.Blocks == 0 {
 		return math.MaxInt64
 	}
 	return int64(disk.Bavail) * disk.Bsize / 2

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,8 +19,8 @@ import (
 // Copy is a folder that Unpack has filled.
 type Copy struct {
 	// Snapshot has the copy's own stats, so that Follow and Unpack read only what has changed in it.
-	Snapshot Snapshot
-	Bytes    int64 // on disk, roughly
+	Snapshot Snapshot `json:"snapshot"`
+	Bytes    int64    `json:"bytes"` // on disk, roughly
 }
 
 // Unpack makes the folder top hold a snapshot of original, and nothing else. Of what top holds
@@ -48,6 +49,9 @@ func (s *Store) Unpack(ctx context.Context, snapshot, earlier Snapshot, original
 	u := unpacker{out: out, began: time.Now(), workers: tree.NewWorkers()}
 	u.ctx, u.fail = context.WithCancelCause(ctx)
 	defer u.fail(nil)
+	if earlier != "" {
+		u.check("", makePlain(dir.FD()))
+	}
 	copied := u.fill(folders{int(original.Fd()), dir}, root.entry, was.entry)
 	return Copy{root.pack.snapshotAt(copied), u.bytes.Load()}, out.finish(context.Cause(u.ctx))
 }
@@ -146,9 +150,33 @@ func (u *unpacker) folder(parent folders, e *entry, earlier entry, exists bool) 
 	if err := changeMode(to.FD(), uint32(e.mode)|unix.S_IRWXU); err != nil {
 		return err
 	}
+	if exists {
+		u.check(e.name, makePlain(to.FD()))
+	}
 	e.content = u.fill(folders{from, to}, *e, earlier)
 	return changeMode(to.FD(), uint32(e.mode))
 }
+
+// makePlain takes from a folder what no snapshot shows: its attributes, among them ACLs, and another owner.
+func makePlain(fd int) error {
+	var names [1024]byte
+	size, err := unix.Flistxattr(fd, names[:])
+	if errors.Is(err, unix.ENOTSUP) {
+		err = nil
+	}
+	for name := range strings.SplitSeq(string(names[:max(size, 0)]), "\x00") {
+		if name != "" && !strings.HasPrefix(name, "security.") {
+			err = cmp.Or(err, unix.Fremovexattr(fd, name))
+		}
+	}
+	var stat unix.Stat_t
+	if user, group := ownIDs(); unix.Fstat(fd, &stat) == nil && (int(stat.Uid) != user || int(stat.Gid) != group) {
+		_ = unix.Fchown(fd, user, group) // where that is refused, it was to commands too
+	}
+	return err
+}
+
+var ownIDs = sync.OnceValues(func() (user, group int) { return os.Geteuid(), os.Getegid() })
 
 // changeMode spares a folder that has the mode a new ctime.
 func changeMode(fd int, mode uint32) error {

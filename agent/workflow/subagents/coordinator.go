@@ -103,9 +103,7 @@ func (c *Coordinator) pool() worktree.Pool {
 	if settings.Dirs.State == "" {
 		return worktree.Pool{}
 	}
-	// A worktree holds only what commands could read when it was filled.
-	sight := fmt.Sprintf("%v %q %q", a.Sandbox.Method, a.Denied(), setting.SecretsAllow.In(settings))
-	return worktree.NewPool(filepath.Join(settings.Dirs.State, "agent", "worktrees"), setting.WorktreeQuota.In(settings), a.Workspace, sight)
+	return worktree.NewPool(filepath.Join(settings.Dirs.State, "agent", "worktrees"), setting.WorktreeQuota.In(settings), a.Workspace)
 }
 
 // Amend says in a print run's report which check of the merged work failed.
@@ -117,12 +115,12 @@ func (c *Coordinator) Amend(report *app.Report) {
 
 // Start saves the work that a killed run has left in worktrees, and thins out the pool.
 func (c *Coordinator) Start(ctx context.Context) error {
-	go c.pool().Prune() // what an exit cuts short, the next start finishes
 	if _, err := c.app.Root.Lstat(profiles.Worktrees); err == nil {
 		for _, note := range c.workspace().Sweep(ctx, c.mayWrite()) {
 			c.app.Notice("%s", note)
 		}
 	}
+	go c.pool().Prune() // what an exit cuts short, the next start finishes
 	return nil
 }
 

@@ -1,10 +1,12 @@
 package worktree
 
 import (
-	"context"
 	"encoding/json"
+	"errors"
 	"os"
+	"path/filepath"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -14,14 +16,18 @@ import (
 	"nullray/sandbox/safefile"
 )
 
-// idleTree is a worktree that holds the user's files as they once were, and nothing of its subagent's.
-type idleTree struct {
-	Number   int                 `json:"number"`
-	Snapshot checkpoint.Snapshot `json:"snapshot"`
-	Bytes    int64               `json:"bytes"`
+// depot is the folder in the pool that a run is using. Its pack and its idle worktrees hold files
+// that the user may since have deleted or made secret, so they stay out of the workspace.
+type depot struct {
+	pool Pool
+	name string
+	lock *os.File // the folder itself
+
+	mu    sync.Mutex
+	stock stock
 }
 
-// stock is what a run's folder has for the next run.
+// stock is what a depot has for the next run.
 type stock struct {
 	Base      checkpoint.Snapshot `json:"base"`
 	PackBytes int64               `json:"pack_bytes"`
@@ -29,18 +35,31 @@ type stock struct {
 	Made      int                 `json:"made"` // the number of the latest
 }
 
-const stockFile = "stock.json"
+// idleTree is a worktree that holds the user's files as they once were, and nothing of its subagent's.
+type idleTree struct {
+	Number int                 `json:"number"`
+	Of     checkpoint.Snapshot `json:"of"` // the workspace then
+	Copy   checkpoint.Copy     `json:"copy"`
+}
 
-func (s stock) bytes() int64 {
-	total := s.PackBytes
+const (
+	stockFile = "stock.json"
+	packFile  = "pack"
+	// packSlack is how far a pack may outgrow two worktrees. It keeps every version, so at some point it starts anew.
+	packSlack = 256 << 20
+)
+
+func (t idleTree) name() string { return "idle-" + strconv.Itoa(t.Number) }
+
+func (s stock) idleBytes() (total int64) {
 	for _, idle := range s.Idle {
-		total += idle.Bytes
+		total += idle.Copy.Bytes
 	}
 	return total
 }
 
-func readStock(base, path string) (stock, error) {
-	file, err := statedir.Under(base, path).Open(stockFile)
+func (p Pool) readStock(name string) (stock, error) {
+	file, err := statedir.Under(p.dir, name).Open(stockFile)
 	if err != nil {
 		return stock{}, err
 	}
@@ -49,95 +68,89 @@ func readStock(base, path string) (stock, error) {
 	return userfile.DecodeJSON[stock](file.Name(), text)
 }
 
-func (t idleTree) name() string { return "idle-" + strconv.Itoa(t.Number) }
-
-func (f *runFolder) idlePath(idle idleTree) string { return f.name() + "/" + idle.name() }
-
-// moveStock may miss a part, which then costs only its copying.
-func (f *runFolder) moveStock(from, to string) {
-	names := []string{f.stock.Base.Pack()}
-	for _, idle := range f.stock.Idle {
-		names = append(names, idle.name())
-	}
-	for _, name := range names {
-		_ = f.folders.Rename(from+"/"+name, to+"/"+name)
-	}
-}
+func (d *depot) path(name string) string { return filepath.Join(d.pool.dir, d.name, name) }
 
 // takeIdle gives the zero idleTree if there is none.
-func (f *runFolder) takeIdle() (idle idleTree) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if last := len(f.stock.Idle) - 1; last >= 0 {
-		idle, f.stock.Idle = f.stock.Idle[last], f.stock.Idle[:last]
+func (d *depot) takeIdle() (idle idleTree) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if last := len(d.stock.Idle) - 1; last >= 0 {
+		idle, d.stock.Idle = d.stock.Idle[last], d.stock.Idle[:last]
 	}
 	return idle
 }
 
-// makeIdle takes the subagent's work out of the worktree, and puts the rest in stock. If that fails, it is only removed.
-func (t *Tree) makeIdle() {
-	r := t.run
-	copied, err := resetMethod.Call(context.Background(), r.workspace.Cell, spanRequest{t.at(), t.Span})
+// moveOut puts an idle worktree in place of an empty folder of the workspace, and gives its
+// snapshot. It then holds only files that base has too. Without one, it does nothing.
+func (d *depot) moveOut(base checkpoint.Snapshot, workspace, folder string) checkpoint.Snapshot {
+	idle := d.takeIdle()
+	if idle.Number == 0 {
+		return ""
+	}
+	err := d.removeOutdated(idle, base)
+	if err == nil {
+		err = inParent(workspace, folder, func(dir int, name string) error { return unix.Renameat(int(d.lock.Fd()), idle.name(), dir, name) })
+	}
 	if err != nil {
-		return
+		d.pool.discard(d.name + "/" + idle.name())
+		return ""
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.stock.Made++
-	idle := idleTree{r.stock.Made, copied.Snapshot, copied.Bytes}
-	if r.folders.Rename(t.files(), r.idlePath(idle)) == nil {
-		r.stock.Idle = append(r.stock.Idle, idle)
-	}
+	return idle.Copy.Snapshot
 }
 
-// restock moves the project's folder in the pool into a new run's.
-func (r *Run) restock() {
-	info, err := os.Lstat(r.pool.path())
-	if err != nil || r.pool.quota == 0 || !isFresh(info) {
-		return
-	}
-	// One rename takes all of it, ahead of any other nullray.
-	const taken = "pooled"
-	if r.withFolder(func(dir int) error { return unix.Renameat(unix.AT_FDCWD, r.pool.path(), dir, taken) }) != nil {
-		return
-	}
-	held, err := readStock(r.workspace.Dir, runPath(r.number)+"/"+taken)
+func (d *depot) removeOutdated(idle idleTree, base checkpoint.Snapshot) error {
+	store, err := d.pool.openStore(d.name)
 	if err != nil {
-		return
+		return err
 	}
-	r.stock = held
-	r.moveStock(r.name()+"/"+taken, r.name())
+	defer store.Close()
+	root, err := os.OpenRoot(d.path(idle.name()))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	changes, err := store.Changes(idle.Of, base)
+	for _, c := range changes {
+		if c.Old.Exists() && (!c.Old.IsFolder() || !c.New.IsFolder()) {
+			err = errors.Join(err, root.RemoveAll(c.Path))
+		}
+	}
+	return err
 }
 
-// moveToPool keeps the snapshots, and as many idle worktrees as there is room for. What stays behind is the caller's to remove.
-func (r *Run) moveToPool() {
-	const leaving = "leaving"
-	folder := r.name() + "/" + leaving
-	info, err := r.folders.Lstat(r.name() + "/" + r.stock.Base.Pack())
-	if err != nil || len(r.stock.Idle) == 0 {
-		return
-	}
-	r.stock.PackBytes = info.Size()
-	for len(r.stock.Idle) > 0 && !r.pool.hasRoomFor(r.stock.bytes()) {
-		r.takeIdle()
-	}
-	record, _ := json.Marshal(r.stock)
-	if len(r.stock.Idle) == 0 || r.folders.Mkdir(folder, 0o700) != nil {
-		return
-	}
-	r.moveStock(r.name(), folder)
-	if r.folders.WriteFile(folder+"/"+stockFile, record, 0o600) == nil && os.MkdirAll(r.pool.dir, 0o700) == nil {
-		r.pool.drop(r.pool.name)
-		_ = r.withFolder(func(dir int) error { return unix.Renameat(dir, leaving, unix.AT_FDCWD, r.pool.path()) })
-		r.pool.Prune()
+// moveIn takes a folder of the workspace that has been reset to base.
+func (d *depot) moveIn(base checkpoint.Snapshot, copied checkpoint.Copy, workspace, folder string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stock.Made++
+	idle := idleTree{d.stock.Made, base, copied}
+	err := inParent(workspace, folder, func(dir int, name string) error { return unix.Renameat(dir, name, int(d.lock.Fd()), idle.name()) })
+	if err == nil {
+		d.stock.Idle = append(d.stock.Idle, idle)
 	}
 }
 
-func (r *Run) withFolder(work func(dir int) error) error {
-	dir, err := safefile.OpenFolderBeneath(r.workspace.Dir, runPath(r.number))
+func inParent(base, path string, work func(dir int, name string) error) error {
+	dir, err := safefile.OpenFolderBeneath(base, filepath.Dir(path))
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	return work(int(dir.Fd()))
+	return work(int(dir.Fd()), filepath.Base(path))
+}
+
+// giveBack leaves the next run the pack, and as many idle worktrees as there is room for.
+func (d *depot) giveBack() {
+	d.stock.PackBytes = d.pool.packBytes(d.name)
+	for len(d.stock.Idle) > 0 && !d.pool.hasRoomFor(d.stock.PackBytes+d.stock.idleBytes()) {
+		d.pool.discard(d.name + "/" + d.takeIdle().name())
+	}
+	isWorthKeeping := len(d.stock.Idle) > 0 && d.stock.PackBytes <= 2*d.stock.Idle[0].Copy.Bytes+packSlack
+	record, _ := json.Marshal(d.stock)
+	_ = os.Remove(d.path(stockFile)) // so that the folder's time is that of its last use
+	if !isWorthKeeping || os.WriteFile(d.path(stockFile), record, 0o600) != nil || !d.pool.replaceWith(d.name) {
+		d.pool.discard(d.name)
+	}
+	_ = d.lock.Close()
+	d.pool.Prune()
 }

@@ -13,7 +13,6 @@ import (
 
 	"nullray/agent/internal/phrase"
 	"nullray/agent/store/statedir"
-	"nullray/jail/wire"
 	"nullray/profiles"
 )
 
@@ -63,7 +62,7 @@ func (r *Run) writePatch(ctx context.Context, method patcher, name string, work 
 	if err != nil {
 		return "", nil, err
 	}
-	conflicts, err = method.CallWith(ctx, r.workspace.Cell, spanRequest{r.at("."), work}, wire.Files{file})
+	conflicts, err = call(ctx, r, method, spanRequest{r.at("."), work}, file)
 	err = errors.Join(err, file.Close())
 	if err != nil {
 		_ = saved.Remove(name + ".patch")

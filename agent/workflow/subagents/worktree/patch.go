@@ -22,10 +22,10 @@ type patcher = wire.Method[spanRequest, []string]
 func handlePatch(mux wire.Mux, files *inside.Files, method patcher, write func(*site, context.Context, Span, io.Writer) ([]string, error)) {
 	method.HandleFiles(mux, func(ctx context.Context, request spanRequest, given wire.Files) ([]string, wire.Files, error) {
 		defer given.Close()
-		if len(given) != 1 {
-			return nil, nil, errors.New("a patch needs one file")
+		if len(given) == 0 {
+			return nil, nil, errors.New("a patch needs a file")
 		}
-		s, err := openSite(files, request.At)
+		s, err := openSite(files, request.At, given[1:])
 		if err != nil {
 			return nil, nil, err
 		}

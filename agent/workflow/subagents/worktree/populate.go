@@ -74,6 +74,9 @@ func (s *site) reset(ctx context.Context, request spanRequest) (checkpoint.Copy,
 		return checkpoint.Copy{}, err
 	}
 	defer workspace.Close()
+	if err := s.top.Chmod(0o700); err != nil {
+		return checkpoint.Copy{}, err
+	}
 	return s.store.Unpack(ctx, request.Span.From, request.Span.To, workspace, s.top)
 }
 

@@ -73,7 +73,7 @@ type Refusal struct{ Path, Why string }
 
 // place says where a request works. Paths are relative to the workspace.
 type place struct {
-	Run      string // holds the snapshots
+	Run      string // holds the snapshots, unless their pack comes with the request
 	Tree     string
 	Excluded []string
 }

@@ -21,6 +21,7 @@ import (
 	"nullray/agent/store/statedir"
 	"nullray/jail/cell"
 	"nullray/jail/cell/capture"
+	"nullray/jail/wire"
 	"nullray/profiles"
 	"nullray/sandbox"
 	"nullray/sandbox/safefile"
@@ -55,13 +56,12 @@ type runFolder struct {
 	number  int
 	folders *os.Root // of all runs
 	lock    *os.File
-	pool    Pool // where it goes afterwards
+	depot   *depot // if there is none, the snapshots lie in this folder
 	// stranded is set when some work could not be saved, so the folder must stay.
 	stranded atomic.Bool
 
 	mu    sync.Mutex
 	users int
-	stock stock
 }
 
 var errNoGit = errors.New("subagents that write need a git repository; run git init in the workspace")
@@ -78,16 +78,21 @@ func (w Workspace) Begin(ctx context.Context, finished *Run) (*Run, error) {
 		return nil, fmt.Errorf("%s: %w", profiles.Worktrees, err)
 	}
 	r.repository = user
-	request := beginRequest{At: r.at("."), GitDir: user.GitDir, CommonDir: user.CommonDir, Earlier: r.stock.Base}
+	request := beginRequest{At: r.at("."), GitDir: user.GitDir, CommonDir: user.CommonDir}
+	if r.depot != nil {
+		request.Earlier = r.depot.stock.Base
+	}
 	if request.Earlier == "" {
 		request.Converted, err = git.Converted(ctx, w.Cell)
 		request.KnowsConverted = err == nil
 	}
-	r.origin, err = beginMethod.Call(ctx, w.Cell, request)
+	r.origin, err = call(ctx, r, beginMethod, request)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("copy the workspace: %w", err), r.Close())
 	}
-	r.stock.Base = r.origin.Base
+	if r.depot != nil {
+		r.depot.stock.Base = r.origin.Base
+	}
 	r.user, err = w.readStatus(ctx)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("find the uncommitted files: %w", err), r.Close())
@@ -122,22 +127,21 @@ func (w Workspace) readRepository(ctx context.Context) (user repository, err err
 }
 
 func (w Workspace) openRun(finished *Run) (*Run, error) {
-	if finished != nil && finished.join(w.Pool) {
+	if finished != nil && finished.join() {
 		return &Run{runFolder: finished.runFolder, workspace: w}, nil
 	}
 	r, err := w.newRun()
 	if err == nil {
-		r.pool = w.Pool
-		r.restock()
+		r.depot = w.Pool.depotFor(r.number, filepath.Join(w.Dir, runPath(r.number)))
 	}
 	return r, err
 }
 
-// join lets one more Run use the folder, unless it holds work, or files that are now hidden.
-func (f *runFolder) join(pool Pool) bool {
+// join lets one more Run use the folder, unless it holds work, or no copies.
+func (f *runFolder) join() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.users != 1 || f.pool != pool || f.stranded.Load() {
+	if f.users != 1 || f.depot == nil || f.stranded.Load() {
 		return false
 	}
 	f.users++
@@ -197,6 +201,19 @@ func (r *Run) at(folder string) place {
 	return place{Run: runPath(r.number), Tree: folder, Excluded: slices.Concat(r.workspace.Excluded, r.origin.Lent, r.origin.Copied)}
 }
 
+// call makes a request of the main cell. The depot's pack goes with it, after the other files.
+func call[Request, Reply any](ctx context.Context, r *Run, method wire.Method[Request, Reply], request Request, files ...*os.File) (none Reply, _ error) {
+	if r.depot != nil {
+		pack, err := r.depot.pool.openPack(r.depot.name)
+		if err != nil {
+			return none, err
+		}
+		defer pack.Close()
+		files = append(files, pack)
+	}
+	return method.CallWith(ctx, r.workspace.Cell, request, files)
+}
+
 // Land applies work to the workspace in place of undo, which may be zero. Once
 // begun it runs to its end, so that an interrupt cannot leave a half.
 func (r *Run) Land(ctx context.Context, undo, work Span) (Landing, error) {
@@ -210,7 +227,7 @@ func (r *Run) Land(ctx context.Context, undo, work Span) (Landing, error) {
 		}
 	}
 	request := landRequest{r.at("."), undo, work, overwrites}
-	landing, err := landMethod.Call(context.WithoutCancel(ctx), r.workspace.Cell, request)
+	landing, err := call(context.WithoutCancel(ctx), r, landMethod, request)
 	for _, c := range landing.Applied {
 		// Work that was rebased may hold what the user has changed meanwhile.
 		if c.Created || work.From == r.origin.Base && (r.user.committed[c.Path] || r.user.landed[c.Path]) {
@@ -227,8 +244,14 @@ func (r *Run) Close() (err error) {
 	if !r.leave() {
 		return nil
 	}
-	if !r.stranded.Load() {
-		r.moveToPool()
+	stranded := r.stranded.Load()
+	switch {
+	case r.depot != nil && stranded:
+		err = r.depot.lock.Close()
+	case r.depot != nil:
+		r.depot.giveBack() // while the run's number, which names it, is still taken
+	}
+	if !stranded {
 		err = r.remove(r.name())
 	}
 	return errors.Join(err, r.folders.Close(), r.lock.Close())

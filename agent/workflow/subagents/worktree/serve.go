@@ -45,13 +45,15 @@ func (r openRequest) at() place     { return r.At }
 func (r landRequest) at() place     { return r.At }
 
 func handle[Request placed, Reply any](mux wire.Mux, files *inside.Files, method wire.Method[Request, Reply], serve func(*site, context.Context, Request) (Reply, error)) {
-	method.Handle(mux, func(ctx context.Context, request Request) (none Reply, err error) {
-		s, err := openSite(files, request.at())
+	method.HandleFiles(mux, func(ctx context.Context, request Request, given wire.Files) (reply Reply, _ wire.Files, err error) {
+		defer given.Close()
+		s, err := openSite(files, request.at(), given)
 		if err != nil {
-			return none, err
+			return reply, nil, err
 		}
 		defer s.close()
-		return serve(s, ctx, request)
+		reply, err = serve(s, ctx, request)
+		return reply, nil, err
 	})
 }
 
@@ -63,12 +65,20 @@ type site struct {
 	store *checkpoint.Store
 }
 
-func openSite(files *inside.Files, at place) (*site, error) {
+// openSite takes the snapshots from the run's folder, unless it is given their pack.
+func openSite(files *inside.Files, at place, pack wire.Files) (_ *site, err error) {
+	store := checkpoint.NewStore(files.Abs(at.Run), "run", math.MaxInt64)
+	if len(pack) > 0 {
+		store, err = checkpoint.StoreIn(pack[0])
+		if err != nil {
+			return nil, err
+		}
+	}
 	top, err := safefile.OpenFolderBeneath(files.Root(), at.Tree)
 	if err != nil {
 		return nil, err
 	}
-	s := &site{files, files.Abs(at.Tree), top, checkpoint.NewStore(files.Abs(at.Run), "run", math.MaxInt64)}
+	s := &site{files, files.Abs(at.Tree), top, store}
 	s.store.Excluded = at.Excluded
 	if prefix := sandbox.Prefix(files.Top(), files.Root()); prefix != "" {
 		s.store.Within = tree.SubfolderOf(strings.TrimSuffix(s.dir+"/", "/"+prefix), s.dir)

@@ -27,6 +27,7 @@ func (w Workspace) Sweep(ctx context.Context, mayWrite bool) (notes []string) {
 		if r == nil {
 			continue
 		}
+		r.depot = w.Pool.depotLeftBy(number)
 		if mayWrite {
 			notes = append(notes, r.salvage(ctx)...)
 		} else {

@@ -24,6 +24,7 @@ type Tree struct {
 
 	run      *Run
 	where    profiles.Worktree
+	first    checkpoint.Snapshot // of the copies, before a subagent had them
 	stranded bool
 	user     status // as of Span.From
 	edited   pathSet
@@ -33,11 +34,10 @@ type Tree struct {
 func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
 	t := &Tree{Span: Span{From: r.origin.Base}, run: r, user: r.user,
 		where: profiles.Worktree{Run: r.number, Number: number, Lent: r.origin.Lent}}
-	idle := r.takeIdle()
-	err := t.populate(ctx, idle)
-	if err != nil && ctx.Err() == nil && idle != (idleTree{}) {
+	reused, err := t.populate(ctx, r.depot != nil)
+	if err != nil && ctx.Err() == nil && reused {
 		_ = r.remove(t.name())
-		err = t.populate(ctx, idleTree{})
+		_, err = t.populate(ctx, false)
 	}
 	if err == nil && t.Top() != "" {
 		err = t.skip(ctx, ":/", ":(exclude).") // the links to the rest of the repository
@@ -55,21 +55,19 @@ func (r *Run) Add(ctx context.Context, number int) (*Tree, error) {
 	return t, nil
 }
 
-// populate starts from an idle worktree, unless that is zero.
-func (t *Tree) populate(ctx context.Context, idle idleTree) (err error) {
+func (t *Tree) populate(ctx context.Context, mayReuse bool) (reused bool, err error) {
 	r := t.run
-	err = cmp.Or(r.folders.Mkdir(t.name(), 0o700), r.folders.MkdirAll(t.files(), 0o777))
-	if err == nil && idle != (idleTree{}) {
-		err = cmp.Or(r.folders.Remove(t.files()), r.folders.Rename(r.idlePath(idle), t.files()))
+	if err := cmp.Or(r.folders.Mkdir(t.name(), 0o700), r.folders.MkdirAll(filepath.Join(t.name(), r.workspace.prefix()), 0o777)); err != nil {
+		return false, err
 	}
-	if err == nil {
-		t.Span.To, err = populateMethod.Call(ctx, r.workspace.Cell, populateRequest{t.at(), r.origin, r.repository, idle.Snapshot})
+	request := populateRequest{At: t.at(), Origin: r.origin, Repository: r.repository}
+	if mayReuse {
+		request.Earlier = r.depot.moveOut(r.origin.Base, r.workspace.Dir, t.folder())
 	}
-	return err
+	t.first, err = call(ctx, r, populateMethod, request)
+	t.Span.To = t.first
+	return request.Earlier != "", err
 }
-
-// files is the workspace's counterpart in the worktree, from the folder of all runs.
-func (t *Tree) files() string { return filepath.Join(t.name(), t.run.workspace.prefix()) }
 
 func (t *Tree) name() string { return strings.TrimPrefix(t.where.Path(), profiles.Worktrees+"/") }
 func (t *Tree) at() place    { return t.run.at(t.folder()) }
@@ -99,14 +97,14 @@ func (t *Tree) Spec() cell.Spec { return cell.Spec{Kind: cell.Worktree, Name: t.
 // Collect takes a snapshot, and describes the work in it. First it puts back the
 // user's uncommitted files, where the work would delete or revert them.
 func (t *Tree) Collect(ctx context.Context) (Work, error) {
-	reply, err := collectMethod.Call(ctx, t.run.workspace.Cell, spanRequest{t.at(), t.Span})
+	reply, err := call(ctx, t.run, collectMethod, spanRequest{t.at(), t.Span})
 	if err != nil {
 		return Work{}, fmt.Errorf("read the worktree: %w", err)
 	}
 	work := reply.Work
 	files, err := t.atStake(ctx, reply.Touched)
 	if len(files) > 0 {
-		work, err = spareMethod.Call(ctx, t.run.workspace.Cell, spareRequest{t.at(), work.Span, files})
+		work, err = call(ctx, t.run, spareMethod, spareRequest{t.at(), work.Span, files})
 	}
 	if err != nil {
 		return Work{}, fmt.Errorf("set the work apart from the user's uncommitted files: %w", err)
@@ -118,7 +116,7 @@ func (t *Tree) Collect(ctx context.Context) (Work, error) {
 
 // Merge brings in other work that starts where this tree's does.
 func (t *Tree) Merge(ctx context.Context, other checkpoint.Snapshot) ([]Conflict, error) {
-	reply, err := rebaseMethod.Call(ctx, t.run.workspace.Cell, rebaseRequest{t.at(), t.Span, other})
+	reply, err := call(ctx, t.run, rebaseMethod, rebaseRequest{t.at(), t.Span, other})
 	if err == nil {
 		t.Span.To = reply.Result
 	}
@@ -140,7 +138,7 @@ func (t *Tree) Rebase(ctx context.Context, now checkpoint.Snapshot) ([]Conflict,
 
 // Unresolved lists the conflicts that still show in the files.
 func (t *Tree) Unresolved(ctx context.Context, conflicts []Conflict) ([]string, error) {
-	return openMethod.Call(ctx, t.run.workspace.Cell, openRequest{t.at(), conflicts})
+	return call(ctx, t.run, openMethod, openRequest{t.at(), conflicts})
 }
 
 // Remove ends the worktree, unless Keep has left work in it. Its snapshots stay, and
@@ -150,10 +148,19 @@ func (t *Tree) Remove() error {
 		return nil
 	}
 	// Without its record, a sweep takes a worktree that is half reset for no work.
-	if err := t.records().Remove(t.recordName()); err == nil && t.run.pool.accepts(t.Dir()) {
+	if err := t.records().Remove(t.recordName()); err == nil && t.run.depot != nil && t.first != "" {
 		t.makeIdle()
 	}
 	return t.discard()
+}
+
+// makeIdle takes the subagent's work out of the worktree, and moves the rest to the depot. It goes by the
+// first snapshot, so a file that the subagent has only linked, or given an attribute, is copied anew too.
+func (t *Tree) makeIdle() {
+	copied, err := call(context.Background(), t.run, resetMethod, spanRequest{t.at(), Span{t.Span.From, t.first}})
+	if err == nil {
+		t.run.depot.moveIn(t.Span.From, copied, t.run.workspace.Dir, t.folder())
+	}
 }
 
 func (t *Tree) discard() error {
