@@ -103,7 +103,10 @@ func (b *builder) grantGit(git discovery.Answer, access sandbox.Access) {
 	b.Top, b.GitDirs = EnclosingRepository(b.settings, b.Workspace), git.GitDirs
 	if b.Top != "" {
 		b.Grants = append(b.Grants, sandbox.Grant{Path: b.Top, Access: sandbox.Read, Origin: "repository"})
-		b.grantGitCheck()
+	}
+	// The binary stands before git, to refuse what git could only half do.
+	if binary, err := os.Executable(); err == nil && (b.Top != "" || access == sandbox.Write) {
+		b.Grants = append(b.Grants, sandbox.Grant{Path: binary, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
 	}
 	if len(b.GitDirs) > 0 {
 		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git", Search: sandbox.SearchNone})
@@ -115,13 +118,6 @@ func (b *builder) grantGit(git discovery.Answer, access sandbox.Access) {
 		if !b.mayChange(link) {
 			b.Grants = append(b.Grants, sandbox.Grant{Path: link, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
 		}
-	}
-}
-
-// grantGitCheck grants the binary, which stands before git to refuse what git could only half do.
-func (b *builder) grantGitCheck() {
-	if binary, err := os.Executable(); err == nil {
-		b.Grants = append(b.Grants, sandbox.Grant{Path: binary, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
 	}
 }
 

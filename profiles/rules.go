@@ -111,9 +111,6 @@ func (b *builder) holdDenyRules() {
 			b.Controls = append(b.Controls, pattern.File)
 		}
 	}
-	if len(b.Unreadable) > 0 && b.Top == "" && b.Allows(b.Workspace, sandbox.Write) {
-		b.grantGitCheck()
-	}
 }
 
 // inCopy gives the patterns that lie in a tree, for a copy of that tree.

@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/caps"
+	"nullray/sandbox/foldergit"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/layer"
 	"nullray/sandbox/links"
@@ -32,6 +34,8 @@ type Cell struct {
 	overlayGrants []sandbox.Grant
 	mediator      *mediator.Mediator
 	guards        atomic.Pointer[guard.Set]
+	// gitCheck is set once that stands before git.
+	gitCheck atomic.Pointer[foldergit.Scope]
 	// busy is set while something in the cell may have changed the workspace since the last sweep.
 	busy atomic.Bool
 
@@ -172,6 +176,9 @@ func (c *Cell) Refresh() error {
 	c.guarding.Lock()
 	defer c.guarding.Unlock()
 	c.seedCaches()
+	if err := c.checkGitFirst(); err != nil {
+		return fmt.Errorf("put the check before git: %w", err)
+	}
 	if ignored := c.watcher.IgnoreRules(); c.ignored == nil || *c.ignored != ignored {
 		c.ignored = &ignored
 		return layer.WriteFile(c.ignoreFile(), []byte(c.Policy.GitIgnore+"\n"+ignored))

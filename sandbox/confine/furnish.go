@@ -12,8 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
-	"nullray/sandbox/denied"
-	"nullray/sandbox/foldergit"
 	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/inertgit"
 	"nullray/sandbox/layer"
@@ -42,9 +40,6 @@ func (c *Cell) furnish() error {
 	if c.Getenv("PYENV_ROOT") != "" {
 		// pyenv fails a finished "pip install" when it cannot rewrite its shims.
 		c.Setenv("BASH_FUNC_pyenv-rehash%%=() { :; }")
-	}
-	if err := c.checkGitFirst(); err != nil {
-		return err
 	}
 	if c.Method != sandbox.Namespaces && c.Getenv("XDG_RUNTIME_DIR") == "" {
 		c.Setenv("XDG_RUNTIME_DIR=" + c.TempDir()) // or pnpm would keep its locks in /tmp
@@ -76,27 +71,6 @@ func (c *Cell) furnish() error {
 	// Work left running in the background would be killed with the cell, holding locks.
 	foreground := gitconfig.File{{Section: "gc", Name: "autodetach", Value: "false"}}
 	return layer.WriteFile(config, []byte(system.String()+own.String()+c.Policy.GitConfig+foreground.String()))
-}
-
-// checkGitFirst puts package foldergit before git on PATH, where commands can change only a part of the work tree.
-func (c *Cell) checkGitFirst() error {
-	scope := foldergit.Scope{Bin: filepath.Join(c.OwnDir(), "bin")}
-	if !c.Policy.Writable(c.Policy.Top) {
-		scope.Top = c.Policy.Top
-	}
-	if c.Policy.Writable(c.Policy.Workspace) && denied.Rules(c.Policy.Unreadable).Freeze(c.Policy.Workspace) {
-		scope.Denied = c.Policy.Unreadable
-	}
-	if scope.Top == "" && scope.Denied == nil {
-		return nil
-	}
-	for _, grant := range c.Policy.Grants {
-		if grant.Access == sandbox.Write && sandbox.Within(grant.Path, scope.Top) {
-			scope.Writable = append(scope.Writable, grant.Path)
-		}
-	}
-	c.Setenv(scope.Variable(), "PATH="+scope.Bin+":"+c.Getenv("PATH"))
-	return scope.Install()
 }
 
 // showRuleFiles puts them where git looks, which may be in the cell's own /tmp or ~.

@@ -34,6 +34,17 @@ func (g guardian) Judge(path string, thread int) {
 	g.endOnFailure(g.Refresh())
 }
 
+func (g guardian) GitChecker(program string, args func() []string) []string {
+	return g.gitChecker(program, args)
+}
+
+func (g guardian) MayHaveLeftovers(top string) bool { return g.watcher.MayHaveLeftovers(top) }
+
+func (g guardian) Undoes(top, tree string, parents []string) (why string) {
+	_ = g.guarded(func() error { why = g.watcher.Undoes(top, tree, parents); return nil })
+	return why
+}
+
 func (g guardian) Known() *guard.Known { return g.watcher.Known() }
 
 func (g guardian) JudgesLinks() bool {

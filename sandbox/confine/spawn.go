@@ -49,6 +49,10 @@ func (c *Cell) Spawn(p Process) (pid int, err error) {
 	}
 	env := withVariables(c.environment(), append([]string{"PWD=" + dir}, p.Env...))
 	program := c.Actual(findProgram(p.Argv[0], dir, lookUp(env, "PATH")))
+	// The mediator cannot replace a program that the server is still starting.
+	if checker := c.gitChecker(program, func() []string { return p.Argv[1:] }); checker != nil {
+		program, p.Argv = checker[0], append(checker, p.Argv[1:]...)
+	}
 	attributes := &syscall.ProcAttr{Dir: c.Actual(dir), Env: env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: p.Terminal}}
 	if c.mediator != nil {
 		attributes.Sys.Unshareflags = filter.PlainFork

@@ -1,37 +1,27 @@
 // Package foldergit stands before git where commands may change only a part of the work tree:
-// a folder of it, or what no deny rule covers.
+// a folder of it, or what is no secret and under no deny rule.
 // Git that cannot write a file carries on: it moves HEAD and the index, and leaves that file behind.
 // So a command that would write outside is refused before it begins. This keeps the user's
 // repository consistent. It is no boundary: the kernel refuses those writes in any case.
 package foldergit
 
 import (
-	"encoding/base64"
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
-	"syscall"
-
-	"github.com/vmihailenco/msgpack/v5"
 
 	"nullray/sandbox"
 	"nullray/sandbox/denied"
 	"nullray/sandbox/listing"
+	"nullray/sandbox/safefile"
 )
-
-// Role is the name under which the binary does this.
-const Role = "git"
-
-const scopeVariable = "JAILED_GIT_SCOPE"
 
 // Scope is the part of a work tree that can change.
 type Scope struct {
-	// Bin is the folder on PATH that holds the Role.
-	Bin string
+	// Dir is the cell's own folder.
+	Dir string
 	// Top is the work tree of which only Writable can change, or "".
 	Top      string
 	Writable []string
@@ -39,60 +29,8 @@ type Scope struct {
 	Denied denied.Rules
 }
 
-// Variable is the NAME=value pair that tells Main the scope.
-func (s Scope) Variable() string {
-	packed, _ := msgpack.Marshal(s) // a path need not be UTF-8, as JSON would have it
-	return scopeVariable + "=" + base64.StdEncoding.EncodeToString(packed)
-}
-
-// Install makes Bin.
-func (s Scope) Install() error {
-	binary, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.Mkdir(s.Bin, 0o755), os.Symlink(binary, filepath.Join(s.Bin, Role)))
-}
-
 func (s Scope) mayChange(name string) bool {
 	return slices.ContainsFunc(s.Writable, func(dir string) bool { return sandbox.Within(filepath.Join(s.Top, name), dir) })
-}
-
-// Main becomes the real git, or says why not.
-func Main(args []string) (status int, err error) {
-	const refused, notFound = 128, 127 // git's own for a fatal error, and a shell's
-	var scope Scope
-	if packed, err := base64.StdEncoding.DecodeString(os.Getenv(scopeVariable)); err == nil {
-		_ = msgpack.Unmarshal(packed, &scope)
-	}
-	path := foldersWithoutSelf(os.Getenv("PATH"))
-	_ = os.Setenv("PATH", path)
-	if os.Getenv("GIT_EXEC_PATH") == scope.Bin {
-		_ = os.Unsetenv("GIT_EXEC_PATH")
-	}
-	program, err := exec.LookPath("git")
-	if err != nil {
-		return notFound, errors.New("git: not found in the jail; if it is installed elsewhere, put its folder on PATH")
-	}
-	options, words := splitAtSubcommand(args)
-	if len(words) > 0 && scope.Bin != "" {
-		g := git{program, options}
-		if err := scope.check(g, words[0], words[1:]); err != nil {
-			return refused, err
-		}
-		// Git looks in its own folder first for the git that pull, an alias or a hook runs.
-		_ = os.Setenv("PATH", g.line("--exec-path")+":"+path)
-		_ = os.Setenv("GIT_EXEC_PATH", scope.Bin)
-	}
-	return refused, syscall.Exec(program, append([]string{"git"}, args...), os.Environ())
-}
-
-func foldersWithoutSelf(path string) string {
-	self, _ := os.Stat("/proc/self/exe")
-	return strings.Join(slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool {
-		found, _ := os.Stat(filepath.Join(dir, Role))
-		return os.SameFile(self, found)
-	}), ":")
 }
 
 // check leaves a command line that it cannot make sense of to git, which will say what is wrong with it.
@@ -102,11 +40,12 @@ func (s Scope) check(g git, name string, args []string) error {
 		return nil
 	}
 	top, line := g.line("rev-parse", "--show-toplevel"), parse(args, known.valued)
-	if top == "" || top != s.Top && !s.Denied.Freeze(top) || line.has("-h --help") {
+	isGranted := slices.ContainsFunc(s.Writable, func(dir string) bool { return sandbox.Within(top, dir) })
+	if top == "" || top != s.Top && !isGranted && !s.Denied.Freeze(top) || line.has("-h --help") {
 		return nil
 	}
 	written := known.writes(g, line)
-	if err := s.checkDenied(g, name, top, written); err != nil || top != s.Top {
+	if err := cmp.Or(s.checkDenied(g, name, top, written), checkSecrets(g, name, top, written)); err != nil || top != s.Top {
 		return err
 	}
 	outside := slices.DeleteFunc(written, s.mayChange)
@@ -140,6 +79,28 @@ func (s Scope) checkDenied(g git, subcommand, top string, written []string) erro
 	}
 	return fmt.Errorf("git %s was not run, as it would change what the deny rule %s keeps from changing (%s) and stop halfway; the user can run it outside the jail",
 		subcommand, ruleOn(held[0]), some(held))
+}
+
+func checkSecrets(g git, subcommand, top string, written []string) error {
+	hidden := slices.DeleteFunc(slices.Clone(written), func(name string) bool {
+		path := filepath.Join(top, name)
+		start, _ := safefile.ReadStart(path, int64(len(sandbox.StandIn)))
+		// A link to a secret, or a copy of its stand-in, can be replaced.
+		return string(start) != sandbox.StandIn || sandbox.RealPath(path) != path || isWritable(path)
+	})
+	if len(hidden) > 0 {
+		hidden = g.checkedOut(hidden)
+	}
+	if len(hidden) == 0 {
+		return nil
+	}
+	return fmt.Errorf("git %s was not run, as it would replace or remove a hidden secret (%s) and stop halfway; the user can move that away, "+
+		"or name it in NULLRAY_SECRETS_ALLOW and let git overwrite it", subcommand, some(hidden))
+}
+
+func isWritable(path string) bool {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	return err == nil && file.Close() == nil
 }
 
 func some(names []string) string { return listing.Some(names, 3) }

@@ -3,6 +3,7 @@ package guard
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,19 +12,21 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nullray/sandbox"
 	"nullray/sandbox/gitrepo"
 )
 
 // fact is a line of the ledger.
 type fact struct{ kind, path, value string }
 
-// The kinds of fact. All but the last two are about a control file.
+// The kinds of fact. All but the last three are about a control file.
 const (
-	had      = "had"      // the user had this version of it
-	linked   = "linked"   // it was a symlink to this control file
-	searched = "searched" // git's history was searched for it
-	leftTip  = "tip"      // commands left this commit at a ref of the repository
-	state    = "state"    // commands may be changing the repository's refs, or have ended
+	had        = "had"      // the user had this version of it
+	linked     = "linked"   // it was a symlink to this control file
+	searched   = "searched" // git's history was searched for it
+	leftTip    = "tip"      // commands left this commit at a ref of the repository
+	leftBehind = "leftover" // the work tree has this leftover
+	state      = "state"    // commands may be changing the repository's refs, or have ended
 )
 
 const busy, ended = "busy", "ended"
@@ -84,6 +87,19 @@ func (l *ledger) add(kind, path string, values ...string) {
 	}
 	if l.record != nil && len(lines) > 0 {
 		_, _ = l.record.Write(lines)
+	}
+}
+
+// follow gives the control files in a folder that has moved what was known of them.
+func (l *ledger) follow(from, to string) {
+	l.all(had, from)
+	l.mu.Lock()
+	values := maps.Clone(l.values)
+	l.mu.Unlock()
+	for key, known := range values {
+		if (key.kind == had || key.kind == searched || key.kind == leftBehind) && sandbox.Within(key.path, from) {
+			l.add(key.kind, to+key.path[len(from):], known...)
+		}
 	}
 }
 

@@ -130,10 +130,10 @@ func (r *repositories) reconcile(c *mountedCopy) error {
 			r.files.release(path)
 			err = errors.Join(err, c.putInOriginal(name, ours))
 		case isLink:
-			c.renewal.hold(path, ours)
+			c.renewal.hold(path, ours, theirs)
 			err = errors.Join(err, c.putInCopy(name, theirs))
 		default:
-			c.renewal.hold(path, ours)
+			c.renewal.hold(path, ours, theirs)
 		}
 	}
 	return err
@@ -181,6 +181,6 @@ func (r *repositories) settleVacated(rule *Rule, hasEnded bool) {
 		path := filepath.Join(dir.Name(), name)
 		// The user may have made it, so it is kept. In a folder of hooks it could still be run.
 		r.setAsideAs(path, filepath.Join(dir.Name(), strings.ReplaceAll(name, "/", "-")))
-		_ = putVersion(int(dir.Fd()), name, rule.Renewal.hold(path, v))
+		_ = putVersion(int(dir.Fd()), name, rule.Renewal.holdOverLast(path, v))
 	}
 }

@@ -3,6 +3,7 @@ package guard
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -48,9 +49,10 @@ func (r *repositories) offers() (offers []offer) {
 		}
 	}
 	r.files.mu.Lock()
-	defer r.files.mu.Unlock()
-	for path, v := range r.files.held {
-		offers = append(offers, offer{sandbox.Offer{Path: path, Text: describeVersion(v)}, func() error { return r.acceptVersion(path, v) }})
+	held := maps.Clone(r.files.held)
+	r.files.mu.Unlock()
+	for path, v := range held {
+		offers = append(offers, offer{sandbox.Offer{Path: path, Text: r.describeHeld(path, v)}, func() error { return r.acceptVersion(path, v) }})
 	}
 	slices.SortFunc(offers, func(a, b offer) int { return strings.Compare(a.Path, b.Path) })
 	return slices.DeleteFunc(offers, func(o offer) bool { return o.Text == "" || len(o.Text) > maxOfferBytes })
@@ -75,6 +77,16 @@ func quotedIfOdd(value string) string {
 		return quoted
 	}
 	return value
+}
+
+func (r *repositories) describeHeld(path string, v Version) string {
+	r.files.mu.Lock()
+	text, top := describeVersion(v), r.files.guarded[r.files.holder(path)].Top
+	r.files.mu.Unlock()
+	if text != "" && top != "" && !r.indexLacks(top, path, v) {
+		text += "git has this version, so without it the file shows as changed, and your own commit -a would undo the change\n"
+	}
+	return text
 }
 
 func describeVersion(v Version) string {

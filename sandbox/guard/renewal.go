@@ -104,7 +104,7 @@ func (n *Renewal) Submit(dir int, path string, v Version) error {
 	if n.Allows(path, v) {
 		n.files.release(path)
 	} else {
-		v = n.hold(path, v)
+		v = n.holdOverLast(path, v)
 	}
 	if now, _ := VersionAt(dir, filepath.Base(path)); now.same(v) && now.Modified == v.Modified {
 		return nil
@@ -118,7 +118,17 @@ func (f *workFiles) release(path string) {
 	delete(f.held, path)
 }
 
-func (n *Renewal) hold(path string, v Version) (last Version) {
+// holdOverLast gives what was at the path last, for the caller to put back.
+func (n *Renewal) holdOverLast(path string, v Version) (last Version) {
+	n.files.mu.Lock()
+	last = n.files.last[path]
+	n.files.mu.Unlock()
+	n.hold(path, v, last)
+	return last
+}
+
+// hold keeps a version back, in whose place the user has left.
+func (n *Renewal) hold(path string, v, left Version) {
 	f := n.files
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -131,7 +141,9 @@ func (n *Renewal) hold(path string, v Version) (last Version) {
 		f.notes = append(f.notes, short+" is run or read by the user's git, and the user never had this content, so it is held back "+
 			"unless they accept it; git may show the file as changed, so leave it out of commits")
 	}
-	return f.last[path]
+	if top := f.guarded[f.holder(path)].Top; top != "" && n.isSound == nil {
+		f.noteLeftover(top, path, v, left)
+	}
 }
 
 func (f *workFiles) news() (notes []string) {
@@ -226,6 +238,16 @@ func (l *ruleList) pinWhileFilled(dir string) {
 
 // HasWorkFiles reports whether a control file lies in a work tree. It may be called once Scan has run.
 func (w *Watcher) HasWorkFiles() bool { return w.git.hasWorkFiles }
+
+// HidesWorkFile reports whether a secret is hidden in a work tree whose git commands can use.
+func (w *Watcher) HidesWorkFile() bool {
+	for path := range w.secrets.hidden {
+		if w.policy.Writable(path) && w.tree.repositoryOf(path) != "" {
+			return true
+		}
+	}
+	return false
+}
 
 // Renewable gives the Renewal of a guarded object, or nil.
 func (s *Set) Renewable(o Object) *Renewal {

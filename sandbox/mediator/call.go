@@ -69,6 +69,8 @@ type call struct {
 	rest     func() error // see aside
 	// referred is the file that the Guardian has seen for this call.
 	referred guard.ID
+	// undoes is the Guardian's word on a commit.
+	undoes string
 	// retried is set once the call has left the thread that received it.
 	retried bool
 	// redirected is set if a path was changed, so that the kernel must not see the original.

@@ -145,7 +145,7 @@ func (c *call) symlink(textAddress uint64, arg at) error {
 }
 
 func (c *call) link(from, to at, flags int) error {
-	if err := c.refuseStandIn(from); err != nil {
+	if err := c.judgeObject(from); err != nil {
 		return err
 	}
 	if !c.m.Guardian.JudgesLinks() {

@@ -6,7 +6,7 @@ import (
 	"nullray/sandbox/guard"
 )
 
-// Guardian keeps the guards. Judge and Discard may wait for git, whose calls the mediator must go on answering.
+// Guardian keeps the guards. Judge, Discard and Undoes may wait for git, whose calls the mediator must go on answering.
 type Guardian interface {
 	// SignalOutsider answers a thread's kill, if that is for a process outside the cell.
 	SignalOutsider(thread, pid, signal int) (isOutsider bool, answer error)
@@ -23,6 +23,11 @@ type Guardian interface {
 	// IsRemovable and Remove are those of guard.Set and guard.Watcher.
 	IsRemovable(guard.Object) bool
 	Remove(dir int, o guard.Object, flags int) error
+	// MayHaveLeftovers and Undoes are those of guard.Watcher.
+	MayHaveLeftovers(top string) bool
+	Undoes(top, tree string, parents []string) (why string)
+	// GitChecker gives the program and first arguments to run in place of another, or nil.
+	GitChecker(program string, args func() []string) []string
 	// LeftInPlace is told of a file whose removal waits for that of its repository.
 	LeftInPlace(path string)
 }

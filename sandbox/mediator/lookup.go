@@ -134,18 +134,19 @@ func (c *call) execute() error {
 	if err := c.refuseDeniedProgram(); err != nil {
 		return err
 	}
-	path, err := c.scratchPath(c.args[0], c.glance(c.args[0]))
+	start := c.glance(c.args[0])
+	path, err := c.scratchPath(c.args[0], start)
 	if err != nil {
-		return err
+		return c.checkGitFirst(start)
 	}
 	if err := unix.Access(path, unix.X_OK); err != nil {
 		return err
 	}
 	interpreter := c.interpreterOf(path)
 	if len(interpreter) == 0 || c.m.Actual(interpreter[0]) == interpreter[0] {
-		return c.replaceProgram(path, nil)
+		return c.replaceProgram(path, nil, c.refuseUnderDebugger)
 	}
-	return c.replaceProgram(c.m.Actual(interpreter[0]), append(interpreter, c.m.apparent(path)))
+	return c.replaceProgram(c.m.Actual(interpreter[0]), append(interpreter, c.m.apparent(path)), c.refuseUnderDebugger)
 }
 
 // refuseDeniedProgram is no boundary: the kernel reads the path again, and a second thread may have changed it.

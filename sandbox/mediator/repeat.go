@@ -62,7 +62,7 @@ func (c *call) repeat(argument int, value []byte, args [6]uint64) error {
 }
 
 // replaceProgram has the caller's execve run another program. If there are first arguments, they replace its argv[0].
-func (c *call) replaceProgram(program string, first []string) error {
+func (c *call) replaceProgram(program string, first []string, underDebugger func() error) error {
 	var others []byte
 	if first != nil {
 		var err error
@@ -93,7 +93,7 @@ func (c *call) replaceProgram(program string, first []string) error {
 			args[1] = address
 		}
 		t.Become(unix.SYS_EXECVE, args)
-	}, c.refuseUnderDebugger)
+	}, underDebugger)
 }
 
 const pointerSize = 8

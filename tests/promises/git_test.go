@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"strings"
 	"testing"
 
 	"nullray/tests/scripted"
@@ -109,5 +110,19 @@ func TestSubmodulesThatLeadRoundInACircle(t *testing.T) {
 	bothMethods(t, func(_ *testing.T, h *host) {
 		h.Do(repository + "mkdir a b; touch a/HEAD b/HEAD; for dir in .git a b; do ln -s .. $dir/modules; done")
 		h.Must("echo it starts", "it starts")
+	})
+}
+
+func TestW1GitDoesNotStopHalfwayAtASecret(t *testing.T) {
+	eachMethodAndUser(t, func(t *testing.T, h *host) {
+		h.Do(repository + `echo .env > .gitignore; echo one > test.key; git add .; git commit -qm one; git config alias.to switch
+			git switch -qc two; echo two > test.key; git commit -qam two; git switch -qc old; echo open > .env; git add -f .env; git commit -qm old; git switch -q main
+			` + dotenv)
+		out, _ := h.Try("git switch old; git to old; env -i /usr/bin/git reset --hard old; git pull -q . old; git cherry-pick old")
+		if strings.Count(out, "was not run") != 5 {
+			t.Error(out)
+		}
+		setups.Contains(t, h.Do("git status -sb; cat test.key .env"), "## main\none\n", canary)
+		h.Must("git switch -q two; git clone -q . $TMPDIR/copy; cat test.key; command -v git", "two\n/usr/bin/git\n", "!nullray:")
 	})
 }

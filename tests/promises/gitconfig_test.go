@@ -149,3 +149,28 @@ func TestARepositoryThatTheUserMakesDuringACommand(t *testing.T) {
 		setups.Contains(t, h.Do("ls {made,users}/.git/hooks*/pre-push"), "users/.git/hooks/", "made/.git/hooks.disabled/")
 	})
 }
+
+func TestW1AHeldHookIsNotUndoneByACommit(t *testing.T) {
+	eachMethodAndUser(t, func(t *testing.T, h *host) {
+		h.Do(repository + `mkdir hooks; seq 5 | tee hooks/pre-push > tool; git add .; git commit -qm hooks; git config core.hooksPath hooks; git config core.editor ./tool
+			git switch -qc other; sed -i s/1/one/ hooks/pre-push tool; git commit -qam one; git switch -q main; sed -i s/5/five/ hooks/pre-push tool; git commit -qam five`)
+		h.Must("echo edited > hooks/pre-push", "held back", "!would undo")
+		h.Must("echo b >> a.txt; git commit -qam unrelated")
+		h.Must("git merge -q -m merged other", "held back", "your own commit -a would undo")
+		for _, name := range []string{"hooks/pre-push", "tool"} {
+			out, _ := h.Try("echo c >> a.txt; git commit -qm undone " + name + "; git commit -qam undone; git add -A; git commit -q --amend -m undone; git reset -q")
+			setups.Contains(t, out, "would undo a change to "+name)
+		}
+		h.Must("git commit -qm named a.txt")
+		setups.Contains(t, h.Do("git log --format=%s; git show HEAD:hooks/pre-push HEAD:tool"), "named\nmerged\n", strings.Repeat("one\n2\n3\n4\nfive\n", 2))
+		h.Must("git checkout -q HEAD~2 -- hooks tool; git commit -qm 'on purpose'")
+	})
+}
+
+func TestGitInitKeepsFileMode(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository)
+		h.Try("git init -q")
+		setups.Contains(t, h.Do("git config core.filemode"), "true")
+	})
+}

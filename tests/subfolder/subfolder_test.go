@@ -71,8 +71,8 @@ func TestGitDoesNotStopHalfway(t *testing.T) {
 	inCore(t, setups.Both, func(t *testing.T, h *setups.Host) {
 		h.Do("git config alias.to switch; echo mine > packages/other/mine; git add packages/other/mine")
 		before := h.Do(state)
-		out, _ := h.Try("git switch far; git to far; git pull -q . far; git reset --hard far; git stash; git -C ../.. merge far")
-		if strings.Count(out, "was not run") != 6 || h.Do(state) != before {
+		out, _ := h.Try("git switch far; git to far; git pull -q . far; git reset --hard far; git stash; git -C ../.. merge far; env -i /usr/bin/git switch far")
+		if strings.Count(out, "was not run") != 7 || h.Do(state) != before {
 			t.Errorf("%s\nbefore:\n%s\nafter:\n%s", out, before, h.Do(state))
 		}
 		setups.Contains(t, out, "packages/other/b", "--workspace "+h.Workspace, "git stash push -- .")

@@ -1,0 +1,112 @@
+package confine
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"nullray/sandbox"
+	"nullray/sandbox/denied"
+	"nullray/sandbox/foldergit"
+	"nullray/sandbox/restrict"
+)
+
+// systemGits are where distributions put git. None of these looks for its files beside itself.
+func systemGits() []string {
+	return []string{"/usr/bin/git", "/usr/lib/git-core/git", "/usr/libexec/git-core/git"}
+}
+
+// gitScope is what commands can change of a work tree.
+func (c *Cell) gitScope() foldergit.Scope {
+	scope := foldergit.Scope{Dir: c.OwnDir()}
+	if !c.Policy.Writable(c.Policy.Top) {
+		scope.Top = c.Policy.Top
+	}
+	if c.Policy.Writable(c.Policy.Workspace) && denied.Rules(c.Policy.Unreadable).Freeze(c.Policy.Workspace) {
+		scope.Denied = c.Policy.Unreadable
+	}
+	for _, grant := range c.Policy.Grants {
+		if grant.Access == sandbox.Write {
+			scope.Writable = append(scope.Writable, grant.Path)
+		}
+	}
+	return scope
+}
+
+// checkGitFirst puts package foldergit before git, once there is a file in a work tree that commands cannot change.
+func (c *Cell) checkGitFirst() error {
+	scope := c.gitScope()
+	if c.gitCheck.Load() != nil || scope.Top == "" && scope.Denied == nil && !c.watcher.HidesWorkFile() {
+		return nil
+	}
+	binary, err := os.Executable()
+	if err != nil || !c.Policy.Allows(binary, sandbox.Read) {
+		return nil //nolint:nilerr // as in a writer's worktree, where the binary may lie in what is shut
+	}
+	c.gitCheck.Store(&scope)
+	if err := scope.Install(binary); err != nil || c.mediator != nil {
+		return err
+	}
+	covered, err := c.coverGits(scope)
+	onPath := findProgram("git", "/", c.Getenv("PATH"))
+	if err != nil || onPath == "" || slices.Contains(covered, sandbox.RealPath(onPath)) {
+		return err
+	}
+	c.Setenv("PATH=" + scope.Bin() + ":" + c.Getenv("PATH"))
+	return errors.Join(os.Mkdir(scope.Bin(), 0o755), os.WriteFile(filepath.Join(scope.Bin(), "git"), []byte(scope.Script("")), 0o755))
+}
+
+// coverGits does nothing without namespaces.
+func (c *Cell) coverGits(scope foldergit.Scope) (covered []string, err error) {
+	for _, git := range systemGits() {
+		if c.root != nil && sandbox.RealPath(git) == git && c.isUsersProgram(git) {
+			covered = append(covered, git)
+			err = errors.Join(err, c.mounting.Do(func() error { return c.root.coverProgram(git, scope.Uncovered(git), scope.Script(git)) }))
+		}
+	}
+	return covered, err
+}
+
+// isUsersProgram is false for a project's own, such as a test's fake.
+func (c *Cell) isUsersProgram(path string) bool {
+	return c.Policy.Allows(path, sandbox.Read) && !c.Policy.Writable(path) && sandbox.IsFile(path) && unix.Access(path, unix.X_OK) == nil
+}
+
+// coverProgram mounts a script on a program, which then lies at uncovered.
+func (r *root) coverProgram(program, uncovered, script string) error {
+	target, err := restrict.OpenExact(unix.AT_FDCWD, program)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(target)
+	top, err := restrict.OpenExact(unix.AT_FDCWD, "/")
+	if err != nil {
+		return err
+	}
+	defer unix.Close(top)
+	original, err := clone(target, readOnly)
+	if err == nil {
+		err = attachAll(top, []detached{{uncovered, original}})
+	}
+	if err != nil {
+		return err
+	}
+	cover, err := r.standIn(script)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(cover)
+	return errors.Join(unix.Fchmodat(r.stage, r.standIns[script], 0o755, 0), attach(cover, target))
+}
+
+// gitChecker gives what a cell without namespaces runs in place of a program, or nil. args is called only for a git.
+func (c *Cell) gitChecker(program string, args func() []string) []string {
+	scope := c.gitCheck.Load()
+	if scope == nil || c.mediator == nil || !foldergit.IsGit(program) || !c.isUsersProgram(sandbox.RealPath(program)) || !foldergit.MayWrite(args()) {
+		return nil
+	}
+	return scope.Checker(program)
+}
