@@ -80,9 +80,7 @@ func quotedIfOdd(value string) string {
 }
 
 func (r *repositories) describeHeld(path string, v Version) string {
-	r.files.mu.Lock()
-	text, top := describeVersion(v), r.files.guarded[r.files.holder(path)].Top
-	r.files.mu.Unlock()
+	text, top := describeVersion(v), r.files.repositoryOf(path).Top
 	if text != "" && top != "" && !r.indexLacks(top, path, v) {
 		text += "git has this version, so without it the file shows as changed, and your own commit -a would undo the change\n"
 	}

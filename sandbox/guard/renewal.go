@@ -79,6 +79,12 @@ func (f *workFiles) holder(path string) (found string) {
 	return found
 }
 
+func (f *workFiles) repositoryOf(path string) gitrepo.Repository {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.guarded[f.holder(path)]
+}
+
 // Remember must precede the removal or replacement of what the user has at a path.
 func (n *Renewal) Remember(path string, v Version) {
 	f := n.files

@@ -157,6 +157,7 @@ func TestW1AHeldHookIsNotUndoneByACommit(t *testing.T) {
 		h.Must("echo edited > hooks/pre-push", "held back", "!would undo")
 		h.Must("echo b >> a.txt; git commit -qam unrelated")
 		h.Must("git merge -q -m merged other", "held back", "your own commit -a would undo")
+		setups.Contains(t, h.Do("git status --short"), "!??")
 		for _, name := range []string{"hooks/pre-push", "tool"} {
 			out, _ := h.Try("echo c >> a.txt; git commit -qm undone " + name + "; git commit -qam undone; git add -A; git commit -q --amend -m undone; git reset -q")
 			setups.Contains(t, out, "would undo a change to "+name)
