@@ -8,24 +8,32 @@ VERSION ?= 0.1.0
 PREFIX ?= /usr/local
 BUILD = go build -ldflags '-s -w -X nullray/jail/protocol.Version=$(VERSION)'
 
-.PHONY: all test test-race lint generate bench bench-peers test-live test-mcp test-tools test-inspect test-kernels test-suites test-dist test-faults test-settings fuzz install uninstall dist clean
+.PHONY: all test test-race lint vet generate bench bench-peers test-live test-mcp test-tools test-inspect test-kernels test-suites test-dist test-faults test-settings fuzz install uninstall dist clean
 
 all:
 	$(BUILD) -o bin/nullray ./cmd/nullray
 
 test: all
-	TEST_BINARY=$(CURDIR)/bin/nullray go test ./...
+	TEST_BINARY=$(CURDIR)/bin/nullray go test -vet off ./...
 
 # The detector needs cgo, with which no jail can be built. So the scripts run unconfined, less those about the jail.
 test-race:
-	CGO_ENABLED=1 go test -race ./agent/... ./elevate/... ./jail/... ./profiles/... ./sandbox/...
+	CGO_ENABLED=1 go test -vet off -race ./agent/... ./elevate/... ./jail/... ./profiles/... ./sandbox/...
 	CGO_ENABLED=1 go build -race -o bin/race/nullray ./cmd/nullray
-	TEST_RACE=1 TEST_BINARY=$(CURDIR)/bin/race/nullray go test -parallel 8 -run TestScripts \
+	TEST_RACE=1 TEST_BINARY=$(CURDIR)/bin/race/nullray go test -vet off -parallel 8 -run TestScripts \
 		-skip 'TestScripts/(verify|findings_.*|state|notes|secrets|manage)$$' ./tests/modes ./tests/longrun ./tests/sessions ./tests/tools
 
-# With cgo, so that the filter generator is checked too. It needs libseccomp's headers.
+# The tags are those of the tests that have a target of their own. The two programs with cgo need libseccomp's headers.
+TAGS = dist,everyday,kernels,live,mutants,published,record,suites
+WITH_CGO = ./sandbox/filter/generate ./tests/setups/launch
 lint:
-	CGO_ENABLED=1 golangci-lint run --allow-serial-runners
+	golangci-lint run --allow-serial-runners --build-tags $(TAGS)
+	CGO_ENABLED=1 golangci-lint run --allow-serial-runners $(WITH_CGO)
+
+vet:
+	go vet -tags $(TAGS) ./...
+	CGO_ENABLED=1 go vet $(WITH_CGO)
+	GOARCH=arm64 go build ./...
 
 generate:
 	go generate ./...

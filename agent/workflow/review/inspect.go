@@ -78,7 +78,7 @@ func (in *inspection) perform(ctx context.Context, argv []string) (app.Findings,
 	if err != nil {
 		return app.Findings{}, err
 	}
-	in.items, in.unreached = append(listing.Items, unasked.Withheld(in.Path, listing.GitConfigs)...), listing.Unread
+	in.items, in.unreached = slices.Concat(listing.Items, unasked.Withheld(in.Path, listing.GitConfigs)), listing.Unread
 	account, err := in.watch(ctx, argv)
 	items, outOfScope := choose(in.job, in.items, func(item app.Finding) []string { return []string{item.Path} })
 	items = verdict.Merge(verdict.Verdict{Items: items, Count: len(items)}).Items

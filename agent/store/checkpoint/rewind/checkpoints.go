@@ -47,8 +47,8 @@ func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, er
 	c.life, c.end = context.WithCancel(context.Background())
 	c.workspace, c.off = openWorkspace(a.Root, a.RepositoryTop, a.Settings(), a.Sandbox)
 	if c.off == nil {
-		c.workspace.store.Denied = func() (denied.Rules, bool) { return a.Denied(), guardsFiles(a.Sandbox) }
-		c.workspace.store.Converted = func(ctx context.Context) ([]string, error) { return git.Converted(ctx, a.Cell()) }
+		c.store.Denied = func() (denied.Rules, bool) { return a.Denied(), guardsFiles(a.Sandbox) }
+		c.store.Converted = func(ctx context.Context) ([]string, error) { return git.Converted(ctx, a.Cell()) }
 	}
 	if c.patch != nil && c.off != nil {
 		return nil, fmt.Errorf("--patch-out needs checkpoints, but %w", c.off)
