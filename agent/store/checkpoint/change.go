@@ -41,6 +41,11 @@ func (c Change) Skipped() string {
 	return ""
 }
 
+// keepsContent holds for a change of mode alone.
+func (c Change) keepsContent() bool {
+	return c.Old.kind == c.New.kind && (c.Old.IsFolder() || c.Old.hasContentOf(c.New))
+}
+
 // Routine holds for what is not worth a mention beside a patch: a repository's own files,
 // and an ignored path that appeared, such as build output.
 func (c Change) Routine() bool {

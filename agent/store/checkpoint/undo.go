@@ -217,7 +217,7 @@ func (p *undoPlanner) addRepository(git string, proposals []proposal) error {
 		step, possible := p.step(next.Change)
 		switch {
 		case !possible:
-		case works && !isObject(next.Path):
+		case works && !isObject(next.Path) && !next.keepsContent():
 			control = append(control, step)
 			matters = matters || isHistory(next.Path)
 		default:

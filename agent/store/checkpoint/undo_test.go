@@ -139,6 +139,20 @@ func TestAFolderThatATurnMarksAsACacheGoesBack(t *testing.T) {
 	b.expect(want, false)
 }
 
+func TestModesInARepositoryGoBackThoughItsHistoryIsKept(t *testing.T) {
+	const modes = "find lib/.git -printf '%m %p\\n' | sort"
+	b := startWhole(t)
+	b.sh("git init -q lib; cd lib; git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m first")
+	want, before := b.sh(modes), b.take()
+	b.sh("chmod -R a-w lib")
+	changes, _ := b.since(before)
+	undo := b.planUndo(before, changes)
+	_, err := b.restore(undo.Steps(false, false))
+	if b.must(err); b.sh(modes) != want || len(undo.History) > 0 {
+		t.Errorf("with %d steps of history kept, got:\n%s", len(undo.History), b.sh(modes))
+	}
+}
+
 func TestSourceFilesHaveTheFirstClaimToRoom(t *testing.T) {
 	b := startWhole(t)
 	b.store.quota = 1 << 20
