@@ -3,6 +3,7 @@ package repl
 import (
 	"fmt"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -100,7 +101,9 @@ func TestAStoppedJobCanBeKilled(t *testing.T) {
 				if strings.Contains(c.args, "--print") {
 					status = 130 // whatever interrupts it
 				}
-				j.term.Expect(fmt.Sprintf("status %d.", status))
+				// A job that ends before the next prompt is reported there, and wait no longer knows it.
+				reported := regexp.MustCompile(fmt.Sprintf(`(status|Exit) %d\b`, status))
+				j.term.Until(reported.String(), func() bool { return reported.MatchString(j.term.Text()) })
 				equal(t, j.term.Restored(), true)
 			})
 		}
