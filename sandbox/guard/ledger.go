@@ -3,7 +3,6 @@ package guard
 import (
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/sandbox"
 	"nullray/sandbox/gitrepo"
 )
 
@@ -87,19 +85,6 @@ func (l *ledger) add(kind, path string, values ...string) {
 	}
 	if l.record != nil && len(lines) > 0 {
 		_, _ = l.record.Write(lines)
-	}
-}
-
-// follow gives the control files in a folder that has moved what was known of them.
-func (l *ledger) follow(from, to string) {
-	l.all(had, from)
-	l.mu.Lock()
-	values := maps.Clone(l.values)
-	l.mu.Unlock()
-	for key, known := range values {
-		if (key.kind == had || key.kind == searched || key.kind == leftBehind) && sandbox.Within(key.path, from) {
-			l.add(key.kind, to+key.path[len(from):], known...)
-		}
 	}
 }
 
