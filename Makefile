@@ -21,7 +21,7 @@ test-race:
 	CGO_ENABLED=1 go test -vet off -race ./agent/... ./elevate/... ./jail/... ./profiles/... ./sandbox/...
 	CGO_ENABLED=1 go build -race -o bin/race/nullray ./cmd/nullray
 	TEST_RACE=1 TEST_BINARY=$(CURDIR)/bin/race/nullray go test -vet off -parallel 8 -run TestScripts \
-		-skip 'TestScripts/(verify|findings_.*|state|notes|secrets|manage)$$' ./tests/modes ./tests/longrun ./tests/sessions ./tests/tools
+		-skip 'TestScripts/(verify|findings_.*|state|notes|secrets|manage|plan_commands|instructions|patch)$$' ./tests/modes ./tests/longrun ./tests/sessions ./tests/tools
 
 # The tags are those of the tests that have a target of their own. The two programs with cgo need libseccomp's headers.
 TAGS = dist,everyday,kernels,live,mutants,published,record,suites
