@@ -113,6 +113,7 @@ func (p *project) print(flags string, status int, texts ...string) string {
 		p.T.Fatalf("status %d, want %d:\n%s", got, status, out)
 	}
 	setups.Contains(p.T, out, texts...)
+	setups.Contains(p.T, out, "!): no such file") // a subagent's worktree goes without a fault
 	return out
 }
 

@@ -148,10 +148,11 @@ func (t *Tree) Remove() error {
 		return nil
 	}
 	// Without its record, a sweep takes a worktree that is half reset for no work.
-	if err := t.records().Remove(t.recordName()); err == nil && t.run.depot != nil && t.first != "" {
+	err := t.records().Remove(t.recordName())
+	if err == nil && t.run.depot != nil && t.first != "" {
 		t.makeIdle()
 	}
-	return t.discard()
+	return errors.Join(err, t.run.remove(t.name()))
 }
 
 // makeIdle takes the subagent's work out of the worktree, and moves the rest to the depot. It goes by the
