@@ -95,6 +95,13 @@ func TestUncommittedFilesCanBeMovedAndEdited(t *testing.T) {
 	}
 }
 
+func TestAFileThatSharesOnlyCommittedLinesIsNoMove(t *testing.T) {
+	p := plain(t, script{"main": {tasks("edit", "a")}, "a": {shell("grep -v five numbers.txt >alike; rm numbers.txt")}})
+	p.Do(dirty)
+	p.print(orchestrate, 0, "numbers.txt: it would delete", "!overwrote")
+	p.holds("numbers.txt", five)
+}
+
 func TestLaterBatchMayTakeBackAnEarlierOne(t *testing.T) {
 	p := plain(t, script{"main": {tasks("edit", "a"), tasks("edit", "b"), tasks("edit", "c")},
 		"a": {shell("echo x >scratch; echo x >stays; echo bug >>old.txt")}, "b": {shell("rm scratch; sed -i /bug/d old.txt")}, "c": {shell("git stash -u")}})

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"io"
 	"os"
@@ -55,6 +56,24 @@ func (a *arrivals) holdMostOf(text string) bool {
 		}
 	}
 	return 2*held > len(text)
+}
+
+// ownLines gives the lines that an earlier version lacks, or all if there are none.
+// They tell a file from others that share its boilerplate.
+func ownLines(text string, earlier []string) string {
+	var own strings.Builder
+	for _, version := range earlier {
+		known := map[string]bool{}
+		for line := range strings.Lines(version) {
+			known[line] = true
+		}
+		for line := range strings.Lines(text) {
+			if !known[line] {
+				own.WriteString(line)
+			}
+		}
+	}
+	return cmp.Or(own.String(), text)
 }
 
 func (s *site) repositoryOf(name string) string {

@@ -97,7 +97,7 @@ func (r *rescue) judgeRemoval(c checkpoint.Change, file uncommitted, text string
 	switch {
 	case readable && arrived.sums[sum] > 0:
 		arrived.sums[sum]--
-	case !file.Reset && arrived.holdMostOf(text):
+	case !file.Reset && arrived.holdMostOf(text) && arrived.holdMostOf(ownLines(text, file.Earlier)):
 		r.overwritten = append(r.overwritten, c.Path)
 	default:
 		r.restore(c, c.Old, "it would delete a file that is not committed as it is")
