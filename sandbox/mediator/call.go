@@ -75,6 +75,8 @@ type call struct {
 	retried bool
 	// redirected is set if a path was changed, so that the kernel must not see the original.
 	redirected bool
+	// mayCreate is set for an open with O_CREAT.
+	mayCreate bool
 	// onlyLooks is set for a call that changes no file, and turn while one that does has its turn.
 	onlyLooks   bool
 	turn        *fileSystem

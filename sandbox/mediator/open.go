@@ -61,7 +61,7 @@ func (c *call) open(arg at, argument, flags int, mode uint32) error {
 			return errLetThrough
 		}
 	}
-	c.onlyLooks = o.onlyReads()
+	c.onlyLooks, c.mayCreate = o.onlyReads(), o.has(unix.O_CREAT)
 	if err := o.check(); err != nil {
 		return err
 	}

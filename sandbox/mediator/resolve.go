@@ -137,6 +137,10 @@ func (c *call) walk(dir int, path string, follow bool) (place, error) {
 		rest = strings.TrimLeft(rest, "/")
 		var buffer [unix.PathMax]byte
 		n, err := unix.Readlinkat(dir, name, buffer[:])
+		isSearchable := !errors.Is(err, unix.EACCES) && !errors.Is(err, unix.ENOTDIR)
+		if c.mayCreate && more && rest == "" && isSearchable && name != "." && name != ".." {
+			return place{}, unix.EISDIR // a link's text ends in a slash, which the kernel refuses before it looks
+		}
 		isLink := err == nil && (more || follow)
 		flags := openPath | unix.O_NOFOLLOW
 		if isLink {

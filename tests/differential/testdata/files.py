@@ -7,6 +7,8 @@ pick = draw.choice
 CWD, NOFOLLOW, REMOVEDIR, FOLLOW, EMPTY = -100, 0x100, 0x200, 0x400, 0x1000
 NAMES = ["a", "b", "c", "d"]
 held = []
+# A name in a folder that cannot be searched counts as a link from outside, so a round has hard links or such folders.
+linking = False
 
 
 def path():
@@ -18,7 +20,7 @@ def path():
 
 def descriptor(): return pick(held * 3 + [999, CWD])
 def folder(): return pick([CWD] * 4 + [descriptor()])
-def mode(): return pick([0o777, 0o777, 0o755, 0o666, 0o640, 0o2767, 0o1777, 0o500])
+def mode(): return pick([0o777, 0o777, 0o755, 0o666, 0o640, 0o2767, 0o1777, 0o500]) | (stat.S_IXUSR if linking else 0)
 def some(*flags): return sum(flag for flag in flags if draw.random() < 0.25)
 def rarely(value): return value if draw.random() < 0.04 else 0
 def attribute(): return pick([b"user.a", b"user.a", b"user.b", b"nothing.a"])
@@ -90,6 +92,8 @@ def step():
     arguments = arguments()
     if name == "symlinkat" and isinstance(arguments[0], bytes) and arguments[0].startswith(b"/"):
         return
+    if name == "linkat" and not linking:
+        return
     result = getattr(libc, name)(*arguments)
     answer = errno.errorcode[ctypes.get_errno()] if result < 0 else result
     if name == "openat" and result >= 0:
@@ -104,6 +108,10 @@ def step():
 
 top = os.open(".", os.O_PATH)
 for number in range(40):
+    if number == 20:
+        linking = True
+        while held:
+            os.close(held.pop())
     os.umask(0o22)
     os.mkdir(str(number), dir_fd=top)
     os.fchdir(top)
