@@ -82,11 +82,17 @@ func (r *root) shut(path string, n needs) []mount {
 }
 
 func (r *root) blindView(dir string) (mount, error) {
-	if !isFolder(r.onHost(dir)) {
+	if !isFolder(r.onHost(dir)) || refusesOverlays(r.onHost(dir)) {
 		return mount{}, errNoOverlay
 	}
 	view, err := r.blindViewOf(r.onHost(dir))
 	return ready(dir, view, refusals), err
+}
+
+// refusesOverlays spares an attempt, since each that fails leaves an error in the kernel's log.
+func refusesOverlays(dir string) bool {
+	var stat unix.Statfs_t
+	return unix.Statfs(dir, &stat) == nil && (stat.Type == unix.SYSFS_MAGIC || stat.Type == unix.PROC_SUPER_MAGIC)
 }
 
 // blindViewOf gives a detached mount.
