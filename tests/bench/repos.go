@@ -34,7 +34,7 @@ func (b *bench) everydayWaits(name string) {
 	write(filepath.Join(b.workspace, note), "changed\n")
 	besideStatus("review, to the first request", func() time.Duration { return b.untilFirstRequest("--review") })
 	write(filepath.Join(b.workspace, note), "one\n")
-	besideStatus("hunt, to the first request", func() time.Duration { return b.untilFirstRequest("--hunt") })
+	besideStatus("hunt, to the first request", func() time.Duration { return b.untilFirstRequest("--hunt", "--fresh") })
 
 	var visits [][]time.Duration
 	status := medians(5, func() time.Duration {

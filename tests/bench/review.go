@@ -49,7 +49,7 @@ func reviewLargeDiff(b *bench) {
 
 func huntLargeTree(b *bench) {
 	b.useLargeTree()
-	times := medians(5, func() time.Duration { return b.untilFirstRequest("--hunt") },
+	times := medians(5, func() time.Duration { return b.untilFirstRequest("--hunt", "--fresh") },
 		func() time.Duration { return run(b.command("git", "status")) })
 	beside("first request, 100,000 files", times[0], "git status", times[1])
 }
