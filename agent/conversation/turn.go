@@ -140,6 +140,9 @@ func (c *conversation) complete(ctx context.Context, request model.Request, onDe
 		request.Sampling = c.judging.Sampling
 	}
 	c.Cell().Warm() // it is built while the model thinks
+	if c.checkpoints != nil {
+		c.checkpoints.Warm()
+	}
 	reply, err := c.Model.Complete(ctx, request, onDelta)
 	if err == nil {
 		c.AddUsage(reply.Usage)

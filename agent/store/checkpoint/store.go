@@ -120,13 +120,9 @@ func (s *Store) TakeSince(ctx context.Context, top *os.File, since time.Time) (S
 	if s.walked.After(since) {
 		return s.latest, nil
 	}
-	base := s.unsaved.Load()
-	if base == nil {
-		head, _ := os.ReadFile(s.headPath())
-		base = new(Snapshot(head))
-	}
-	snapshot, err := s.take(ctx, top, *base, false)
-	if err == nil && snapshot != *base {
+	base := s.head()
+	snapshot, err := s.take(ctx, top, base, false)
+	if err == nil && snapshot != base {
 		s.setHead(snapshot)
 	}
 	return snapshot, err
@@ -142,6 +138,14 @@ func (s *Store) Follow(ctx context.Context, top *os.File, base Snapshot) (Snapsh
 		s.setHead(snapshot)
 	}
 	return snapshot, err
+}
+
+// IsNew holds for a project whose next snapshot has none to build on.
+func (s *Store) IsNew() bool {
+	s.taking.Lock()
+	defer s.taking.Unlock()
+	last, _ := s.root(s.head())
+	return last.pack == nil
 }
 
 // Retake is Take for a store that keeps no head: it builds on earlier, which may be none.
@@ -272,6 +276,14 @@ func (s *Store) openPack(name string, create int) (*pack, error) {
 }
 
 func (s *Store) headPath() string { return filepath.Join(s.dir, s.project+".head") }
+
+func (s *Store) head() Snapshot {
+	if unsaved := s.unsaved.Load(); unsaved != nil {
+		return *unsaved
+	}
+	saved, _ := os.ReadFile(s.headPath())
+	return Snapshot(saved)
+}
 
 func (s *Store) setHead(snapshot Snapshot) {
 	s.unsaved.Store(&snapshot)

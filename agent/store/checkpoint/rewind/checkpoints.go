@@ -28,7 +28,7 @@ type Checkpoints struct {
 	hasTasks func() bool // whether a background command runs
 	patch    *os.File    // for --patch-out
 	warm     sync.Once
-	warmed   chan struct{} // nil before the warm-up, and closed after it
+	warmed   chan struct{} // closed after the warm-up
 	life     context.Context
 	end      context.CancelFunc
 
@@ -43,7 +43,7 @@ type Checkpoints struct {
 
 // New writes nothing yet.
 func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, error) {
-	c := &Checkpoints{app: a, session: live, hasTasks: hasTasks, patch: a.Files[setting.PatchOut.Key()]}
+	c := &Checkpoints{app: a, session: live, hasTasks: hasTasks, warmed: make(chan struct{}), patch: a.Files[setting.PatchOut.Key()]}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.workspace, c.off = openWorkspace(a.Root, a.RepositoryTop, a.Settings(), a.Sandbox)
 	if c.off == nil {
@@ -56,24 +56,33 @@ func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, er
 	return c, nil
 }
 
-// AroundTurn begins to copy the tree, and takes the checkpoint at the end of the turn.
+// AroundTurn takes the checkpoint at the end of the turn.
 func (c *Checkpoints) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
-	// Orchestrate and peak only read themselves, but their subagents' work lands here.
-	if c.off == nil && !setting.IsReadOnlyMode(c.app.Mode().Name) && c.app.Gate() > agent.GateRead {
-		c.warm.Do(c.warmUp)
-	}
 	defer c.finishTurn()
 	return next(ctx, prompt)
 }
 
-// warmUp copies the tree while the model thinks, which leaves the first real
-// checkpoint only a walk to do.
-func (c *Checkpoints) warmUp() {
-	c.warmed = make(chan struct{})
-	go func() {
-		defer close(c.warmed)
-		_, _ = c.store.Take(c.life, c.top) // the real one reports a failure
-	}()
+// Warm copies a new project's tree while the model thinks, which leaves the first real checkpoint
+// only a walk to do. Begun any sooner, it would delay the first request in a large project.
+func (c *Checkpoints) Warm() {
+	// Orchestrate and peak only read themselves, but their subagents' work lands here.
+	if c.off != nil || setting.IsReadOnlyMode(c.app.Mode().Name) || c.app.Gate() <= agent.GateRead {
+		return
+	}
+	c.warm.Do(func() {
+		go func() {
+			defer close(c.warmed)
+			if c.store.IsNew() {
+				_, _ = c.store.Take(c.life, c.top) // the real one reports a failure
+			}
+		}()
+	})
+}
+
+// warmUpEnded calls off a warm-up that has not begun.
+func (c *Checkpoints) warmUpEnded() <-chan struct{} {
+	c.warm.Do(func() { close(c.warmed) })
+	return c.warmed
 }
 
 // takeAfterWarmUp lets an interrupt end the wait, which is long in a large project's first run.
@@ -83,12 +92,10 @@ func (c *Checkpoints) takeAfterWarmUp(ctx context.Context) (checkpoint.Snapshot,
 		c.app.Notice("copying the workspace for /undo; later checkpoints copy only what has changed")
 	})
 	defer slow.Stop()
-	if c.warmed != nil {
-		select {
-		case <-ctx.Done():
-			return "", ctx.Err()
-		case <-c.warmed:
-		}
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case <-c.warmUpEnded():
 	}
 	return c.store.TakeSince(ctx, c.top, asked)
 }
@@ -209,9 +216,7 @@ func (c *Checkpoints) changesFiles(changes []checkpoint.Change) bool {
 func (c *Checkpoints) Close() error {
 	c.finishTurn()
 	c.end()
-	if c.warmed != nil {
-		<-c.warmed
-	}
+	<-c.warmUpEnded()
 	if c.workspace == nil {
 		return nil
 	}
