@@ -50,6 +50,7 @@ func searchBesideRipgrep(b *bench) {
 		return
 	}
 	b.useLargeTree()
+	b.converse(echoes(1)) // or the project's first checkpoint would run beside each search
 	for _, search := range []struct{ label, tool, arguments, ripgrep string }{
 		{"grep_files, a literal", "grep_files", `{"pattern":"Needle_in"}`, "-n Needle_in"},
 		{"grep_files, in any case", "grep_files", `{"pattern":"needle_in","case_insensitive":true}`, "-ni needle_in"},
