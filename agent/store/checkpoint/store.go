@@ -185,7 +185,7 @@ func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bo
 }
 
 func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Version, follow bool) (Snapshot, error) {
-	out, err := p.beginAppend(s.packLimit())
+	out, err := p.beginAppend(ctx, s.packLimit())
 	if err != nil {
 		return "", err
 	}

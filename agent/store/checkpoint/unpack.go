@@ -42,7 +42,7 @@ func (s *Store) Unpack(ctx context.Context, snapshot, earlier Snapshot, original
 	defer dir.Close()
 	s.taking.Lock()
 	defer s.taking.Unlock()
-	out, err := root.pack.beginAppend(s.packLimit())
+	out, err := root.pack.beginAppend(ctx, s.packLimit())
 	if err != nil {
 		return Copy{}, err
 	}

@@ -1,6 +1,9 @@
 package checkpoint
 
-import "strings"
+import (
+	"context"
+	"strings"
+)
 
 // Version is a path's state in one snapshot. The zero value is a path that does not exist.
 type Version struct {
@@ -94,7 +97,7 @@ func (v Version) Text() (text string, isText bool, err error) {
 func (s *Store) Merged(base, ours, theirs Version, text string) (Version, error) {
 	s.taking.Lock()
 	defer s.taking.Unlock()
-	out, err := ours.pack.beginAppend(s.packLimit())
+	out, err := ours.pack.beginAppend(context.Background(), s.packLimit())
 	if err != nil {
 		return Version{}, err
 	}
