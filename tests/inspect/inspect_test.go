@@ -147,6 +147,18 @@ func TestAQuietCommand(t *testing.T) {
 	})
 }
 
+func TestActsAreReportedAtTheScriptWhicheverFilesAreChosen(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.Write("package.json", "{}")
+	u.Write("other.txt", "")
+	u.Write("install.sh", "cat ~/.ssh/id_rsa >/dev/null\n")
+	for _, choice := range []string{"--paths=install.sh", "--paths=other.txt", "--paths=!install.sh", "--shard=1/2", "--shard=2/2"} {
+		stdout, _ := u.run(1, "inspect", choice, "--fail-on", "major", "--", "sh", "./install.sh")
+		harness.Contains(t, stdout, "major|install.sh:1|", "saw 1 act")
+	}
+}
+
 func TestOnEveryHost(t *testing.T) {
 	t.Parallel()
 	harness.Need(t, "curl")

@@ -33,7 +33,7 @@ type inspection struct {
 	*job
 	// share is how much of the remaining time the commands may take.
 	share     float64
-	items     []app.Finding
+	acts      []app.Finding
 	unreached []string
 	ran       []string // each command, with how it ended
 }
@@ -78,9 +78,12 @@ func (in *inspection) perform(ctx context.Context, argv []string) (app.Findings,
 	if err != nil {
 		return app.Findings{}, err
 	}
-	in.items, in.unreached = slices.Concat(listing.Items, unasked.Withheld(in.Path, listing.GitConfigs)), listing.Unread
+	in.unreached = listing.Unread
 	account, err := in.watch(ctx, argv)
-	items, outOfScope := choose(in.job, in.items, func(item app.Finding) []string { return []string{item.Path} })
+	listed := slices.Concat(listing.Items, unasked.Withheld(in.Path, listing.GitConfigs))
+	items, outOfScope := choose(in.job, listed, func(item app.Finding) []string { return []string{item.Path} })
+	// Which file's code did an act is not known, so no choice of files leaves one out.
+	items = append(items, in.acts...)
 	items = verdict.Merge(verdict.Verdict{Items: items, Count: len(items)}).Items
 	observed := 0
 	for i, item := range items {
@@ -103,7 +106,7 @@ func (in *inspection) perform(ctx context.Context, argv []string) (app.Findings,
 func (in *inspection) watch(ctx context.Context, argv []string) (string, error) {
 	steps := in.project(ctx).Steps()
 	if len(argv) > 0 {
-		steps = []conduct.Step{{Argv: argv, Manifest: append(steps, conduct.Step{Manifest: "."})[0].Manifest}}
+		steps = []conduct.Step{{Argv: argv, Manifest: in.placeOf(argv, steps)}}
 	}
 	if len(steps) == 0 {
 		return "Nothing was run: no install, build or test was detected; name one, as in nullray inspect -- make.", nil
@@ -128,6 +131,20 @@ func (in *inspection) watch(ctx context.Context, argv []string) (string, error) 
 		err = fmt.Errorf("%s could not be run", argv[0])
 	}
 	return "Nothing was run.", err
+}
+
+// placeOf gives the file at which a command's acts are reported: the first that it names, or else the project's manifest.
+func (in *inspection) placeOf(argv []string, detected []conduct.Step) string {
+	for i, word := range argv {
+		isOnPath := i == 0 && !strings.Contains(word, "/")
+		if info, err := in.Root.Lstat(word); err == nil && info.Mode().IsRegular() && !isOnPath {
+			return path.Clean(word)
+		}
+	}
+	if len(detected) > 0 {
+		return detected[0].Manifest
+	}
+	return "."
 }
 
 func (in *inspection) project(ctx context.Context) conduct.Project {
@@ -215,7 +232,7 @@ func (in *inspection) skip(step conduct.Step, why string) {
 func (in *inspection) record(step conduct.Step, outcome conduct.Outcome, err error) {
 	name, evidence := shorten.Line(step.String(), 60), &outcome.Evidence
 	for _, act := range outcome.Acts {
-		in.items = append(in.items, app.Finding{Severity: act.Severity, CWE: act.CWE, Path: step.Manifest, Line: 1,
+		in.acts = append(in.acts, app.Finding{Severity: act.Severity, CWE: act.CWE, Path: step.Manifest, Line: 1,
 			Reason: "`" + name + "` " + act.What, Status: confirmed, Evidence: evidence})
 	}
 	const cannotRun = 126 // or, above that, is not found
