@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"nullray/sandbox/safefile"
 )
 
 const (
@@ -52,15 +53,12 @@ func (s Store) Lock(flags, how int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	for start := time.Now(); ; time.Sleep(time.Millisecond) {
-		err := unix.Flock(int(file.Fd()), how|unix.LOCK_NB)
-		if err == nil {
-			return file, nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) || time.Since(start) > lockPatience {
-			return nil, errors.Join(fmt.Errorf("cannot lock %s: %w", file.Name(), err), file.Close())
-		}
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	if err := safefile.Lock(ctx, file, how); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot lock %s: %w", file.Name(), err), file.Close())
 	}
+	return file, nil
 }
 
 // ReadHead gives the zero head for an empty or damaged file; the log itself then

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -10,9 +11,10 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
+
+	"nullray/sandbox/safefile"
 )
 
 // A pack starts with a line of packMagic and its version. Contents and listings follow,
@@ -115,28 +117,14 @@ func (p *pack) beginAppend(ctx context.Context, limit int64) (*appender, error) 
 	if p.version == 1 { // its listings differ; version 3 adds only what a new pack borrows
 		return nil, errFull
 	}
-	if err := p.lock(ctx); err != nil {
-		return nil, err
+	if err := safefile.Lock(ctx, p.file, unix.LOCK_EX); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	end, err := p.file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return nil, errors.Join(err, p.unlock())
 	}
 	return &appender{pack: p, start: end, end: end, limit: limit, buffer: bufio.NewWriterSize(p.file, 256<<10)}, nil
-}
-
-// lock polls, so that an interrupt can end the wait for another run's snapshot.
-func (p *pack) lock(ctx context.Context) error {
-	for {
-		if err := unix.Flock(int(p.file.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Millisecond):
-		}
-	}
 }
 
 func (p *pack) unlock() error { return unix.Flock(int(p.file.Fd()), unix.LOCK_UN) }

@@ -4,6 +4,7 @@
 package statedir
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -136,13 +137,12 @@ func (d Dir) Replace(name string, write func(io.Writer) error) error {
 
 // lock gives up in the end, since a command can hold the lock too.
 func lock(dir *os.File) error {
-	for range 1000 {
-		if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
-			return nil // locked, or on a file system without locks
-		}
-		time.Sleep(10 * time.Millisecond)
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	if errors.Is(safefile.Lock(ctx, dir, unix.LOCK_EX), unix.EWOULDBLOCK) {
+		return fmt.Errorf("%s is locked by another process; try again", dir.Name())
 	}
-	return fmt.Errorf("%s is locked by another process; try again", dir.Name())
+	return nil // locked, or on a file system without locks
 }
 
 // Remove deletes a file.
