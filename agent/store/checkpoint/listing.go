@@ -81,6 +81,17 @@ func (l listing) find(name string) entry {
 	return entry{}
 }
 
+// seek is find for names that are asked for in order. It drops the entries before name.
+func (l *listing) seek(name string) entry {
+	for len(*l) > 0 && (*l)[0].name < name {
+		*l = (*l)[1:]
+	}
+	if len(*l) > 0 && (*l)[0].name == name {
+		return (*l)[0]
+	}
+	return entry{}
+}
+
 // An entry is stored as kind (1), mode (2), stamp (8), offset (8), size (4), sum (16) and
 // the name's length (2). Version 2 goes on with the size's upper half (4) and marks (1).
 // The name follows.
@@ -115,7 +126,7 @@ func decodeListing(data []byte, version int) (listing, error) {
 	if version == 1 {
 		fixed = fixedSizeV1
 	}
-	l, text := make(listing, 0, len(data)/(fixed+4)), string(data)
+	l, text := make(listing, 0, len(data)/(fixed+8)+1), string(data)
 	for len(data) >= fixed {
 		end := fixed + int(le.Uint16(data[39:]))
 		if end > len(data) || !isPlainName(text[fixed:end]) {

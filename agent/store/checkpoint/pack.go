@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -89,12 +90,12 @@ func (p *pack) exists() bool {
 	return err == nil
 }
 
-// read gives what lies in one stretch: a listing, or a symlink's target.
-func (p *pack) read(r ref) ([]byte, error) {
+// read gives what lies in one stretch: a listing, or a symlink's target. It uses room if that is enough.
+func (p *pack) read(r ref, room []byte) ([]byte, error) {
 	if r.size < 0 || r.size > maxListing {
 		return nil, errDamaged
 	}
-	data := make([]byte, r.size)
+	data := slices.Grow(room, int(r.size))[:r.size]
 	if _, err := p.file.ReadAt(data, r.offset); err != nil || sumOf(data) != r.sum {
 		return nil, errDamaged
 	}

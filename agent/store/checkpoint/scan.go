@@ -23,12 +23,12 @@ const MaxFile = 100 << 20
 // scan is the taking of one snapshot. It reads the last one's listings as it goes,
 // so its memory does not grow with the tree.
 type scan struct {
+	manner
 	store   *Store
 	ctx     context.Context
 	fail    context.CancelCauseFunc
 	out     *appender
 	base    *pack // of the last snapshot
-	follow  bool  // hold and leave out what that one does, whatever the ignore rules say now
 	began   time.Time
 	workers tree.Workers
 	top     *os.File
@@ -44,6 +44,13 @@ type scan struct {
 	mu        sync.Mutex
 	uncovered []Uncovered
 	spareDisk int64
+}
+
+// manner is how a scan treats the last snapshot.
+type manner struct {
+	follow bool // hold and leave out what that one does, whatever the ignore rules say now
+	// only, if set, has the folders to look in. That one's others are taken to be unchanged.
+	only map[string]bool
 }
 
 // sighting is an entry that the scan has come to.
@@ -67,11 +74,12 @@ func (s *scan) folder(dir *tree.Dir, last entry, at place) ref {
 	}
 	now := make(listing, len(dir.Entries))
 	var subfolders sync.WaitGroup
+	unseen := before
 	for i, found := range dir.Entries {
 		if s.store.skips(dir, found.Name, at) || s.ctx.Err() != nil {
 			continue
 		}
-		f := sighting{found, dir, at.child(dir, found), before.find(found.Name)}
+		f := sighting{found, dir, at.child(dir, found), unseen.seek(found.Name)}
 		switch why := s.leavesOut(f); {
 		case why != absent:
 			now[i] = omit(f, why)
@@ -84,6 +92,9 @@ func (s *scan) folder(dir *tree.Dir, last entry, at place) ref {
 	}
 	s.workers.Wait(&subfolders)
 	now = slices.DeleteFunc(now, func(e entry) bool { return e.kind == absent })
+	if len(now) > 0 && s.base == s.out.pack && slices.Equal(now, before) {
+		return last.content
+	}
 	return s.check(s.out.put(now.encode(), s.reusable(last)))
 }
 
@@ -117,6 +128,9 @@ func (s *scan) subfolderLater(group *sync.WaitGroup, slot *entry, f sighting) {
 }
 
 func (s *scan) subfolder(f sighting) entry {
+	if s.only != nil && !s.only[f.path()] && f.last.kind == folder && s.base == s.out.pack {
+		return f.last
+	}
 	var stat unix.Stat_t
 	if err := unix.Fstatat(f.dir.FD(), f.Name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return s.failed(f, err)

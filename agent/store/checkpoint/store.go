@@ -121,7 +121,7 @@ func (s *Store) TakeSince(ctx context.Context, top *os.File, since time.Time) (S
 		return s.latest, nil
 	}
 	base := s.head()
-	snapshot, err := s.take(ctx, top, base, false)
+	snapshot, err := s.take(ctx, top, base, manner{})
 	if err == nil && snapshot != base {
 		s.setHead(snapshot)
 	}
@@ -133,11 +133,24 @@ func (s *Store) TakeSince(ctx context.Context, top *os.File, since time.Time) (S
 func (s *Store) Follow(ctx context.Context, top *os.File, base Snapshot) (Snapshot, error) {
 	s.taking.Lock()
 	defer s.taking.Unlock()
-	snapshot, err := s.take(ctx, top, base, true)
+	snapshot, err := s.take(ctx, top, base, manner{follow: true})
 	if err == nil && snapshot != base && s.Whole {
 		s.setHead(snapshot)
 	}
 	return snapshot, err
+}
+
+// FollowPaths is Follow for a caller that will look up no paths but those of some changes.
+func (s *Store) FollowPaths(ctx context.Context, top *os.File, base Snapshot, changes []Change) (Snapshot, error) {
+	only := map[string]bool{}
+	for _, c := range changes {
+		for path := c.Path; path != "." && !only[path]; path = filepath.Dir(path) {
+			only[path] = true
+		}
+	}
+	s.taking.Lock()
+	defer s.taking.Unlock()
+	return s.take(ctx, top, base, manner{follow: true, only: only})
 }
 
 // IsNew holds for a project whose next snapshot has none to build on.
@@ -152,20 +165,20 @@ func (s *Store) IsNew() bool {
 func (s *Store) Retake(ctx context.Context, top *os.File, earlier Snapshot) (Snapshot, error) {
 	s.taking.Lock()
 	defer s.taking.Unlock()
-	return s.take(ctx, top, earlier, false)
+	return s.take(ctx, top, earlier, manner{})
 }
 
 // packLimit lets the pack that has filled up stand beside its successor.
 func (s *Store) packLimit() int64 { return s.quota / 2 }
 
 // take adds to the base's pack, and starts another when that one is full or gone.
-func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bool) (Snapshot, error) {
+func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, how manner) (Snapshot, error) {
 	last, _ := s.root(base)
 	if s.only != nil {
-		return s.scanInto(ctx, s.only, top, last, follow)
+		return s.scanInto(ctx, s.only, top, last, how)
 	}
 	if last.pack != nil && last.pack.exists() {
-		snapshot, err := s.scanInto(ctx, last.pack, top, last, follow)
+		snapshot, err := s.scanInto(ctx, last.pack, top, last, how)
 		if !errors.Is(err, errFull) {
 			return snapshot, err
 		}
@@ -174,7 +187,7 @@ func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bo
 	if err != nil {
 		return "", err
 	}
-	snapshot, err := s.scanInto(ctx, fresh, top, last, follow)
+	snapshot, err := s.scanInto(ctx, fresh, top, last, how)
 	if err != nil {
 		_ = os.Remove(fresh.file.Name())
 	}
@@ -184,7 +197,7 @@ func (s *Store) take(ctx context.Context, top *os.File, base Snapshot, follow bo
 	return snapshot, err
 }
 
-func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Version, follow bool) (Snapshot, error) {
+func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Version, how manner) (Snapshot, error) {
 	out, err := p.beginAppend(ctx, s.packLimit())
 	if err != nil {
 		return "", err
@@ -192,7 +205,7 @@ func (s *Store) scanInto(ctx context.Context, p *pack, top *os.File, last Versio
 	if last.pack == p {
 		out.base = last
 	}
-	walk := scan{store: s, out: out, base: last.pack, follow: follow, began: time.Now(), workers: tree.NewWorkers(), top: top, spareDisk: p.spareDisk()}
+	walk := scan{store: s, out: out, base: last.pack, manner: how, began: time.Now(), workers: tree.NewWorkers(), top: top, spareDisk: p.spareDisk()}
 	walk.room = min(s.packLimit()/4*3, walk.spareDisk) // the last quarter is for what turns change
 	if s.Denied != nil {
 		walk.denied, walk.deniedAreHeld = s.Denied()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -77,15 +78,17 @@ func (u *unpacker) fill(at folders, dir, earlier entry) ref {
 	entries, err := Version{u.out.pack, dir}.listing()
 	u.check(dir.name, err)
 	before, _ := Version{u.out.pack, earlier}.listing()
-	kept := u.clear(at.to, entries, before)
+	kept, unseen := u.clear(at.to, entries, before), before
 	var subfolders sync.WaitGroup
 	size := int64(block)
 	for i := 0; i < len(entries) && u.ctx.Err() == nil; i++ {
-		switch e := &entries[i]; e.kind {
+		e := &entries[i]
+		was := unseen.seek(e.name)
+		switch e.kind {
 		case regular:
 			size += (e.content.size + block - 1) / block * block
-			if kept[e.name] {
-				e.stamp = before.find(e.name).stamp
+			if kept[i] {
+				e.stamp = was.stamp
 			} else {
 				u.check(e.name, u.file(at, e))
 			}
@@ -93,23 +96,26 @@ func (u *unpacker) fill(at folders, dir, earlier entry) ref {
 			e.stamp = 0
 			u.check(e.name, writeSymlink(at.to.FD(), e.name, Version{u.out.pack, *e}))
 		case folder:
-			u.workers.Do(&subfolders, func() { u.check(e.name, u.folder(at, e, before.find(e.name), kept[e.name])) })
+			u.workers.Do(&subfolders, func() { u.check(e.name, u.folder(at, e, was, kept[i])) })
 		}
 	}
 	u.workers.Wait(&subfolders)
 	u.bytes.Add(size)
+	if len(entries) > 0 && slices.Equal(entries, before) {
+		return earlier.content
+	}
 	stored, err := u.out.put(entries.encode(), cmp.Or(earlier.content, dir.content))
 	u.check(dir.name, err)
 	return stored
 }
 
-// clear removes all from a folder but the files that are as wanted, and the folders. It names those.
-func (u *unpacker) clear(dir *tree.Dir, wanted, before listing) (kept map[string]bool) {
-	kept = make(map[string]bool, len(dir.Entries))
+// clear removes all from a folder but the files that are as wanted, and the folders. It says of each wanted entry whether it is kept.
+func (u *unpacker) clear(dir *tree.Dir, wanted, before listing) (kept []bool) {
+	kept = make([]bool, len(wanted))
 	for _, found := range dir.Entries {
-		want := wanted.find(found.Name)
-		if found.Kind == tree.Folder && want.kind == folder || isStill(dir, before.find(found.Name), want) {
-			kept[found.Name] = true
+		want := wanted.seek(found.Name)
+		if found.Kind == tree.Folder && want.kind == folder || isStill(dir, before.seek(found.Name), want) {
+			kept[len(kept)-len(wanted)] = true
 		} else {
 			u.check(found.Name, dir.Remove(found, u.workers))
 		}

@@ -15,7 +15,9 @@ func (v Version) listing() (listing, error) {
 	if v.kind != folder {
 		return nil, nil
 	}
-	data, err := v.pack.read(v.content)
+	buffer := buffers.Get().(*[chunkSize]byte)
+	defer buffers.Put(buffer)
+	data, err := v.pack.read(v.content, buffer[:0])
 	if err != nil {
 		return nil, err
 	}

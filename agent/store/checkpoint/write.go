@@ -28,7 +28,7 @@ func (o owner) give(fd int) { _ = unix.Fchown(fd, o.user, o.group) }
 
 // writeSymlink cannot give the link away: the jail changes owners only through descriptors.
 func writeSymlink(parent int, name string, v Version) error {
-	target, err := v.pack.read(v.content)
+	target, err := v.pack.read(v.content, nil)
 	if err != nil {
 		return err
 	}

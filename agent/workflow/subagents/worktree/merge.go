@@ -117,15 +117,15 @@ func (s *site) hasMarkers(path string) bool {
 
 // land changes the workspace, unless that would overwrite what has changed there meanwhile.
 func (s *site) land(ctx context.Context, request landRequest) (landing Landing, err error) {
-	landing.Now, err = s.store.Follow(ctx, s.top, cmp.Or(request.Undo.To, request.Span.From))
-	if err != nil {
-		return landing, err
-	}
-	plan, err := s.planLanding(request, landing.Now)
+	base := cmp.Or(request.Undo.To, request.Span.From)
+	plan, err := s.planLanding(ctx, request, base)
 	for _, c := range plan.Conflicts {
 		if !isFolderOnly(c) {
 			landing.Conflicts = append(landing.Conflicts, c.Path)
 		}
+	}
+	if err == nil && len(landing.Conflicts) > 0 {
+		landing.Now, err = s.store.Follow(ctx, s.top, base)
 	}
 	if err != nil || len(landing.Conflicts) > 0 {
 		return landing, err
@@ -167,16 +167,20 @@ func (s *site) saveOverwritten(changes []checkpoint.Change, paths []string) (sav
 }
 
 // planLanding first takes back what is still there of the work to undo.
-func (s *site) planLanding(request landRequest, now checkpoint.Snapshot) (checkpoint.Plan, error) {
+func (s *site) planLanding(ctx context.Context, request landRequest, base checkpoint.Snapshot) (checkpoint.Plan, error) {
+	var earlier []checkpoint.Change
 	changes, err := s.changes(request.Span)
+	if err == nil && request.Undo != (Span{}) {
+		earlier, err = s.changes(request.Undo)
+	}
+	if err != nil {
+		return checkpoint.Plan{}, err
+	}
+	now, err := s.store.FollowPaths(ctx, s.top, base, slices.Concat(changes, earlier))
 	if err != nil {
 		return checkpoint.Plan{}, err
 	}
 	if request.Undo != (Span{}) {
-		earlier, err := s.changes(request.Undo)
-		if err != nil {
-			return checkpoint.Plan{}, err
-		}
 		undo, err := s.store.Plan(checkpoint.Reverse(earlier), now)
 		if err != nil || len(undo.Conflicts) > 0 {
 			return undo, err
