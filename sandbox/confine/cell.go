@@ -58,6 +58,8 @@ type Cell struct {
 	// opensAreFree is set while commands do not write through the mediator.
 	opensAreFree atomic.Bool
 	census       *links.Census
+	// isLarge is set if no look of the census could answer in time. Commands then always write through the mediator.
+	isLarge bool
 
 	mu    sync.Mutex
 	env   []string

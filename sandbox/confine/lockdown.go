@@ -51,7 +51,6 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 	}
 	if c.Method == sandbox.Namespaces && !c.NoListener {
 		c.census = c.newCensus(c.writableRoots())
-		go c.census.Prime() // while the cell is being built
 	}
 	if c.Method != sandbox.Unconfined {
 		dropDeniedCopies(&c.Policy)
@@ -59,7 +58,11 @@ func (c *Cell) LockDown(meter *caps.Meter, record *os.File) (err error) {
 		c.watcher.HideSockets = c.Method == sandbox.Namespaces && c.ABI < sandbox.ABIUnixSockets
 		c.watcher.Reveal = c.reveal
 		// The walk comes first: it finds which caches the project needs mounted.
-		if err := restrict.InOrder(func() error { return c.watcher.Scan(c.site()) }, c.confineServer); err != nil {
+		if err := c.watcher.Scan(c.site()); err != nil {
+			return err
+		}
+		c.beginCensus()
+		if err := c.confineServer(); err != nil {
 			return err
 		}
 		c.watcher.RemoveLeftovers()

@@ -125,6 +125,17 @@ func (c *Cell) newCensus(roots []string) *links.Census {
 	})
 }
 
+// beginCensus counts the links while the cell is being built.
+func (c *Cell) beginCensus() {
+	if c.census == nil {
+		return
+	}
+	c.isLarge = c.watcher.WritableFolders() > links.Patience
+	if !c.isLarge {
+		go c.census.Prime()
+	}
+}
+
 // MindLinks chooses, in a cell with namespaces, whether commands write through the
 // mediator. They need not if no file has a hard link outside, nor is a key expected. Commands of the two
 // spawners could not signal each other, so they change places only in a cell that is
@@ -134,7 +145,10 @@ func (c *Cell) MindLinks() {
 		return
 	}
 	isEmpty := !procs.HasChildren()
-	finding := c.census.Look()
+	finding := links.Unknown
+	if !c.isLarge {
+		finding = c.census.Look()
+	}
 	c.spawning.Lock()
 	defer c.spawning.Unlock()
 	plain := c.spawner

@@ -69,6 +69,16 @@ func (w *Watcher) Scan(site Site) error {
 	return nil
 }
 
+// WritableFolders counts those that Scan has read.
+func (w *Watcher) WritableFolders() (count int) {
+	for path := range w.tree.folders {
+		if w.policy.Writable(path) {
+			count++
+		}
+	}
+	return count
+}
+
 // Uses reports whether the workspace holds a file of one of these names.
 func (w *Watcher) Uses(markers []string) bool {
 	for _, f := range w.tree.folders {

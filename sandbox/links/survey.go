@@ -23,8 +23,8 @@ const (
 )
 
 const (
-	// patience is how many names a caller of Look waits for.
-	patience = 2000
+	// Patience is how many names a caller of Look waits for.
+	Patience = 2000
 	// Every Look checks up to fewFolders, and the files too in a tree of up to fewNames.
 	fewFolders, fewNames = 500, 250
 )
@@ -77,7 +77,7 @@ func (c *Census) patiently(look func(step func()) Finding) Finding {
 		steps := 0
 		finding := look(func() {
 			steps++
-			if steps == patience {
+			if steps == Patience {
 				answer <- Unknown
 			}
 		})
