@@ -114,6 +114,9 @@ func (b *builder) grantGit(git discovery.Answer, access sandbox.Access) {
 	for _, path := range git.RuleFiles {
 		_, _ = b.add(sandbox.Grant{Path: path, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
 	}
+	if git.HookFolder != "" && access == sandbox.Write {
+		_, _ = b.add(sandbox.Grant{Path: git.HookFolder, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchAll})
+	}
 	for _, link := range git.WorktreeLinks {
 		if !b.mayChange(link) {
 			b.Grants = append(b.Grants, sandbox.Grant{Path: link, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})

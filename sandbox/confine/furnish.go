@@ -45,7 +45,7 @@ func (c *Cell) furnish() error {
 		c.Setenv("XDG_RUNTIME_DIR=" + c.TempDir()) // or pnpm would keep its locks in /tmp
 	}
 	c.furnishHome()
-	if err := c.showRuleFiles(); err != nil {
+	if err := errors.Join(c.showRuleFiles(), c.replaceShutHooks()); err != nil {
 		return err
 	}
 	own := gitconfig.File{

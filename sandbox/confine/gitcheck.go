@@ -21,7 +21,7 @@ func systemGits() []string {
 
 // gitScope is what commands can change of a work tree.
 func (c *Cell) gitScope() foldergit.Scope {
-	scope := foldergit.Scope{Dir: c.OwnDir()}
+	scope := foldergit.Scope{Dir: c.OwnDir(), Partial: c.watcher.HasPartialClone()}
 	if !c.Policy.Writable(c.Policy.Top) {
 		scope.Top = c.Policy.Top
 	}
@@ -36,10 +36,10 @@ func (c *Cell) gitScope() foldergit.Scope {
 	return scope
 }
 
-// checkGitFirst puts package foldergit before git, once there is a file in a work tree that commands cannot change.
+// checkGitFirst puts package foldergit before git, once there is a file in a work tree that git could not write.
 func (c *Cell) checkGitFirst() error {
 	scope := c.gitScope()
-	if c.gitCheck.Load() != nil || scope.Top == "" && scope.Denied == nil && !c.watcher.HidesWorkFile() {
+	if c.gitCheck.Load() != nil || scope.Top == "" && scope.Denied == nil && !scope.Partial && !c.watcher.HidesWorkFile() {
 		return nil
 	}
 	binary, err := os.Executable()

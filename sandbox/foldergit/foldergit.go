@@ -1,5 +1,5 @@
 // Package foldergit stands before git where commands may change only a part of the work tree:
-// a folder of it, or what is no secret and under no deny rule.
+// a folder of it, what is no secret and under no deny rule, or what a partial clone has the objects for.
 // Git that cannot write a file carries on: it moves HEAD and the index, and leaves that file behind.
 // So a command that would write outside is refused before it begins. This keeps the user's
 // repository consistent. It is no boundary: the kernel refuses those writes in any case.
@@ -27,10 +27,12 @@ type Scope struct {
 	Writable []string
 	// Denied cannot change in any work tree, nor can the files that these rules stand in.
 	Denied denied.Rules
+	// Partial is set for a partial clone, in which git may lack what it is to write.
+	Partial bool
 }
 
-func (s Scope) mayChange(name string) bool {
-	return slices.ContainsFunc(s.Writable, func(dir string) bool { return sandbox.Within(filepath.Join(s.Top, name), dir) })
+func (s Scope) mayChange(path string) bool {
+	return slices.ContainsFunc(s.Writable, func(dir string) bool { return sandbox.Within(path, dir) })
 }
 
 // check leaves a command line that it cannot make sense of to git, which will say what is wrong with it.
@@ -40,15 +42,19 @@ func (s Scope) check(g git, name string, args []string) error {
 		return nil
 	}
 	top, line := g.line("rev-parse", "--show-toplevel"), parse(args, known.valued)
-	isGranted := slices.ContainsFunc(s.Writable, func(dir string) bool { return sandbox.Within(top, dir) })
-	if top == "" || top != s.Top && !isGranted && !s.Denied.Freeze(top) || line.has("-h --help") {
+	isInTop := s.Top != "" && sandbox.Within(top, s.Top) // a submodule beside the workspace is too
+	if top == "" || !isInTop && !s.mayChange(top) && !s.Denied.Freeze(top) || line.has("-h --help") {
 		return nil
 	}
+	g.recurses = known.mayRecurse && !line.has("--no-recurse-submodules") && (line.has("--recurse-submodules") || g.isSet("submodule.recurse"))
+	if s.Partial {
+		g.fetching = g.newFetching()
+	}
 	written := known.writes(g, line)
-	if err := cmp.Or(s.checkDenied(g, name, top, written), checkSecrets(g, name, top, written)); err != nil || top != s.Top {
+	if err := cmp.Or(s.checkDenied(g, name, top, written), checkSecrets(g, name, top, written), g.fetching.check(name)); err != nil || !isInTop {
 		return err
 	}
-	outside := slices.DeleteFunc(written, s.mayChange)
+	outside := slices.DeleteFunc(written, func(name string) bool { return s.mayChange(filepath.Join(top, name)) })
 	if len(outside) > 0 {
 		outside = g.checkedOut(outside)
 	}

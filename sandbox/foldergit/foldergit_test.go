@@ -59,7 +59,7 @@ func TestRefusesWhatGitWouldWriteOutside(t *testing.T) {
 				const look = "; cd " + `"$top"` + "; grep -rs '' out | sort"
 				was := shell(t, top, "top=$PWD; cp -a '"+original+"'/. .; git update-index -q --refresh; cd in; { :\n"+before+"\n} > /dev/null 2>&1"+look)
 				options, words := splitAtSubcommand(strings.Fields(command))
-				err := Scope{Top: top, Writable: []string{in}}.check(git{"git", append([]string{"-C", in}, options...)}, words[0], words[1:])
+				err := Scope{Top: top, Writable: []string{in}}.check(git{program: "git", options: append([]string{"-C", in}, options...)}, words[0], words[1:])
 				now := shell(t, top, "top=$PWD; cd in; git "+command+" > /dev/null 2>&1 || true"+look)
 				// These write files that then end as they were.
 				if writes := now != was || command == "rebase near" || command == "rebase --autostash near"; writes != (err != nil) {

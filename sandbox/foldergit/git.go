@@ -14,6 +14,9 @@ import (
 type git struct {
 	program string
 	options []string
+	// recurses is set if the command also checks out submodules.
+	recurses bool
+	fetching *fetching // nil but in a partial clone
 }
 
 // line gives "" if git fails.
@@ -59,12 +62,17 @@ func (g git) branch(word string) string {
 	return g.line("for-each-ref", "--count=1", "--format=%(objectname)", "refs/remotes/*/"+word)
 }
 
-// nameOnly leaves submodules out: git changes only their entry in the index.
-func nameOnly(subcommand string, args ...string) []string {
-	return append([]string{subcommand, "-z", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=all"}, args...)
+// changed runs diff or log for the names of files. Unless git recurses, it changes only a submodule's entry in the index.
+func (g git) changed(subcommand string, args ...string) []string {
+	flags := []string{subcommand, "--no-renames", "--no-relative", "--ignore-submodules=all"}
+	if g.recurses {
+		flags = append(flags, "--ignore-submodules=dirty")
+	}
+	g.fetching.fetch(g, flags, args)
+	return g.names(slices.Concat(flags, []string{"-z", "--name-only"}, args)...)
 }
 
-func (g git) diff(args ...string) []string { return g.names(nameOnly("diff", args...)...) }
+func (g git) diff(args ...string) []string { return g.changed("diff", args...) }
 
 // between lists the files in which two trees differ.
 func (g git) between(from, to string) []string {
@@ -92,8 +100,8 @@ func (g git) changedBy(revisions ...string) []string {
 	if len(revisions) == 0 {
 		return nil
 	}
-	flags := nameOnly("log", "--no-walk", "--format=", "--root", "--diff-merges=first-parent", "--no-show-signature")
-	return g.names(slices.Concat(flags, revisions, []string{"--"})...)
+	flags := []string{"--no-walk", "--format=", "--root", "--diff-merges=first-parent", "--no-show-signature"}
+	return g.changed("log", slices.Concat(flags, revisions, []string{"--"})...)
 }
 
 // state gives the text of a file in the git folder.
@@ -113,12 +121,20 @@ func (g git) toDo(list string) []string {
 	return g.changedBy(commits...)
 }
 
+// cone gives the folders of a sparse checkout, or nil if it is none by folders.
+func (g git) cone() []string {
+	if !g.isSet("core.sparseCheckout") || !g.isSet("core.sparseCheckoutCone") {
+		return nil
+	}
+	return strings.Split(g.line("-c", "core.quotePath=false", "sparse-checkout", "list"), "\n")
+}
+
 // checkedOut drops the names that lie outside the cone of a sparse checkout.
 func (g git) checkedOut(names []string) []string {
-	if !g.isSet("core.sparseCheckout") || !g.isSet("core.sparseCheckoutCone") {
+	cone := g.cone()
+	if cone == nil {
 		return names
 	}
-	cone := strings.Split(g.line("-c", "core.quotePath=false", "sparse-checkout", "list"), "\n")
 	return slices.DeleteFunc(names, func(name string) bool {
 		dir := path.Dir("/" + name)
 		return !slices.ContainsFunc(cone, func(kept string) bool { return sandbox.Within(dir, "/"+kept) || sandbox.Within("/"+kept, dir) })

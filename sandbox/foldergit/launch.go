@@ -63,12 +63,13 @@ func (s Scope) Script(covered string) string {
 	if covered != "" {
 		writers := strings.Join(slices.Sorted(maps.Keys(subcommands())), "|")
 		script += fmt.Sprintf("writes() { for word; do case $word in %s) return 0; esac; done; return 1; }\n", writers)
-		script += fmt.Sprintf("[ \"${0##*/}\" != git ] || writes \"$@\" || exec %s \"$@\"\n", quoted(s.Uncovered(covered)))
+		script += fmt.Sprintf("[ \"${0##*/}\" != git ] || writes \"$@\" || exec %s \"$@\"\n", Quoted(s.Uncovered(covered)))
 	}
-	return script + fmt.Sprintf("exec %s %s \"$0\" \"$@\"\n", quoted(checker[0]), checker[1])
+	return script + fmt.Sprintf("exec %s %s \"$0\" \"$@\"\n", Quoted(checker[0]), checker[1])
 }
 
-func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+// Quoted gives a word as a shell takes it whole.
+func Quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // Main takes the rest of a Checker, and git's arguments. It becomes the real git, or says why not.
 func Main(args []string) (status int, err error) {
@@ -87,7 +88,7 @@ func Main(args []string) (status int, err error) {
 		return notFound, errors.New("git: not found in the jail; if it is installed elsewhere, put its folder on PATH")
 	}
 	options, words := splitAtSubcommand(args)
-	g := git{scope.Unchecked(program), options}
+	g := git{program: scope.Unchecked(program), options: options}
 	// Under a name such as git-upload-pack, the arguments are no subcommand.
 	if len(words) > 0 && !strings.HasPrefix(name, "git-") {
 		if err := scope.check(g, words[0], words[1:]); err != nil {

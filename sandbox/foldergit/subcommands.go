@@ -2,6 +2,7 @@ package foldergit
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,8 @@ type subcommand struct {
 	// valued are its options that take the next word.
 	valued string
 	advice string
+	// mayRecurse says that it heeds submodule.recurse.
+	mayRecurse bool
 }
 
 func subcommands() map[string]subcommand {
@@ -23,20 +26,22 @@ func subcommands() map[string]subcommand {
 		onlyHere   = `"git restore --source=REVISION ." takes only this folder's files`
 	)
 	return map[string]subcommand{
-		"am":              {mailedPatches, "-C -p --directory --exclude --include --whitespace --patch-format", "name each patch as a file, so that it can be checked"},
-		"apply":           {patches, "-C -p --directory --exclude --include --whitespace", ""},
-		"checkout":        {checkout, fromFile + "-b -B --orphan --conflict", onlyHere},
-		"cherry-pick":     {pick, strategies + "-m --mainline --cleanup", ""},
-		"merge":           {merge, strategies + "-m --message -F --file --cleanup --into-name", ""},
-		"read-tree":       {readTree, "", ""},
-		"rebase":          {rebase, strategies + "--onto -x --exec -C --whitespace --empty", ""},
-		"reset":           {reset, fromFile, onlyHere},
-		"restore":         {restore, fromFile + "-s --source --conflict", onlyHere},
-		"revert":          {pick, strategies + "-m --mainline --cleanup", ""},
-		"rm":              {remove, fromFile, ""},
-		"sparse-checkout": {sparseCheckout, "", ""},
-		"stash":           {stash, fromFile + "-m --message", `"git stash push -- ." stashes only this folder`},
-		"switch":          {switchBranch, "-c --create -C --force-create --orphan --conflict", ""},
+		"am":              {mailedPatches, "-C -p --directory --exclude --include --whitespace --patch-format", "name each patch as a file, so that it can be checked", false},
+		"apply":           {patches, "-C -p --directory --exclude --include --whitespace", "", false},
+		"checkout":        {checkout, fromFile + "-b -B --orphan --conflict", onlyHere, true},
+		"cherry-pick":     {pick, strategies + "-m --mainline --cleanup", "", false},
+		"merge":           {merge, strategies + "-m --message -F --file --cleanup --into-name", "", false},
+		"mv":              {move, "", "", false},
+		"read-tree":       {readTree, "", "", true},
+		"rebase":          {rebase, strategies + "--onto -x --exec -C --whitespace --empty", "", false},
+		"reset":           {reset, fromFile, onlyHere, true},
+		"restore":         {restore, fromFile + "-s --source --conflict", onlyHere, true},
+		"revert":          {pick, strategies + "-m --mainline --cleanup", "", false},
+		"rm":              {remove, fromFile, "", false},
+		"sparse-checkout": {sparseCheckout, "", "", false},
+		"stash":           {stash, fromFile + "-m --message", `"git stash push -- ." stashes only this folder`, false},
+		"submodule":       {submodule, "", "", false},
+		"switch":          {switchBranch, "-c --create -C --force-create --orphan --conflict", "", true},
 	}
 }
 
@@ -230,6 +235,35 @@ func remove(g git, l commandLine) []string {
 		return nil
 	}
 	return g.names(append([]string{"ls-files", "-z", "--full-name", "--"}, paths...)...)
+}
+
+func move(g git, l commandLine) (names []string) {
+	if l.has("-n --dry-run") {
+		return nil
+	}
+	top, prefix := g.line("rev-parse", "--show-toplevel"), g.line("rev-parse", "--show-prefix")
+	for _, path := range l.pathsFrom(0) {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(top, prefix, path)
+		}
+		if name, err := filepath.Rel(top, path); err == nil && filepath.IsLocal(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// submodule leaves "update" to the check of each checkout that it runs.
+func submodule(g git, l commandLine) (names []string) {
+	if l.operand(0) != "deinit" {
+		return nil
+	}
+	for _, entry := range g.names(append([]string{"ls-files", "-z", "--full-name", "--stage", "--"}, l.pathsFrom(1)...)...) {
+		if about, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, "160000 ") {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func sparseCheckout(_ git, l commandLine) []string {

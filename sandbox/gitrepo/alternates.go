@@ -2,9 +2,11 @@ package gitrepo
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"nullray/sandbox"
+	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/safefile"
 )
 
@@ -19,4 +21,11 @@ func (r Repository) Alternates() (folders []string) {
 		}
 	}
 	return folders
+}
+
+// IsPartialClone holds for a clone made with --filter, which fetches objects as it needs them.
+func (r Reader) IsPartialClone(repository Repository) bool {
+	return slices.ContainsFunc(r.Configs(repository)[0].Entries, func(e gitconfig.Entry) bool {
+		return e.Key() == "remote.promisor" || e.Key() == "extensions.partialclone"
+	})
 }

@@ -11,7 +11,7 @@ import (
 	"nullray/sandbox/safefile"
 )
 
-// carry gives a cell's git the user's identity and ignore rules.
+// carry gives a cell's git the user's identity, settings, hooks and ignore rules.
 func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Setting) {
 	editable := sandbox.Policy{Workspace: q.Workspace, Denials: q.Shut}
 	for _, path := range slices.Concat(q.Writable, a.GitDirs) {
@@ -20,7 +20,7 @@ func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Settin
 	var user gitconfig.File
 	for _, setting := range global {
 		// These name a file whose text the cell will get, so the workspace must have no say in them.
-		if setting.Key() == "core.excludesfile" || setting.Key() == "core.attributesfile" {
+		if oneOf("core.excludesfile core.attributesfile")(setting.Key()) {
 			resolved, planted := follow(editable, setting.File)
 			if planted || mayChange(editable, resolved) {
 				continue
@@ -31,7 +31,7 @@ func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Settin
 	a.Ignore = textOf(editable, sandbox.ExpandHome(r.Home, cmp.Or(user.Get("core.excludesfile"), q.Folder+"/ignore")))
 	a.Attributes = textOf(editable, sandbox.ExpandHome(r.Home, cmp.Or(user.Get("core.attributesfile"), q.Folder+"/attributes")))
 	signs := user.Get("commit.gpgsign")
-	hooks := user.Get("core.hookspath")
+	hooks := sandbox.ExpandHome(r.Home, user.Get("core.hookspath"))
 	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) })
 	for _, e := range carried {
 		// Git would commit the plain text if an encrypting filter failed in the jail.
@@ -44,8 +44,10 @@ func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Settin
 		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "gpgsign", Value: signs})
 	}
 	if hooks != "" {
-		// Likewise, so that vcs_commit passes over none of the user's hooks.
-		carried = append(carried, gitconfig.Entry{Section: "nullray", Name: "hookspath", Value: sandbox.ExpandHome(r.Home, hooks)})
+		carried = append(carried, gitconfig.Entry{Section: "core", Name: "hookspath", Value: hooks})
+	}
+	if resolved, planted := follow(editable, hooks); filepath.IsAbs(hooks) && !planted && !mayChange(editable, resolved) {
+		a.HookFolder = hooks
 	}
 	a.Config = carried.String()
 }
@@ -66,7 +68,7 @@ func (r Reader) includedFromOutside(own Repository, settings []Setting) (carried
 		case "filter.clean", "filter.process":
 			e.Name, e.Value = "required", "true" // so git stops, and does not commit what was to be encrypted
 		default:
-			if e.Section == "filter" || e.Section == "gc" || !carriesOver(e) {
+			if namesProgram(e) || e.Section == "gc" || e.Key() == "rebase.instructionformat" || !carriesOver(e) {
 				continue
 			}
 		}
@@ -94,16 +96,23 @@ func textOf(editable sandbox.Policy, path string) string {
 	return string(content)
 }
 
-// carriesOver picks what shapes a commit or an upstream, and what gc keeps. Credentials, signing and helpers stay behind.
+// shaping are the settings that decide what a command does to the work tree, the index or the branches.
+const shaping = `user.name user.email author.name author.email committer.name committer.email init.defaultbranch clone.defaultremotename
+	core.autocrlf core.eol core.safecrlf core.quotepath core.sharedrepository core.commentchar core.whitespace core.filemode core.symlinks
+	core.ignorecase core.logallrefupdates commit.cleanup i18n.commitencoding add.ignoreerrors clean.requireforce diff.algorithm diff.renames
+	diff.renamelimit diff.ignoresubmodules checkout.defaultremote checkout.guess worktree.guessremote branch.autosetupmerge branch.autosetuprebase
+	pull.rebase pull.ff pull.twohead pull.octopus fetch.prune fetch.prunetags fetch.recursesubmodules submodule.recurse submodule.propagatebranches
+	push.default push.autosetupremote push.followtags push.recursesubmodules remote.pushdefault revert.reference
+	merge.ff merge.conflictstyle merge.autostash merge.renames merge.renamelimit merge.directoryrenames merge.renormalize merge.log
+	merge.defaulttoupstream merge.default merge.driver merge.recursive notes.rewriteref notes.rewritemode`
+
+// carriesOver picks what shapes a repository. What only changes git's output stays behind, as do credentials, signing, helpers and aliases.
 func carriesOver(e gitconfig.Entry) bool {
-	switch e.Key() {
-	case "user.name", "user.email", "author.name", "author.email", "committer.name", "committer.email",
-		"init.defaultbranch", "core.autocrlf", "core.eol", "core.quotepath", "pull.rebase", "pull.ff", "merge.ff", "merge.conflictstyle",
-		"core.safecrlf", "core.sharedrepository", "core.commentchar", "commit.cleanup", "rebase.autostash", "rebase.autosquash",
-		"push.default", "push.autosetupremote", "branch.autosetuprebase":
-		return true
-	case "protocol.allow":
+	if e.Key() == "protocol.allow" {
 		return e.Subsection == "file"
 	}
-	return e.Section == "filter" || e.Section == "gc"
+	return oneOf(shaping)(e.Key()) || oneOf("filter gc rebase rerere apply am")(e.Section)
 }
+
+// namesProgram holds for a carried setting whose value is a command line.
+func namesProgram(e gitconfig.Entry) bool { return e.Section == "filter" || e.Key() == "merge.driver" }

@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"cmp"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,6 +35,22 @@ func (r Reader) hooksIn(folder, top string) (hooks []string) {
 	for _, entry := range readDir(folder) {
 		if entry.Type() == fs.ModeSymlink {
 			hooks = append(hooks, folder+"/"+entry.Name())
+		}
+	}
+	return hooks
+}
+
+// HooksInForce gives the hooks that the user's git would run in a work tree. global is their own core.hooksPath, or "".
+func (r Reader) HooksInForce(repository Repository, global string) (hooks []string) {
+	folder := global
+	for _, config := range r.Configs(repository) {
+		folder = cmp.Or(config.Entries.Get("core.hookspath"), folder)
+	}
+	folder = from(repository.Top, r.expandHome(cmp.Or(folder, filepath.Join(repository.Common(), "hooks"))))
+	for _, name := range hookNames() {
+		path := filepath.Join(folder, name)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			hooks = append(hooks, path)
 		}
 	}
 	return hooks
@@ -132,6 +149,14 @@ func (r Reader) mentions(script, top string) (paths []string) {
 func isInstalled(path string) bool {
 	return slices.ContainsFunc([]string{"/bin", "/usr/bin", "/usr/lib", "/usr/libexec", "/usr/share", "/nix/store"},
 		func(dir string) bool { return sandbox.Within(path, dir) })
+}
+
+// ScriptsIn gives the words of a shell line that are plainly shell scripts, and the files of the task runners in it.
+func ScriptsIn(line string) []string {
+	return slices.DeleteFunc(wordsOf(line), func(word string) bool {
+		isOfRunner := oneOf("Makefile GNUmakefile makefile package.json justfile Justfile")(word)
+		return !isOfRunner && !oneOf(".sh .bash .zsh")(filepath.Ext(word)) && (!strings.HasPrefix(word, "./") || filepath.Ext(word) != "")
+	})
 }
 
 // wordsOf gives each word outside comments once. A task runner stands for the file that it reads.

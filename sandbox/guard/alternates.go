@@ -21,3 +21,14 @@ func unseenAlternates(policy *sandbox.Policy) (notes []string) {
 	}
 	return notes
 }
+
+func (r *repositories) findPartialClone() {
+	for repository := range r.users {
+		if r.isWorkedIn(repository) && r.policy.Writable(repository.GitDir) && r.reader.IsPartialClone(repository) {
+			r.isPartial = true
+		}
+	}
+}
+
+// HasPartialClone reports whether Scan has found one that commands can change.
+func (w *Watcher) HasPartialClone() bool { return w.git.isPartial }

@@ -17,6 +17,8 @@ import (
 // that a command makes is the command's to change and remove, and is disarmed instead.
 type repositories struct {
 	ruleFiles []string
+	shutHooks []ShutHooks
+	isPartial bool // one that commands can change is a partial clone
 	policy    *sandbox.Policy
 	tree      *tree
 	reader    gitrepo.Reader
@@ -90,6 +92,8 @@ func (r *repositories) start(t *tree) {
 	}
 	r.markReflogs()
 	r.findRuleFiles()
+	r.findShutHooks()
+	r.findPartialClone()
 }
 
 // find lists the repositories in the tree, with their submodules and worktrees.

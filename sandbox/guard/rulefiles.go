@@ -5,13 +5,14 @@ import (
 	"path/filepath"
 
 	"nullray/sandbox"
+	"nullray/sandbox/gitrepo"
 )
 
 // findRuleFiles looks for files of ignore rules and attributes. Git goes on without one that
 // is missing, and clean then removes what it ignores. It stops at ignore rules that it is refused.
 func (r *repositories) findRuleFiles() {
 	for repository := range r.users {
-		if !sandbox.Within(repository.Top, r.policy.Workspace) && repository.Top != r.policy.Top {
+		if !r.isWorkedIn(repository) {
 			continue
 		}
 		paths := r.reader.RuleFiles(repository)
@@ -28,6 +29,11 @@ func (r *repositories) findRuleFiles() {
 			}
 		}
 	}
+}
+
+// isWorkedIn holds for a work tree in the workspace, or around it.
+func (r *repositories) isWorkedIn(repository gitrepo.Repository) bool {
+	return repository.Top != "" && (sandbox.Within(repository.Top, r.policy.Workspace) || repository.Top == r.policy.Top)
 }
 
 // RuleFiles are those that Scan has found. Commands must not find them missing.

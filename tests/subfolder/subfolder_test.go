@@ -157,9 +157,44 @@ func TestBorrowedObjectsNameTheRemedy(t *testing.T) {
 		}
 		setups.Contains(t, review("partial", "--base", "origin/main"), "partial clone", "git fetch --refetch")
 		setups.Contains(t, review("shared"), "git repack -a -d")
+		told, _ := run(h, func(r *scripted.Request) scripted.Reply { return scripted.Say(r.Get("messages").Raw) }, "--print", "go")
+		setups.Contains(t, told, "git failed here", "git repack -a -d")
 		out, _ := h.Try("git log")
 		setups.Contains(t, out, "NULLRAY_SANDBOX_EXTRA_RO", h.Workspace+"/.git/objects")
 		h.Set("NULLRAY_SANDBOX_EXTRA_RO=" + h.Workspace + "/.git/objects")
 		h.Must("git commit -qam second; git log --format=%s", "second\nfirst", "!nullray:")
+	})
+}
+
+func TestGitLeavesASubmoduleBesideTheFolderWhole(t *testing.T) {
+	inCore(t, setups.Both, func(t *testing.T, h *setups.Host) {
+		h.Do(`git init -q ~/lib; for n in 1 2; do echo $n > ~/lib/f; git -C ~/lib add f; git -C ~/lib commit -qm $n; done
+			git -c protocol.file.allow=always submodule add -q ~/lib lib; git commit -qm lib
+			git -C lib checkout -q HEAD~; git switch -qc older; git commit -qam older; git switch -q main`)
+		const state = state + "; git -C lib rev-parse HEAD; git -C lib status --short; git config submodule.lib.url"
+		before := h.Do(state)
+		out, _ := h.Try(`git submodule update ../../lib; git -C ../../lib checkout -q -; git submodule deinit -f ../../lib
+			git -c submodule.recurse=true switch older; git mv a ../other/a`)
+		if strings.Count(out, "was not run") != 5 || h.Do(state) != before {
+			t.Errorf("%s\nbefore:\n%s\nafter:\n%s", out, before, h.Do(state))
+		}
+		h.Must("git mv a renamed; git switch -q older; git status --short", "renamed")
+	})
+}
+
+func TestAPartialCloneFetchesBeforeItChanges(t *testing.T) {
+	inCore(t, setups.Both, func(t *testing.T, h *setups.Host) {
+		h.Do(`git switch -q far; git rm -q tsconfig.json; git commit -qm less; git switch -q main; git config uploadpack.allowFilter true
+			git config --global protocol.file.allow always; git clone -q --filter=blob:none file://$PWD ~/partial; git clone -q --sparse --filter=blob:none file://$PWD ~/sparse`)
+		h.Set("NULLRAY_WORKSPACE=" + h.Path("sparse"))
+		h.Must("git switch -q far; ls -A", "!tsconfig.json", ".gitignore")
+		h.Set("NULLRAY_WORKSPACE=" + h.Path("partial"))
+		out, _ := h.Try("git switch far; git merge origin/far; git reset --hard origin/far; git switch mistyped")
+		if strings.Count(out, "partial clone lacks") != 3 || h.Do("git -C ~/partial status --short") != "" {
+			t.Error(out)
+		}
+		setups.Contains(t, out, "invalid reference", "NULLRAY_SANDBOX_EXTRA_RO")
+		h.Set("NULLRAY_SANDBOX_EXTRA_RO=" + h.Workspace)
+		h.Must("git switch -q far; cat packages/other/b", "far")
 	})
 }

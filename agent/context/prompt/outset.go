@@ -21,25 +21,32 @@ import (
 
 // This file tells how things stood when the run began. Each is looked up once, so that requests only append.
 
-// status is git's branch line and changed files. It is empty where git fails, or is too slow to wait for.
-type status []string
+// status is git's branch line and changed files. It has none where git fails, or is too slow to wait for.
+type status struct {
+	lines   []string
+	failure string // what git said
+}
 
 func readStatus(a *app.App) status {
-	const patience = 3 * time.Second
+	const patience, fatal = 3 * time.Second, 128
 	if !a.InRepository() || a.Sandbox.NeedsConsent() {
-		return nil
+		return status{}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	repo, err := git.Open(ctx, systemGit{a.Cell()}, "")
 	if err != nil {
-		return nil
+		return status{}
 	}
 	out := capture.Buffer{Limit: 1 << 20}
-	if err := repo.Run(ctx, nil, &out, "status", "--short", "--branch", "--untracked-files=normal"); err != nil {
-		return nil
+	err = repo.Run(ctx, nil, &out, "status", "--short", "--branch", "--untracked-files=normal")
+	if git.Status(err) == fatal {
+		return status{failure: repo.Explain(ctx, err).Error()}
 	}
-	return strings.Split(strings.TrimSpace(string(out.Kept)), "\n")
+	if err != nil {
+		return status{}
+	}
+	return status{lines: strings.Split(strings.TrimSpace(string(out.Kept)), "\n")}
 }
 
 // systemGit passes over PATH, which may lead into the project: opening a repository must run nothing from it.
@@ -59,30 +66,33 @@ func (g systemGit) Capture(ctx context.Context, command cell.Command, stdin io.R
 
 func (s status) describe() string {
 	const most, width = 15, 100
-	if len(s) == 0 {
+	if s.failure != "" {
+		return "Before your first step in this run, git failed here: " + shorten.Ends(safetext.Line(s.failure), 6*width)
+	}
+	if len(s.lines) == 0 {
 		return ""
 	}
 	var text strings.Builder
 	text.WriteString("Before your first step in this run, git status was:")
-	for _, line := range s[:min(len(s), 1+most)] {
+	for _, line := range s.lines[:min(len(s.lines), 1+most)] {
 		text.WriteString("\n" + shorten.Ends(safetext.Line(line), width))
 	}
 	switch {
-	case len(s) == 1:
+	case len(s.lines) == 1:
 		text.WriteString("\n(clean)")
-	case len(s) > 1+most:
-		fmt.Fprintf(&text, "\n(and %d more)", len(s)-1-most)
+	case len(s.lines) > 1+most:
+		fmt.Fprintf(&text, "\n(and %d more)", len(s.lines)-1-most)
 	}
 	return text.String()
 }
 
 // brief is for a lean prompt.
 func (s status) brief() string {
-	if len(s) == 0 {
+	if len(s.lines) == 0 {
 		return ""
 	}
-	branch, _, _ := strings.Cut(strings.TrimPrefix(s[0], "## "), "...")
-	return fmt.Sprintf("git at the start: %.40s, %d changed.", safetext.Line(branch), len(s)-1)
+	branch, _, _ := strings.Cut(strings.TrimPrefix(s.lines[0], "## "), "...")
+	return fmt.Sprintf("git at the start: %.40s, %d changed.", safetext.Line(branch), len(s.lines)-1)
 }
 
 // readTickets gives a line for each command that the user has allowed root to run.

@@ -33,7 +33,7 @@ for name; do
 	fi
 done`
 
-// Hooks finds those for the named events in the work tree at top. The user's global core.hooksPath reaches a cell as nullray.hookspath.
+// Hooks finds those for the named events in the work tree at top. A core.hooksPath in an include that a cell cannot read reaches it as nullray.hookspath.
 func (r Repo) Hooks(ctx context.Context, top string, events ...string) (hooks Hooks, err error) {
 	files := r.With("GIT_CONFIG_COUNT=0")
 	for _, key := range [...]string{"core.hookspath", "nullray.hookspath"} {

@@ -49,7 +49,7 @@ type Question struct {
 func (q Question) WorkTree() string { return cmp.Or(q.Top, q.Workspace) }
 
 // Answer is what a policy needs to know of git, and a cell cannot see for itself.
-// Only GitDirs, WorktreeLinks and RuleFiles lead to grants.
+// Only GitDirs, WorktreeLinks, RuleFiles and HookFolder lead to grants.
 type Answer struct {
 	// GitDirs are the workspace's git folders that lie outside it: the one with the
 	// objects, and then that of a linked worktree.
@@ -59,6 +59,8 @@ type Answer struct {
 
 	// RuleFiles are those of ignore rules and attributes that the configs of these repositories name.
 	RuleFiles []string
+	// HookFolder is the user's global core.hooksPath, or "".
+	HookFolder string
 	// Configs are the files of settings that were read, or looked for.
 	Configs []string
 	// WithCredentials are those of the user's own that hold one.
@@ -99,6 +101,20 @@ func (a *Answer) Confirm(q Question) {
 	}
 	a.WorktreeLinks = slices.DeleteFunc(a.WorktreeLinks, func(link string) bool { return !isGitFile(link) })
 	a.RuleFiles = slices.DeleteFunc(a.RuleFiles, func(path string) bool { return !q.isRuleFile(path) })
+	if !q.isHookFolder(a.HookFolder) {
+		a.HookFolder = ""
+	}
+}
+
+// isHookFolder goes by the name that the folder really has, as isRuleFile does. A repository's own hooks may hold its tokens.
+func (q Question) isHookFolder(path string) bool {
+	if !filepath.IsAbs(path) {
+		return false
+	}
+	resolved := sandbox.RealPath(path)
+	isForHooks := strings.HasSuffix(strings.TrimSuffix(strings.ToLower(resolved), "s"), "hook")
+	return isForHooks && sandbox.IsFolder(resolved) && !IsGitDir(filepath.Dir(resolved)) &&
+		!sandbox.Within(sandbox.RealPath(q.Home), resolved) && !sandbox.IsSecret(resolved+"/")
 }
 
 // isRuleFile holds for a file that the user keeps for git, and for no project in particular. It goes by

@@ -1,0 +1,56 @@
+package promises
+
+import (
+	"testing"
+
+	"nullray/tests/setups"
+)
+
+func TestW1TheUsersSettingsShapeACommit(t *testing.T) {
+	t.Parallel()
+	in(t, setups.Both, func(_ *testing.T, h *host) {
+		h.Do(repository + `git config --global merge.ours.driver true; git config --global rebase.updateRefs true; git config --global submodule.recurse true
+			echo 'kept merge=ours' > .gitattributes; seq 9 > kept; git add .; git commit -qm base
+			git switch -qc theirs; sed -i s/1/theirs/ kept; git commit -qam theirs; git switch -q -; sed -i s/9/ours/ kept; git commit -qam ours`)
+		h.Must("git merge -q --no-edit theirs; head -1 kept; git config rebase.updateRefs; git config submodule.recurse", "1\ntrue\ntrue")
+	})
+}
+
+func TestW1NoHookIsPassedOver(t *testing.T) {
+	const blocking = `mkdir -p ~/hooks ~/bin2; printf '#!/bin/sh\necho "the hook says no"; exit 1\n' | tee ~/hooks/pre-commit > ~/bin2/pre-commit; chmod +x ~/{hooks,bin2}/*
+		`
+	t.Parallel()
+	for name, c := range map[string]struct{ before, folder string }{
+		"the user's own":           {`git config --global core.hooksPath '~/hooks'`, ""},
+		"under another name":       {`git config --global core.hooksPath ~/bin2`, "bin2"},
+		"named by the repository":  {`git config core.hooksPath '~/hooks'`, "hooks"},
+		"linked from a repository": {`ln -s ~/hooks/pre-commit .git/hooks`, "hooks"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			in(t, setups.Both, func(t *testing.T, h *host) {
+				h.Do(repository + blocking + c.before)
+				const commit = "git commit -q --allow-empty -m unchecked; git log --format=%s"
+				if c.folder != "" {
+					out, _ := h.Try(commit)
+					setups.Contains(t, out, "hook is "+h.Path(c.folder), "NULLRAY_SANDBOX_EXTRA_RO", "!unchecked", "!says no")
+					h.Set("NULLRAY_SANDBOX_EXTRA_RO=" + h.Path(c.folder))
+				}
+				out, _ := h.Try(commit)
+				setups.Contains(t, out, "the hook says no\n", "!unchecked")
+			})
+		})
+	}
+}
+
+func TestW11AWithheldVariableIsNamedThoughTheCommandWorks(t *testing.T) {
+	t.Parallel()
+	in(t, setups.Both, func(_ *testing.T, h *host) {
+		h.Do(`echo 'echo "data/${STAGE}"' > clean.sh`)
+		h.Set("STAGE=dev", "UNUSED=1")
+		h.Must("sh clean.sh", "NULLRAY_SANDBOX_ENV=STAGE", "!UNUSED")
+		h.Must("echo data/$STAGE", "NULLRAY_SANDBOX_ENV=STAGE")
+		h.Set("NULLRAY_SANDBOX_ENV=STAGE")
+		h.Must("sh clean.sh", "data/dev", "!nullray:")
+	})
+}
