@@ -58,13 +58,13 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 			add("message queues and System V IPC, which PostgreSQL needs, are shut in a jail without namespaces; start the server outside, and grant it with NULLRAY_SANDBOX_HOSTS=localhost:PORT")
 		case signs.AnyIn(lower, signs.Signal) && strings.Contains(lower, "not permitted") && slices.ContainsFunc(confine.NumbersIn(line), jail.RunsOutside):
 			add("that process runs outside the jail, so it cannot be signalled; no setting grants that, so ask the user")
-		case signs.AnyIn(lower, signs.Write):
+		case signs.AnyIn(lower, signs.Write) && !signs.AnyIn(lower, signs.Run):
 			for _, path := range pathsIn(jail, line) {
 				if isLikelyPath(path, lower) {
 					add(cmp.Or(explainLink(jail, path), explainPath(jail, sandbox.RealPath(path), attempt)))
 				}
 			}
-		case signs.AnyIn(lower, signs.Read):
+		case signs.AnyIn(lower, signs.Read) || signs.AnyIn(lower, signs.Run):
 			for _, path := range pathsIn(jail, line) {
 				add(explainMissing(jail, sandbox.RealPath(path)))
 			}

@@ -9,8 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nullray/jail/cell"
-	"nullray/jail/cell/signs"
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
 )
@@ -44,44 +42,4 @@ func explainUngranted(jail *confine.Cell, path string) string {
 // isInstalled reports whether a path is granted as a part of the system or of a toolchain.
 func isInstalled(policy *sandbox.Policy, path string) bool {
 	return slices.ContainsFunc(policy.Grants, func(g sandbox.Grant) bool { return g.Implicit && sandbox.Within(path, g.Path) })
-}
-
-// missedVariables picks those of the names that a failed command expands, or that it says it lacks.
-func missedVariables(names []string, ending cell.Ending) (missed []string) {
-	if ending.Status == 0 {
-		return nil
-	}
-	lacking := []string{"unbound", "not set", "unset", "isn't set", "be set", "please set", "keyerror", "missing", "require", "undefined",
-		"not defined", "not found", "notpresent", "empty", "environment", "env var", "variable"}
-	var words []string
-	for line := range strings.Lines(ending.Output) {
-		if signs.AnyIn(strings.ToLower(line), lacking) {
-			words = append(words, strings.FieldsFunc(line, endsName)...)
-		}
-	}
-	for _, expansion := range strings.Split(strings.Join(ending.Argv, " "), "$")[1:] {
-		name := strings.TrimPrefix(expansion, "{") + " "
-		words = append(words, name[:strings.IndexFunc(name, endsName)])
-	}
-	for _, name := range names {
-		if slices.Contains(words, name) {
-			missed = append(missed, name)
-		}
-	}
-	return missed
-}
-
-func endsName(r rune) bool {
-	return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
-}
-
-func explainVariable(jail *confine.Cell, name string) string {
-	const unset = " is set outside the jail, but not in it"
-	switch {
-	case jail.Getenv(name) != "" || slices.Contains([]string{"_", "PWD", "OLDPWD", "SHLVL", "HOSTNAME"}, name):
-		return "" // the cell or its shell sets it
-	case slices.Contains([]string{"SSH_AUTH_SOCK", "DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "DOCKER_HOST"}, name):
-		return name + unset + ", since it names a service that is shut to the jail; run that command yourself"
-	}
-	return name + unset + "; NULLRAY_SANDBOX_ENV=" + name + " passes it, and lets the model read its value"
 }

@@ -28,6 +28,8 @@ type runner struct {
 	jail  *confine.Cell
 	clock clock
 	wake  chan struct{}
+	// toldVariables has the names that withheldVariables has explained.
+	toldVariables sync.Map
 
 	mu       sync.Mutex
 	jobs     map[int]*job // by pid
@@ -115,7 +117,7 @@ func (r *runner) run(ctx context.Context, request cell.RunRequest, files wire.Fi
 	if result.Cap != "" {
 		result.Notes = append(result.Notes, cell.CapNote(result.Cap, r.jail.Policy.Limits, command.Timeout))
 	}
-	result.Notes = slices.Concat(result.Notes, r.missedCap(before), r.jail.Sweep())
+	result.Notes = slices.Concat(result.Notes, r.missedCap(before), r.jail.Sweep(), r.withheldVariables(command))
 	return result, nil
 }
 

@@ -9,8 +9,10 @@ import (
 // The kernel tells a command only an errno. These words in its output are a reason
 // to say what the jail has to do with it; they never decide what is allowed.
 var (
-	Write   = []string{"read-only file system", "permission denied", "operation not permitted", "resource busy", "replaced while being copied", "eacces", "erofs"}
-	Read    = []string{"no such file or directory", "directory nonexistent", "alternate object path", "objects/info/alternates", "as an exclude file"}
+	Write = []string{"read-only file system", "permission denied", "operation not permitted", "resource busy", "replaced while being copied", "eacces", "erofs"}
+	Read  = []string{"no such file or directory", "directory nonexistent", "alternate object path", "objects/info/alternates", "as an exclude file",
+		": not found", "does not appear to be a git repository"}
+	Run     = []string{"cannot exec", "cannot run"}
 	Signal  = []string{"kill", "signal"}
 	IPC     = []string{"shmget", "semget", "msgget", "mq_open"}
 	Network = []string{"network is unreachable", "could not resolve host", "name resolution", "name or service not known", "eai_again"}
