@@ -31,7 +31,11 @@ func (p *proxy) newPool(plain bool) *http.Transport {
 			if err != nil {
 				return nil, err
 			}
-			return p.connect(ctx, protocol.Outbound{To: to, Plain: plain, Read: true})
+			conn, err := p.connect(ctx, protocol.Outbound{To: to, Plain: plain, Read: true})
+			if err != nil || plain {
+				return conn, err
+			}
+			return newReadAhead(conn), nil
 		},
 	}
 }

@@ -102,7 +102,7 @@ func (p *proxy) open(c *client, early []byte, to setting.Host, whole bool) {
 			MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}, DynamicRecordSizingDisabled: true,
 			GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) { return p.certificate(hello, to) },
 		}
-		p.clients.waiting <- &opened{tls.Server(replay(c, early), config), origin{to, "https"}}
+		p.clients.waiting <- &opened{tls.Server(newWriteBehind(replay(c, early)), config), origin{to, "https"}}
 	default:
 		p.clients.waiting <- &opened{replay(c, early), origin{to, "http"}}
 	}
