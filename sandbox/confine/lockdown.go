@@ -89,7 +89,7 @@ func (c *Cell) confineServer() error {
 		c.watcher.Public, c.watcher.ShowSettings = &policy, true
 		c.mediator = mediator.New(mediator.Config{Policy: &policy, Direct: c.Private(), StandIns: c.StandIns(),
 			ABI: c.ABI, Guards: c.Guards, Guardian: guardian{c}, Denied: func(note string) { c.note(note) },
-			Links: c.newCensus(append(c.writableRoots(), c.Private()...)), Caps: c.Meter, WritableProc: "/proc", On: func(work func()) { work() }})
+			Links: c.newCensus(append(c.writableRoots(), c.Private()...)), Caps: c.Meter, WritableProc: "/proc"})
 	}
 	steps := []func() error{func() error { return filter.OnProcess(filter.Server) }}
 	if c.Method == sandbox.Namespaces {

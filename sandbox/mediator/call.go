@@ -102,7 +102,7 @@ func (c *call) finish(err error) {
 	c.closeOpened()
 	if first, ok := errors.AsType[retryAfter](err); ok {
 		c.retried = true
-		go func() { first(); c.serve() }()
+		go func() { first(); c.m.on(c.serve) }()
 		return
 	}
 	c.answer(err)

@@ -43,7 +43,7 @@ type Config struct {
 	WritableProc string
 	// OpensAreFree, if set, reports whether mounts and Landlock judge every open by themselves.
 	OpensAreFree func() bool
-	// On runs work on a thread that may read the commands' memory.
+	// On, if set, runs work on the only thread that may read the commands' memory.
 	On func(work func())
 }
 
@@ -77,4 +77,12 @@ func New(config Config) *Mediator {
 	return &Mediator{Config: config, self: os.Getpid(), umask: uint32(mask), network: newNetwork(config.ABI, config.Denied),
 		scratches: newScratches(config.Policy, config.StandIns), fileSystems: map[uint64]*fileSystem{}, deep: map[guard.ID]string{},
 		standInFiles: map[string]int{}}
+}
+
+func (m *Mediator) on(work func()) {
+	if m.On == nil {
+		work()
+		return
+	}
+	m.On(work)
 }

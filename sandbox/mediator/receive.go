@@ -44,7 +44,7 @@ func (l *listener) addReceiver() {
 	procs.OnOwnThread(func() {
 		blockSignals()
 		askForShortSlices()
-		for l.serveOne() {
+		for l.serveSome() {
 		}
 		if l.threads.Add(-1) == 0 {
 			_ = unix.Close(l.fd)
@@ -69,11 +69,30 @@ func askForShortSlices() {
 	}
 }
 
-func (l *listener) serveOne() (more bool) {
+// serveSome serves the next call. Where that takes another thread, it stays there for the calls that follow
+// closely, since the way there and back costs more than most calls. Other work waits for that thread meanwhile.
+func (l *listener) serveSome() (more bool) {
+	const longestStay, longestPause = 10 * time.Millisecond, 2 * time.Millisecond
 	c, err := l.next()
 	if err != nil {
-		return errors.Is(err, unix.ENOENT) && !l.polls(unix.POLLHUP)
+		return errors.Is(err, unix.ENOENT) && !l.polls(unix.POLLHUP, 0)
 	}
+	l.m.on(func() {
+		more = l.serve(c)
+		for began := time.Now(); more && l.m.On != nil && time.Since(began) < longestStay; {
+			if len(l.backlog) == 0 && !l.polls(unix.POLLIN, longestPause) {
+				return
+			}
+			if c, err := l.next(); err == nil {
+				more = l.serve(c)
+			}
+		}
+	})
+	return more
+}
+
+// serve reports whether this thread is still the receiver.
+func (l *listener) serve(c *call) (more bool) {
 	count := l.calls.Add(1)
 	l.serving.Store(count)
 	if !l.watched.Swap(true) {
@@ -93,7 +112,7 @@ func (l *listener) next() (*call, error) {
 	c := l.backlog[0]
 	l.backlog = slices.Delete(l.backlog, 0, 1)
 	for more := c.thread != l.lastThread; more; {
-		more = l.polls(unix.POLLIN) && l.receive() == nil
+		more = l.polls(unix.POLLIN, 0) && l.receive() == nil
 	}
 	l.lastThread = c.thread
 	return c, nil
@@ -108,9 +127,9 @@ func (l *listener) receive() error {
 	return nil
 }
 
-func (l *listener) polls(event int16) bool {
+func (l *listener) polls(event int16, patience time.Duration) bool {
 	poll := []unix.PollFd{{Fd: int32(l.fd), Events: event}}
-	_, _ = unix.Poll(poll, 0)
+	_, _ = unix.Poll(poll, int(patience.Milliseconds()))
 	return poll[0].Revents&event != 0
 }
 
@@ -132,13 +151,14 @@ func (l *listener) watch() {
 	}
 }
 
+// serve must run on the thread of Config.On.
 func (c *call) serve() {
 	c.m.SettleDrafts()
 	err := errAgain
 	for errors.Is(err, errAgain) {
 		c.closeOpened()
 		c.folderMoves = c.m.folderMoves.Load()
-		c.m.On(func() { err = c.handle() })
+		err = c.handle()
 		c.endTurn()
 	}
 	c.finish(err)

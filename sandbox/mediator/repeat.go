@@ -29,7 +29,7 @@ func (c *call) asCaller(work func(*tracee.Thread), otherwise func() error) error
 			c.answer(errRestartAlways)
 			return answered
 		}
-		c.m.On(func() { err = tracee.Stop(int(c.thread), release, work) })
+		c.m.on(func() { err = tracee.Stop(int(c.thread), release, work) })
 		if err != nil && !answered {
 			return otherwise()
 		}
