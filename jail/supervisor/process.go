@@ -27,8 +27,10 @@ func startRole(role string, env []string, stdio [3]*os.File, attributes *syscall
 	attributes.Pdeathsig = syscall.SIGCONT
 	restore := procs.RelaxTimers()
 	defer restore()
-	started, err := os.StartProcess("/proc/self/exe", []string{role},
-		&os.ProcAttr{Dir: "/", Env: append([]string{}, env...), Files: append(stdio[:], far), Sys: attributes})
+	// The empty places have the child's table of descriptors grow now. Once it has threads, that takes some 10 ms.
+	files := make([]*os.File, 128)
+	copy(files, append(stdio[:], far))
+	started, err := os.StartProcess("/proc/self/exe", []string{role}, &os.ProcAttr{Dir: "/", Env: append([]string{}, env...), Files: files, Sys: attributes})
 	if err != nil {
 		_ = near.Close()
 		return process{}, fmt.Errorf("start %s: %w", role, errors.Unwrap(err))
