@@ -100,7 +100,7 @@ func (a *App) RunPermitted(ctx context.Context, call agent.Call) agent.Result {
 	call.Unreadable = policy.Unreadable()
 	result := call.Tool.Run(ctx, call)
 	// Masked here as well as in each request, so that a transcript that is resumed does not have them.
-	masks, err := a.masks(ctx)
+	masks, err := a.Masks(ctx)
 	if err != nil {
 		return agent.Failure("the call ran, and its result is withheld: %v", err)
 	}

@@ -7,8 +7,8 @@ import (
 	"nullray/sandbox/mask"
 )
 
-// masks hide the values in the secret files that the user has opened, or had, in this run.
-func (a *App) masks(ctx context.Context) (mask.Set, error) {
+// Masks hide the values in the secret files that the user has opened, or had, in this run.
+func (a *App) Masks(ctx context.Context) (mask.Set, error) {
 	if len(setting.SecretsAllow.In(a.Settings())) == 0 {
 		return a.exposed.Masks(), nil
 	}
@@ -18,6 +18,6 @@ func (a *App) masks(ctx context.Context) (mask.Set, error) {
 
 // conceal is the last that happens to a request's body before it goes to the provider.
 func (a *App) conceal(ctx context.Context, body []byte) ([]byte, error) {
-	masks, err := a.masks(ctx)
+	masks, err := a.Masks(ctx)
 	return masks.Bytes(body), err
 }

@@ -3,6 +3,7 @@ package access
 import (
 	"net/http"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"nullray/tests/scripted"
@@ -18,6 +19,13 @@ func TestAnOpenedSecretIsMaskedAndItsWaysOutAskAgain(t *testing.T) {
 		term.shell("curl -sS https://a.example.com/before")
 		term.confirm("/secrets .env", "Done")
 		expect(t, term.shell("cat .env; echo NEW_KEY=later-1234 >> .env; echo later-1234"), "PORT=3000\nAPI_TOKEN="+mask, "!later-1234")
+		expect(t, term.shell("seq 30000; cat .env; seq 30000"), "artifact")
+		stored, _ := filepath.Glob(s.Dir + "/.local/state/nullray/agent/artifacts/*.txt")
+		if len(stored) != 1 {
+			t.Fatalf("the artifacts are %q", stored)
+		}
+		artifact, _ := os.ReadFile(stored[0])
+		expect(t, string(artifact), "30000\nPORT=3000\nAPI_TOKEN="+mask, "!"+secretValue)
 		for _, write := range []scripted.Reply{
 			scripted.Shell("echo API_TOKEN=" + mask + " > .env"),
 			scripted.Use("write_file", `{"path": ".env", "content": "API_TOKEN=`+mask+`"}`),

@@ -2,8 +2,10 @@ package artifact
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"sync"
 
@@ -99,6 +101,24 @@ func (w *Writer) flush() {
 	}
 }
 
+// mask replaces the artifact by one without the opened secrets' values. A later run, in which
+// their files are hidden again, would not know them.
+func (w *Writer) mask() error {
+	masks, err := w.store.app.Masks(context.Background())
+	if err != nil || len(masks) == 0 {
+		return err
+	}
+	masked, at, err := w.store.create(w.private)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(masked, masks.Reader(io.NewSectionReader(w.file, 0, math.MaxInt64)))
+	_ = w.file.Close()
+	w.at.remove()
+	w.file, w.at = masked, at
+	return err
+}
+
 // finish closes the artifact, if there is one, and first lets read see all of it.
 func (w *Writer) finish(read func(io.Reader)) error {
 	w.mu.Lock()
@@ -106,8 +126,11 @@ func (w *Writer) finish(read func(io.Reader)) error {
 	if w.file == nil {
 		return w.err
 	}
-	defer w.file.Close()
+	defer func() { _ = w.file.Close() }()
 	w.flush()
+	if w.err == nil {
+		w.err = w.mask()
+	}
 	if w.err != nil {
 		w.at.remove()
 		return w.err
