@@ -66,13 +66,20 @@ func TestARegionPicksTheHost(t *testing.T) {
 	contains(t, whereIs(t, "vertex", project, "GOOGLE_CLOUD_LOCATION=us-east5"), "https://us-east5-aiplatform.googleapis.com/")
 }
 
+func TestAKeyThatTheModelHasReadCanBeWrittenBack(t *testing.T) {
+	const secret = "gateway-secret-0123456789"
+	k := newTalk(t, scripted.Messages, "NULLRAY_HEADERS=X-Gate: "+secret)
+	k.add(user("move this to its own file: " + secret))
+	contains(t, k.step(scripted.Say(secret)).Message.Content, secret)
+}
+
 func TestHeadersGoToTheirOwnProviderAndAreNotEchoed(t *testing.T) {
 	const secret, team = "gateway-secret-0123456789", "platform-engineering-emea"
 	second := scripted.New(t, scripted.Say("fallen back"))
 	second.Keyless()
 	k := newTalk(t, scripted.Messages, "ANTHROPIC_CUSTOM_HEADERS=X-Team: "+team+"\r\nX-A: b", `NULLRAY_HEADERS=X-Gate: Bearer `+secret+`\nx-a:c`,
 		"NULLRAY_HTTP_RETRIES=0", "NULLRAY_PROVIDER_FALLBACKS=lmstudio", "LM_STUDIO_HOST="+second.URL)
-	k.add(user("write " + team))
+	k.add(user("write the team's name"))
 	contains(t, k.step(scripted.Say(team+" "+secret)).Message.Content, team+" [key]")
 	equal(t, k.last().Header.Get("X-Team")+" "+k.last().Header.Get("X-A")+" "+k.last().Header.Get("X-Gate"), team+" c Bearer "+secret)
 	k.step(scripted.Fail(400, "no such tenant: "+secret))

@@ -84,7 +84,7 @@ func (g Gateway) Along(route Route, renew Renew) func(context.Context, protocol.
 				renewed, err = renew(ctx, request.To, secrets)
 			}
 			if err == nil && !renewed {
-				return describe(relay(response, secrets, files[0]), secrets), nil, nil
+				return describe(relay(response, secrets, request.Body, files[0]), secrets), nil, nil
 			}
 			_ = response.Body.Close()
 			if err != nil {
@@ -114,7 +114,7 @@ func (g Gateway) send(outbound *http.Request, secrets []string) (*http.Response,
 	return g.transport.RoundTrip(outbound)
 }
 
-func relay(response *http.Response, secrets []string, to io.Writer) error {
+func relay(response *http.Response, secrets []string, asked []byte, to io.Writer) error {
 	defer response.Body.Close()
 	var content io.Reader = response.Body
 	if encoding := response.Header.Get("Content-Encoding"); hasSecret(secrets) && encoding != "" && !strings.EqualFold(encoding, "identity") {
@@ -134,7 +134,7 @@ func relay(response *http.Response, secrets []string, to io.Writer) error {
 		return err
 	}
 	if response.StatusCode/100 == 2 {
-		secrets = unguessable(secrets)
+		secrets = unknownTo(asked, secrets)
 	}
 	// The pipe's own ReadFrom would take a larger buffer than a reply needs.
 	_, err := io.CopyBuffer(struct{ io.Writer }{to}, masksFor(secrets).Reader(content), make([]byte, 8<<10))

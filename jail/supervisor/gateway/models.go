@@ -115,9 +115,7 @@ func (p *Providers) Route(request protocol.HTTPRequest) (*http.Request, []string
 	addKey(header, e)
 	own, _ := providers.ParseHeaders(e.Headers) // find has checked them
 	maps.Copy(header, own)
-	// A value that the conversation has, such as a team's name, is no secret, and the model must be able to write it.
-	unknown := slices.DeleteFunc(providers.HeaderSecrets(e.Headers), func(value string) bool { return bytes.Contains(request.Body, []byte(value)) })
-	return outbound, append(secrets, unknown...), nil
+	return outbound, slices.Concat(secrets, providers.HeaderSecrets(e.Headers), p.replacedKeys()), nil
 }
 
 // addKey sends what a command has printed in both ways, as it may be a key or a token. A JWT is a token.

@@ -23,8 +23,10 @@ type Providers struct {
 
 	mu     sync.Mutex
 	own    []providers.Endpoint
-	chosen setting.ModelRef    // what the agent has found, or /setup has stored
-	draft  *providers.Endpoint // the answers of a /setup that is under way
+	chosen setting.ModelRef // what the agent has found, or /setup has stored
+	// replaced are the key command's earlier keys, which may still be valid.
+	replaced []string
+	draft    *providers.Endpoint // the answers of a /setup that is under way
 }
 
 // NewProviders reads the user's settings and the other tools' files, once: a
@@ -115,9 +117,15 @@ func (p *Providers) Renew(ctx context.Context, id string, refused []string) (boo
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if own := p.ownEndpoint(id); own.KeyCommand == e.KeyCommand { // unless /setup has replaced it
-		own.Key = key
+		p.replaced, own.Key = append(p.replaced, own.Key), key
 	}
 	return key != e.Key, nil
+}
+
+func (p *Providers) replacedKeys() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.replaced
 }
 
 func (p *Providers) ownEndpoint(id string) *providers.Endpoint {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -19,10 +20,10 @@ func masksFor(secrets []string) (masks mask.Set) {
 
 func redact(text string, secrets []string) string { return masksFor(secrets).Text(text) }
 
-// unguessable leaves out placeholder keys such as "ollama" or "sk-no-key-required".
+// unknownTo leaves out what a request holds, and placeholder keys such as "ollama" or "sk-no-key-required".
 // A model may well write those, and replacing them would corrupt its files.
-func unguessable(secrets []string) []string {
+func unknownTo(request []byte, secrets []string) []string {
 	return slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool {
-		return len(secret) < 20 && (len(secret) < 13 || !strings.ContainsAny(secret, "0123456789"))
+		return len(secret) < 20 && (len(secret) < 13 || !strings.ContainsAny(secret, "0123456789")) || bytes.Contains(request, []byte(secret))
 	})
 }
