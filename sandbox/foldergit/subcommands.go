@@ -205,7 +205,7 @@ func stashed(g git, l commandLine, pathspecs []string) []string {
 		return g.diff(append([]string{"--cached", "HEAD", "--"}, pathspecs...)...)
 	}
 	names := g.unlike("HEAD", pathspecs...)
-	others := []string{"ls-files", "-z", "--full-name", "--others", "--directory", "--no-empty-directory"}
+	others := []string{"ls-files", "-z", "--full-name", "--others"}
 	switch {
 	case l.has("-a --all"):
 	case l.has("-u --include-untracked"):

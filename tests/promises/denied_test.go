@@ -65,6 +65,9 @@ func TestS19TheRulesFileIsNotHalfSwitched(t *testing.T) {
 	h.Do(repository + "git branch before\n" + denying(projectRules, "Read(~/notes)") + "git add .; git commit -qm rules")
 	out, _ := h.Try("git switch before")
 	setups.Contains(t, out, "git switch was not run", projectRules)
+	h.Do("git rm -q --cached " + projectRules + "; git commit -qm untracked; echo work > new")
+	out, _ = h.Try("git stash -u; cat new")
+	setups.Contains(t, out, "git stash was not run", "work")
 }
 
 func TestS19ClosingAFolderIsNoWayRound(t *testing.T) {
