@@ -3,8 +3,10 @@ package proxy
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -63,9 +65,19 @@ func (p *proxy) RoundTrip(r *http.Request) (*http.Response, error) {
 		transport = p.plain
 	}
 	if len(verdict.Secrets) == 0 {
-		return transport.RoundTrip(r)
+		return p.send(r, to, transport)
 	}
 	return p.sendWithSecrets(r, to, verdict.Secrets, transport)
+}
+
+// send reports a host whose certificate is refused. The command sees only ours, and so cannot tell why.
+func (p *proxy) send(r *http.Request, to setting.Host, transport *http.Transport) (*http.Response, error) {
+	reply, err := transport.RoundTrip(r)
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		fault := fmt.Sprintf("nothing was sent, as its certificate is not trusted (%.120s); name a company's own authority in SSL_CERT_FILE", untrusted.Err)
+		return nil, p.refuse(r.Context(), to, r.Method, fault)
+	}
+	return reply, err
 }
 
 // sendWithSecrets lets nothing of the server's reach the client unmasked: an error may quote it too.
@@ -81,7 +93,7 @@ func (p *proxy) sendWithSecrets(r *http.Request, to setting.Host, secrets []prot
 	ctx, cancel := context.WithCancel(p.life)
 	context.AfterFunc(r.Context(), cancel)
 	masks := masksFor(secrets)
-	reply, err := transport.RoundTrip(r.WithContext(ctx))
+	reply, err := p.send(r.WithContext(ctx), to, transport)
 	if err != nil {
 		return nil, errors.New(masks.Text(err.Error()))
 	}

@@ -100,7 +100,8 @@ func TestASecretIsUsedAndNeverSeen(t *testing.T) {
 		expect(t, s.run("log"), "API_TOKEN", "GET api.example.com:443/away", "!"+secretValue, "!:443/b?")
 
 		s.set("SSL_CERT_FILE=") // now the server is not who it says
-		expect(t, s.shell(bearer+"https://api.example.com/"), "certificate")
+		expect(t, s.shell(bearer+"-o /dev/null https://api.example.com/"), "nothing was sent", "SSL_CERT_FILE")
+		expect(t, s.run("log"), "nothing was sent")
 		expect(t, server.requests(), "!api.example.com")
 	})
 }
