@@ -55,7 +55,8 @@ func (r *run) servers() (all []extensions.MCPServer, notes []string, unmet strin
 				all = append(all, server)
 			}
 		}
-		if err != nil && strings.Contains(strings.ToLower(strings.Join(strings.Fields(text), "")), `"required":true`) {
+		dense := strings.ToLower(strings.Join(strings.Fields(text), ""))
+		if err != nil && strings.Count(dense, `"required":`) > strings.Count(dense, `"required":false`) {
 			unmet = err.Error()
 		}
 		return err

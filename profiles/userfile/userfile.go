@@ -72,7 +72,7 @@ func DecodeJSON[T any](name, text string, options ...func(*json.Decoder)) (value
 	offset, cause := 0, strings.TrimPrefix(err.Error(), "json: ")
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		offset = int(mismatch.Offset)
-		cause = fmt.Sprintf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+		cause = fmt.Sprintf("%q cannot be a JSON %s", asSpelt(text, mismatch.Field), mismatch.Value)
 	} else if field, ok := strings.CutPrefix(cause, "unknown field "); ok {
 		offset = bytes.Index(data, []byte(field))
 	}
@@ -82,4 +82,15 @@ func DecodeJSON[T any](name, text string, options ...func(*json.Decoder)) (value
 // LineAt gives the line of an offset, counting from 1.
 func LineAt(text string, offset int) int {
 	return 1 + strings.Count(text[:min(max(offset, 0), len(text))], "\n")
+}
+
+// asSpelt gives the last key of a path of Go's fields, as the text has it.
+func asSpelt(text, path string) string {
+	key := path[strings.LastIndexByte(path, '.')+1:]
+	for word := range strings.SplitSeq(text, `"`) {
+		if strings.EqualFold(word, key) {
+			return word
+		}
+	}
+	return key
 }
