@@ -38,6 +38,10 @@ func findDotenvValues(search profiles.DotenvSearch) (found []profiles.Secret, er
 		}
 		found = append(found, values[:min(len(values), 1)]...)
 	}
+	// Loaders differ in what they expand, and the host would get the text as it stands.
+	if at := slices.IndexFunc(found, func(secret profiles.Secret) bool { return strings.Contains(secret.Value, "${") }); at >= 0 {
+		return nil, fmt.Errorf("%s in %s refers to another variable; write its value out there, or export it", found[at].Name, found[at].From)
+	}
 	return found, nil
 }
 

@@ -57,6 +57,10 @@ func TestDotenvValues(t *testing.T) {
 	if _, err := findDotenvValues(profiles.DotenvSearch{Workspace: dir, Names: []string{"D"}}); err == nil || !strings.Contains(err.Error(), "D differs between") {
 		t.Errorf("two values give %v", err)
 	}
+	referring := profiles.DotenvSearch{Workspace: folderWith(t, ".env", "BASE=secret\nA=${BASE}\n"), Names: []string{"A"}}
+	if _, err := findDotenvValues(referring); err == nil || !strings.Contains(err.Error(), "refers to another variable") {
+		t.Errorf("a reference gives %v", err)
+	}
 }
 
 func FuzzLogins(f *testing.F) {

@@ -14,9 +14,9 @@ import (
 func TestStandIn(t *testing.T) {
 	text := "\ufeff# the old key was hunter2\r\nexport TOKEN = 'hunter2' # mine\r\nPORT=3000 # usual\r\nEMPTY=\r\nlog.level=debug\n" +
 		"KEY=\"-----BEGIN\nHUNTER2=x\n\"\nBARE=-----BEGIN KEY-----\nHUNTER2=\n-----END KEY-----\nhunter2AB==\nhunter2AB=\nJOINED=a\\\nHUNTER2=b\n" +
-		"VITE_URL=\"http://a/${TOKEN}\"\nVITE_COPY=x-hunter2\nVITE_OPEN=\"a\nLAST=hunter2\n"
+		"VITE_URL=\"http://a/${TOKEN}\"\nVITE_TWO=1 KEY=k\nVITE_COPY=x-hunter2\nVITE_OPEN=\"a\nLAST=hunter2\n"
 	var lines []string
-	for line := range strings.FieldsSeq(`TOKEN PORT=3000 EMPTY log.level KEY BARE JOINED VITE_URL="http://a/${TOKEN}" VITE_COPY VITE_OPEN`) {
+	for line := range strings.FieldsSeq(`TOKEN PORT=3000 EMPTY log.level KEY BARE JOINED VITE_URL="http://a/${TOKEN}" VITE_TWO VITE_COPY VITE_OPEN`) {
 		if !strings.Contains(line, "=") {
 			line += "=" + sandbox.Placeholder(line)
 		}

@@ -46,7 +46,7 @@ func standIn(text []byte, plain, secret []string) string {
 	for entry := range Entries(text) {
 		name := string(entry.Name)
 		holdsSecret := slices.ContainsFunc(values, func(value []byte) bool { return bytes.Contains(entry.Text, value) })
-		if Matches(plain, name) && !holdsSecret && isOneLine(entry.Text) {
+		if Matches(plain, name) && !holdsSecret && isOneLine(entry.Text) && !assignsMore(entry.Text) {
 			shown.WriteString(name + "=" + string(entry.Text) + "\n")
 		} else {
 			shown.WriteString(name + "=" + sandbox.Placeholder(name) + "\n")
@@ -57,6 +57,18 @@ func standIn(text []byte, plain, secret []string) string {
 
 // isOneLine keeps a plain variable with a stray quote from showing the lines after it.
 func isOneLine(text []byte) bool { return !bytes.ContainsAny(text, "\r\n") }
+
+// assignsMore finds the second variable in "PORT=3000 KEY=...", as a shell reads that line.
+func assignsMore(text []byte) bool {
+	if len(text) == 0 || strings.IndexByte("\"'`", text[0]) >= 0 {
+		return false
+	}
+	words := bytes.FieldsFunc(text, func(c rune) bool { return c == ' ' || c == '\t' || c == ';' })
+	return slices.ContainsFunc(words[min(1, len(words)):], func(word []byte) bool {
+		name, value, assigns := bytes.Cut(word, []byte("="))
+		return assigns && len(name) > 0 && name[0] != '-' && isVariable(Entry{name, value})
+	})
+}
 
 // Matches reports whether a name is among the patterns, of which NAME_* takes a prefix.
 func Matches(patterns []string, name string) bool {
