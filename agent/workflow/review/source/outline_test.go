@@ -65,3 +65,18 @@ func FuzzGroup(f *testing.F) {
 		}
 	})
 }
+
+func FuzzHints(f *testing.F) {
+	for _, line := range []string{"", `get("/`, "$_", "oauth", "requires a request", "\xffmain", "imp ort"} {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		table := &theOutliner().hints
+		found := table.in(line)
+		for i, word := range table.words {
+			if got := found&(1<<i) != 0; got != strings.Contains(line, word) {
+				t.Errorf("%q in %q: %v", word, line, got)
+			}
+		}
+	})
+}

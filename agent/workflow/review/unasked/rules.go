@@ -1,6 +1,9 @@
 package unasked
 
-import "path"
+import (
+	"path"
+	"strings"
+)
 
 // What a package usually has is info, and what runs on merely opening a folder is minor.
 const (
@@ -65,6 +68,15 @@ func rules() []rule {
 		{".{gemini,zed}/settings.json", "{mcpServers,context_servers}/*", minor, asServer},
 		{"opencode.json{,c}", "mcp/*", minor, asServer},
 	}
+}
+
+// mayMatch spares most of a large tree the globs. It must hold for all that the rules and instructionFiles name.
+func mayMatch(name string) bool {
+	switch path.Ext(name) {
+	case ".json", ".jsonc", ".toml", ".yml", ".md", ".mdc", ".gyp", ".py", ".rb", ".PL", ".rs", ".code-workspace":
+		return true
+	}
+	return strings.HasPrefix(name, ".") || strings.Contains(name, "/.")
 }
 
 func rulesFor(all []rule, name string) (matching []rule) {

@@ -77,7 +77,7 @@ func (s *search) folder(ctx context.Context, dir string, followsLinks bool) {
 			s.folder(ctx, name, followsLinks)
 		case followsLinks && entry.Type() == fs.ModeSymlink && s.isLinkedSettings(name):
 			s.folder(ctx, name, false)
-		default:
+		case mayMatch(name):
 			s.file(name)
 		}
 	}

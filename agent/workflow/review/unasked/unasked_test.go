@@ -76,3 +76,26 @@ func FuzzFiles(f *testing.F) {
 		}
 	})
 }
+
+// alternatives spells out a glob's braces.
+func alternatives(glob string) (all []string) {
+	end := strings.Index(glob, "}")
+	if end < 0 {
+		return []string{glob}
+	}
+	start := strings.LastIndex(glob[:end], "{")
+	for choice := range strings.SplitSeq(glob[start+1:end], ",") {
+		all = append(all, alternatives(glob[:start]+choice+glob[end+1:])...)
+	}
+	return all
+}
+
+func TestTheShortcutPassesOverNoRule(t *testing.T) {
+	for _, r := range append(rules(), rule{files: instructionFiles}) {
+		for _, glob := range alternatives(r.files) {
+			if name := strings.ReplaceAll(glob, "*", "x"); !mayMatch(name) || !mayMatch("sub/"+name) {
+				t.Errorf("%s is passed over", glob)
+			}
+		}
+	}
+}
