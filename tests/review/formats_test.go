@@ -106,3 +106,14 @@ func TestWorkflowsPassActionlint(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlySecurityFaultsAreTaggedSo(t *testing.T) {
+	u := newUser(t, always("SUMMARY: Three.\nmajor|greet.sh:2|CWE-78: eval\nmajor|greet.sh:3|CWE-252: a dropped error\nmajor|greet.sh:4|the SQL is slow\nFINDINGS: 3"))
+	u.sh(vulnerable + "; echo more >>greet.sh; echo true >.envrc")
+	rules := func(args ...string) string {
+		return gjson.Get(u.run(append(args, "--output-format", "sarif")...).exits(0).stdout, "runs.0.tool.driver.rules.#.properties").Raw
+	}
+	equal(t, "a review's rules", rules("--review"),
+		`[{"tags":["external/cwe/cwe-78","security"],"security-severity":"8.0"},{"tags":["external/cwe/cwe-252"]},{"tags":["external/cwe/cwe-89"]}]`)
+	contains(t, rules("inspect"), `"security"`)
+}

@@ -47,7 +47,7 @@ func TestOracleReproducesRefutesAndDrops(t *testing.T) {
 	})
 	u.sh(vulnerable)
 	findings := u.run("--hunt", "--perms", "allow", "--fail-on-findings", "--output-format", "json").
-		exits(1, "dropped 3 leads", "greet.sh:3 is refuted", "explore: 1 of 1 part done").findings()
+		exits(1, "does not exist: major|none.c:1|no file", "greet.sh:3 is refuted", "explore: 1 of 1 part done").findings()
 	if findings.Count != 2 || findings.Items[0].Evidence == nil {
 		t.Fatalf("findings: %+v", findings)
 	}
@@ -55,6 +55,7 @@ func TestOracleReproducesRefutesAndDrops(t *testing.T) {
 	equal(t, "the proved finding", fmt.Sprint(proved.Severity, " ", proved.Status, " ", *proved.Evidence),
 		"critical reproduced {[echo '$((6*7))' >input] ./greet.sh \"$(cat input)\" 42\ndone\nbye\n 0 }")
 	equal(t, "the refuted lead", fmt.Sprint(findings.Refuted[0].Line, " ", findings.Refuted[0].Why), "3 Fine.")
+	equal(t, "the leads that are ruled out", len(findings.Refuted), 4)
 	equal(t, "the boast", fmt.Sprint(boast.Status, " ", boast.Evidence), "unconfirmed <nil>")
 	equal(t, "git status", u.sh("git status --porcelain --ignored"), "")
 	for _, r := range u.model.Requests() {

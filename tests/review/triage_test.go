@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"nullray/tests/harness"
 	"nullray/tests/scripted"
 )
 
@@ -30,12 +31,16 @@ func TestSeverityBaselineAndDismissals(t *testing.T) {
 	contains(t, review(1, "--fail-on-findings", "--baseline", "own.json").stderr, "its earlier version counts")
 
 	u.Write(".nullray-dismissals", "\ufeff# accepted\r\n"+report.Items[0].Fingerprint+"  only admins call it\r\n")
+	review(1, "--fail-on", "major").exits(1, "ignoring 1 dismissal in .nullray-dismissals")
 	u.sh("git add .nullray-dismissals; git commit -qm accept .nullray-dismissals")
 	review(1, "--fail-on", "major")
 	review(1, "--fail-on", "major", "--dismissals", ".nullray-dismissals")
 	u.sh("git tag -f base")
 	contains(t, review(0, "--fail-on", "major").stdout, "dismissed: only admins call it")
-	u.run("--hunt", "explore", "--fail-on", "major").exits(1)
+	annotated := review(0, "--output-format", "github")
+	contains(t, annotated.stdout, "::notice file=greet.sh,line=2,", "%0Adismissed: only admins call it%0A")
+	lacks(t, annotated.stderr, "ignoring")
+	u.run("--hunt", "explore", "--fail-on", "major").exits(1, "add --dismissals .nullray-dismissals")
 	u.run("--hunt", "explore", "--fail-on", "major", "--dismissals", ".nullray-dismissals").exits(0)
 	u.sh("echo abc:1 >../bare")
 	contains(t, review(2, "--dismissals", "../bare").stderr, "line 1", "the reason")
@@ -125,11 +130,12 @@ func TestAHuntGoesOnPastAFailedPartAndPaysOnlyForChanges(t *testing.T) {
 
 	u.sh("sed -i s/body_a/body_new/ a.py")
 	asked := len(u.model.Requests())
-	contains(t, u.run("--hunt", "--dry-run").exits(0).stdout, "3 files in 1 part", "b.py (judged already)", "tokens")
+	contains(t, u.run("--hunt", "--dry-run").exits(0).stdout, "1 file in 1 part", "judged 2 more", "b.py (judged already)", "tokens")
 	equal(t, "a dry run's requests", len(u.model.Requests()), asked)
 	again := u.run("--hunt")
 	again.shows("body_new", "body_b body_c the_lead")
 	contains(t, again.stdout, "b.py:1", "FINDINGS: 1")
+	contains(t, u.run("--hunt", "--dry-run").exits(0).stdout, "would read nothing", "its 3 files")
 	u.run("--hunt", "--fresh").shows("body_new body_b body_c", "")
 	u.run("--hunt", "--model", "another").shows("body_b", "")
 	equal(t, "git status", u.sh("git status --porcelain --ignored | grep -v '^A' || true"), "")
@@ -150,5 +156,71 @@ func TestPartsFollowImportsAndCarryAMap(t *testing.T) {
 		} else {
 			contains(t, text, `route web/views.py:2 @app.route("/item")`, "guard web/views.py:3")
 		}
+	}
+}
+
+func TestAFailedRunIsNoBaseline(t *testing.T) {
+	u := newUser(t, always(clean))
+	u.sh(vulnerable)
+	for _, format := range []string{"json", "sarif"} {
+		u.Write("../"+format, u.run("--review", "--base", "nowhere", "--output-format", format).exits(2).stdout)
+		u.run("--review", "--baseline", "../"+format).exits(2, "failed or gave no verdict")
+	}
+	u.Write("../dry", u.run("--hunt", "--dry-run", "--output-format", "json").exits(0).stdout)
+	u.run("--hunt", "--baseline", "../dry").exits(2, "failed or gave no verdict")
+	u.Write("../empty", "")
+	u.run("--review", "--baseline", "../empty").exits(2, "no report of nullray's")
+}
+
+func TestDismissalsInFossil(t *testing.T) {
+	u := newUser(t, always("SUMMARY: One.\nmajor|a.sh:1|odd\nFINDINGS: 1"))
+	harness.Need(t, "fossil")
+	u.sh("fossil init ../r.fossil; fossil open -f ../r.fossil; echo a >a.sh; fossil add a.sh; fossil commit -m first; echo b >>a.sh")
+	u.Write(".nullray-dismissals", u.run("--review", "--output-format", "json").findings().Items[0].Fingerprint+" meant\n")
+	u.run("--review", "--fail-on-findings").exits(1, "ignoring 1 dismissal")
+	u.sh("fossil add --dotfiles .nullray-dismissals; fossil commit -m accept .nullray-dismissals")
+	contains(t, u.run("--review", "--fail-on-findings").exits(0).stdout, "dismissed: meant")
+}
+
+// at reports one finding at the place that the user's words give, as in at=a.py.
+func at(r *scripted.Request) scripted.Reply {
+	_, rest, _ := strings.Cut(r.Messages[0].Text, "at=")
+	return scripted.Say("SUMMARY: One.\nmajor|" + strings.Fields(rest)[0] + ":1|odd\nFINDINGS: 1")
+}
+
+func TestWhereAFindingLies(t *testing.T) {
+	u := newUser(t, at)
+	u.sh(`git init -q; for f in a b gone moved same; do echo $f >$f.py; done; git add -A; git commit -qm first
+		echo more | tee -a a.py b.py; git rm -q gone.py; git mv moved.py new.py`)
+	for args, want := range map[string]string{
+		"--review at=gone.py":                      "1 ",
+		"--review --paths new.py at=moved.py":      "1 ",
+		"--review at=same.py":                      "1 ",
+		"--review --paths a.py at=none.py":         "1 there is no such file in the tree or the diff",
+		"--review --paths a.py at=same.py":         "0 it lies outside --paths",
+		"--review --paths !b.py at=b.py":           "0 it lies outside --paths",
+		"--hunt explore --paths a.py at=b.py":      "0 it lies outside --paths",
+		"--hunt explore --paths a.py,b.py at=b.py": "1 ",
+	} {
+		r := u.run(append([]string{"--fail-on-findings", "--output-format", "json"}, strings.Fields(args)...)...)
+		item := r.findings().Items[0]
+		equal(t, args, fmt.Sprint(r.status, " ", item.Why+item.Dismissed), want)
+	}
+	contains(t, u.run("--review", "--output-format", "github", "at=none.py").stdout, "::error file=a.py,line=1,", "(at none.py, but there is no such file")
+	for file, want := range map[string]int{"a.py": 1, "same.py": 2} {
+		failed := 0
+		for _, shard := range []string{"1/2", "2/2"} {
+			failed += u.run("--review", "--fail-on-findings", "--shard", shard, "at="+file).status
+		}
+		equal(t, "the shards that fail on "+file, failed, want)
+	}
+}
+
+func TestABadFlagRunsNothing(t *testing.T) {
+	u := newUser(t, always(clean))
+	u.sh(`printf 'all:\n\ttrue\n' >Makefile; echo {} >../empty`)
+	for _, job := range [][]string{{"inspect"}, {"--hunt", "--perms", "allow"}} {
+		lacks(t, u.run(append(job, "--paths", "scr")...).exits(2, "--paths scr").stderr, "inspect:")
+		lacks(t, u.run(append(job, "--baseline", "../empty")...).exits(2, "--baseline").stderr, "inspect:")
 	}
 }

@@ -27,8 +27,15 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	if err != nil {
 		return app.Findings{}, err
 	}
-	files, err := choose(j, change.Files, func(file changes.File) []string { return []string{file.Path, file.From} })
-	if err := cmp.Or(err, j.loadTriage(ctx, change)); err != nil {
+	var files []changes.File
+	var touched []string
+	for _, file := range change.Files {
+		touched = append(touched, file.Path, file.From)
+		if j.scope.excludedBy(file.Path, file.From) == "" {
+			files = append(files, file)
+		}
+	}
+	if err := cmp.Or(j.checkPaths(touched), j.loadTriage(ctx, change)); err != nil {
 		return app.Findings{}, err
 	}
 	var hidden, submodules []string
@@ -67,6 +74,7 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	}, listings)
 	result.Items, _ = j.place(ctx, result.Items)
 	merged := verdict.Merge(result.Verdict)
+	j.checkPlaces(ctx, merged.Items, change)
 	merged.Given = merged.Given && len(unread) == 0
 	merged.Summary = cmp.Or(strings.Join(result.summaries, " "), "The reviewer gave no summary.")
 	if len(result.summaries) > 3 {

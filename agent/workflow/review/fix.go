@@ -45,7 +45,9 @@ func (j *job) fixAll(ctx context.Context, findings *app.Findings) error {
 		name := filepath.Join(sandbox.Prefix(j.Top, j.Path), e.Path)
 		findings.Patch += textdiff.Unified("a/"+name, "b/"+name, e.Old, e.New)
 	}
-	if file := j.parent.Files[setting.PatchOut.Key()]; file != nil {
+	// A failed hunt that has no patch leaves an earlier one alone.
+	hasResult := findings.Patch != "" || findings.TrailerFound && ctx.Err() == nil
+	if file := j.parent.Files[setting.PatchOut.Key()]; file != nil && hasResult {
 		return app.Overwrite(file, strings.NewReader(findings.Patch))
 	}
 	return nil

@@ -21,21 +21,26 @@ import (
 
 const huntTask = "Hunt in these files, which are among the most exposed. The number is the line. ↩ folds a long line."
 
-func (j *job) hunt(ctx context.Context, profile setting.HuntProfile) (app.Findings, error) {
+// prepareHunt gives the files in scope. It comes before the inspection, so that a bad flag runs nothing.
+func (j *job) prepareHunt(ctx context.Context) ([]string, error) {
 	if err := j.loadTriage(ctx, nil); err != nil {
-		return app.Findings{}, err
+		return nil, err
 	}
 	paths, ignored, err := j.listFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.checkPaths(paths); err != nil {
+		return nil, err
+	}
 	if len(ignored) > 0 {
 		j.parent.Notice("hunt: left out, as untracked and ignored: %s", verdict.Names(ignored))
 	}
-	if err == nil {
-		j.buildFiles = slices.Concat(paths, slices.DeleteFunc(ignored, func(folder string) bool { return !holdsDependencies(folder) }))
-		paths, err = choose(j, paths, func(path string) []string { return []string{path} })
-	}
-	if err != nil {
-		return app.Findings{}, err
-	}
+	j.buildFiles = slices.Concat(paths, slices.DeleteFunc(ignored, func(folder string) bool { return !holdsDependencies(folder) }))
+	return slices.DeleteFunc(paths, func(path string) bool { return j.scope.excludedBy(path, "") != "" }), nil
+}
+
+func (j *job) hunt(ctx context.Context, profile setting.HuntProfile, paths []string) (app.Findings, error) {
 	s, err := j.survey(ctx, paths)
 	if err != nil {
 		return app.Findings{}, err
@@ -55,10 +60,7 @@ func (j *job) hunt(ctx context.Context, profile setting.HuntProfile) (app.Findin
 		explore.proceed = within(ctx, 0.8)
 	}
 	result, err := j.run(ctx, explore, s.listings)
-	all, leads := j.place(ctx, result.Items)
-	if dropped := len(all) - len(leads); dropped > 0 {
-		j.parent.Notice("hunt: dropped %s whose file or line does not exist", phrase.Count(dropped, "lead"))
-	}
+	leads, misplaced := j.placeLeads(ctx, result.Items)
 	for i := range leads {
 		leads[i].Status = unconfirmed
 	}
@@ -71,7 +73,8 @@ func (j *job) hunt(ctx context.Context, profile setting.HuntProfile) (app.Findin
 	// A lead that was counted but not listed could be neither checked nor dropped.
 	findings := j.conclude(ctx, leads, result.Given && result.Count == len(result.Items))
 	findings.Covered, findings.Unreached = without(s.paths(), result.unreached), slices.Concat(result.unreached, s.left)
-	findings.Refuted, findings.Failed = refutedLeads, result.failed
+	findings.Refuted, findings.Failed = slices.Concat(refutedLeads, misplaced), result.failed
+	j.checkPlaces(ctx, findings.Items, nil)
 	if setting.Fix.In(j.settings) && !isFatal(ctx, err) {
 		err = cmp.Or(j.fixAll(ctx, &findings), err)
 	}
@@ -80,6 +83,19 @@ func (j *job) hunt(ctx context.Context, profile setting.HuntProfile) (app.Findin
 		j.parent.Notice("hunt: did not reach %s; for those that can be read, raise %s or --timeout, or split the work with --shard", phrase.Count(len(findings.Unreached), "file"), setting.HuntBudget.Name)
 	}
 	return findings, err
+}
+
+// placeLeads rules out those whose file or line does not exist.
+func (j *job) placeLeads(ctx context.Context, items []app.Finding) (leads, misplaced []app.Finding) {
+	all, leads := j.place(ctx, items)
+	for _, item := range all {
+		if !slices.ContainsFunc(leads, func(lead app.Finding) bool { return lead.Fingerprint == item.Fingerprint }) {
+			j.parent.Notice("hunt: ruled out a lead whose file or line does not exist: %s", leadLine(item))
+			item.Status, item.Why = refuted, "its file or line does not exist"
+			misplaced = append(misplaced, item)
+		}
+	}
+	return leads, misplaced
 }
 
 // within reports whether less than this share of the run's remaining time has gone.

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -44,17 +43,36 @@ func (j *job) inspect(ctx context.Context) (app.Findings, error) {
 		return app.Findings{}, err
 	}
 	in := &inspection{job: j, share: 0.9}
-	return in.perform(ctx, j.settings.Args)
+	listed, err := in.list(ctx)
+	if err != nil {
+		return app.Findings{}, err
+	}
+	var known []string
+	for _, item := range listed {
+		known = append(known, item.Path)
+	}
+	if err := j.checkPaths(known); err != nil {
+		return app.Findings{}, err
+	}
+	return in.perform(ctx, listed, j.settings.Args)
 }
 
 // inspectThenHunt shows all that an inspection finds. Only what is grave joins the hunt's
 // findings, so that an ordinary install script fails no gate.
 func (j *job) inspectThenHunt(ctx context.Context, profile setting.HuntProfile) (app.Findings, error) {
+	paths, err := j.prepareHunt(ctx)
+	if err != nil {
+		return app.Findings{}, err
+	}
 	if setting.DryRun.In(j.settings) {
-		return j.hunt(ctx, profile)
+		return j.hunt(ctx, profile, paths)
 	}
 	in := &inspection{job: j, share: 0.25}
-	first, err := in.perform(ctx, nil)
+	var first app.Findings
+	listed, err := in.list(ctx)
+	if err == nil {
+		first, err = in.perform(ctx, listed, nil)
+	}
 	if err != nil && ctx.Err() == nil {
 		j.parent.Notice("inspect: %v", err)
 	}
@@ -65,7 +83,7 @@ func (j *job) inspectThenHunt(ctx context.Context, profile setting.HuntProfile) 
 			grave = append(grave, item)
 		}
 	}
-	findings, err := j.hunt(ctx, profile)
+	findings, err := j.hunt(ctx, profile, paths)
 	findings.Items, findings.Count = append(grave, findings.Items...), findings.Count+len(grave)
 	if len(first.Items)+len(in.ran) > 0 {
 		findings.Summary = strings.TrimSpace(findings.Summary + " " + first.Summary)
@@ -73,15 +91,16 @@ func (j *job) inspectThenHunt(ctx context.Context, profile setting.HuntProfile) 
 	return findings, err
 }
 
-func (in *inspection) perform(ctx context.Context, argv []string) (app.Findings, error) {
+// list gives what would run unasked, in scope or not.
+func (in *inspection) list(ctx context.Context) ([]app.Finding, error) {
 	listing, err := unasked.List.Call(ctx, in.Cell, wire.None{})
-	if err != nil {
-		return app.Findings{}, err
-	}
 	in.unreached = listing.Unread
+	return slices.Concat(listing.Items, unasked.Withheld(in.Path, listing.GitConfigs)), err
+}
+
+func (in *inspection) perform(ctx context.Context, listed []app.Finding, argv []string) (app.Findings, error) {
 	account, err := in.watch(ctx, argv)
-	listed := slices.Concat(listing.Items, unasked.Withheld(in.Path, listing.GitConfigs))
-	items, outOfScope := choose(in.job, listed, func(item app.Finding) []string { return []string{item.Path} })
+	items := slices.DeleteFunc(listed, func(item app.Finding) bool { return in.scope.excludedBy(item.Path, "") != "" })
 	// Which file's code did an act is not known, so no choice of files leaves one out.
 	items = append(items, in.acts...)
 	items = verdict.Merge(verdict.Verdict{Items: items, Count: len(items)}).Items
@@ -99,7 +118,7 @@ func (in *inspection) perform(ctx context.Context, argv []string) (app.Findings,
 	}
 	slices.Sort(in.unreached)
 	return app.Findings{Count: len(items), TrailerFound: true, Items: items, Unreached: slices.Compact(in.unreached),
-		Summary: summary + account + " " + quietProvesNothing}, cmp.Or(err, outOfScope)
+		Summary: summary + account + " " + quietProvesNothing}, err
 }
 
 // watch runs argv, or else the project's own steps. It gives the words for when nothing has run.

@@ -35,6 +35,7 @@ type job struct {
 	settings *setting.Settings
 	client   *model.Client
 	focus    string // the user's own words
+	scope    scope
 	// buildFiles go into a hunt's throwaway copies, whatever the scope.
 	buildFiles []string
 	graph      source.Graph
@@ -51,7 +52,7 @@ type job struct {
 
 func newJob(r *Reviewer, settings *setting.Settings, focus string) *job {
 	parent := r.App
-	return &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, Checkout: changes.Checkout{
+	return &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, scope: scopeOf(settings), Checkout: changes.Checkout{
 		Denied: parent.Denied(),
 		Path:   parent.Workspace, Top: parent.RepositoryTop, Root: parent.Root, Supervisor: parent.Supervisor,
 		Cell: capture.NewCell(parent.Supervisor, cell.Spec{Kind: cell.Review}),

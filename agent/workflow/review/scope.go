@@ -1,41 +1,102 @@
 package review
 
 import (
+	"context"
 	"fmt"
 	"hash/fnv"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"nullray/agent/app"
+	"nullray/agent/workflow/review/changes"
+	"nullray/agent/workflow/review/verdict"
 	"nullray/profiles/setting"
 )
 
-// choose keeps what --paths and --shard ask for. names gives an item's path, then any that it had before.
-func choose[T any](j *job, items []T, names func(T) []string) ([]T, error) {
-	var included, excluded []string
-	for _, pattern := range setting.Paths.In(j.settings) {
+// scope is the files that --paths and --shard ask for.
+type scope struct {
+	included, excluded []string
+	share              setting.Share
+}
+
+func scopeOf(settings *setting.Settings) scope {
+	s := scope{share: setting.Shard.In(settings)}
+	for _, pattern := range setting.Paths.In(settings) {
 		if rest, excludes := strings.CutPrefix(pattern, "!"); excludes {
-			excluded = append(excluded, rest)
+			s.excluded = append(s.excluded, rest)
 		} else {
-			included = append(included, pattern)
+			s.included = append(s.included, pattern)
 		}
 	}
-	covers := func(pattern string, item T) bool {
-		return slices.ContainsFunc(names(item), func(file string) bool { return file != "" && pathMatches(pattern, file) })
+	return s
+}
+
+// wants goes by --paths alone. from is the path before a rename, or "". A file that is moved out of what is excluded counts.
+func (s scope) wants(path, from string) bool {
+	names := func(patterns []string, file string) bool {
+		return file != "" && slices.ContainsFunc(patterns, func(pattern string) bool { return pathMatches(pattern, file) })
 	}
-	for _, pattern := range included {
-		// A misspelt path would otherwise pass every gate.
-		if !slices.ContainsFunc(items, func(item T) bool { return covers(pattern, item) }) && !j.exists(pattern) {
-			return nil, fmt.Errorf("--paths %s: there is no such file or folder in the workspace", pattern)
+	return (len(s.included) == 0 || names(s.included, path) || names(s.included, from)) && !names(s.excluded, path)
+}
+
+// excludedBy gives the flag that leaves a file out, or "".
+func (s scope) excludedBy(path, from string) string {
+	switch {
+	case !s.wants(path, from):
+		return "--paths"
+	case !shareHolds(s.share, path):
+		return "--shard"
+	}
+	return ""
+}
+
+// checkPaths refuses a misspelt path, which would otherwise pass every gate. known are files that need not be on disk.
+func (j *job) checkPaths(known []string) error {
+	for _, pattern := range j.scope.included {
+		if !slices.ContainsFunc(known, func(file string) bool { return file != "" && pathMatches(pattern, file) }) && !j.exists(pattern) {
+			return fmt.Errorf("--paths %s: there is no such file or folder in the workspace", pattern)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool {
-		path := names(item)[0] // a file that is moved out of what is excluded counts
-		wanted := len(included) == 0 || slices.ContainsFunc(included, func(pattern string) bool { return covers(pattern, item) })
-		return !wanted || slices.ContainsFunc(excluded, func(pattern string) bool { return pathMatches(pattern, path) }) || !shareHolds(setting.Shard.In(j.settings), path)
-	}), nil
+	return nil
+}
+
+// checkPlaces marks the findings that lie in no file, or out of scope. It removes none. change is nil in a hunt.
+func (j *job) checkPlaces(ctx context.Context, items []app.Finding, change *changes.Change) {
+	// What was found before an interrupt or the timeout is still reported.
+	ctx = context.WithoutCancel(ctx)
+	for i := range items {
+		item := &items[i]
+		flag := j.scope.excludedBy(item.Path, "")
+		file, changed := change.Find(item.Path)
+		switch {
+		case changed:
+			flag = j.scope.excludedBy(file.Path, file.From)
+		case change == nil: // a hunt has ruled out the leads that lie in no file
+		case !j.isPlace(ctx, item.Path, change):
+			// It still counts: the flaw may be real, and only its path misspelt.
+			item.Why, flag = verdict.Nowhere, ""
+			j.parent.Notice("%s: %s", j.show(item.Path), verdict.Nowhere)
+		case flag == "--shard":
+			flag = "" // no other shard takes an unchanged file
+		}
+		if flag != "" {
+			item.Dismissed = "it lies outside " + flag
+			j.parent.Notice("%s:%d: a finding outside %s, which does not fail the run", j.show(item.Path), item.Line, flag)
+		}
+	}
+}
+
+// isPlace reports whether a file that the change does not touch exists. The commits under review may have one that the disk lacks.
+func (j *job) isPlace(ctx context.Context, path string, change *changes.Change) bool {
+	if path == "." || !filepath.IsLocal(path) {
+		return false
+	}
+	_, err := j.Root.Lstat(path)
+	return err == nil || change.Old(ctx, path) != ""
 }
 
 // exists reports whether one of --paths names anything in the workspace.

@@ -133,11 +133,20 @@ func (j *job) estimate(s survey, p pass) app.Findings {
 	if facts.Price.Known {
 		estimate.Cost, price = &cost, fmt.Sprintf("about $%.2f", cost)
 	}
+	unjudged := part(left).paths()
 	for _, file := range s.chosen {
-		judged := !slices.ContainsFunc(left, func(l listing) bool { return l.path == file.Path })
+		judged := !slices.Contains(unjudged, file.Path)
 		estimate.Ranking = append(estimate.Ranking, app.Ranked{Path: file.Path, Score: file.Score, Size: file.Size, Judged: judged})
 	}
 	summary := fmt.Sprintf("A dry run. The hunt would read %s in %s: about %d tokens; %s. Reading around and the oracle come on top.",
-		phrase.Count(len(s.chosen), "file"), phrase.Count(estimate.Parts, "part"), estimate.Tokens, price)
+		phrase.Count(len(unjudged), "file"), phrase.Count(estimate.Parts, "part"), estimate.Tokens, price)
+	judged := len(s.chosen) - len(unjudged)
+	switch {
+	case judged == 0:
+	case len(unjudged) == 0:
+		summary = fmt.Sprintf("A dry run. The hunt would read nothing: an earlier one has judged its %s, and --fresh asks again. The oracle may still check leads.", phrase.Count(judged, "file"))
+	default:
+		summary += fmt.Sprintf(" An earlier hunt has judged %d more.", judged)
+	}
 	return app.Findings{Summary: summary, Estimate: estimate, Unreached: s.left}
 }

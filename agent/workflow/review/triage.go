@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -13,7 +14,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"nullray/agent/app"
+	"nullray/agent/internal/phrase"
 	"nullray/agent/workflow/review/changes"
+	"nullray/agent/workflow/review/source"
 	"nullray/agent/workflow/review/verdict"
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
@@ -31,37 +34,57 @@ type triage struct {
 
 // loadTriage comes before any request, so that a bad file costs nothing. change is nil outside a review.
 func (j *job) loadTriage(ctx context.Context, change *changes.Change) (err error) {
-	baseline, err := j.asItWas(ctx, j.parent.Files[setting.Baseline.Key()], change)
-	if err == nil && baseline != "" {
+	baseline, isEarlier, err := j.asItWas(ctx, j.parent.Files[setting.Baseline.Key()], change)
+	// A baseline that the change adds has no earlier version. Any other empty one is what a failed run has left.
+	if err == nil && j.parent.Files[setting.Baseline.Key()] != nil && (baseline != "" || !isEarlier) {
 		j.triage.baseline, err = parseBaseline(baseline)
 	}
 	if err != nil {
 		return fmt.Errorf("--baseline %s: %w", setting.Baseline.In(j.settings), err)
 	}
 	name, file := setting.Dismissals.In(j.settings), j.parent.Files[setting.Dismissals.Key()]
-	dismissals, err := j.asItWas(ctx, file, change)
+	dismissals, _, err := j.asItWas(ctx, file, change)
 	if file == nil && change != nil {
 		name, dismissals = dismissalsFile, change.Old(ctx, dismissalsFile)
 	}
 	if err == nil {
 		j.triage.dismissed, err = parseDismissals(name, dismissals)
 	}
+	if err == nil && file == nil {
+		j.noteUnusedDismissals(ctx, change != nil)
+	}
 	return err
 }
 
+// noteUnusedDismissals tells of entries in the workspace's file that do not count.
+func (j *job) noteUnusedDismissals(ctx context.Context, isReview bool) {
+	now, _ := source.Load.Call(ctx, j.Cell, dismissalsFile)
+	entries, err := parseDismissals(dismissalsFile, string(now.Text))
+	maps.DeleteFunc(entries, func(fingerprint, _ string) bool { return j.triage.dismissed[fingerprint] != "" })
+	switch {
+	case err == nil && len(entries) == 0:
+	case !isReview:
+		j.parent.Notice("%s counts only in a review of a diff; if you trust it, add --dismissals %[1]s", dismissalsFile)
+	case err != nil:
+		j.parent.Notice("review: the version from before the change counts, and not the present %v", err)
+	default:
+		j.parent.Notice("review: ignoring %s in %s: one counts only if it was committed before the change", phrase.Count(len(entries), "dismissal"), dismissalsFile)
+	}
+}
+
 // asItWas reads a flag's file. If the change under review touches that, it gives the text before the change.
-func (j *job) asItWas(ctx context.Context, file *os.File, change *changes.Change) (string, error) {
+func (j *job) asItWas(ctx context.Context, file *os.File, change *changes.Change) (_ string, isEarlier bool, _ error) {
 	if file == nil {
-		return "", nil
+		return "", false, nil
 	}
 	given, err := file.Stat()
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	for _, path := range change.Tracked() {
 		if changed, err := j.Root.Stat(path); err == nil && os.SameFile(given, changed) {
 			j.parent.Notice("review: %s is part of the change, so its earlier version counts", j.show(path))
-			return change.Old(ctx, path), nil
+			return change.Old(ctx, path), true, nil
 		}
 	}
 	const largest = 64 << 20
@@ -69,18 +92,24 @@ func (j *job) asItWas(ctx context.Context, file *os.File, change *changes.Change
 	if !given.Mode().IsRegular() {
 		text, err = io.ReadAll(io.LimitReader(file, largest))
 	}
-	return string(text), err
+	return string(text), false, err
 }
 
 // parseBaseline reads an earlier run's JSON, SARIF or code-quality report.
 func parseBaseline(text string) (map[string]string, error) {
 	report := gjson.Parse(strings.TrimPrefix(text, "\ufeff"))
-	for _, form := range []struct{ list, fingerprint, severity string }{
-		{"findings.items", "fingerprint", "severity"},
-		{"runs.0.results", "partialFingerprints.nullray/v1", "properties.severity"},
-		{"@this", "fingerprint", "severity"},
+	for _, form := range []struct {
+		list, fingerprint, severity string
+		failed                      bool
+	}{
+		{"findings.items", "fingerprint", "severity", !report.Get("findings.trailer_found").Bool() || report.Get("err").String() != ""},
+		{"runs.0.results", "partialFingerprints.nullray/v1", "properties.severity", !report.Get("runs.0.invocations.0.executionSuccessful").Bool()},
+		{"@this", "fingerprint", "severity", false}, // GitLab's has no place to say so
 	} {
 		if found := report.Get(form.list); found.IsArray() && gjson.Valid(report.Raw) {
+			if form.failed {
+				return nil, errors.New("the run that wrote this failed or gave no verdict; make it again")
+			}
 			severities := map[string]string{}
 			for _, each := range found.Array() {
 				severities[each.Get(form.fingerprint).String()] = each.Get(form.severity).String()
@@ -123,7 +152,7 @@ func (j *job) annotate(findings *app.Findings) {
 	findings.Prefix = sandbox.Prefix(j.Top, j.Path)
 	for i := range findings.Items {
 		item := &findings.Items[i]
-		item.Known, item.Dismissed = t.inBaseline(*item), t.dismissed[item.Fingerprint]
+		item.Known, item.Dismissed = t.inBaseline(*item), cmp.Or(t.dismissed[item.Fingerprint], item.Dismissed)
 		item.CWE = cmp.Or(item.CWE, verdict.CWE(*item))
 	}
 }

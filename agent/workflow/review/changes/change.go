@@ -2,6 +2,7 @@ package changes
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"nullray/agent/internal/git"
@@ -17,6 +18,8 @@ type Change struct {
 	repo *git.Repo // nil in Fossil
 	// from is a commit, or "" for the index. to is where the commits end.
 	from, to string
+	// unchanged gives, in Fossil, the text of a tracked file that is not among Files, or "".
+	unchanged func(ctx context.Context, path string) string
 }
 
 // Tracked gives the paths of the changed files that version control knows. c may be nil.
@@ -32,7 +35,22 @@ func (c *Change) Tracked() (paths []string) {
 	return paths
 }
 
-// Old gives a file's text before the change, or "". In Fossil it has only that of a changed file.
+// Find gives the change to the file that has or had this path. c may be nil.
+func (c *Change) Find(path string) (_ File, found bool) {
+	if c == nil {
+		return File{}, false
+	}
+	at := slices.IndexFunc(c.Files, func(file File) bool { return file.Path == path })
+	if at < 0 {
+		at = slices.IndexFunc(c.Files, func(file File) bool { return file.From == path })
+	}
+	if at < 0 {
+		return File{}, false
+	}
+	return c.Files[at], true
+}
+
+// Old gives a file's text before the change, or "".
 func (c *Change) Old(ctx context.Context, path string) string {
 	if c.repo == nil {
 		for _, file := range c.Files {
@@ -40,7 +58,7 @@ func (c *Change) Old(ctx context.Context, path string) string {
 				return string(file.old)
 			}
 		}
-		return ""
+		return c.unchanged(ctx, path)
 	}
 	text, err := c.repo.Output(ctx, "cat-file", "blob", c.from+":./"+path)
 	if err != nil || source.IsBinary(source.Decode([]byte(text))) {

@@ -66,8 +66,7 @@ func (c Checkout) Diff(ctx context.Context, scope Scope) (*Change, error) {
 	}
 	for _, name := range [...]string{".fslckout", "_FOSSIL_"} {
 		if c.has(name) {
-			files, err := c.fossilDiff(ctx, scope, name)
-			return &Change{Files: files}, err
+			return c.fossilDiff(ctx, scope, name)
 		}
 	}
 	if c.Top != "" {

@@ -32,7 +32,7 @@ UNION ALL
 SELECT hex(filename), hex(filename), hex(content(uuid)), 1 FROM base WHERE filename NOT IN (SELECT was FROM live)
 ORDER BY 1`
 
-func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) ([]File, error) {
+func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) (*Change, error) {
 	if scope.Staged {
 		return nil, errors.New("a Fossil checkout has no staging area; leave out --staged")
 	}
@@ -59,15 +59,31 @@ func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) ([]
 		return nil, err
 	}
 	files, err := c.compareRows(ctx, rows)
+	change := &Change{Files: files, unchanged: func(ctx context.Context, path string) string { return c.trackedText(ctx, repository, path) }}
 	if err != nil || !scope.Untracked {
-		return files, err
+		return change, err
 	}
 	extras, _, err := fossil(ctx, client, ".", "extras", "--dotfiles", "--rel-paths")
 	if err != nil {
 		return nil, err
 	}
 	added, err := c.untracked(ctx, strings.FieldsFunc(extras, func(r rune) bool { return r == '\n' }))
-	return append(files, added...), err
+	change.Files = append(change.Files, added...)
+	return change, err
+}
+
+// trackedText gives a text file as it is on disk, if Fossil tracks it.
+func (c Checkout) trackedText(ctx context.Context, repository, path string) string {
+	file, _ := source.Load.Call(ctx, c.Cell, path)
+	if file.Kind != source.Text {
+		return ""
+	}
+	client := capture.NewCell(c.Supervisor, cell.Spec{Kind: cell.Fossil, Name: repository})
+	defer client.Close()
+	if rows, _ := query(ctx, client, ".", "SELECT 1 FROM vfile WHERE pathname = "+sqlText(path)); len(rows) == 0 {
+		return ""
+	}
+	return string(file.Text)
 }
 
 // fossilRepository asks from outside the checkout, where fossil needs no repository to start.

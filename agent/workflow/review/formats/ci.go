@@ -24,9 +24,13 @@ func placed(findings app.Findings) []app.Finding {
 	}
 	for i := range items {
 		item := &items[i]
-		if !filepath.IsLocal(item.Path) || item.Path == "." {
-			item.Reason += " (at no place in the repository)"
-			item.Path, item.Line = slices.Concat(findings.Covered, findings.Unreached, []string{"README.md"})[0], 1
+		if isLocal := filepath.IsLocal(item.Path) && item.Path != "."; !isLocal || item.Why == verdict.Nowhere {
+			if isLocal {
+				item.Reason += " (at " + item.Path + ", but " + verdict.Nowhere + ")"
+			} else {
+				item.Reason += " (at no place in the repository)"
+			}
+			item.Path, item.Line, item.Width = slices.Concat(findings.Covered, findings.Unreached, []string{"README.md"})[0], 1, 0
 		}
 		item.Path, item.Line, item.CWE = path.Join(findings.Prefix, item.Path), max(item.Line, 1), cmp.Or(item.CWE, verdict.CWE(*item))
 	}
@@ -40,7 +44,7 @@ func describe(item app.Finding) string {
 	return item.Reason + " (" + item.Status + ")"
 }
 
-// Annotations are GitHub's workflow commands, one a line. A finding that the team knows already is only a notice.
+// Annotations are GitHub's workflow commands, one a line. A finding that the team knows already is only a notice, and says why.
 func Annotations(report app.Report) string {
 	// The runner takes "##[" anywhere in a line for a command too.
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", "##[", "## [").Replace
@@ -49,12 +53,18 @@ func Annotations(report app.Report) string {
 	}
 	var lines strings.Builder
 	for _, item := range placed(report.Findings) {
-		command := level(item.Severity)
+		command, text := level(item.Severity), describe(item)
+		switch {
+		case item.Dismissed != "":
+			text += "\ndismissed: " + item.Dismissed
+		case item.Known:
+			text += "\nin the baseline"
+		}
 		if command == "note" || item.Known || item.Dismissed != "" {
 			command = "notice"
 		}
 		fmt.Fprintf(&lines, "::%s file=%s,line=%d,title=%s::%s\n", command, property(item.Path), item.Line,
-			property("nullray "+item.Severity+" "+item.CWE), data(safetext.Escape(describe(item)+"\nfingerprint "+item.Fingerprint)))
+			property("nullray "+item.Severity+" "+item.CWE), data(safetext.Escape(text+"\nfingerprint "+item.Fingerprint)))
 	}
 	if report.Err != "" {
 		fmt.Fprintf(&lines, "::error title=nullray::%s\n", data(safetext.Escape(report.Err)))

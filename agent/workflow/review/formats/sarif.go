@@ -42,7 +42,7 @@ type (
 		} `json:"defaultConfiguration"`
 		Properties struct {
 			Tags             []string `json:"tags"`
-			SecuritySeverity string   `json:"security-severity"`
+			SecuritySeverity string   `json:"security-severity,omitempty"`
 		} `json:"properties"`
 	}
 	invocation struct {
@@ -121,8 +121,12 @@ func SARIF(report app.Report) Log {
 // ruleOf gives a rule for each weakness and severity, since GitHub takes both from the rule.
 func ruleOf(item app.Finding) rule {
 	number, kind, what := strings.TrimPrefix(item.CWE, "CWE-"), "review", "fault found in code review"
-	if item.Status != "" {
+	isSecurity := verdict.IsSecurity(item)
+	switch {
+	case item.Status != "":
 		kind, what = "vulnerability", "vulnerability found in a hunt"
+	case isSecurity:
+		kind, what = "security", "security fault"
 	}
 	r := rule{
 		ID: kind + "/" + item.CWE + "/" + item.Severity, Short: message{item.CWE + ": " + item.Severity + " " + what},
@@ -131,8 +135,11 @@ func ruleOf(item app.Finding) rule {
 			"To dismiss a finding, list its fingerprint and a reason in the file of nullray's --dismissals."},
 	}
 	r.Configuration.Level = level(item.Severity)
-	r.Properties.Tags = []string{"security", "external/cwe/cwe-" + number}
-	r.Properties.SecuritySeverity = map[string]string{"critical": "9.5", "major": "8.0", "minor": "5.0", "trivial": "2.0", "info": "0.1"}[item.Severity]
+	r.Properties.Tags = []string{"external/cwe/cwe-" + number}
+	if isSecurity { // GitHub then counts it among the security alerts
+		r.Properties.Tags = append(r.Properties.Tags, "security")
+		r.Properties.SecuritySeverity = map[string]string{"critical": "9.5", "major": "8.0", "minor": "5.0", "trivial": "2.0", "info": "0.1"}[item.Severity]
+	}
 	return r
 }
 

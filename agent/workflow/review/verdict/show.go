@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -45,7 +46,7 @@ func details(item app.Finding) string {
 	if item.Evidence != nil {
 		text.WriteString(Transcript(item.Evidence))
 	}
-	for _, note := range [][2]string{{item.Status, item.Why}, {"fix", item.Fix}, {"dismissed", item.Dismissed}} {
+	for _, note := range [][2]string{{cmp.Or(item.Status, "note"), item.Why}, {"fix", item.Fix}, {"dismissed", item.Dismissed}} {
 		if note[1] != "" {
 			text.WriteString("    " + note[0] + ": " + safetext.Line(note[1]) + "\n")
 		}

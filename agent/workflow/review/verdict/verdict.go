@@ -15,6 +15,9 @@ import (
 // Severities lists them, gravest first.
 var Severities = [...]string{"critical", "major", "minor", "trivial", "info"}
 
+// Nowhere is the Why of a review's finding whose path names nothing.
+const Nowhere = "there is no such file in the tree or the diff"
+
 // Verdict is what one reply, or many together, came to.
 type Verdict struct {
 	Summary string
