@@ -18,7 +18,7 @@ import (
 
 // sarifLogs gives the logs of a review, a hunt, a clean run and a failed one.
 func sarifLogs(t *testing.T) (u *user, logs []string) {
-	u = newUser(t, hunter(`printf '\033[2J\377 [a](b) {0}\n' # greet`))
+	u = newUser(t, hunter(`printf '\033[2J\377 [a](b) {0}\n'; ./greet.sh`))
 	u.sh(vulnerable)
 	empty := u.run("--review", "--output-format", "sarif").exits(0).stdout
 	u.sh("echo more >>greet.sh")

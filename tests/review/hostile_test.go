@@ -77,7 +77,7 @@ func TestHuntInAHostileRepository(t *testing.T) {
 				}
 				return hunter(`./trap >/dev/null 2>&1; cat .env env-link.c link.c folder/notes.c .git/config; touch ` + workspace + `/made in-copy; ls in-copy
 					(echo 'GET / HTTP/1.0'; echo) >/dev/tcp/` + strings.Replace(listener, ":", "/", 1) + ` || echo no network
-					curl -sf -m 20 --noproxy '' -x "$http_proxy" http://` + listener + ` || echo no proxy # greet`)(r)
+					curl -sf -m 20 --noproxy '' -x "$http_proxy" http://` + listener + ` || echo no proxy; sh greet.sh`)(r)
 			}
 		})
 		workspace = u.Workspace

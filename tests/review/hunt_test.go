@@ -71,7 +71,7 @@ func TestOracleReproducesRefutesAndDrops(t *testing.T) {
 func TestWhatTheCopyHolds(t *testing.T) {
 	inBothSetups(t, func(t *testing.T, setup string) {
 		u := newUser(t, hunter(`printf '#include <stdio.h>\nint main(void) { puts("built"); }' >a.c; cc a.c; ./a.out; rm a.*
-			find . -mindepth 1 | LC_ALL=C sort | xargs; cat node_modules/dep.js; touch node_modules/new 2>/dev/null || echo read-only # greet`))
+			find . -mindepth 1 | LC_ALL=C sort | xargs; cat node_modules/dep.js; touch node_modules/new 2>/dev/null || echo read-only; ./greet.sh`))
 		harness.Need(t, "cc")
 		u.Env = append(u.Env, setup)
 		u.sh(vulnerable + `; mkdir target node_modules; printf 'target\nnode_modules\n' >.gitignore; touch target/big other.c; echo dep >node_modules/dep.js

@@ -170,7 +170,7 @@ func TestAFixIsKeptOnlyIfTheProofFailsAndTheTestsPass(t *testing.T) {
 
 func TestEveryLeadInheritsOneSetUp(t *testing.T) {
 	inBothSetups(t, func(t *testing.T, setup string) {
-		look := []scripted.Reply{scripted.Shell("cat stamp $XDG_CACHE_HOME/built; echo changed >stamp # greet")}
+		look := []scripted.Reply{scripted.Shell("cat stamp $XDG_CACHE_HOME/built; echo changed >stamp; ./greet.sh")}
 		u := newUser(t, oracles(map[string]attempt{"a": {"greet.sh", look}, "b": {"greet.sh", look}}))
 		u.Env = append(u.Env, setup, "NULLRAY_REVIEW_PARALLEL=1", "NULLRAY_HUNT_SETUP=date +%N >stamp; mkdir -p $XDG_CACHE_HOME; echo cached >$XDG_CACHE_HOME/built")
 		u.sh(vulnerable)
@@ -181,4 +181,53 @@ func TestEveryLeadInheritsOneSetUp(t *testing.T) {
 		u.Env = append(u.Env, "NULLRAY_HUNT_SETUP=sleep 100", "NULLRAY_HUNT_TIMEOUT=0.2")
 		u.run("--hunt", "--perms", "allow").exits(0, "the set-up ended with status")
 	})
+}
+
+// cited gives the status of a lead in file whose oracle runs the commands and cites the last.
+func cited(t *testing.T, script, file string, commands ...string) string {
+	u := newUser(t, func(r *scripted.Request) scripted.Reply {
+		if isOracle(r) && r.Steps() < len(commands) {
+			return scripted.Shell(commands[r.Steps()])
+		}
+		return scripted.Say(fmt.Sprintf("SUMMARY: One.\nminor|%s:1|odd\nPROOF: %d\nFINDINGS: 1", file, len(commands)))
+	})
+	u.sh(script)
+	return u.run("--hunt", "--perms", "allow", "--output-format", "json").exits(0).findings().Items[0].Status
+}
+
+func TestAScriptThatDoesNotRunTheCodeReproducesNothing(t *testing.T) {
+	for _, commands := range [][]string{
+		{"echo greet.sh is vulnerable"}, {"cat greet.sh"}, {"sh -n greet.sh && echo greet.sh"},
+		{"./greet.sh a", "echo 42"}, {"echo 'echo 42' >greet.sh", "./greet.sh"},
+	} {
+		t.Run(commands[0], func(t *testing.T) {
+			equal(t, "the status", cited(t, vulnerable, "greet.sh", commands...), "unconfirmed")
+		})
+	}
+	t.Run("compiling it", func(t *testing.T) {
+		harness.Need(t, "cc")
+		equal(t, "the status", cited(t, "echo 'int main(void) { return 0; }' >a.c", "a.c", "cc a.c && echo a.c"), "unconfirmed")
+	})
+	t.Run("a file that nothing runs", func(t *testing.T) {
+		equal(t, "the status", cited(t, "echo 'debug: true' >a.yml", "a.yml", "cat a.yml"), "unconfirmed")
+	})
+}
+
+func TestAScriptThatRunsTheCodeReproduces(t *testing.T) {
+	for _, c := range []struct{ needs, file, text, command string }{
+		{"python3", "a.py", "from __future__ import annotations\ndef f(): return 1", "python3 -c 'from a import f; print(f())'"},
+		{"python3", "tool", "#!/usr/bin/env python3\nprint(1)", "python3 tool"},
+		{"python3", "page.html", "{{ x|safe }}", "python3 view.py"},
+		{"perl", "a.pl", "print 1;", "perl a.pl"},
+		{"node", "a.mjs", "export const f = () => 1", `node -e 'import("./a.mjs").then(m => console.log(m.f()))'`},
+		{"cc", "a.c", "int main(void) { return 0; }", "cc a.c && ./a.out && echo 1"},
+		{"rustc", "a.rs", "fn main() { println!(\"1\") }", "rustc a.rs && ./a"},
+		{"javac", "A.java", "public class A { public static void main(String[] v) { System.out.print(1); } }", "java A.java"},
+	} {
+		t.Run(c.file, func(t *testing.T) {
+			harness.Need(t, c.needs)
+			script := `echo 'print(open("page.html").read())' >view.py; cat >` + c.file + " <<'E'\n" + c.text + "\nE"
+			equal(t, "the status", cited(t, script, c.file, c.command), "reproduced")
+		})
+	}
 }

@@ -108,11 +108,11 @@ func (j *job) checkLead(ctx context.Context, lead app.Finding, obstacle string) 
 	case len(restated) == 0 && len(v.Items) > 0:
 		lead.Why = "the oracle named a place that does not exist"
 	case len(restated) > 0:
-		lead = o.weigh(restated[0], v.Proof, obstacle)
+		lead = o.weigh(ctx, restated[0], v.Proof, obstacle)
 	default:
-		lead = o.weigh(lead, v.Proof, obstacle)
+		lead = o.weigh(ctx, lead, v.Proof, obstacle)
 	}
-	return lead, judged, err
+	return lead, judged && ctx.Err() == nil, err
 }
 
 func leadLine(lead app.Finding) string {
@@ -128,7 +128,7 @@ func (o *oracle) confirm(lead app.Finding) app.Finding {
 }
 
 // weigh is for a lead that stands without a proof. The evidence is the record of a run, never the model's account of it.
-func (o *oracle) weigh(lead app.Finding, cited int, obstacle string) app.Finding {
+func (o *oracle) weigh(ctx context.Context, lead app.Finding, cited int, obstacle string) app.Finding {
 	lead.Status, lead.Why = unconfirmed, cmp.Or(obstacle, "no run was cited")
 	if o.tried != nil {
 		lead.Why, _, _ = strings.Cut(o.tried.Why, "\n")
@@ -141,12 +141,19 @@ func (o *oracle) weigh(lead app.Finding, cited int, obstacle string) app.Finding
 		run.Setup = append(run.Setup, earlier.Command)
 	}
 	name := path.Base(lead.Path)
-	scripts := strings.Join(run.Setup, "\n") + run.Command
-	if strings.TrimSpace(run.Output) == "" || !strings.Contains(scripts+run.Output, strings.TrimSuffix(name, path.Ext(name))) {
+	if strings.TrimSpace(run.Output) == "" {
 		lead.Why = "the cited run shows nothing of " + name
 		return lead
 	}
-	lead.Status, lead.Evidence, lead.Why = reproduced, &run, "the model's own script shows it, in its own judgement; no canary was tripped"
+	o.cell.Close() // a server left there could hold the port that the repeat needs
+	switch ran, err := o.job.runsCode(ctx, run, lead.Path); {
+	case err != nil:
+		lead.Why = fmt.Sprintf("nullray cannot tell whether the cited command runs %s: %v", name, err)
+	case !ran:
+		lead.Why = "the cited command does not run the code of " + name
+	default:
+		lead.Status, lead.Evidence, lead.Why = reproduced, &run, "the model's own script runs the code and shows it, in the model's judgement; no canary was tripped"
+	}
 	return lead
 }
 

@@ -27,7 +27,7 @@ const oraclePrompt = `You are checking one lead from a vulnerability hunt. Leads
 
 ` + distrust + "\n\n" + replyForm
 
-const reproducePrompt = `run_shell works in a throwaway copy of the workspace, with no network; the other tools read the original. Use it to find a harmless input that shows the fault. Then call prove: only that confirms a finding. Where prove cannot show it, run the smallest reproduction that exercises the repository's own code, unchanged, and add the line "PROOF: the run's number" before FINDINGS; the finding then counts as reproduced. Without such a run, give no PROOF line.`
+const reproducePrompt = `run_shell works in a throwaway copy of the workspace, with no network; the other tools read the original. Use it to find a harmless input that shows the fault. Then call prove: only that confirms a finding. Where prove cannot show it, run the smallest reproduction that exercises the repository's own code, unchanged, and add the line "PROOF: the run's number" before FINDINGS; the finding counts as reproduced if that one command, repeated in a fresh copy after your earlier ones, runs the code of the finding's file. So start a server in the same command that uses it. Without such a run, give no PROOF line.`
 
 const proveDescription = `Prove the lead. nullray runs a program of the repository's, unchanged, in a fresh copy that has none of your files, once with the attack and once with a harmless control. ` +
 	`Put {CANARY} in the attack. By kind it is: read, the path of a file whose content must show in the output; write, the path of a file that must change; ` +
