@@ -123,5 +123,6 @@ func (c *conversation) runPrint() int {
 	return printmode.Run(ctx, talk, printmode.Streams{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Message: c.Files[setting.MessageFile.Key()], Schema: c.Files[setting.OutputSchema.Key()], Out: c.Files[setting.Out.Key()],
+		Baseline: c.Files[setting.Baseline.Key()],
 	})
 }

@@ -172,6 +172,21 @@ func TestAFailedRunIsNoBaseline(t *testing.T) {
 	u.run("--review", "--baseline", "../empty").exits(2, "no report of nullray's")
 }
 
+func TestAFailedRunDoesNotReplaceItsBaseline(t *testing.T) {
+	u := newUser(t, always(twoFindings))
+	u.sh(vulnerable + "; echo more >>greet.sh")
+	u.run("--review", "--output-format", "json", "--out", "../baseline").exits(0)
+	good := u.sh("cat ../baseline")
+	u.run("--review", "--base", "nowhere", "--output-format", "json", "--baseline", "../baseline", "--out", "../baseline").exits(2, "stays as it was")
+	equal(t, "the baseline", u.sh("cat ../baseline"), good)
+	u.run("--review", "--fail-on-findings", "--output-format", "json", "--baseline", "../baseline", "--out", "../baseline").exits(0)
+	contains(t, u.sh("cat ../baseline"), `"in_baseline":true`)
+
+	// Any other file must not keep an earlier run's success.
+	u.run("--review", "--base", "nowhere", "--output-format", "json", "--out", "../baseline").exits(2)
+	contains(t, u.sh("cat ../baseline"), `"ok":false`)
+}
+
 func TestDismissalsInFossil(t *testing.T) {
 	u := newUser(t, always("SUMMARY: One.\nmajor|a.sh:1|odd\nFINDINGS: 1"))
 	harness.Need(t, "fossil")

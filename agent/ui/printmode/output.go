@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -147,10 +148,21 @@ func (o *output) save(report app.Report) error {
 	if o.Out == nil || result == "" && report.Err != "" {
 		return nil
 	}
+	// No later run would take such a report for its baseline.
+	if (report.Err != "" || !report.Findings.TrailerFound) && isSameFile(o.Out, o.Baseline) {
+		o.note("--out %s is the baseline, and stays as it was, since this run gave no verdict", setting.Out.In(o.settings))
+		return nil
+	}
 	if err := app.Overwrite(o.Out, strings.NewReader(result)); err != nil {
 		return fmt.Errorf("--out %s: %w", setting.Out.In(o.settings), err)
 	}
 	return nil
+}
+
+func isSameFile(a, b *os.File) bool {
+	first, _ := a.Stat()
+	second, _ := b.Stat()
+	return os.SameFile(first, second)
 }
 
 func (o *output) finish(report app.Report, took time.Duration) error {

@@ -27,11 +27,12 @@ const (
 	ExitInterrupted = 130
 )
 
-// Streams are the run's files. Message, Schema and Out may be nil.
+// Streams are the run's files. Message, Schema, Out and Baseline may be nil.
 type Streams struct {
 	Stdin                *os.File
 	Stdout, Stderr       io.Writer
 	Message, Schema, Out *os.File
+	Baseline             *os.File
 }
 
 // Conversation is an App with what print mode needs beyond it.
