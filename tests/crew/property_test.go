@@ -71,13 +71,19 @@ func mergeAtRandom(t *testing.T, setup setups.Setup, random *rand.Rand) {
 	}
 	var mayMove []string
 	commands := func() (script string) {
+		var movedToIgnored []string
 		for range 1 + random.IntN(4) {
 			path, command := paths[random.IntN(len(paths))], takings[random.IntN(len(takings))]
 			folder, _, _ := strings.Cut(path, "/")
 			if random.IntN(4) == 0 {
 				command, mayMove = edits[random.IntN(len(edits))], append(mayMove, folder)
+			} else if strings.Contains(command, "mv $f archive/") || strings.Contains(command, "mv $f $f.local") {
+				movedToIgnored = append(movedToIgnored, folder)
 			}
 			script += fmt.Sprintf("f=%s d=%s; %s\n", path, folder, command)
+		}
+		if strings.Contains(script, "rm .gitignore") { // then those are moves like any other
+			mayMove = append(mayMove, movedToIgnored...)
 		}
 		return script
 	}
