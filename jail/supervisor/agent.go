@@ -51,6 +51,10 @@ func (r *run) serveAgent() (int, error) {
 		return 0, err
 	}
 	r.start.Settings, r.start.Workspace = r.settings().Public(), r.workspace
+	// This must come before the agent is greeted, since its first use of the terminal may stop the whole job.
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT)
+	foreground.Watch()
 	conn, err := wire.Open(agent.socket, r.allowedRequests())
 	if err != nil {
 		return 0, err
@@ -58,9 +62,6 @@ func (r *run) serveAgent() (int, error) {
 	defer conn.Close()
 	r.toAgent.Store(conn)
 
-	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT)
-	foreground.Watch()
 	go agent.passOn(signals)
 	status, err := agent.wait()
 	r.rescueTerminal()
