@@ -12,6 +12,7 @@ import (
 	"nullray/jail/protocol"
 	"nullray/sandbox"
 	"nullray/sandbox/mask"
+	"nullray/sandbox/mask/sieve"
 )
 
 // masksFor covers the spellings in which servers repeat what they were sent.
@@ -68,7 +69,7 @@ func maskReply(reply *http.Response, secrets []protocol.Secret, masks mask.Set) 
 	}
 	masked.Header.Del("Content-Encoding")
 	masked.Header.Del("Content-Length")
-	masked.ContentLength, masked.Body = -1, readCloser{masks.Reader(body), reply.Body}
+	masked.ContentLength, masked.Body = -1, readCloser{sieve.Reader(masks, body), reply.Body}
 	return &masked, nil
 }
 

@@ -50,14 +50,28 @@ func (s Set) Text(text string) string {
 }
 
 // Reader masks a stream. It holds back only an end that could be the start of a secret, so that events flow.
-func (s Set) Reader(source io.Reader) io.Reader { return &masker{source: source, masks: s} }
+func (s Set) Reader(source io.Reader) io.Reader { return s.ReaderBy(s.Bytes, source) }
+
+// ReaderBy is Reader with a faster equal of Bytes.
+func (s Set) ReaderBy(replace func([]byte) []byte, source io.Reader) io.Reader {
+	return &masker{source: source, masks: s, replace: replace}
+}
+
+// Spellings are the texts that are replaced, longest first.
+func (s Set) Spellings() (all [][]byte) {
+	for _, mask := range s {
+		all = append(all, mask.secret)
+	}
+	return all
+}
 
 type masker struct {
-	source io.Reader
-	masks  Set
-	held   []byte // read, and not judged yet
-	ready  []byte // masked, and too long for the last read
-	err    error
+	source  io.Reader
+	masks   Set
+	replace func([]byte) []byte
+	held    []byte // read, and not judged yet
+	ready   []byte // masked, and too long for the last read
+	err     error
 }
 
 func (m *masker) Read(p []byte) (int, error) {
@@ -82,7 +96,7 @@ func (m *masker) Read(p []byte) (int, error) {
 
 // judge gives what can be passed on of a text, and holds the rest.
 func (m *masker) judge(text []byte) []byte {
-	text = m.masks.Bytes(text)
+	text = m.replace(text)
 	end := len(text)
 	// A stream that breaks off keeps its last bytes back: they may be most of a secret.
 	if m.err != io.EOF { //nolint:errorlint // a reader gives it bare
