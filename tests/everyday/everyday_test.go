@@ -7,6 +7,7 @@
 //	setup    what the user has done before, with the network
 //	day      commands, one a line, that must end alike and leave the same tree
 //	varies   patterns of the files whose content differs from one run outside to the next
+//	records  patterns of the files that are known to name a path of the jail's, to no harm
 //	refused  "JAILS | words of the note | command | what that is": it must fail in these jails, and nullray must say why
 //	after    the user's own commands, which must work on what the jail has left
 package everyday
@@ -79,7 +80,7 @@ func newScenario(t *testing.T, file string) *scenario {
 	s.Env = append(s.Env, "JAVA_TOOL_OPTIONS=-Duser.home="+home) // or Java would use the home of whoever runs the test
 	s.Write(home+"/.gitconfig", harness.GitIdentity)
 	for _, part := range archive.Files {
-		if slices.Contains([]string{"setup", "day", "varies", "refused", "after"}, part.Name) {
+		if slices.Contains([]string{"setup", "day", "varies", "records", "refused", "after"}, part.Name) {
 			s.parts[part.Name] = string(part.Data)
 		} else {
 			s.Write(strings.Replace(part.Name, "~", home, 1), string(part.Data))
@@ -170,6 +171,12 @@ func (s *scenario) compare(t *testing.T, jail string, want day) (verdict string)
 	for i, line := range s.lines("day") {
 		if got.statuses[i] != want.statuses[i] {
 			fail("status %d from %s\n%s", got.statuses[i], line, got.outputs[i])
+		}
+	}
+	for name, content := range got.tree {
+		if content == jailsOwnPath && matchesAny(s.lines("records"), name) {
+			verdict = "same; " + filepath.Base(name) + " " + jailsOwnPath
+			delete(got.tree, name)
 		}
 	}
 	names := maps.Clone(want.tree)
