@@ -36,20 +36,41 @@ const (
 func (m *Mediator) Serve(fd int, judgesReads bool) {
 	// Since Linux 6.6 the two sides can hand the processor straight to each other.
 	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	(&listener{m: m, fd: fd, judgesReads: judgesReads}).addReceiver()
+	l := &listener{m: m, fd: fd, judgesReads: judgesReads}
+	l.threads.Store(1)
+	l.startReceiver()
 }
 
-func (l *listener) addReceiver() {
-	l.threads.Add(1)
+// startReceiver starts a thread that is counted already.
+func (l *listener) startReceiver() {
 	procs.OnOwnThread(func() {
 		blockSignals()
 		askForShortSlices()
 		for l.serveSome() {
 		}
-		if l.threads.Add(-1) == 0 {
-			_ = unix.Close(l.fd)
-		}
+		l.uncount()
 	})
+}
+
+// uncount closes the listener after its last thread.
+func (l *listener) uncount() {
+	if l.threads.Add(-1) == 0 {
+		_ = unix.Close(l.fd)
+	}
+}
+
+// dismiss ends the present receiver's turn if it still serves this call. Another must then be started.
+func (l *listener) dismiss(count uint64) bool {
+	// The new thread is counted first: the old one may end at once, and would take itself for the last.
+	threads := l.threads.Load()
+	if threads == 0 || threads >= maxThreads || !l.threads.CompareAndSwap(threads, threads+1) {
+		return false
+	}
+	dismissed := l.serving.CompareAndSwap(count, 0)
+	if !dismissed {
+		l.uncount()
+	}
+	return dismissed
 }
 
 // blockSignals is for giveAtOnce: a signal during that would leave the caller with a result of 0 and no descriptor.
@@ -138,8 +159,8 @@ func (l *listener) watch() {
 	for {
 		before := l.calls.Load()
 		time.Sleep(slowCall)
-		if l.threads.Load() < maxThreads && l.serving.CompareAndSwap(before, 0) {
-			l.addReceiver()
+		if l.dismiss(before) {
+			l.startReceiver()
 		}
 		if l.calls.Load() != before {
 			continue
