@@ -49,6 +49,8 @@ type Command struct {
 	Terminal bool
 	// Background marks a command that nobody waits for. A new secret is hidden from it at once.
 	Background bool
+	// NoUndo marks one of the user's own, which no checkpoint covers.
+	NoUndo bool
 }
 
 // Cap is a limit that ended a command.

@@ -77,7 +77,7 @@ func (r *run) exec(ctx context.Context, spec cell.Spec, argv []string) (int, err
 
 	start := func(ctx context.Context) (cell.Handle, wire.Files, error) { return r.startUnder(ctx, spec, policy) }
 	client := cell.NewClient(cell.Source{Start: start, PostMortem: r.jails.postMortem})
-	result, err := relay.Run(ctx, client, cell.Command{Argv: argv, Dir: r.workingDir()})
+	result, err := relay.Run(ctx, client, cell.Command{Argv: argv, Dir: r.workingDir(), NoUndo: true})
 	if err != nil {
 		return 0, err
 	}

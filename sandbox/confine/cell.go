@@ -40,6 +40,7 @@ type Cell struct {
 	busy atomic.Bool
 
 	tasks tasks
+	home  homeState
 
 	guarding                 sync.Mutex
 	watcher                  *guard.Watcher

@@ -53,7 +53,19 @@ func (c *Cell) furnishHome() {
 	for name, text := range texts {
 		links[name] = filepath.Join(c.Home(), storeSettings(home, name, text))
 	}
+	maps.DeleteFunc(links, func(name, _ string) bool { return liesBehind(links, name) })
 	replaceLinks(home, links)
+	c.keepGrantLinks(links)
+}
+
+// liesBehind reports whether a folder above a name is one of the links.
+func liesBehind(links map[string]string, name string) bool {
+	for dir := filepath.Dir(name); dir != "." && dir != "/"; dir = filepath.Dir(dir) {
+		if links[dir] != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // placed gives a cache as this cell has it. inPlace says that tools use it at the host's path, and not as a tree of links.
@@ -128,12 +140,7 @@ func storeSettings(home *os.Root, name, text string) string {
 
 // replaceLinks makes links, by name, and removes those of earlier cells that this one is not to have.
 func replaceLinks(home *os.Root, links map[string]string) {
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(links)) {
-		if !slices.ContainsFunc(names, func(above string) bool { return sandbox.Within(name, above) }) {
-			names = append(names, name)
-		}
-	}
+	names := slices.Sorted(maps.Keys(links))
 	record := filepath.Join(home.Name(), layer.LinksFile)
 	before, _ := safefile.Read(record, maxRecord)
 	for name := range strings.SplitSeq(string(before), "\n") {

@@ -101,3 +101,36 @@ func TestW12TheHostsTmpShowsWhatTheWorkspacePointsAt(t *testing.T) {
 		h.Do("test -L link; git -C " + worktree + "/later diff --exit-code HEAD")
 	})
 }
+
+func TestW12TheJailsOwnHomeIsNotTakenForTheUsers(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *host) {
+		const own, replaced = "in the jail's own home", "is only a link in the jail's own home"
+		h.Do("mkdir ~/backup ~/site ~/tools; echo old | tee ~/notes ~/site/index ~/tools/lint draft; echo 'mkdir ~/reports' > make.sh")
+		h.Must("mkdir -p ~/backup && mv draft ~/backup/", "~/backup", own)
+		h.Must(`echo "alias x=y" >> "$HOME/.bashrc"`, "~/.bashrc", own)
+		h.Must("sh make.sh", "~/reports", own)
+		h.Must(`if [ -f "${HOME}/tools/lint" ]; then echo linted; fi`, "tools/lint is outside the jail's grants")
+		h.Must("test ! -e ~/nothing; echo '~/backup' ~x", "!nullray:")
+
+		h.Set("NULLRAY_SANDBOX_EXTRA_RW=~/backup,~/site,~/notes")
+		h.Must("echo new > ~/backup/file", replaced, "backup.in-jail-")
+		h.Must("echo newer >> ~/backup/file", "!nullray:")
+		h.Must("sed -i s/old/new/ ~/notes", replaced, "notes.in-jail-")
+		h.Must("rm -rf ~/site", replaced)
+		h.Must("rm -rf ~/site && mkdir ~/site && echo new > ~/site/index", replaced, "site.in-jail-")
+		h.Must("cat ~/notes ~/site/index; echo more > ~/site/other", "old\nold\n", "!nullray:")
+		setups.Contains(t, h.Do("cat ~/backup/file ~/site/other; cat $(find $HOME -path '*.in-jail-*' -name draft)"), "new\nnewer\nmore\nold\n")
+	})
+}
+
+func TestW12WhatExecMovesToTmpIsKept(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *host) {
+		h.Do(`mkdir folder; for f in a b.log c.log 'd e' folder/f g; do echo "only $f" > "$f"; done`)
+		for _, script := range []string{"mv a /tmp/x", "mv *.log /tmp", `mv -f -- 'd e' "$TMPDIR"/`, "mkdir /var/tmp/y; mv -t /var/tmp/y folder"} {
+			h.Must(script, "a copy is in")
+		}
+		h.Must("mv g /tmp/g; mv /tmp/g g; echo new > /tmp/h; mv /tmp/h /tmp/i", "!nullray:")
+		kept := h.Do(`find $HOME -path '*/.moved-to-tmp/*' -type f -exec cat {} + | sort`)
+		setups.Contains(t, kept, "only a\nonly b.log\nonly c.log\nonly d e\nonly folder/f\n")
+	})
+}

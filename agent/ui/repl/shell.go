@@ -31,7 +31,7 @@ func (r *repl) shell(ctx context.Context, line string) error {
 		_ = r.call(func() error { r.out.Rows(render.Lines("", text)...); return nil })
 	}}
 	both := io.MultiWriter(&kept, shown)
-	result, err := r.app.Cell().Capture(ctx, cell.Command{Argv: []string{"bash", "-c", line}}, nil, both, both)
+	result, err := r.app.Cell().Capture(ctx, cell.Command{Argv: []string{"bash", "-c", line}, NoUndo: true}, nil, both, both)
 	shown.flush(len(shown.held))
 	if err != nil {
 		return err

@@ -117,7 +117,7 @@ func (r *runner) run(ctx context.Context, request cell.RunRequest, files wire.Fi
 	if result.Cap != "" {
 		result.Notes = append(result.Notes, cell.CapNote(result.Cap, r.jail.Policy.Limits, command.Timeout))
 	}
-	result.Notes = slices.Concat(result.Notes, r.missedCap(before), r.jail.Sweep(), r.withheldVariables(command))
+	result.Notes = slices.Concat(result.Notes, r.missedCap(before), r.jail.Sweep(), r.withheldVariables(command), r.mindPrivateFolders(command))
 	return result, nil
 }
 
