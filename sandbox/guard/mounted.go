@@ -1,9 +1,7 @@
 package guard
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -181,31 +179,14 @@ func (r *repositories) settleVacated(rule *Rule, hasEnded bool) {
 	}
 	for name, v := range found {
 		path := filepath.Join(dir.Name(), name)
-		if !r.keepInGitDir(path, v) {
+		last := r.files.lastAt(path)
+		isSaved := rule.Renewal.hold(path, v, last)
+		if !isSaved {
 			// In a folder of hooks it could still be run.
 			r.setAsideAs(path, filepath.Join(dir.Name(), strings.ReplaceAll(name, "/", "-")))
 		}
-		if putVersion(int(dir.Fd()), name, rule.Renewal.holdOverLast(path, v)) != nil {
+		if putVersion(int(dir.Fd()), name, last) != nil {
 			r.setAside(rule.Path)
 		}
 	}
-}
-
-// keepInGitDir saves a version that the user may have made. In the work tree, git would commit the copy.
-func (r *repositories) keepInGitDir(path string, v Version) (kept bool) {
-	gitDir := r.files.repositoryOf(path).Common()
-	if gitDir == "" || !v.is(unix.S_IFREG) && !v.is(unix.S_IFLNK) {
-		return false
-	}
-	dir, err := openExactly(gitDir)
-	if err != nil {
-		return false
-	}
-	defer dir.Close()
-	name := fmt.Sprintf("disabled/%s.%.4x", filepath.Base(path), sha256.Sum256([]byte(v.Content)))
-	if putVersion(int(dir.Fd()), name, Version{Mode: unix.S_IFREG | 0o600, Content: v.Content}) != nil {
-		return false
-	}
-	r.notes = append(r.notes, "what was written to "+r.tree.short(path)+" is kept as "+r.tree.short(filepath.Join(gitDir, name)))
-	return true
 }

@@ -52,7 +52,7 @@ func (r *repositories) offers() (offers []offer) {
 	held := maps.Clone(r.files.held)
 	r.files.mu.Unlock()
 	for path, v := range held {
-		offers = append(offers, offer{sandbox.Offer{Path: path, Text: r.describeHeld(path, v)}, func() error { return r.acceptVersion(path, v) }})
+		offers = append(offers, offer{sandbox.Offer{Path: path, Text: r.describeHeld(path, v)}, func() error { return r.acceptVersion(path, v.Version) }})
 	}
 	slices.SortFunc(offers, func(a, b offer) int { return strings.Compare(a.Path, b.Path) })
 	return slices.DeleteFunc(offers, func(o offer) bool { return o.Text == "" || len(o.Text) > maxOfferBytes })
@@ -79,10 +79,18 @@ func quotedIfOdd(value string) string {
 	return value
 }
 
-func (r *repositories) describeHeld(path string, v Version) string {
-	text, top := describeVersion(v), r.files.repositoryOf(path).Top
-	if text != "" && top != "" && !r.indexLacks(top, path, v) {
+func (r *repositories) describeHeld(path string, held heldVersion) string {
+	text, top := describeVersion(held.Version), r.files.repositoryOf(path).Top
+	if text == "" {
+		return ""
+	}
+	if top != "" && !r.indexLacks(top, path, held.Version) {
 		text += "git has this version, so without it the file shows as changed, and your own commit -a would undo the change\n"
+	} else {
+		text += "without it the file stays as it last was outside the jail, and lacks whatever git has merged into it since\n"
+	}
+	if held.savedAs != "" {
+		text += "a copy that nothing runs is in " + quotedIfOdd(held.savedAs) + "\n"
 	}
 	return text
 }

@@ -32,7 +32,7 @@ type workFiles struct {
 	// guarded stay so when a branch lacks them, or lacks the link that led to them.
 	guarded map[string]gitrepo.Repository
 	last    map[string]Version // what the user's git saw last
-	held    map[string]Version
+	held    map[string]heldVersion
 	// first is what each file held that commands have changed since the last listing.
 	first map[string]Version
 	notes []string
@@ -41,7 +41,7 @@ type workFiles struct {
 func (f *workFiles) start(policy *sandbox.Policy) {
 	f.policy, f.ledger.values = policy, map[fact][]string{}
 	f.first = map[string]Version{}
-	f.guarded, f.last, f.held = map[string]gitrepo.Repository{}, map[string]Version{}, map[string]Version{}
+	f.guarded, f.last, f.held = map[string]gitrepo.Repository{}, map[string]Version{}, map[string]heldVersion{}
 }
 
 // Allows reports whether the user's git may see this version at a path.
@@ -110,46 +110,14 @@ func (n *Renewal) Submit(dir int, path string, v Version) error {
 	if n.Allows(path, v) {
 		n.files.release(path)
 	} else {
-		v = n.holdOverLast(path, v)
+		last := n.files.lastAt(path)
+		n.hold(path, v, last)
+		v = last
 	}
 	if now, _ := VersionAt(dir, filepath.Base(path)); now.same(v) && now.Modified == v.Modified {
 		return nil
 	}
 	return putVersion(dir, filepath.Base(path), v)
-}
-
-func (f *workFiles) release(path string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.held, path)
-}
-
-// holdOverLast gives what was at the path last, for the caller to put back.
-func (n *Renewal) holdOverLast(path string, v Version) (last Version) {
-	n.files.mu.Lock()
-	last = n.files.last[path]
-	n.files.mu.Unlock()
-	n.hold(path, v, last)
-	return last
-}
-
-// hold keeps a version back, in whose place the user has left.
-func (n *Renewal) hold(path string, v, left Version) {
-	f := n.files
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	short := strings.TrimPrefix(path, f.policy.Workspace+"/")
-	switch was, isHeld := f.held[path]; {
-	case n.isSound != nil:
-		f.notes = append(f.notes, short+" decides which settings the user's git takes, so the change to it was undone")
-	case !isHeld || !was.same(v):
-		f.held[path] = v
-		f.notes = append(f.notes, short+" is run or read by the user's git, and the user never had this content, so it is held back "+
-			"unless they accept it; git may show the file as changed, so leave it out of commits")
-	}
-	if top := f.guarded[f.holder(path)].Top; top != "" && n.isSound == nil {
-		f.noteLeftover(top, path, v, left)
-	}
 }
 
 func (f *workFiles) news() (notes []string) {
