@@ -198,11 +198,12 @@ func (r *Reviewer) Amend(report *app.Report) {
 	if !findings.TrailerFound {
 		report.Err = cmp.Or(report.Err, "there is no verdict: some of the code was not judged in a reply that ends in FINDINGS: N")
 	}
-	switch {
-	case !setting.Gated(settings):
-	case !findings.TrailerFound:
+	// A CI system takes such a report with no findings in it for a clean one, so only the exit code can stop the pipeline.
+	isForCI := slices.Contains([]setting.Format{setting.FormatSARIF, setting.FormatGitHub, setting.FormatGitLab}, setting.OutputFormat.In(settings))
+	switch gated := setting.Gated(settings); {
+	case !findings.TrailerFound && (gated || isForCI):
 		report.ExitCode = max(report.ExitCode, printmode.ExitError)
-	case failing(findings, settings) > 0:
+	case gated && failing(findings, settings) > 0:
 		report.ExitCode = max(report.ExitCode, printmode.ExitIncomplete)
 	}
 }
