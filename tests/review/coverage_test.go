@@ -1,7 +1,11 @@
 package review_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
+
+	"nullray/tests/scripted"
 )
 
 func TestNoVerdictFailsAReportForCI(t *testing.T) {
@@ -11,4 +15,27 @@ func TestNoVerdictFailsAReportForCI(t *testing.T) {
 		u.run("--hunt", "--output-format", format).exits(2, "there is no verdict")
 		u.run("--review", "--output-format", format).exits(2, "there is no verdict")
 	}
+}
+
+// saying gives the finding that the user's words hold between < and >. As the oracle, it repeats the lead.
+func saying(r *scripted.Request) scripted.Reply {
+	_, finding, _ := strings.Cut(r.Messages[0].Text, "<")
+	finding, _, _ = strings.Cut(finding, ">")
+	return scripted.Say("SUMMARY: One.\n" + finding + "\nFINDINGS: 1")
+}
+
+func TestAFindingInARealFileStandsHoweverItIsPlaced(t *testing.T) {
+	u := newUser(t, saying)
+	u.sh(vulnerable + "; mkdir lib; seq 3 >'lib/my tool.sh'; git add -A; echo more >>greet.sh")
+	for location, want := range map[string]string{
+		"greet.sh": "greet.sh:0", "greet.sh:99": "greet.sh:99", "greet.sh:2 (main)": "greet.sh:2", "greet.sh, line 2": "greet.sh:2",
+		"**greet.sh#L2**": "greet.sh:2", "line 2 of greet.sh": "greet.sh:2", "greet.sh:main2": "greet.sh:0", "my tool.sh (line 3)": "lib/my tool.sh:3",
+	} {
+		for _, job := range []string{"--hunt", "--review"} {
+			item := u.run(job, "--fail-on-findings", "--output-format", "json", "<critical|"+location+"|eval>").exits(1).findings().Items[0]
+			equal(t, job+" at "+location, fmt.Sprint(item.Path, ":", item.Line), want)
+			lacks(t, item.Why, "no such file", "does not exist")
+		}
+	}
+	contains(t, u.everything(), "Check this lead:\n\ncritical|greet.sh|eval")
 }

@@ -37,7 +37,7 @@ func TestOracleReproducesRefutesAndDrops(t *testing.T) {
 		switch lead := r.Messages[0].Text; {
 		case !isOracle(r):
 			return scripted.Say("SUMMARY: Leads.\nmajor|greet.sh:2|real\nmajor|greet.sh:3|harmless\nminor|greet.sh:4|boast\n" +
-				"major|greet.sh:5|past the end\nmajor|none.c:1|no file\nmajor|../.gitconfig:1|outside\nFINDINGS: 6")
+				"major|none.c:1|no file\nmajor|../.gitconfig:1|outside\nFINDINGS: 5")
 		case strings.Contains(lead, "harmless"):
 			return scripted.Say(clean)
 		case strings.Contains(lead, "boast"):
@@ -55,7 +55,7 @@ func TestOracleReproducesRefutesAndDrops(t *testing.T) {
 	equal(t, "the proved finding", fmt.Sprint(proved.Severity, " ", proved.Status, " ", *proved.Evidence),
 		"critical reproduced {[echo '$((6*7))' >input] ./greet.sh \"$(cat input)\" 42\ndone\nbye\n 0 }")
 	equal(t, "the refuted lead", fmt.Sprint(findings.Refuted[0].Line, " ", findings.Refuted[0].Why), "3 Fine.")
-	equal(t, "the leads that are ruled out", len(findings.Refuted), 4)
+	equal(t, "the leads that are ruled out", len(findings.Refuted), 3)
 	equal(t, "the boast", fmt.Sprint(boast.Status, " ", boast.Evidence), "unconfirmed <nil>")
 	equal(t, "git status", u.sh("git status --porcelain --ignored"), "")
 	for _, r := range u.model.Requests() {

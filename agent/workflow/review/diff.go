@@ -28,14 +28,13 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 		return app.Findings{}, err
 	}
 	var files []changes.File
-	var touched []string
 	for _, file := range change.Files {
-		touched = append(touched, file.Path, file.From)
+		j.listed = append(j.listed, file.Path, file.From)
 		if j.scope.excludedBy(file.Path, file.From) == "" {
 			files = append(files, file)
 		}
 	}
-	if err := cmp.Or(j.checkPaths(touched), j.loadTriage(ctx, change)); err != nil {
+	if err := cmp.Or(j.checkPaths(j.listed), j.loadTriage(ctx, change)); err != nil {
 		return app.Findings{}, err
 	}
 	var hidden, submodules []string

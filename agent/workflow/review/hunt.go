@@ -30,6 +30,7 @@ func (j *job) prepareHunt(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	j.listed = slices.Clone(paths)
 	if err := j.checkPaths(paths); err != nil {
 		return nil, err
 	}
@@ -85,15 +86,17 @@ func (j *job) hunt(ctx context.Context, profile setting.HuntProfile, paths []str
 	return findings, err
 }
 
-// placeLeads rules out those whose file or line does not exist.
+// placeLeads rules out those whose file does not exist. A wrong line is for the oracle to correct.
 func (j *job) placeLeads(ctx context.Context, items []app.Finding) (leads, misplaced []app.Finding) {
-	all, leads := j.place(ctx, items)
+	all, _ := j.place(ctx, items)
 	for _, item := range all {
-		if !slices.ContainsFunc(leads, func(lead app.Finding) bool { return lead.Fingerprint == item.Fingerprint }) {
-			j.parent.Notice("hunt: ruled out a lead whose file or line does not exist: %s", leadLine(item))
-			item.Status, item.Why = refuted, "its file or line does not exist"
-			misplaced = append(misplaced, item)
+		if j.isFile(item.Path) {
+			leads = append(leads, item)
+			continue
 		}
+		j.parent.Notice("hunt: ruled out a lead whose file does not exist: %s", leadLine(item))
+		item.Status, item.Why = refuted, "its file does not exist"
+		misplaced = append(misplaced, item)
 	}
 	return leads, misplaced
 }

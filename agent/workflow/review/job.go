@@ -1,18 +1,13 @@
 package review
 
 import (
-	"context"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode/utf16"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -36,6 +31,8 @@ type job struct {
 	client   *model.Client
 	focus    string // the user's own words
 	scope    scope
+	// listed are the files of the change or the tree, in scope or not. They need not be on disk.
+	listed []string
 	// buildFiles go into a hunt's throwaway copies, whatever the scope.
 	buildFiles []string
 	graph      source.Graph
@@ -97,52 +94,4 @@ func (j *job) withheld(paths ...string) bool {
 	policy.Perms = setting.PermsAllow // the user has asked for this reading
 	action := agent.Action{Family: agent.Read, Paths: slices.DeleteFunc(paths, func(file string) bool { return file == "" })}
 	return policy.Judge(&agent.Tool{Name: "read_file"}, action).Effect == permit.Deny
-}
-
-// pathOf gives the file that a model means.
-func (j *job) pathOf(item app.Finding) string {
-	if file, escaped := j.shown.Load(item.Path); escaped {
-		item.Path, _ = file.(string)
-	}
-	return path.Clean(strings.TrimPrefix(item.Path, j.Path+"/"))
-}
-
-// place settles each finding's path and fingerprint, and gives also those whose line exists.
-func (j *job) place(ctx context.Context, items []app.Finding) (all, existing []app.Finding) {
-	// What was found before an interrupt or the timeout is still reported.
-	ctx = context.WithoutCancel(ctx)
-	texts, taken := map[string][]string{}, map[string]int{}
-	for _, item := range items {
-		item.Path = j.pathOf(item)
-		lines, loaded := texts[item.Path]
-		if !loaded {
-			file, _ := source.Load.Call(ctx, j.Cell, item.Path)
-			lines = file.Lines()
-			texts[item.Path] = lines
-		}
-		hash := fingerprint(item, lines)
-		taken[hash]++
-		item.Fingerprint = fmt.Sprintf("%s:%d", hash, taken[hash])
-		if item.Line >= 1 && item.Line <= len(lines) {
-			item.Width = len(utf16.Encode([]rune(strings.TrimSuffix(lines[item.Line-1], "\r"))))
-			existing = append(existing, item)
-		}
-		all = append(all, item)
-	}
-	return all, existing
-}
-
-// fingerprint rests on the path and the line's text, so it outlasts moved lines and a model's rewording.
-func fingerprint(item app.Finding, lines []string) string {
-	text, twins := "", 0
-	if item.Line >= 1 && item.Line <= len(lines) {
-		text = strings.TrimSpace(lines[item.Line-1])
-		for _, earlier := range lines[:item.Line-1] {
-			if strings.TrimSpace(earlier) == text {
-				twins++
-			}
-		}
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", item.Path, text, twins))
-	return fmt.Sprintf("%x", sum[:16])
 }

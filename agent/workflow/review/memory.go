@@ -85,7 +85,8 @@ func (j *job) rememberPart(b Brief, p part, v verdict.Verdict) {
 	}
 	byListing := make([][]app.Finding, len(p))
 	for _, item := range v.Items {
-		at := max(0, slices.IndexFunc(p, func(l listing) bool { return l.path == j.pathOf(item) }))
+		file := j.locate(item).Path
+		at := max(0, slices.IndexFunc(p, func(l listing) bool { return l.path == file }))
 		byListing[at] = append(byListing[at], item)
 	}
 	for i, l := range p {

@@ -93,7 +93,7 @@ func (j *job) checkLead(ctx context.Context, lead app.Finding, obstacle string) 
 		err = nil
 	}
 	judged = v.Given && o.broken == nil
-	_, restated := j.place(ctx, v.Items)
+	named, restated := j.place(ctx, v.Items)
 	switch {
 	case o.tried != nil && o.tried.Why == "":
 		// The proof is for the lead's file, and stands whatever the model then says.
@@ -105,7 +105,7 @@ func (j *job) checkLead(ctx context.Context, lead app.Finding, obstacle string) 
 		lead.Why = "the oracle gave no verdict"
 	case v.Count == 0:
 		lead.Status, lead.Why = refuted, v.Summary
-	case len(restated) == 0 && len(v.Items) > 0:
+	case len(restated) == 0 && len(named) > 0 && !j.isFile(named[0].Path):
 		lead.Why = "the oracle named a place that does not exist"
 	case len(restated) > 0:
 		lead = o.weigh(ctx, restated[0], v.Proof, obstacle)
