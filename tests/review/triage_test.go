@@ -1,6 +1,7 @@
 package review_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"testing"
@@ -238,4 +239,32 @@ func TestABadFlagRunsNothing(t *testing.T) {
 		lacks(t, u.run(append(job, "--paths", "scr")...).exits(2, "--paths scr").stderr, "inspect:")
 		lacks(t, u.run(append(job, "--baseline", "../empty")...).exits(2, "--baseline").stderr, "inspect:")
 	}
+}
+
+func TestTriageExcusesNoNewFinding(t *testing.T) {
+	u := newUser(t, saying)
+	u.sh(`git init -q; printf 'def old():\n  eval(q)\n' >a.py; git add -A`)
+	accept := func(finding string) string {
+		fingerprint := u.run("--review", "--output-format", "json", "--out", "../baseline", finding).exits(0).findings().Items[0].Fingerprint
+		u.Write("../dismissals", fingerprint+" fine\n")
+		return fingerprint
+	}
+	gate := func(finding string, status int) {
+		t.Helper()
+		u.run("--review", "--fail-on-findings", "--baseline", "../baseline", finding).exits(status)
+		u.run("--review", "--fail-on-findings", "--dismissals", "../dismissals", finding).exits(status)
+	}
+	stored := fmt.Sprintf("%.16x:1", sha256.Sum256([]byte(`"a.py" "eval(q)" 0`)))
+	equal(t, "an ordinary fingerprint", accept("<major|a.py:2|eval>"), stored)
+	u.sh(`sed -i '1i def new():\n  eval(q)' a.py`)
+	gate("<major|a.py:2|eval>", 1)
+
+	accept("<major|a.py:2|eval>")
+	u.sh(`sed -i '1i def newer():\n  eval(q)' a.py`)
+	gate("<major|a.py:2|eval>", 1)
+	gate("<major|a.py:4|in other words>", 0)
+
+	accept("<trivial|a.py|no docstrings>")
+	gate("<trivial|a.py|no docstrings>", 0)
+	gate("<critical|a.py|runs its input>", 1)
 }

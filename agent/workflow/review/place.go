@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"path"
 	"regexp"
@@ -93,19 +92,4 @@ func (j *job) fileNamed(name string) (_ string, found bool) {
 func (j *job) isFile(name string) bool {
 	info, err := j.Root.Lstat(name)
 	return err == nil && !info.IsDir() || slices.Contains(j.listed, name)
-}
-
-// fingerprint rests on the path and the line's text, so it outlasts moved lines and a model's rewording.
-func fingerprint(item app.Finding, lines []string) string {
-	text, twins := "", 0
-	if item.Line >= 1 && item.Line <= len(lines) {
-		text = strings.TrimSpace(lines[item.Line-1])
-		for _, earlier := range lines[:item.Line-1] {
-			if strings.TrimSpace(earlier) == text {
-				twins++
-			}
-		}
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", item.Path, text, twins))
-	return fmt.Sprintf("%x", sum[:16])
 }
