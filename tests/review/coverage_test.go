@@ -39,3 +39,14 @@ func TestAFindingInARealFileStandsHoweverItIsPlaced(t *testing.T) {
 	}
 	contains(t, u.everything(), "Check this lead:\n\ncritical|greet.sh|eval")
 }
+
+func TestAHuntListsWhatASparseCheckoutLacks(t *testing.T) {
+	u := newUser(t, always(clean))
+	u.sh(vulnerable + "; mkdir svc; echo a >svc/a.sh; echo b >gone.sh; git add -A; git commit -qm second; rm gone.sh")
+	for _, index := range []string{"--no-sparse-index", "--sparse-index"} {
+		u.sh("git sparse-checkout set --cone " + index)
+		findings := u.run("--hunt", "--print-strict", "--output-format", "json").exits(1).findings()
+		equal(t, "covered and unreached", fmt.Sprint(findings.Covered, findings.Unreached), "[greet.sh] [svc/a.sh]")
+	}
+	u.run("--hunt", "--print-strict", "--paths", "!svc").exits(0)
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -143,9 +144,9 @@ func (j *job) listByGit(ctx context.Context) (paths, ignored []string, err error
 	if err != nil {
 		return nil, nil, err
 	}
-	var both errgroup.Group
+	var lists errgroup.Group
 	list := func(into *[]string, flags ...string) {
-		both.Go(func() error {
+		lists.Go(func() error {
 			out, err := repo.Output(ctx, append([]string{"ls-files", "-z", "--others", "--exclude-standard"}, flags...)...)
 			*into = slices.Compact(git.Fields(out)) // a file in conflict is listed for each side
 			return err
@@ -153,8 +154,23 @@ func (j *job) listByGit(ctx context.Context) (paths, ignored []string, err error
 	}
 	list(&paths, "--cached")
 	list(&ignored, "--ignored", "--directory")
-	err = both.Wait()
+	lists.Go(func() (err error) {
+		j.sparse, err = sparseFiles(ctx, repo)
+		return err
+	})
+	err = lists.Wait()
 	return paths, ignored, err
+}
+
+func sparseFiles(ctx context.Context, repo git.Repo) (map[string]bool, error) {
+	tagged, err := repo.Output(ctx, "ls-files", "-z", "-t")
+	sparse := map[string]bool{}
+	for _, entry := range git.Fields(tagged) {
+		if path, isSkipped := strings.CutPrefix(entry, "S "); isSkipped {
+			sparse[path] = true
+		}
+	}
+	return sparse, err
 }
 
 // holdsDependencies tells the ignored folders that a build reads from those that it writes.

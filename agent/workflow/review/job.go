@@ -33,6 +33,8 @@ type job struct {
 	scope    scope
 	// listed are the files of the change or the tree, in scope or not. They need not be on disk.
 	listed []string
+	// sparse are the tracked files that git does not expect on disk. Any other that is missing has been deleted.
+	sparse map[string]bool
 	// buildFiles go into a hunt's throwaway copies, whatever the scope.
 	buildFiles []string
 	graph      source.Graph

@@ -86,7 +86,7 @@ func rank(files []source.File) {
 func (j *job) consider(s *survey, file source.File) {
 	isTest := source.IsTest(file.Path)
 	switch {
-	case file.Kind == source.Unreadable, file.Kind == source.Other, file.Kind == source.Secret:
+	case file.Kind == source.Unreadable, file.Kind == source.Other, file.Kind == source.Secret, file.Kind == source.Missing && j.sparse[file.Path]:
 		s.left = append(s.left, file.Path)
 	case file.Kind != source.Text, file.Size == 0:
 	case file.Size > s.budget, isTest && file.Size > s.testBudget, j.withheld(file.Path):
