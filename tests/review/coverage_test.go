@@ -50,3 +50,35 @@ func TestAHuntListsWhatASparseCheckoutLacks(t *testing.T) {
 	}
 	u.run("--hunt", "--print-strict", "--paths", "!svc").exits(0)
 }
+
+func TestAReviewCoversOnlyWhatItHasRead(t *testing.T) {
+	u := newUser(t, always(clean))
+	u.sh(`git init -q; (echo far_away; seq 30) | iconv -t UTF-16 >a.ps1; head -c 99 /dev/zero >b.bin; git add -A; git commit -qm first
+		(echo far_away; seq 30; echo edited_line) | iconv -t UTF-16 >a.ps1; head -c 100 /dev/zero >b.bin; printf '\xfe\xff\x4e\x2d' >c.ps1; git add -N c.ps1`)
+	review := func(args ...string) {
+		t.Helper()
+		r := u.run(append(args, "--review", "--print-strict", "--output-format", "json")...)
+		r.shows("+edited_line +中 b.bin", "far_away")
+		contains(t, r.sent, "32 +edited_line")
+		equal(t, "covered", fmt.Sprint(r.findings().Covered), "[a.ps1 c.ps1]")
+	}
+	review()
+	u.sh("git add -A; echo later >a.ps1")
+	review("--staged")
+	u.sh("git commit -qm second")
+	review("--base", "HEAD~..HEAD")
+}
+
+func TestAReviewDoesNotReachATextOverTheLimit(t *testing.T) {
+	u := newUser(t, always(clean))
+	u.sh(`git init -q; yes $(seq 200) | head -c 34000000 >big.py; echo a >a.py; git add -A`)
+	review := func(args ...string) {
+		t.Helper()
+		findings := u.run(append(args, "--review", "--fail-on-findings", "--max-total-tokens", "20000", "--output-format", "json")...).exits(2, "over 32 MiB").findings()
+		equal(t, "covered and unreached", fmt.Sprint(findings.Covered, findings.Unreached), "[a.py] [big.py]")
+	}
+	review()
+	u.sh("git commit -qm first; echo more | tee -a a.py big.py; git add -A")
+	review()
+	review("--staged")
+}

@@ -37,13 +37,16 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	if err := cmp.Or(j.checkPaths(j.listed), j.loadTriage(ctx, change)); err != nil {
 		return app.Findings{}, err
 	}
-	var hidden, submodules []string
+	var hidden, submodules, binaries []string
 	files = slices.DeleteFunc(files, func(file changes.File) bool {
 		if file.Hidden {
 			hidden = append(hidden, file.Path)
 		}
 		if file.Submodule {
 			submodules = append(submodules, file.Path)
+		}
+		if file.Binary {
+			binaries = append(binaries, file.Path)
 		}
 		return file.Hidden
 	})
@@ -85,7 +88,7 @@ func (j *job) review(ctx context.Context) (app.Findings, error) {
 	findings := findingsOf(merged)
 	findings.Failed = result.failed
 	unseen := slices.Concat(result.unreached, without(submodules, slices.Concat(result.unreached, unread)))
-	findings.Covered, findings.Unreached = without(paths, unseen), slices.Concat(unseen, unread, hidden)
+	findings.Covered, findings.Unreached = without(paths, slices.Concat(unseen, binaries)), slices.Concat(unseen, unread, hidden)
 	return findings, err
 }
 

@@ -30,13 +30,16 @@ type File struct {
 	Hunks []string // the lines of a unified diff, from the first @@
 	// Binary changes have no hunks. Unread ones have none either, though they may be text.
 	Binary, Unread bool
-	// Hidden is a Fossil file with a secret's name, which the cell cannot tell to have changed or not.
+	// Hidden is a secret, which the cell cannot tell to have changed or not.
 	Hidden bool
-	// Submodule is a change of the commit that is checked out there. What that brings is not shown.
+	// Submodule is a change of the commit that is checked out there, or a nested repository. What that brings is not shown.
 	Submodule bool
 
 	untracked bool
 	old       []byte // in Fossil
+	// opaque is set where git's hunks were of no use. The blobs are the file's two sides.
+	opaque           bool
+	oldBlob, newBlob string
 }
 
 // Checkout is a workspace and the cell that reads it.
@@ -95,16 +98,21 @@ func (c Checkout) untracked(ctx context.Context, paths []string) (files []File, 
 
 // compare fills in a change from the old text and the file as it is now.
 func compare(file File, old []byte, now source.File) File {
+	isOldTooLarge := len(old) > source.MaxSize
 	old = source.Decode(old)
 	file.old = old
 	switch {
 	case now.Kind == source.Unreadable:
 		file.Unread = true
-	case file.Hidden:
+	case now.Kind == source.Secret:
+		file.Hidden = true
 	case now.Kind == source.Other:
+		file.Submodule = true
 		file.Notes = append(file.Notes, "a nested repository or a special file, not shown")
 	case now.Kind == source.Binary, now.Kind == source.Missing && source.IsBinary(old):
 		file.Binary = true
+	case isOldTooLarge && !source.IsBinary(old):
+		file.Unread = true
 	default:
 		if now.Kind == source.Link {
 			file.Notes = append(file.Notes, "a symbolic link to "+safetext.Line(string(now.Text)))

@@ -114,8 +114,6 @@ func (c Checkout) compareRows(ctx context.Context, rows [][]string) (files []Fil
 		switch {
 		case now.Kind == source.Missing:
 			file.Notes = []string{"deleted"}
-		case now.Kind == source.Secret:
-			file.Hidden = true
 		case was == "":
 			file.Notes = []string{"new"}
 		case was != file.Path:

@@ -69,13 +69,17 @@ func (c Checkout) changedFiles(ctx context.Context, change *Change, scope Scope)
 		return nil, err
 	}
 	// --text, since a change to .gitattributes could otherwise pass code off as binary.
-	diff := []string{"diff", "--relative", "--text", "--find-renames", "--unified=5", "--src-prefix=a/", "--dst-prefix=b/"}
+	diff := []string{"diff", "--relative", "--text", "--full-index", "--find-renames", "--unified=5", "--src-prefix=a/", "--dst-prefix=b/"}
 	var patch patchReader
 	if err := repo.Run(ctx, nil, &patch, slices.Concat(diff, args, []string{"--"}, exclusions)...); err != nil {
 		return nil, err
 	}
-	files, err := patch.finish()
-	files = append(files, unread...)
+	if patch.err != nil {
+		return nil, patch.err
+	}
+	onDisk := !change.Committed && !scope.Staged
+	err = c.compareWhole(ctx, *repo, patch.files, onDisk)
+	files := slices.Concat(patch.files, unread)
 	if err != nil || !scope.Untracked {
 		return files, err
 	}

@@ -10,37 +10,33 @@ import (
 	"nullray/agent/workflow/review/source"
 )
 
-// patchReader splits git's patch into files as it arrives, and keeps none of a binary's bytes.
+// patchReader splits git's patch into files as it arrives, and keeps no hunks that cannot be shown as they are.
 // Content cannot pose as a header, since git puts a sign before each line of it.
 type patchReader struct {
 	files   []File
 	partial []byte // of a line
-	sample  []byte // of what the last file gains
+	size    int    // of the last file's hunks
 	err     error
 }
 
 func (p *patchReader) Write(chunk []byte) (int, error) {
 	for piece := range bytes.Lines(chunk) {
-		p.partial = append(p.partial, piece...)
+		if len(p.partial) <= source.MaxSize { // a longer line is dropped in any case
+			p.partial = append(p.partial, piece...)
+		}
 		if piece[len(piece)-1] == '\n' {
-			p.take(string(p.partial[:len(p.partial)-1]))
+			p.take(strings.TrimSuffix(string(p.partial), "\n"))
 			p.partial = p.partial[:0]
 		}
 	}
 	return len(chunk), nil
 }
 
-func (p *patchReader) finish() ([]File, error) {
-	p.sniff()
-	return p.files, p.err
-}
-
 func (p *patchReader) take(line string) {
 	if names, starts := strings.CutPrefix(line, "diff --git "); starts {
-		p.sniff()
 		// Unless a rename line follows, the two names are as long as each other.
 		p.files = append(p.files, File{Path: strings.TrimPrefix(unquote(names[min(len(names)/2+1, len(names)):]), "b/")})
-		p.sample = p.sample[:0]
+		p.size = 0
 		return
 	}
 	if path, unmerged := strings.CutPrefix(line, "* Unmerged path "); unmerged {
@@ -52,33 +48,14 @@ func (p *patchReader) take(line string) {
 		return
 	}
 	switch file := &p.files[len(p.files)-1]; {
-	case file.Binary:
+	case file.opaque:
 	case len(file.Hunks) > 0 || strings.HasPrefix(line, "@@"):
-		file.Hunks = append(file.Hunks, line)
-		p.note(file, line)
+		file.Hunks, p.size = append(file.Hunks, line), p.size+len(line)
+		if p.size > source.MaxSize || strings.Contains(line, "\x00") || source.IsUTF16(line[min(1, len(line)):]) {
+			file.opaque, file.Hunks = true, nil
+		}
 	default:
 		file.readHeader(line)
-	}
-}
-
-// note samples the new text, or a deleted file's old one: what a file was must not hide what it becomes.
-func (p *patchReader) note(file *File, line string) {
-	sign := "+"
-	if len(file.Notes) > 0 && file.Notes[0] == "deleted" {
-		sign = "-"
-	}
-	if text, ok := strings.CutPrefix(line, sign); ok && len(p.sample) < source.SniffSize {
-		p.sample = append(p.sample, text[:min(len(text), source.SniffSize)]...)
-		if len(p.sample) >= source.SniffSize {
-			p.sniff()
-		}
-	}
-}
-
-func (p *patchReader) sniff() {
-	if source.IsBinary(p.sample) {
-		file := &p.files[len(p.files)-1]
-		file.Binary, file.Hunks = true, nil
 	}
 }
 
@@ -93,6 +70,9 @@ func (f *File) readHeader(line string) {
 		f.Submodule = f.Submodule || strings.HasSuffix(line, " "+submoduleMode)
 	}
 	switch {
+	case cut("index "):
+		blobs, _, _ := strings.Cut(line, " ")
+		f.oldBlob, f.newBlob, _ = strings.Cut(blobs, "..")
 	case cut("rename from "):
 		f.From = unquote(line)
 	case cut("rename to "):

@@ -15,13 +15,12 @@ func FuzzPatch(f *testing.F) {
 		_, _ = whole.Write([]byte(patch))
 		_, _ = halves.Write([]byte(patch[:cut]))
 		_, _ = halves.Write([]byte(patch[cut:]))
-		want, _ := whole.finish()
-		if got, _ := halves.finish(); !reflect.DeepEqual(got, want) {
+		if got, want := halves.files, whole.files; !reflect.DeepEqual(got, want) {
 			t.Errorf("cut at %d: got %+v, want %+v", cut, got, want)
 		}
 
 		_, _ = posing.Write([]byte("diff --git a/x y b/x y\n@@ -0,0 +1 @@\n+" + strings.ReplaceAll(content, "\n", "\n+") + "\n"))
-		if files, err := posing.finish(); err != nil || len(files) != 1 || files[0].Path != "x y" || files[0].Notes != nil {
+		if files, err := posing.files, posing.err; err != nil || len(files) != 1 || files[0].Path != "x y" || files[0].Notes != nil {
 			t.Errorf("content posed as a header: %+v, %v", files, err)
 		}
 	})

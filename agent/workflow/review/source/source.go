@@ -164,9 +164,14 @@ func content(files *inside.Files, path string, size, limit int64) (Kind, []byte)
 	return Text, Decode(text.Bytes())
 }
 
+// IsUTF16 reports whether a text begins with that encoding's byte order mark.
+func IsUTF16(text string) bool {
+	return strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")
+}
+
 // Decode turns UTF-16 that has a byte order mark into UTF-8.
 func Decode(data []byte) []byte {
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+	if IsUTF16(string(data[:min(len(data), 2)])) {
 		data, _ = unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
 	}
 	return data
