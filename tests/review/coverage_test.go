@@ -82,3 +82,14 @@ func TestAReviewDoesNotReachATextOverTheLimit(t *testing.T) {
 	review()
 	review("--staged")
 }
+
+func TestAnAmbiguousBaseIsRefused(t *testing.T) {
+	u := newUser(t, always(clean))
+	hash := strings.TrimSpace(u.sh(vulnerable + "; git update-ref refs/remotes/origin/main HEAD; git rev-parse --short HEAD"))
+	u.sh("echo the_change >>greet.sh; git commit -qam second; git tag origin/main; git tag " + hash)
+	for _, base := range []string{"origin/main", "origin/main~0", "origin/main...HEAD", "HEAD..origin/main"} {
+		u.run("--review", "--base", base).exits(2, "ambiguous", "refs/remotes/origin/main and refs/tags/origin/main")
+	}
+	u.run("--review", "--base", hash).exits(2, "refs/tags/"+hash+" and "+hash)
+	u.run("--review", "--base", "refs/remotes/origin/main").shows("the_change", "")
+}

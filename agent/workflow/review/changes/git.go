@@ -127,6 +127,9 @@ func commitOf(ctx context.Context, repo git.Repo, name string) (string, error) {
 	if _, err := repo.Line(ctx, "rev-parse", "--quiet", "--verify", "HEAD"); git.Status(err) == 1 {
 		return "", errors.New("the branch has no commit yet, so it has no merge base; leave out --base")
 	}
+	if err := checkUnambiguous(ctx, repo, name); err != nil {
+		return "", err
+	}
 	commit, err := repo.Commit(ctx, name)
 	return commit, explainBase(ctx, repo, err, name+" names no commit here", "check its name, or fetch it")
 }
