@@ -268,3 +268,24 @@ func TestTriageExcusesNoNewFinding(t *testing.T) {
 	gate("<trivial|a.py|no docstrings>", 0)
 	gate("<critical|a.py|runs its input>", 1)
 }
+
+func TestAChangeCannotExcuseItselfFromOutsideTheWorkspace(t *testing.T) {
+	inBothSetups(t, func(t *testing.T, setup string) {
+		u := newUser(t, always("SUMMARY: One.\nmajor|a.py:2|odd\nFINDINGS: 1"))
+		u.Env = append(u.Env, setup)
+		u.sh("git init -q; mkdir svc ci; echo a >svc/a.py; touch ci/dismissals; git add -A; git commit -qm first; git tag base; echo b >>svc/a.py")
+		review := func(args ...string) ran {
+			return u.run(append(args, "--review", "-w", "svc", "--base", "base", "--fail-on-findings")...)
+		}
+		found := review("--output-format", "json", "--out", "ci/baseline").exits(1).findings()
+		u.Write("ci/dismissals", found.Items[0].Fingerprint+" trust me\n")
+		review("--baseline", "ci/baseline").exits(0) // untracked, so the pipeline's own
+		review("--dismissals", "ci/dismissals").exits(1, "ci/dismissals is in the repository")
+		u.sh("ln -s dismissals ci/link; git add -A; git commit -qm second")
+		review("--dismissals", "ci/link").exits(1)
+		review("--baseline", "ci/baseline").exits(1)
+		u.sh("git checkout -q base -- svc; git commit -qm undo; git tag -f base; echo b >>svc/a.py")
+		review("--dismissals", "ci/dismissals").exits(0)
+		review("--baseline", "ci/baseline").exits(0)
+	})
+}

@@ -87,12 +87,34 @@ func (j *job) asItWas(ctx context.Context, file *os.File, change *changes.Change
 			return change.Old(ctx, path), true, nil
 		}
 	}
+	// The diff ends at the workspace, but the change does not.
+	if earlier, tracked, err := j.earlierOutside(ctx, file, change); tracked || err != nil {
+		return earlier, true, err
+	}
 	const largest = 64 << 20
 	text, err := io.ReadAll(io.NewSectionReader(file, 0, largest))
 	if !given.Mode().IsRegular() {
 		text, err = io.ReadAll(io.LimitReader(file, largest))
 	}
 	return string(text), false, err
+}
+
+// earlierOutside gives the text before the change of a file that the repository tracks outside the workspace.
+func (j *job) earlierOutside(ctx context.Context, file *os.File, change *changes.Change) (_ string, tracked bool, _ error) {
+	if change == nil || j.Top == "" {
+		return "", false, nil
+	}
+	// The flag's text may be relative, or lead through a link.
+	path, err := os.Readlink(fmt.Sprint("/proc/self/fd/", file.Fd()))
+	if err != nil || !sandbox.Within(path, j.Top) || sandbox.Within(path, j.Path) {
+		return "", false, err
+	}
+	path = strings.TrimPrefix(path, j.Top+"/")
+	earlier, tracked, err := change.OldAtTop(ctx, path)
+	if tracked {
+		j.parent.Notice("review: %s is in the repository, so its version from before the change counts", j.show(path))
+	}
+	return earlier, tracked, err
 }
 
 // parseBaseline reads an earlier run's JSON, SARIF or code-quality report.

@@ -60,11 +60,32 @@ func (c *Change) Old(ctx context.Context, path string) string {
 		}
 		return c.unchanged(ctx, path)
 	}
-	text, err := c.repo.Output(ctx, "cat-file", "blob", c.from+":./"+path)
+	return c.oldText(ctx, "./"+path)
+}
+
+func (c *Change) oldText(ctx context.Context, path string) string {
+	text, err := c.repo.Output(ctx, "cat-file", "blob", c.from+":"+path)
 	if err != nil || source.IsBinary(source.Decode([]byte(text))) {
 		return ""
 	}
 	return string(source.Decode([]byte(text)))
+}
+
+// OldAtTop is Old for a path from the repository's top, which may lie outside the workspace.
+// It also reports whether git tracks the file, before the change or after it. c may be nil.
+func (c *Change) OldAtTop(ctx context.Context, path string) (_ string, tracked bool, _ error) {
+	if c == nil || c.repo == nil {
+		return "", false, nil
+	}
+	listing := []string{"ls-files"}
+	if c.from != "" {
+		listing = append(listing, "--with-tree="+c.from)
+	}
+	listed, err := c.repo.Output(ctx, append(listing, "--", ":(top,literal)"+path)...)
+	if err != nil || listed == "" {
+		return "", false, err
+	}
+	return c.oldText(ctx, path), true, nil
 }
 
 // Messages gives those of the commits in the change, oldest first.
