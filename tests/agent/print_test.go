@@ -135,6 +135,19 @@ func TestAnInterruptEndsTheCommandAndExits130(t *testing.T) {
 	wait().exits(130, "interrupted")
 }
 
+func TestAnUnfinishedTextLeavesOutAlone(t *testing.T) {
+	looking := scripted.Use("list_dir", `{"path":"."}`)
+	looking.Text = "Let me look."
+	for name, reply := range map[string]scripted.Reply{"budget": looking, "empty": say(""), "cut": {Text: "The first ha", Capped: true}} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t, reply)
+			u.Write("out.txt", "good notes")
+			u.run("-P", "--max-total-tokens", "1", "--print-strict", "--out", "out.txt", "hi").exits(1, "out.txt stays as it was")
+			contains(t, u.read("out.txt"), "good notes")
+		})
+	}
+}
+
 func TestOut(t *testing.T) {
 	u := newUser(t, scripted.Fail(400, "refused"), say("new"), shell("ln -sf ../victim out.txt"), say("swapped"))
 	victim := filepath.Join(u.Dir, "victim")

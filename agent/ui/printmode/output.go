@@ -142,10 +142,16 @@ func (o *output) render(report app.Report) string {
 	return safetext.Escape(strings.TrimSuffix(report.Text, "\n")) + "\n"
 }
 
-// save writes --out. A run with nothing to say leaves the file as it was.
+// save writes --out. Text cannot say that it is unfinished, so only a whole one replaces the file.
+// The other formats can, and must, or an earlier success would stand.
 func (o *output) save(report app.Report) error {
+	if o.Out == nil {
+		return nil
+	}
 	result := o.render(report)
-	if o.Out == nil || result == "" && report.Err != "" {
+	isWhole := report.Err == "" && report.Stopped == agent.Done && !o.outcome.Partial && strings.TrimSpace(result) != ""
+	if o.format == setting.FormatText && !isWhole {
+		o.note("--out %s stays as it was, since this run gave no whole result", setting.Out.In(o.settings))
 		return nil
 	}
 	// No later run would take such a report for its baseline.
