@@ -81,29 +81,56 @@ func forbids(text string) bool {
 
 // chain joins every statement of the scripts with &&. What is no shell is left out.
 func chain(scripts []string) string {
-	var parts []string
-	var last string
+	var files []*syntax.File
 	for _, script := range scripts {
-		file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-		if err != nil {
-			continue
-		}
-		for _, statement := range file.Stmts {
-			var text strings.Builder
-			_ = syntax.NewPrinter().Print(&text, statement)
-			last = text.String()
-			pair, _ := statement.Cmd.(*syntax.BinaryCmd)
-			if statement.Background || strings.Contains(last, "\n") || pair != nil && pair.Op == syntax.OrStmt {
-				parts = append(parts, "{ "+last+"\n}")
-			} else {
-				parts = append(parts, last)
-			}
+		if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil && len(file.Stmts) > 0 {
+			files = append(files, file)
 		}
 	}
-	if len(parts) == 1 {
-		return last
+	if len(files) == 1 && len(files[0].Stmts) == 1 {
+		return printed(files[0].Stmts[0])
+	}
+	var parts []string
+	for i, file := range files {
+		part := joinStatements(file.Stmts)
+		if i < len(files)-1 && worksElsewhere(file) {
+			part = "( " + part + " )" // so that the next one starts in the workspace
+		}
+		parts = append(parts, part)
 	}
 	return strings.Join(parts, " && ")
+}
+
+func printed(statement *syntax.Stmt) string {
+	var text strings.Builder
+	_ = syntax.NewPrinter().Print(&text, statement)
+	return text.String()
+}
+
+func joinStatements(statements []*syntax.Stmt) string {
+	var parts []string
+	for _, statement := range statements {
+		text := printed(statement)
+		pair, _ := statement.Cmd.(*syntax.BinaryCmd)
+		if statement.Background || strings.Contains(text, "\n") || pair != nil && pair.Op == syntax.OrStmt {
+			text = "{ " + text + "\n}"
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, " && ")
+}
+
+// worksElsewhere holds for a script that changes its folder and runs something. A cd alone is meant for what follows.
+func worksElsewhere(script *syntax.File) bool {
+	var moves, runs bool
+	syntax.Walk(script, func(node syntax.Node) bool {
+		if call, isCall := node.(*syntax.CallExpr); isCall && len(call.Args) > 0 {
+			isMove := isOneOf(call.Args[0].Lit(), "cd pushd")
+			moves, runs = moves || isMove, runs || !isMove
+		}
+		return true
+	})
+	return moves && runs
 }
 
 // commandInInstructions takes all that an AGENTS.md has under "Verify", and failing

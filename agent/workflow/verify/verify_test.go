@@ -14,8 +14,11 @@ import (
 func TestCommandsAreToldFromProse(t *testing.T) {
 	for section, want := range map[string]string{
 		"go test ./...": "go test ./...",
-		"Run `make test` and see that `main.go` compiles.": "make test",
-		"- `cargo test`\n- `cargo clippy` passes":          "cargo test && cargo clippy",
+		"Run `make test` and see that `main.go` compiles.":      "make test",
+		"- `cargo test`\n- `cargo clippy` passes":               "cargo test && cargo clippy",
+		"- Web: `cd web && make test`\n- Core: `make test`":     "( cd web && make test ) && make test",
+		"```\ncd a\npytest\n```\n```\ncd b\npytest\n```":        "( cd a && pytest ) && cd b && pytest",
+		"1. `cd web`\n2. `npm test`":                            "cd web && npm test",
 		"`mycheck --all`":                                       "mycheck --all",
 		"```\ncd web\nnpm test # all\n```":                      "cd web && npm test",
 		"```console\n$ pytest -q\n3 passed\n```":                "pytest -q",
