@@ -40,6 +40,18 @@ func onlyPlan(t *testing.T, home *harness.Home) (path, text string) {
 	return paths[0], string(content)
 }
 
+func TestThePlansFileFollowsAnUndo(t *testing.T) {
+	home, _, term := start(t, planFor("a.txt"), planFor("b.txt"))
+	say(term, "/plan greet", "/approve")
+	say(term, "call it b.txt", "write b.txt")
+	for _, step := range [...]struct{ command, want string }{{"/undo", "write a.txt"}, {"/rewind undo", "write b.txt"}} {
+		term.Complete(step.command, "back to before", "y")
+		if _, text := onlyPlan(t, home); !strings.Contains(text, step.want) {
+			t.Errorf("after %s the file has:\n%s", step.command, text)
+		}
+	}
+}
+
 func TestRefineThenApprove(t *testing.T) {
 	home, model, term := start(t, scripted.Say("In which language?"), planFor("a.txt"), planFor("b.txt"), scripted.Shell("touch c.txt"), scripted.Say("built"), scripted.Say("later"))
 	say(term, "/approve", "no complete plan yet")

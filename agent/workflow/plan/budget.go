@@ -49,6 +49,11 @@ var hoursAndMinutes = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(^|[^\d.])(\d{1,6}) ?(?:h|hrs?|hours?),? ?(?:and )?(\d\d?) ?(?:m|mins?|minutes?)\b`)
 })
 
+// rates are clauses such as "each test takes 2 seconds", which limit nothing.
+var rates = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\beach (?:[^;,.)\n]|[.,]\d)*`)
+})
+
 func inMinutes(span string) string {
 	m := hoursAndMinutes().FindStringSubmatch(span)
 	hours, _ := strconv.Atoi(m[2])
@@ -60,6 +65,7 @@ func inMinutes(span string) string {
 // each phase and for the whole, the larger counts.
 func parseBudget(text string) (b Budget) {
 	text = strings.NewReplacer("*", "", "`", "").Replace(strings.ToLower(text))
+	text = rates().ReplaceAllString(text, "")
 	text = hoursAndMinutes().ReplaceAllStringFunc(text, inMinutes)
 	for _, m := range limitPattern().FindAllStringSubmatch(text, -1) {
 		amount, _ := strconv.ParseFloat(strings.NewReplacer(",", "", "_", "").Replace(m[1]+m[5]+m[7]), 64)

@@ -24,6 +24,7 @@ func TestBudgets(t *testing.T) {
 		"1,500,000 tokens or 3 USD":               {Tokens: 1_500_000, CostUSD: 3},
 		"2M tokens in 10m":                        {Tokens: 2_000_000, Time: 10 * time.Minute},
 		"5 steps a phase, 25 steps in all, 90s":   {Steps: 25, Time: 90 * time.Second},
+		"each test takes 2.5 seconds. 40 steps":   {Steps: 40},
 		"1h30m":                                   {Time: 90 * time.Minute},
 		"9 steps, 2 hours and 15 minutes":         {Steps: 9, Time: 135 * time.Minute},
 		"small: 3 files, 2 modules, 4 small ones": {},

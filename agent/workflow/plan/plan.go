@@ -44,7 +44,9 @@ type Planner struct {
 
 	out   outFile
 	saved saved
-	fault error // why the last turn is incomplete
+	// revisions are those that the file of saved has held.
+	revisions []saved
+	fault     error // why the last turn is incomplete
 }
 
 // Mode is plan mode.
@@ -73,10 +75,17 @@ func (p *Planner) Amend(report *app.Report) {
 	}
 }
 
-// Observe ends a build when the user leaves its conversation, as with /new or /rewind.
+// Observe follows the user to another conversation, as with /new or /rewind. That ends a build.
 func (p *Planner) Observe(event agent.Event) {
-	if replaced, ok := event.(agent.Replaced); ok && !replaced.Compacted && p.Approved() != nil && !inBuild(replaced.Messages) {
+	replaced, ok := event.(agent.Replaced)
+	if !ok || replaced.Compacted {
+		return
+	}
+	if p.Approved() != nil && !inBuild(replaced.Messages) {
 		p.retire()
+	}
+	if err := p.restoreRevision(replaced.Messages); err != nil {
+		p.app.Notice("%s still holds a later plan: %v", p.saved.path, err)
 	}
 }
 

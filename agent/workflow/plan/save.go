@@ -71,23 +71,51 @@ func (p *Planner) save(reply string, contract Contract) (err error) {
 		next.path, err = p.saveInWorkspace(contract)
 		next.replaceable = true
 	}
-	if err == nil {
-		p.saved = next
+	if err != nil {
+		return err
 	}
-	return err
+	if next.path != p.saved.path {
+		p.revisions = nil
+	}
+	p.saved, p.revisions = next, append(p.revisions, next)
+	return nil
+}
+
+// restoreRevision has the plan's file hold the last revision in a conversation, unless the user has edited it.
+func (p *Planner) restoreRevision(messages []model.Message) error {
+	for _, message := range slices.Backward(messages) {
+		at := slices.IndexFunc(p.revisions, func(revision saved) bool { return revision.reply == message.Content })
+		if at < 0 {
+			continue
+		}
+		wanted := p.revisions[at]
+		if _, edited := p.editedFile(); edited || wanted == p.saved {
+			return nil
+		}
+		p.saved = wanted
+		if wanted.inOutFile {
+			return p.out.rewrite(wanted.text)
+		}
+		return p.replaceInWorkspace(wanted.text)
+	}
+	return nil
+}
+
+func (p *Planner) replaceInWorkspace(text string) error {
+	return plansIn(p.app.Workspace).Replace(filepath.Base(p.saved.path), func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
 }
 
 func plansIn(workspace string) statedir.Dir { return statedir.In(workspace, "plans") }
 
 // saveInWorkspace replaces the draft that this plan revises, unless the user has edited that.
 func (p *Planner) saveInWorkspace(contract Contract) (string, error) {
-	plans := plansIn(p.app.Workspace)
 	if p.revises() {
-		return p.saved.path, plans.Replace(filepath.Base(p.saved.path), func(w io.Writer) error {
-			_, err := io.WriteString(w, contract.Text)
-			return err
-		})
+		return p.saved.path, p.replaceInWorkspace(contract.Text)
 	}
+	plans := plansIn(p.app.Workspace)
 	name, err := create(plans, time.Now().Format(time.DateOnly)+"-"+slug(contract.Title), contract.Text)
 	return plans.Path(name), err
 }
