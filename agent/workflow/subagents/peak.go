@@ -3,7 +3,6 @@ package subagents
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,8 +22,8 @@ import (
 type contest struct {
 	run        *worktree.Run // nil if the attempts only read
 	candidates []*subagent
-	winner     *subagent
-	applied    worktree.Span
+	pick
+	earlier []pick // an undo may have brought one back
 }
 
 const patchPrefix = "candidate-"
@@ -230,46 +229,4 @@ func (m *subagent) standing() string {
 		return "not verified"
 	}
 	return m.check.Summary()
-}
-
-func (c *Coordinator) pickCommand(ctx context.Context, number string) error {
-	k := c.contest
-	if k == nil {
-		return errors.New("there are no candidates; /peak makes some")
-	}
-	n, _ := strconv.Atoi(number)
-	switch {
-	case number == "":
-		c.showTable(k)
-	case n < 1 || n > len(k.candidates):
-		return fmt.Errorf("there is no candidate %s; use 1 to %d", number, len(k.candidates))
-	case !c.mayWrite():
-		return fmt.Errorf("nothing is changed in %s mode at gate %d; switch with /mode or /gate", c.app.Mode().Name, c.app.Gate())
-	case k.candidates[n-1].work.To == "":
-		return fmt.Errorf("candidate %d has no work to take", n)
-	default:
-		// As a turn, it gets a checkpoint of its own, and the model learns of it.
-		c.picked = k.candidates[n-1]
-		c.app.Turn(ctx, fmt.Sprintf("Take candidate %d instead.", n))
-		c.picked = nil
-	}
-	return nil
-}
-
-func (c *Coordinator) applyPicked(ctx context.Context, prompt string) (outcome agent.Outcome) {
-	k, m := c.contest, c.picked
-	c.picked = nil
-	landing, err := c.apply(ctx, k.run, k.applied, m.work.Span)
-	if err == nil && len(landing.Conflicts) > 0 {
-		err = fmt.Errorf("nothing was changed, as that would overwrite later changes to %s; /undo those first",
-			worktree.List(landing.Conflicts))
-	}
-	if err != nil {
-		return outcome.Stop(ctx, err)
-	}
-	k.winner, k.applied, m.notes = m, m.work.Span, nil
-	m.landed(landing)
-	m.account(ctx, k.run, true)
-	c.app.History.Append(model.Message{Role: model.User, Content: prompt})
-	return c.announce(k, outcome)
 }

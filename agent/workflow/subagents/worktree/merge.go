@@ -189,3 +189,18 @@ func (s *site) planLanding(ctx context.Context, request landRequest, base checkp
 	}
 	return s.store.Plan(changes, now)
 }
+
+func (s *site) presence(ctx context.Context, request presenceRequest) (Presence, error) {
+	changes, err := s.changes(request.Span)
+	if err != nil {
+		return Presence{}, err
+	}
+	changes = slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return isFolderOnly(c) || c.Skipped() != "" })
+	now, err := s.store.FollowPaths(ctx, s.top, request.Span.To, changes)
+	if err != nil {
+		return Presence{}, err
+	}
+	undo, err := s.store.Plan(checkpoint.Reverse(changes), now)
+	applied, changed := len(undo.Clean), len(undo.Conflicts)
+	return Presence{Applied: applied, Changed: changed, Reverted: len(changes) - applied - changed}, err
+}

@@ -68,6 +68,9 @@ type Landing struct {
 	Applied []touch
 }
 
+// Presence counts the files of some work by what the workspace has of them.
+type Presence struct{ Applied, Reverted, Changed int }
+
 // Refusal is a change that the guards or the file system kept out.
 type Refusal struct{ Path, Why string }
 
@@ -133,6 +136,10 @@ type (
 		At        place
 		Conflicts []Conflict
 	}
+	presenceRequest struct {
+		At   place
+		Span Span
+	}
 	landRequest struct {
 		At         place
 		Undo, Span Span
@@ -150,5 +157,6 @@ const (
 	patchMethod    = patcher("worktree.patch")
 	rebaseMethod   = wire.Method[rebaseRequest, rebaseReply]("worktree.rebase")
 	openMethod     = wire.Method[openRequest, []string]("worktree.open")
+	presenceMethod = wire.Method[presenceRequest, Presence]("worktree.presence")
 	landMethod     = wire.Method[landRequest, Landing]("worktree.land")
 )

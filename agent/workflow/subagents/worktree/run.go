@@ -237,6 +237,11 @@ func (r *Run) Land(ctx context.Context, undo, work Span) (Landing, error) {
 	return landing, err
 }
 
+// Presence says how much of some work the workspace holds now.
+func (r *Run) Presence(ctx context.Context, work Span) (Presence, error) {
+	return call(ctx, r, presenceMethod, presenceRequest{r.at("."), work})
+}
+
 func (f *runFolder) name() string { return strconv.Itoa(f.number) }
 
 // Close takes the run out of the workspace, with its snapshots.

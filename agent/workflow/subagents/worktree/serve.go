@@ -28,6 +28,7 @@ func Serve(mux wire.Mux, files *inside.Files) {
 	handle(mux, files, collectMethod, (*site).collect)
 	handle(mux, files, rebaseMethod, (*site).rebase)
 	handle(mux, files, openMethod, (*site).stillOpen)
+	handle(mux, files, presenceMethod, (*site).presence)
 	handle(mux, files, landMethod, (*site).land)
 	handle(mux, files, spareMethod, (*site).spare)
 	handlePatch(mux, files, patchMethod, (*site).patch)
@@ -42,6 +43,7 @@ func (r spanRequest) at() place     { return r.At }
 func (r spareRequest) at() place    { return r.At }
 func (r rebaseRequest) at() place   { return r.At }
 func (r openRequest) at() place     { return r.At }
+func (r presenceRequest) at() place { return r.At }
 func (r landRequest) at() place     { return r.At }
 
 func handle[Request placed, Reply any](mux wire.Mux, files *inside.Files, method wire.Method[Request, Reply], serve func(*site, context.Context, Request) (Reply, error)) {
