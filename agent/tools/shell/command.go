@@ -107,6 +107,9 @@ func (s *Shell) stopForUser(history *agent.History, id taskID) (string, error) {
 		t.summary().TellEnded(history, "the user stopped it.")
 		fmt.Fprintf(&out, "stopped task %s\n", safetext.Line(string(t.id)))
 	}
+	if out.Len() == 0 && id == "all" {
+		return "no task is running", nil
+	}
 	if out.Len() == 0 {
 		return "", fmt.Errorf("no running task is called %q; /tasks lists them", id)
 	}
