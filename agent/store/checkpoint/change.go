@@ -41,6 +41,9 @@ func (c Change) Skipped() string {
 	return ""
 }
 
+// IsTheirs holds if the file is as someone else has saved it.
+func (c Change) IsTheirs() bool { return c.Theirs.Exists() && c.Theirs.same(c.New) }
+
 // keepsContent holds for a change of mode alone.
 func (c Change) keepsContent() bool {
 	return c.Old.kind == c.New.kind && (c.Old.IsFolder() || c.Old.hasContentOf(c.New))

@@ -1,6 +1,9 @@
 package checkpoint
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // finder looks paths up in a snapshot, and reads each listing once.
 type finder struct {
@@ -32,6 +35,19 @@ func (f finder) find(path string) (v Version, err error) {
 }
 
 func (v Version) liesInOmitted() bool { return v.Omitted() && v.name == "" }
+
+// LeftOut picks the paths that lie in a build product or a dependency tree of a snapshot.
+func (s *Store) LeftOut(of Snapshot, paths []string) (left []string) {
+	root, _ := s.root(of)
+	in := newFinder(root)
+	for _, path := range paths {
+		if found, _ := in.find(path); found.kind == product && found.liesInOmitted() {
+			left = append(left, path)
+		}
+	}
+	slices.Sort(left)
+	return slices.Compact(left)
+}
 
 // Saved names files that someone else wrote in the course of a change, and a snapshot that has them so.
 type Saved struct {

@@ -26,6 +26,10 @@ type Turn struct {
 	Saved []Saved `msgpack:"saved,omitempty"`
 	// Lingers is set if a background task ran on at its end.
 	Lingers bool `msgpack:"lingers,omitempty"`
+	// Moves say what it changed in a git folder that lies outside the tree.
+	Moves []string `msgpack:"moves,omitempty"`
+	// Unstored are the files that its file tools changed in folders that no snapshot holds.
+	Unstored []string `msgpack:"unstored,omitempty"`
 	// Undoes names the turns that an undo took back.
 	Undoes []int64 `msgpack:"undoes,omitempty"`
 	// Redo is set if the first of those was an undo.

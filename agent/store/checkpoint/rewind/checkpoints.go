@@ -102,21 +102,23 @@ func (c *Checkpoints) takeAfterWarmUp(ctx context.Context) (checkpoint.Snapshot,
 
 // Prepare makes sure that the turn under way has its first checkpoint.
 func (c *Checkpoints) Prepare(ctx context.Context) {
+	before := c.historyForNewTurn(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.open == nil && c.beginTurn(ctx) {
+	if c.open == nil && c.beginTurn(ctx, before) {
 		c.open.rest()
 	}
 }
 
 // Mark must be called right before a turn changes files.
 func (c *Checkpoints) Mark(ctx context.Context) error {
+	before := c.historyForNewTurn(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.open != nil {
 		c.endRest(ctx)
 	} else {
-		c.beginTurn(ctx)
+		c.beginTurn(ctx, before)
 	}
 	if c.patch != nil && c.failure != nil {
 		return fmt.Errorf("not run: --patch-out needs a checkpoint first: %w", c.failure)
@@ -124,8 +126,21 @@ func (c *Checkpoints) Mark(ctx context.Context) error {
 	return ctx.Err()
 }
 
+func (c *Checkpoints) isOpen() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.open != nil
+}
+
+func (c *Checkpoints) historyForNewTurn(ctx context.Context) *history {
+	if c.isOpen() {
+		return nil
+	}
+	return c.readHistory(ctx)
+}
+
 // beginTurn tries once in a turn. It needs c.mu.
-func (c *Checkpoints) beginTurn(ctx context.Context) (begun bool) {
+func (c *Checkpoints) beginTurn(ctx context.Context, before *history) (begun bool) {
 	if c.off != nil || c.failure != nil {
 		return false
 	}
@@ -139,7 +154,7 @@ func (c *Checkpoints) beginTurn(ctx context.Context) (begun bool) {
 	}
 	switch {
 	case err == nil:
-		c.open = &openTurn{Turn: turn, file: file, latest: turn.Before, hold: c.store.NewHold(c.top), root: c.root}
+		c.open = &openTurn{Turn: turn, file: file, latest: turn.Before, hold: c.store.NewHold(c.top), root: c.root, history: before}
 		c.session.SetBefore(string(turn.Before))
 		c.holdUncovered()
 	case ctx.Err() == nil:
@@ -160,6 +175,10 @@ func (c *Checkpoints) holdUncovered() {
 
 // finishTurn runs after an interrupt too, which is when /undo is most wanted.
 func (c *Checkpoints) finishTurn() {
+	var after *history
+	if c.isOpen() {
+		after = c.readHistory(c.life)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	turn := c.open
@@ -167,6 +186,7 @@ func (c *Checkpoints) finishTurn() {
 	if turn == nil {
 		return
 	}
+	turn.Moves = turn.history.movesTo(after)
 	changes, err := c.endTurn(turn)
 	if err != nil {
 		c.gap = err
@@ -174,6 +194,9 @@ func (c *Checkpoints) finishTurn() {
 	}
 	if err == nil && !c.app.Headless {
 		c.showChanged(turn.Turn)
+	}
+	if len(turn.Unstored) > 0 {
+		c.app.Notice("this turn edited build products or dependencies, which an undo does not take back: %s", enumerate(turn.Unstored))
 	}
 	saved, err := turn.hold.Release(changes)
 	for _, note := range removalNotes(changes, saved, err) {
@@ -192,6 +215,7 @@ func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err 
 			return nil, err
 		}
 	}
+	turn.Unstored = c.store.LeftOut(turn.Before, turn.edited)
 	// Those of a print run end with its turn.
 	turn.Lingers = c.hasTasks() && !setting.Print.In(c.app.Settings())
 	c.session.SetAfter(string(turn.After), turn.savedPaths())
@@ -200,7 +224,7 @@ func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err 
 	if err != nil {
 		return nil, err
 	}
-	if len(turn.Saved) == 0 && !turn.Lingers && !c.changesFiles(changes) {
+	if len(turn.Saved)+len(turn.Moves)+len(turn.Unstored) == 0 && !turn.Lingers && !c.changesFiles(changes) {
 		turn.file.Discard() // nullray undo wants the last turn that did something
 		return changes, nil
 	}

@@ -34,7 +34,7 @@ func (c *Checkpoints) changesOf(turns ...checkpoint.Turn) ([]checkpoint.Change, 
 func (c *Checkpoints) showChanged(turn checkpoint.Turn) {
 	changes, _ := c.changesOf(turn) // endTurn has just read the same snapshots
 	changes = slices.DeleteFunc(changes, func(change checkpoint.Change) bool {
-		return (change.Old.IsFolder() || !change.Old.Exists()) && (change.New.IsFolder() || !change.New.Exists())
+		return change.IsTheirs() || (change.Old.IsFolder() || !change.Old.Exists()) && (change.New.IsFolder() || !change.New.Exists())
 	})
 	lines := make([]string, len(changes))
 	for i, change := range changes[:min(len(changes), shownPaths)] {
@@ -95,7 +95,26 @@ func (c *Checkpoints) writePatch() error {
 	if text := caveats(changes); text != "" {
 		c.app.Notice("--patch-out: %s", strings.TrimSpace(text))
 	}
+	if converted := c.convertedAmong(changes); len(converted) > 0 {
+		c.app.Notice("--patch-out: git converts %s as it reads them, and the patch has their bytes as they are on disk; "+
+			"apply it at the repository's top with GIT_DIR=/dev/null git apply", enumerate(converted))
+	}
 	return nil
+}
+
+// convertedAmong picks the files that an attribute gives a filter, an encoding or $Id$.
+func (c *Checkpoints) convertedAmong(changes []checkpoint.Change) (paths []string) {
+	if len(changes) == 0 {
+		return nil
+	}
+	// c.life has ended by now.
+	converted, _ := c.store.Converted(context.Background())
+	for _, change := range changes {
+		if slices.Contains(converted, change.Path) {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths
 }
 
 // caveats names what a patch of the changes lacks, or holds beyond the run's own work.

@@ -3,7 +3,9 @@ package rewind
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -19,6 +21,9 @@ type openTurn struct {
 	file   *checkpoint.TurnFile
 	hold   *checkpoint.Hold
 	latest checkpoint.Snapshot
+
+	history *history // as the turn found it
+	edited  []string // by file tools
 
 	restSince time.Time // zero while a tool may be at work
 	standing  []string  // the saved paths that were there when the rest began
@@ -79,11 +84,12 @@ func (t *openTurn) noteSaves(store *checkpoint.Store, now checkpoint.Snapshot, s
 // Observe notes when the tools come to rest.
 func (c *Checkpoints) Observe(event agent.Event) {
 	change := 0
-	switch event.(type) {
+	var edited []string
+	switch event := event.(type) {
 	case agent.CallStarted:
 		change = 1
 	case agent.CallEnded:
-		change = -1
+		change, edited = -1, c.editedBy(event)
 	case agent.Requesting: // a merge is no call
 	default:
 		return
@@ -91,9 +97,23 @@ func (c *Checkpoints) Observe(event agent.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.calls += change
+	if c.open != nil {
+		c.open.edited = append(c.open.edited, edited...)
+	}
 	if c.calls == 0 && c.open != nil && c.open.restSince.IsZero() {
 		c.open.rest()
 	}
+}
+
+func (c *Checkpoints) editedBy(ended agent.CallEnded) (paths []string) {
+	if ended.Result.Failed || ended.Result.Diff == "" {
+		return nil
+	}
+	action, _ := ended.Call.Action()
+	for _, path := range action.Paths {
+		paths = append(paths, strings.TrimPrefix(filepath.Clean(path), c.app.Workspace+"/"))
+	}
+	return paths
 }
 
 // endRest needs c.mu.

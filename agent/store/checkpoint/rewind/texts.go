@@ -66,12 +66,17 @@ func stepLines(steps []checkpoint.Step) (lines []string) {
 	return lines
 }
 
-func lostLines(changes []checkpoint.Change) (lines []string) {
-	for _, c := range changes {
+func lostLines(u undoing) (lines []string) {
+	for _, c := range u.Lost {
 		lines = append(lines, c.Path+": "+c.Skipped())
 	}
+	for _, turn := range u.turns {
+		for _, path := range turn.Unstored {
+			lines = append(lines, path+": it lies in a build product or a dependency tree")
+		}
+	}
 	slices.Sort(lines)
-	return lines
+	return slices.Compact(lines)
 }
 
 func gitFolders(steps []checkpoint.Step) (folders []string) {
@@ -90,7 +95,8 @@ func preview(u undoing) string {
 	text := section("files:", stepLines(u.Clean)) +
 		section(doubtful, stepLines(u.Conflicts)) +
 		section("repositories whose commits, branches or stash have changed:", gitFolders(u.History)) +
-		section("cannot be restored:", lostLines(u.Lost))
+		section("git's folder lies outside the workspace, so these stay as they are:", historyMoves(u.turns)) +
+		section("cannot be restored:", lostLines(u))
 	if text == "" {
 		return "no file changes"
 	}
@@ -138,8 +144,11 @@ func aftermath(u undoing, chosen reach, aside []checkpoint.SetAside) string {
 	if len(u.History) > 0 && !chosen.history {
 		differences = append(differences, "git's history was kept")
 	}
-	if len(u.Lost) > 0 {
-		differences = append(differences, phrase.Count(len(u.Lost), "path")+" could not be restored")
+	if len(historyMoves(u.turns)) > 0 {
+		differences = append(differences, "git's branches, stash and index could not be taken back")
+	}
+	if lost := len(lostLines(u)); lost > 0 {
+		differences = append(differences, phrase.Count(lost, "path")+" could not be restored")
 	}
 	text := section("set aside, since it may have no other copy:", moves)
 	if len(differences) > 0 {

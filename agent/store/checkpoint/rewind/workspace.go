@@ -94,11 +94,26 @@ func OwnState(workspace string, dirs setting.Dirs) (paths []string) {
 	return paths
 }
 
-// isKeptState holds for what nullray keeps for the user. An undo brings it back if it
-// was deleted, and otherwise leaves it alone.
+const memoryFolder, plansFolder = ".nullray/memory", ".nullray/plans"
+
+// isKeptState holds for what nullray keeps for the user. It is in checkpoints, and in no patch.
 func isKeptState(path string) bool {
-	return slices.ContainsFunc([]string{".nullray/.gitignore", ".nullray/memory", ".nullray/plans", checkpoint.AsideInTree},
+	return slices.ContainsFunc([]string{".nullray/.gitignore", memoryFolder, plansFolder, checkpoint.AsideInTree},
 		func(kept string) bool { return sandbox.Within(path, kept) })
+}
+
+// isHousekeeping holds for a change to kept state that an undo leaves alone. The model's notes are
+// its work like any other, and a plan that was there may be the user's.
+func isHousekeeping(c checkpoint.Change) bool {
+	switch {
+	case c.Path == ".nullray":
+		return !c.Old.Exists()
+	case sandbox.Within(c.Path, memoryFolder):
+		return false
+	case sandbox.Within(c.Path, plansFolder):
+		return !c.Old.Exists()
+	}
+	return isKeptState(c.Path) && c.New.Exists()
 }
 
 // changes gives the net effect of turns. After one that was killed, or left a background task
@@ -136,7 +151,7 @@ func (w *workspace) ownDoing() func(checkpoint.Change) bool {
 		}
 	}
 	return func(c checkpoint.Change) bool {
-		if c.Path == ".nullray" && !c.Old.Exists() || isKeptState(c.Path) && c.New.Exists() {
+		if isHousekeeping(c) {
 			return true
 		}
 		return slices.ContainsFunc(outputs, func(output os.FileInfo) bool {
