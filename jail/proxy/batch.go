@@ -2,7 +2,11 @@ package proxy
 
 import (
 	"bufio"
+	"crypto/tls"
+	"io"
 	"net"
+	"net/http"
+	"net/http/httptrace"
 	"sync"
 	"time"
 )
@@ -22,6 +26,39 @@ func newReadAhead(conn net.Conn) readAhead {
 }
 
 func (r readAhead) Read(p []byte) (int, error) { return r.buffered.Read(p) }
+
+// sendGathering is RoundTrip, but a Read of the body gives all the records that have come. Passed on
+// one by one, each would become three: a chunk's size, its data and its end.
+func sendGathering(transport *http.Transport, r *http.Request) (*http.Response, error) {
+	var from readAhead
+	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		if secured, ok := got.Conn.(*tls.Conn); ok {
+			from, _ = secured.NetConn().(readAhead)
+		}
+	}}
+	reply, err := transport.RoundTrip(r.WithContext(httptrace.WithClientTrace(r.Context(), trace)))
+	if err == nil && from.buffered != nil && reply.StatusCode == http.StatusOK && reply.Body != http.NoBody {
+		reply.Body = gathering{reply.Body, from}
+	}
+	return reply, err
+}
+
+type gathering struct {
+	io.ReadCloser
+	from readAhead
+}
+
+// Read goes on only while a whole record is at hand, so it never waits with data that it could give.
+func (g gathering) Read(p []byte) (total int, _ error) {
+	const largestRecord = 18 << 10
+	for {
+		n, err := g.ReadCloser.Read(p[total:])
+		total += n
+		if err != nil || total == len(p) || g.from.buffered.Buffered() < largestRecord {
+			return total, err
+		}
+	}
+}
 
 // writeBehind is a connection that sends at once, and gathers what is written while it does. An error shows at the next Write.
 type writeBehind struct {

@@ -72,7 +72,7 @@ func (p *proxy) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // send reports a host whose certificate is refused. The command sees only ours, and so cannot tell why.
 func (p *proxy) send(r *http.Request, to setting.Host, transport *http.Transport) (*http.Response, error) {
-	reply, err := transport.RoundTrip(r)
+	reply, err := sendGathering(transport, r)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		fault := fmt.Sprintf("nothing was sent, as its certificate is not trusted (%.120s); name a company's own authority in SSL_CERT_FILE", untrusted.Err)
 		return nil, p.refuse(r.Context(), to, r.Method, fault)
