@@ -53,3 +53,13 @@ func TestAnOpenedSecretIsMaskedAndItsWaysOutAskAgain(t *testing.T) {
 		term.quit()
 	})
 }
+
+func TestAPasswordIsMaskedHoweverPlainItLooks(t *testing.T) {
+	inBothSetUps(t, func(t *testing.T, s *site) {
+		s.Write(".env", "A_URL=postgres://app:zqxjkvbwpf@db/x\nB_URL=postgres://app:postgres@db/x\nC_URL=redis://:qz1@db\n"+
+			"DB_PASSWORD=qzwxecrvtb\nAPI_KEY=CorrectHorse\nPIN_KEY=83920174\nAUTH_PROVIDER=keycloak\n")
+		s.set("NULLRAY_SECRETS_ALLOW=" + s.Workspace + "/.env")
+		expect(t, s.headless(scripted.Shell("cat .env"))[0], "!zqxjkvbwpf", "!qz1", "!qzwxecrvtb", "!CorrectHorse", "!83920174",
+			"postgres://app:nullray-masked-B_URL-value@db/x", "AUTH_PROVIDER=keycloak")
+	})
+}

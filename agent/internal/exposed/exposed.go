@@ -37,8 +37,12 @@ func (s *Secrets) Learn(ctx context.Context, cell wire.Caller) error {
 		s.known = map[string]bool{}
 	}
 	for _, v := range values {
-		if !s.known[v.Text] {
-			s.known[v.Text], s.masks = true, s.masks.With(v.Text, maskStart+v.Name+"-value")
+		text, shown := v.Text, maskStart+v.Name+"-value"
+		if v.OnlyInURL {
+			text, shown = ":"+text+"@", ":"+shown+"@"
+		}
+		if !s.known[text] {
+			s.known[text], s.masks = true, s.masks.With(text, shown)
 		}
 	}
 	return nil

@@ -19,7 +19,11 @@ import (
 )
 
 // value is a secret, and the key or file under which it stands.
-type value struct{ Name, Text string }
+type value struct {
+	Name, Text string
+	// OnlyInURL marks a password that is too short or too common to be masked wherever it stands.
+	OnlyInURL bool
+}
 
 const readValues = wire.Method[wire.None, []value]("exposed.values")
 
@@ -65,7 +69,7 @@ func secretFiles(allowed []string) (paths []string) {
 	return paths
 }
 
-// valuesIn picks what could not be an ordinary word: masking "true" or "postgres" would spoil all that the model reads.
+// valuesIn picks the secrets in a file. Masking every value, such as "true", would spoil all that the model reads.
 func valuesIn(file string, text []byte) (values []value) {
 	text = dotenv.InUTF8(text)
 	if bytes.ContainsRune(text, 0) {
@@ -73,20 +77,22 @@ func valuesIn(file string, text []byte) (values []value) {
 	}
 	// A comment in another encoding must not cost the file its masks.
 	text = bytes.ToValidUTF8(text, []byte("\ufffd"))
-	seen := map[string]bool{}
-	add := func(name, text string) {
-		for _, secret := range secretsIn(name, text) {
+	seen := map[value]bool{}
+	add := func(name, text string, isAssigned bool) {
+		for _, secret := range secretsIn(name, text, isAssigned) {
 			if !seen[secret] {
-				values, seen[secret] = append(values, value{asName(name), secret}), true
+				seen[secret] = true
+				secret.Name = asName(name)
+				values = append(values, secret)
 			}
 		}
 	}
 	if dotenv.IsFile(file) {
 		for entry := range dotenv.Entries(text) {
 			name := string(entry.Name)
-			seen[name], seen[name+"="] = true, true // no value, though a long one looks it
-			add(name, entry.Value())
-			add(name, strings.Trim(string(entry.Text), "\"'`"))
+			seen[value{Text: name}], seen[value{Text: name + "="}] = true, true // no value, though a long one looks it
+			add(name, entry.Value(), true)
+			add(name, strings.Trim(string(entry.Text), "\"'`"), true)
 		}
 	}
 	// In JSON, YAML, INI and .netrc alike, a value is the word after its key. In a dotenv
@@ -97,13 +103,13 @@ func valuesIn(file string, text []byte) (values []value) {
 		if len(words) == 1 {
 			name = file // which may be all that the file holds
 		}
-		for _, word := range words {
+		for i, word := range words {
 			key, rest := cutKey(word)
-			if key != "" {
+			if key != "" && file != ".pgpass" {
 				name = key
 			}
 			if key != "" || !dotenv.IsFile(file) || !isVariableName(rest) {
-				add(name, rest)
+				add(name, rest, key != "" || standsAsValue(line, words, i))
 			}
 			if strings.Trim(rest, ":=") != "" {
 				name = rest
@@ -111,6 +117,18 @@ func valuesIn(file string, text []byte) (values []value) {
 		}
 	}
 	return values
+}
+
+// standsAsValue tells a value from a word of prose, a section's name and a nested key.
+func standsAsValue(line string, words []string, at int) bool {
+	switch {
+	case at+1 < len(words) && strings.IndexAny(words[at+1], ":=") == 0:
+		return false
+	case at == 0:
+		return !strings.HasPrefix(strings.TrimSpace(line), "[")
+	}
+	isNetrcs := words[at-1] == "password" && !strings.Contains(line, "#")
+	return isNetrcs || strings.TrimRight(words[at-1], ":=") != words[at-1]
 }
 
 func isVariableName(word string) bool {
@@ -129,40 +147,48 @@ func cutKey(word string) (key, rest string) {
 	return word[:at], word[at+1:]
 }
 
-func secretsIn(name, text string) (secrets []string) {
+// secretsIn gives values without their Name.
+func secretsIn(name, text string, isAssigned bool) (secrets []value) {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		address, err := url.Parse(line)
-		if password := writtenPassword(line); (err != nil || address.User != nil) && isNoWord(password) {
-			secrets = append(secrets, password)
+		if err != nil || address.User != nil {
+			secrets = append(secrets, asPassword(writtenPassword(line))...)
 		}
 		switch {
 		case err == nil && address.Host != "":
 			secrets = append(secrets, secretsInURL(address)...)
 		case strings.HasPrefix(line, "-----"), strings.HasPrefix(line, "$"), strings.Contains(line, sandbox.PlaceholderStart):
-		case looksRandom(line) || isNamedSecret(name) && isNoWord(line):
-			secrets = append(secrets, line)
+		case looksRandom(line), isNamedSecret(name) && mayBeSecret(line) && (!isWordOrNumber(line) || isAssigned && !namesSetting(name)):
+			secrets = append(secrets, value{Text: line})
 		}
 	}
 	return secrets
+}
+
+func asPassword(text string) []value {
+	if text == "" || strings.HasPrefix(text, "$") {
+		return nil
+	}
+	return []value{{Text: text, OnlyInURL: !mayBeSecret(text)}}
 }
 
 // writtenPassword is that of a URL as it stands there, however little of it is escaped.
 func writtenPassword(line string) string {
 	_, rest, _ := strings.Cut(line, "://")
 	_, password, _ := strings.Cut(rest[:max(strings.LastIndexByte(rest, '@'), 0)], ":")
-	if strings.HasPrefix(password, "$") {
-		return ""
-	}
 	return password
 }
 
-func secretsInURL(address *url.URL) (secrets []string) {
-	if password, _ := address.User.Password(); isNoWord(password) {
-		secrets = append(secrets, password)
+func secretsInURL(address *url.URL) []value {
+	password, _ := address.User.Password()
+	secrets := asPassword(password)
+	for _, part := range strings.FieldsFunc(address.User.Username()+address.Path+"?"+address.RawQuery, func(c rune) bool { return strings.ContainsRune("/?&=", c) }) {
+		if looksRandom(part) {
+			secrets = append(secrets, value{Text: part})
+		}
 	}
-	parts := strings.FieldsFunc(address.User.Username()+address.Path+"?"+address.RawQuery, func(c rune) bool { return strings.ContainsRune("/?&=", c) })
-	return append(secrets, slices.DeleteFunc(parts, func(part string) bool { return !looksRandom(part) })...)
+	return secrets
 }
 
 func isNamedSecret(name string) bool {
@@ -170,11 +196,27 @@ func isNamedSecret(name string) bool {
 	return slices.ContainsFunc([]string{"key", "token", "secret", "pass", "credential", "auth", "private", "salt", "_pw"}, func(word string) bool { return strings.Contains(name, word) })
 }
 
-// isNoWord takes a text of some length, unless that is a plain word, a number or a path.
-func isNoWord(text string) bool {
-	const shortest, longestWord = 7, 15
-	isWord := len(text) <= longestWord && (strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz_") == "" || strings.Trim(text, "0123456789.") == "")
-	return len(text) >= shortest && !isWord && !isPath(text)
+// namesSetting holds for a name such as AUTH_PROVIDER or TOKEN_TTL, which is only about a secret.
+func namesSetting(name string) bool {
+	endings := []string{
+		"algorithm", "author", "backend", "driver", "expiry", "header", "host", "lifetime", "method", "mode", "name", "prefix", "provider",
+		"realm", "scheme", "strategy", "timeout", "ttl", "type", "user",
+	}
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(strings.ToLower(name), ending) })
+}
+
+// mayBeSecret takes a text of some length, unless that is a path, or a stock value that source code is full of.
+func mayBeSecret(text string) bool {
+	const shortest = 7
+	stock := []string{
+		"changeme", "default", "development", "disabled", "enabled", "example", "localhost", "optional", "password", "postgres", "production", "required",
+	}
+	return len(text) >= shortest && !slices.Contains(stock, strings.ToLower(text)) && !isPath(text)
+}
+
+func isWordOrNumber(text string) bool {
+	const longest = 15
+	return len(text) <= longest && (strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz_") == "" || strings.Trim(text, "0123456789.") == "")
 }
 
 func isPath(text string) bool {
