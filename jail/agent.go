@@ -40,9 +40,19 @@ func EnterAgent(mux wire.Mux) (protocol.Start, *wire.Conn, error) {
 	if start.Sandbox.Method != sandbox.Unconfined {
 		err = confine.Agent(start.Policy, start.Sandbox.Host)
 	}
-	for _, file := range start.FilesFor(protocol.CrashFile) {
+	for _, file := range FilesFor(start, protocol.CrashFile) {
 		_ = debug.SetCrashOutput(file, debug.CrashOptions{}) // the dump then has the cause alone
 		file.Close()
 	}
 	return start, conn, err
+}
+
+// FilesFor gives the files that the supervisor has added under key.
+func FilesFor(start protocol.Start, key string) (files wire.Files) {
+	for i, k := range start.FileKeys {
+		if k == key {
+			files = append(files, start.Files[i])
+		}
+	}
+	return files
 }

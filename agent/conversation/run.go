@@ -21,6 +21,7 @@ import (
 	"nullray/agent/ui/errand"
 	"nullray/agent/ui/printmode"
 	"nullray/agent/ui/repl"
+	"nullray/jail"
 	"nullray/jail/foreground"
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
@@ -100,7 +101,7 @@ func open(start protocol.Start, supervisor *wire.Conn) (c *conversation, err err
 	if err != nil {
 		return nil, err
 	}
-	return c, c.attachments.AddNamed(start.Settings, start.FilesFor)
+	return c, c.attachments.AddNamed(start.Settings, func(key string) wire.Files { return jail.FilesFor(start, key) })
 }
 
 func (c *conversation) runREPL() (int, error) {

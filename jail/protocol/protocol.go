@@ -79,13 +79,3 @@ const CrashFile = "crash"
 func (s *Start) AddFile(key string, file *os.File) {
 	s.FileKeys, s.Files = append(s.FileKeys, key), append(s.Files, file)
 }
-
-// FilesFor gives the files that were added under key.
-func (s *Start) FilesFor(key string) (files wire.Files) {
-	for i, k := range s.FileKeys {
-		if k == key {
-			files = append(files, s.Files[i])
-		}
-	}
-	return files
-}

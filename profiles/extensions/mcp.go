@@ -72,16 +72,6 @@ func ParseMCP(source Source) ([]MCPServer, error) {
 	return servers, err
 }
 
-// ToolName keeps the characters that every provider takes in a tool's name.
-func ToolName(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}, text)
-}
-
 // Fault says why a server cannot be used with these settings.
 func (m MCPServer) Fault(s *setting.Settings) error {
 	texts := slices.Concat(m.Words, m.Args, []string{m.Cwd, m.URL}, slices.Collect(maps.Values(m.Env)), slices.Collect(maps.Values(m.Headers)))

@@ -12,6 +12,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"nullray/profiles/extensions"
+	"nullray/profiles/extensions/toolname"
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
 	"nullray/profiles/userfile/strictjson"
@@ -28,7 +29,7 @@ func parseMCP(source extensions.Source) ([]extensions.MCPServer, error) {
 	for i := range servers {
 		server := &servers[i]
 		given := cmp.Or(server.ID, server.Name)
-		server.Name = extensions.ToolName(strings.TrimSpace(given))
+		server.Name = toolname.Of(strings.TrimSpace(given))
 		server.URL = strings.TrimSpace(server.URL)
 		server.Type = strings.TrimSpace(server.Type)
 		server.Disabled = server.Disabled || server.Enabled != nil && !*server.Enabled

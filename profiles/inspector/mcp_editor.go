@@ -10,6 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"nullray/profiles/extensions"
+	"nullray/profiles/extensions/toolname"
 	"nullray/profiles/userfile/strictjson"
 )
 
@@ -41,7 +42,7 @@ func fillEditorVariables(m *extensions.MCPServer, workspace string) (err error) 
 			err = errors.New("the workspace's path has a $, which would be read as a variable")
 		}
 		return places.Replace(input.ReplaceAllStringFunc(text, func(reference string) string {
-			id := extensions.ToolName(input.FindStringSubmatch(reference)[1])
+			id := toolname.Of(input.FindStringSubmatch(reference)[1])
 			return "${INPUT_" + strings.ToUpper(strings.ReplaceAll(id, "-", "_")) + "}"
 		}))
 	}

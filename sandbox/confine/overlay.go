@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -92,7 +93,7 @@ func takeSlot(project string, builds bool) string {
 		if !builds {
 			n = slots - 1 - n
 		}
-		name, err := layer.SlotName(n)
+		name, err := slotName(n)
 		if err != nil {
 			break
 		}
@@ -134,4 +135,13 @@ func overlay(cache sandbox.Cache, dir string) (int, error) {
 		_ = os.Chmod(filepath.Join(work, folder), 0o700)
 	}
 	return fd, err
+}
+
+// slotName names a folder for one cell's overlays. Those are never synced, so after a
+// crash their files may be wrong: each boot has slots of its own, and the others are pruned.
+func slotName(n int) (string, error) {
+	if layer.BootID() == "" {
+		return "", errors.New("this boot cannot be told from the last")
+	}
+	return "upper-" + strconv.Itoa(n) + "-" + layer.BootID(), nil
 }

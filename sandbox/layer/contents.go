@@ -1,7 +1,6 @@
 package layer
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -35,21 +34,13 @@ var homeCaches = [...]string{
 	".gradle/jdks", ".gradle/native", ".yarn/berry/metadata", ".yarn/berry/index", SettingsFolder,
 }
 
-var bootID = sync.OnceValue(func() string {
+// BootID ends the name of each slot that was made since the host started. It is "" if unknown.
+var BootID = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return strings.TrimSpace(string(id))
 })
 
-// SlotName names a folder for one cell's overlays. Those are never synced, so after a
-// crash their files may be wrong: each boot has slots of its own, and the others are pruned.
-func SlotName(n int) (string, error) {
-	if bootID() == "" {
-		return "", errors.New("this boot cannot be told from the last")
-	}
-	return "upper-" + strconv.Itoa(n) + "-" + bootID(), nil
-}
-
-func isOfThisBoot(slot string) bool { return bootID() == "" || strings.HasSuffix(slot, bootID()) }
+func isOfThisBoot(slot string) bool { return BootID() == "" || strings.HasSuffix(slot, BootID()) }
 
 // subfolders gives the paths of the real folders in dir whose names match.
 func subfolders(dir, pattern string) (paths []string) {

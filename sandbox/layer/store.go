@@ -46,7 +46,7 @@ func (s *Store) confineThread() error {
 	if abi < sandbox.ABIRefer {
 		return nil // Landlock 1 would refuse the moves to the trash
 	}
-	bootID() // while it can be read
+	BootID() // while it can be read
 	rules := restrict.NewRuleset(abi, restrict.Everything, restrict.Everything, 0)
 	defer rules.Close()
 	rules.Allow(s.dir, restrict.RightsFor(sandbox.Write))

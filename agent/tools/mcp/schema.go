@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"nullray/agent/internal/plainjson"
-	"nullray/profiles/extensions"
+	"nullray/profiles/extensions/toolname"
 )
 
 // schema is a JSON Schema of any draft, whose keywords are the server's to choose.
@@ -55,10 +55,10 @@ func adaptSchema(text string) (adapted string, ownNames map[string]string) {
 
 // argumentName is the name itself, unless Anthropic would refuse it, as it does $filter or ids[].
 func argumentName(name string, properties schema, ownNames map[string]string) string {
-	if name != "" && len(name) <= maxToolName && extensions.ToolName(name) == strings.ReplaceAll(name, ".", "_") {
+	if name != "" && len(name) <= maxToolName && toolname.Of(name) == strings.ReplaceAll(name, ".", "_") {
 		return name
 	}
-	plain := "_" + strings.TrimLeft(extensions.ToolName(name), "_")
+	plain := "_" + strings.TrimLeft(toolname.Of(name), "_")
 	plain = plain[:min(len(plain), maxToolName-8)]
 	free := plain
 	for n := len(ownNames) + 2; properties[free] != nil; n++ {

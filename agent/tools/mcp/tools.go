@@ -16,7 +16,7 @@ import (
 
 	"nullray/agent"
 	"nullray/agent/internal/shorten"
-	"nullray/profiles/extensions"
+	"nullray/profiles/extensions/toolname"
 )
 
 const (
@@ -111,7 +111,7 @@ func toolPrefix(server string) string { return "mcp__" + server + "__" }
 
 // toolName adds a hash to a name that had to be shortened or is taken.
 func toolName(server, tool string, taken map[string]bool) string {
-	name := toolPrefix(server) + extensions.ToolName(tool)
+	name := toolPrefix(server) + toolname.Of(tool)
 	for seed := tool; len(name) > maxToolName || taken[name]; seed += "+" {
 		sum := sha256.Sum256([]byte(seed))
 		name = fmt.Sprintf("%s_%x", name[:min(len(name), maxToolName-9)], sum[:4])
