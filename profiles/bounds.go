@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
+	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -34,8 +37,22 @@ func ReadBounds(home string) (bounds setting.Bounds, err error) {
 	if err != nil {
 		return bounds, fmt.Errorf("%s: %w; nothing runs until an administrator mends that", setting.PolicyFile, err)
 	}
-	bounds.Home = home
+	bounds.Home, bounds.AccountHome = home, accountHome()
 	return bounds, nil
+}
+
+// accountHome goes by no variable. Without cgo, only getent knows the accounts of a directory such as LDAP.
+func accountHome() string {
+	const fields, homeField = 7, 5
+	uid := strconv.Itoa(os.Getuid())
+	if account, err := user.LookupId(uid); err == nil {
+		return account.HomeDir
+	}
+	entry, _ := (&exec.Cmd{Path: "/usr/bin/getent", Args: []string{"getent", "passwd", uid}, Env: []string{}}).Output()
+	if parts := strings.Split(string(entry), ":"); len(parts) == fields {
+		return parts[homeField]
+	}
+	return ""
 }
 
 // checkRootsAlone looks at a file and its folder, also where a link leads.

@@ -28,12 +28,12 @@ type RuleSources struct {
 	Settings       []inspect.File
 	Saved          inspect.File
 	Claude         []ClaudeDenials
-	Administrators []string
+	Administrators setting.Bounds
 }
 
 // ruleSources reads the files, and parses none. It gives nil if there is none.
 func ruleSources(s *setting.Settings, workspace string) (*RuleSources, error) {
-	sources := &RuleSources{Workspace: workspace, Home: s.Dirs.Home, Administrators: s.Bounds.Deny}
+	sources := &RuleSources{Workspace: workspace, Home: s.Dirs.Home, Administrators: s.Bounds}
 	var user, project inspect.File
 	var userErr, projectErr, savedErr, claudeErr error
 	if s.Dirs.Config != "" {
@@ -47,7 +47,7 @@ func ruleSources(s *setting.Settings, workspace string) (*RuleSources, error) {
 	}
 	sources.Settings = []inspect.File{user, project}
 	sources.Claude, claudeErr = claudeDenials(s, workspace)
-	if user.Text+project.Text+sources.Saved.Text == "" && len(sources.Claude)+len(sources.Administrators) == 0 {
+	if user.Text+project.Text+sources.Saved.Text == "" && len(sources.Claude)+len(s.Bounds.Deny) == 0 {
 		sources = nil
 	}
 	return sources, cmp.Or(userErr, projectErr, savedErr, claudeErr)

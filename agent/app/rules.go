@@ -82,12 +82,9 @@ func (a *App) Rules() Rulebook {
 // loadRules reads the rule files again. With an error the old rules stay.
 func (a *App) loadRules(ctx context.Context) (err error) {
 	var book Rulebook
-	book.Administrators, err = permit.ParseRules(a.Settings().Bounds.Deny, true)
+	book.Administrators, err = permit.AdministratorsRules(a.Settings().Bounds)
 	if err != nil {
-		return fmt.Errorf("%s: %w", setting.PolicyFile, err)
-	}
-	for i := range book.Administrators {
-		book.Administrators[i].File = setting.PolicyFile
+		return err
 	}
 	book.User, err = userRules(a.Settings().Dirs)
 	if err != nil {

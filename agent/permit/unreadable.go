@@ -9,7 +9,6 @@ import (
 
 	"nullray/agent"
 	"nullray/profiles"
-	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
 	"nullray/sandbox"
 )
@@ -18,9 +17,9 @@ import (
 // inspector, and refuses the files that the agent would.
 func ReadDenials(sources profiles.RuleSources) ([]sandbox.Unreadable, error) {
 	tree := Tree{Workspace: sources.Workspace, Home: sources.Home}
-	administrators, err := ParseRules(sources.Administrators, true)
+	administrators, err := AdministratorsRules(sources.Administrators)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", setting.PolicyFile, err)
+		return nil, err
 	}
 	saved, err := savedDenials(sources.Saved.Name, sources.Saved.Text)
 	if err != nil {

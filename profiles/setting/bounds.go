@@ -23,8 +23,8 @@ type Bounds struct {
 	Allow map[string][]string
 	// Deny are permission rules.
 	Deny []string
-	// Home is the user's, for the paths in Allow.
-	Home string
+	// Home is $HOME, which the user can move. AccountHome is the password database's, or "" if that has no such account.
+	Home, AccountHome string
 }
 
 // Limits reports whether the policy has a say in a setting.
@@ -59,7 +59,7 @@ func (b Bounds) includes(e *Entry, permitted, item string) bool {
 		rule, _ := ParseRule(item)
 		return bound.Includes(rule)
 	case ExtraRO.Entry, ExtraRW.Entry, SecretsAllow.Entry:
-		return sandbox.Within(b.actual(item), b.actual(permitted))
+		return sandbox.Within(actual(b.Home, item), actual(cmp.Or(b.AccountHome, b.Home), permitted))
 	}
 	return hasStart(item, permitted) || slices.Contains(e.spell(permitted), item)
 }
@@ -69,8 +69,8 @@ func hasStart(text, pattern string) bool {
 	return isPrefix && strings.HasPrefix(text, start)
 }
 
-func (b Bounds) actual(path string) string {
-	return sandbox.RealPath(filepath.Clean(sandbox.ExpandHome(b.Home, path)))
+func actual(home, path string) string {
+	return sandbox.RealPath(filepath.Clean(sandbox.ExpandHome(home, path)))
 }
 
 func (b Bounds) refusal(name, what string) error {

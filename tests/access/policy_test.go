@@ -12,13 +12,14 @@ import (
 
 const policyFile = "/etc/nullray/policy.toml"
 
-// underPolicy shows the test's own processes an /etc with this policy, and gives where the file really lies.
+// underPolicy shows the test's own processes an /etc with this policy and an account at home in the site, and gives where the file really lies.
 func (s *site) underPolicy(text string) string {
 	if os.Geteuid() != 0 {
 		harness.Skip(s.t, "only root can own the administrator's policy")
 	}
 	system := harness.TempDir(s.t)
 	s.Write(system+policyFile, text)
+	s.Write(system+"/etc/passwd", "root:x:0:0::"+s.Dir+":/bin/sh\n")
 	s.wrapper = []string{"unshare", "--mount", "--propagation", "private", "sh", "-ec", `mount -t overlay overlay -o "ro,lowerdir=$0/etc:/etc" /etc; exec "$@"`, system}
 	return system + policyFile
 }
@@ -64,6 +65,20 @@ func TestNothingLoosensTheAdministratorsSettings(t *testing.T) {
 	term.await("elevation deny")
 	term.Idle()
 	term.quit()
+}
+
+func TestAnotherHomeMovesNothingThatThePolicyNames(t *testing.T) {
+	inBothSetUps(t, func(t *testing.T, s *site) {
+		other := harness.TempDir(t)
+		s.Write(s.Dir+"/data/customers", "Smith")
+		s.Write(other+"/data/a", "")
+		s.underPolicy("[allow]\nNULLRAY_SANDBOX_EXTRA_RW = ['~/data']\n[deny]\nrules = ['Read(~/data/customers)', 'Edit(~/data/kept)']\n")
+		s.set("HOME="+other, "NULLRAY_SANDBOX_EXTRA_RO="+s.Dir+"/data")
+		expect(t, s.shell("cat "+s.Dir+"/data/customers"), "!Smith", "Permission denied")
+		expect(t, s.attempt("NULLRAY_SANDBOX_EXTRA_RW=~/data", "exec", "true"), policyFile+" does not permit")
+		s.set("NULLRAY_SANDBOX_EXTRA_RW=" + s.Dir + "/data")
+		expect(t, s.headless(scripted.Use("write_file", `{"path": "`+s.Dir+`/data/kept", "content": "x"}`))[0], "Edit(~/data/kept)")
+	})
 }
 
 func TestTheAdministratorBoundsHostsProvidersAndServers(t *testing.T) {
