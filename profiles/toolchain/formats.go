@@ -191,7 +191,7 @@ func (e *element) prune(above string, judge judge) (arrives bool) {
 func scriptFile(text string, _ judge) (string, error) {
 	lower := strings.ToLower(text)
 	mentions := func(word string) bool { return strings.Contains(lower, word) }
-	if withoutCredentials(text) != text || looksRandom(strings.Join(strings.FieldsFunc(text, isNoWordPart), ".")) ||
+	if withoutCredentials(text) != text || slices.ContainsFunc(strings.FieldsFunc(text, isNoWordPart), looksRandom) ||
 		slices.ContainsFunc([]string{"auth", "bearer", "credential", "key", "pass", "secret", "token"}, mentions) {
 		return "// nullray left this script out, since it may hold a credential.\n", nil
 	}
@@ -199,3 +199,9 @@ func scriptFile(text string, _ judge) (string, error) {
 }
 
 func isNoWordPart(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+// looksRandom holds for a long run of letters with digits among them.
+func looksRandom(run string) bool {
+	const shortest = 16
+	return len(run) >= shortest && strings.ContainsAny(run, "0123456789")
+}

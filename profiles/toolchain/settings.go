@@ -13,6 +13,7 @@ import (
 	"nullray/profiles"
 	"nullray/profiles/userfile"
 	"nullray/sandbox"
+	"nullray/sandbox/harmless"
 )
 
 // carrySettings copies the user's settings, less all that could be a credential.
@@ -166,18 +167,9 @@ func withoutTokens(url string) string {
 	url, _, _ = strings.Cut(url, "?")
 	parts := strings.Split(url, "/")
 	for i := firstOfPath; i < len(parts); i++ {
-		// Conda marks its tokens.
-		if parts[i-1] == "t" || looksRandom(parts[i]) {
-			parts[i] = "hidden-by-nullray"
+		if harmless.IsToken([]byte(parts[i-1]), []byte(parts[i])) {
+			parts[i] = harmless.Hidden
 		}
 	}
 	return strings.Join(parts, "/")
-}
-
-// looksRandom holds for a long run of letters with digits among them, which no name of a repository is.
-func looksRandom(word string) bool {
-	const shortest = 16
-	return slices.ContainsFunc(strings.FieldsFunc(word, func(r rune) bool { return strings.ContainsRune("-_.", r) }), func(run string) bool {
-		return len(run) >= shortest && strings.ContainsAny(run, "0123456789")
-	})
 }

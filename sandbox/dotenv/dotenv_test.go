@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"nullray/sandbox"
+	"nullray/sandbox/harmless"
 )
 
 func TestStandIn(t *testing.T) {
@@ -82,7 +83,7 @@ func TestAFileReadsAlikeHoweverItWasSaved(t *testing.T) {
 }
 
 func TestNpmrcStandIn(t *testing.T) {
-	hidden := sandbox.Placeholder("registry")
+	const hidden = harmless.Hidden
 	for line, want := range map[string]string{
 		"\ufeffregistry = \"https://a.example:8443/npm/v4/\" ; hunter2": "registry=https://a.example:8443/npm/v4/",
 		"@corp:registry=https://me:hunter2@a.example/?hunter2":          "@corp:registry=https://a.example/",

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"nullray/sandbox"
+	"nullray/sandbox/harmless"
 )
 
 const (
@@ -50,22 +51,20 @@ func npmSetting(key, value []byte, bound []string) string {
 
 // bareAddress gives a host and path without a login, a query, or a part that could be a token.
 func bareAddress(address []byte) string {
-	const longestFolder = 12
-	hidden := sandbox.Placeholder("registry")
 	address, _, _ = bytes.Cut(address, []byte("?"))
 	parts := bytes.Split(address, []byte("/"))
 	host := parts[0][bytes.LastIndexByte(parts[0], '@')+1:]
 	_, port, _ := bytes.Cut(host, []byte(":"))
 	// An @ further on may end a password that has a slash.
 	if !consistsOf(host, alphanumerics+".:-") || len(bytes.Trim(port, "0123456789")) > 0 || bytes.ContainsRune(address[len(parts[0]):], '@') {
-		return hidden + ".invalid/"
+		return harmless.Hidden + ".invalid/"
 	}
 	shown := []string{string(host)}
-	for _, part := range parts[1:] {
-		if len(part) <= longestFolder || consistsOf(part, lowerCase+"_-") {
-			shown = append(shown, string(part))
+	for before, part := range parts[1:] {
+		if harmless.IsToken(parts[before], part) {
+			shown = append(shown, harmless.Hidden)
 		} else {
-			shown = append(shown, hidden)
+			shown = append(shown, string(part))
 		}
 	}
 	return strings.Join(shown, "/")

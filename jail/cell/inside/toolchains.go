@@ -5,6 +5,7 @@ import (
 
 	"nullray/jail/cell/signs"
 	"nullray/sandbox/confine"
+	"nullray/sandbox/harmless"
 )
 
 // explainTool is for a line in which a package manager reports what the jail has kept from it.
@@ -12,6 +13,10 @@ func explainTool(jail *confine.Cell, line string) string {
 	lower := strings.ToLower(line)
 	if signs.AnyIn(lower, signs.Python) {
 		return "uv must not build an environment on a Python that only the jail has; ask the user to run uv python install outside"
+	}
+	if strings.Contains(line, "/"+harmless.Hidden) {
+		return harmless.Hidden + " stands for a part of a registry's URL that could be a token; if it is none, ask the user for the whole URL, " +
+			"and give it on the command line; otherwise ask the user to fetch the package outside"
 	}
 	if signs.AnyIn(lower, signs.Link) && strings.Contains(line, jail.Home()+"/go/pkg/mod/") {
 		return "in this jail the user's Go modules are links, which go mod verify does not follow; they are not damaged"
