@@ -112,6 +112,9 @@ type ToolSettings struct {
 	Original string
 	// Markers are the files that show a project uses such a tool. There are none unless Original lies above the workspace.
 	Markers []string
+	// Lacks names what Text lacks of the user's file, other than logins. A command that runs one of Tools is told so.
+	Lacks string
+	Tools []string
 }
 
 // Limits are a cell's caps. Zero is no cap.

@@ -77,6 +77,9 @@ func filterLines(lines []string, separators string, judge judge) string {
 }
 
 func withoutComment(value string) string {
+	if strings.HasPrefix(value, `"`) && strings.HasSuffix(value, `"`) && strings.Count(value, `"`) == len(`""`) {
+		return value
+	}
 	lines := strings.Split(value, "\n")
 	for i := range lines {
 		for _, mark := range []string{" #", "\t#", " ;", "\t;"} {
@@ -110,13 +113,15 @@ func filterTree(text string, judge judge, decode func([]byte, any) error, encode
 func prune(key string, value any, judge judge) any {
 	switch value := value.(type) {
 	case map[string]any:
+		_, hadValue := value["value"]
 		for name, member := range value {
 			value[name] = prune(strings.TrimPrefix(key+"."+name, "."), member, judge)
 			if value[name] == nil {
 				delete(value, name)
 			}
 		}
-		if len(value) > 0 {
+		// Cargo refuses a variable's table that has only its options left.
+		if len(value) > 0 && (!hadValue || value["value"] != nil) {
 			return value
 		}
 	case []map[string]any:
@@ -187,13 +192,15 @@ func (e *element) prune(above string, judge judge) (arrives bool) {
 	return len(kept) > 0
 }
 
+const scriptLeftOut = "// nullray left this script out, since it may hold a credential.\n"
+
 // scriptFile is a program, from which nothing can be taken out. It arrives whole, or not at all.
 func scriptFile(text string, _ judge) (string, error) {
 	lower := strings.ToLower(text)
 	mentions := func(word string) bool { return strings.Contains(lower, word) }
 	if withoutCredentials(text) != text || slices.ContainsFunc(strings.FieldsFunc(text, isNoWordPart), looksRandom) ||
 		slices.ContainsFunc([]string{"auth", "bearer", "credential", "key", "pass", "secret", "token"}, mentions) {
-		return "// nullray left this script out, since it may hold a credential.\n", nil
+		return scriptLeftOut, nil
 	}
 	return text, nil
 }

@@ -3,17 +3,11 @@ package toolchain
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/tidwall/match"
-
-	"nullray/profiles"
 	"nullray/profiles/userfile"
 	"nullray/sandbox"
-	"nullray/sandbox/harmless"
 )
 
 // carrySettings copies the user's settings, less all that could be a credential.
@@ -38,7 +32,7 @@ func (f *finder) carryThoseAbove(file settingsFile) (carried []string) {
 		path := filepath.Join(dir, file.home)
 		if actual := f.resolve(path); actual != "" {
 			carried = append(carried, actual)
-			f.carry(file, path, sandbox.ToolSettings{Original: path, Markers: file.above}, file.judge)
+			f.carry(file, path, sandbox.ToolSettings{Original: path, Markers: file.above}, file.judgeAt(path))
 		}
 	}
 	return carried
@@ -59,7 +53,7 @@ func (f *finder) carryOwn(file settingsFile, path string, above []string) {
 		places.Original = path
 	}
 	f.carry(file, path, places, func(key, value string) (string, bool) {
-		kept, arrives := file.judge(key, value)
+		kept, arrives := file.judgeAt(path)(key, value)
 		if !f.isUntrusted(actual) {
 			f.follow(file, key, kept, value)
 		}
@@ -72,7 +66,13 @@ func (f *finder) carry(file settingsFile, path string, carried sandbox.ToolSetti
 	if err != nil {
 		return
 	}
-	carried.Text, err = file.format(text, judge)
+	lost := losses{file: file}
+	carried.Text, err = file.format(text, func(key, value string) (string, bool) {
+		kept, arrives := judge(key, value)
+		lost.note(key, value, kept, arrives)
+		return kept, arrives
+	})
+	carried.Tools, carried.Lacks = f.toolsFor(file), lost.describe(path, carried.Text)
 	if err != nil {
 		// The tool must fail on the copy too, or it would ask a public index. The error may quote a password.
 		carried.Text = "[nullray could not parse " + path + "; correct that file\n"
@@ -89,8 +89,8 @@ func (f *finder) follow(file settingsFile, key, kept, value string) {
 	if variable := file.moves[normal(key)]; variable != "" {
 		f.move(variable, expand(value))
 	}
-	if matchesAny([]string{"alias.*", "*.activation.*"}, normal(key)) {
-		return // these mention files that no tool needs to read
+	if !matchesAny(file.keep, normal(key)) {
+		return
 	}
 	for _, word := range append(strings.FieldsFunc(kept, func(r rune) bool { return strings.ContainsRune(" \t\n,|", r) }), kept) {
 		if path := expand(word); filepath.IsAbs(path) && !holdsPrivateKey(path) {
@@ -105,71 +105,4 @@ func holdsPrivateKey(path string) bool {
 	}
 	text, _ := userfile.ReadText(path)
 	return sandbox.HoldsPrivateKey([]byte(text))
-}
-
-// judge gives a setting's value as the jail has it, if it arrives at all.
-func (file settingsFile) judge(key, value string) (kept string, arrives bool) {
-	key = normal(key)
-	switch {
-	case matchesAny(file.drop, key):
-	case matchesAny(file.keep, key):
-		return withoutCredentials(value), true
-	case isSwitch(value) && !namesCredential(key[strings.LastIndex(key, ".")+1:]):
-		return value, true
-	}
-	return "", false
-}
-
-func normal(key string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.Trim(key, `"'`), "_", "-"))
-}
-
-func matchesAny(patterns []string, text string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return match.Match(text, pattern) })
-}
-
-// isSwitch holds for a value that is too short to be a secret.
-func isSwitch(value string) bool {
-	const mostDigits = 6
-	value = strings.ToLower(strings.Trim(value, `"'`))
-	isNumber := value != "" && len(value) <= mostDigits && strings.Trim(value, "0123456789") == ""
-	return isNumber || slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, value)
-}
-
-func namesCredential(text string) bool {
-	text = strings.ToLower(text)
-	return slices.ContainsFunc([]string{"auth", "bearer", "cred", "key", "otp", "pass", "pin", "pw", "secret", "token", "user"},
-		func(word string) bool { return strings.Contains(text, word) })
-}
-
-var (
-	urls = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bhttps?://[^\s,|"']*`) })
-	// options are such as -Dhttp.proxyPassword=x.
-	options = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)[\w.-]*(key|pass|password|passwd|secret|token)=("[^"]*"|'[^']*'|[^\s"']*)`)
-	})
-)
-
-// withoutCredentials cleans a value that is otherwise harmless. A URL keeps its host, so that no tool turns to a public one.
-func withoutCredentials(value string) string {
-	value = profiles.WithoutURLPasswords(value)
-	if strings.Contains(value, "://") {
-		value = urls().ReplaceAllStringFunc(value, withoutTokens)
-	}
-	if strings.Contains(value, "=") && namesCredential(value) {
-		value = options().ReplaceAllString(value, "")
-	}
-	return value
-}
-
-func withoutTokens(url string) string {
-	const firstOfPath = 3 // after the scheme, nothing, and the host
-	url, _, _ = strings.Cut(url, "?")
-	parts := strings.Split(url, "/")
-	for i := firstOfPath; i < len(parts); i++ {
-		if harmless.IsToken([]byte(parts[i-1]), []byte(parts[i])) {
-			parts[i] = harmless.Hidden
-		}
-	}
-	return strings.Join(parts, "/")
 }

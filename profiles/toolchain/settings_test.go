@@ -36,8 +36,10 @@ var samples = map[string]struct {
 		[]string{"[[index]]", "https://in.example/hidden-by-nullray/simple", "default = true"},
 	},
 	".cargo/config.toml": {
-		"[registries.own]\nindex = 'sparse+https://me:@@@in.example/'\ntoken = '@@'\n[env]\nSTRIPE = '@@'\n[build]\njobs = 4\n",
-		[]string{"sparse+https://in.example/", "jobs = 4"},
+		"[registries.own]\nindex = 'sparse+https://me:@@@in.example/'\ntoken = '@@'\n[env]\nSTRIPE = 'sk_4eC39Hq@@'\nAPI_KEY = '@@'\n" +
+			"DB = {value = 'postgres://me:@@@db/x', force = true}\nMODE = 'staging'\n[build]\njobs = 4\n" +
+			"[patch.crates-io]\na = {git = 'ssh://git@in.example/a'}\nb = {git = 'https://@@@in.example/b'}\n",
+		[]string{"sparse+https://in.example/", "jobs = 4", `MODE = "staging"`, "!force", "ssh://git@in.example/a", "https://in.example/b"},
 	},
 	".config/pypoetry/config.toml": {"[http-basic.own\npassword = '@@'", []string{"could not parse"}},
 	".config/go/env":               {"GOPROXY=https://a.example,https://me:@@@b.example,direct\nGOAUTH=echo @@\n", []string{"GOPROXY=https://a.example,https://b.example,direct"}},

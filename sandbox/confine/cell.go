@@ -69,6 +69,7 @@ type Cell struct {
 	leftInPlace string
 
 	ownListeners sync.Map // by inode
+	toldLacks    sync.Map // see noteLackingSettings
 }
 
 // New confines nothing yet. output runs a command for the cell itself and gives its stdout.

@@ -47,6 +47,7 @@ func (t *tasks) linger() {
 // makes from one that the user saves meanwhile, and writes through it cost more. So it is
 // asked where a key is likely. A wrong guess hides a command's own key, and never shows the user's.
 func (c *Cell) Expect(p Process) {
+	c.noteLackingSettings(p.Argv)
 	c.tasks.mayMakeSecret.Store(c.Policy.Writable(c.Policy.Workspace) && (p.Background || slices.ContainsFunc(p.Argv, mentionsSecret)))
 }
 

@@ -94,6 +94,12 @@ func TestNpmrcStandIn(t *testing.T) {
 		"legacy-peer-deps=true":                                         "legacy-peer-deps=true",
 		"//a.example/:_authToken=${UNBOUND}":                            "",
 		"//a.example/:_authToken=hunter2":                               "",
+		"save-prefix=~ # hunter2":                                       "save-prefix=~",
+		`message="release #%s" ; hunter2`:                               `message="release #%s"`,
+		"electron_mirror=https://me:hunter2@a.example/":                 "electron_mirror=https://a.example/",
+		"node-options=--token hunter2":                                  LeftOut + "node-options",
+		"fontawesome=hunter2":                                           LeftOut + "fontawesome",
+		"search-api-key=hunter2":                                        LeftOut + "search-api-key",
 		"_auth=hunter2":                                                 "",
 		"#registry=https://old.example/":                                "",
 	} {

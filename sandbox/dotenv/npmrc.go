@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/match"
+
 	"nullray/sandbox"
 	"nullray/sandbox/harmless"
 )
@@ -14,39 +16,68 @@ const (
 	alphanumerics = lowerCase + "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 )
 
+// LeftOut starts the comment in which the stand-in of an .npmrc names a setting that it lacks.
+const LeftOut = "# left out: "
+
 // npmrcStandIn keeps a project's registries, without which npm would ask the public one for
-// its private packages, its switches, and the tokens that only name a bound variable.
+// its private packages, its harmless settings, and the tokens that only name a bound variable.
 func npmrcStandIn(text []byte, bound []string) string {
 	var shown strings.Builder
 	shown.WriteString(sandbox.StandIn)
 	for rest := bytes.TrimPrefix(text, []byte("\ufeff")); len(rest) > 0; {
 		var line []byte
 		line, rest = cutLine(rest)
-		key, value, _ := bytes.Cut(line, []byte("="))
-		if comment := bytes.IndexAny(value, "#;"); comment >= 0 {
-			value = value[:comment]
+		if key, value, isSetting := bytes.Cut(line, []byte("=")); isSetting {
+			shown.WriteString(npmSetting(bytes.TrimSpace(key), withoutComment(bytes.TrimSpace(value)), bound))
 		}
-		shown.WriteString(npmSetting(bytes.TrimSpace(key), bytes.Trim(value, " \t\"'"), bound))
 	}
 	return shown.String()
 }
 
+// withoutComment keeps a value's quotes, in which # and ; are text.
+func withoutComment(value []byte) []byte {
+	if bytes.IndexAny(value, `"'`) == 0 {
+		if length := bytes.IndexByte(value[1:], value[0]); length >= 0 {
+			return value[:length+len(`""`)]
+		}
+	}
+	if comment := bytes.IndexAny(value, "#;"); comment >= 0 {
+		value = value[:comment]
+	}
+	return bytes.TrimSpace(value)
+}
+
 // npmSetting gives the line that stands for a setting, if any does.
-func npmSetting(key, value []byte, bound []string) string {
+func npmSetting(key, written []byte, bound []string) string {
+	value := bytes.Trim(written, " \t\"'")
 	scope, isScoped := bytes.CutSuffix(key, []byte(":registry"))
 	registry, isToken := bytes.CutSuffix(key, []byte(":_authToken"))
 	namesBound := slices.ContainsFunc(bound, func(name string) bool { return string(value) == "${"+name+"}" })
+	scheme, address, isURL := bytes.Cut(value, []byte("://"))
+	isRegistry := string(key) == "registry" || isScoped && consistsOf(scope, alphanumerics+"@_.-")
 	switch {
-	case string(key) == "registry" || isScoped && consistsOf(scope, alphanumerics+"@_.-"):
-		if scheme, address, _ := bytes.Cut(value, []byte("://")); string(scheme) == "https" || string(scheme) == "http" {
-			return string(key) + "=" + string(scheme) + "://" + bareAddress(address) + "\n"
-		}
+	case (isRegistry || isHarmless(key)) && (string(scheme) == "https" || string(scheme) == "http"):
+		return string(key) + "=" + string(scheme) + "://" + bareAddress(address) + "\n"
 	case isToken && namesBound && bytes.HasPrefix(registry, []byte("//")):
 		return "//" + bareAddress(registry[len("//"):]) + ":_authToken=" + string(value) + "\n"
-	case consistsOf(key, lowerCase+"-") && (string(value) == "true" || string(value) == "false"):
-		return string(key) + "=" + string(value) + "\n"
+	case !isKey(key):
+		return ""
+	case string(value) == "true" || string(value) == "false", isHarmless(key) && !isURL && !harmless.SecretOptions().Match(value):
+		return string(key) + "=" + string(written) + "\n"
+	case slices.Contains([]string{"always-auth", "cert", "email", "https-proxy", "key", "noproxy", "otp", "proxy", "username"}, string(key)):
+		return "" // these change nothing that is built
 	}
-	return ""
+	return LeftOut + string(key) + "\n"
+}
+
+// isKey is false for a comment, a login, and a line of a pasted key that happens to end in =.
+func isKey(key []byte) bool {
+	return consistsOf(key, lowerCase+"0123456789-_.[]") && key[0] != '_' && harmless.IsWords(key)
+}
+
+func isHarmless(key []byte) bool {
+	matches := func(pattern string) bool { return match.Match(strings.ReplaceAll(string(key), "_", "-"), pattern) }
+	return isKey(key) && slices.ContainsFunc(slices.Concat(harmless.NpmKeys(), harmless.NpmFileKeys()), matches)
 }
 
 // bareAddress gives a host and path without a login, a query, or a part that could be a token.
