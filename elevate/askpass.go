@@ -39,8 +39,7 @@ func askHelper(ctx context.Context, helper, prompt string, writable Writable) ([
 	}
 	var printed excerpt.Writer
 	defer func() { clear(printed.Head()) }()
-	command := exec.CommandContext(ctx, program, prompt)
-	err = writable.runBlind(command, &printed)
+	err = writable.runBlind(exec.CommandContext(ctx, program, prompt), &printed)
 	if _, exited := errors.AsType[*exec.ExitError](err); exited {
 		return nil, ErrCancelled
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"nullray/profiles/setting"
@@ -34,10 +35,8 @@ func KeyCommandFiles(s *setting.Settings) (paths []string) {
 // helperControls are guarded in every cell, since a later run, or the user's own sudo, starts them.
 func helperControls(s *setting.Settings) []string {
 	paths := KeyCommandFiles(s)
-	for _, helper := range []string{setting.Askpass.In(s), s.Var("SUDO_ASKPASS")} {
-		for _, path := range s.Expand(helper) {
-			paths = append(append(paths, path), Interpreters(path)...)
-		}
+	for _, path := range s.Expand(setting.Askpass.In(s), s.Var("SUDO_ASKPASS")) {
+		paths = append(append(paths, path), Interpreters(path)...)
 	}
 	return paths
 }
@@ -53,12 +52,8 @@ func Interpreters(program string) (paths []string) {
 		if !isScript || len(words) == 0 {
 			break
 		}
-		for _, word := range words {
-			if filepath.IsAbs(word) {
-				paths = append(paths, word)
-			}
-		}
 		program = words[0]
+		paths = append(paths, slices.DeleteFunc(words, func(word string) bool { return !filepath.IsAbs(word) })...)
 	}
 	return paths
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -65,15 +66,8 @@ func IsSecretFile(name string) bool {
 
 // isSSHKey takes id_rsa, id_ed25519_sk and id_rsa.bak, but not source such as id_rsa.go.
 func isSSHKey(name, extension string) bool {
-	if !strings.HasPrefix(name, "id_") || extension != "" && extension != ".bak" && extension != ".old" && extension != ".ppk" {
-		return false
-	}
-	for _, kind := range [...]string{"rsa", "dsa", "ecdsa", "ed25519", "xmss"} {
-		if strings.HasPrefix(name[len("id_"):], kind) {
-			return true
-		}
-	}
-	return false
+	mayBeKey := strings.HasPrefix(name, "id_") && slices.Contains([]string{"", ".bak", ".old", ".ppk"}, extension)
+	return mayBeKey && slices.ContainsFunc([]string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_xmss"}, func(kind string) bool { return strings.HasPrefix(name, kind) })
 }
 
 // IsPEM reports whether the file is a secret if it HoldsPrivateKey.

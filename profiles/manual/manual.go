@@ -27,12 +27,27 @@ var forms = [...][2]string{
 
 var subcommands = []string{"exec", "inspect", "undo", "ticket", "trust", "log"}
 
+func heading(group setting.Group) string {
+	return [...]string{
+		setting.GroupGeneral:    "General",
+		setting.GroupModel:      "Model",
+		setting.GroupAgent:      "Agent",
+		setting.GroupPrint:      "Print mode",
+		setting.GroupReview:     "Review and hunt",
+		setting.GroupSessions:   "Sessions",
+		setting.GroupSandbox:    "Sandbox",
+		setting.GroupTerminal:   "Terminal",
+		setting.GroupHarness:    "Harness",
+		setting.GroupExtensions: "Extensions",
+	}[group]
+}
+
 // eachGroup calls section with every group that has entries which keep accepts.
-func eachGroup(keep func(*setting.Entry) bool, section func(setting.Group, []*setting.Entry)) {
+func eachGroup(keep func(*setting.Entry) bool, section func(string, []*setting.Entry)) {
 	var entries []*setting.Entry
 	for _, e := range setting.Table() {
 		if len(entries) > 0 && entries[0].Group != e.Group {
-			section(entries[0].Group, entries)
+			section(heading(entries[0].Group), entries)
 			entries = nil
 		}
 		if keep(e) {
@@ -40,7 +55,7 @@ func eachGroup(keep func(*setting.Entry) bool, section func(setting.Group, []*se
 		}
 	}
 	if len(entries) > 0 {
-		section(entries[0].Group, entries)
+		section(heading(entries[0].Group), entries)
 	}
 }
 
@@ -97,7 +112,7 @@ func Help() string {
 	for _, form := range forms {
 		row(form[0], form[1])
 	}
-	eachGroup(hasFlag, func(group setting.Group, entries []*setting.Entry) {
+	eachGroup(hasFlag, func(group string, entries []*setting.Entry) {
 		fmt.Fprintf(&out, "\n%s:\n", group)
 		for _, e := range entries {
 			row(flagForm(e), withDefault(e))
@@ -120,7 +135,7 @@ func Page(version string) string {
 		item(form[0], form[1])
 	}
 	fmt.Fprintf(&out, ".SH SETTINGS\n%s\n", roff(precedence))
-	eachGroup(always, func(group setting.Group, entries []*setting.Entry) {
+	eachGroup(always, func(group string, entries []*setting.Entry) {
 		fmt.Fprintf(&out, ".SS %s\n", group)
 		for _, e := range entries {
 			item(strings.Trim(flagForm(e)+", "+e.Name, ", "), withDefault(e))
@@ -154,7 +169,7 @@ func Reference() string {
 	out.WriteString("# Settings\n\n<!-- Generated from the settings table by `make generate`. -->\n\n" + referenceOpening + precedence + "\n\n" +
 		"The env file has one `NAME=value` a line. It may have `export`, quotes, comments, CRLF and a BOM. `$NAME` is expanded unless " +
 		"the value is in single quotes. A bad value is an error, and an unknown `NULLRAY_` name a warning with the nearest known one.\n")
-	eachGroup(always, func(group setting.Group, entries []*setting.Entry) {
+	eachGroup(always, func(group string, entries []*setting.Entry) {
 		fmt.Fprintf(&out, "\n## %s\n\n| variable | flag | default | meaning |\n| --- | --- | --- | --- |\n", group)
 		for _, e := range entries {
 			fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", code(e.Name), code(flagForm(e)), code(e.Default), cell(explanation(e)))

@@ -30,10 +30,6 @@ const (
 	GroupExtensions
 )
 
-func (g Group) String() string {
-	return [...]string{"General", "Model", "Agent", "Print mode", "Review and hunt", "Sessions", "Sandbox", "Terminal", "Harness", "Extensions"}[g]
-}
-
 // Entry is a row of the settings table. Flags, the env file, --help, completions
 // and the reference all come from these rows.
 type Entry struct {

@@ -14,7 +14,7 @@ import (
 // Set is what to replace, longest first. It is never changed in place.
 type Set []spelling
 
-type spelling struct{ secret, shown []byte }
+type spelling struct{ Secret, shown []byte }
 
 // With gives a Set that also replaces a secret, as it is and as URLs and JSON escape it.
 func (s Set) With(secret, shown string) Set {
@@ -23,19 +23,19 @@ func (s Set) With(secret, shown string) Set {
 	texts := []string{secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1 : len(quoted)-1]), barelyQuoted, strings.ReplaceAll(barelyQuoted, "/", `\/`)}
 	s = slices.Clone(s)
 	for _, text := range texts {
-		if text != "" && !slices.ContainsFunc(s, func(known spelling) bool { return string(known.secret) == text }) {
+		if text != "" && !slices.ContainsFunc(s, func(known spelling) bool { return string(known.Secret) == text }) {
 			s = append(s, spelling{[]byte(text), []byte(shown)})
 		}
 	}
-	slices.SortStableFunc(s, func(a, b spelling) int { return cmp.Compare(len(b.secret), len(a.secret)) })
+	slices.SortStableFunc(s, func(a, b spelling) int { return cmp.Compare(len(b.Secret), len(a.Secret)) })
 	return s
 }
 
 // Bytes gives the text itself if it holds no secret, and otherwise a masked copy.
 func (s Set) Bytes(text []byte) []byte {
 	for _, mask := range s {
-		if bytes.Contains(text, mask.secret) {
-			text = bytes.ReplaceAll(text, mask.secret, mask.shown)
+		if bytes.Contains(text, mask.Secret) {
+			text = bytes.ReplaceAll(text, mask.Secret, mask.shown)
 		}
 	}
 	return text
@@ -55,14 +55,6 @@ func (s Set) Reader(source io.Reader) io.Reader { return s.ReaderBy(s.Bytes, sou
 // ReaderBy is Reader with a faster equal of Bytes.
 func (s Set) ReaderBy(replace func([]byte) []byte, source io.Reader) io.Reader {
 	return &masker{source: source, masks: s, replace: replace}
-}
-
-// Spellings are the texts that are replaced, longest first.
-func (s Set) Spellings() (all [][]byte) {
-	for _, mask := range s {
-		all = append(all, mask.secret)
-	}
-	return all
 }
 
 type masker struct {
@@ -109,8 +101,8 @@ func (m *masker) judge(text []byte) []byte {
 // unfinished is the length of the longest end of a text with which a secret begins.
 func (m *masker) unfinished(text []byte) (longest int) {
 	for _, mask := range m.masks {
-		for size := min(len(mask.secret)-1, len(text)); size > longest; size-- {
-			if bytes.HasSuffix(text, mask.secret[:size]) {
+		for size := min(len(mask.Secret)-1, len(text)); size > longest; size-- {
+			if bytes.HasSuffix(text, mask.Secret[:size]) {
 				longest = size
 			}
 		}

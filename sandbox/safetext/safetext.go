@@ -11,7 +11,7 @@ import (
 // Escape shows control characters, bidi marks and invalid bytes as escapes.
 // Newlines and tabs stay, and CRLF becomes a newline.
 func Escape(text string) string {
-	if isPlain(text) {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || isUnsafe(r) }) {
 		return text
 	}
 	out := make([]byte, 0, len(text)+16)
@@ -37,10 +37,6 @@ func Line(text string) string {
 		text = strings.ReplaceAll(text, pair[0], pair[1])
 	}
 	return Escape(text)
-}
-
-func isPlain(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || isUnsafe(r) })
 }
 
 func isUnsafe(r rune) bool {

@@ -24,7 +24,7 @@ type sieve struct {
 
 // Reader gives what masks.Reader gives.
 func Reader(masks mask.Set, source io.Reader) io.Reader {
-	spellings := masks.Spellings()
+	spellings := spellingsOf(masks)
 	if len(spellings) == 0 || len(spellings[len(spellings)-1]) < sampleSize {
 		return masks.Reader(source)
 	}
@@ -35,6 +35,14 @@ func Reader(masks mask.Set, source io.Reader) io.Reader {
 		}
 	}
 	return masks.ReaderBy(s.replace, source)
+}
+
+// spellingsOf gives the texts that are replaced, longest first.
+func spellingsOf(masks mask.Set) (all [][]byte) {
+	for _, spelling := range masks {
+		all = append(all, spelling.Secret)
+	}
+	return all
 }
 
 func hash(sample []byte) uint64 {

@@ -17,7 +17,7 @@ func TestASecretIsMaskedWhereverItLies(t *testing.T) {
 		for _, secret := range secrets {
 			masks = masks.With(secret, "[KEY]")
 		}
-		spelling := rapid.SampledFrom(masks.Spellings()).Draw(t, "spelling")
+		spelling := rapid.SampledFrom(spellingsOf(masks)).Draw(t, "spelling")
 		after := strings.Repeat(".", rapid.IntRange(0, 10).Draw(t, "after"))
 		for before := range 80 {
 			text := strings.Repeat(".", before) + string(spelling) + after
