@@ -15,8 +15,8 @@ type Endpoint struct {
 	Base, Key, Model string
 	// Headers go with each request: see ParseHeaders. KeyCommand prints the key.
 	Headers, KeyCommand string
-	// BaseFrom, KeyFrom and HeadersFrom name the variable or file, for messages.
-	BaseFrom, KeyFrom, HeadersFrom string
+	// BaseFrom, KeyFrom and HeadersFrom name the variable or file, for messages. Withheld names one that is for another address.
+	BaseFrom, KeyFrom, HeadersFrom, Withheld string
 }
 
 // URL completes and checks the base. Errors never quote it, as it may hold a password.

@@ -10,7 +10,7 @@ import (
 
 // Endpoints gives what the user has set for each provider, in the table's order.
 // environ is the one that Load was given.
-func (s *Settings) Endpoints(environ []string) []providers.Endpoint {
+func (s *Settings) Endpoints(environ []string) (endpoints []providers.Endpoint) {
 	owners := map[string]string{}
 	for _, e := range []*Entry{BaseURL.Entry, APIKey.Entry, Model.Entry} {
 		owners[e.Name] = cmp.Or(s.chosenBeside(e, environ), ProviderID.In(s), providers.Compatible)
@@ -23,7 +23,6 @@ func (s *Settings) Endpoints(environ []string) []providers.Endpoint {
 	}
 	owners[KeyCommand.Name] = cmp.Or(s.chosenBeside(KeyCommand.Entry, environ), gateway, ProviderID.In(s), providers.Compatible)
 	owners[Headers.Name] = cmp.Or(s.chosenBeside(Headers.Entry, environ), gateway, ProviderID.In(s), keyed, providers.Compatible)
-	var endpoints []providers.Endpoint
 	for _, p := range providers.All() {
 		endpoints = append(endpoints, s.endpoint(p, owners))
 	}
@@ -45,11 +44,15 @@ func (s *Settings) endpoint(p providers.Provider, owners map[string]string) prov
 		keyVars = append([]string{p.TokenVar}, keyVars...) // the key beside a gateway's token is the vendor's
 	}
 	e.KeyFrom, e.Key = s.strongest(append(owned(APIKey.Name, KeyCommand.Name), keyVars...))
-	if e.KeyFrom == KeyCommand.Name {
+	if s.isForAnotherEndpoint(e.KeyFrom, e) {
+		e.Withheld, e.KeyFrom, e.Key = e.KeyFrom, "", ""
+	} else if e.KeyFrom == KeyCommand.Name {
 		e.Key, e.KeyCommand = "", e.Key
 	}
 	for _, name := range append([]string{p.HeadersVar}, owned(Headers.Name)...) {
-		if s.Var(name) != "" {
+		if s.isForAnotherEndpoint(name, e) {
+			e.Withheld = name
+		} else if s.Var(name) != "" {
 			e.Headers, e.HeadersFrom = strings.TrimSpace(e.Headers+"\n"+s.Var(name)), cmp.Or(e.HeadersFrom, name)
 		}
 	}
@@ -58,6 +61,18 @@ func (s *Settings) endpoint(p providers.Provider, owners map[string]string) prov
 	}
 	e.Model = cmp.Or(e.Model, strings.TrimSuffix(s.Var(p.ModelVar), "[1m]"), e.Deployment())
 	return e
+}
+
+// isForAnotherEndpoint reports whether a key or headers stand in the env file beside an endpoint that is not e's.
+// An exported address overrides that endpoint, and must not inherit its credentials.
+func (s *Settings) isForAnotherEndpoint(variable string, e providers.Endpoint) bool {
+	if s.filed == nil || s.Values[variable].Source != EnvFile {
+		return false
+	}
+	homes := slices.DeleteFunc(s.filed.Endpoints(nil), func(home providers.Endpoint) bool {
+		return home.Base == "" || home.KeyFrom != variable && !strings.Contains(home.Headers, s.Var(variable))
+	})
+	return len(homes) > 0 && !slices.ContainsFunc(homes, func(home providers.Endpoint) bool { return home.Base == e.Base || providers.SameBase(home, e) })
 }
 
 // soleProvider is the hosted provider of which one of these variables is set, if there is just one.

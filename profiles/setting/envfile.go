@@ -29,7 +29,7 @@ func (s *Settings) readEnvFile() error {
 // parseEnvFile goes line by line so that an error can give the line's number
 // without quoting it: the line may hold a key.
 func (s *Settings) parseEnvFile(text string) error {
-	s.envLines = map[string]int{}
+	s.envLines, s.filed = map[string]int{}, &Settings{Values: map[string]Value{}}
 	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' {
@@ -44,6 +44,8 @@ func (s *Settings) parseEnvFile(text string) error {
 			s.envLines[name] = i + 1
 		}
 		s.offer(name, value, EnvFile)
+		delete(s.filed.Values, name)
+		s.filed.offer(name, value, EnvFile)
 	}
 	return nil
 }

@@ -43,6 +43,7 @@ type Settings struct {
 
 	keys     []string       // see WithKeys
 	envLines map[string]int // where the env file sets each variable
+	filed    *Settings      // the env file alone, with what stronger sources override
 }
 
 // Load resolves flags, then environ, then the env file, and checks every value.

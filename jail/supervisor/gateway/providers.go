@@ -154,6 +154,9 @@ func (p *Providers) Choose() (_ *setting.Settings, note string) {
 	// The user's model may have been written for a provider that a flag has overridden.
 	keepModel := own.Model == setting.Model.In(s)
 	p.settings = s.WithModel(setting.ModelRef{Provider: id, Model: cmp.Or(endpoint.Model, endpoint.Provider.Model)}, keepModel)
+	if own.Withheld != "" {
+		return p.settings, own.Withheld + " is not used: the env file has it for another endpoint; export it if it is for this one too"
+	}
 	if file := p.foreign.Diverted[own.KeyFrom]; file != "" && endpoint.Base == "" && explicit {
 		return p.settings, fmt.Sprintf("%s goes to %s itself, not to the endpoint in %s; to use that, put it in %s",
 			own.KeyFrom, id, file, cmp.Or(own.Provider.BaseVar, setting.BaseURL.Name))
