@@ -2,6 +2,7 @@ package elevate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"nullray/sandbox"
 	"nullray/sandbox/excerpt"
 	"nullray/sandbox/restrict"
 )
@@ -58,21 +60,42 @@ func AskKey(ctx context.Context, line string, files []string, writable Writable)
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	began := time.Now().Add(-10 * time.Millisecond) // a file's time may lag by a tick
+	key, err := writable.runKeyCommand(ctx, line)
+	// The command may have made its cache where it could not read it. The next rules take that in.
+	if err != nil && writable.changedAbove(began) {
+		return writable.runKeyCommand(ctx, line)
+	}
+	return key, err
+}
+
+func (w Writable) runKeyCommand(ctx context.Context, line string) (string, error) {
 	var printed excerpt.Writer
 	command := detached(ctx)
 	// On a command line, any process could read it. The braces have it all read before it runs.
 	command.Stdin = strings.NewReader("{ " + line + "\n} </dev/null")
-	err := writable.runBlind(command, &printed)
+	err := w.runBlind(command, &printed)
 	words := strings.Fields(string(printed.Head()))
 	switch {
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("it gave no key within %s", patience)
-	case err != nil:
-		return "", fmt.Errorf("it failed (%w); run it yourself to see why. It starts in /, with no terminal, and cannot read where the jail can write", err)
+	case err != nil, len(words) == 0:
+		return "", fmt.Errorf("it failed (%w); run it yourself to see why. It starts in /, with no terminal, and cannot read where the jail can write, nor what it has just "+
+			"made in a folder above such a place, as ~, ~/.cache and /tmp may be; have it keep such files in a folder of its own, such as ~/.cache/NAME", cmp.Or(err, errors.New("it printed nothing")))
 	case len(words) != 1 || strings.ContainsFunc(words[0], func(r rune) bool { return r < ' ' || r > '~' }):
 		return "", errors.New("it must print the key, and nothing else")
 	}
 	return words[0], nil
+}
+
+// changedAbove reports whether an entry has come or gone in a folder above an area. Landlock cannot leave
+// an area out of a folder, so runBlind grants the entries beside it one by one, and none that comes later.
+func (w Writable) changedAbove(since time.Time) bool {
+	hasChanged := func(folder string) bool {
+		info, err := os.Stat(folder)
+		return err == nil && info.ModTime().After(since)
+	}
+	return slices.ContainsFunc(w, func(area Area) bool { return slices.ContainsFunc(sandbox.Trail(filepath.Dir(area.Path)), hasChanged) })
 }
 
 // Run gives what a program of the user's prints. It has no terminal, and env beside the user's variables.
