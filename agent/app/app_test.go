@@ -106,14 +106,18 @@ func TestAPathIsNoSlashCommand(t *testing.T) {
 }
 
 func TestASubagentsUsageAddsUp(t *testing.T) {
-	parent, _ := newApp(t, "")
+	root, _ := newApp(t, "")
+	parent, err := New(root.Host, root.Settings(), root)
+	if err != nil {
+		t.Fatal(err)
+	}
 	child, err := New(parent.Host, parent.Settings(), parent)
 	if err != nil {
 		t.Fatal(err)
 	}
 	parent.AddUsage(model.Usage{Prompt: 1})
 	child.AddUsage(model.Usage{Prompt: 2})
-	if parent.Usage().Total.Prompt != 3 || child.Usage().Total.Prompt != 2 {
+	if parent.Usage().Total.Prompt != 3 || child.Usage().Total.Prompt != 2 || root.Usage().Requests != 2 {
 		t.Errorf("parent %+v, child %+v", parent.Usage(), child.Usage())
 	}
 }

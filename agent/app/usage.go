@@ -18,7 +18,11 @@ type Usage struct {
 func (a *App) Usage() Usage {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.usage
+	usage := a.usage
+	if a.Parent == nil {
+		usage.Total = a.Client.Spent() // which has the replies that broke off or came with no counts too
+	}
+	return usage
 }
 
 // AddUsage counts a request, here and in the parents. The loop's own are counted already.
@@ -47,6 +51,9 @@ func (a *App) noteContext(event agent.Event) {
 func DescribeUsage(usage model.Usage) string {
 	text := fmt.Sprintf("%d prompt (%d cached) + %d completion (%d reasoning) = %d tokens",
 		usage.Prompt, usage.Cached, usage.Completion, usage.Reasoning, usage.Total())
+	if usage.TokensEstimated {
+		text += " (estimated)"
+	}
 	if usage.CostKnown {
 		text += ", " + usage.Cost()
 	}

@@ -17,9 +17,11 @@ var (
 
 // budget counts what all the clients of a run have spent. Every request passes it, so no feature can forget to.
 type budget struct {
-	mu      sync.Mutex
-	spent   Usage
-	refusal error
+	mu    sync.Mutex
+	spent Usage
+	// unpriced is set once a hosted model has answered at an unknown cost.
+	unpriced bool
+	refusal  error
 }
 
 // ShareBudget has this client count against the other's limits.
@@ -30,6 +32,15 @@ func (c *Client) OverBudget() error {
 	c.budget.mu.Lock()
 	defer c.budget.mu.Unlock()
 	return c.budget.refusal
+}
+
+// Spent is what all the conversations of the run have used, as the limits count it.
+func (c *Client) Spent() Usage {
+	c.budget.mu.Lock()
+	defer c.budget.mu.Unlock()
+	spent := c.budget.spent
+	spent.CostKnown = spent.CostKnown && !c.budget.unpriced
+	return spent
 }
 
 func (b *budget) admit(settings *setting.Settings) error {
@@ -45,19 +56,16 @@ func (b *budget) admit(settings *setting.Settings) error {
 	return b.refusal
 }
 
-func (b *budget) charge(usage Usage) {
+func (b *budget) charge(usage Usage, isLocal bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.spent.Add(usage)
+	b.unpriced = b.unpriced || usage.Total() > 0 && !usage.CostKnown && !isLocal
 }
 
 // attemptWithinBudget also counts a reply that broke off or came with no counts, since it is billed all the same.
 func (q query) attemptWithinBudget(ctx context.Context, f *frame, onDelta func(Delta)) (Reply, error) {
-	capsCost := q.settings.Has(setting.MaxCost.Entry)
-	if !capsCost && !q.settings.Has(setting.MaxTotalTokens.Entry) {
-		return q.attempt(ctx, f, onDelta)
-	}
-	if capsCost && !q.allFacts(ctx).Price.Known {
+	if q.settings.Has(setting.MaxCost.Entry) && !q.allFacts(ctx).Price.Known {
 		return Reply{}, fmt.Errorf("%w: %s has no known price; give it one in %s, or use --max-total-tokens", errNoPrice, q.ref, setting.Catalog.Name)
 	}
 	if err := q.budget.admit(q.settings); err != nil {
@@ -73,8 +81,9 @@ func (q query) attemptWithinBudget(ctx context.Context, f *frame, onDelta func(D
 		const bytesPerToken = 4
 		body, _ := q.encode(f)
 		usage.Prompt, usage.Completion = len(body)/bytesPerToken, max(received, len(reply.Message.Content))/bytesPerToken
+		usage.TokensEstimated = true
 	}
 	q.price(ctx, &usage)
-	q.budget.charge(usage)
+	q.budget.charge(usage, q.provider.Local)
 	return reply, err
 }

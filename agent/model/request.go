@@ -73,6 +73,8 @@ type Usage struct {
 	CostKnown    bool    `json:"cost_known" msgpack:"cost_known"`
 	// CostEstimated is set if any of the cost is from a list price, not the provider's own figure.
 	CostEstimated bool `json:"cost_estimated" msgpack:"cost_estimated"`
+	// TokensEstimated is set if any reply was counted by its size.
+	TokensEstimated bool `json:"tokens_estimated,omitempty" msgpack:"tokens_estimated,omitempty"`
 }
 
 // Total is all the tokens.
@@ -88,6 +90,7 @@ func (u *Usage) Add(other Usage) {
 	u.CostUSD += other.CostUSD
 	u.CostKnown = u.CostKnown || other.CostKnown
 	u.CostEstimated = u.CostEstimated || other.CostEstimated
+	u.TokensEstimated = u.TokensEstimated || other.TokensEstimated
 }
 
 // Cost is the dollars, with a tilde before an estimate.

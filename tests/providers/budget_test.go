@@ -75,3 +75,21 @@ func TestAReplyWithNoCountsIsCountedByItsSize(t *testing.T) {
 	_, err := k.try()
 	failsWith(t, err, model.ErrOverBudget.Error(), "--max-total-tokens is 1000")
 }
+
+func TestUsageCountsWhatTheBudgetDoes(t *testing.T) {
+	t.Parallel()
+	server := scripted.NewFunc(t, func(*scripted.Request) scripted.Reply {
+		return chatStream(`{"content":"` + strings.Repeat("word ", 1000) + `"}`)
+	})
+	out, _ := server.NewHome(t, "NULLRAY_CATALOG=scripted price=1000/1000").Command("--print", "--output-format", "json", "go").Output()
+	equal(t, gjson.GetBytes(out, "usage.[completion_tokens,tokens_estimated,cost_known,cost_estimated]").Raw, "[1250,true,true,true]")
+}
+
+func TestACostThatLeavesRepliesOutIsNotKnown(t *testing.T) {
+	report, _ := spend(t, func(r *scripted.Request) scripted.Reply {
+		return []scripted.Reply{busy(r), scripted.Fail(500, "down"), scripted.Say("done")}[r.Number-1]
+	}, func(home *harness.Home) {
+		home.Env = append(home.Env, "NULLRAY_CATALOG=scripted price=1/1", "NULLRAY_HTTP_RETRIES=0", "NULLRAY_PROVIDER_FALLBACKS=openai-compat/other")
+	}, "--print", "go")
+	equal(t, report.Get("[text,usage.prompt_tokens,usage.cost_known]").Raw, `["done",200000,false]`)
+}
