@@ -93,3 +93,11 @@ func TestAnAmbiguousBaseIsRefused(t *testing.T) {
 	u.run("--review", "--base", hash).exits(2, "refs/tags/"+hash+" and "+hash)
 	u.run("--review", "--base", "refs/remotes/origin/main").shows("the_change", "")
 }
+
+func TestAFindingKeepsItsTextWhateverItsSeverity(t *testing.T) {
+	u := newUser(t, saying)
+	u.sh(vulnerable + "; echo more >>greet.sh")
+	for word, severity := range map[string]string{"Blocker": "critical", "warning": "minor", "nit": "trivial", "P1": "critical"} {
+		contains(t, u.run("--review", "<"+word+"|greet.sh:2|eval>").exits(0).stdout, severity+"|greet.sh:2|eval")
+	}
+}

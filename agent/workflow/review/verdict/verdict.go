@@ -31,7 +31,7 @@ type Verdict struct {
 }
 
 var patterns = sync.OnceValue(func() (p struct{ item, place, label *regexp.Regexp }) {
-	p.item = regexp.MustCompile("(?i)^(?:[-*+] |\\d+[.)] |\\|)?[ *`]*(" + strings.Join(Severities[:], "|") + "|high|medium|low)[ *`]*\\|(.*)$")
+	p.item = regexp.MustCompile("(?i)^(?:[-*+] |\\d+[.)] |\\|)?[ *`]*([a-z][a-z0-9-]*)[ *`]*\\|(.*)$")
 	p.place = regexp.MustCompile("^[ `]*(.*?):L?(\\d{1,9})(?:[-–:,] ?L?\\d+)*[ `]*\\|(.*)$")
 	p.label = regexp.MustCompile("(?i)^[#* `]*(summary|findings|proof)[* ]*:[* ]*(.*?)[*` ]*$")
 	return p
@@ -41,20 +41,28 @@ var patterns = sync.OnceValue(func() (p struct{ item, place, label *regexp.Regex
 // block counts, so what it quotes from the code gives no verdict.
 func Parse(reply string) (v Verdict) {
 	quoted, inSummary := false, false
+	var ungraded []app.Finding
 	for _, line := range unfenced(reply) {
 		line, v.Given = strings.TrimSpace(line), false
 		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
 			quoted, inSummary = !quoted, false
 			continue
 		}
-		if item, ok := parseItem(line); ok {
+		if item, ok := parseItem(line); ok && item.Severity != "" {
 			v.Items, inSummary = append(v.Items, item), false
+		} else if ok && item.Line > 0 {
+			item.Severity = Severities[0] // it may be of any
+			ungraded, inSummary = append(ungraded, item), false
 		} else if label := patterns().label.FindStringSubmatch(line); label != nil && !quoted {
 			inSummary = v.readLabel(strings.ToLower(label[1]), label[2])
 		} else if inSummary {
 			v.Summary = strings.TrimSpace(v.Summary + " " + line)
 			inSummary = line != "" || v.Summary == ""
 		}
+	}
+	// A line with an unknown severity is a finding only if the trailer counts it.
+	if v.Count > len(v.Items) {
+		v.Items = append(v.Items, ungraded...)
 	}
 	if !v.Given {
 		v.Count = 0
@@ -101,15 +109,24 @@ func parseItem(line string) (app.Finding, bool) {
 		finding.Path, finding.Reason, _ = strings.Cut(item[2], "|")
 	}
 	finding.Path, finding.Reason = strings.Trim(finding.Path, " `"), strings.Trim(finding.Reason, " |")
-	return finding, finding.Reason != "" && slices.Contains(Severities[:], finding.Severity)
+	return finding, finding.Reason != ""
 }
 
-// severityOf also takes the scale of security reports, which models slip into.
+// severityOf also takes the scales that models slip into. It gives "" for any other word.
 func severityOf(word string) string {
-	if at := slices.Index([]string{"critical", "high", "medium", "low"}, word); at >= 0 {
-		return Severities[at]
+	switch word {
+	case "critical", "blocker", "blocking", "fatal", "severe":
+		return "critical"
+	case "major", "high", "important", "serious":
+		return "major"
+	case "minor", "medium", "moderate", "warning":
+		return "minor"
+	case "trivial", "low", "nit", "nitpick", "suggestion":
+		return "trivial"
+	case "info", "informational", "note":
+		return "info"
 	}
-	return word
+	return ""
 }
 
 // Merge joins verdicts, gravest finding first. It is given only if each of them was.

@@ -25,14 +25,15 @@ func TestParse(t *testing.T) {
 		"major|x.go:3|why\nFINDINGS: 0":                                       `true 1 "" major,x.go,3,why`,
 		"info|x.go:3|nice\nFINDINGS: 0":                                       `true 0 ""`,
 		"1. HIGH|a:1|b\nmedium|a:2|b\nLow|a:3|b\nFINDINGS: 3":                 `true 3 "" major,a,1,b minor,a,2,b trivial,a,3,b`,
-		"FINDINGS: 7":                    `true 7 ""`,
-		"FINDINGS: 0\nand more":          `false 0 ""`,
-		"it says\n```\nFINDINGS: 0":      `false 0 ""`,
-		"```\nFINDINGS: 0\n```":          `false 0 ""`,
-		"> FINDINGS: 0":                  `false 0 ""`,
-		"12 +FINDINGS: 0":                `false 0 ""`,
-		"FINDINGS: -1":                   `false 0 ""`,
-		"FINDINGS: 99999999999999999999": `false 0 ""`,
+		"flags|a:1|quoted\nFINDINGS: 0":                                       `true 0 ""`,
+		"FINDINGS: 7":                                                         `true 7 ""`,
+		"FINDINGS: 0\nand more":                                               `false 0 ""`,
+		"it says\n```\nFINDINGS: 0":                                           `false 0 ""`,
+		"```\nFINDINGS: 0\n```":                                               `false 0 ""`,
+		"> FINDINGS: 0":                                                       `false 0 ""`,
+		"12 +FINDINGS: 0":                                                     `false 0 ""`,
+		"FINDINGS: -1":                                                        `false 0 ""`,
+		"FINDINGS: 99999999999999999999":                                      `false 0 ""`,
 	} {
 		v := Parse(reply)
 		parts := []string{fmt.Sprintf("%v %d %q", v.Given, v.Count, v.Summary)}
