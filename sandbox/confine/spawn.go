@@ -80,7 +80,7 @@ func (c *Cell) Spawn(p Process) (pid int, err error) {
 	runtime.KeepAlive(p)
 	switch {
 	case errors.Is(err, unix.ENOENT):
-		return 0, &StartError{127, p.Argv[0] + ": not found in the jail; if it is installed elsewhere, put its folder on PATH or in NULLRAY_SANDBOX_EXTRA_RO"}
+		return 0, &StartError{127, p.Argv[0] + ": " + whatIsMissing(program, attributes.Dir)}
 	case errors.Is(err, unix.EACCES):
 		return 0, &StartError{126, p.Argv[0] + ": permission denied; it must be executable, and on PATH or in NULLRAY_SANDBOX_EXTRA_RO"}
 	case err != nil:
