@@ -218,7 +218,7 @@ func TestWhereAFindingLies(t *testing.T) {
 		"--hunt explore --paths a.py at=b.py":      "0 it lies outside --paths",
 		"--hunt explore --paths a.py,b.py at=b.py": "1 ",
 	} {
-		r := u.run(append([]string{"--fail-on-findings", "--output-format", "json"}, strings.Fields(args)...)...)
+		r := u.run(append([]string{"--ephemeral", "--fail-on-findings", "--output-format", "json"}, strings.Fields(args)...)...)
 		item := r.findings().Items[0]
 		equal(t, args, fmt.Sprint(r.status, " ", item.Why+item.Dismissed), want)
 	}
