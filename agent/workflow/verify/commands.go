@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -84,6 +85,7 @@ func chain(scripts []string) string {
 	var files []*syntax.File
 	for _, script := range scripts {
 		if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil && len(file.Stmts) > 0 {
+			syntax.Walk(file, failInLoops)
 			files = append(files, file)
 		}
 	}
@@ -99,6 +101,28 @@ func chain(scripts []string) string {
 		parts = append(parts, part)
 	}
 	return strings.Join(parts, " && ")
+}
+
+// failInLoops has each command of a loop's body end the check if it fails. A loop's own status is only that of its last.
+func failInLoops(node syntax.Node) bool {
+	var body []*syntax.Stmt
+	switch loop := node.(type) {
+	case *syntax.ForClause:
+		body = loop.Do
+	case *syntax.WhileClause:
+		body = loop.Do
+	}
+	for i, statement := range body {
+		text := printed(statement)
+		pair, _ := statement.Cmd.(*syntax.BinaryCmd)
+		isCondition := strings.HasPrefix(text, "[") || strings.HasPrefix(text, "test ") || strings.HasPrefix(text, "((")
+		if isCondition || statement.Background || pair != nil && pair.Op == syntax.OrStmt {
+			continue
+		}
+		exit := &syntax.CallExpr{Args: []*syntax.Word{{Parts: []syntax.WordPart{&syntax.Lit{Value: "exit"}}}}}
+		body[i] = &syntax.Stmt{Position: statement.Position, Cmd: &syntax.BinaryCmd{Op: syntax.OrStmt, X: statement, Y: &syntax.Stmt{Cmd: exit}}}
+	}
+	return true
 }
 
 func printed(statement *syntax.Stmt) string {
@@ -140,12 +164,13 @@ func commandInInstructions(doc markdown.Doc) string {
 		return CommandIn(section)
 	}
 	var first string
+	var named []string
 	for _, line := range doc {
 		text, _, _ := line.Item()
 		candidates := commandsOn(text)
 		if label, rest := line.Title(); !line.Code && rest != "" && len(label) < 40 && !forbids(text) {
 			if labelled := commandsOn(rest); isOneOf(label, "verify verification") && len(labelled) > 0 {
-				return chain(labelled)
+				named = append(named, labelled...)
 			} else if len(candidates) == 0 {
 				candidates = labelled
 			}
@@ -154,7 +179,7 @@ func commandInInstructions(doc markdown.Doc) string {
 			first = chain(candidates[at : at+1])
 		}
 	}
-	return first
+	return cmp.Or(chain(named), first)
 }
 
 // runsTests is false for a watcher, which never ends, and for an example with a blank to fill in.

@@ -35,14 +35,30 @@ func TestCommandsAreToldFromProse(t *testing.T) {
 	}
 }
 
+func TestALoopFailsIfAnyRoundDoes(t *testing.T) {
+	for script, passes := range map[string]bool{
+		"for c in false true; do\n  $c\ndone":                          false,
+		"for c in false true; do (cd / && $c); echo next; done":        false,
+		"printf 'false\\ntrue\\n' | while read -r c; do $c; done":      false,
+		"for c in a b; do [ $c = b ] && continue; false || true; done": true,
+		"for c in a b; do cat <<E\n$c\nE\ndone":                        true,
+	} {
+		command := CommandIn(markdown.Parse("```sh\n" + script + "\n```"))
+		if err := exec.Command("bash", "-c", command).Run(); (err == nil) != passes {
+			t.Errorf("%q ends with %v", command, err)
+		}
+	}
+}
+
 func TestInstructions(t *testing.T) {
 	for text, want := range map[string]string{
-		"Run `go test ./a` often.\n\n- **Verify:** `just ci`": "just ci",
-		"Verify: make check": "make check",
+		"Run `go test ./a` often.\n\n- **Verify:** `just ci`":                       "just ci",
+		"Verify: `make a`\nVerify: `make b`":                                        "make a && make b",
+		"Verify: make check":                                                        "make check",
 		"## Testing\n```sh\nnpm install\nnpm run test:watch\nnpm test\n```":         "npm test",
 		"Do not run `make test-prod`.\nOne: `pytest <file>`. All: `uv run pytest`.": "uv run pytest",
-		"Tests: cargo test --all": "cargo test --all",
-		"Build with `make all`.":  "",
+		"Tests: cargo test --all":                                                   "cargo test --all",
+		"Build with `make all`.":                                                    "",
 	} {
 		if got := commandInInstructions(markdown.Parse(text)); got != want {
 			t.Errorf("%q gives %q, want %q", text, got, want)
