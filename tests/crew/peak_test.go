@@ -50,6 +50,12 @@ func TestCandidateCannotChooseItsOwnCheck(t *testing.T) {
 	p.print(peak+"2 --print-strict", 1, "verify_failed", "applied all the same", "!verify passed")
 }
 
+func TestAWinnerThatNeedsAnIgnoredFileDoesNotPass(t *testing.T) {
+	p := plain(t, script{"1": {shell("echo '*.made' >.gitignore; touch code.made")}, "2": {shell("touch b")}})
+	p.Set("NULLRAY_VERIFY=test -f code.made")
+	p.print(peak+"2 --require-verify", 1, "verify_failed", "!verify passed")
+}
+
 func TestNoCandidateFinishes(t *testing.T) {
 	p := plain(t, script{"1": {shell("echo half >half"), scripted.Fail(400, "broken")}, "2": {scripted.Fail(400, "broken")}})
 	p.print(peak+"2", 2, "no candidate finished", "broken")

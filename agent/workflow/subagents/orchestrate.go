@@ -24,7 +24,7 @@ func (c *Coordinator) orchestrate(ctx context.Context, next app.TurnFunc, prompt
 	}
 	allowed := setting.VerifyMaxFails.In(c.app.Settings())
 	for attempt := 1; outcome.Stopped == agent.Done && c.merged; attempt++ {
-		result, err := c.verifyWhole(ctx, verifier)
+		result, err := c.verifyWhole(ctx, verifier.Resolve())
 		if err != nil || ctx.Err() != nil {
 			outcome = outcome.Stop(ctx, err)
 			break
@@ -47,12 +47,12 @@ func (c *Coordinator) orchestrate(ctx context.Context, next app.TurnFunc, prompt
 }
 
 // verifyWhole leaves the coordinator's read-only mode for the check alone, as tests must be able to write.
-func (c *Coordinator) verifyWhole(ctx context.Context, verifier *verify.Verifier) (verify.Result, error) {
+func (c *Coordinator) verifyWhole(ctx context.Context, check verify.Check) (verify.Result, error) {
 	restore, err := c.inMode(setting.ModeEdit)
 	if err != nil {
 		return verify.Result{}, err
 	}
-	result := verifier.Run(ctx, verifier.Resolve())
+	result := c.app.Verifier.Run(ctx, check)
 	return result, restore()
 }
 

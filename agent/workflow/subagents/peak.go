@@ -22,6 +22,7 @@ import (
 type contest struct {
 	run        *worktree.Run // nil if the attempts only read
 	candidates []*subagent
+	check      verify.Check
 	pick
 	earlier []pick // an undo may have brought one back
 }
@@ -39,7 +40,7 @@ func (c *Coordinator) peak(ctx context.Context, prompt string, r role) (outcome 
 		c.app.History.Append(model.Message{Role: model.User, Content: prompt, Media: media})
 	}
 	// The check is found in the user's files, so no candidate chooses its own.
-	check := c.app.Verifier.Resolve()
+	k.check = c.app.Verifier.Resolve()
 	k.each(func(m *subagent) {
 		m.err = m.open(ctx, k.run)
 		if m.err == nil {
@@ -47,7 +48,7 @@ func (c *Coordinator) peak(ctx context.Context, prompt string, r role) (outcome 
 			m.err = cmp.Or(m.turn(ctx, prompt), m.collect(ctx))
 		}
 		if m.err == nil && k.run != nil && setting.SubagentsVerify(c.app.Settings()) {
-			m.verify(ctx, check)
+			m.verify(ctx, k.check)
 		}
 		m.doing("waiting for the others")
 	})
@@ -116,6 +117,20 @@ func (m *subagent) verify(ctx context.Context, check verify.Check) {
 	}
 }
 
+// checkAgain is for work that has passed in its worktree, and has not landed just as it was there.
+func (c *Coordinator) checkAgain(ctx context.Context, k *contest, m *subagent) {
+	differs := m.partial || k.applied != m.work.Span || len(m.work.Unversioned) > 0
+	if m.check.Verdict != verify.Passed || !differs {
+		return
+	}
+	result, err := c.verifyWhole(ctx, k.check)
+	if err != nil {
+		result.Verdict, result.Why = verify.NotRun, err.Error()
+	}
+	m.check = result
+	m.doing(m.standing())
+}
+
 // decide chooses the winner and applies its work.
 func (c *Coordinator) decide(ctx context.Context, k *contest) error {
 	best := shortlist(k.candidates)
@@ -132,9 +147,7 @@ func (c *Coordinator) decide(ctx context.Context, k *contest) error {
 		}
 		k.applied = winner.tree.Span
 		winner.landed(landing)
-		if winner.check.Verdict == verify.Passed && (winner.partial || k.applied != winner.work.Span) {
-			winner.check.Verdict, winner.check.Why = verify.NotRun, "it passed in its worktree, but what was applied differs from that"
-		}
+		c.checkAgain(ctx, k, winner)
 	}
 	winner.account(ctx, k.run, true)
 	if ctx.Err() == nil && winner.role.merges {

@@ -87,6 +87,7 @@ func (c *Coordinator) applyPicked(ctx context.Context, prompt string) (outcome a
 	k.choose(pick{m, m.work.Span})
 	m.notes = nil
 	m.landed(landing)
+	c.checkAgain(ctx, k, m)
 	m.account(ctx, k.run, true)
 	c.app.History.Append(model.Message{Role: model.User, Content: prompt})
 	return c.announce(k, outcome)

@@ -2,7 +2,9 @@ package subagents
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -34,6 +36,10 @@ func (m *subagent) landed(landing worktree.Landing) {
 			missing = append(missing, refusal.Why)
 		}
 	}
+	if overruled := slices.DeleteFunc(slices.Clone(paths), m.coordinator.holdsAsListed); len(overruled) > 0 {
+		paths = slices.DeleteFunc(paths, func(line string) bool { return slices.Contains(overruled, line) })
+		m.notes = append(m.notes, "Taken back when conflicts were resolved:\n  "+strings.Join(firstOf(overruled), "\n  "))
+	}
 	if len(paths) > 0 {
 		m.notes = append(m.notes, "Applied to the workspace:\n  "+strings.Join(firstOf(paths), "\n  "))
 	}
@@ -42,6 +48,16 @@ func (m *subagent) landed(landing worktree.Landing) {
 	}
 	m.notApplied(missing)
 	m.partial = len(missing) > 0
+}
+
+// holdsAsListed reports whether a line of Work.Paths is true of the workspace, as far as the file's being there tells.
+func (c *Coordinator) holdsAsListed(line string) bool {
+	verb, path, _ := strings.Cut(line, "  ")
+	info, err := c.app.Root.Lstat(path)
+	if verb == "delete" {
+		return err != nil || info.IsDir()
+	}
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func (m *subagent) noteSpared(work worktree.Work) {
