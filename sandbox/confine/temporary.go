@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -102,4 +103,33 @@ func (r *root) showsHostAt(path string) bool {
 		var stat unix.Statx_t
 		return unix.Statx(unix.AT_FDCWD, entry, unix.AT_SYMLINK_NOFOLLOW, 0, &stat) == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 	})
+}
+
+// MovedToTemporaries gives what has come to the cell's temporary folders since a time, but was
+// written before it: mv keeps a file's modification time.
+func (c *Cell) MovedToTemporaries(since time.Time) (paths []string) {
+	folders := append(temporaries(), "/dev/shm")
+	if c.root == nil {
+		folders = slices.DeleteFunc(c.Private(), func(dir string) bool { return dir == c.Home() })
+	}
+	for _, dir := range folders {
+		paths = append(paths, c.movedTo(dir, since.UnixNano())...)
+	}
+	return paths
+}
+
+func (c *Cell) movedTo(dir string, since int64) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		var stat unix.Stat_t
+		switch {
+		case unix.Lstat(path, &stat) != nil, entry.Type() == os.ModeSymlink, c.root != nil && c.root.showsHostAt(path):
+		case stat.Mtim.Nano() < since && stat.Ctim.Nano() >= since:
+			paths = append(paths, path)
+		case entry.IsDir():
+			paths = append(paths, c.movedTo(path, since)...)
+		}
+	}
+	return paths
 }

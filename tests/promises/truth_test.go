@@ -125,12 +125,13 @@ func TestW12TheJailsOwnHomeIsNotTakenForTheUsers(t *testing.T) {
 
 func TestW12WhatExecMovesToTmpIsKept(t *testing.T) {
 	everywhere(t, func(t *testing.T, h *host) {
-		h.Do(`mkdir folder; for f in a b.log c.log 'd e' folder/f g; do echo "only $f" > "$f"; done`)
-		for _, script := range []string{"mv a /tmp/x", "mv *.log /tmp", `mv -f -- 'd e' "$TMPDIR"/`, "mkdir /var/tmp/y; mv -t /var/tmp/y folder"} {
+		h.Do(`mkdir folder; for f in a b.log c.log 'd e' folder/f g h i; do echo "only $f" > "$f"; done; touch -d '1 second ago' *`)
+		for _, script := range []string{"mv a /tmp/x", "mv *.log /tmp", `mv -f -- 'd e' "$TMPDIR"/`, "mkdir /var/tmp/y; mv -t /var/tmp/y folder",
+			`find . -name h -exec mv {} "$(mktemp -d)" ';'`, "cd /dev/shm && mv $OLDPWD/i ."} {
 			h.Must(script, "a copy is in")
 		}
 		h.Must("mv g /tmp/g; mv /tmp/g g; echo new > /tmp/h; mv /tmp/h /tmp/i", "!nullray:")
 		kept := h.Do(`find $HOME -path '*/.moved-to-tmp/*' -type f -exec cat {} + | sort`)
-		setups.Contains(t, kept, "only a\nonly b.log\nonly c.log\nonly d e\nonly folder/f\n")
+		setups.Contains(t, kept, "only a\nonly b.log\nonly c.log\nonly d e\nonly folder/f\nonly h\nonly i\n")
 	})
 }

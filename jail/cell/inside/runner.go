@@ -95,7 +95,7 @@ func (r *runner) run(ctx context.Context, request cell.RunRequest, files wire.Fi
 	r.jail.AwaitCaches()
 	end := sync.OnceFunc(r.jail.Begin())
 	defer end()
-	before := r.jail.Meter.Count()
+	before, began := r.jail.Meter.Count(), time.Now()
 	if command.Background {
 		r.jail.FollowEvents()
 	}
@@ -117,7 +117,7 @@ func (r *runner) run(ctx context.Context, request cell.RunRequest, files wire.Fi
 	if result.Cap != "" {
 		result.Notes = append(result.Notes, cell.CapNote(result.Cap, r.jail.Policy.Limits, command.Timeout))
 	}
-	result.Notes = slices.Concat(result.Notes, r.missedCap(before), r.jail.Sweep(), r.withheldVariables(command), r.mindPrivateFolders(command))
+	result.Notes = slices.Concat(result.Notes, r.missedCap(before), r.jail.Sweep(), r.withheldVariables(command), r.mindPrivateFolders(command, began))
 	return result, nil
 }
 

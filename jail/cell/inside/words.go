@@ -10,38 +10,25 @@ import (
 	"nullray/sandbox/confine"
 )
 
-// commandLine is what a command shows of itself before it runs. Only notes and rescues go by it, never a guard.
-type commandLine struct {
-	calls [][]string
-	words []string // of the calls, redirections and assignments
-}
-
-// readCommandLine looks into the script of "sh -c", in which it expands ~, $HOME and $TMPDIR.
-func readCommandLine(jail *confine.Cell, argv []string) commandLine {
+// wordsOf gives a command's arguments or, for "sh -c", the words of its script with ~ and $HOME expanded.
+// Only notes go by them, never a guard.
+func wordsOf(jail *confine.Cell, argv []string) (words []string) {
 	const maxScriptBytes = 64 << 10
-	script := argv[len(argv)-1]
 	if !slices.Contains([]string{"sh", "bash", "dash", "zsh"}, filepath.Base(argv[0])) || !slices.Contains(argv, "-c") {
-		return commandLine{[][]string{argv}, argv}
+		return argv
 	}
-	var line commandLine
+	script := argv[len(argv)-1]
 	file, err := syntax.NewParser().Parse(strings.NewReader(script[:min(len(script), maxScriptBytes)]), "")
 	if err != nil {
-		return line
+		return nil
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.Word:
-			line.words = append(line.words, expandWord(jail, node))
-		case *syntax.CallExpr:
-			var call []string
-			for _, word := range node.Args {
-				call = append(call, expandWord(jail, word))
-			}
-			line.calls = append(line.calls, call)
+		if word, isWord := node.(*syntax.Word); isWord && len(word.Parts) > 0 {
+			words = append(words, expandWord(jail, word))
 		}
 		return true
 	})
-	return line
+	return words
 }
 
 func expandWord(jail *confine.Cell, word *syntax.Word) string {
@@ -64,8 +51,8 @@ func expandParts(jail *confine.Cell, parts []syntax.WordPart) string {
 		case *syntax.DblQuoted:
 			text.WriteString(expandParts(jail, part.Parts))
 		case *syntax.ParamExp:
-			if part.Param != nil && (part.Param.Value == "HOME" || part.Param.Value == "TMPDIR") {
-				text.WriteString(jail.Getenv(part.Param.Value))
+			if part.Param != nil && part.Param.Value == "HOME" {
+				text.WriteString(jail.Home())
 			} else {
 				text.WriteByte('*')
 			}
