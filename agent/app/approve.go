@@ -108,8 +108,18 @@ func (a *App) RunPermitted(ctx context.Context, call agent.Call) agent.Result {
 	return result
 }
 
+func (a *App) takesCheckpoints() bool { return a.Checkpoints != nil && !a.Mode().ReadOnly }
+
 func (a *App) needsCheckpoint(call agent.Call) bool {
-	return call.Tool.Gate > agent.GateRead && a.Checkpoints != nil && !a.Mode().ReadOnly
+	return call.Tool.Gate > agent.GateRead && a.takesCheckpoints()
+}
+
+// BeforeOwnChange makes what follows a part of the turn's work, though it is no call.
+func (a *App) BeforeOwnChange(ctx context.Context) error {
+	if !a.takesCheckpoints() {
+		return nil
+	}
+	return a.Checkpoints.Mark(ctx)
 }
 
 func (a *App) beforeChange(ctx context.Context, call agent.Call) error {

@@ -20,8 +20,8 @@ type stage func(ctx context.Context, prompt string, next app.TurnFunc) agent.Out
 // userTurn works on a prompt of the user's.
 func (c *conversation) userTurn(ctx context.Context, prompt string) agent.Outcome {
 	return c.turn(ctx, prompt,
-		c.hooks.AroundTurn,        // first, so that a blocked prompt starts nothing
-		c.checkpoints.AroundTurn,  // before all that can change a file
+		c.checkpoints.AroundTurn,  // around all that can change a file, the Stop hooks too
+		c.hooks.AroundTurn,        // before the rest, so that a blocked prompt starts nothing
 		c.denials.AroundTurn,      // names the hosts that were refused between calls
 		c.subagents.Shift,         // chooses the mode, on which the rest depend
 		c.subagents.WithArchitect, // has a plan written, so it comes before the planner

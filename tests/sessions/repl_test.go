@@ -3,6 +3,7 @@ package sessions
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -314,4 +315,22 @@ func TestWhatATaskDeletesAfterItsTurnCanBeHadBack(t *testing.T) {
 	u.Complete("!while test -e a; do sleep 0.05; done; echo $((6*7))", "42")
 	u.Complete("/undo", "create  a", "all")
 	u.has(".nullray= a=0")
+}
+
+func TestATurnWithNoCheckpointIsNotTakenForHarmless(t *testing.T) {
+	u := newUser(t)
+	env := u.home.Env
+	u.home.Env = append(slices.Clone(env), "NULLRAY_CHECKPOINT_QUOTA=0")
+	u.open("--session", "work")
+	u.turn("first", "echo 1 > a")
+	u.Line("/quit")
+	u.Wait()
+	u.home.Env = env
+	u.open("--session", "work")
+	u.Complete("/undo", "the files cannot be restored", "n")
+	u.turn("second", "echo 2 > b")
+	u.Complete("/verify ls -l", "verify is on")
+	u.Complete("/verify now", "verify passed")
+	u.Complete("/rewind 1", "have no checkpoint, so what they changed stays", "y")
+	u.has("a=1")
 }

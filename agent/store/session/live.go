@@ -111,6 +111,9 @@ func (l *Live) BeginRewind(place int, began time.Time) {
 // SetBefore notes the workspace as the latest turn found it.
 func (l *Live) SetBefore(snapshot string) { l.record(record{Before: snapshot}) }
 
+// SetUncovered notes that the latest turn changes files with no checkpoint.
+func (l *Live) SetUncovered() { l.record(record{Uncovered: true}) }
+
 // SetAfter notes the workspace as the latest turn left it.
 func (l *Live) SetAfter(snapshot string, doubtful []string) {
 	l.record(record{After: snapshot, Doubtful: doubtful})

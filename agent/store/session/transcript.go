@@ -30,21 +30,24 @@ type Turn struct {
 	Before, After string
 	// Doubtful are the paths that changed in the turn while no tool ran.
 	Doubtful []string
+	// Uncovered is set if it may have changed files with no checkpoint.
+	Uncovered bool
 	// Rewinds is, for a rewind, the number of the first turn that it undid, from 1.
 	Rewinds int
 }
 
 // record is one step of a transcript. It has a time and one other field. Its tags are a format.
 type record struct {
-	Time     int64          `msgpack:"ts"` // Unix milliseconds
-	Header   *header        `msgpack:"header,omitempty"`
-	Message  *model.Message `msgpack:"message,omitempty"`
-	Replace  *replacement   `msgpack:"replace,omitempty"`
-	Turn     *turnStart     `msgpack:"turn,omitempty"`
-	Dials    *dials         `msgpack:"dials,omitempty"`
-	Before   string         `msgpack:"before,omitempty"`
-	After    string         `msgpack:"after,omitempty"`
-	Doubtful []string       `msgpack:"doubtful,omitempty"` // goes with After
+	Time      int64          `msgpack:"ts"` // Unix milliseconds
+	Header    *header        `msgpack:"header,omitempty"`
+	Message   *model.Message `msgpack:"message,omitempty"`
+	Replace   *replacement   `msgpack:"replace,omitempty"`
+	Turn      *turnStart     `msgpack:"turn,omitempty"`
+	Dials     *dials         `msgpack:"dials,omitempty"`
+	Before    string         `msgpack:"before,omitempty"`
+	After     string         `msgpack:"after,omitempty"`
+	Doubtful  []string       `msgpack:"doubtful,omitempty"` // goes with After
+	Uncovered bool           `msgpack:"uncovered,omitempty"`
 }
 
 type header struct {
@@ -79,6 +82,8 @@ func (t *Transcript) apply(r record) {
 	case r.Dials != nil:
 		t.dials = r.Dials
 	case last < 0:
+	case r.Uncovered:
+		t.Turns[last].Uncovered = true
 	case r.Before != "":
 		t.Turns[last].Before = r.Before
 	case r.After != "":
@@ -115,9 +120,13 @@ func Standing(turns []Turn) (places []int) {
 func recordsOf(messages []model.Message, workspace string) []record {
 	now := time.Now().UnixMilli()
 	records := []record{{Time: now, Header: &header{workspace}}}
+	hasCalls := false
 	for i, message := range messages {
 		if message.Role == model.User {
-			records = append(records, record{Time: now, Turn: &turnStart{Prompt: headline(message.Content)}})
+			records, hasCalls = append(records, record{Time: now, Turn: &turnStart{Prompt: headline(message.Content)}}), false
+		}
+		if len(message.ToolCalls) > 0 && !hasCalls {
+			records, hasCalls = append(records, record{Time: now, Uncovered: true}), true
 		}
 		records = append(records, record{Time: now, Message: &messages[i]})
 	}

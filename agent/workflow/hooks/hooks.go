@@ -209,7 +209,11 @@ func (h *Hooks) submit(ctx context.Context, e event, prompt string) (string, err
 
 // finish lets the hooks send the model back to work that it calls done.
 func (h *Hooks) finish(ctx context.Context, e event, next app.TurnFunc, outcome agent.Outcome) agent.Outcome {
-	for restarts := 0; ctx.Err() == nil; restarts++ {
+	for restarts := 0; ctx.Err() == nil && len(h.of(e)) > 0; restarts++ {
+		// Such a hook often runs the code that the model has just written.
+		if err := h.app.BeforeOwnChange(ctx); err != nil {
+			return outcome.Stop(ctx, err)
+		}
 		said := fire(ctx, h, e, "", stopPayload{outcome.Text, outcome.Stopped, restarts})
 		if !said.blocked || outcome.Stopped != agent.Done || ctx.Err() != nil {
 			break

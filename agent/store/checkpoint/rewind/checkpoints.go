@@ -33,6 +33,7 @@ type Checkpoints struct {
 	end      context.CancelFunc
 
 	mu      sync.Mutex
+	inTurn  bool              // between turns, a command such as that of /verify now is the user's own
 	open    *openTurn         // once the turn under way has its checkpoint
 	failure error             // why it has none
 	gap     error             // why some turn of this run lacks one
@@ -58,6 +59,9 @@ func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, er
 
 // AroundTurn takes the checkpoint at the end of the turn.
 func (c *Checkpoints) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	c.mu.Lock()
+	c.inTurn = true
+	c.mu.Unlock()
 	defer c.finishTurn()
 	return next(ctx, prompt)
 }
@@ -141,7 +145,12 @@ func (c *Checkpoints) historyForNewTurn(ctx context.Context) *history {
 
 // beginTurn tries once in a turn. It needs c.mu.
 func (c *Checkpoints) beginTurn(ctx context.Context, before *history) (begun bool) {
-	if c.off != nil || c.failure != nil {
+	if !c.inTurn || c.failure != nil {
+		return false
+	}
+	if c.off != nil {
+		c.failure = c.off
+		c.session.SetUncovered()
 		return false
 	}
 	began, prompt := c.session.Latest()
@@ -159,6 +168,7 @@ func (c *Checkpoints) beginTurn(ctx context.Context, before *history) (begun boo
 		c.holdUncovered()
 	case ctx.Err() == nil:
 		c.failure, c.gap = err, err
+		c.session.SetUncovered()
 		c.app.Notice("this turn has no checkpoint, so its changes cannot be undone: %v", err)
 	}
 	return err == nil
@@ -182,7 +192,7 @@ func (c *Checkpoints) finishTurn() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	turn := c.open
-	c.open, c.failure = nil, nil
+	c.inTurn, c.open, c.failure = false, nil, nil
 	if turn == nil {
 		return
 	}

@@ -91,6 +91,8 @@ func (c *Checkpoints) goBack(ctx context.Context, place int) error {
 	if fault != nil {
 		q.Detail = "the files cannot be restored: " + fault.Error()
 		q.Choices[0].Label = "take back the conversation alone"
+	} else if uncovered := uncoveredAmong(turns); len(uncovered) > 0 {
+		q.Detail += "\n" + strings.TrimSpace(section("these have no checkpoint, so what they changed stays:", uncovered))
 	}
 	answer, err := c.app.UI.Ask(ctx, q)
 	if err != nil || answer.Name == answerNo {
@@ -110,6 +112,15 @@ func (c *Checkpoints) goBack(ctx context.Context, place int) error {
 	return nil
 }
 
+func uncoveredAmong(turns []session.Turn) (labels []string) {
+	for _, turn := range turns {
+		if turn.Uncovered {
+			labels = append(labels, label(turn))
+		}
+	}
+	return labels
+}
+
 func (c *Checkpoints) plan(ctx context.Context, turns []session.Turn) (undoing, error) {
 	if c.off != nil {
 		return undoing{}, c.off
@@ -120,8 +131,11 @@ func (c *Checkpoints) plan(ctx context.Context, turns []session.Turn) (undoing, 
 			checkpointed = append(checkpointed, c.recordOf(turn))
 		}
 	}
+	if len(checkpointed) == 0 && len(uncoveredAmong(turns)) > 0 {
+		return undoing{}, cmp.Or(c.gap, errors.New("there is no checkpoint, as after an import or a run that took none"))
+	}
 	if len(checkpointed) == 0 {
-		return undoing{}, c.gap
+		return undoing{}, nil
 	}
 	u, err := c.planUndo(ctx, c.store.WithUndos(checkpointed))
 	if err != nil {
