@@ -36,38 +36,59 @@ func (c *Cell) gitScope() foldergit.Scope {
 	return scope
 }
 
-// checkGitFirst puts package foldergit before git, once there is a file in a work tree that git could not write.
+// gitGuarded is what the check must know of the guards.
+func (c *Cell) gitGuarded() foldergit.Guarded {
+	guarded := foldergit.Guarded{HidesSecret: c.watcher.HidesWorkFile()}
+	for _, rule := range c.Guards().Rules {
+		if rule.IsWorkFile() {
+			guarded.Controls = append(guarded.Controls, rule.Path)
+		}
+	}
+	return guarded
+}
+
+// checkGitFirst puts package foldergit before git, once there is something that git could only half do, and keeps it informed.
 func (c *Cell) checkGitFirst() error {
-	scope := c.gitScope()
-	if c.gitCheck.Load() != nil || scope.Top == "" && scope.Denied == nil && !scope.Partial && !c.watcher.HidesWorkFile() {
+	scope, guarded := c.gitScope(), c.gitGuarded()
+	hasUnwritable := scope.HasUnwritable(guarded)
+	if c.gitCheck.Load() == nil && !hasUnwritable && guarded.Controls == nil {
 		return nil
 	}
 	binary, err := os.Executable()
 	if err != nil || !c.Policy.Allows(binary, sandbox.Read) {
 		return nil //nolint:nilerr // as in a writer's worktree, where the binary may lie in what is shut
 	}
-	c.gitCheck.Store(&scope)
-	if err := scope.Install(binary); err != nil || c.mediator != nil {
+	err = scope.Publish(guarded)
+	if err == nil && c.gitCheck.Load() == nil {
+		c.gitCheck.Store(&scope)
+		err = errors.Join(scope.Install(binary), c.coverGits(scope))
+	}
+	// A script on PATH changes where git seems to lie, which is worth it only for a file that git could not write.
+	if err != nil || !hasUnwritable || c.mediator != nil {
 		return err
 	}
-	covered, err := c.coverGits(scope)
-	onPath := findProgram("git", "/", c.Getenv("PATH"))
-	if err != nil || onPath == "" || slices.Contains(covered, sandbox.RealPath(onPath)) {
-		return err
+	return c.putCheckOnPath(scope)
+}
+
+// putCheckOnPath is for a git that no mount covers.
+func (c *Cell) putCheckOnPath(scope foldergit.Scope) error {
+	git := findProgram("git", "/", c.Getenv("PATH"))
+	isOnPath := slices.Contains(filepath.SplitList(c.Getenv("PATH")), scope.Bin())
+	if git == "" || isOnPath || sandbox.IsFile(scope.Uncovered(sandbox.RealPath(git))) {
+		return nil
 	}
 	c.Setenv("PATH=" + scope.Bin() + ":" + c.Getenv("PATH"))
 	return errors.Join(os.Mkdir(scope.Bin(), 0o755), os.WriteFile(filepath.Join(scope.Bin(), "git"), []byte(scope.Script("")), 0o755))
 }
 
 // coverGits does nothing without namespaces.
-func (c *Cell) coverGits(scope foldergit.Scope) (covered []string, err error) {
+func (c *Cell) coverGits(scope foldergit.Scope) (err error) {
 	for _, git := range systemGits() {
 		if c.root != nil && sandbox.RealPath(git) == git && c.isUsersProgram(git) {
-			covered = append(covered, git)
 			err = errors.Join(err, c.mounting.Do(func() error { return c.root.coverProgram(git, scope.Uncovered(git), scope.Script(git)) }))
 		}
 	}
-	return covered, err
+	return err
 }
 
 // isUsersProgram is false for a project's own, such as a test's fake.

@@ -29,6 +29,13 @@ type Scope struct {
 	Denied denied.Rules
 	// Partial is set for a partial clone, in which git may lack what it is to write.
 	Partial bool
+
+	guarded Guarded
+}
+
+// HasUnwritable reports whether a work tree may have a file that git cannot write.
+func (s Scope) HasUnwritable(guarded Guarded) bool {
+	return s.Top != "" || s.Denied != nil || s.Partial || guarded.HidesSecret
 }
 
 func (s Scope) mayChange(path string) bool {
@@ -49,6 +56,9 @@ func (s Scope) check(g git, name string, args []string) error {
 	g.recurses = known.mayRecurse && !line.has("--no-recurse-submodules") && (line.has("--recurse-submodules") || g.isSet("submodule.recurse"))
 	if s.Partial {
 		g.fetching = g.newFetching()
+	}
+	if err := s.checkBlends(g, name, top, line); err != nil || !s.HasUnwritable(s.guarded) {
+		return err
 	}
 	written := known.writes(g, line)
 	if err := cmp.Or(s.checkDenied(g, name, top, written), checkSecrets(g, name, top, written), g.fetching.check(name)); err != nil || !isInTop {

@@ -79,6 +79,7 @@ func Main(args []string) (status int, err error) {
 	if len(args) < 2 || err != nil || msgpack.Unmarshal(packed, &scope) != nil {
 		return refused, errors.New("the git role is for nullray's own use")
 	}
+	scope.guarded = scope.readGuarded()
 	program, args := args[1], args[2:]
 	name, isOnPath := filepath.Base(program), filepath.Dir(program) == scope.Bin()
 	if isOnPath {

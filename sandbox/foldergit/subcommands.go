@@ -12,6 +12,8 @@ import (
 type subcommand struct {
 	// writes lists the files that it may write or remove. In doubt it lists too many.
 	writes func(git, commandLine) []string
+	// blends lists those into which it would merge an uncommitted edit. It may be nil.
+	blends func(git, commandLine) []string
 	// valued are its options that take the next word.
 	valued string
 	advice string
@@ -22,26 +24,27 @@ type subcommand struct {
 func subcommands() map[string]subcommand {
 	const (
 		strategies = "-s --strategy -X --strategy-option "
+		patching   = "-C -p --directory --exclude --include --whitespace "
 		fromFile   = "--pathspec-from-file "
 		onlyHere   = `"git restore --source=REVISION ." takes only this folder's files`
 	)
 	return map[string]subcommand{
-		"am":              {mailedPatches, "-C -p --directory --exclude --include --whitespace --patch-format", "name each patch as a file, so that it can be checked", false},
-		"apply":           {patches, "-C -p --directory --exclude --include --whitespace", "", false},
-		"checkout":        {checkout, fromFile + "-b -B --orphan --conflict", onlyHere, true},
-		"cherry-pick":     {pick, strategies + "-m --mainline --cleanup", "", false},
-		"merge":           {merge, strategies + "-m --message -F --file --cleanup --into-name", "", false},
-		"mv":              {move, "", "", false},
-		"read-tree":       {readTree, "", "", true},
-		"rebase":          {rebase, strategies + "--onto -x --exec -C --whitespace --empty", "", false},
-		"reset":           {reset, fromFile, onlyHere, true},
-		"restore":         {restore, fromFile + "-s --source --conflict", onlyHere, true},
-		"revert":          {pick, strategies + "-m --mainline --cleanup", "", false},
-		"rm":              {remove, fromFile, "", false},
-		"sparse-checkout": {sparseCheckout, "", "", false},
-		"stash":           {stash, fromFile + "-m --message", `"git stash push -- ." stashes only this folder`, false},
-		"submodule":       {submodule, "", "", false},
-		"switch":          {switchBranch, "-c --create -C --force-create --orphan --conflict", "", true},
+		"am":              {writes: mailedPatches, valued: patching + "--patch-format", advice: "name each patch as a file, so that it can be checked"},
+		"apply":           {writes: patches, valued: patching},
+		"checkout":        {writes: checkout, blends: blendsOfSwitch, valued: fromFile + "-b -B --orphan --conflict", advice: onlyHere, mayRecurse: true},
+		"cherry-pick":     {writes: pick, valued: strategies + "-m --mainline --cleanup"},
+		"merge":           {writes: merge, blends: blendsOfMerge, valued: strategies + "-m --message -F --file --cleanup --into-name"},
+		"mv":              {writes: move},
+		"read-tree":       {writes: readTree, mayRecurse: true},
+		"rebase":          {writes: rebase, blends: blendsOfRebase, valued: strategies + "--onto -x --exec -C --whitespace --empty"},
+		"reset":           {writes: reset, valued: fromFile, advice: onlyHere, mayRecurse: true},
+		"restore":         {writes: restore, valued: fromFile + "-s --source --conflict", advice: onlyHere, mayRecurse: true},
+		"revert":          {writes: pick, valued: strategies + "-m --mainline --cleanup"},
+		"rm":              {writes: remove, valued: fromFile},
+		"sparse-checkout": {writes: sparseCheckout},
+		"stash":           {writes: stash, blends: blendsOfStash, valued: fromFile + "-m --message", advice: `"git stash push -- ." stashes only this folder`},
+		"submodule":       {writes: submodule},
+		"switch":          {writes: switchBranch, blends: blendsOfSwitch, valued: "-c --create -C --force-create --orphan --conflict", mayRecurse: true},
 	}
 }
 
@@ -126,12 +129,8 @@ func merge(g git, l commandLine) []string {
 		if theirs == "" {
 			continue
 		}
-		differs := map[string]bool{}
-		for _, name := range g.between("HEAD", theirs) {
-			differs[name] = true
-		}
 		base := cmp.Or(g.line("merge-base", "HEAD", theirs), g.emptyTree())
-		names = append(names, slices.DeleteFunc(g.between(base, theirs), func(name string) bool { return !differs[name] })...)
+		names = append(names, inBoth(g.between(base, theirs), g.between("HEAD", theirs))...)
 	}
 	return names
 }

@@ -223,6 +223,9 @@ func (w *Watcher) HidesWorkFile() bool {
 	return false
 }
 
+// IsWorkFile holds for the rule on a control file in a work tree, or on a folder of them.
+func (r *Rule) IsWorkFile() bool { return r.Renewal != nil && r.Renewal.isSound == nil }
+
 // Renewable gives the Renewal of a guarded object, or nil.
 func (s *Set) Renewable(o Object) *Renewal {
 	if rule := s.strongest(o); rule != nil && sandbox.Within(o.Path, rule.Path) {

@@ -19,3 +19,18 @@ func TestW1WhatIsHeldBackOutlastsTheRun(t *testing.T) {
 		setups.Contains(t, h.Do("cat .git/disabled/pre-push.*; find .git/disabled -type f -executable"), "team\n2\n3\n4\nmine\n", "!disabled")
 	})
 }
+
+func TestW1AnEditToAHookIsNotMergedAndLost(t *testing.T) {
+	eachMethodAndUser(t, func(t *testing.T, h *host) {
+		h.Do(editedHook)
+		for _, command := range []string{"switch -m team", "checkout --merge team", "merge --autostash team", "rebase --autostash team", "pull --rebase --autostash . team"} {
+			out, _ := h.Try("git " + command)
+			setups.Contains(t, out, "was not run", "hooks/pre-push")
+			setups.Contains(t, h.Do("git status -sb; git stash list; cat hooks/pre-push"), "## main\n M hooks/pre-push\n1\n2\n3\n4\nmine\n")
+		}
+		out, _ := h.Try("git stash -q; git switch -q team; git stash pop -q")
+		setups.Contains(t, out, "git stash was not run", "hooks/pre-push", "!is held back")
+		setups.Contains(t, h.Do("git status -sb; git stash pop -q > /dev/null; cat hooks/pre-push"), "## team\nteam\n2\n3\n4\nmine\n")
+		h.Must("git stash -q; git commit -q --allow-empty -m other; git stash pop -q; git rebase -q --autostash main; cat hooks/pre-push", "team\n2\n3\n4\nmine\n", "!held back")
+	})
+}

@@ -1,0 +1,36 @@
+package foldergit
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"nullray/sandbox/safefile"
+)
+
+// Guarded is what the cell's guards hold at present. It changes during a run, so the check reads it from a file.
+type Guarded struct {
+	// HidesSecret is set if a secret is hidden in a work tree.
+	HidesSecret bool
+	// Controls are the control files in work trees, and folders of them. New content for one is held back.
+	Controls []string
+}
+
+func (s Scope) guardedFile() string { return filepath.Join(s.Dir, "guarded") }
+
+// Publish tells the checks that start from now on.
+func (s Scope) Publish(guarded Guarded) error {
+	packed, err := msgpack.Marshal(guarded)
+	if err != nil {
+		return err
+	}
+	return safefile.ReplaceUnsynced(s.guardedFile(), packed, 0o600)
+}
+
+// readGuarded gives nothing if a command has spoilt the file. The guards hold without it.
+func (s Scope) readGuarded() (guarded Guarded) {
+	packed, _ := os.ReadFile(s.guardedFile())
+	_ = msgpack.Unmarshal(packed, &guarded)
+	return guarded
+}
