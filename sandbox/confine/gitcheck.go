@@ -11,6 +11,7 @@ import (
 	"nullray/sandbox"
 	"nullray/sandbox/denied"
 	"nullray/sandbox/foldergit"
+	"nullray/sandbox/guard"
 	"nullray/sandbox/restrict"
 )
 
@@ -43,15 +44,28 @@ func (c *Cell) gitGuarded() foldergit.Guarded {
 		if rule.IsWorkFile() {
 			guarded.Controls = append(guarded.Controls, rule.Path)
 		}
+		if rule.StopsRemoval() && c.Policy.Writable(rule.Path) {
+			guarded.Fixed = append(guarded.Fixed, foldergit.Fixed{Path: rule.Path, What: describeGuarded(rule)})
+		}
 	}
 	return guarded
 }
 
-// checkGitFirst puts package foldergit before git, once there is something that git could only half do, and keeps it informed.
+func describeGuarded(rule *guard.Rule) string {
+	switch {
+	case rule.IsDenied():
+		return "under the deny rule " + rule.Denial
+	case rule.Secret:
+		return "a hidden secret"
+	}
+	return "read or run by the user's git or by nullray"
+}
+
+// checkGitFirst puts package foldergit before git, once commands can change a repository, and keeps it informed.
 func (c *Cell) checkGitFirst() error {
 	scope, guarded := c.gitScope(), c.gitGuarded()
 	hasUnwritable := scope.HasUnwritable(guarded)
-	if c.gitCheck.Load() == nil && !hasUnwritable && guarded.Controls == nil {
+	if c.gitCheck.Load() == nil && !hasUnwritable && !c.watcher.HasWritableRepository() {
 		return nil
 	}
 	binary, err := os.Executable()

@@ -1,5 +1,5 @@
-// Package foldergit stands before git where commands may change only a part of the work tree:
-// a folder of it, what is no secret and under no deny rule, or what a partial clone has the objects for.
+// Package foldergit stands before git where commands may change only a part of what it writes: a folder
+// of the work tree, what is no secret, no control file and under no deny rule, or what a partial clone has the objects for.
 // Git that cannot write a file carries on: it moves HEAD and the index, and leaves that file behind.
 // So a command that would write outside is refused before it begins. This keeps the user's
 // repository consistent. It is no boundary: the kernel refuses those writes in any case.
@@ -44,13 +44,23 @@ func (s Scope) mayChange(path string) bool {
 
 // check leaves a command line that it cannot make sense of to git, which will say what is wrong with it.
 func (s Scope) check(g git, name string, args []string) error {
-	known, writes := subcommands()[name]
-	if !writes {
+	known, isKnown := subcommands()[name]
+	line := parse(args, known.valued)
+	switch {
+	case !isKnown || line.has("-h --help"):
 		return nil
+	case known.check != nil:
+		return known.check(s, g, line)
+	case s.HasUnwritable(s.guarded) || known.blends != nil && len(s.guarded.Controls) > 0:
+		return s.checkWrites(g, name, known, line)
 	}
-	top, line := g.line("rev-parse", "--show-toplevel"), parse(args, known.valued)
+	return nil
+}
+
+func (s Scope) checkWrites(g git, name string, known subcommand, line commandLine) error {
+	top := g.line("rev-parse", "--show-toplevel")
 	isInTop := s.Top != "" && sandbox.Within(top, s.Top) // a submodule beside the workspace is too
-	if top == "" || !isInTop && !s.mayChange(top) && !s.Denied.Freeze(top) || line.has("-h --help") {
+	if top == "" || !isInTop && !s.mayChange(top) && !s.Denied.Freeze(top) {
 		return nil
 	}
 	g.recurses = known.mayRecurse && !line.has("--no-recurse-submodules") && (line.has("--recurse-submodules") || g.isSet("submodule.recurse"))
@@ -61,7 +71,11 @@ func (s Scope) check(g git, name string, args []string) error {
 		return err
 	}
 	written := known.writes(g, line)
-	if err := cmp.Or(s.checkDenied(g, name, top, written), checkSecrets(g, name, top, written), g.fetching.check(name)); err != nil || !isInTop {
+	err := cmp.Or(s.checkDenied(g, name, top, written), checkSecrets(g, name, top, written), g.fetching.check(name))
+	if err == nil && known.empties {
+		err = s.checkRemoval(name, pathsOf(top, written)...)
+	}
+	if err != nil || !isInTop {
 		return err
 	}
 	outside := slices.DeleteFunc(written, func(name string) bool { return s.mayChange(filepath.Join(top, name)) })
@@ -112,6 +126,24 @@ func checkSecrets(g git, subcommand, top string, written []string) error {
 	}
 	return fmt.Errorf("git %s was not run, as it would replace or remove a hidden secret (%s) and stop halfway; the user can move that away, "+
 		"or name it in NULLRAY_SECRETS_ALLOW and let git overwrite it", subcommand, some(hidden))
+}
+
+// checkRemoval is for files or folders that git would remove whole.
+func (s Scope) checkRemoval(subcommand string, paths ...string) error {
+	for _, fixed := range s.guarded.Fixed {
+		if slices.ContainsFunc(paths, func(path string) bool { return sandbox.Within(fixed.Path, path) }) {
+			return fmt.Errorf("git %s was not run, as it would stop halfway at %s, which is %s and cannot be removed in the jail; the user can run it outside",
+				subcommand, fixed.Path, fixed.What)
+		}
+	}
+	return nil
+}
+
+func pathsOf(top string, names []string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, filepath.Join(top, name))
+	}
+	return paths
 }
 
 func isWritable(path string) bool {

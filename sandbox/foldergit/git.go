@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,6 +28,25 @@ func (g git) line(args ...string) string {
 
 func (g git) names(args ...string) []string {
 	return strings.FieldsFunc(g.line(args...), func(r rune) bool { return r == 0 })
+}
+
+// resolve gives the path that a word of the command line names.
+func (g git) resolve(word string) string {
+	for i := len(g.options) - 2; i >= 0 && !filepath.IsAbs(word); i-- {
+		if g.options[i] == "-C" && g.options[i+1] != "" {
+			word = g.options[i+1] + "/" + word
+		}
+	}
+	if !filepath.IsAbs(word) {
+		here, _ := os.Getwd()
+		word = here + "/" + word
+	}
+	return sandbox.RealPath(word)
+}
+
+// commonDir is the git folder that has the config, or "".
+func (g git) commonDir() string {
+	return g.line("rev-parse", "--path-format=absolute", "--git-common-dir")
 }
 
 func (g git) isSet(key string) bool { return g.line("config", "--type=bool", key) == "true" }

@@ -15,6 +15,14 @@ type Guarded struct {
 	HidesSecret bool
 	// Controls are the control files in work trees, and folders of them. New content for one is held back.
 	Controls []string
+	Fixed    []Fixed
+}
+
+// Fixed is a file or folder in a writable grant that commands cannot remove.
+type Fixed struct {
+	Path string
+	// What it is, as in "a hidden secret".
+	What string
 }
 
 func (s Scope) guardedFile() string { return filepath.Join(s.Dir, "guarded") }

@@ -45,7 +45,11 @@ func IsGit(program string) bool {
 // MayWrite reports whether git's arguments need the check.
 func MayWrite(args []string) bool {
 	_, words := splitAtSubcommand(args)
-	return len(words) > 0 && subcommands()[words[0]].writes != nil
+	if len(words) == 0 {
+		return false
+	}
+	_, isKnown := subcommands()[words[0]]
+	return isKnown
 }
 
 // Install makes the link by which the binary is run in its Role.

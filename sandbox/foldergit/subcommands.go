@@ -8,8 +8,10 @@ import (
 	"strings"
 )
 
-// subcommand is one that writes to the work tree. pull and bisect have others do that.
+// subcommand is one that git may only half do. pull and bisect have others do their writing.
 type subcommand struct {
+	// check is for one that does not write to the work tree in which it is run. The others have writes.
+	check func(Scope, git, commandLine) error
 	// writes lists the files that it may write or remove. In doubt it lists too many.
 	writes func(git, commandLine) []string
 	// blends lists those into which it would merge an uncommitted edit. It may be nil.
@@ -19,6 +21,8 @@ type subcommand struct {
 	advice string
 	// mayRecurse says that it heeds submodule.recurse.
 	mayRecurse bool
+	// empties says that it removes a folder among its writes with all that is in it.
+	empties bool
 }
 
 func subcommands() map[string]subcommand {
@@ -40,11 +44,12 @@ func subcommands() map[string]subcommand {
 		"reset":           {writes: reset, valued: fromFile, advice: onlyHere, mayRecurse: true},
 		"restore":         {writes: restore, valued: fromFile + "-s --source --conflict", advice: onlyHere, mayRecurse: true},
 		"revert":          {writes: pick, valued: strategies + "-m --mainline --cleanup"},
-		"rm":              {writes: remove, valued: fromFile},
+		"rm":              {writes: remove, valued: fromFile, empties: true},
 		"sparse-checkout": {writes: sparseCheckout},
 		"stash":           {writes: stash, blends: blendsOfStash, valued: fromFile + "-m --message", advice: `"git stash push -- ." stashes only this folder`},
-		"submodule":       {writes: submodule},
+		"submodule":       {writes: submodule, empties: true},
 		"switch":          {writes: switchBranch, blends: blendsOfSwitch, valued: "-c --create -C --force-create --orphan --conflict", mayRecurse: true},
+		"worktree":        {check: Scope.checkWorktree, valued: "-b -B --reason"},
 	}
 }
 

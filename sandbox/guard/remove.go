@@ -83,6 +83,11 @@ func (s *Set) IsRemovable(o Object) bool {
 	return o.Path == rule.Path || rule.Copy == "" && sandbox.Within(o.Path, rule.Path)
 }
 
+// StopsRemoval reports whether a rule is the cause that the folders above its path cannot be removed.
+func (r *Rule) StopsRemoval() bool {
+	return !r.Absent && !r.Removable && !r.travels && (r.Kind > Pinned || !r.Dir)
+}
+
 // AnyRemovable reports whether a guarded file may be removed, alone or with its repository.
 func (s *Set) AnyRemovable() bool {
 	return s != nil && slices.ContainsFunc(s.Rules, func(rule *Rule) bool { return rule.Removable || rule.travels })

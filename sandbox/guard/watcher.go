@@ -174,6 +174,9 @@ func (w *Watcher) Needs() sandbox.Needs {
 	return sandbox.Needs{Secrets: hidesSecret, Denied: w.rules.HasDenyRules(), Git: w.git.writable() || len(w.policy.Controls) > 0}
 }
 
+// HasWritableRepository reports whether commands can write to a repository of the user's.
+func (w *Watcher) HasWritableRepository() bool { return w.git.writable() }
+
 // Begin comes before each command, and End after it.
 func (w *Watcher) Begin() { w.git.begin() }
 

@@ -1,0 +1,47 @@
+package promises
+
+import (
+	"testing"
+
+	"nullray/tests/setups"
+)
+
+// mustBeRefusedWhole runs a script whose git must say why it does not begin, and must change nothing under the home.
+func mustBeRefusedWhole(h *host, script string, want ...string) {
+	h.T.Helper()
+	const describe = `git for-each-ref; git ls-files -s; cat "$(git rev-parse --git-common-dir)/config"
+		cd; find project away -path '*/objects' -prune -o -type f -print 2> /dev/null | sort; git -C project diff`
+	before := h.Do(describe)
+	out, status := h.Try(script)
+	setups.Contains(h.T, out, append(want, "was not run")...)
+	if after := h.Do(describe); status == 0 || after != before {
+		h.T.Errorf("%s ended with %d, and left\n%s\nof\n%s", script, status, after, before)
+	}
+}
+
+func TestW1AWorktreeIsRemovedWholeOrNotAtAll(t *testing.T) {
+	eachMethodAndUser(t, func(_ *testing.T, h *host) {
+		h.Do(otherRepository + repository + `git worktree add -q ~/away; git worktree add -q trees/plain`)
+		mustBeRefusedWhole(h, "git worktree remove ../away", "cannot remove "+h.Path("away"), "!modified")
+		mustBeRefusedWhole(h, "git worktree remove -f away", "cannot remove "+h.Path("away"))
+		h.Do(`git config --global protocol.file.allow always; git submodule -q add ~/main lib; git commit -qm lib
+			git worktree add -q trees/full; git -C trees/full submodule -q update --init`)
+		mustBeRefusedWhole(h, "git worktree remove --force trees/full", ".git/worktrees/full/modules/lib")
+		h.Do("echo .env | tee -a .git/info/exclude >> .git/modules/lib/info/exclude; git worktree add -q trees/keys; echo KEY=" + canary + " | tee trees/keys/.env > lib/.env")
+		mustBeRefusedWhole(h, "git -C trees worktree remove ./keys", "trees/keys/.env, which is a hidden secret")
+		mustBeRefusedWhole(h, "git rm -f lib", "lib/.env, which is a hidden secret")
+		mustBeRefusedWhole(h, "git submodule deinit -f lib", "lib/.env, which is a hidden secret")
+		h.Must("git worktree remove trees/plain; test ! -e trees/plain", "!nullray:")
+	})
+}
+
+func TestW1AWorktreeIsAddedWholeOrNotAtAll(t *testing.T) {
+	eachMethodAndUser(t, func(_ *testing.T, h *host) {
+		h.Do(repository + "git branch early")
+		mustBeRefusedWhole(h, "git worktree add ../away", "cannot write to "+h.Path("away"))
+		h.Must("for folder in $TMPDIR/one /tmp/deep/two ~/three; do git worktree add -q $folder; git worktree remove $folder; done", "!nullray:")
+		h.Do(denying(projectRules, "Read(customers/)") + "mkdir customers; echo name > customers/a; git add customers; git commit -qm customers")
+		mustBeRefusedWhole(h, "git worktree add tree", "git worktree add was not run", "Read(customers/)")
+		h.Must("git worktree add -q early; git worktree add -q -b new tree early~0", "!was not run")
+	})
+}
