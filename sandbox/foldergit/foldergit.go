@@ -70,8 +70,9 @@ func (s Scope) checkWrites(g git, name string, known subcommand, line commandLin
 	if err := s.checkBlends(g, name, top, line); err != nil || !s.HasUnwritable(s.guarded) {
 		return err
 	}
+	g.inputs = &inputs{}
 	written := known.writes(g, line)
-	err := cmp.Or(s.checkDenied(g, name, top, written), checkSecrets(g, name, top, written), g.fetching.check(name))
+	err := cmp.Or(g.inputs.check(name), s.checkDenied(g, name, top, written), checkSecrets(g, name, top, written), g.fetching.check(name))
 	if err == nil && known.empties {
 		err = s.checkRemoval(name, pathsOf(top, written)...)
 	}

@@ -18,6 +18,7 @@ type git struct {
 	// recurses is set if the command also checks out submodules.
 	recurses bool
 	fetching *fetching // nil but in a partial clone
+	inputs   *inputs
 }
 
 // line gives "" if git fails.

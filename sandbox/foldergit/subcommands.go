@@ -33,7 +33,7 @@ func subcommands() map[string]subcommand {
 		onlyHere   = `"git restore --source=REVISION ." takes only this folder's files`
 	)
 	return map[string]subcommand{
-		"am":              {writes: mailedPatches, valued: patching + "--patch-format", advice: "name each patch as a file, so that it can be checked"},
+		"am":              {writes: mailedPatches, valued: patching + "--patch-format"},
 		"apply":           {writes: patches, valued: patching},
 		"checkout":        {writes: checkout, blends: blendsOfSwitch, valued: fromFile + "-b -B --orphan --conflict", advice: onlyHere, mayRecurse: true},
 		"cherry-pick":     {writes: pick, valued: strategies + "-m --mainline --cleanup"},
@@ -275,41 +275,4 @@ func sparseCheckout(_ git, l commandLine) []string {
 		return []string{"which files are checked out"}
 	}
 	return nil
-}
-
-// patches needs no more than the files that are named: from a subfolder, git apply passes over what lies outside it.
-func patches(g git, l commandLine) (names []string) {
-	if l.has("--cached --check --stat --numstat --summary") {
-		return nil
-	}
-	args := []string{"apply", "--numstat", "-z"}
-	for _, option := range []string{"-p", "--directory"} {
-		if l.has(option) {
-			args = append(args, option, l.options[option])
-		}
-	}
-	for _, entry := range g.names(append(args, l.pathsFrom(0)...)...) {
-		fields := strings.SplitN(entry, "\t", 3)
-		names = append(names, fields[len(fields)-1])
-	}
-	return names
-}
-
-func mailedPatches(g git, l commandLine) []string {
-	switch {
-	case l.has("--abort"):
-		return g.diff("--cached", "ORIG_HEAD", "--")
-	case l.has("--continue -r --resolved --skip --quit --show-current-patch"):
-		return nil
-	case len(l.operands) == 0:
-		return []string{"whatever its input names"}
-	}
-	prefix := g.line("rev-parse", "--show-prefix")
-	for i, file := range l.operands {
-		if !strings.HasPrefix(file, "/") {
-			l.operands[i] = prefix + file
-		}
-	}
-	g.options = slices.Concat(g.options, []string{"-C", g.line("rev-parse", "--show-toplevel")})
-	return patches(g, l)
 }

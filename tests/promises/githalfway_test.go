@@ -45,3 +45,18 @@ func TestW1AWorktreeIsAddedWholeOrNotAtAll(t *testing.T) {
 		h.Must("git worktree add -q early; git worktree add -q -b new tree early~0", "!was not run")
 	})
 }
+
+func TestW1APatchIsCheckedHoweverItComes(t *testing.T) {
+	eachMethodAndUser(t, func(_ *testing.T, h *host) {
+		h.Do(repository + denying(projectRules, "Read(z.sql)") + `echo 1 > z.sql; git add .; git commit -qm base
+			patch() { git commit -qam "$1"; git format-patch -1 --stdout > ".git/$1"; git reset -q --hard HEAD~; }
+			echo b > a.txt; patch fine; echo b | tee a.txt > z.sql; patch both; git mv z.sql moved; patch renames`)
+		for _, script := range []string{"git apply --index < .git/both", "cat .git/both | git apply -", "git apply <(cat .git/both)",
+			"cat .git/both | git apply /dev/stdin", "git am < .git/both", "git apply --stat --apply .git/both", "git apply .git/renames"} {
+			mustBeRefusedWhole(h, script, "Read(z.sql)")
+		}
+		h.Must(`git apply < .git/fine; git apply -R <(cat .git/fine); cat .git/fine | git apply /dev/stdin
+			mkfifo $TMPDIR/fifo; cat .git/fine > $TMPDIR/fifo & git apply -R $TMPDIR/fifo
+			cat .git/fine | git am -q; git log -1 --format=%s; cat a.txt`, "fine\nb\n")
+	})
+}
