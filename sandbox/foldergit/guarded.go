@@ -16,6 +16,8 @@ type Guarded struct {
 	// Controls are the control files in work trees, and folders of them. New content for one is held back.
 	Controls []string
 	Fixed    []Fixed
+	// Remotes are the names in the user's own configs, by git folder.
+	Remotes map[string][]string
 }
 
 // Fixed is a file or folder in a writable grant that commands cannot remove.

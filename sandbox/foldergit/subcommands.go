@@ -41,6 +41,7 @@ func subcommands() map[string]subcommand {
 		"mv":              {writes: move},
 		"read-tree":       {writes: readTree, mayRecurse: true},
 		"rebase":          {writes: rebase, blends: blendsOfRebase, valued: strategies + "--onto -x --exec -C --whitespace --empty"},
+		"remote":          {check: Scope.checkRemote, valued: "-t --track -m --master"},
 		"reset":           {writes: reset, valued: fromFile, advice: onlyHere, mayRecurse: true},
 		"restore":         {writes: restore, valued: fromFile + "-s --source --conflict", advice: onlyHere, mayRecurse: true},
 		"revert":          {writes: pick, valued: strategies + "-m --mainline --cleanup"},

@@ -37,10 +37,12 @@ func (j Judge) Sort(changes []gitconfig.Change) (harmless, held []gitconfig.Chan
 			renamed[asRenamed(c.Name, c.Old)] = true
 		}
 	}
+	orphaned := branchesOfRemovedRemotes(changes)
 	for _, c := range changes {
 		isHarmless := j.isHarmless(c, settings)
 		if c.Section == "branch" {
 			isHarmless = renamed[asRenamed(c.Name, c.New)] && len(c.Old) == 0 || isHarmless && (c.Name != "merge" || !elsewhere[c.Subsection])
+			isHarmless = isHarmless && !orphaned[c.Subsection]
 		}
 		if isHarmless && c.IsText() {
 			harmless = append(harmless, c)
@@ -49,6 +51,22 @@ func (j Judge) Sort(changes []gitconfig.Change) (harmless, held []gitconfig.Chan
 		}
 	}
 	return harmless, held
+}
+
+// branchesOfRemovedRemotes gives those that lose their upstream along with a remote. The user keeps both or neither.
+func branchesOfRemovedRemotes(changes []gitconfig.Change) map[string]bool {
+	removed, branches := map[string]bool{}, map[string]bool{}
+	for _, c := range changes {
+		if c.Key() == "remote.url" && len(c.New) == 0 {
+			removed[c.Subsection] = true
+		}
+	}
+	for _, c := range changes {
+		if oneOf("branch.remote branch.pushremote")(c.Key()) && slices.ContainsFunc(c.Old, func(name string) bool { return removed[name] }) {
+			branches[c.Subsection] = true
+		}
+	}
+	return branches
 }
 
 func asRenamed(name string, values []string) string {

@@ -63,6 +63,19 @@ func (r *repositories) readConfig(path string) gitrepo.Config {
 	return gitrepo.ParseConfig(path, c.text)
 }
 
+// UsersRemotes gives the names of the remotes in the user's own files, not in their copies, by git folder.
+func (w *Watcher) UsersRemotes() map[string][]string {
+	remotes := map[string][]string{}
+	for _, c := range w.git.configs {
+		for _, e := range c.shown {
+			if e.Key() == "remote.url" {
+				remotes[c.folder()] = append(remotes[c.folder()], e.Subsection)
+			}
+		}
+	}
+	return remotes
+}
+
 // guardCopy reports whether a config has a copy.
 func (r *repositories) guardCopy(rules *ruleList, path string) bool {
 	c := r.copyConfig(path)

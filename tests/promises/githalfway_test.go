@@ -60,3 +60,16 @@ func TestW1APatchIsCheckedHoweverItComes(t *testing.T) {
 			cat .git/fine | git am -q; git log -1 --format=%s; cat a.txt`, "fine\nb\n")
 	})
 }
+
+func TestW1ARemoteIsNotHalfRemoved(t *testing.T) {
+	eachMethodAndUser(t, func(t *testing.T, h *host) {
+		h.Do(repository + "git remote add origin https://example.com/r; git update-ref refs/remotes/origin/main HEAD; git branch -qu origin/main; git worktree add -q tree")
+		for _, script := range []string{"git remote remove origin", "git remote -v rm origin", "git -C tree remote rename origin up"} {
+			mustBeRefusedWhole(h, script, "origin would stay in the user's config")
+		}
+		h.Must("git config --remove-section branch.main; git config --remove-section remote.origin", "- branch.main.merge")
+		setups.Contains(t, h.Do("git status -sb"), "## main...origin/main\n")
+		h.Must(`git remote add own https://example.com/own; git remote rename own mine; git remote remove mine
+			git clone -q . $TMPDIR/clone; git -C $TMPDIR/clone remote remove origin`, "!nullray:")
+	})
+}
