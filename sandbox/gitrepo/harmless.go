@@ -114,7 +114,7 @@ func (j Judge) isHarmless(c gitconfig.Change, settings map[gitconfig.Variable][]
 	case "submodule.update":
 		return all(c.New, oneOf("checkout rebase merge none"))
 	case "submodule.url":
-		return isRemoval || len(c.Old) == 0 && len(c.New) == 1 && j.isCommitted(c.Subsection, c.New[0])
+		return isRemoval || len(c.Old) == 0 && len(c.New) == 1 && j.IsCommitted(c.Subsection, c.New[0])
 	}
 	return c.Section == "branch" && isRemoval || IsInert(c.Variable)
 }
@@ -126,8 +126,8 @@ func (j Judge) leadsBack(named string) bool {
 	return repository.GitDir == j.GitDir && isDirect(j.GitDir, named, top)
 }
 
-// isCommitted holds for the URL that "git submodule init" would take from HEAD.
-func (j Judge) isCommitted(name, url string) bool {
+// IsCommitted holds for the URL that "git submodule init" would take from HEAD.
+func (j Judge) IsCommitted(name, url string) bool {
 	committed := j.Committed().Values()[gitconfig.Variable{Section: "submodule", Subsection: name, Name: "url"}]
 	if len(committed) != 1 || strings.Contains(url, "::") || strings.HasPrefix(url, "-") {
 		return false

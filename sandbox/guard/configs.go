@@ -184,7 +184,7 @@ func (r *repositories) carry(c *configCopy) error {
 			return err
 		}
 	}
-	harmless, held := r.judge(c).Sort(changes)
+	harmless, held := r.judge(c.folder()).Sort(changes)
 	c.held = held
 	var names []string
 	for _, change := range held {
@@ -203,8 +203,8 @@ func isFailedModeProbe(change gitconfig.Change) bool {
 	return change.Key() == "core.filemode" && slices.Equal(change.Old, []string{"true"}) && slices.Equal(change.New, []string{"false"})
 }
 
-func (r *repositories) judge(c *configCopy) gitrepo.Judge {
-	judge := gitrepo.Judge{GitDir: c.folder()}
+func (r *repositories) judge(gitDir string) gitrepo.Judge {
+	judge := gitrepo.Judge{GitDir: gitDir}
 	for _, config := range r.reader.Configs(gitrepo.Repository{GitDir: judge.GitDir}) {
 		judge.Settings = append(judge.Settings, config.Entries...)
 	}
@@ -261,7 +261,7 @@ func (r *repositories) settleVacant(c *configCopy, idle bool) {
 	dir := int(c.dir.Fd())
 	text, err := readAt(dir, c.name, gitrepo.MaxConfigBytes)
 	config := gitrepo.ParseConfig("", text)
-	harmless, held := r.judge(c).Sort(gitconfig.Diff(nil, config.Entries))
+	harmless, held := r.judge(c.folder()).Sort(gitconfig.Diff(nil, config.Entries))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !config.Broken && !idle && len(held) == 0 {
 		return
 	}

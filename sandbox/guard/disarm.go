@@ -81,7 +81,7 @@ func (r *repositories) disarmMade() (changed bool) {
 			r.setAside(filepath.Join(repository.Top, ".git"))
 		case r.isTheProjects(repository):
 			// The user will work in this one, so it keeps only what is known to be harmless.
-			r.adoptWith(repository, r.disarm(repository, r.isPlain))
+			r.adoptWith(repository, r.disarm(repository, func(e gitconfig.Entry) bool { return r.isPlain(e) || r.isSubmodulesURL(repository, e) }))
 			changed = true
 		default:
 			taken := r.disarm(repository, func(e gitconfig.Entry) bool { return !gitrepo.Runs(e) })
@@ -99,11 +99,26 @@ func (r *repositories) disarmMade() (changed bool) {
 
 // isPlain adds to gitrepo.IsPlain the URL of a repository on this machine whose hooks commands cannot change.
 func (r *repositories) isPlain(e gitconfig.Entry) bool {
-	if e.Key() == "remote.url" && filepath.IsAbs(e.Value) {
-		resolved, links, _ := sandbox.Resolve(e.Value)
-		return resolved == e.Value && len(links) == 0 && !r.policy.Writable(resolved)
+	path, isURL := strings.CutPrefix(e.Value, "file://")
+	isEscaped := isURL && strings.Contains(path, "%")
+	if e.Key() == "remote.url" && filepath.IsAbs(path) && !isEscaped {
+		resolved, links, _ := sandbox.Resolve(path)
+		return resolved == path && len(links) == 0 && !r.policy.Writable(resolved)
 	}
 	return gitrepo.IsPlain(e) || gitrepo.IsInert(e.Variable())
+}
+
+// isSubmodulesURL holds for the URLs that "git submodule update --init" writes to a new submodule's config:
+// its own, and those of the submodules that it has in turn.
+func (r *repositories) isSubmodulesURL(repository gitrepo.Repository, e gitconfig.Entry) bool {
+	switch e.Key() {
+	case "remote.url":
+		superproject, name, found := repository.Superproject()
+		return found && r.judge(superproject).ClonesFrom(name, e.Value)
+	case "submodule.url":
+		return r.judge(repository.GitDir).IsCommitted(e.Subsection, e.Value)
+	}
+	return false
 }
 
 // adoptWith makes a repository the user's, and holds in the copy of its config what was taken out of that.

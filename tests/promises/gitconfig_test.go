@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -173,5 +174,21 @@ func TestGitInitKeepsFileMode(t *testing.T) {
 		h.Do(repository)
 		h.Try("git init -q")
 		setups.Contains(t, h.Do("git config core.filemode"), "true")
+	})
+}
+
+func TestW1ANewSubmoduleKeepsItsRemote(t *testing.T) {
+	eachMethodAndUser(t, func(t *testing.T, h *host) {
+		const served = `git -c protocol.file.allow=always -c url.%[1]s/.insteadOf=http://example.com/ -c url.%[1]s/.insteadOf=me@example.com: `
+		git := fmt.Sprintf(served, h.Path("served"))
+		h.Do(`for name in deep lib; do git init -q ~/served/$name; git -C ~/served/$name commit -q --allow-empty -m first; done
+			` + git + `-C ~/served/lib submodule -q add me@example.com:deep; git -C ~/served/lib commit -qm deep
+			` + repository + `git remote add origin http://example.com/app; git clone -q ~/served/deep inside
+			` + git + `submodule -q add ../lib vendor/lib; ` + git + `submodule -q add file://$HOME/served/deep filed; ` + git + `submodule -q add $PWD/inside near
+			git commit -qm submodules; git submodule -q deinit --all; rm -rf .git/modules`)
+		h.Set("NULLRAY_SANDBOX_EXTRA_RO=~/served")
+		h.Must(git + "submodule -q update --init --recursive; git -C filed remote add other http://example.com/planted")
+		setups.Contains(t, h.Do("git submodule -q foreach --recursive git remote -v; git -C vendor/lib config submodule.deep.url"),
+			"origin\thttp://example.com/lib ", "origin\tme@example.com:deep ", "origin\tfile://"+h.Path("served/deep"), "\nme@example.com:deep\n", "!planted", "!inside")
 	})
 }
