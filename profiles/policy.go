@@ -135,7 +135,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	b.keepRootToPublic()
 	b.denyOwnFolders()
 	b.Controls = append(b.Controls, helperControls(s)...)
-	b.GitConfig, b.GitIgnore, b.GitAttributes = git.Config, git.Ignore, git.Attributes
+	b.GitConfig, b.GitIgnore, b.GitFiles = git.Config, git.Ignore, git.Files
 	b.guardGit(git)
 	b.addOwnControls()
 	b.holdDenyRules()

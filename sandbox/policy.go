@@ -181,10 +181,9 @@ type Policy struct {
 	Installed []string
 	// GitDirs are the workspace's git folders that lie outside it.
 	GitDirs []string
-	// GitConfig, GitIgnore and GitAttributes are the text of the cell's global git files.
-	GitConfig     string
-	GitIgnore     string
-	GitAttributes string
+	// GitConfig and GitIgnore are the text of the cell's global git files, and GitFiles that of those which other settings name, by key.
+	GitConfig, GitIgnore string
+	GitFiles             map[string]string
 	// GitRuns is what the user's own git settings run in each work tree.
 	GitRuns GitRuns
 	// GitConfigs are the files of git's settings that lie in a grant and in no repository's git folder.

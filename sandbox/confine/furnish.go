@@ -13,6 +13,7 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
+	"nullray/sandbox/gitrepo"
 	"nullray/sandbox/inertgit"
 	"nullray/sandbox/layer"
 )
@@ -57,12 +58,15 @@ func (c *Cell) furnish() error {
 		// A tracked hook is written by way of a copy, which has another inode.
 		own = append(own, gitconfig.Entry{Section: "core", Name: "checkstat", Value: "minimal"})
 	}
-	if c.Policy.GitAttributes != "" {
-		path := filepath.Join(c.OwnDir(), "gitattributes")
-		if err := layer.WriteFile(path, []byte(c.Policy.GitAttributes)); err != nil {
+	for _, file := range gitrepo.FileKeys() {
+		text, path := c.Policy.GitFiles[file.Key()], filepath.Join(c.OwnDir(), "git"+file.Name)
+		if text == "" {
+			continue
+		}
+		if err := layer.WriteFile(path, []byte(text)); err != nil {
 			return err
 		}
-		own = append(own, gitconfig.Entry{Section: "core", Name: "attributesfile", Value: path})
+		own = append(own, file.With(path))
 	}
 	system := gitconfig.File{{Section: "include", Name: "path", Value: "/etc/gitconfig"}}
 	if _, err := os.ReadFile(system[0].Value); err != nil {

@@ -20,7 +20,7 @@ func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Settin
 	var user gitconfig.File
 	for _, setting := range global {
 		// These name a file whose text the cell will get, so the workspace must have no say in them.
-		if oneOf("core.excludesfile core.attributesfile")(setting.Key()) {
+		if setting.Key() == "core.excludesfile" || namesFile(setting.Entry) {
 			resolved, planted := follow(editable, setting.File)
 			if planted || mayChange(editable, resolved) {
 				continue
@@ -29,10 +29,17 @@ func (r Reader) carry(a *discovery.Answer, q discovery.Question, global []Settin
 		user = append(user, setting.Entry)
 	}
 	a.Ignore = textOf(editable, sandbox.ExpandHome(r.Home, cmp.Or(user.Get("core.excludesfile"), q.Folder+"/ignore")))
-	a.Attributes = textOf(editable, sandbox.ExpandHome(r.Home, cmp.Or(user.Get("core.attributesfile"), q.Folder+"/attributes")))
+	a.Files = map[string]string{}
+	usual := map[string]string{"core.attributesfile": q.Folder + "/attributes"}
+	for _, file := range FileKeys() {
+		a.Files[file.Key()] = textOf(editable, sandbox.ExpandHome(r.Home, cmp.Or(user.Get(file.Key()), usual[file.Key()])))
+	}
 	signs := user.Get("commit.gpgsign")
 	hooks := sandbox.ExpandHome(r.Home, user.Get("core.hookspath"))
-	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool { return !carriesOver(e) })
+	carried := slices.DeleteFunc(user, func(e gitconfig.Entry) bool {
+		// A file in the work tree is found in the jail too. Any other is replaced by its copy.
+		return !carriesOver(e) || namesFile(e) && !filepath.IsLocal(sandbox.ExpandHome(r.Home, e.Value))
+	})
 	for _, e := range carried {
 		// Git would commit the plain text if an encrypting filter failed in the jail.
 		if e.Key() == "filter.clean" {
@@ -68,7 +75,7 @@ func (r Reader) includedFromOutside(own Repository, settings []Setting) (carried
 		case "filter.clean", "filter.process":
 			e.Name, e.Value = "required", "true" // so git stops, and does not commit what was to be encrypted
 		default:
-			if namesProgram(e) || e.Section == "gc" || e.Key() == "rebase.instructionformat" || !carriesOver(e) {
+			if namesProgram(e) || e.Section == "gc" || e.Key() == "rebase.instructionformat" || !shapes(e) {
 				continue
 			}
 		}
@@ -95,24 +102,3 @@ func textOf(editable sandbox.Policy, path string) string {
 	content, _ := safefile.Read(resolved, MaxConfigBytes)
 	return string(content)
 }
-
-// shaping are the settings that decide what a command does to the work tree, the index or the branches.
-const shaping = `user.name user.email author.name author.email committer.name committer.email init.defaultbranch clone.defaultremotename
-	core.autocrlf core.eol core.safecrlf core.quotepath core.sharedrepository core.commentchar core.whitespace core.filemode core.symlinks
-	core.ignorecase core.logallrefupdates commit.cleanup i18n.commitencoding add.ignoreerrors clean.requireforce diff.algorithm diff.renames
-	diff.renamelimit diff.ignoresubmodules checkout.defaultremote checkout.guess worktree.guessremote branch.autosetupmerge branch.autosetuprebase
-	pull.rebase pull.ff pull.twohead pull.octopus fetch.prune fetch.prunetags fetch.recursesubmodules submodule.recurse submodule.propagatebranches
-	push.default push.autosetupremote push.followtags push.recursesubmodules remote.pushdefault revert.reference
-	merge.ff merge.conflictstyle merge.autostash merge.renames merge.renamelimit merge.directoryrenames merge.renormalize merge.log
-	merge.defaulttoupstream merge.default merge.driver merge.recursive notes.rewriteref notes.rewritemode`
-
-// carriesOver picks what shapes a repository. What only changes git's output stays behind, as do credentials, signing, helpers and aliases.
-func carriesOver(e gitconfig.Entry) bool {
-	if e.Key() == "protocol.allow" {
-		return e.Subsection == "file"
-	}
-	return oneOf(shaping)(e.Key()) || oneOf("filter gc rebase rerere apply am")(e.Section)
-}
-
-// namesProgram holds for a carried setting whose value is a command line.
-func namesProgram(e gitconfig.Entry) bool { return e.Section == "filter" || e.Key() == "merge.driver" }

@@ -54,3 +54,18 @@ func TestW11AWithheldVariableIsNamedThoughTheCommandWorks(t *testing.T) {
 		h.Must("sh clean.sh", "data/dev", "!nullray:")
 	})
 }
+
+func TestW1TheUsersSettingsWordACommitAndFindARemote(t *testing.T) {
+	bothMethods(t, func(_ *testing.T, h *host) {
+		h.Do(otherRepository + repository + `echo 'from the template' > ~/message; echo 'my signature' > ~/signature; global() { git config --global "$@"; }
+			global commit.template '~/message'; global trailer.t.key Ticket; global format.signOff true; global format.signatureFile ~/signature
+			global url.$HOME/.insteadOf work:; global url.git@example.com:.insteadOf https://example.com/
+			global url.https://me:` + canary + `@example.org/.insteadOf https://example.org/; global "url.https://example.net/?key=` + canary + `.insteadOf" net:`)
+		h.Set("NULLRAY_SANDBOX_EXTRA_RO=~/main")
+		h.Must(`echo b > a.txt; GIT_EDITOR='sed -i 1s/^/edited-/' git commit -qa; git commit -q --amend --no-edit --trailer t=5; git format-patch -1 --stdout`,
+			"edited-from the template", "Ticket: 5", "Signed-off-by", "my signature")
+		h.Must("git ls-remote work:main; git ls-remote --get-url https://example.com/r; git config -l", "refs/heads/main", "https://example.com/r", "!"+canary)
+		h.Do("git config --global commit.template .message; echo 'of the project' > .message")
+		h.Must("GIT_EDITOR='sed -i 1s/^/edited-/' git commit --allow-empty", "edited-of the project")
+	})
+}

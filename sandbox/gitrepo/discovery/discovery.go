@@ -74,8 +74,9 @@ type Answer struct {
 	// Shared is what the user's settings name relative to a work tree.
 	Shared sandbox.GitRuns
 
-	// Config, Ignore and Attributes are the text of a cell's global git files.
-	Config, Ignore, Attributes string
+	// Config and Ignore are the text of a cell's global git files, and Files that of those which other settings name, by key.
+	Config, Ignore string
+	Files          map[string]string
 
 	Remotes []Remote
 	Headers []Header
