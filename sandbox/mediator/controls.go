@@ -38,8 +38,7 @@ func (c *call) openControl(file place, o opening) (handled bool, err error) {
 		return false, nil
 	}
 	if copied := c.m.Guards().CopyOf(file.Object); copied != "" {
-		// cp refuses a file that is not the one which stat has shown.
-		if !o.changes() && haveSameText(copied, guard.FDPath(file.fd)) {
+		if !o.changes() && c.differingCopy(file) == "" {
 			return false, nil
 		}
 		fd, err := c.keep(unix.Open(copied, o.flags|unix.O_CREAT|unix.O_CLOEXEC, 0o644))
@@ -60,6 +59,16 @@ func (c *call) openControl(file place, o opening) (handled bool, err error) {
 		return true, err
 	}
 	return true, c.giveDraft(e, renewal, o)
+}
+
+// differingCopy gives the path of a config's copy, or "" if the file itself says the same.
+// stat and open both go by it, since cp refuses a file that is not the one which stat has shown.
+func (c *call) differingCopy(file place) string {
+	copied := c.m.Guards().CopyOf(file.Object)
+	if copied == "" || haveSameText(copied, guard.FDPath(file.fd)) {
+		return ""
+	}
+	return copied
 }
 
 func haveSameText(a, b string) bool {

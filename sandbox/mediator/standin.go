@@ -38,16 +38,20 @@ func (m *Mediator) openStandIn(rule *guard.Rule) (int, error) {
 	return guard.Reopen(made, unix.O_RDONLY)
 }
 
-// standInAt opens the stand-in of the file that a path argument names. start is a glance at it.
+// standInAt opens what a read gets in place of the file that a path argument names: its stand-in, or a config's copy. start is a glance at it.
 // It is no boundary: where it misses, the caller learns the hidden file's size and times, as it can by its folder.
 func (c *call) standInAt(address uint64, start string, flags int) (fd int, ok bool) {
-	if _, name := split(start); len(start) < glanceSize && !c.m.Guards().HidesName(name) {
+	if _, name := split(start); len(start) < glanceSize && !c.m.Guards().HidesName(name) && !mayHaveCopy(name) {
 		return -1, false
 	}
 	c.onlyLooks = true
 	file, err := c.object(target{at: at{dir: unix.AT_FDCWD, address: address}, flags: flags & noFollow})
 	if err != nil || !file.Is(unix.S_IFREG) {
 		return -1, false
+	}
+	if copied := c.differingCopy(file); copied != "" {
+		fd, err = c.keep(unix.Open(copied, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0))
+		return fd, err == nil
 	}
 	rule := c.m.Guards().Hiding(file.Object)
 	if rule == nil || rule.Copy != "" {

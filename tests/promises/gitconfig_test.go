@@ -192,3 +192,13 @@ func TestW1ANewSubmoduleKeepsItsRemote(t *testing.T) {
 			"origin\thttp://example.com/lib ", "origin\tme@example.com:deep ", "origin\tfile://"+h.Path("served/deep"), "\nme@example.com:deep\n", "!planted", "!inside")
 	})
 }
+
+func TestW1ACopiedRepositoryHasTheConfigThatCommandsSee(t *testing.T) {
+	everywhere(t, func(_ *testing.T, h *host) {
+		const copyAndList = "cp -a . $TMPDIR/copy; git -C $TMPDIR/copy config --local -l"
+		h.Do(repository)
+		h.Must("git config alias.held status; "+copyAndList, "alias.held=status")
+		h.Do("git remote add origin https://me:" + canary + "@example.com/r")
+		h.Must(copyAndList, "remote.origin.url=https://example.com/r", "!"+canary, "!nullray:")
+	})
+}
