@@ -31,6 +31,7 @@ func (r *repositories) end(idle bool) (changed bool) {
 	r.carryConfigs()
 	if idle {
 		r.files.ledger.end(r.git)
+		r.restatWritten()
 		r.quiet = true
 	}
 	changed, r.changed = r.changed || idle && len(r.vacated) > 0, false

@@ -119,8 +119,8 @@ func (r *repositories) reconcile(c *mountedCopy) error {
 		isLink := name == c.name
 		switch {
 		case theirs.same(ours):
-			c.agreed[name] = theirs
 			r.files.release(path)
+			err = errors.Join(err, r.agreeOnTime(c, name, theirs, ours))
 		case r.tree.isSecret(path) || sandbox.HoldsPrivateKey([]byte(theirs.Content)):
 		case !theirs.same(c.agreed[name]):
 			c.agreed[name] = theirs
@@ -128,6 +128,7 @@ func (r *repositories) reconcile(c *mountedCopy) error {
 		case ours.Mode == 0 && !isLink || c.renewal.Allows(path, ours):
 			c.renewal.Remember(path, theirs)
 			r.files.release(path)
+			r.files.noteWritten(path)
 			err = errors.Join(err, c.putInOriginal(name, ours))
 		case isLink:
 			c.renewal.hold(path, ours, theirs)
@@ -137,6 +138,21 @@ func (r *repositories) reconcile(c *mountedCopy) error {
 		}
 	}
 	return err
+}
+
+// agreeOnTime is for a file with the same content on both sides. Either may have written it anew, and the index has one time for both.
+func (r *repositories) agreeOnTime(c *mountedCopy, name string, theirs, ours Version) error {
+	isNewOutside := theirs.Modified != c.agreed[name].Modified
+	c.agreed[name] = theirs
+	if name == c.name || !theirs.is(unix.S_IFREG) || theirs.Modified == ours.Modified {
+		return nil
+	}
+	if isNewOutside {
+		return c.putInCopy(name, theirs)
+	}
+	r.files.noteWritten(filepath.Join(c.folder(), name))
+	theirs.Modified = ours.Modified
+	return c.putInOriginal(name, theirs)
 }
 
 func (c *mountedCopy) putInCopy(name string, v Version) error {

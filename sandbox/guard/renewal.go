@@ -35,12 +35,14 @@ type workFiles struct {
 	held    map[string]heldVersion
 	// first is what each file held that commands have changed since the last listing.
 	first map[string]Version
-	notes []string
+	// written are those whose inode or times the index may have wrong.
+	written map[string]bool
+	notes   []string
 }
 
 func (f *workFiles) start(policy *sandbox.Policy) {
 	f.policy, f.ledger.values = policy, map[fact][]string{}
-	f.first = map[string]Version{}
+	f.first, f.written = map[string]Version{}, map[string]bool{}
 	f.guarded, f.last, f.held = map[string]gitrepo.Repository{}, map[string]Version{}, map[string]heldVersion{}
 }
 
@@ -107,6 +109,7 @@ func (n *Renewal) Remember(path string, v Version) {
 
 // Submit puts what a command has written at a name in an open folder. If it is held back, what was there last returns.
 func (n *Renewal) Submit(dir int, path string, v Version) error {
+	n.files.noteWritten(path)
 	if n.Allows(path, v) {
 		n.files.release(path)
 	} else {

@@ -34,3 +34,16 @@ func TestW1AnEditToAHookIsNotMergedAndLost(t *testing.T) {
 		h.Must("git stash -q; git commit -q --allow-empty -m other; git stash pop -q; git rebase -q --autostash main; cat hooks/pre-push", "team\n2\n3\n4\nmine\n", "!held back")
 	})
 }
+
+func TestW1TheIndexKnowsAHookThatGitWrote(t *testing.T) {
+	eachMethodAndUser(t, func(_ *testing.T, h *host) {
+		const unchanged = "git diff-index --exit-code HEAD"
+		h.Do(editedHook + "git checkout -q .")
+		for _, script := range []string{"git switch -q team", "git switch -q main; git switch -q team"} {
+			// Git compares whole seconds.
+			h.Must("sleep 1; " + script)
+			h.Do(unchanged + "; git fsck; test ! -e .git/index.lock")
+			h.Must(unchanged)
+		}
+	})
+}
