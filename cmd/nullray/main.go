@@ -22,6 +22,7 @@ import (
 	"nullray/profiles/inspector"
 	"nullray/sandbox/foldergit"
 	"nullray/sandbox/inspect"
+	"nullray/sandbox/monorepo"
 	"nullray/sandbox/safetext"
 )
 
@@ -40,6 +41,8 @@ func runRole(role string, args []string) (int, error) {
 		return 0, selftest.Probe(args)
 	case foldergit.Role:
 		return foldergit.Main(args)
+	case monorepo.Role:
+		return monorepo.Main(args)
 	case inspect.Role:
 		return 0, inspector.Serve(permit.ReadDenials)
 	case protocol.CellRole:

@@ -46,7 +46,7 @@ func (c *Cell) furnish() error {
 		c.Setenv("XDG_RUNTIME_DIR=" + c.TempDir()) // or pnpm would keep its locks in /tmp
 	}
 	c.furnishHome()
-	if err := errors.Join(c.showRuleFiles(), c.replaceShutHooks()); err != nil {
+	if err := errors.Join(c.showRuleFiles(), c.replaceShutHooks(), c.checkInstallsFirst()); err != nil {
 		return err
 	}
 	own := gitconfig.File{
