@@ -115,6 +115,8 @@ type ToolSettings struct {
 	// Lacks names what Text lacks of the user's file, other than logins. A command that runs one of Tools is told so.
 	Lacks string
 	Tools []string
+	// Logins are the bindings, such as .npmrc@HOST, by which the proxy would add those that Text lacks.
+	Logins []string
 }
 
 // Limits are a cell's caps. Zero is no cap.

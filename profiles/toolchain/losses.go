@@ -1,20 +1,24 @@
 package toolchain
 
 import (
+	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"nullray/profiles/setting"
 	"nullray/sandbox/harmless"
 	"nullray/sandbox/listing"
 )
 
-// losses are what the copy of a file lacks, and a tool would do without in silence. A missing login shows by itself.
+// losses are what the copy of a file lacks, and a tool would do without in silence. Its logins are told only when a registry asks for one.
 type losses struct {
-	file settingsFile
-	keys []string
+	file         settingsFile
+	keys, logins []string
 }
 
 func (l *losses) note(key, value, kept string, arrives bool) {
+	l.noteLogins(key, value)
 	normalKey := normal(key)
 	isLogin := namesCredential(lastLevel(normalKey)) && !matchesAny(l.file.variables, normalKey)
 	switch {
@@ -29,17 +33,36 @@ func (l *losses) note(key, value, kept string, arrives bool) {
 	}
 }
 
+// noteLogins finds those that NULLRAY_SECRETS_USE can bind.
+func (l *losses) noteLogins(key, value string) {
+	kind := filepath.Base(l.file.home)
+	var hosts []string
+	if address, isRegistry := strings.CutPrefix(key, "//"); isRegistry && kind == ".npmrc" && strings.Contains(address, "/:_") {
+		host, _, _ := strings.Cut(address, "/")
+		hosts = append(hosts, host)
+	}
+	for word := range strings.FieldsSeq(value) {
+		if index, err := url.Parse(word); err == nil && kind == "pip.conf" && index.Scheme == "https" && strings.Contains(index.User.String(), ":") {
+			hosts = append(hosts, index.Host)
+		}
+	}
+	for _, host := range hosts {
+		if binding, err := setting.ParseBinding(kind + "@" + host); err == nil && !slices.Contains(l.logins, binding.String()) {
+			l.logins = append(l.logins, binding.String())
+		}
+	}
+}
+
 // describe gives "" if nothing is lost.
 func (l *losses) describe(path, copied string) string {
 	const most = 6
-	slices.Sort(l.keys)
 	switch {
 	case copied == scriptLeftOut:
 		return "the script " + path
 	case len(l.keys) == 0:
 		return ""
 	}
-	return listing.Some(slices.Compact(l.keys), most) + " of " + path
+	return listing.Some(l.keys, most) + " of " + path
 }
 
 // toolsFor gives the programs that read a file, and in a project of theirs those that run them unseen.

@@ -73,6 +73,9 @@ func (f *finder) carry(file settingsFile, path string, carried sandbox.ToolSetti
 		return kept, arrives
 	})
 	carried.Tools, carried.Lacks = f.toolsFor(file), lost.describe(path, carried.Text)
+	if carried.Home != "" {
+		carried.Logins = lost.logins
+	}
 	if err != nil {
 		// The tool must fail on the copy too, or it would ask a public index. The error may quote a password.
 		carried.Text = "[nullray could not parse " + path + "; correct that file\n"

@@ -3,11 +3,13 @@ package access
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"regexp"
 	"testing"
 
 	"nullray/tests/harness"
+	"nullray/tests/scripted"
 )
 
 // Each tool fetches something real over TLS. It is told where from and whom to
@@ -59,4 +61,25 @@ func TestEverydayToolsUseTheProxy(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestARegistrysRefusalNamesTheLoginToBind(t *testing.T) {
+	harness.Need(t, "npm", "python3")
+	handler := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	registry := httptest.NewTLSServer(handler)
+	t.Cleanup(registry.Close)
+	inBothSetUps(t, func(t *testing.T, s *site) {
+		s.behindProxy(handler, registry)
+		s.Write(s.Dir+"/ca.crt", certificateOf(registry))
+		s.Write(s.Dir+"/.npmrc", "registry=https://example.com/npm/\n//example.com/npm/:_authToken="+secretValue+"\n")
+		s.set("SSL_CERT_FILE="+s.Dir+"/ca.crt", "NULLRAY_SANDBOX_HOSTS=GET example.com")
+		const note = "NULLRAY_SECRETS_USE=.npmrc@example.com"
+		expect(t, s.attempt("", "exec", "--", "npm", "view", "lib"), "E401", note)
+		expect(t, s.headless(scripted.Shell("npm view lib"))[0], note)
+		expect(t, s.attempt(note, "exec", "--", "npm", "view", "lib"), "E401", "!NULLRAY_SECRETS_USE")
+		expect(t, s.attempt("", "exec", "--", "sh", "-c", "echo got 401 Unauthorized; exit 1"), "!NULLRAY_SECRETS_USE")
+
+		s.Write(s.Dir+"/.config/pip/pip.conf", "[global]\nindex-url = https://me:"+url.QueryEscape(secretValue)+"@example.com/simple\n")
+		expect(t, s.attempt("", "exec", "--", "python3", "-m", "pip", "download", "lib"), "pip.conf@example.com", "!"+secretValue)
+	})
 }

@@ -50,6 +50,8 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 			add(strings.TrimSpace(line) + " is a secret, and git add -f would store its stand-in and not its content; NULLRAY_SECRETS_ALLOW opens it")
 		case explainTool(jail, line) != "":
 			add(explainTool(jail, line))
+		case ending.Status != 0 && asksForLogin(lower):
+			add(explainLogin(&jail.Policy, output))
 		case signs.AnyIn(lower, signs.Root):
 			add("nothing gains privileges in the jail; root is had only through the run_elevated tool, as NULLRAY_ELEVATE allows")
 		case signs.AnyIn(lower, signs.Network):

@@ -21,7 +21,12 @@ var (
 	Link    = []string{"is not a directory"}
 	Python  = []string{"python downloads are set to 'manual'"}
 	Ignored = []string{"ignored by one of your .gitignore"}
-	config  = []string{"could not write config file", "could not lock config file"}
+	// Login are whole signs of a registry that wants one. Download are signs of that beside a 401.
+	Login = []string{"code e401", "code eneedauth", "err_pnpm_fetch_401", "yn0041", "authorization error accessing", "lack of valid authentication credentials",
+		"no token found for", "authenticated registries require"}
+	Download = []string{"request failed \"", "request failed \\\"", "credentials not correct", "http error 401 while getting", "http status client error", "failed to get successful http",
+		"could not transfer", "received status code", ": reading https://", "unauthorized for url"}
+	config = []string{"could not write config file", "could not lock config file"}
 )
 
 // AnyIn reports whether text in lower case has one of the signs.
