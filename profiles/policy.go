@@ -80,6 +80,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 		return sandbox.Policy{}, err
 	}
 	b := newBuilder(s, options.Workspace)
+	b.Permitted, b.Offline = s.Bounds.Allow, setting.CheckOnline(s) != nil
 	b.noteEditable(chosen)
 	b.makesFolders = options.Writable && !options.Bare && !options.AsItIs
 	access := sandbox.Read

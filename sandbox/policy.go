@@ -167,6 +167,9 @@ type Policy struct {
 	Env   []string
 	// UserVariables are the names of the user's variables, less those of keys. A note may say that one is not in Env.
 	UserVariables []string
+	// Permitted has the values to which an administrator limits some settings, and Offline says that no host can be granted. Only notes go by these.
+	Permitted map[string][]string
+	Offline   bool
 	// UserHome is the user's real home. Commands get a private one.
 	UserHome string
 	// Layer is the project's own folder that lasts from run to run; it may be empty.

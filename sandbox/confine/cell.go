@@ -99,6 +99,7 @@ func (c *Cell) note(lines ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, line := range lines {
+		line = c.Advise(line)
 		if len(c.notes) < maxNotes && !slices.Contains(c.notes, line) {
 			c.notes = append(c.notes, line)
 		}

@@ -51,8 +51,17 @@ func (c commands) unboundLogins(ctx context.Context) (bindings []string) {
 	return bindings
 }
 
+// closeSecrets asks only about the lists that hold something.
 func (c commands) closeSecrets(ctx context.Context) error {
-	for _, list := range []protocol.List{protocol.Secrets, protocol.BoundSecrets, protocol.PlainNames} {
+	entries := map[protocol.List]*setting.Entry{
+		protocol.Secrets: setting.SecretsAllow.Entry, protocol.BoundSecrets: setting.SecretsUse.Entry, protocol.PlainNames: setting.SecretsPlain.Entry,
+	}
+	lists := slices.DeleteFunc([]protocol.List{protocol.Secrets, protocol.BoundSecrets, protocol.PlainNames},
+		func(list protocol.List) bool { return c.Settings().Var(entries[list].Key()) == "" })
+	if len(lists) == 0 {
+		c.UI.Print("No secret is opened or bound by your settings. Those of a profile end with /ops off.")
+	}
+	for _, list := range lists {
 		if err := change(ctx, c, protocol.Widen, protocol.Widening{List: list}); err != nil {
 			return err
 		}

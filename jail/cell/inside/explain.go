@@ -25,6 +25,7 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 		return nil
 	}
 	add := func(note string) {
+		note = jail.Advise(note)
 		if note != "" && len(notes) < maxNotes && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
@@ -71,6 +72,9 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 				add(explainMissing(jail, sandbox.RealPath(path)))
 			}
 		}
+	}
+	for _, path := range refusedSockets(jail, ending) {
+		add(explainSocket(path))
 	}
 	// An editor such as sed -i names only its temporary file.
 	if len(notes) == 0 && jail.Method == sandbox.Namespaces && strings.Contains(output, "resource busy") {
@@ -169,6 +173,8 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 		return "the workspace is read-only in this mode; --mode edit, with a gate above 0, opens it"
 	case !policy.Writable(path) && isInstalled(policy, path):
 		return path + " is read-only in the jail; install into the project instead, since with NULLRAY_SANDBOX_EXTRA_RW commands could change programs that run outside"
+	case !policy.Writable(path) && isReadOnlyMode(policy):
+		return path + " is read-only in this mode, whatever is granted; " + editRemedy(policy, path)
 	case !policy.Writable(path):
 		return path + " is read-only in the jail; NULLRAY_SANDBOX_EXTRA_RW lets commands change a path"
 	}

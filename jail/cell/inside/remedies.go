@@ -28,13 +28,15 @@ func explainUngranted(jail *confine.Cell, path string) string {
 	case sandbox.Within(home, path):
 		return path + outside + "; name just the part that is needed in NULLRAY_SANDBOX_EXTRA_RO"
 	case err == nil && info.Mode().Type() == fs.ModeSocket:
-		return path + " is the socket of a program outside the jail; a profile's sockets can grant it, and so all that the program will do for a client"
+		return explainSocket(path)
 	case isInHome && (sandbox.IsSecret(inHome) || sandbox.IsSecretFolder(filepath.Base(path))):
 		return path + " may hold credentials, so it is shut to the jail; whatever NULLRAY_SECRETS_ALLOW opens, the model can read too"
 	case strings.HasPrefix(path, "/dev/") || err == nil && info.Mode()&fs.ModeDevice != 0:
 		return path + outside + "; NULLRAY_SANDBOX_EXTRA_RW opens a device, but never name a disk or a terminal there"
 	case isInHome && !strings.Contains(inHome, "/") && strings.HasPrefix(inHome, ".") && (err != nil || !info.IsDir()):
 		return path + outside + "; NULLRAY_SANDBOX_EXTRA_RO lets commands read it, and a change to your own settings is best made by you"
+	case isReadOnlyMode(&jail.Policy):
+		return path + outside + "; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and in this mode nothing lets them change it"
 	}
 	return path + outside + "; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it"
 }
@@ -42,4 +44,15 @@ func explainUngranted(jail *confine.Cell, path string) string {
 // isInstalled reports whether a path is granted as a part of the system or of a toolchain.
 func isInstalled(policy *sandbox.Policy, path string) bool {
 	return slices.ContainsFunc(policy.Grants, func(g sandbox.Grant) bool { return g.Implicit && sandbox.Within(path, g.Path) })
+}
+
+func isReadOnlyMode(policy *sandbox.Policy) bool { return !policy.Writable(policy.Workspace) }
+
+// editRemedy asks for no grant that the user has made already.
+func editRemedy(policy *sandbox.Policy, path string) string {
+	const grant, remedy = "NULLRAY_SANDBOX_EXTRA_RW", "--mode edit, with a gate above 0, opens it"
+	if slices.ContainsFunc(policy.Grants, func(g sandbox.Grant) bool { return g.Origin == grant && sandbox.Within(path, g.Path) }) {
+		return remedy
+	}
+	return remedy + ", if a profile or " + grant + " grants it too"
 }

@@ -64,7 +64,7 @@ func (r *runner) withheldVariables(command cell.Command) (notes []string) {
 		}
 		_, told := r.toldVariables.LoadOrStore(name, true)
 		if note := explainVariable(r.jail, name); note != "" && !told {
-			notes = append(notes, note)
+			notes = append(notes, r.jail.Advise(note))
 		}
 	}
 	return notes
