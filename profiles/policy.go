@@ -80,7 +80,6 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 		return sandbox.Policy{}, err
 	}
 	b := newBuilder(s, options.Workspace)
-	b.Permitted, b.Offline = s.Bounds.Allow, setting.CheckOnline(s) != nil
 	b.noteEditable(chosen)
 	b.makesFolders = options.Writable && !options.Bare && !options.AsItIs
 	access := sandbox.Read
@@ -153,7 +152,7 @@ func Record(s *setting.Settings, workspace string) string {
 }
 
 func newBuilder(s *setting.Settings, workspace string) *builder {
-	return &builder{settings: s, Policy: sandbox.Policy{Level: setting.Sandbox.In(s), Workspace: workspace, UserHome: s.Dirs.Home}}
+	return &builder{settings: s, Policy: sandbox.Policy{Level: setting.Sandbox.In(s), Workspace: workspace, UserHome: s.Dirs.Home, Permitted: s.Bounds.Allow, Offline: setting.CheckOnline(s) != nil}}
 }
 
 func (b *builder) fail(err error) { b.err = cmp.Or(b.err, err) }

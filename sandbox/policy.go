@@ -105,18 +105,16 @@ type CacheKind struct {
 
 // ToolSettings is one of the user's files of settings, less its credentials.
 type ToolSettings struct {
-	Text string
+	// Lacks names what Text lacks of the user's file, other than logins. A command that runs one of Tools is told so.
+	Text, Lacks string
 	// Home is its place under the commands' home, if it has one.
 	Home string
 	// Original, if set, is the user's file, which must read as Text: the tool looks there whatever its home is.
 	Original string
 	// Markers are the files that show a project uses such a tool. There are none unless Original lies above the workspace.
 	Markers []string
-	// Lacks names what Text lacks of the user's file, other than logins. A command that runs one of Tools is told so.
-	Lacks string
-	Tools []string
-	// Logins are the bindings, such as .npmrc@HOST, by which the proxy would add those that Text lacks.
-	Logins []string
+	// Tools are the programs that read it. Logins are the bindings, such as .npmrc@HOST, by which the proxy would add those that Text lacks.
+	Tools, Logins []string
 }
 
 // Limits are a cell's caps. Zero is no cap.

@@ -69,14 +69,14 @@ func checkPermitted(key string, values []string) (string, error) {
 }
 
 func checkValues(entry *setting.Entry, values []string) error {
-	if len(values) == 0 && !entry.IsList() {
+	if len(values) == 0 && !entry.IsList {
 		return errors.New("permit at least one value")
 	}
 	for _, value := range values {
-		if err := entry.CheckValue(value); err != nil && (entry.IsList() || !strings.HasSuffix(value, "*")) {
+		if err := entry.CheckValue(value); err != nil && (entry.IsList || !strings.HasSuffix(value, "*")) {
 			return fmt.Errorf("%q: %w", value, err)
 		}
-		if entry.IsList() && (value == "" || strings.Contains(value, ",")) {
+		if entry.IsList && (value == "" || strings.Contains(value, ",")) {
 			return fmt.Errorf("%q: give each item as a value of its own", value)
 		}
 	}

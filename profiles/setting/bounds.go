@@ -40,7 +40,7 @@ func (b Bounds) Permit(e *Entry, text string) error {
 	}
 	for _, item := range e.spell(text) {
 		if !slices.ContainsFunc(b.Allow[e.Name], func(permitted string) bool { return b.includes(e, permitted, item) }) {
-			if !e.isList {
+			if !e.IsList {
 				item = text
 			}
 			if e.Secret {
@@ -117,7 +117,7 @@ func (b Bounds) Hosts() []Rule {
 func (s *Settings) takePermittedDefaults() {
 	for _, e := range table {
 		permitted := s.Bounds.Allow[e.Name]
-		if len(permitted) == 0 || s.Has(e) || e.isList || e == ProviderID.Entry || e == BaseURL.Entry || strings.HasSuffix(permitted[0], "*") {
+		if len(permitted) == 0 || s.Has(e) || e.IsList || e == ProviderID.Entry || e == BaseURL.Entry || strings.HasSuffix(permitted[0], "*") {
 			continue
 		}
 		usual := e.Default
@@ -148,6 +148,3 @@ func (s *Settings) checkBounds() error {
 
 // CheckValue says why a text is no value of the entry's.
 func (e *Entry) CheckValue(text string) error { return e.check(text) }
-
-// IsList reports whether the entry's value is items with commas between them.
-func (e *Entry) IsList() bool { return e.isList }

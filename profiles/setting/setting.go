@@ -50,7 +50,7 @@ type Entry struct {
 	check func(string) error
 	// spell gives each value one spelling: that of each item, for a list.
 	spell  func(string) []string
-	isList bool
+	IsList bool
 }
 
 // Assignment gives a setting a value.
@@ -214,7 +214,7 @@ func List[T any](e Entry, parse func(string) (T, error)) Setting[[]T] {
 		}
 		return items, nil
 	}
-	e.isList = true
+	e.IsList = true
 	e.spell = func(text string) (spellings []string) {
 		items, _ := parseAll(text)
 		for _, item := range items {
