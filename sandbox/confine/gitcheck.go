@@ -145,3 +145,15 @@ func (c *Cell) gitChecker(program string, args func() []string) []string {
 	}
 	return scope.Checker(program)
 }
+
+// pastGitScript spares a git that needs no check the shell which would find that out.
+func (c *Cell) pastGitScript(program string, args []string) string {
+	scope := c.gitCheck.Load()
+	if scope == nil || c.root == nil || !foldergit.IsGit(program) || foldergit.MayWrite(args) {
+		return program
+	}
+	if uncovered := scope.Uncovered(sandbox.RealPath(program)); sandbox.IsFile(uncovered) {
+		return uncovered
+	}
+	return program
+}

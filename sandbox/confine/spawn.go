@@ -53,6 +53,7 @@ func (c *Cell) Spawn(p Process) (pid int, err error) {
 	if checker := c.gitChecker(program, func() []string { return p.Argv[1:] }); checker != nil {
 		program, p.Argv = checker[0], append(checker, p.Argv[1:]...)
 	}
+	program = c.pastGitScript(program, p.Argv[1:])
 	attributes := &syscall.ProcAttr{Dir: c.Actual(dir), Env: env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: p.Terminal}}
 	if c.mediator != nil {
 		attributes.Sys.Unshareflags = filter.PlainFork
