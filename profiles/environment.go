@@ -27,15 +27,6 @@ func (b *builder) passEnv(patterns []string) {
 	}
 }
 
-func (b *builder) passIndexes(names []string) {
-	for _, name := range names {
-		value := b.settings.Var(name)
-		if value != "" && !b.settings.IsKey(name) && !slices.Contains(setting.SandboxEnv.In(b.settings), name) {
-			b.Env = append(b.Env, name+"="+WithoutURLPasswords(value))
-		}
-	}
-}
-
 // passEverything is for a sandbox that is off. Even then a command has no use for a key.
 func (b *builder) passEverything() {
 	for name, value := range b.settings.Values {

@@ -183,7 +183,6 @@ func (b *builder) addProfile(profile Profile) {
 	b.grantAll(profile.Devices, sandbox.Device, profile.Name)
 	b.Hosts = append(b.Hosts, profile.Hosts...)
 	b.passEnv(profile.Env)
-	b.passIndexes(profile.Indexes)
 	b.setEnv(profile)
 	for _, cache := range profile.Caches {
 		b.addCache(cache)

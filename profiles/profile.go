@@ -19,7 +19,7 @@ type Profile struct {
 	Secrets []string `toml:"secrets"`
 	// Env names variables that commands may see; NAME_* takes a prefix.
 	Env []string `toml:"env"`
-	// Indexes is like Env, but a URL passes less its password: without the URL a tool would ask a public index.
+	// Indexes is like Env, but a URL passes less its credentials: without the URL a tool would ask a public index.
 	Indexes []string `toml:"indexes"`
 	// Set gives variables as NAME=value; the value may start with ~/.
 	Set []string `toml:"set"`

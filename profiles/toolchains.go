@@ -34,6 +34,8 @@ type ToolQuestion struct {
 	Home, Project string
 	// Variables are those that name paths.
 	Variables map[string]string
+	// Indexes name package indexes, as NAME=value. They come back among the Defaults, less any token.
+	Indexes []string
 	// System are the folders that every cell reads anyway.
 	System []string
 	// Untrusted are the folders whose content a repository or a command decides.
@@ -71,6 +73,11 @@ func (b *builder) survey(options CellOptions) (discovery.Answer, error) {
 	for name, value := range b.settings.Values {
 		if slices.ContainsFunc(filepath.SplitList(value.Text), filepath.IsAbs) && !HoldsURLPassword(value.Text) && !b.settings.IsKey(name) {
 			tools.Variables[name] = value.Text
+		}
+	}
+	for _, name := range builtinProfile(fromToolchains).Indexes {
+		if value := b.settings.Var(name); value != "" && !b.settings.IsKey(name) {
+			tools.Indexes = append(tools.Indexes, name+"="+WithoutURLPasswords(value))
 		}
 	}
 	rules, err := ruleSources(b.settings, b.Workspace)

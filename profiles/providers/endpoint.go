@@ -78,7 +78,10 @@ func (e Endpoint) Protocol() Protocol {
 // Deployment is the model that an address from Azure's portal names, if it is one.
 func (e Endpoint) Deployment() string {
 	_, name, _ := strings.Cut(e.Base, "/openai/deployments/")
-	return name[:strings.IndexAny(name+"/", "/?#")]
+	if end := strings.IndexAny(name, "/?#"); end >= 0 {
+		return name[:end]
+	}
+	return name
 }
 
 // HasCredentials counts the headers too, if they are for a gateway: it may want no other key.

@@ -39,6 +39,9 @@ func Find(q profiles.ToolQuestion) profiles.Toolchains {
 	if q.Home != "" {
 		f.carrySettings()
 	}
+	for _, pair := range q.Indexes {
+		f.found.Defaults = append(f.found.Defaults, urls().ReplaceAllStringFunc(pair, withoutTokens))
+	}
 	f.followVariables()
 	if q.Project != "" {
 		f.followProject()

@@ -42,7 +42,7 @@ func explainHome(jail *confine.Cell, words []string) (notes []string) {
 			own = append(own, strings.TrimPrefix(filepath.Clean(word), jail.Home()+"/"))
 		case jail.Policy.UserHome != "" && len(notes) < maxNotes:
 			if note := explainMissing(jail, sandbox.RealPath(filepath.Join(jail.Policy.UserHome, name))); note != "" {
-				notes = append(notes, note)
+				notes = append(notes, jail.Advise(note))
 			}
 		}
 	}
@@ -55,7 +55,7 @@ func explainHome(jail *confine.Cell, words []string) (notes []string) {
 	if !jail.KeepsHome() {
 		place = "which is removed when the run ends"
 	}
-	return append(notes, names+": this is in the jail's own home, "+place+", and not in the user's; NULLRAY_SANDBOX_EXTRA_RW lets commands change a path there")
+	return append(notes, jail.Advise(names+": this is in the jail's own home, "+place+", and not in the user's; NULLRAY_SANDBOX_EXTRA_RW lets commands change a path there"))
 }
 
 // keepMovedFiles copies to the home what mv has put in a temporary folder, where the only copy would go with the cell.
