@@ -77,7 +77,8 @@ func (r *run) exec(ctx context.Context, spec cell.Spec, argv []string) (int, err
 
 	start := func(ctx context.Context) (cell.Handle, wire.Files, error) { return r.startUnder(ctx, spec, policy) }
 	client := cell.NewClient(cell.Source{Start: start, PostMortem: r.jails.postMortem})
-	result, err := relay.Run(ctx, client, cell.Command{Argv: argv, Dir: r.workingDir(), NoUndo: true})
+	editors := r.variables("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR") // which the model's commands have no use for
+	result, err := relay.Run(ctx, client, cell.Command{Argv: argv, Dir: r.workingDir(), Env: editors, NoUndo: true})
 	if err != nil {
 		return 0, err
 	}

@@ -60,9 +60,6 @@ var (
 		Help: "parts of a diff, or leads of a hunt, that are worked on at once"}, 1, 32)
 )
 
-// Gated reports whether findings, or the lack of a verdict, fail the run.
-func Gated(settings *Settings) bool { return FailOnFindings.In(settings) || settings.Has(FailOn.Entry) }
-
 // Hunting reports whether the run takes the workspace to be hostile.
 func Hunting(settings *Settings) bool { return Hunt.In(settings) != "" }
 

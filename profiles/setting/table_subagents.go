@@ -37,6 +37,3 @@ var (
 
 // ErrNoSubagents is for a way of working that needs them.
 var ErrNoSubagents = errors.New("orchestrate, peak, --samples and --architect need subagents; leave out --no-subagents, or raise NULLRAY_SUBAGENTS")
-
-// SubagentsVerify reports whether orchestrate and peak check their work. They do unless the user has turned verify off.
-func SubagentsVerify(s *Settings) bool { return !s.Has(Verify.Entry) || Verify.In(s).On }

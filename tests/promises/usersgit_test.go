@@ -3,6 +3,7 @@ package promises
 import (
 	"testing"
 
+	"nullray/tests/scripted"
 	"nullray/tests/setups"
 )
 
@@ -67,5 +68,33 @@ func TestW1TheUsersSettingsWordACommitAndFindARemote(t *testing.T) {
 		h.Must("git ls-remote work:main; git ls-remote --get-url https://example.com/r; git config -l", "refs/heads/main", "https://example.com/r", "!"+canary)
 		h.Do("git config --global commit.template .message; echo 'of the project' > .message")
 		h.Must("GIT_EDITOR='sed -i 1s/^/edited-/' git commit --allow-empty", "edited-of the project")
+	})
+}
+
+func TestW11ACauseIsNamedHoweverTheToolPutsIt(t *testing.T) {
+	t.Parallel()
+	in(t, setups.Both, func(t *testing.T, h *host) {
+		h.Do(repository + dotenv + "git clone -q . ~/lib; mkdir ~/target")
+		for script, want := range map[string]string{
+			"git clone " + h.Path("lib") + " copy": "lib is outside the jail's grants",
+			"env $(cat .env | xargs) true":         "begins with a comment",
+			"export $(cat .env | xargs)":           "begins with a comment",
+			`printf 'error: failed to open: ` + h.Path("target/.lock") + `\n\nCaused by:\n  Permission denied (os error 13)\n'; false`: "NULLRAY_SANDBOX_EXTRA_RW",
+			"echo 'connect ENETUNREACH 192.0.2.1:443'; false":                                                                          "NULLRAY_SANDBOX_HOSTS",
+		} {
+			out, _ := h.Try(script)
+			setups.Contains(t, out, want)
+		}
+	})
+}
+
+func TestW1NoEditorWaitsForTheModel(t *testing.T) {
+	t.Parallel()
+	in(t, setups.Both, func(t *testing.T, h *host) {
+		h.Do(repository)
+		h.Set("GIT_EDITOR=sed -i 1s/^/edited-/")
+		h.Must("git commit -q --amend; git log -1 --format=%s", "edited-")
+		_, told := converseWith(h, func(int) {}, scripted.Shell("git commit -q --amend && git log -1 --format=subject:%s"))
+		setups.Contains(t, told[0], "subject:edited-", "!edited-edited")
 	})
 }

@@ -115,7 +115,8 @@ func runLine(ctx context.Context, client *capture.Client, args shellArgs, also i
 }
 
 func shellCommand(line string, timeout time.Duration) cell.Command {
-	return cell.Command{Argv: []string{"bash", "-c", "--", line}, Timeout: timeout}
+	// Nobody could close an editor, such as the one that "git rebase --continue" opens.
+	return cell.Command{Argv: []string{"bash", "-c", "--", line}, Env: []string{"EDITOR=true"}, Timeout: timeout}
 }
 
 func report(output string, result cell.Result, err error) agent.Result {

@@ -10,6 +10,7 @@ import (
 
 	"nullray/agent/app"
 	"nullray/agent/internal/phrase"
+	"nullray/agent/workflow/verify"
 	"nullray/profiles/setting"
 )
 
@@ -144,7 +145,7 @@ func (p *Planner) question(contract Contract) app.Question {
 func (p *Planner) terms(contract Contract, separator string) string {
 	settings, mode := p.app.Settings(), p.app.Mode().Name
 	check := cmp.Or(setting.Verify.In(settings).Command, contract.Verify, "the project's own tests")
-	bySubagents := (mode == setting.ModeOrchestrate || mode == setting.ModePeak) && setting.SubagentsVerify(settings)
+	bySubagents := (mode == setting.ModeOrchestrate || mode == setting.ModePeak) && verify.ChecksSubagents(settings)
 	if !setting.Verify.In(settings).On && !bySubagents {
 		check += " (left to the model, since verify is off)"
 	}

@@ -200,7 +200,8 @@ func (r *Reviewer) Amend(report *app.Report) {
 	}
 	// A CI system takes such a report with no findings in it for a clean one, so only the exit code can stop the pipeline.
 	isForCI := slices.Contains([]setting.Format{setting.FormatSARIF, setting.FormatGitHub, setting.FormatGitLab}, setting.OutputFormat.In(settings))
-	switch gated := setting.Gated(settings); {
+	gated := setting.FailOnFindings.In(settings) || settings.Has(setting.FailOn.Entry)
+	switch {
 	case !findings.TrailerFound && (gated || isForCI):
 		report.ExitCode = max(report.ExitCode, printmode.ExitError)
 	case gated && failing(findings, settings) > 0:

@@ -16,7 +16,7 @@ func (c *Coordinator) orchestrate(ctx context.Context, next app.TurnFunc, prompt
 	outcome := next(ctx, prompt)
 	verifier := c.app.Verifier
 	switch {
-	case !setting.SubagentsVerify(c.app.Settings()):
+	case !verify.ChecksSubagents(c.app.Settings()):
 		return outcome
 	case !c.merged:
 		verifier.Remind()

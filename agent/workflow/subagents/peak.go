@@ -47,7 +47,7 @@ func (c *Coordinator) peak(ctx context.Context, prompt string, r role) (outcome 
 			c.brief(m, earlier, media)
 			m.err = cmp.Or(m.turn(ctx, prompt), m.collect(ctx))
 		}
-		if m.err == nil && k.run != nil && setting.SubagentsVerify(c.app.Settings()) {
+		if m.err == nil && k.run != nil && verify.ChecksSubagents(c.app.Settings()) {
 			m.verify(ctx, k.check)
 		}
 		m.doing("waiting for the others")
@@ -194,7 +194,7 @@ func (c *Coordinator) Close() error {
 func (c *Coordinator) announce(k *contest, outcome agent.Outcome) agent.Outcome {
 	c.showTable(k)
 	winner := k.winner
-	if k.run != nil && setting.SubagentsVerify(c.app.Settings()) {
+	if k.run != nil && verify.ChecksSubagents(c.app.Settings()) {
 		c.app.Verifier.Record(winner.check)
 	}
 	outcome.Stopped, outcome.Text = agent.Done, strings.TrimSpace(strings.Join(append([]string{winner.outcome.Text + "\n"}, winner.notes...), "\n"))

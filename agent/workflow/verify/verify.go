@@ -197,3 +197,8 @@ func (v *Verifier) command(ctx context.Context, args string) error {
 	}
 	return nil
 }
+
+// ChecksSubagents reports whether orchestrate and peak check their work. They do unless the user has turned verify off.
+func ChecksSubagents(s *setting.Settings) bool {
+	return !s.Has(setting.Verify.Entry) || setting.Verify.In(s).On
+}

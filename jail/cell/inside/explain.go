@@ -12,6 +12,7 @@ import (
 	"nullray/sandbox"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/denied"
+	"nullray/sandbox/dotenv"
 	"nullray/sandbox/guard"
 	"nullray/sandbox/public"
 	"nullray/sandbox/safefile"
@@ -38,8 +39,12 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 		attempt = sandbox.Read
 	}
 	listsIgnored := signs.AnyIn(output, signs.Ignored)
+	var failure string // the last line that told of one
 	for line := range strings.Lines(output) {
 		lower := strings.ToLower(line)
+		if strings.Contains(lower, "failed to") {
+			failure = line
+		}
 		var ignored *guard.Rule
 		if listsIgnored {
 			ignored = jail.Guards().Hiding(guard.Object{Path: filepath.Join(jail.Policy.Workspace, strings.TrimSpace(line))})
@@ -53,6 +58,8 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 			add(explainTool(jail, line))
 		case ending.Status != 0 && asksForLogin(lower):
 			add(explainLogin(&jail.Policy, output))
+		case signs.AnyIn(lower, signs.Comment) && hidesDotenv(jail):
+			add("a hidden .env begins with a comment, which $(cat .env) passes on as words; filter it with grep -v '^#', or have the user name the file in NULLRAY_SECRETS_ALLOW")
 		case signs.AnyIn(lower, signs.Root):
 			add("nothing gains privileges in the jail; root is had only through the run_elevated tool, as NULLRAY_ELEVATE allows")
 		case signs.AnyIn(lower, signs.Network):
@@ -62,6 +69,9 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 		case signs.AnyIn(lower, signs.Signal) && strings.Contains(lower, "not permitted") && slices.ContainsFunc(confine.NumbersIn(line), jail.RunsOutside):
 			add("that process runs outside the jail, so it cannot be signalled; no setting grants that, so ask the user")
 		case signs.AnyIn(lower, signs.Write) && !signs.AnyIn(lower, signs.Run):
+			if strings.Contains(lower, "(os error ") && len(pathsIn(jail, line)) == 0 {
+				line = failure // Rust's programs give the cause on a line of its own
+			}
 			for _, path := range pathsIn(jail, line) {
 				if isLikelyPath(path, lower) {
 					add(cmp.Or(explainLink(jail, path), explainPath(jail, sandbox.RealPath(path), attempt)))
@@ -84,6 +94,12 @@ func explainDenials(jail *confine.Cell, ending cell.Ending) (notes []string) {
 		add(explainVariable(jail, name))
 	}
 	return notes
+}
+
+func hidesDotenv(jail *confine.Cell) bool {
+	return slices.ContainsFunc(jail.Guards().Rules, func(rule *guard.Rule) bool {
+		return rule.Kind == guard.Hidden && dotenv.IsFile(filepath.Base(rule.Path))
+	})
 }
 
 // isLikelyPath tells a file from a word such as the route in "permission denied for /admin".

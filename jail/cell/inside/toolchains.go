@@ -24,6 +24,7 @@ func explainTool(jail *confine.Cell, line string) string {
 	for _, store := range jail.ReadOnlyStores() {
 		if signs.AnyIn(lower, signs.Store) || signs.AnyIn(lower, signs.Write) && strings.Contains(line, store.Named) {
 			return store.Name + " records where its store is, so it must use the user's own, " + store.Host + ", which this jail can only read; " +
+				"it may have changed its lock file already, so look at git diff; " +
 				"ask the user to fetch the package outside, or to set NULLRAY_TOOLCHAIN=1, with which commands can change the caches of all projects"
 		}
 	}

@@ -20,9 +20,11 @@ func Variables(port int, dir string, inherited func(name string) string) ([]stri
 	if err := os.WriteFile(script, nodeScript, 0o444); err != nil {
 		return nil, err
 	}
-	var variables []string
+	proxy := fmt.Sprintf("http://127.0.0.1:%d", port)
+	// Yarn 2 and later read only their own variables, and have none for exceptions. So plain HTTP, as to a command's own registry, goes directly.
+	variables := []string{"YARN_HTTPS_PROXY=" + proxy}
 	for _, name := range [...]string{"http_proxy", "https_proxy", "all_proxy", "no_proxy"} {
-		value := fmt.Sprintf("http://127.0.0.1:%d", port)
+		value := proxy
 		if name == "no_proxy" {
 			// A command's own servers are on the cell's loopback, which the proxy is not.
 			value = "localhost,127.0.0.1,::1,0.0.0.0"
