@@ -150,7 +150,7 @@ func TestW6VersionManagers(t *testing.T) {
 }
 
 func TestW2AnIndexInAVariableLosesItsToken(t *testing.T) {
-	everywhere(t, func(t *testing.T, h *host) {
+	everywhere(t, func(_ *testing.T, h *host) {
 		const token = "3f2504e0-4f89-41d3-9a0c-0305e82c3301"
 		h.Set("PIP_INDEX_URL=https://me:pw@index.example/"+token+"/simple", "GOPROXY=https://go.example/mod?key="+token+",direct")
 		h.Must("echo $PIP_INDEX_URL $GOPROXY", "https://index.example/hidden-by-nullray/simple https://go.example/mod,direct", "!"+token)
