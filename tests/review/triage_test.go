@@ -183,6 +183,11 @@ func TestAFailedRunDoesNotReplaceItsBaseline(t *testing.T) {
 	u.run("--review", "--fail-on-findings", "--output-format", "json", "--baseline", "../baseline", "--out", "../baseline").exits(0)
 	contains(t, u.sh("cat ../baseline"), `"in_baseline":true`)
 
+	u.sh(`echo '{"findings": {"trailer_found": true, "items": []}}' >../none`)
+	for range 2 {
+		u.run("--review", "--fail-on-findings", "--output-format", "json", "--baseline", "../none", "--out", "../none").exits(1, "stays as it was")
+	}
+
 	// Any other file must not keep an earlier run's success.
 	u.run("--review", "--base", "nowhere", "--output-format", "json", "--out", "../baseline").exits(2)
 	contains(t, u.sh("cat ../baseline"), `"ok":false`)

@@ -154,9 +154,9 @@ func (o *output) save(report app.Report) error {
 		o.note("--out %s stays as it was, since this run gave no whole result", setting.Out.In(o.settings))
 		return nil
 	}
-	// No later run would take such a report for its baseline.
-	if (report.Err != "" || !report.Findings.TrailerFound) && isSameFile(o.Out, o.Baseline) {
-		o.note("--out %s is the baseline, and stays as it was, since this run gave no verdict", setting.Out.In(o.settings))
+	// A later run would refuse such a report, or pass on the findings that have failed this one.
+	if (report.ExitCode != ExitOK || report.Err != "" || !report.Findings.TrailerFound) && isSameFile(o.Out, o.Baseline) {
+		o.note("--out %s is the baseline, and stays as it was, since this run has not passed", setting.Out.In(o.settings))
 		return nil
 	}
 	if err := app.Overwrite(o.Out, strings.NewReader(result)); err != nil {
