@@ -2,6 +2,8 @@ package review_test
 
 import (
 	"fmt"
+	"net"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -100,6 +102,27 @@ func TestRealFlawsOfFiveKindsAreConfirmed(t *testing.T) {
 	})
 }
 
+func TestProofsThatNeedOnePortTakeTurns(t *testing.T) {
+	harness.Need(t, "node")
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil || free.Close() != nil {
+		t.Fatal(err)
+	}
+	port := strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
+	attempts := map[string]attempt{}
+	for _, file := range []string{"a.js", "b.js"} {
+		attempts[file] = attempt{file, []scripted.Reply{prove("request", `"program": "`+file+`", "port": `+port, `{"http": "GET /?url={CANARY}"}`, `{"http": "GET /"}`)}}
+	}
+	u := newUser(t, oracles(attempts))
+	u.Env = append(u.Env, "NULLRAY_SANDBOX_NAMESPACES=0")
+	for file := range attempts {
+		u.Write(file, `require('http').createServer(async (req, res) => {
+			const url = new URL(req.url, 'http://a').searchParams.get('url'); res.end(url ? await (await fetch(url)).text() : 'nothing');
+		}).listen(`+port+`, '127.0.0.1');`)
+	}
+	contains(t, u.run("--hunt", "--perms", "allow").exits(0).stdout, "2 confirmed")
+}
+
 func TestAJavaProgramOfSeveralFilesIsProved(t *testing.T) {
 	harness.Need(t, "javac")
 	call := byArgument("read", `"program": "src/a/b/Main.java"`, `"{CANARY}"`)
@@ -178,7 +201,7 @@ func TestEveryLeadInheritsOneSetUp(t *testing.T) {
 		equal(t, "what the second lead found", items[1].Evidence.Output, items[0].Evidence.Output)
 		contains(t, items[0].Evidence.Output, "\ncached\n")
 
-		u.Env = append(u.Env, "NULLRAY_HUNT_SETUP=sleep 100", "NULLRAY_HUNT_TIMEOUT=0.2")
+		u.Env = append(u.Env, "NULLRAY_HUNT_SETUP=sleep 20", "NULLRAY_HUNT_TIMEOUT=0.2")
 		u.run("--hunt", "--perms", "allow").exits(0, "the set-up ended with status")
 	})
 }

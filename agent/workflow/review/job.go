@@ -43,6 +43,8 @@ type job struct {
 	settingUp sync.Once
 	built     *io.SectionReader
 	archive   *os.File
+	// fixedPort is held by a proof that names its port. Without namespaces all cells share one loopback.
+	fixedPort sync.Mutex
 
 	// shown maps the names that the model was given to those that had to be escaped for it.
 	shown         sync.Map

@@ -18,6 +18,7 @@ import (
 	"nullray/agent/workflow/review/proof"
 	"nullray/agent/workflow/review/verdict"
 	"nullray/profiles/setting"
+	"nullray/sandbox"
 )
 
 // The statuses of a hunt's findings, which sort by their strength.
@@ -193,6 +194,10 @@ func (j *job) try(ctx context.Context, plan proof.Plan, atFault string, edits []
 	defer p.cell.Close()
 	if err := cmp.Or(p.ready(ctx), p.apply(ctx, edits)); err != nil {
 		return proof.Outcome{}, fmt.Errorf("no copy could be made: %w", err)
+	}
+	if plan.Port != 0 && j.parent.Sandbox.Method != sandbox.Namespaces {
+		j.fixedPort.Lock()
+		defer j.fixedPort.Unlock()
 	}
 	return proof.Try.Call(ctx, p.cell, proof.Trial{Plan: plan, Dir: p.dir(), Env: p.env(), AtFault: atFault, Timeout: p.timeout()})
 }

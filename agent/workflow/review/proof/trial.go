@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -193,6 +194,9 @@ func (t *trial) run(ctx context.Context, how launch, in Input) (Run, error) {
 	// A server that has died at the request has nothing more to say.
 	defer time.AfterFunc(time.Second, stop).Stop()
 	sending.Wait()
+	if in.HTTP != "" && bytes.Contains(bytes.ToLower(output.Kept), []byte("address already in use")) {
+		return Run{}, fmt.Errorf("the server did not start, as port %d is taken", port)
+	}
 	said := string(reply.Kept) + string(output.Kept)
 	var shown excerpt.Writer
 	_, _ = shown.Write([]byte(said))
