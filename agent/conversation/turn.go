@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"context"
+	"time"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -21,6 +22,7 @@ type stage func(ctx context.Context, prompt string, next app.TurnFunc) agent.Out
 func (c *conversation) userTurn(ctx context.Context, prompt string) agent.Outcome {
 	return c.turn(ctx, prompt,
 		c.checkpoints.AroundTurn,  // around all that can change a file, the Stop hooks too
+		c.verifyAfterHooks,        // they may change what the check has passed
 		c.hooks.AroundTurn,        // before the rest, so that a blocked prompt starts nothing
 		c.denials.AroundTurn,      // names the hosts that were refused between calls
 		c.subagents.Shift,         // chooses the mode, on which the rest depend
@@ -32,6 +34,15 @@ func (c *conversation) userTurn(ctx context.Context, prompt string) agent.Outcom
 		c.servers.AroundTurn,      // readies the MCP servers for the mode
 		c.reviewer.AroundTurn,     // runs /review or /hunt in place of the loop
 	)
+}
+
+func (c *conversation) verifyAfterHooks(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	began := time.Now()
+	outcome := next(ctx, prompt)
+	if !c.hooks.ActsAtStop() || c.Mode().ReadOnly {
+		return outcome
+	}
+	return c.verifier.Confirm(ctx, outcome, began)
 }
 
 // subagentTurn leaves checkpoints and checks to the coordinator.

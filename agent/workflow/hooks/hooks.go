@@ -191,6 +191,9 @@ func (h *Hooks) AroundTurn(ctx context.Context, prompt string, next app.TurnFunc
 	return h.finish(ctx, last, next, next(ctx, prompt))
 }
 
+// ActsAtStop reports whether a hook runs when the user's turn ends.
+func (h *Hooks) ActsAtStop() bool { return len(h.of(stop)) > 0 }
+
 // Admit may add to a message that was typed during a turn, or refuse it.
 func (h *Hooks) Admit(ctx context.Context, text string) (string, error) {
 	return h.submit(ctx, userPromptSubmit, text)

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"cmp"
+	"time"
 
 	"nullray/agent/app"
 	"nullray/profiles/setting"
@@ -28,7 +29,7 @@ func (v *Verifier) Amend(report *app.Report) {
 }
 
 // Record notes the latest word on the workspace, for the report and for later turns.
-func (v *Verifier) Record(result Result) { v.last = &result }
+func (v *Verifier) Record(result Result) { v.last, v.recorded = &result, time.Now() }
 
 // Skip says why edits stay without a check.
 func (v *Verifier) Skip(why string) {
