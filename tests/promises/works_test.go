@@ -141,9 +141,10 @@ func TestW6ToolchainsInTheHome(t *testing.T) {
 func TestW7DebuggerAndSanitizers(t *testing.T) {
 	harness.Need(t, "gcc", "gdb")
 	everywhere(t, func(_ *testing.T, h *host) {
-		h.Write("leak.c", "#include <stdlib.h>\nint main(void) {\n\tint answer = 42;\n\treturn !malloc(answer);\n}\n")
+		// The sanitizer spares a block to which any stale word on the stack points, so several are leaked.
+		h.Write("leak.c", "#include <stdlib.h>\nint main(void) {\n\tint answer = 42;\n\tfor (int i = 0; i < 8; i++) if (!malloc(answer)) return 1;\n}\n")
 		h.Must(`gcc -g -o plain leak.c; gdb -nx -batch -ex 'break 4' -ex run -ex 'print answer' ./plain
-			gcc -fsanitize=address,undefined -o checked leak.c; ./checked || true`, "$1 = 42", "42 byte(s) leaked")
+			gcc -fsanitize=address,undefined -o checked leak.c; ./checked || true`, "$1 = 42", "byte(s) leaked")
 	})
 }
 
