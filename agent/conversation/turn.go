@@ -2,7 +2,6 @@ package conversation
 
 import (
 	"context"
-	"time"
 
 	"nullray/agent"
 	"nullray/agent/app"
@@ -37,12 +36,10 @@ func (c *conversation) userTurn(ctx context.Context, prompt string) agent.Outcom
 }
 
 func (c *conversation) verifyAfterHooks(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
-	began := time.Now()
-	outcome := next(ctx, prompt)
-	if !c.hooks.ActsAtStop() || c.Mode().ReadOnly {
-		return outcome
+	if !c.hooks.ActsAtStop() {
+		return next(ctx, prompt)
 	}
-	return c.verifier.Confirm(ctx, outcome, began)
+	return c.verifier.Confirm(ctx, prompt, next)
 }
 
 // subagentTurn leaves checkpoints and checks to the coordinator.

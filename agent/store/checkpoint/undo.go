@@ -143,7 +143,7 @@ func withoutMoved(steps []Step) []Step {
 // add is given each folder before what it holds.
 func (p *undoPlanner) add(next proposal) {
 	untouched := next.Old.same(next.expected) && !p.isBlocked(next.Path)
-	savedAsItWas := next.Theirs.Exists() && next.Theirs.same(next.New)
+	savedAsItWas := next.IsTheirs()
 	if untouched && next.Theirs.Exists() && !savedAsItWas && !next.Theirs.same(next.Old) {
 		p.Clean = append(p.Clean, Step{Change: Change{Path: next.Path, Old: next.Old, New: next.Theirs}, ToLastSave: true})
 	} else if next.Old.same(next.New) {

@@ -21,6 +21,7 @@ import (
 	"nullray/profiles/setting"
 	"nullray/profiles/userfile"
 	"nullray/sandbox"
+	"nullray/sandbox/guard"
 )
 
 // dismissalsFile is where a project lists findings that it accepts, for reviews.
@@ -105,7 +106,7 @@ func (j *job) earlierOutside(ctx context.Context, file *os.File, change *changes
 		return "", false, nil
 	}
 	// The flag's text may be relative, or lead through a link.
-	path, err := os.Readlink(fmt.Sprint("/proc/self/fd/", file.Fd()))
+	path, err := os.Readlink(guard.FDPath(int(file.Fd())))
 	if err != nil || !sandbox.Within(path, j.Top) || sandbox.Within(path, j.Path) {
 		return "", false, err
 	}

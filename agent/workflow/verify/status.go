@@ -2,7 +2,6 @@ package verify
 
 import (
 	"cmp"
-	"time"
 
 	"nullray/agent/app"
 	"nullray/profiles/setting"
@@ -29,7 +28,7 @@ func (v *Verifier) Amend(report *app.Report) {
 }
 
 // Record notes the latest word on the workspace, for the report and for later turns.
-func (v *Verifier) Record(result Result) { v.last, v.recorded = &result, time.Now() }
+func (v *Verifier) Record(result Result) { v.last, v.recorded = &result, fileClock() }
 
 // Skip says why edits stay without a check.
 func (v *Verifier) Skip(why string) {

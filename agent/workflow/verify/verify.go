@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -32,10 +31,10 @@ type Verifier struct {
 
 	// unverified is when the edits that await a check began, in nanoseconds; 0 if none do.
 	unverified int64
-	last       *Result   // what is known of the workspace
-	recorded   time.Time // when that became known
-	begun      bool      // a turn has run with verify on
-	inherited  bool      // the conversation had edits before that, of which nothing is known
+	last       *Result // what is known of the workspace
+	recorded   int64   // when that became known, by fileClock
+	begun      bool    // a turn has run with verify on
+	inherited  bool    // the conversation had edits before that, of which nothing is known
 }
 
 // New takes the store for long logs, and in a subagent the parent's Verifier.
@@ -102,9 +101,11 @@ func (v *Verifier) AroundTurn(ctx context.Context, prompt string, next app.TurnF
 }
 
 // Confirm checks once more if files have changed since a check that passed in this turn, as a Stop hook may change them.
-func (v *Verifier) Confirm(ctx context.Context, outcome agent.Outcome, turnBegan time.Time) agent.Outcome {
-	hasPassed := v.last != nil && v.last.Verdict == Passed && v.recorded.After(turnBegan)
-	if outcome.Stopped != agent.Done || !hasPassed || !changedSince(v.app.Root.FS(), v.recorded.Add(-clockLag).UnixNano()) {
+func (v *Verifier) Confirm(ctx context.Context, prompt string, next app.TurnFunc) agent.Outcome {
+	earlier := v.last
+	outcome := next(ctx, prompt)
+	hasPassed := v.last != earlier && v.last.Verdict == Passed
+	if outcome.Stopped != agent.Done || !hasPassed || v.app.Mode().ReadOnly || !changedSince(v.app.Root.FS(), v.recorded) {
 		return outcome
 	}
 	result := v.Run(ctx, v.last.Check)
@@ -114,9 +115,6 @@ func (v *Verifier) Confirm(ctx context.Context, outcome agent.Outcome, turnBegan
 	}
 	return outcome
 }
-
-// clockLag is how far a file's time can trail the clock.
-const clockLag = 10 * time.Millisecond
 
 // Unfinished is the reason to skip the check of a turn that was stopped.
 const Unfinished = "the turn ended before its check; /continue runs it"

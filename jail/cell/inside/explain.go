@@ -185,7 +185,7 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 		return path + " is not for all users, so root cannot read it in the jail either; NULLRAY_SANDBOX_EXTRA_RO opens it"
 	case access == sandbox.Read:
 		return ""
-	case !policy.Writable(policy.Workspace) && sandbox.Within(path, policy.Workspace):
+	case isReadOnlyMode(policy) && sandbox.Within(path, policy.Workspace):
 		return "the workspace is read-only in this mode; --mode edit, with a gate above 0, opens it"
 	case !policy.Writable(path) && isInstalled(policy, path):
 		return path + " is read-only in the jail; install into the project instead, since with NULLRAY_SANDBOX_EXTRA_RW commands could change programs that run outside"

@@ -10,7 +10,7 @@ import (
 	"nullray/sandbox/confine"
 )
 
-// wordsOf gives a command's arguments or, for "sh -c", the words of its script with ~ and $HOME expanded.
+// wordsOf gives those that may lie under ~: a command's arguments or, for "sh -c", its script's words with ~ and $HOME expanded.
 // Only notes go by them, never a guard.
 func wordsOf(jail *confine.Cell, argv []string) (words []string) {
 	const maxScriptBytes = 64 << 10
@@ -18,6 +18,9 @@ func wordsOf(jail *confine.Cell, argv []string) (words []string) {
 		return argv
 	}
 	script := argv[len(argv)-1]
+	if !strings.Contains(script, "~") && !strings.Contains(script, "HOME") && !strings.Contains(script, jail.Home()) {
+		return nil // as most do, it names nothing there
+	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(script[:min(len(script), maxScriptBytes)]), "")
 	if err != nil {
 		return nil

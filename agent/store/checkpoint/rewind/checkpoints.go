@@ -137,7 +137,10 @@ func (c *Checkpoints) isOpen() bool {
 }
 
 func (c *Checkpoints) historyForNewTurn(ctx context.Context) *history {
-	if c.isOpen() {
+	c.mu.Lock()
+	begins := c.inTurn && c.open == nil && c.failure == nil
+	c.mu.Unlock()
+	if !begins {
 		return nil
 	}
 	return c.readHistory(ctx)

@@ -190,7 +190,7 @@ func (s *site) planLanding(ctx context.Context, request landRequest, base checkp
 	return s.store.Plan(changes, now)
 }
 
-func (s *site) presence(ctx context.Context, request presenceRequest) (Presence, error) {
+func (s *site) presence(ctx context.Context, request spanRequest) (Presence, error) {
 	changes, err := s.changes(request.Span)
 	if err != nil {
 		return Presence{}, err

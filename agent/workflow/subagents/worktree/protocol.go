@@ -136,10 +136,6 @@ type (
 		At        place
 		Conflicts []Conflict
 	}
-	presenceRequest struct {
-		At   place
-		Span Span
-	}
 	landRequest struct {
 		At         place
 		Undo, Span Span
@@ -157,6 +153,6 @@ const (
 	patchMethod    = patcher("worktree.patch")
 	rebaseMethod   = wire.Method[rebaseRequest, rebaseReply]("worktree.rebase")
 	openMethod     = wire.Method[openRequest, []string]("worktree.open")
-	presenceMethod = wire.Method[presenceRequest, Presence]("worktree.presence")
+	presenceMethod = wire.Method[spanRequest, Presence]("worktree.presence")
 	landMethod     = wire.Method[landRequest, Landing]("worktree.land")
 )

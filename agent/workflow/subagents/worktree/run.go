@@ -239,7 +239,7 @@ func (r *Run) Land(ctx context.Context, undo, work Span) (Landing, error) {
 
 // Presence says how much of some work the workspace holds now.
 func (r *Run) Presence(ctx context.Context, work Span) (Presence, error) {
-	return call(ctx, r, presenceMethod, presenceRequest{r.at("."), work})
+	return call(ctx, r, presenceMethod, spanRequest{r.at("."), work})
 }
 
 func (f *runFolder) name() string { return strconv.Itoa(f.number) }

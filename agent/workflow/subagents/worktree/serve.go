@@ -43,7 +43,6 @@ func (r spanRequest) at() place     { return r.At }
 func (r spareRequest) at() place    { return r.At }
 func (r rebaseRequest) at() place   { return r.At }
 func (r openRequest) at() place     { return r.At }
-func (r presenceRequest) at() place { return r.At }
 func (r landRequest) at() place     { return r.At }
 
 func handle[Request placed, Reply any](mux wire.Mux, files *inside.Files, method wire.Method[Request, Reply], serve func(*site, context.Context, Request) (Reply, error)) {
