@@ -41,16 +41,16 @@ func ReadBounds(home string) (bounds setting.Bounds, err error) {
 	return bounds, nil
 }
 
-// accountHome goes by no variable. Without cgo, only getent knows the accounts of a directory such as LDAP.
+// accountHome asks getent first. Without cgo, os/user gives $HOME for an account that only a directory such as LDAP has.
 func accountHome() string {
 	const fields, homeField = 7, 5
 	uid := strconv.Itoa(os.Getuid())
-	if account, err := user.LookupId(uid); err == nil {
-		return account.HomeDir
-	}
 	entry, _ := (&exec.Cmd{Path: "/usr/bin/getent", Args: []string{"getent", "passwd", uid}, Env: []string{}}).Output()
 	if parts := strings.Split(string(entry), ":"); len(parts) == fields {
 		return parts[homeField]
+	}
+	if account, err := user.LookupId(uid); err == nil {
+		return account.HomeDir
 	}
 	return ""
 }

@@ -67,6 +67,19 @@ func TestNothingLoosensTheAdministratorsSettings(t *testing.T) {
 	term.quit()
 }
 
+func TestAnotherHomeLiftsNoRuleForAnAccountOfADirectory(t *testing.T) {
+	inBothSetUps(t, func(t *testing.T, s *site) {
+		harness.Need(t, "getent")
+		s.Write(s.Dir+"/data/customers", "Smith")
+		system := strings.TrimSuffix(s.underPolicy("[deny]\nrules = ['Read(~/data/customers)']\n"), policyFile)
+		s.Write(system+"/etc/passwd", "")
+		s.Write(system+"/getent", "#!/bin/sh\necho root:x:0:0::"+s.Dir+":/bin/sh\n")
+		s.wrapper = append(s.wrapper, "sh", "-ec", `chmod +x "$0/getent"; mount --bind "$0/getent" /usr/bin/getent; exec "$@"`, system)
+		s.set("HOME="+harness.TempDir(t), "USER=root", "NULLRAY_SANDBOX_EXTRA_RO="+s.Dir+"/data")
+		expect(t, s.shell("cat "+s.Dir+"/data/customers"), "!Smith", "Permission denied")
+	})
+}
+
 func TestAnotherHomeMovesNothingThatThePolicyNames(t *testing.T) {
 	inBothSetUps(t, func(t *testing.T, s *site) {
 		other := harness.TempDir(t)
