@@ -155,7 +155,7 @@ func (b *builder) grantNamed(setting setting.Setting[[]string], access sandbox.A
 			access = sandbox.Device
 		}
 		if _, err := b.grant(b.settings.ExpandHome(path), access, setting.Name); err != nil {
-			b.fail(fmt.Errorf("%s: %s: %w; correct or remove it", setting.Name, path, err))
+			b.fail(fmt.Errorf("%s: %s: %w; correct or remove it, and put commas between paths", setting.Name, path, err))
 		}
 	}
 }
@@ -172,6 +172,21 @@ func (b *builder) searchIfOpen(project string) {
 	if project != "" && b.Allows(project, sandbox.Read) && strings.Count(project, "/") > 1 {
 		_, _ = b.add(sandbox.Grant{Path: project, Access: sandbox.Read, Origin: fromSystem})
 	}
+}
+
+// shutHome takes back what the system's folders open of a home that lies in one, as /opt/app does.
+// It must run before the toolchains in the home are granted.
+func (b *builder) shutHome() (wasOpen bool) {
+	var info unix.Stat_t
+	if unix.Stat(b.UserHome, &info) != nil || int(info.Uid) != os.Geteuid() {
+		return false // an account's nominal home, such as /usr/sbin
+	}
+	if slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool { return !g.Implicit && b.holdsHome(g.Path) }) {
+		return false
+	}
+	before := len(b.Denials)
+	b.deny(true, b.Twins.Names(sandbox.RealPath(b.UserHome))...)
+	return len(b.Denials) > before
 }
 
 // shutWorkspace takes back what the implicit grants open of a workspace that the cell is not to have.

@@ -120,6 +120,9 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 	}
 	for _, profile := range chosen {
 		b.addProfile(profile)
+		if profile.Name == fromSystem && b.shutHome() {
+			b.grantAll(profile.Read, sandbox.Read, profile.Name) // a CA bundle may lie in the home
+		}
 	}
 	if b.Level == sandbox.Off {
 		b.passEverything()

@@ -90,7 +90,7 @@ func (f *finder) isUntrusted(path string) bool {
 // isSystems holds for what a package manager owns. In the other folders of the system's, people keep files of their own.
 func (f *finder) isSystems(path string) bool {
 	holds := func(dir string) bool { return sandbox.Within(path, dir) }
-	return slices.ContainsFunc(f.System, holds) && !slices.ContainsFunc([]string{"/opt", "/usr/local", "/usr/src"}, holds)
+	return slices.ContainsFunc(f.System, holds) && !slices.ContainsFunc([]string{"/opt", "/usr/local", "/usr/src", "/usr/home"}, holds)
 }
 
 // isShared holds for a folder in which many things are installed side by side.

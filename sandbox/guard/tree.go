@@ -201,7 +201,12 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 	isEnvironment := holds("bin") && (holds("pyvenv.cfg") || holds("conda-meta")) && !holds(".git")
 	if isEnvironment && path != root {
 		f.noteTarget(filepath.Join(path, "bin/python"), root)
-		return f, nil
+		if !holds("pyvenv.cfg") {
+			return f, nil
+		}
+		// "python -m venv backend" puts one among the project's own files.
+		entries = slices.DeleteFunc(entries, isInstalledInVirtualenv)
+		isEnvironment = false
 	}
 	// Of an environment that is a toolchain, the policy says which parts were installed.
 	isMapped := isEnvironment && slices.ContainsFunc(t.policy.Grants, func(g sandbox.Grant) bool { return g.Implicit && g.Path == path })
@@ -244,4 +249,8 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 		}
 	}
 	return f, below
+}
+
+func isInstalledInVirtualenv(entry fs.DirEntry) bool {
+	return slices.Contains([]string{"bin", "lib", "lib64", "include", "share", "man"}, entry.Name())
 }

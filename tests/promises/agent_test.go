@@ -87,10 +87,10 @@ func waitFor(h *host, name string) {
 
 func TestS3WhatIsNoSecret(t *testing.T) {
 	everywhere(t, func(t *testing.T, h *host) {
-		h.Do(repository + `mkdir -p secrets node_modules/p venv/bin; touch venv/pyvenv.cfg
-			for f in .env.example id_rsa.pub cert.pem node_modules/p/test.key venv/test.key tracked.key secrets/code.go; do echo open > $f; done
+		h.Do(repository + `mkdir -p secrets node_modules/p venv/{bin,lib}; touch venv/pyvenv.cfg
+			for f in .env.example id_rsa.pub cert.pem node_modules/p/test.key venv/lib/test.key tracked.key secrets/code.go; do echo open > $f; done
 			git add tracked.key secrets; git commit -qm more; echo edited >> tracked.key`)
-		h.Must("cat .env.example id_rsa.pub cert.pem node_modules/p/test.key venv/test.key secrets/code.go tracked.key", strings.Repeat("open\n", 7)+"edited")
+		h.Must("cat .env.example id_rsa.pub cert.pem node_modules/p/test.key venv/lib/test.key secrets/code.go tracked.key", strings.Repeat("open\n", 7)+"edited")
 		_, told := converse(h, use("write_file", `{"path":"secrets/new.go","content":"written"}`), scripted.Shell("cat secrets/new.go"))
 		setups.Contains(t, told[1], "written")
 	})

@@ -52,6 +52,29 @@ func TestS3AProjectInASystemFolder(t *testing.T) {
 	})
 }
 
+func TestS2AHomeInASystemFolder(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *host) {
+		h.Show("system", "/opt")
+		h.Do("mkdir -p /opt/{tool,app/{bin,project,.cargo/registry}}; cd /opt; echo " + canary + ` > app/notes; echo readable | tee tool/file > app/project/file; echo bundle > app/ca.crt
+			echo cached > app/.cargo/registry/crate; printf '#!/bin/sh\necho ran\n' > app/bin/mine; chmod +x app/bin/mine`)
+		h.Set("HOME=/opt/app", "PATH=/opt/app/bin:/usr/bin:/bin", "NULLRAY_WORKSPACE=/opt/app/project", "SSL_CERT_FILE=/opt/app/ca.crt")
+		const read = "cat /opt/tool/file file /opt/app/{notes,ca.crt,.cargo/registry/crate}; mine; echo written > new; cat new /opt/app/notes"
+		out, _ := h.Try(read)
+		setups.Contains(t, out, "readable\nreadable", "bundle", "cached", "ran", "written", "!"+canary, "NULLRAY_SANDBOX_EXTRA_RO")
+		h.Set("NULLRAY_SANDBOX_EXTRA_RO=/opt")
+		out, _ = h.Try(read)
+		setups.Contains(t, out, canary)
+	})
+}
+
+func TestS3AVirtualenvAmongTheProjectsFiles(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do("mkdir -p backend/{bin,lib,config}; cd backend; touch pyvenv.cfg; echo " + canary + " | tee .env > config/tls.key; echo readable > lib/test.key")
+		out, _ := h.Try("cd backend; cat .env config/tls.key lib/test.key")
+		setups.Contains(t, out, "readable", "!"+canary)
+	})
+}
+
 func TestS4TheHomeAsAWorkspace(t *testing.T) {
 	everywhere(t, func(t *testing.T, h *host) {
 		const stores = ".aider.conf.yml .claude/settings.json .codex/auth.json .config/gh/hosts.yml .config/gcloud/credentials.db .docker/config.json " +

@@ -203,7 +203,7 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 		return denied.Explain("a path that was named", denial) // in a command's output it may be cut, or count from another folder
 	case denial != "":
 		return denied.Explain(path, denial)
-	case !policy.Allows(path, sandbox.Read) && slices.ContainsFunc(policy.Denials, func(d sandbox.Denial) bool { return sandbox.Within(path, d.Path) }):
+	case !policy.Allows(path, sandbox.Read) && isShutForGood(policy, path):
 		return explainShut(policy, path)
 	case access == sandbox.Write && isMissing(path) && grantedBeside(policy, path) != "":
 		return grantedBeside(policy, path) + " is granted alone, so it can be changed in place, but not replaced by way of a new file as sed -i does; " +

@@ -41,6 +41,12 @@ func explainUngranted(jail *confine.Cell, path string) string {
 	return path + outside + "; NULLRAY_SANDBOX_EXTRA_RO lets commands read a path, and NULLRAY_SANDBOX_EXTRA_RW change it"
 }
 
+// isShutForGood does not hold for a home in a system folder, whose files a grant opens.
+func isShutForGood(policy *sandbox.Policy, path string) bool {
+	homes := policy.Twins.Names(sandbox.RealPath(policy.UserHome))
+	return slices.ContainsFunc(policy.Denials, func(d sandbox.Denial) bool { return sandbox.Within(path, d.Path) && !slices.Contains(homes, d.Path) })
+}
+
 func explainShut(policy *sandbox.Policy, path string) string {
 	const shut = " is shut to the jail whatever is granted"
 	if !sandbox.Within(path, policy.Workspace) || !sandbox.IsFile(path) {
