@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"nullray/sandbox/gitindex"
 )
 
 // subcommand is one that git may only half do. pull and bisect have others do their writing.
@@ -264,7 +266,7 @@ func submodule(g git, l commandLine) (names []string) {
 		return nil
 	}
 	for _, entry := range g.names(append([]string{"ls-files", "-z", "--full-name", "--stage", "--"}, l.pathsFrom(1)...)...) {
-		if about, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, "160000 ") {
+		if _, name, _ := strings.Cut(entry, "\t"); gitindex.ListsGitlink(entry) {
 			names = append(names, name)
 		}
 	}

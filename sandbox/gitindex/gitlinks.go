@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"io"
 	"slices"
+	"strings"
 )
 
 // IsGitlink holds for the mode of an entry that is a repository. Git heeds only the bits of the type.
 func IsGitlink(mode uint32) bool { return mode&0o170000 == 0o160000 }
+
+// ListsGitlink is IsGitlink for a line of "git ls-files --stage".
+func ListsGitlink(line string) bool { return strings.HasPrefix(line, "160000 ") }
 
 // Gitlinks gives the names of the entries that are repositories. Where git may find other entries
 // than Read does, the answer is not certain, and git must be asked.

@@ -5,10 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"nullray/sandbox/gitindex"
 	"nullray/sandbox/gitrepo"
 )
 
@@ -66,7 +66,7 @@ func (r *repositories) lacksLink(u unlinked, top string) bool {
 	}
 	// After "git rm --cached", removing the file is how a submodule becomes a plain folder.
 	staged, err := r.git(filepath.Dir(top), []string{"--literal-pathspecs", "ls-files", "--stage", "--", filepath.Base(top)})
-	return err != nil || strings.HasPrefix(string(staged), "160000 ")
+	return err != nil || gitindex.ListsGitlink(string(staged))
 }
 
 func (r *repositories) relink(u unlinked, top string) {

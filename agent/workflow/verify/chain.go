@@ -103,7 +103,7 @@ func failEarly(statement *syntax.Stmt, leave string) {
 func leaveOnFailure(body []*syntax.Stmt, count int, leave string) {
 	for i, statement := range body {
 		failEarly(statement, leave)
-		if i >= count || mayFail(statement) {
+		if i >= count || mayFail(statement) || isTestedByNext(body, i) {
 			continue
 		}
 		call := &syntax.CallExpr{Args: []*syntax.Word{{Parts: []syntax.WordPart{&syntax.Lit{Value: leave}}}}}
@@ -120,6 +120,16 @@ func mayFail(statement *syntax.Stmt) bool {
 	return statement.Background || strings.HasPrefix(printed(statement), "((")
 }
 
+// isTestedByNext holds for a statement before one such as "test $? -eq 1", which gives the verdict on it.
+func isTestedByNext(statements []*syntax.Stmt, at int) bool {
+	if at+1 == len(statements) {
+		return false
+	}
+	next := statements[at+1]
+	_, isCompound := next.Cmd.(*syntax.BinaryCmd)
+	return !isCompound && isOneOf(programOf(printed(next)), "test [ [[") && strings.Contains(printed(next), "$?")
+}
+
 func printed(statement *syntax.Stmt) string {
 	var text strings.Builder
 	_ = syntax.NewPrinter().Print(&text, statement)
@@ -128,8 +138,13 @@ func printed(statement *syntax.Stmt) string {
 
 func joinStatements(statements []*syntax.Stmt) string {
 	var parts []string
-	for _, statement := range statements {
+	for i := 0; i < len(statements); i++ {
+		statement := statements[i]
 		text := printed(statement)
+		if isTestedByNext(statements, i) {
+			i++
+			text += "\n" + printed(statements[i])
+		}
 		pair, _ := statement.Cmd.(*syntax.BinaryCmd)
 		if statement.Background || strings.Contains(text, "\n") || pair != nil && pair.Op == syntax.OrStmt {
 			text = "{ " + text + "\n}"

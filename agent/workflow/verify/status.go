@@ -33,7 +33,11 @@ func (v *Verifier) Record(result Result) { v.last, v.recorded = &result, fileClo
 // Skip says why edits stay without a check.
 func (v *Verifier) Skip(why string) {
 	v.Record(Result{Check: v.Resolve(), Verdict: NotRun, Why: why})
-	v.app.Notice("%s", v.last.Summary())
+	remedy := ""
+	if why == Unfinished && !v.app.Headless {
+		remedy = "; /continue runs it"
+	}
+	v.app.Notice("%s%s", v.last.Summary(), remedy)
 }
 
 // Remind ends a turn that ran no check, and is silent unless the last one failed or was kept from running.

@@ -3,6 +3,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type Verifier struct {
 	artifacts *artifact.Store
 	parent    *Verifier // of a subagent
 	planned   atomic.Pointer[markdown.Doc]
+	typedAs   string // "/verify", once that has changed the setting
 
 	// unverified is when the edits that await a check began, in nanoseconds; 0 if none do.
 	unverified int64
@@ -75,7 +77,7 @@ func (v *Verifier) plannedCheck() Check {
 // Resolve gives the check, whether verify is on or not. Its Command is empty if there is none.
 func (v *Verifier) Resolve() Check {
 	if command := setting.Verify.In(v.app.Settings()).Command; command != "" {
-		return Check{Command: command, Source: setting.Verify.Name}
+		return Check{Command: command, Source: cmp.Or(v.typedAs, setting.Verify.Name)}
 	}
 	planned := v.plannedCheck()
 	if planned.Command != "" {
@@ -132,7 +134,7 @@ func (v *Verifier) Confirm(ctx context.Context, prompt string, next app.TurnFunc
 }
 
 // Unfinished is the reason to skip the check of a turn that was stopped.
-const Unfinished = "the turn ended before its check; /continue runs it"
+const Unfinished = "the turn ended before its check"
 
 // historyHasEdits holds for a resumed conversation that may have changed files.
 func (v *Verifier) historyHasEdits() bool {
@@ -228,6 +230,7 @@ func (v *Verifier) command(ctx context.Context, args string) error {
 		if err := v.app.Set(setting.Verify.Entry, args); err != nil {
 			return err
 		}
+		v.typedAs = "/verify"
 	}
 	state, check := "verify is off", v.Resolve()
 	if setting.Verify.In(v.app.Settings()).On {
