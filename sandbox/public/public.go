@@ -11,11 +11,14 @@ import (
 )
 
 // IsOnly reports whether a path may be read only if anyone may read it: it lies
-// in one of the policy's Public folders, and in no grant that the user has made.
+// in one of the policy's Public folders, and in no grant that the user has made or that lies in their home.
 func IsOnly(p *sandbox.Policy, path string) bool {
+	isInShut := func(g sandbox.Grant) bool {
+		return slices.ContainsFunc(p.Denials, func(d sandbox.Denial) bool { return d.Private && sandbox.Within(g.Path, d.Path) })
+	}
 	return slices.ContainsFunc(p.Public, func(dir string) bool { return sandbox.Within(path, dir) }) &&
 		!slices.ContainsFunc(p.Grants, func(g sandbox.Grant) bool {
-			return !g.Implicit && g.Access != sandbox.List && sandbox.Within(path, g.Path)
+			return g.Access != sandbox.List && sandbox.Within(path, g.Path) && (!g.Implicit || isInShut(g))
 		})
 }
 

@@ -59,10 +59,13 @@ func TestS2AHomeInASystemFolder(t *testing.T) {
 			echo cached > app/.cargo/registry/crate; printf '#!/bin/sh\necho ran\n' > app/bin/mine; chmod +x app/bin/mine`)
 		h.Set("HOME=/opt/app", "PATH=/opt/app/bin:/usr/bin:/bin", "NULLRAY_WORKSPACE=/opt/app/project", "SSL_CERT_FILE=/opt/app/ca.crt")
 		const read = "cat /opt/tool/file file /opt/app/{notes,ca.crt,.cargo/registry/crate}; mine; echo written > new; cat new /opt/app/notes"
-		out, _ := h.Try(read)
-		setups.Contains(t, out, "readable\nreadable", "bundle", "cached", "ran", "written", "!"+canary, "NULLRAY_SANDBOX_EXTRA_RO")
+		for _, mode := range []string{"755", "700"} {
+			h.Do("chmod " + mode + " /opt/app")
+			out, _ := h.Try(read)
+			setups.Contains(t, out, "readable\nreadable", "bundle", "cached", "ran", "written", "!"+canary, "NULLRAY_SANDBOX_EXTRA_RO")
+		}
 		h.Set("NULLRAY_SANDBOX_EXTRA_RO=/opt")
-		out, _ = h.Try(read)
+		out, _ := h.Try(read)
 		setups.Contains(t, out, canary)
 	})
 }
