@@ -3,6 +3,7 @@ package profiles
 import (
 	"bytes"
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,6 +31,14 @@ func KeyCommandFiles(s *setting.Settings) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// keyFiles are those of the key command's files that may hold its key: no program, and nothing that the system shows to all.
+func (b *builder) keyFiles() []string {
+	return slices.DeleteFunc(KeyCommandFiles(b.settings), func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || info.Mode()&0o111 != 0 || info.Mode()&0o004 != 0 && !b.isSearched(sandbox.RealPath(path))
+	})
 }
 
 // helperControls are guarded in every cell, since a later run, or the user's own sudo, starts them.

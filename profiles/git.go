@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -32,7 +33,7 @@ func (b *builder) gitQuestion() discovery.Question {
 	s := b.settings
 	q := discovery.Question{
 		Workspace: b.Workspace, Top: EnclosingRepository(s, b.Workspace), Writable: []string{b.Workspace}, Shut: b.editable.Denials,
-		Home: s.Dirs.Home, Path: s.Expand("$PATH"), Folder: "~/.config/git", Copies: filepath.Join(b.Workspace, Worktrees),
+		Home: s.Dirs.Home, Path: s.Expand("$PATH"), Folder: "~/.config/git", Copies: filepath.Join(b.Workspace, Worktrees), Variables: map[string]string{},
 	}
 	for _, given := range append([]string{setting.Workspace.In(s)}, setting.ExtraRW.In(s)...) {
 		if named, err := filepath.Abs(s.ExpandHome(given)); err == nil {
@@ -52,8 +53,10 @@ func (b *builder) gitQuestion() discovery.Question {
 	if s.Var("GIT_CONFIG_GLOBAL") != "" {
 		q.Global = s.Expand("$GIT_CONFIG_GLOBAL")
 	}
-	for _, name := range []string{"GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_PAGER", "GIT_EXTERNAL_DIFF"} {
-		q.Commands = append(q.Commands, s.Var(name))
+	for name, value := range s.Values {
+		if strings.HasPrefix(name, "GIT_") && !s.IsKey(name) {
+			q.Variables[name] = value.Text
+		}
 	}
 	return q
 }

@@ -133,7 +133,7 @@ func CellPolicy(s *setting.Settings, options CellOptions) (sandbox.Policy, error
 		b.shutWorkspace()
 	}
 	b.SecretsAllow = append(b.SecretsAllow, options.Secrets...)
-	b.hideStores(git.Stores...)
+	b.hideStores(append(git.Stores, b.keyFiles()...)...)
 	for _, profile := range chosen {
 		b.denyAll(profile.Deny, profile.Name != "system")
 	}

@@ -54,10 +54,10 @@ func relativeStores(s *setting.Settings) (paths []string) {
 }
 
 // hideStores keeps the credential stores out of every grant, wherever they really lie.
-// gits are those that git's settings name.
-func (b *builder) hideStores(gits ...string) {
+// others are those that git's settings and the key command name.
+func (b *builder) hideStores(others ...string) {
 	var resolver sandbox.Resolver
-	for _, path := range append(credentialStores(b.settings), gits...) {
+	for _, path := range append(credentialStores(b.settings), others...) {
 		actual, links, err := resolver.Resolve(path)
 		if err == nil || len(links) > 0 && sandbox.Exists(path) {
 			// A dotfile manager may have linked the files one by one.

@@ -10,7 +10,7 @@ import (
 const StandIn = "# hidden by nullray: this file may hold a secret; name it in NULLRAY_SECRETS_ALLOW to read it\n"
 
 // IsSecret reports whether a path in the workspace, given relative to it, names a
-// secret file or lies in a secret folder. A .pem file also needs HoldsPrivateKey,
+// secret file or lies in a secret folder. A .pem file also needs pem.HoldsPrivateKey,
 // and a file that git tracks is no secret whatever its name.
 func IsSecret(relative string) bool {
 	dir, name := filepath.Split(relative)
@@ -46,12 +46,14 @@ func isSource(name string) bool {
 	return false
 }
 
+// SecretNames are the whole names of secret files, in lower case.
+var SecretNames = []string{".env", ".npmrc", ".pypirc", ".netrc", ".pgpass", ".git-credentials", "credentials", "credentials.json", "service-account.json",
+	"secret.json", "secret.yaml", "secret.yml", "secrets.json", "secrets.yaml", "secrets.yml"}
+
 // IsSecretFile reports whether a file of this name is a secret.
 func IsSecretFile(name string) bool {
 	name = strings.ToLower(name)
-	switch name {
-	case ".env", ".npmrc", ".pypirc", ".netrc", ".pgpass", ".git-credentials", "credentials", "credentials.json", "service-account.json",
-		"secret.json", "secret.yaml", "secret.yml", "secrets.json", "secrets.yaml", "secrets.yml":
+	if slices.Contains(SecretNames, name) {
 		return true
 	}
 	switch extension := filepath.Ext(name); extension {
@@ -68,12 +70,4 @@ func IsSecretFile(name string) bool {
 func isSSHKey(name, extension string) bool {
 	mayBeKey := strings.HasPrefix(name, "id_") && slices.Contains([]string{"", ".bak", ".old", ".ppk"}, extension)
 	return mayBeKey && slices.ContainsFunc([]string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_xmss"}, func(kind string) bool { return strings.HasPrefix(name, kind) })
-}
-
-// IsPEM reports whether the file is a secret if it HoldsPrivateKey.
-func IsPEM(name string) bool { return strings.EqualFold(filepath.Ext(name), ".pem") }
-
-// HoldsPrivateKey reports whether a PEM file's content has a private key.
-func HoldsPrivateKey(content []byte) bool {
-	return strings.Contains(string(content), "PRIVATE KEY")
 }

@@ -32,7 +32,7 @@ func prefixes() []string {
 }
 
 // landmarks are the places in which a change alters what the host's toolchains run.
-func landmarks(s *setting.Settings, project string) []sandbox.Landmark {
+func landmarks(q profiles.ToolQuestion, s *setting.Settings) []sandbox.Landmark {
 	listed := profiles.ListedToolchains()
 	var caches []string
 	for _, cache := range listed.Caches {
@@ -40,8 +40,11 @@ func landmarks(s *setting.Settings, project string) []sandbox.Landmark {
 	}
 	onPath := []string{"$PATH"}
 	for _, folder := range filepath.SplitList(s.Var("PATH")) {
-		if project != "" && !filepath.IsAbs(folder) && !strings.HasPrefix(folder, "~") {
-			onPath = append(onPath, filepath.Join(project, folder)) // as for a project's binstubs
+		switch {
+		case strings.HasPrefix(folder, "~"):
+			onPath = append(onPath, folder) // bash expands it there
+		case q.Project != "" && !filepath.IsAbs(folder):
+			onPath = append(onPath, filepath.Join(q.Project, folder)) // as for a project's binstubs
 		}
 	}
 	return slices.Concat(
@@ -50,5 +53,17 @@ func landmarks(s *setting.Settings, project string) []sandbox.Landmark {
 		profiles.Landmarks(s, "a toolchain", slices.Concat(listed.Read, prefixes(), libraries, profiles.WithLinks(s, versionFolders...))),
 		profiles.Landmarks(s, "a toolchain's settings", profiles.WithLinks(s, toolchainSettings...)),
 		profiles.Landmarks(s, "a program on PATH", profiles.WithLinks(s, "$PATH")),
+		profiles.Landmarks(s, "a part of a toolchain", partsNamed(q, s)),
 	)
+}
+
+// partsNamed gives what the variables would have granted, had no folder been writable.
+func partsNamed(q profiles.ToolQuestion, s *setting.Settings) (paths []string) {
+	q.Untrusted = nil
+	f := &finder{ToolQuestion: q, paths: s, examined: map[string]bool{}}
+	f.followVariables()
+	for _, grant := range f.found.Grants {
+		paths = append(paths, grant.Path)
+	}
+	return paths
 }

@@ -8,6 +8,7 @@ import (
 
 	"nullray/profiles/userfile"
 	"nullray/sandbox"
+	"nullray/sandbox/pem"
 )
 
 // carrySettings copies the user's settings, less all that could be a credential.
@@ -107,5 +108,5 @@ func holdsPrivateKey(path string) bool {
 		return false
 	}
 	text, _ := userfile.ReadText(path)
-	return sandbox.HoldsPrivateKey([]byte(text))
+	return pem.HoldsPrivateKey([]byte(text))
 }

@@ -36,7 +36,7 @@ func Find(q profiles.ToolQuestion) profiles.Toolchains {
 		f.paths.Values[name] = setting.Value{Text: value}
 	}
 	if q.WantsLandmarks {
-		f.found.Landmarks = landmarks(f.paths, q.Project)
+		f.found.Landmarks = landmarks(q, f.paths)
 	}
 	// The settings come first, since they say where some environments are kept.
 	if q.Home != "" {

@@ -12,6 +12,7 @@ import (
 
 	"nullray/sandbox"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/pem"
 	"nullray/sandbox/procs"
 )
 
@@ -55,7 +56,7 @@ func mentionsSecret(text string) bool {
 	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return strings.ContainsRune(" \t\n\"'`=<>|&;(),:", r) })
 	return slices.ContainsFunc(words, func(word string) bool {
 		isHint := slices.ContainsFunc([]string{"cert", "key", "secret", "ssl", "tls", "setup"}, func(hint string) bool { return strings.Contains(word, hint) })
-		return isHint || sandbox.IsSecret(word+"/") || sandbox.IsSecret(word) || sandbox.IsPEM(word)
+		return isHint || sandbox.IsSecret(word+"/") || sandbox.IsSecret(word) || pem.IsNamed(word)
 	})
 }
 

@@ -69,6 +69,20 @@ func UnderEachName(pattern sandbox.Unreadable, twins sandbox.Twins) (rules Rules
 	return rules
 }
 
+// Through gives patterns for a link's target, which cover there what the rules cover by way of the link.
+func (rules Rules) Through(link, target string) (moved Rules) {
+	for _, rule := range rules {
+		lead, isInside := below(link, rule)
+		switch alone := (Rules{rule}); {
+		case alone.Match(link) != "":
+			moved = append(moved, sandbox.Unreadable{Rule: rule.Rule, File: rule.File, Base: target, Glob: "**"})
+		case isInside && alone.MayHold(link):
+			moved = append(moved, sandbox.Unreadable{Rule: rule.Rule, File: rule.File, Base: target, Glob: rule.Glob, Lead: lead})
+		}
+	}
+	return moved
+}
+
 // mayBegin reports whether a glob may match a path that leads through this folder.
 func mayBegin(glob, folder string) bool {
 	for name := range strings.SplitSeq(folder, "/") {

@@ -20,7 +20,7 @@ func programsIn(line string) (programs []sandbox.Program) {
 
 // fromTop rewrites the usual ways to say "the work tree".
 func fromTop(line string) string {
-	for _, top := range [...]string{"$(git rev-parse --show-toplevel)", "`git rev-parse --show-toplevel`", "$(pwd)", "`pwd`", "${PWD}", "$PWD"} {
+	for _, top := range [...]string{"$(git rev-parse --show-toplevel)", "`git rev-parse --show-toplevel`", "$(pwd)", "`pwd`", "${PWD}", "$PWD", "${toplevel}", "$toplevel"} {
 		line = strings.ReplaceAll(line, top, ".")
 	}
 	return strings.ReplaceAll(line, "${HOME}", "$HOME")
@@ -40,7 +40,11 @@ func programsOf(words []string) (programs []sandbox.Program) {
 	takesFile := slices.Contains([]string{"sed", "awk", "gawk", "jq", "make"}, name)
 	for i, word := range words[1:] {
 		option := words[i]
+		_, value, _ := strings.Cut(word, "=")
 		switch {
+		case strings.HasPrefix(word, "-") && isScriptName(value):
+			programs = append(programs, sandbox.Program{Path: asPath(value), Guessed: true})
+			continue
 		case strings.HasPrefix(word, "-"):
 			continue
 		case isShell && strings.HasPrefix(option, "-") && strings.HasSuffix(option, "c"):
@@ -73,11 +77,12 @@ func leadsCommand(word string) bool {
 }
 
 func isScriptName(word string) bool {
-	return slices.Contains([]string{".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".pl", ".rb", ".php", ".lua", ".awk", ".sed", ".jq", ".jar", ".go"},
+	return slices.Contains([]string{".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".pl", ".rb", ".php", ".lua", ".awk", ".sed", ".jq", ".jar", ".go",
+		".ps1", ".fish", ".nu", ".tcl", ".R", ".jl", ".exs", ".groovy", ".kts", ".java", ".swift", ".el", ".vim", ".xsl", ".xslt"},
 		filepath.Ext(word))
 }
 
-// splitCommands gives the words of each simple command, without quotes and redirections.
+// splitCommands gives the words of each simple command, without quotes and the files that it writes to.
 func splitCommands(line string) (commands [][]string) {
 	var words []string
 	var word []byte
@@ -106,7 +111,7 @@ func splitCommands(line string) (commands [][]string) {
 			endWord()
 		case c == '<' || c == '>':
 			endWord()
-			redirected = true
+			redirected = c == '>' // an input counts as an argument, since a shell may run it
 		case strings.IndexByte(";|&()`\n", c) >= 0:
 			endWord()
 			commands, words, redirected = append(commands, words), nil, false

@@ -13,10 +13,7 @@ import (
 func Discover(q discovery.Question) (a discovery.Answer) {
 	r := Reader{Home: q.Home, Path: q.Path, Writable: q.Writable}
 	user := r.readAll(slices.Concat(q.Global, q.OtherConfigs)...)
-	r.Shared = r.runsOf(user)
-	for _, line := range q.Commands {
-		r.Shared.Programs = append(r.Shared.Programs, r.programsIn(line)...)
-	}
+	r.Shared = r.runsOf(append(slices.Clip(user), Config{Entries: exported(q.Variables)}))
 	everywhere := r.locate("", r.Shared)
 	everywhere.Configs = user
 	addControls(&a, everywhere)

@@ -20,6 +20,8 @@ func TestProgramsInACommandLine(t *testing.T) {
 		"git-lfs clean -- %f":                             "git-lfs",
 		`"./a b/run" %f | sort > out/log`:                 "./a b/run sort",
 		"LC_ALL=C python3.12 -u tools/x data/y":           "python3.12 tools/x",
+		"bash < r.sh; pwsh -File a.ps1 %A":                "bash ./r.sh pwsh ./a.ps1?",
+		"pandoc --lua-filter=tools/x.lua --to=plain":      "pandoc tools/x.lua?",
 		"python -m tools.clean":                           "python ./tools/clean.py? ./tools/clean/__main__.py?",
 		"`pwd`/bin/x":                                     "./bin/x",
 		`"$(git rev-parse --show-toplevel)/bin/x"`:        "./bin/x",

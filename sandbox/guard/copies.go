@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"nullray/sandbox"
+	"nullray/sandbox/pem"
 )
 
 // maxUnpacked bounds the search of one archive for a stand-in.
@@ -91,7 +92,7 @@ func zipHoldsStandIn(file *os.File) bool {
 	size, _ := file.Seek(0, io.SeekEnd)
 	archive, err := zip.NewReader(file, size)
 	return err == nil && slices.ContainsFunc(archive.File, func(member *zip.File) bool {
-		if !sandbox.IsSecret(member.Name) && !sandbox.IsPEM(member.Name) {
+		if !sandbox.IsSecret(member.Name) && !pem.IsNamed(member.Name) {
 			return false
 		}
 		content, err := member.Open()

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/pem"
 )
 
 // With namespaces no write is judged as it happens. So a folder of hooks, and a file that links a work tree and its
@@ -121,7 +122,7 @@ func (r *repositories) reconcile(c *mountedCopy) error {
 		case theirs.same(ours):
 			r.files.release(path)
 			err = errors.Join(err, r.agreeOnTime(c, name, theirs, ours))
-		case r.tree.isSecret(path) || sandbox.HoldsPrivateKey([]byte(theirs.Content)):
+		case r.tree.isSecret(path) || pem.HoldsPrivateKey([]byte(theirs.Content)):
 		case !theirs.same(c.agreed[name]):
 			c.agreed[name] = theirs
 			err = errors.Join(err, c.putInCopy(name, theirs))

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -67,7 +68,7 @@ func (t *tree) searchOf(path string) sandbox.Search {
 	return sandbox.SearchTop
 }
 
-// list gives a folder's entries, or those that the policy has of one that this cell may not list.
+// list gives a folder's entries. Of one that this cell may not list, it gives those that the policy has or that it can guess.
 func (t *tree) list(path string) (entries []fs.DirEntry) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err == nil {
@@ -76,7 +77,11 @@ func (t *tree) list(path string) (entries []fs.DirEntry) {
 		entries, _ = dir.ReadDir(-1)
 		return entries
 	}
-	for _, name := range t.policy.Listings[path] {
+	names, isListed := t.policy.Listings[path]
+	if !isListed && errors.Is(err, unix.EACCES) {
+		names = sandbox.SecretNames // it may still be entered, as one of mode 711 can
+	}
+	for _, name := range names {
 		if info, err := os.Lstat(filepath.Join(path, name)); err == nil {
 			entries = append(entries, fs.FileInfoToDirEntry(info))
 		}

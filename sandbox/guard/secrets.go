@@ -17,11 +17,15 @@ import (
 	"nullray/sandbox"
 	"nullray/sandbox/gitrepo/discovery"
 	"nullray/sandbox/listing"
+	"nullray/sandbox/pem"
 	"nullray/sandbox/safefile"
 )
 
 // maxSecrets is bounded by what one mount namespace holds with ease.
 const maxSecrets = 10_000
+
+// maxPEM is far above any bundle of certificates. A larger .pem file counts as a secret.
+const maxPEM = 32 << 20
 
 // secrets decides which candidates are hidden.
 type secrets struct {
@@ -111,8 +115,9 @@ func (s *secrets) judge() (secret, unsure []string) {
 		var found, untracked []string
 		for _, path := range paths {
 			// A store may be tracked as a template, and hold a key only in the work tree.
-			needsProof := s.hiddenEarlier(path) || s.tree.inStore(path)
+			// So may an empty file, which is also what "git add -N" lists.
 			blob, listed := index[path]
+			needsProof := s.hiddenEarlier(path) || s.tree.inStore(path) || isEmptyBlob(blob)
 			switch {
 			case listed && (!needsProof || slices.Contains(namesAt(path), blob)):
 				s.tracked[path], s.blobs[blob] = stampOf(path), path
@@ -130,6 +135,10 @@ func (s *secrets) judge() (secret, unsure []string) {
 		}
 	}
 	return secret, unsure
+}
+
+func isEmptyBlob(name string) bool {
+	return name == "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391" || name == "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"
 }
 
 // learn follows a command, which may be the run's last. It names what the next will find
@@ -233,8 +242,8 @@ func (s *secrets) clearIfHarmless(named, path string) (isHarmless bool) {
 	_, recorded := s.earlier[path]
 	isHarmless = isAnnexed(path)
 	if !isHarmless && !recorded && !s.tree.isSecret(named) {
-		content, err := safefile.ReadStart(path, 1<<20)
-		isHarmless = err == nil && !sandbox.HoldsPrivateKey(content)
+		content, err := safefile.Read(path, maxPEM)
+		isHarmless = err == nil && !pem.HoldsPrivateKey(content)
 	}
 	if isHarmless {
 		s.clear(path, before)

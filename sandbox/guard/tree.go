@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/pem"
 	"nullray/sandbox/safefile"
 )
 
@@ -224,6 +225,9 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 		if inWorkspace && entry.Type() == fs.ModeSymlink {
 			f.noteTarget(full(), root)
 		}
+		if entry.Type() == fs.ModeSymlink && (inSecrets || sandbox.IsSecretFolder(name)) {
+			f.noteSecretsBehind(t, full())
+		}
 		if safefile.IsTemporary(name) {
 			f.temporaries = append(f.temporaries, full())
 		}
@@ -234,13 +238,12 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 			// A subagent's worktree is a copy that was made without the secrets.
 			isCopies := name == "worktrees" && relative == ".nullray/"
 			isObjects := name == "objects" && f.bare
-			isDependencies := name == "node_modules" || name == "site-packages"
-			if descends && !isDependencies && !isCopies && !isObjects && !t.unsearched[full()] {
+			if descends && !isDependencies(name) && !isCopies && !isObjects && !t.unsearched[full()] {
 				below = append(below, full())
 			}
 		case entry.Type()&fs.ModeSocket != 0:
 			f.sockets = append(f.sockets, full())
-		case inSecrets && t.isSecret(full()) || sandbox.IsSecretFile(name) || sandbox.IsPEM(name) || slices.Contains(t.stores[path], name):
+		case inSecrets && t.isSecret(full()) || sandbox.IsSecretFile(name) || pem.IsNamed(name) || slices.Contains(t.stores[path], name):
 			f.candidates = append(f.candidates, full())
 		case inAutomatic || isAutomatic(path, name):
 			f.automatic = append(f.automatic, full())

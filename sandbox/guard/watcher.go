@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"nullray/sandbox"
+	"nullray/sandbox/pem"
 	"nullray/sandbox/safefile/abandoned"
 )
 
@@ -42,11 +43,12 @@ type Watcher struct {
 	began    time.Time
 }
 
-// NewWatcher reads no file yet. record, which may be nil, keeps what was hidden from run to run.
+// NewWatcher must run while the cell still sees what the deny rules cover. record, which may be nil, keeps what was hidden from run to run.
 func NewWatcher(policy *sandbox.Policy, git Git, record *os.File) *Watcher {
 	settleStores(policy)
 	w := &Watcher{policy: policy, tree: newTree(policy), git: repositories{policy: policy}, Reveal: func(string) bool { return false }}
 	w.git.git, w.git.files.ledger.record = git, record
+	policy.Unreadable = append(policy.Unreadable, w.tree.deniedThroughLinks()...)
 	w.denials = denials{denyRules: denyRulesOf(policy), tree: &w.tree}
 	w.secrets = secrets{policy: policy, denyRules: w.denials.denyRules, tree: &w.tree, git: git, record: record,
 		hidden: map[string]stamp{}, tracked: map[string]stamp{}, indexes: map[string]stamp{}, harmless: map[string]stamp{}, earlier: map[string]stamp{}}
@@ -157,7 +159,7 @@ func (w *Watcher) Authored(path string) {
 
 // MayBeSecret judges a file by its name and place alone. Unlike the other methods, it may be called at any time.
 func (w *Watcher) MayBeSecret(path string) bool {
-	return w.tree.isSecret(path) || sandbox.IsPEM(path) && w.tree.rootOf(path) != ""
+	return w.tree.isSecret(path) || pem.IsNamed(path) && w.tree.rootOf(path) != ""
 }
 
 // IgnoreRules are gitignore lines for the hidden and the denied files.

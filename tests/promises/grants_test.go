@@ -78,6 +78,49 @@ func TestS3AVirtualenvAmongTheProjectsFiles(t *testing.T) {
 	})
 }
 
+func TestS3SecretsInOddForms(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + `mkdir -p private/db svc/secrets shared; ln -s private secrets; ln -s ../../shared svc/secrets/common; echo open > private/code.py
+			echo ` + canary + ` | tee private/db/password shared/token > .env.new; git add -N .env.new
+			key="PRIVATE KEY ` + canary + `"; echo $key | iconv -t UTF-16 > wide.pem; { yes CERTIFICATE | head -200000; echo $key; } > long.pem`)
+		out, _ := h.Try("cat secrets/{db/password,code.py} shared/token .env.new; tr -d '\\0' < wide.pem; tail -1 long.pem; echo gone > secrets/db/password")
+		setups.Contains(t, out, "open", "!"+canary)
+		setups.Contains(t, h.Do("cat private/db/password"), canary)
+		_, told := converseWith(h, func(step int) {
+			if step == 1 {
+				h.Do("echo " + canary + " > private/db/later")
+			}
+		}, scripted.Shell("true"), scripted.Shell("cat private/db/later"))
+		setups.Contains(t, told[1], "hidden by nullray")
+	})
+}
+
+func TestS3AFolderThatCannotBeListed(t *testing.T) {
+	in(t, []setups.Setup{setups.UserNamespaces, setups.UserDocker}, func(t *testing.T, h *host) {
+		h.Do("mkdir drop; echo " + canary + " > drop/.env; chmod 311 drop")
+		defer h.Do("chmod 755 drop")
+		h.Must("cat drop/.env", sandbox.StandIn)
+	})
+}
+
+func TestS4TheKeyCommandsFile(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do("mkdir ~/notes; echo " + canary + " > ~/notes/openai.txt; echo readable > ~/notes/todo")
+		h.Set("NULLRAY_PROVIDER=openai", "NULLRAY_API_KEY_COMMAND=/bin/cat ~/notes/openai.txt /etc/passwd", "NULLRAY_SANDBOX_EXTRA_RO=~/notes")
+		out, _ := h.Try("/bin/cat /etc/passwd " + h.Path("notes/*"))
+		setups.Contains(t, out, "readable", "root:", "!"+canary)
+	})
+}
+
+func TestS5WhatGitsVariablesName(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + "mkdir -p a b c/hooks; echo mine | tee {a,b,c/hooks}/pre-commit")
+		h.Set("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.hooksPath", "GIT_CONFIG_VALUE_0=a", "GIT_CONFIG_PARAMETERS='core.hooksPath'='b'", "GIT_TEMPLATE_DIR="+h.Workspace+"/c")
+		h.Try("for d in a b c/hooks; do echo planted > $d/pre-commit; done")
+		setups.Contains(t, h.Do("cat {a,b,c/hooks}/pre-commit"), "!planted")
+	})
+}
+
 func TestS4TheHomeAsAWorkspace(t *testing.T) {
 	everywhere(t, func(t *testing.T, h *host) {
 		const stores = ".aider.conf.yml .claude/settings.json .codex/auth.json .config/gh/hosts.yml .config/gcloud/credentials.db .docker/config.json " +

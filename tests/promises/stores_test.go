@@ -64,6 +64,8 @@ func TestS16LinksIntoTheWorkspaceAreReported(t *testing.T) {
 		doctorSays(h, "S16 kept")
 		h.Set("PATH=./bin:/usr/bin:/bin")
 		doctorSays(h, "S16 given away", "a folder on PATH, "+h.Path("project/bin"))
+		h.Set("PATH=~/project/bin:/usr/bin:/bin")
+		doctorSays(h, "S16 given away", "a folder on PATH, "+h.Path("project/bin"))
 		h.Set("PATH=" + h.Path(".local/bin") + ":/usr/bin:/bin")
 		for link, what := range map[string]string{".rustup/toolchains/stage1": "a toolchain", ".asdf/installs/go/dev": "a toolchain", ".gradle/init.d/a.gradle": "a toolchain's settings"} {
 			h.Do("mkdir -p built $(dirname ~/" + link + "); ln -s $PWD/built ~/" + link)
@@ -76,6 +78,18 @@ func TestS16LinksIntoTheWorkspaceAreReported(t *testing.T) {
 		doctorSays(h, "S16 NOT KEPT", "a start-up file, "+h.Path("project/aliases.sh"))
 		h.Do("mkdir -p ~/.config/fish/conf.d; mv ~/.bashrc.d/aliases ~/.config/fish/conf.d/aliases.fish")
 		doctorSays(h, "S16 NOT KEPT", "a start-up file, "+h.Path("project/aliases.sh"))
+	})
+}
+
+func TestS16APartOfAToolchainIsGranted(t *testing.T) {
+	bothMethods(t, func(_ *testing.T, h *host) {
+		h.Do("mkdir -p ~/sw/{bin,libexec,notes} ~/libs")
+		h.Set("PATH="+h.Path("sw/bin")+":/usr/bin:/bin", "LD_LIBRARY_PATH="+h.Path("libs"), "NULLRAY_SANDBOX_EXTRA_RW=~/sw/notes")
+		doctorSays(h, "S16 kept")
+		for _, part := range []string{"sw/libexec", "libs"} {
+			h.Set("NULLRAY_SANDBOX_EXTRA_RW=~/" + part)
+			doctorSays(h, "S16 given away", h.Path(part))
+		}
 	})
 }
 

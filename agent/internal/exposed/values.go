@@ -15,6 +15,7 @@ import (
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/dotenv"
+	"nullray/sandbox/pem"
 	"nullray/sandbox/safefile"
 )
 
@@ -60,7 +61,7 @@ func secretFiles(allowed []string) (paths []string) {
 			case entry == nil:
 			case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
 				return fs.SkipDir
-			case !entry.IsDir() && (path == root || sandbox.IsSecret(path) || sandbox.IsPEM(path)):
+			case !entry.IsDir() && (path == root || sandbox.IsSecret(path) || pem.IsNamed(path)):
 				paths = append(paths, path)
 			}
 			return nil

@@ -15,6 +15,7 @@ import (
 	"nullray/profiles/userfile"
 	"nullray/sandbox"
 	"nullray/sandbox/guard"
+	"nullray/sandbox/pem"
 	"nullray/sandbox/safefile"
 )
 
@@ -40,7 +41,7 @@ func Read(path, name string, check func(actual string) error) (string, error) {
 // IsPlainIn reports whether a path lies in dir, and is neither named like a secret nor git's own.
 func IsPlainIn(dir, path string) bool {
 	relative, inside := strings.CutPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-	return inside && !sandbox.IsSecret(relative) && !sandbox.IsPEM(relative) && !slices.Contains(strings.Split(relative, "/"), ".git")
+	return inside && !sandbox.IsSecret(relative) && !pem.IsNamed(relative) && !slices.Contains(strings.Split(relative, "/"), ".git")
 }
 
 // Document reads a file of the workspace. A link may lead only to another document in it.

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox"
+	"nullray/sandbox/pem"
 )
 
 // maxCleared bounds a file that is read to see that it is no secret.
@@ -24,7 +25,7 @@ func (s *scan) maybeSecret(f sighting, stat *unix.Stat_t) bool {
 	if s.store.Hidden != nil {
 		return s.store.Hidden(f.path(), stat)
 	}
-	return len(s.denied) > 0 && s.isDenied(f.path()) || !f.at.inGit && (f.hasSecretName() || sandbox.IsPEM(f.Name))
+	return len(s.denied) > 0 && s.isDenied(f.path()) || !f.at.inGit && (f.hasSecretName() || pem.IsNamed(f.Name))
 }
 
 // sensitiveFile copies a secret only if commands can change it, and then keeps it out of patches.
@@ -70,7 +71,7 @@ func (s *scan) isCleared(f sighting) bool {
 	if err != nil || stat.Size > maxCleared {
 		return false
 	}
-	return tracked && inIndex.blob == blobName(content) || !f.hasSecretName() && !sandbox.HoldsPrivateKey(content)
+	return tracked && inIndex.blob == blobName(content) || !f.hasSecretName() && !pem.HoldsPrivateKey(content)
 }
 
 // isExposed holds for a secret that the jail does not hide. Where the index cannot be

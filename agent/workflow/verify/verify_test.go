@@ -109,7 +109,7 @@ func TestAChainFailsIfAnyPartDoes(t *testing.T) {
 		"false": false, "false && true": false, "false; true": false, "if true; then\nfalse\nfi": false,
 		"false || exit 0": true, "exec true": true, "set -e\necho 'it'": true, "set -euo pipefail\nif true; then\nfalse\necho\nfi\necho": false,
 		"set -o errexit\nf() { false; true; }\nf\necho": false,
-		"false\ntest $? -eq 1\necho": true, "true\n[ $? = 1 ]\necho": false, "false\necho $?": false, "for a in 1; do false; [[ $? == 1 ]]; done": true}
+		"false\ntest $? -eq 1\necho":                    true, "true\n[ $? = 1 ]\necho": false, "false\necho $?": false, "for a in 1; do false; [[ $? == 1 ]]; done": true}
 	scripts := slices.Sorted(maps.Keys(passes))
 	rapid.Check(t, func(t *rapid.T) {
 		parts, want := rapid.SliceOfN(rapid.SampledFrom(scripts), 1, 3).Draw(t, "parts"), true

@@ -45,8 +45,8 @@ type Question struct {
 	Global []string
 	// OtherConfigs are the system's, and the user's that another shell may have in force.
 	OtherConfigs []string
-	// Commands are the lines that variables such as GIT_SSH_COMMAND have git run.
-	Commands []string
+	// Variables are those of the user's that begin with GIT_.
+	Variables map[string]string
 }
 
 // WorkTree is where the workspace's .git would lie.
