@@ -24,9 +24,6 @@ import (
 // maxSecrets is bounded by what one mount namespace holds with ease.
 const maxSecrets = 10_000
 
-// maxPEM is far above any bundle of certificates. A larger .pem file counts as a secret.
-const maxPEM = 32 << 20
-
 // secrets decides which candidates are hidden.
 type secrets struct {
 	policy *sandbox.Policy
@@ -242,7 +239,7 @@ func (s *secrets) clearIfHarmless(named, path string) (isHarmless bool) {
 	_, recorded := s.earlier[path]
 	isHarmless = isAnnexed(path)
 	if !isHarmless && !recorded && !s.tree.isSecret(named) {
-		content, err := safefile.Read(path, maxPEM)
+		content, err := safefile.Read(path, pem.MaxBytes)
 		isHarmless = err == nil && !pem.HoldsPrivateKey(content)
 	}
 	if isHarmless {

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// MaxBytes is far above any bundle of certificates. A larger file counts as a secret.
+const MaxBytes = 32 << 20
+
 // IsNamed reports whether a file of this name is a secret if it HoldsPrivateKey.
 func IsNamed(name string) bool { return strings.EqualFold(filepath.Ext(name), ".pem") }
 

@@ -209,6 +209,19 @@ func TestDownloadsOnlyAtThePrompt(t *testing.T) {
 	})
 }
 
+func TestASecretThatIsOpenedInTheRunCanBeHadBack(t *testing.T) {
+	inBothSetUps(t, func(t *testing.T, s *site) {
+		s.Write(s.Workspace+"/.env", "DB=only-copy\n")
+		term := s.repl()
+		term.shell("true")
+		term.confirm("/secrets .env", "Done")
+		expect(t, term.shell("echo DB=new > .env; cat .env"), "DB=new")
+		term.Complete("/undo", "back to before", "y")
+		expect(t, term.shell("cat .env"), "DB=only-copy")
+		term.quit()
+	})
+}
+
 func TestPlainNames(t *testing.T) {
 	inBothSetUps(t, func(t *testing.T, s *site) {
 		s.Write(".env", "PORT=3000\nVITE_TITLE='my app'\nMODE=fast\nAPI_TOKEN="+secretValue+"\n")

@@ -251,6 +251,8 @@ func TestFossil(t *testing.T) {
 
 		u.sh(`mkdir ../sha1; cd ../sha1; fossil init --sha1 inside.fossil; fossil open -f inside.fossil; echo 1 | tee same >a; fossil add a same; fossil ci -m one; echo 2 >a`)
 		u.run("--review", "-w", "../sha1").shows("+2", "same")
+		u.sh(`chmod +x ../sha1/same`)
+		contains(t, u.run("--review", "-w", "../sha1").sent, "same (mode now 100755")
 
 		u.sh(`fossil sql "ALTER TABLE vfile RENAME COLUMN origname TO other"`)
 		u.run("--review").exits(2, "fossil")

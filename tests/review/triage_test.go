@@ -236,7 +236,7 @@ func TestWhereAFindingLies(t *testing.T) {
 		"--review at=gone.py":                      "1 ",
 		"--review --paths new.py at=moved.py":      "1 ",
 		"--review at=same.py":                      "1 ",
-		"--review --paths a.py at=none.py":         "1 there is no such file in the tree or the diff",
+		"--review --paths a.py at=none.py":         "1 no file in the tree or the diff has this path",
 		"--review --paths a.py at=same.py":         "0 it lies outside --paths",
 		"--review --paths !b.py at=b.py":           "0 it lies outside --paths",
 		"--hunt explore --paths a.py at=b.py":      "0 it lies outside --paths",
@@ -246,7 +246,7 @@ func TestWhereAFindingLies(t *testing.T) {
 		item := r.findings().Items[0]
 		equal(t, args, fmt.Sprint(r.status, " ", item.Why+item.Dismissed), want)
 	}
-	contains(t, u.run("--review", "--output-format", "github", "at=none.py").stdout, "::error file=a.py,line=1,", "(at none.py, but there is no such file")
+	contains(t, u.run("--review", "--output-format", "github", "at=none.py").stdout, "::error file=a.py,line=1,", "(at none.py, but no file")
 	for file, want := range map[string]int{"a.py": 1, "same.py": 2} {
 		failed := 0
 		for _, shard := range []string{"1/2", "2/2"} {

@@ -23,7 +23,10 @@ import (
 const AsideInTree = ".nullray/set-aside"
 
 // SetAside says where an undo has put something that was in its way.
-type SetAside struct{ Path, Now string }
+type SetAside struct {
+	Path string `msgpack:"path"`
+	Now  string `msgpack:"now"`
+}
 
 // aside takes everything out of a restoration's way, by renaming it.
 type aside struct {

@@ -10,9 +10,6 @@ import (
 	"nullray/sandbox/pem"
 )
 
-// maxCleared bounds a file that is read to see that it is no secret.
-const maxCleared = 4 << 20
-
 func (f sighting) hasSecretName() bool {
 	return f.at.secret && sandbox.IsSecret(f.path()) || sandbox.IsSecretFile(f.Name)
 }
@@ -67,8 +64,8 @@ func (s *scan) isCleared(f sighting) bool {
 		return false
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxCleared))
-	if err != nil || stat.Size > maxCleared {
+	content, err := io.ReadAll(io.LimitReader(file, pem.MaxBytes))
+	if err != nil || stat.Size > pem.MaxBytes {
 		return false
 	}
 	return tracked && inIndex.blob == blobName(content) || !f.hasSecretName() && !pem.HoldsPrivateKey(content)
@@ -79,6 +76,10 @@ func (s *scan) isCleared(f sighting) bool {
 func (s *scan) isExposed(f sighting) bool {
 	if !s.store.Whole {
 		return false
+	}
+	// A run with other settings must still be able to compare it.
+	if s.follow && f.last.kind == regular {
+		return true
 	}
 	mayBeTracked := f.at.hasOpaqueIndex() && !f.at.ignored
 	return mayBeTracked || f.tracked() || s.store.Exposed != nil && s.store.Exposed(f.path())

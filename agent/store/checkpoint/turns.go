@@ -32,6 +32,8 @@ type Turn struct {
 	Unstored []string `msgpack:"unstored,omitempty"`
 	// Undoes names the turns that an undo took back.
 	Undoes []int64 `msgpack:"undoes,omitempty"`
+	// Aside is what that undo moved out of its way, and a redo can copy back.
+	Aside []SetAside `msgpack:"aside,omitempty"`
 	// Redo is set if the first of those was an undo.
 	Redo bool `msgpack:"redo,omitempty"`
 }

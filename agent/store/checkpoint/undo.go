@@ -12,7 +12,7 @@ type Step struct {
 	Change
 	// MovedTo is where New, which no snapshot holds, has been moved in the tree.
 	MovedTo string
-	held    string // or where it was saved on its deletion
+	held    string // or where it was saved on its deletion, or set aside
 	// ToLastSave is set if New is not the first version, but the last one that the user saved.
 	ToLastSave bool
 	// ListedAs is the file of a working repository that the step is part of, as the user knows it: its index, or a config.
@@ -76,6 +76,7 @@ type undoPlanner struct {
 	Undo
 	store          *Store
 	first, present finder
+	aside          []SetAside
 	// moved has the present path of what no snapshot holds, by its identity.
 	moved map[int64]string
 	// remade are the folders that Clean puts in the place of something else.
@@ -83,7 +84,8 @@ type undoPlanner struct {
 }
 
 // PlanUndo sets the reverse of the changes made since before against the tree as it is now.
-func (s *Store) PlanUndo(changes []Change, before, now Snapshot) (Undo, error) {
+// aside has the files that those changes moved out of the tree, if they were an undo's.
+func (s *Store) PlanUndo(changes []Change, before, now Snapshot, aside ...SetAside) (Undo, error) {
 	first, err := s.root(before)
 	if err != nil {
 		return Undo{}, err
@@ -92,7 +94,7 @@ func (s *Store) PlanUndo(changes []Change, before, now Snapshot) (Undo, error) {
 	if err != nil {
 		return Undo{}, err
 	}
-	p := undoPlanner{store: s, first: newFinder(first), present: newFinder(root), moved: map[int64]string{}, remade: map[string]bool{}}
+	p := undoPlanner{store: s, aside: aside, first: newFinder(first), present: newFinder(root), moved: map[int64]string{}, remade: map[string]bool{}}
 	var files []proposal
 	byGit := map[string][]proposal{}
 	for _, c := range Reverse(joinDatabases(slices.Clone(changes), p.first, p.present)) {
@@ -230,11 +232,24 @@ func (p *undoPlanner) step(c Change) (step Step, possible bool) {
 	case c.New.kind == oversized && exists(p.store.heldPath(c.New.content)):
 		step.held = p.store.heldPath(c.New.content)
 		return step, true
+	case p.setAsideAt(c.Path) != "":
+		step.held = p.setAsideAt(c.Path)
+		return step, true
 	case c.Old.kind == product && !c.Old.isEmptyFolder():
 		return step, false // it was only built again
 	}
 	p.Lost = append(p.Lost, c)
 	return step, false
+}
+
+// setAsideAt gives the place of a file that is still set aside, or "".
+func (p *undoPlanner) setAsideAt(name string) string {
+	for _, file := range p.aside {
+		if info, err := os.Lstat(file.Now); err == nil && file.Path == name && info.Mode().IsRegular() {
+			return file.Now
+		}
+	}
+	return ""
 }
 
 func exists(path string) bool {

@@ -34,7 +34,7 @@ type Command struct {
 
 // Run shows what it would do, and does it on the user's yes.
 func (c Command) Run(ctx context.Context) (err error) {
-	w, err := openWorkspace(c.Root, c.RepositoryTop, c.Settings, c.Sandbox)
+	w, err := openWorkspace(c.Root, c.RepositoryTop, func() *setting.Settings { return c.Settings }, c.Sandbox)
 	if err != nil {
 		return fmt.Errorf("there are no checkpoints: %w", err)
 	}

@@ -47,7 +47,7 @@ type Checkpoints struct {
 func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, error) {
 	c := &Checkpoints{app: a, session: live, hasTasks: hasTasks, warmed: make(chan struct{}), patch: a.Outputs[setting.PatchOut.Key()]}
 	c.life, c.end = context.WithCancel(context.Background())
-	c.workspace, c.off = openWorkspace(a.Root, a.RepositoryTop, a.Settings(), a.Sandbox)
+	c.workspace, c.off = openWorkspace(a.Root, a.RepositoryTop, a.Settings, a.Sandbox)
 	if c.off == nil {
 		c.store.Denied = func() (denied.Rules, bool) { return a.Denied(), guardsFiles(a.Sandbox) }
 		c.store.Converted = func(ctx context.Context) ([]string, error) { return git.Converted(ctx, a.Cell()) }

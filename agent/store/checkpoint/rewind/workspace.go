@@ -36,7 +36,8 @@ type workspace struct {
 }
 
 // openWorkspace writes nothing yet. An error says why there can be no checkpoints.
-func openWorkspace(root *os.Root, repositoryTop string, settings *setting.Settings, plan sandbox.Plan) (*workspace, error) {
+func openWorkspace(root *os.Root, repositoryTop string, current func() *setting.Settings, plan sandbox.Plan) (*workspace, error) {
+	settings := current()
 	quota := setting.CheckpointQuota.In(settings)
 	switch {
 	case quota == 0:
@@ -52,7 +53,7 @@ func openWorkspace(root *os.Root, repositoryTop string, settings *setting.Settin
 	store := checkpoint.NewStore(filepath.Join(state, "checkpoints"), setting.ProjectID(root.Name()), quota)
 	store.Whole, store.Within = true, tree.SubfolderOf(repositoryTop, root.Name())
 	store.Excluded = slices.DeleteFunc(OwnState(root.Name(), settings.Dirs), isKeptState)
-	store.Exposed = exposedSecrets(root.Name(), settings, plan)
+	store.Exposed = exposedSecrets(root.Name(), current, plan)
 	return &workspace{root, top, store, filepath.Join(state, "set-aside")}, nil
 }
 
@@ -63,19 +64,14 @@ func guardsFiles(plan sandbox.Plan) bool {
 	return plan.Method != sandbox.Static && plan.Method != sandbox.Unconfined
 }
 
-// exposedSecrets tells the secret files that commands can change.
-func exposedSecrets(dir string, settings *setting.Settings, plan sandbox.Plan) func(path string) bool {
-	var allowed []string
-	for _, given := range setting.SecretsAllow.In(settings) {
-		for _, path := range settings.Expand(given) {
-			resolved, _ := filepath.EvalSymlinks(path)
-			allowed = append(allowed, cmp.Or(resolved, path))
-		}
-	}
-	isKnown := guard.KnownIn(profiles.Record(settings, dir))
+// exposedSecrets tells the secret files that commands can change. The user may open more in the course of a run.
+func exposedSecrets(dir string, current func() *setting.Settings, plan sandbox.Plan) func(path string) bool {
+	isKnown := guard.KnownIn(profiles.Record(current(), dir))
 	return func(path string) bool {
-		return !guardsFiles(plan) || isKnown(filepath.Join(dir, path)) ||
-			slices.ContainsFunc(allowed, func(above string) bool { return sandbox.Within(filepath.Join(dir, path), above) })
+		path, settings := filepath.Join(dir, path), current()
+		allowed := settings.Expand(setting.SecretsAllow.In(settings)...)
+		return !guardsFiles(plan) || isKnown(path) ||
+			slices.ContainsFunc(allowed, func(above string) bool { return sandbox.Within(path, sandbox.RealPath(above)) })
 	}
 }
 
@@ -179,7 +175,7 @@ func (w *workspace) planUndo(ctx context.Context, turns []checkpoint.Turn) (u un
 	}
 	changes, err := w.changes(turns, u.now)
 	if err == nil {
-		u.Undo, err = w.store.PlanUndo(changes, turns[0].Before, u.now)
+		u.Undo, err = w.store.PlanUndo(changes, turns[0].Before, u.now, turns[0].Aside...)
 	}
 	// A redo is whole. Only the user's own answer took that history away, and no later undo would lead back to it.
 	if !slices.ContainsFunc(turns, func(turn checkpoint.Turn) bool { return len(turn.Undoes) == 0 }) {
@@ -209,6 +205,9 @@ type restored struct {
 	unrecorded error
 }
 
+// maxRecordedAside keeps an undo's record near the room that is reserved for it.
+const maxRecordedAside = 64
+
 // restore changes nothing unless there is room for its record, which alone leads to the files that it removes.
 func (w *workspace) restore(ctx context.Context, u undoing, steps []checkpoint.Step, began time.Time) (r restored, err error) {
 	record, err := w.store.ReserveTurn(began.UnixMilli())
@@ -221,6 +220,9 @@ func (w *workspace) restore(ctx context.Context, u undoing, steps []checkpoint.S
 		return r, err
 	}
 	r.Turn = checkpoint.Turn{Began: began.UnixMilli(), Before: u.now, Redo: u.turns[0].IsUndo()}
+	// In the tree, commands could put something else in its place.
+	r.Turn.Aside = slices.DeleteFunc(slices.Clone(r.aside), func(file checkpoint.SetAside) bool { return !sandbox.Within(file.Now, w.asideDir) })
+	r.Turn.Aside = r.Turn.Aside[:min(len(r.Turn.Aside), maxRecordedAside)]
 	for _, undone := range u.turns {
 		r.Undoes = append(r.Undoes, undone.Began)
 	}

@@ -20,16 +20,17 @@ import (
 // fossilPatience ends a query that a hostile checkout has made endless.
 const fossilPatience = 5 * time.Minute
 
-// changedFiles lists path, old path and old content. Fossil's own diff trusts
+// changedFiles lists path, old path, old content, deletion and any new mode. Fossil's own diff trusts
 // modification times and leaves out binaries and renames, so the content is compared here.
 const changedFiles = `
-WITH base AS MATERIALIZED (SELECT filename, uuid FROM files_of_checkin(%s)),
-live AS MATERIALIZED (SELECT pathname, CASE WHEN origname IN (SELECT filename FROM base) THEN origname ELSE pathname END AS was FROM vfile WHERE NOT deleted)
-SELECT hex(pathname), hex(filename), hex(content(uuid)), 0 FROM live LEFT JOIN base ON filename = was
-WHERE uuid IS NULL OR filename != pathname
+WITH base AS MATERIALIZED (SELECT filename, uuid, iif(perm = 'x', 100755, 100644) AS mode FROM files_of_checkin(%s)),
+live AS MATERIALIZED (SELECT pathname, CASE WHEN origname IN (SELECT filename FROM base) THEN origname ELSE pathname END AS was,
+	(SELECT iif(mode & 0xf040 = 0x8040, 100755, 100644) FROM fsdir(pathname) LIMIT 1) AS now FROM vfile WHERE NOT deleted)
+SELECT hex(pathname), hex(filename), hex(content(uuid)), 0, iif(now != mode, now, '') FROM live LEFT JOIN base ON filename = was
+WHERE uuid IS NULL OR filename != pathname OR now != mode
 	OR CASE length(uuid) WHEN 64 THEN uuid != lower(hex(sha3(readfile(pathname)))) ELSE hex(content(uuid)) != hex(readfile(pathname)) END
 UNION ALL
-SELECT hex(filename), hex(filename), hex(content(uuid)), 1 FROM base WHERE filename NOT IN (SELECT was FROM live)
+SELECT hex(filename), hex(filename), hex(content(uuid)), 1, '' FROM base WHERE filename NOT IN (SELECT was FROM live)
 ORDER BY 1`
 
 func (c Checkout) fossilDiff(ctx context.Context, scope Scope, state string) (*Change, error) {
@@ -100,8 +101,8 @@ func (c Checkout) fossilRepository(ctx context.Context, state string) (string, e
 
 func (c Checkout) compareRows(ctx context.Context, rows [][]string) (files []File, err error) {
 	for _, row := range rows {
-		if len(row) != 4 {
-			return nil, fmt.Errorf("fossil sql gave a row of %d columns, not 4", len(row))
+		if len(row) != 5 {
+			return nil, fmt.Errorf("fossil sql gave a row of %d columns, not 5", len(row))
 		}
 		file, was, old := File{Path: unhex(row[0])}, unhex(row[1]), []byte(unhex(row[2]))
 		var now source.File
@@ -120,6 +121,9 @@ func (c Checkout) compareRows(ctx context.Context, rows [][]string) (files []Fil
 			file.From = was
 		case now.Kind == source.Link && bytes.Equal(old, now.Text):
 			continue // the query went through the link
+		}
+		if row[4] != "" {
+			file.Notes = append(file.Notes, "mode now "+row[4])
 		}
 		files = append(files, compare(file, old, now))
 	}

@@ -16,7 +16,7 @@ import (
 var Severities = [...]string{"critical", "major", "minor", "trivial", "info"}
 
 // Nowhere is the Why of a review's finding whose path names nothing.
-const Nowhere = "there is no such file in the tree or the diff"
+const Nowhere = "no file in the tree or the diff has this path"
 
 // Verdict is what one reply, or many together, came to.
 type Verdict struct {
