@@ -178,10 +178,8 @@ func (b *builder) searchIfOpen(project string) {
 // It must run before the toolchains in the home are granted.
 func (b *builder) shutHome() (wasOpen bool) {
 	var info unix.Stat_t
-	if unix.Stat(b.UserHome, &info) != nil || int(info.Uid) != os.Geteuid() {
-		return false // an account's nominal home, such as /usr/sbin
-	}
-	if slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool { return !g.Implicit && b.holdsHome(g.Path) }) {
+	isOwn := unix.Stat(b.UserHome, &info) == nil && int(info.Uid) == os.Geteuid() // unlike an account's nominal one, such as /usr/sbin
+	if !isOwn || slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool { return !g.Implicit && b.holdsHome(g.Path) }) {
 		return false
 	}
 	before := len(b.Denials)

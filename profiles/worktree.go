@@ -46,9 +46,7 @@ func parseWorktree(name string) (w Worktree, err error) {
 	return w, nil
 }
 
-// MayLend holds for the dependency folders in which no cell looks for secrets, so
-// that reading one shows nothing that the main cell hides. A command can make any
-// folder look like a virtualenv, so the name must fit too.
+// MayLend holds for a dependency folder. A command can make any folder look like a virtualenv, so the name must fit too.
 func MayLend(workspace, relative string) bool {
 	path := filepath.Join(workspace, relative)
 	if !filepath.IsLocal(relative) || sandbox.Within(path, filepath.Join(workspace, ".nullray")) || !isPlainFolder(path) {
@@ -101,7 +99,7 @@ func WorktreePolicy(s *setting.Settings, workspace, name string) (sandbox.Policy
 	}
 	for _, lent := range w.Lent {
 		if MayLend(workspace, lent) {
-			p.Grants = append(p.Grants, sandbox.Grant{Path: filepath.Join(workspace, lent), Access: sandbox.Read, Origin: "dependencies", Search: sandbox.SearchTop})
+			p.Grants = append(p.Grants, sandbox.Grant{Path: filepath.Join(workspace, lent), Access: sandbox.Read, Origin: "dependencies", Search: sandbox.SearchAll})
 		}
 	}
 	if p.Layer != "" {

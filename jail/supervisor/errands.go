@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -128,14 +127,6 @@ func (r *run) locateTransfer(flag setting.Setting[string]) error {
 	return r.set(flag.Entry, path)
 }
 
-const undoUsage = `usage: nullray undo [--yes] [--all] [--git] [--redo] [--workspace DIR]
-
-Takes back the files of the workspace's last turn, after showing what that changes.
-  --yes   do not ask
-  --all   also go back in files that you have changed since; your versions are set aside
-  --git   also take back branches, stash and index
-  --redo  reverse the last undo`
-
 func runUndo(args, environ []string) (int, error) {
 	var own, common []string
 	for _, arg := range args {
@@ -146,14 +137,11 @@ func runUndo(args, environ []string) (int, error) {
 		}
 	}
 	settings, err := loadSettings(common, environ)
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, err
-	case setting.Help.In(settings):
-		fmt.Println(undoUsage)
-		return 0, nil
-	case len(settings.Args) > 0:
-		return 0, errors.New(undoUsage)
+	}
+	if setting.Help.In(settings) || len(settings.Args) > 0 {
+		return runBareErrand(settings, 0, protocol.Undo, func(*run) {}) // which prints its usage
 	}
 	return runWorkspaceErrand(settings, protocol.Undo, func(r *run) (sandbox.Policy, error) {
 		if err := profiles.CheckWritable(settings, r.workspace); err != nil {

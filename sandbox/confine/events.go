@@ -14,6 +14,7 @@ import (
 	"nullray/sandbox/guard"
 	"nullray/sandbox/pem"
 	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/children"
 )
 
 // tasks is what the guards know of the cell's processes. A new secret is hidden at once
@@ -73,7 +74,7 @@ func (c *Cell) Started(pid int, background, wasEmpty bool) {
 // Ended notes that a command has ended. What it left running is in the background now.
 func (c *Cell) Ended(pid int) {
 	lingered, _ := c.tasks.state()
-	leftSome := procs.HasChildren()
+	leftSome := children.Exist()
 	if leftSome && !lingered {
 		_ = c.guarded(func() error { c.watcher.Spare(); return nil })
 	}
@@ -109,7 +110,7 @@ func (c *Cell) follow(source *guard.Events) {
 			return
 		}
 		c.tasks.lastEvent.Store(time.Now().UnixNano())
-		if rules := c.Guards().At(events); len(rules) > 0 && procs.HasChildren() {
+		if rules := c.Guards().At(events); len(rules) > 0 && children.Exist() {
 			_ = c.guarded(func() error {
 				// Working out all the rules anew takes longer than these mounts.
 				_, _ = c.cover(guard.NewSet(rules))
@@ -117,7 +118,7 @@ func (c *Cell) follow(source *guard.Events) {
 				return nil
 			})
 		}
-		if slices.ContainsFunc(events, c.watcher.MayBringDenied) && procs.HasChildren() {
+		if slices.ContainsFunc(events, c.watcher.MayBringDenied) && children.Exist() {
 			c.endOnFailure(c.guarded(func() error { return c.enforce(c.watcher.Deny(events)) }))
 		}
 		if len(events) > 0 {
@@ -128,7 +129,7 @@ func (c *Cell) follow(source *guard.Events) {
 
 // mindArrivals stops the background when a file has come that may be a secret, and reports whether one has.
 func (c *Cell) mindArrivals(events []guard.Event) (arrived bool) {
-	if lingering, _ := c.tasks.state(); !lingering || !procs.HasChildren() {
+	if lingering, _ := c.tasks.state(); !lingering || !children.Exist() {
 		return false
 	}
 	// Part of the guards' code, so that their own git is never among the stopped.

@@ -13,6 +13,7 @@ import (
 	"nullray/sandbox/links"
 	"nullray/sandbox/mediator"
 	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/children"
 	"nullray/sandbox/restrict"
 )
 
@@ -33,7 +34,7 @@ func (c *Cell) onSpawner(background bool, work func() error) error {
 	c.spawning.Lock()
 	defer c.spawning.Unlock()
 	reads := c.mediator != nil && (background || c.Guards().Hides())
-	if c.spawner != nil && c.spawner.reads != reads && !procs.HasChildren() {
+	if c.spawner != nil && c.spawner.reads != reads && !children.Exist() {
 		close(c.spawner.Thread)
 		c.spawner = nil
 	}
@@ -144,7 +145,7 @@ func (c *Cell) MindLinks() {
 	if c.census == nil {
 		return
 	}
-	isEmpty := !procs.HasChildren()
+	isEmpty := !children.Exist()
 	finding := links.Unknown
 	if !c.isLarge {
 		finding = c.census.Look()

@@ -10,7 +10,7 @@ import (
 	"nullray/sandbox"
 	"nullray/sandbox/gitconfig"
 	"nullray/sandbox/gitrepo"
-	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/children"
 )
 
 // repositories are the git repositories in the grants. The user's are guarded. One
@@ -69,7 +69,7 @@ type usersRepository struct {
 func exists(path string) bool { return stampOf(path) != stamp{} }
 
 // isIdle reports whether the cell holds no process but its server.
-func isIdle() bool { return !procs.HasChildren() }
+func isIdle() bool { return !children.Exist() }
 
 // start takes all the repositories that are there for the user's.
 func (r *repositories) start(t *tree) {

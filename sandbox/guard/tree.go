@@ -202,16 +202,19 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 	isEnvironment := holds("bin") && (holds("pyvenv.cfg") || holds("conda-meta")) && !holds(".git")
 	if isEnvironment && path != root {
 		f.noteTarget(filepath.Join(path, "bin/python"), root)
-		if !holds("pyvenv.cfg") {
-			return f, nil
-		}
-		// "python -m venv backend" puts one among the project's own files.
-		entries = slices.DeleteFunc(entries, isInstalledInVirtualenv)
-		isEnvironment = false
 	}
 	// Of an environment that is a toolchain, the policy says which parts were installed.
 	isMapped := isEnvironment && slices.ContainsFunc(t.policy.Grants, func(g sandbox.Grant) bool { return g.Implicit && g.Path == path })
-	descends := t.searchOf(path) == sandbox.SearchAll && (!isEnvironment || isMapped || path == t.policy.Workspace)
+	switch {
+	case !isEnvironment || isMapped || path == t.policy.Workspace:
+	case holds("pyvenv.cfg"): // "python -m venv backend" puts one among the project's own files
+		entries = slices.DeleteFunc(entries, isInstalledInVirtualenv)
+	case path == root:
+		entries = slices.DeleteFunc(entries, fs.DirEntry.IsDir)
+	default:
+		return f, nil
+	}
+	descends := t.searchOf(path) == sandbox.SearchAll && (!isDependencies(filepath.Base(path)) || path == t.policy.Workspace)
 	relative := strings.TrimPrefix(path[len(root):]+"/", "/")
 	inSecrets, inAutomatic := sandbox.IsSecret(relative) || t.inStore(path), isAutomaticFolder(relative)
 	inWorkspace := sandbox.Within(path, t.policy.Workspace)

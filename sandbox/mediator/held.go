@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/children"
 	"nullray/sandbox/sockets"
 )
 
@@ -65,7 +66,7 @@ func (n *network) releaseClosed(inodes []uint64) (released bool) {
 	missing := map[uint64]bool{}
 	for _, inode := range inodes {
 		held := n.held[inode]
-		if held == nil || held.passed && procs.HasChildren() {
+		if held == nil || held.passed && children.Exist() {
 			continue
 		}
 		if socketAt(held.thread, held.number) != inode {

@@ -3,7 +3,6 @@ package procs
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -87,12 +86,6 @@ func Children(pid int) (children []int) {
 		children = append(children, integers(strings.Fields(string(text)))...)
 	}
 	return children
-}
-
-// HasChildren reports whether this process has any child, running or not yet reaped.
-func HasChildren() bool {
-	var info unix.Siginfo
-	return !errors.Is(unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD)
 }
 
 // Descendants lists all processes below pid, parents first.

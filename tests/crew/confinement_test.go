@@ -74,12 +74,12 @@ func TestDependenciesAreAtHand(t *testing.T) {
 	in(t, both, func(t *testing.T, setup setups.Setup) {
 		p := newProject(t, setup, script{"main": {tasks("edit", "a")}, "a": {shell(
 			`echo 'NAME="edited"' >src/app.py; .venv/bin/python -c 'import dep, app; print(dep.NAME, app.NAME)'
-			echo edited >packages/own/index.js; cat node_modules/@scope/own/index.js; mkdir node_modules/.cache && echo cached; git status --short`)}})
-		p.Do(`/usr/bin/python3 -m venv --without-pip .venv; echo '*' >.venv/.gitignore; echo 'NAME="dep"' >$(echo .venv/lib/*/site-packages)/dep.py
+			echo edited >packages/own/index.js; cat node_modules/@scope/own/index.js; mkdir node_modules/.cache && echo cached; git status --short; cat .venv/etc/tls.key`)}})
+		p.Do(`/usr/bin/python3 -m venv --without-pip .venv; echo '*' >.venv/.gitignore; mkdir .venv/etc; echo CANARY >.venv/etc/tls.key; echo 'NAME="dep"' >$(echo .venv/lib/*/site-packages)/dep.py
 			mkdir -p src packages/own node_modules/@scope node_modules/.cache; touch src/app.py packages/own/index.js
 			ln -s ../../packages/own node_modules/@scope/own; echo node_modules/ >.gitignore; git add -A; git commit -qm more`)
 		p.print(orchestrate, 0)
-		p.told("a", "dep edited\nedited\ncached\n M packages/own/index.js\n M src/app.py", "!??")
+		p.told("a", "dep edited\nedited\ncached\n M packages/own/index.js\n M src/app.py", "!??", "hidden by nullray", "!CANARY")
 		p.status(" M packages/own/index.js\n M src/app.py\n")
 		p.Do("test ! -L .venv && test -f .venv/pyvenv.cfg")
 	})

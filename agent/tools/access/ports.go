@@ -11,7 +11,7 @@ import (
 	"nullray/jail/wire"
 	"nullray/profiles/setting"
 	"nullray/sandbox"
-	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/children"
 )
 
 // awaitListener gives the ports, beyond those given, that a cell's commands listen on. It
@@ -20,7 +20,7 @@ const awaitListener = wire.Method[[]uint16, []uint16]("access.await-listener")
 
 func awaitNewPorts(ctx context.Context, files *inside.Files, known []uint16) ([]uint16, error) {
 	const soonest, latest = 100 * time.Millisecond, 3 * time.Second
-	for pause := soonest; procs.HasChildren(); pause = min(pause+soonest, latest) {
+	for pause := soonest; children.Exist(); pause = min(pause+soonest, latest) {
 		ports := slices.DeleteFunc(files.ListeningPorts(), func(port uint16) bool { return slices.Contains(known, port) })
 		if len(ports) > 0 {
 			return ports, nil

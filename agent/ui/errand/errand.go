@@ -5,6 +5,7 @@ package errand
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -68,7 +69,22 @@ func listModels(ctx context.Context, settings *setting.Settings, supervisor *wir
 	return err
 }
 
+const undoUsage = `usage: nullray undo [--yes] [--all] [--git] [--redo] [--workspace DIR]
+
+Takes back the files of the workspace's last turn, after showing what that changes.
+  --yes   do not ask
+  --all   also go back in files that you have changed since; your versions are set aside
+  --git   also take back branches, stash and index
+  --redo  reverse the last undo`
+
 func undoLastTurn(ctx context.Context, start protocol.Start) error {
+	switch {
+	case setting.Help.In(start.Settings):
+		_, err := fmt.Println(undoUsage)
+		return err
+	case len(start.Settings.Args) > 0:
+		return errors.New(undoUsage)
+	}
 	root, err := os.OpenRoot(start.Workspace)
 	if err != nil {
 		return err

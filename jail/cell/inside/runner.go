@@ -19,6 +19,7 @@ import (
 	"nullray/sandbox/cgroup"
 	"nullray/sandbox/confine"
 	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/children"
 	"nullray/sandbox/restrict"
 	"nullray/sandbox/tracee"
 )
@@ -130,7 +131,7 @@ func (r *runner) start(id uint64, process confine.Process) (*job, error) {
 		r.jail.Expect(process)
 		r.jail.MindLinks()
 	}
-	isEmpty := !procs.HasChildren()
+	isEmpty := !children.Exist()
 	if isEmpty {
 		r.occupiedSince = time.Now()
 		r.jail.Meter.Settle()

@@ -19,7 +19,7 @@ import (
 	"nullray/jail/cell/inside"
 	"nullray/jail/proxy/environment"
 	"nullray/jail/wire"
-	"nullray/sandbox/procs"
+	"nullray/sandbox/procs/children"
 )
 
 // The calls that a cell answers. Its home must be one that goes with it.
@@ -173,7 +173,7 @@ func (w *watch) sent(host string, data []byte) {
 // settle waits a while for what a command has left in the background, or has sent without awaiting the answer.
 func (w *watch) settle() {
 	for end := time.Now().Add(maxLinger); time.Now().Before(end); {
-		isEmpty := !procs.HasChildren()
+		isEmpty := !children.Exist()
 		time.Sleep(20 * time.Millisecond)
 		if isEmpty && w.trap.clients.Load() == 0 {
 			return
