@@ -34,7 +34,7 @@ func TestAFindingInARealFileStandsHoweverItIsPlaced(t *testing.T) {
 		for _, job := range []string{"--hunt", "--review"} {
 			item := u.run(job, "--fail-on-findings", "--output-format", "json", "<critical|"+location+"|eval>").exits(1).findings().Items[0]
 			equal(t, job+" at "+location, fmt.Sprint(item.Path, ":", item.Line), want)
-			lacks(t, item.Why, "no such file", "does not exist")
+			lacks(t, item.Why, "has this path", "does not exist")
 		}
 	}
 	contains(t, u.everything(), "Check this lead:\n\ncritical|greet.sh|eval")

@@ -143,6 +143,26 @@ func TestAHuntGoesOnPastAFailedPartAndPaysOnlyForChanges(t *testing.T) {
 	equal(t, "git status", u.sh("git status --porcelain --ignored | grep -v '^A' || true"), "")
 }
 
+func TestAVerdictLapsesWhenACallerInAnyFormHasChanged(t *testing.T) {
+	var asked atomic.Int32
+	u := newUser(t, func(r *scripted.Request) scripted.Reply {
+		if isOracle(r) {
+			asked.Add(1)
+			return scripted.Say(clean)
+		}
+		return scripted.Say("SUMMARY: One.\nmajor|lib/run_it.rb:1|shell\nFINDINGS: 1")
+	})
+	u.sh(`git init -q; mkdir lib bin; echo 'system(a)' >lib/run_it.rb; echo 'require "lib/run_it"' >lib/app.rb; echo 1 >lib/other.rb
+		printf '#!/usr/bin/ruby\nApp.start\n' >bin/cart; printf '#!/usr/bin/ruby\nRunIt.go\n' >bin/till; git add -A`)
+	u.run("--hunt").exits(0)
+	for file, want := range map[string]int32{"lib/other.rb": 0, "bin/cart": 1, "bin/till": 1} {
+		asked.Store(0)
+		u.sh("echo ARGV >>" + file)
+		u.run("--hunt").exits(0)
+		equal(t, "questions after a change of "+file, asked.Load(), want)
+	}
+}
+
 func TestARefutationLapsesWhenAnUnknownCallerMayHaveChanged(t *testing.T) {
 	var asked atomic.Int32
 	u := newUser(t, func(r *scripted.Request) scripted.Reply {

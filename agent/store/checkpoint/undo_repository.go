@@ -1,6 +1,8 @@
 package checkpoint
 
 import (
+	"bytes"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -46,12 +48,55 @@ func (p *undoPlanner) addRepository(git string, proposals []proposal) error {
 		return err
 	}
 	control = p.withoutMisfitIndexes(control)
-	if slices.ContainsFunc(control, func(next proposal) bool { return isHistory(next.Path) }) {
+	afterwards := p.after(control)
+	if slices.ContainsFunc(control, func(next proposal) bool { return p.movesRef(next.Path, afterwards) }) {
 		p.addHistory(control, pruned)
 	} else {
-		p.addStaging(control, pruned)
+		p.addStaging(slices.DeleteFunc(control, func(next proposal) bool { return isHistory(next.Path) }), pruned)
 	}
 	return err
+}
+
+// after finds a path's version as it would be once the proposals were made.
+func (p *undoPlanner) after(proposals []proposal) func(path string) Version {
+	undone := map[string]Version{}
+	for _, next := range proposals {
+		undone[next.Path] = next.New
+	}
+	return func(path string) Version {
+		if version, isUndone := undone[path]; isUndone {
+			return version
+		}
+		return p.present.version(path)
+	}
+}
+
+// movesRef is false for a log that has only grown, and for a ref that is only stored in another way, as after "git reset --hard" and "git gc".
+func (p *undoPlanner) movesRef(file string, afterwards func(path string) Version) bool {
+	gitDir, name := splitRef(file)
+	switch {
+	case !isHistory(file) || p.present.version(file).IsFolder() || afterwards(file).IsFolder():
+		return false
+	case gitDir == "":
+		isLog := strings.HasSuffix(file, "/logs/HEAD") || strings.Contains(file, "/logs/refs/")
+		isStash := strings.HasSuffix(file, "/logs/refs/stash") // whose log is its content
+		return !isLog || isStash || !hasOnlyGrown(afterwards(file), p.present.version(file))
+	}
+	now, then := refsOf(gitDir, p.present.version), refsOf(gitDir, afterwards)
+	names := []string{name}
+	if name == packedRefs {
+		names = slices.AppendSeq(slices.Collect(maps.Keys(now.packed)), maps.Keys(then.packed))
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return now.value(name) != then.value(name) })
+}
+
+func hasOnlyGrown(from, to Version) bool {
+	if from.kind != regular || to.kind != regular {
+		return !from.Exists()
+	}
+	start, startErr := from.bytes()
+	whole, wholeErr := to.bytes()
+	return startErr == nil && wholeErr == nil && bytes.HasPrefix(whole, start)
 }
 
 // prunedSince brings back what the user's git gc has removed since. The refs and the index that go back may need any of it.
@@ -74,16 +119,7 @@ func (p *undoPlanner) prunedSince(git string, proposals []proposal) (steps []Ste
 // withoutMisfitIndexes leaves an index alone if the user has since moved HEAD in a way that the undo does not
 // take back. Against their commit, the old index would stage the reverse of their work.
 func (p *undoPlanner) withoutMisfitIndexes(control []proposal) []proposal {
-	undone := map[string]Version{}
-	for _, next := range control {
-		undone[next.Path] = next.New
-	}
-	afterwards := func(path string) Version {
-		if version, isUndone := undone[path]; isUndone {
-			return version
-		}
-		return p.present.version(path)
-	}
+	afterwards := p.after(control)
 	return slices.DeleteFunc(control, func(next proposal) bool {
 		gitDir := path.Dir(next.Path)
 		if !isIndex(next.Path) || refsOf(gitDir, p.first.version).head() == refsOf(gitDir, afterwards).head() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -49,7 +50,7 @@ func (j *job) hunt(ctx context.Context, profile setting.HuntProfile, paths []str
 	j.parent.Notice("hunt: ranked %s; exploring %d, leaving %d, and passing over %d with no source in them",
 		phrase.Count(len(paths), "file"), len(s.listings), len(s.left), len(paths)-len(s.listings)-len(s.left))
 
-	j.explored = s.digest()
+	j.explored, j.callers = s.digest(), sync.OnceValue(func() callers { return callersAmong(s.listings) })
 	verifies, stance := profile == setting.HuntAuto || profile == setting.HuntOracle, stanceOf(profile)
 	explore := pass{Brief: Brief{System: huntPrompt + "\n\n" + stance.prompt, Sampling: stance.sampling(), listsAll: true}, name: "explore", task: huntTask, remembers: true, beside: j.mapFor}
 	if setting.DryRun.In(j.settings) {

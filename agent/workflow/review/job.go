@@ -35,6 +35,7 @@ type job struct {
 	version changes.Version
 	// explored stands for the text of all that a hunt reads.
 	explored string
+	callers  func() callers // among those files
 	// listed are the files of the change or the tree, in scope or not. They need not be on disk.
 	listed []string
 	// sparse are the tracked files that git does not expect on disk. Any other that is missing has been deleted.

@@ -94,9 +94,9 @@ func (j *job) rememberPart(b Brief, p part, v verdict.Verdict) {
 	}
 }
 
-// rememberedCheck asks again once the lead's file has changed, or one that imports it or that it imports.
+// rememberedCheck asks again once the lead's file has changed, one that it imports, or one that may call it.
 func (j *job) rememberedCheck(ctx context.Context, lead app.Finding, obstacle string) (app.Finding, error) {
-	subject := []string{leadLine(lead), obstacle, j.setUpCommand()}
+	subject := []string{leadLine(lead), obstacle, j.setUpCommand(), j.callers().digest(lead.Path)}
 	for _, path := range append([]string{lead.Path}, j.graph.Neighbours(lead.Path)...) {
 		file, err := source.Load.Call(ctx, j.Cell, path)
 		if err != nil {

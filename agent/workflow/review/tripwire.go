@@ -35,9 +35,9 @@ func tripwires() []tripwire {
 	return []tripwire{
 		{".sh .bash sh bash dash zsh", body, "${1}mkdir -p MARK\n", ""},
 		{".py python", body, "${1}import os; os.makedirs(MARK, exist_ok=True)\n", ""},
-		{".rb ruby", body, "${1}Dir.mkdir(MARK) rescue nil\n", ""},
+		{".rb .rake ruby", body, "${1}Dir.mkdir(MARK) rescue nil\n", ""},
 		{".pl .pm perl", body, "${1}mkdir MARK; 1;\n", ""},
-		{".php php", body, "${1}<?php @mkdir(MARK);\n", ""},
+		{".php .phtml php", body, "${1}<?php @mkdir(MARK);\n", ""},
 		{".lua lua", body, "${1}io.open(MARK, 'w')\n", ""},
 		// This makes a file with no import, so it suits both kinds of module, and eval keeps it from a type checker.
 		{".js .mjs .cjs .jsx .ts .tsx node", start, "${1}eval('process').report.writeReport(MARK);\n", ""},

@@ -27,7 +27,7 @@ func (g *Graph) Add(files []File) {
 	files = slices.DeleteFunc(files, func(file File) bool { return file.Kind != Text || IsTest(file.Path) || !IsCode(file.Path) })
 	for _, file := range files {
 		g.files[file.Path] = file
-		name := path.Base(moduleOf(file.Path))
+		name := ModuleName(file.Path)
 		g.byName[name] = append(g.byName[name], file.Path)
 		if len(file.Landmarks) > 0 {
 			g.withLandmarks = append(g.withLandmarks, file.Path)
@@ -48,6 +48,9 @@ func (g *Graph) Add(files []File) {
 func (g *Graph) byScore(a, b string) int {
 	return cmp.Or(g.files[b].Score-g.files[a].Score, cmp.Compare(a, b))
 }
+
+// ModuleName is the last word of an import of the file.
+func ModuleName(file string) string { return path.Base(moduleOf(file)) }
 
 // moduleOf is the path by which a file is imported: for some, their folder's.
 func moduleOf(file string) string {
