@@ -119,7 +119,7 @@ func (b *builder) grantGit(git discovery.Answer, access sandbox.Access) {
 		b.Grants = append(b.Grants, sandbox.Grant{Path: binary, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})
 	}
 	if len(b.GitDirs) > 0 {
-		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git", Search: sandbox.SearchNone})
+		b.Grants = append(b.Grants, sandbox.Grant{Path: b.GitDirs[0], Access: access, Origin: "git"})
 	}
 	for _, path := range git.RuleFiles {
 		_, _ = b.add(sandbox.Grant{Path: path, Access: sandbox.Read, Origin: "git", Search: sandbox.SearchNone})

@@ -210,7 +210,11 @@ func (b *builder) denyAll(entries []string, private bool) {
 				continue
 			}
 			resolved, _, err := sandbox.Resolve(path)
-			if err == nil && !b.isAllowedSecret(resolved) {
+			switch {
+			case err != nil || b.isAllowedSecret(resolved):
+			case sandbox.Within(b.Workspace, resolved) && private:
+				b.refuseWorkspaceIn(resolved)
+			default:
 				b.deny(private, b.Twins.Covering(resolved)...)
 			}
 		}

@@ -1,6 +1,8 @@
 package profiles
 
 import (
+	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -109,6 +111,7 @@ func (b *builder) hideStore(named string) {
 // as a repository of dotfiles, git would take that for a deletion, so its files get stand-ins.
 func (b *builder) hideStoreAt(path string, isLinked bool) {
 	if sandbox.Within(b.Workspace, path) {
+		b.refuseWorkspaceIn(path)
 		return
 	}
 	inProject := b.mayChange(path) && (isLinked || sandbox.Within(path, b.Workspace)) && !b.holdsHome(b.Workspace)
@@ -125,6 +128,15 @@ func (b *builder) hideStoreAt(path string, isLinked bool) {
 	}
 	if !isGranted {
 		b.deny(false, path)
+	}
+}
+
+// refuseWorkspaceIn makes an exception of a repository of its own deep in a shut folder, as a Flatpak's editor keeps them.
+func (b *builder) refuseWorkspaceIn(shut string) {
+	top := cmp.Or(b.Top, b.Workspace)
+	isProject := !sandbox.Within(shut, top) && sandbox.Exists(filepath.Join(top, ".git"))
+	if !isProject && b.Allows(b.Workspace, sandbox.Read) && b.Level != sandbox.Off && !b.holdsHome(shut) && !b.isAllowedSecret(b.Workspace) {
+		b.fail(fmt.Errorf("the workspace lies in %s, which is shut since it may hold credentials; to open it, name the workspace in NULLRAY_SECRETS_ALLOW", shut))
 	}
 }
 

@@ -11,9 +11,18 @@ import (
 )
 
 // toolchainSettings can each name a program or a source of packages.
-var toolchainSettings = []string{
-	"~/.cargo/config.toml", "$CARGO_HOME/config.toml", "~/.config/go/env", "$GOENV", "~/.npmrc", "~/.yarnrc.yml", "~/.config/pip", "~/.pip",
-	"~/.config/uv", "~/.config/mise", "~/.m2/settings.xml", "~/.gradle/init.d", "~/.gradle/gradle.properties", "~/.gradle/init.gradle", "~/.gradle/init.gradle.kts", "~/.gemrc",
+func toolchainSettings() []string {
+	places := []string{"~/.config/pip", "~/.pip", "~/.config/uv", "~/.config/mise", "~/.gradle/init.d", "~/.gradle/init.gradle", "~/.gradle/init.gradle.kts", "~/.gemrc"}
+	for _, file := range settingsFiles() {
+		places = append(append(places, "~/"+file.home), file.elsewhere...)
+	}
+	return places
+}
+
+// otherCaches hold code that tools have downloaded, beside the caches of which a cell gets a layer.
+var otherCaches = []string{
+	"~/.cache", "$XDG_CACHE_HOME", "$PRE_COMMIT_HOME", "~/.npm", "~/.bun", "~/.deno", "~/.gem", "~/.bundle", "~/.nuget", "~/.dotnet", "~/.pub-cache", "~/.cabal", "~/.stack",
+	"~/.ghcup", "~/.opam", "~/.hex", "~/.mix", "~/.ivy2", "~/.sbt", "~/.gradle", "~/.m2", "~/.cargo", "~/.conan2", "~/.julia", "~/.ccache", "~/.composer", "$ANDROID_HOME",
 }
 
 // libraries are the system's.
@@ -51,8 +60,9 @@ func landmarks(q profiles.ToolQuestion, s *setting.Settings) []sandbox.Landmark 
 		profiles.Landmarks(s, "a folder on PATH", onPath),
 		profiles.Landmarks(s, "a cache of the host's", caches),
 		profiles.Landmarks(s, "a toolchain", slices.Concat(listed.Read, prefixes(), libraries, profiles.WithLinks(s, versionFolders...))),
-		profiles.Landmarks(s, "a toolchain's settings", profiles.WithLinks(s, toolchainSettings...)),
+		profiles.Landmarks(s, "a toolchain's settings", profiles.WithLinks(s, toolchainSettings()...)),
 		profiles.Landmarks(s, "a program on PATH", profiles.WithLinks(s, "$PATH")),
+		profiles.Landmarks(s, "a tool's downloads", otherCaches),
 		profiles.Landmarks(s, "a part of a toolchain", partsNamed(q, s)),
 	)
 }

@@ -39,7 +39,7 @@ func namesProgram(e gitconfig.Entry) bool { return e.Section == "filter" || e.Ke
 func carriesOver(e gitconfig.Entry) bool {
 	switch {
 	case shapes(e):
-		return true
+		return namesProgram(e) || !holdsCredential(e)
 	case holdsCredential(e):
 		return false
 	case e.Section == "url":

@@ -9,7 +9,7 @@ import (
 
 // WithoutCredentials gives an entry as a command may see it, if at all.
 func WithoutCredentials(e gitconfig.Entry) (_ gitconfig.Entry, keep bool) {
-	for _, word := range [...]string{"extraheader", "password", "token", "secret", "smtppass", "apikey", "oauth"} {
+	for _, word := range [...]string{"extraheader", "password", "token", "secret", "smtppass", "apikey", "oauth", "passphrase", "webhook"} {
 		if strings.Contains(e.Name, word) {
 			return e, false
 		}
@@ -22,7 +22,7 @@ func WithoutCredentials(e gitconfig.Entry) (_ gitconfig.Entry, keep bool) {
 		e.Value = e.Value[strings.LastIndexByte(e.Value, '@')+1:] // git takes one without a scheme
 	}
 	isScript = isScript || e.Key() == "core.sshcommand" && strings.Contains(e.Value, "sshpass")
-	return e, !isScript && !isTokenAsName && e.Key() != "imap.pass" && withoutUserInfo(e.Subsection) == e.Subsection
+	return e, !isScript && !isTokenAsName && e.Name != "pass" && e.Name != "cookie" && withoutUserInfo(e.Subsection) == e.Subsection
 }
 
 func holdsCredential(e gitconfig.Entry) bool {

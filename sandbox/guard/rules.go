@@ -59,6 +59,8 @@ type Rule struct {
 	Denial string
 	// Worktree is the .git file, out of the cell's sight, of the worktree that Path records.
 	Worktree string
+	// InGitFolder is set for a worktree that lies in the git folder.
+	InGitFolder bool
 	// Absent means that nothing is there, and nothing may be put there.
 	Absent bool
 	// Copy is the path of the cell's own copy, which commands get instead, and may change.
@@ -330,6 +332,8 @@ func (r *Refusal) Error() string {
 		return r.Rule.Path + " holds what the deny rule " + r.Rule.Denial + " matches, so it cannot be moved or removed in the jail"
 	case r.Rule.Worktree != "":
 		return r.Rule.Path + " is read-only, since git in the jail would take that worktree for deleted; name " + r.Rule.Worktree + " in NULLRAY_SANDBOX_EXTRA_RO"
+	case r.Rule.InGitFolder:
+		return r.Rule.Path + " is another worktree, so it is read-only; start nullray there to change it"
 	case r.Rule.Store:
 		return r.Rule.Path + " is part of the user's credential stores, so nothing can be changed or added there in the jail; ask the user"
 	case r.Rule.Copy != "" && r.Rule.Renewal == nil:

@@ -199,26 +199,15 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
 	root := t.rootOf(path)
-	isEnvironment := holds("bin") && (holds("pyvenv.cfg") || holds("conda-meta")) && !holds(".git")
-	if isEnvironment && path != root {
+	f.bare = holds("HEAD") && (holds("objects") && holds("refs") || holds("commondir")) && !t.isGitFolder(path)
+	if isEnvironment(holds) && path != root {
 		f.noteTarget(filepath.Join(path, "bin/python"), root)
 	}
-	// Of an environment that is a toolchain, the policy says which parts were installed.
-	isMapped := isEnvironment && slices.ContainsFunc(t.policy.Grants, func(g sandbox.Grant) bool { return g.Implicit && g.Path == path })
-	switch {
-	case !isEnvironment || isMapped || path == t.policy.Workspace:
-	case holds("pyvenv.cfg"): // "python -m venv backend" puts one among the project's own files
-		entries = slices.DeleteFunc(entries, isInstalledInVirtualenv)
-	case path == root:
-		entries = slices.DeleteFunc(entries, fs.DirEntry.IsDir)
-	default:
-		return f, nil
-	}
+	entries = slices.DeleteFunc(entries, t.unsearchedIn(path, f.bare, holds))
 	descends := t.searchOf(path) == sandbox.SearchAll && (!isDependencies(filepath.Base(path)) || path == t.policy.Workspace)
 	relative := strings.TrimPrefix(path[len(root):]+"/", "/")
 	inSecrets, inAutomatic := sandbox.IsSecret(relative) || t.inStore(path), isAutomaticFolder(relative)
 	inWorkspace := sandbox.Within(path, t.policy.Workspace)
-	f.bare = holds("HEAD") && (holds("objects") && holds("refs") || holds("commondir"))
 	for _, entry := range entries {
 		name := entry.Name()
 		full := func() string { return filepath.Join(path, name) }
@@ -234,14 +223,13 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 		if safefile.IsTemporary(name) {
 			f.temporaries = append(f.temporaries, full())
 		}
+		f.repository = f.repository || name == ".git"
 		switch {
-		case name == ".git":
-			f.repository = true
+		case name == ".git" && !entry.IsDir():
 		case entry.IsDir():
 			// A subagent's worktree is a copy that was made without the secrets.
 			isCopies := name == "worktrees" && relative == ".nullray/"
-			isObjects := name == "objects" && f.bare
-			if descends && !isDependencies(name) && !isCopies && !isObjects && !t.unsearched[full()] {
+			if descends && !isDependencies(name) && !isCopies && !t.unsearched[full()] {
 				below = append(below, full())
 			}
 		case entry.Type()&fs.ModeSocket != 0:
@@ -255,8 +243,4 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 		}
 	}
 	return f, below
-}
-
-func isInstalledInVirtualenv(entry fs.DirEntry) bool {
-	return slices.Contains([]string{"bin", "lib", "lib64", "include", "share", "man"}, entry.Name())
 }

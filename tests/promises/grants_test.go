@@ -95,6 +95,40 @@ func TestS3SecretsInOddForms(t *testing.T) {
 	})
 }
 
+func TestS3AStoreAsTheWorkspace(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do("mkdir -p ~/.ssh/config.d ~/.password-store ~/data/patients ~/.var/app/editor/project ~/.config/nullray/profiles; cd; git init -q .password-store; git init -q .var/app/editor/project;" +
+			"echo " + canary + ` | tee {.ssh,.ssh/config.d,.password-store,data/patients,.var/app/editor/project}/file
+			printf 'gives_away = "data"\nro = ["~/data"]\ndeny = ["~/data/patients"]\n' > .config/nullray/profiles/data.toml`)
+		h.Set("NULLRAY_OPS=data")
+		read := func(workspace string) string {
+			out, _ := setups.Run(t, h.Command("exec", "-w", h.Path(workspace), "--", "cat", "file"))
+			return out
+		}
+		for _, workspace := range []string{".ssh", ".ssh/config.d", ".password-store", "data/patients"} {
+			setups.Contains(t, read(workspace), "!"+canary, "name the workspace in NULLRAY_SECRETS_ALLOW")
+		}
+		setups.Contains(t, read(".var/app/editor/project"), canary)
+		h.Set("NULLRAY_SECRETS_ALLOW=~/.ssh/config.d,~/data/patients")
+		setups.Contains(t, read(".ssh/config.d"), canary)
+		setups.Contains(t, read("data/patients"), canary)
+	})
+}
+
+func TestS3WhatLiesInAGitFolder(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + `git branch secrets/credentials; git clone -q --bare . ~/app.git; git worktree add -q .git/wt/other
+			git -C ~/app.git worktree add -q other; git -C ~/app.git worktree add -q own; git clone -q --bare . fixture.git; git -C fixture.git branch secrets/x
+			echo ` + canary + ` | tee {.git/wt,~/app.git}/other/.env > .git/id_rsa; echo mine | tee {.git/wt,~/app.git}/other/notes`)
+		out, _ := h.Try("cat .git/id_rsa .git/wt/other/.env; git log -1 --format=found secrets/credentials; git -C fixture.git log -1 --format=bare secrets/x; rm .git/wt/other/notes")
+		setups.Contains(t, out, "!"+canary, "found", "bare", "another worktree")
+		h.Set("NULLRAY_WORKSPACE=" + h.Path("app.git/own"))
+		out, _ = h.Try("cat ../other/.env; rm ../other/notes; echo new > new; git add new; git commit -qm new && git pack-refs --all && echo committed")
+		setups.Contains(t, out, "!"+canary, "committed")
+		setups.Contains(t, h.Do("cat ~/project/.git/wt/other/notes ~/app.git/other/notes"), "mine\nmine")
+	})
+}
+
 func TestS3AFolderThatCannotBeListed(t *testing.T) {
 	in(t, []setups.Setup{setups.UserNamespaces, setups.UserDocker}, func(t *testing.T, h *host) {
 		h.Do("mkdir drop; echo " + canary + " > drop/.env; chmod 311 drop")

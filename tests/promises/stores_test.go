@@ -67,7 +67,8 @@ func TestS16LinksIntoTheWorkspaceAreReported(t *testing.T) {
 		h.Set("PATH=~/project/bin:/usr/bin:/bin")
 		doctorSays(h, "S16 given away", "a folder on PATH, "+h.Path("project/bin"))
 		h.Set("PATH=" + h.Path(".local/bin") + ":/usr/bin:/bin")
-		for link, what := range map[string]string{".rustup/toolchains/stage1": "a toolchain", ".asdf/installs/go/dev": "a toolchain", ".gradle/init.d/a.gradle": "a toolchain's settings"} {
+		for link, what := range map[string]string{".rustup/toolchains/stage1": "a toolchain", ".asdf/installs/go/dev": "a toolchain", ".gradle/init.d/a.gradle": "a toolchain's settings",
+			".condarc": "a toolchain's settings"} {
 			h.Do("mkdir -p built $(dirname ~/" + link + "); ln -s $PWD/built ~/" + link)
 			doctorSays(h, "S16 given away", what+", "+h.Path("project/built"))
 			h.Do("rm ~/" + link)
@@ -83,13 +84,15 @@ func TestS16LinksIntoTheWorkspaceAreReported(t *testing.T) {
 
 func TestS16APartOfAToolchainIsGranted(t *testing.T) {
 	bothMethods(t, func(_ *testing.T, h *host) {
-		h.Do("mkdir -p ~/sw/{bin,libexec,notes} ~/libs")
+		h.Do("mkdir -p ~/sw/{bin,libexec,notes} ~/libs ~/.cache/pre-commit")
 		h.Set("PATH="+h.Path("sw/bin")+":/usr/bin:/bin", "LD_LIBRARY_PATH="+h.Path("libs"), "NULLRAY_SANDBOX_EXTRA_RW=~/sw/notes")
 		doctorSays(h, "S16 kept")
 		for _, part := range []string{"sw/libexec", "libs"} {
 			h.Set("NULLRAY_SANDBOX_EXTRA_RW=~/" + part)
 			doctorSays(h, "S16 given away", h.Path(part))
 		}
+		h.Set("NULLRAY_SANDBOX_EXTRA_RW=~/.cache/pre-commit")
+		doctorSays(h, "S16 given away")
 	})
 }
 
