@@ -212,7 +212,7 @@ func (b *builder) denyAll(entries []string, private bool) {
 			resolved, _, err := sandbox.Resolve(path)
 			switch {
 			case err != nil || b.isAllowedSecret(resolved):
-			case sandbox.Within(b.Workspace, resolved) && private:
+			case private && sandbox.Within(b.Workspace, resolved):
 				b.refuseWorkspaceIn(resolved)
 			default:
 				b.deny(private, b.Twins.Covering(resolved)...)

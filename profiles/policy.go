@@ -33,10 +33,7 @@ func FindWorkspace(s *setting.Settings) (string, error) {
 
 // CheckWritable refuses a workspace so wide that a jail around it protects nothing.
 func CheckWritable(s *setting.Settings, workspace string) error {
-	if setting.Sandbox.In(s) == sandbox.Off {
-		return nil
-	}
-	if holdsHome(workspace, s.Dirs.Home) {
+	if setting.Sandbox.In(s) != sandbox.Off && holdsHome(workspace, s.Dirs.Home) {
 		return fmt.Errorf("%s cannot be a writable workspace: commands could change your shell's start-up files and all else you own; "+
 			"run nullray in a project's folder, or give one with --workspace", workspace)
 	}
@@ -234,13 +231,11 @@ func Limits(s *setting.Settings) sandbox.Limits {
 // CheckGrants finds at start, cheaply, what would keep a cell from being built later.
 func CheckGrants(s *setting.Settings, workspace string, writable bool) error {
 	b := newBuilder(s, workspace)
-	if writable {
-		b.err = CheckWritable(s, workspace)
-	}
 	b.grantNamed(setting.ExtraRW, sandbox.Write)
 	b.grantNamed(setting.ExtraRO, sandbox.Read)
 	if writable {
 		b.refuseWritableHome()
+		return cmp.Or(CheckWritable(s, workspace), b.err)
 	}
 	return b.err
 }

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"nullray/jail/wire"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 )
 
@@ -31,7 +32,8 @@ type Diagnosis struct {
 	Cgroup            int    // its version; 0 if a watchdog holds the limits
 	NoCell, ReadOnly  string // why, if so
 	LatestCrash       string
-	Model, Settings   []string
+	Model             []string
+	Settings          map[string]setting.Value // the text of a secret one is left out
 }
 
 // News is a reason to call the user back.

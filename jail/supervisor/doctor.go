@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -45,7 +44,12 @@ func (r *run) diagnose(ctx context.Context, _ wire.None) (protocol.Diagnosis, er
 	d := protocol.Diagnosis{
 		Kernel: unix.ByteSliceToString(system.Release[:]), Workspace: r.workspace, Root: os.Geteuid() == 0,
 		Plan: r.promises(settings), Limits: r.jails.limits, LatestCrash: crash.Latest(settings.Dirs),
-		Model: r.diagnoseModel(), Settings: describeSettings(settings),
+		Model: r.diagnoseModel(), Settings: settings.Public().Values,
+	}
+	for _, e := range setting.Table() {
+		if e.Secret && settings.Has(e) {
+			d.Settings[e.Key()] = setting.Value{Source: settings.Values[e.Key()].Source}
+		}
 	}
 	c, err := r.tryCell(ctx, r.widestCell())
 	if err != nil {
@@ -57,19 +61,4 @@ func (r *run) diagnose(ctx context.Context, _ wire.None) (protocol.Diagnosis, er
 		d.ReadOnly = err.Error()
 	}
 	return d, nil
-}
-
-// describeSettings has a line for each that is not at its default, without any secret.
-func describeSettings(settings *setting.Settings) (lines []string) {
-	for _, e := range setting.Table() {
-		if e.Name == "" || !settings.Has(e) {
-			continue
-		}
-		value := settings.Values[e.Key()]
-		if e.Secret || profiles.HoldsURLPassword(value.Text) {
-			value.Text = "(hidden)"
-		}
-		lines = append(lines, fmt.Sprintf("%s=%s (%s)", e.Name, value.Text, value.Source))
-	}
-	return lines
 }

@@ -8,6 +8,8 @@ import (
 
 	"nullray/jail/protocol"
 	"nullray/jail/wire"
+	"nullray/profiles"
+	"nullray/profiles/setting"
 	"nullray/sandbox"
 	"nullray/sandbox/safetext"
 	"nullray/sandbox/standing"
@@ -19,11 +21,8 @@ func Diagnose(ctx context.Context, supervisor wire.Caller) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if len(d.Settings) == 0 {
-		d.Settings = []string{"all are at their defaults"}
-	}
 	return fmt.Sprintf("nullray %s\n\nThis host\n%s\nModel\n%s\nSettings\n%s\nPromises\n%s",
-		protocol.Version, describeHost(d), indent(d.Model), indent(d.Settings), describePromises(d.Plan)), nil
+		protocol.Version, describeHost(d), indent(d.Model), indent(describeSettings(d.Settings)), describePromises(d.Plan)), nil
 }
 
 func indent(lines []string) (text string) {
@@ -31,6 +30,24 @@ func indent(lines []string) (text string) {
 		text += "  " + safetext.Line(line) + "\n"
 	}
 	return text
+}
+
+// describeSettings has a line for each that is not at its default, without any secret.
+func describeSettings(values map[string]setting.Value) (lines []string) {
+	for _, e := range setting.Table() {
+		value, isSet := values[e.Key()]
+		if e.Name == "" || !isSet {
+			continue
+		}
+		if e.Secret || profiles.HoldsURLPassword(value.Text) {
+			value.Text = "(hidden)"
+		}
+		lines = append(lines, fmt.Sprintf("%s=%s (%s)", e.Name, value.Text, value.Source))
+	}
+	if len(lines) == 0 {
+		return []string{"all are at their defaults"}
+	}
+	return lines
 }
 
 func describeHost(d protocol.Diagnosis) string {
