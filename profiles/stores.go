@@ -47,7 +47,7 @@ func relativeStores(s *setting.Settings) (paths []string) {
 		}
 		for _, value := range filepath.SplitList(s.Var(name)) {
 			path, err := filepath.Abs(filepath.Join(s.ExpandHome(value), rest))
-			if err == nil && value != "" && !filepath.IsAbs(value) {
+			if err == nil && value != "" && !filepath.IsAbs(value) && filepath.Join(value, rest) != "." {
 				paths = append(paths, path)
 			}
 		}

@@ -19,7 +19,7 @@ func addUnseenWorktrees(rules *ruleList, gitDir string) {
 		if errors.Is(err, fs.ErrPermission) || rules.reveal(worktree.Link) {
 			rules.add(Rule{Path: rules.pinLinks(worktree.Record), Kind: ReadOnly, Worktree: worktree.Link})
 		}
-		if top := filepath.Dir(worktree.Link); isOnlyWritableWithGit(rules.policy, top, gitDir) {
+		if top := filepath.Dir(worktree.Link); err == nil && filepath.Base(worktree.Link) == ".git" && isOnlyWritableWithGit(rules.policy, top, gitDir) {
 			rules.add(Rule{Path: rules.pinLinks(top), Kind: ReadOnly, InGitFolder: true})
 		}
 	}
