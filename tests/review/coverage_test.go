@@ -103,3 +103,9 @@ func TestAFindingKeepsItsTextWhateverItsSeverity(t *testing.T) {
 		contains(t, u.run("--review", "<"+word+"|greet.sh:2|eval>").exits(0).stdout, severity+"|greet.sh:2|eval")
 	}
 }
+
+func TestAPathThatExistsIsNoGlob(t *testing.T) {
+	u := newUser(t, always(clean))
+	u.sh(`git init -q; mkdir -p app/{'[id]',i}; echo BRACKETS >'app/[id]/page.php'; echo LETTER >app/i/page.php; git add -A`)
+	u.run("--review", "--paths", "app,!app/[id]").shows("LETTER", "BRACKETS")
+}

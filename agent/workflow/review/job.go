@@ -58,7 +58,7 @@ type job struct {
 
 func newJob(r *Reviewer, settings *setting.Settings, focus string) *job {
 	parent := r.App
-	j := &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, scope: scopeOf(settings), Checkout: changes.Checkout{
+	j := &job{parent: parent, equip: r.equip, settings: settings, client: parent.Client, focus: focus, scope: scopeOf(settings, parent.Root), Checkout: changes.Checkout{
 		Denied: parent.Denied(),
 		Path:   parent.Workspace, Top: parent.RepositoryTop, Root: parent.Root, Supervisor: parent.Supervisor,
 		Cell: capture.NewCell(parent.Supervisor, cell.Spec{Kind: cell.Review}),

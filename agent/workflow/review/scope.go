@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,16 +21,21 @@ import (
 // scope is the files that --paths and --shard ask for.
 type scope struct {
 	included, excluded []string
-	share              setting.Share
+	// literal are those that name a file or folder as they stand, such as app/[id], and so are no glob.
+	literal []string
+	share   setting.Share
 }
 
-func scopeOf(settings *setting.Settings) scope {
+func scopeOf(settings *setting.Settings, root *os.Root) scope {
 	s := scope{share: setting.Shard.In(settings)}
 	for _, pattern := range setting.Paths.In(settings) {
 		if rest, excludes := strings.CutPrefix(pattern, "!"); excludes {
 			s.excluded = append(s.excluded, rest)
 		} else {
 			s.included = append(s.included, pattern)
+		}
+		if _, err := root.Lstat(strings.TrimPrefix(pattern, "!")); err == nil {
+			s.literal = append(s.literal, strings.TrimPrefix(pattern, "!"))
 		}
 	}
 	return s
@@ -38,7 +44,7 @@ func scopeOf(settings *setting.Settings) scope {
 // wants goes by --paths alone. from is the path before a rename, or "". A file that is moved out of what is excluded counts.
 func (s scope) wants(path, from string) bool {
 	names := func(patterns []string, file string) bool {
-		return file != "" && slices.ContainsFunc(patterns, func(pattern string) bool { return pathMatches(pattern, file) })
+		return file != "" && slices.ContainsFunc(patterns, func(pattern string) bool { return s.matches(pattern, file) })
 	}
 	return (len(s.included) == 0 || names(s.included, path) || names(s.included, from)) && !names(s.excluded, path)
 }
@@ -57,7 +63,7 @@ func (s scope) excludedBy(path, from string) string {
 // checkPaths refuses a misspelt path, which would otherwise pass every gate. known are files that need not be on disk.
 func (j *job) checkPaths(known []string) error {
 	for _, pattern := range j.scope.included {
-		isNamed := func(file string) bool { return file != "" && pathMatches(pattern, file) }
+		isNamed := func(file string) bool { return file != "" && j.scope.matches(pattern, file) }
 		if !slices.ContainsFunc(known, isNamed) && !j.exists(pattern) && !slices.ContainsFunc(j.version.Stored(), isNamed) {
 			return fmt.Errorf("--paths %s: there is no such file or folder in the workspace", pattern)
 		}
@@ -106,7 +112,7 @@ func (j *job) exists(pattern string) (found bool) {
 		return err == nil
 	}
 	_ = fs.WalkDir(j.Root.FS(), ".", func(path string, _ fs.DirEntry, _ error) error {
-		found = pathMatches(pattern, path)
+		found = j.scope.matches(pattern, path)
 		if found {
 			return fs.SkipAll
 		}
@@ -115,12 +121,12 @@ func (j *job) exists(pattern string) (found bool) {
 	return found
 }
 
-// pathMatches reports whether one of --paths names the file or a folder above it.
-func pathMatches(pattern, file string) bool {
+// matches reports whether one of --paths names the file or a folder above it.
+func (s scope) matches(pattern, file string) bool {
 	if pattern == "." || file == pattern || strings.HasPrefix(file, pattern+"/") {
 		return true
 	}
-	if !strings.ContainsAny(pattern, "*?[") {
+	if !strings.ContainsAny(pattern, "*?[") || slices.Contains(s.literal, pattern) {
 		return false
 	}
 	if !strings.Contains(pattern, "/") {

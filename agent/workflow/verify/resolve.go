@@ -16,14 +16,19 @@ type Check struct {
 	Command, Source string
 	// Skipped is what a plan or AGENTS.md has under Verify that may be a command, and is not in Command.
 	Skipped []string
+	// Dropped is the check that AGENTS.md had before the edits, if they have changed it.
+	Dropped string
 }
 
-// Omissions names the Skipped, as the end of a line about the check.
-func (c Check) Omissions() string {
-	if len(c.Skipped) == 0 {
-		return ""
+// Omissions names the Skipped and the Dropped, as the end of a line about the check.
+func (c Check) Omissions() (text string) {
+	if len(c.Skipped) > 0 {
+		text = "; not taken as commands, and not run: `" + strings.Join(c.Skipped, "`, `") + "`"
 	}
-	return "; not taken as commands, and not run: `" + strings.Join(c.Skipped, "`, `") + "`"
+	if c.Dropped != "" {
+		text += "; the edits changed the project's check, which was `" + c.Dropped + "`"
+	}
+	return text
 }
 
 // project reads the files that tell how a workspace is tested.
@@ -47,17 +52,22 @@ func (p project) has(names ...string) bool {
 // Detect finds how a workspace is tested. The Command is empty for a project with no known way.
 func Detect(root *os.Root, workspace string, find FindPrograms) (check Check) {
 	p := project{root, workspace}
-	for _, name := range [...]string{"AGENTS.md", "CLAUDE.md"} {
-		if text := p.read(name); text != "" {
-			check = checkInInstructions(markdown.Parse(text), find)
-			check.Source = name
-			break
-		}
-	}
+	name, text := p.instructions()
+	check = checkInInstructions(markdown.Parse(text), find)
+	check.Source = name
 	if check.Command == "" {
 		check.Command, check.Source = p.usualCheck()
 	}
 	return check
+}
+
+func (p project) instructions() (name, text string) {
+	for _, name := range [...]string{"AGENTS.md", "CLAUDE.md"} {
+		if text := p.read(name); text != "" {
+			return name, text
+		}
+	}
+	return "", ""
 }
 
 // usualCheck goes by the project's build files.

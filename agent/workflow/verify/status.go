@@ -2,6 +2,7 @@ package verify
 
 import (
 	"cmp"
+	"slices"
 
 	"nullray/agent/app"
 	"nullray/profiles/setting"
@@ -18,6 +19,9 @@ func (v *Verifier) Amend(report *app.Report) {
 	}
 	status := [...]string{Failed: "failed", NotRun: "not_verified", Passed: "passed"}[last.Verdict]
 	report.Verify = &app.ReportVerify{Status: status, Command: last.Command, Why: last.Why, Skipped: last.Skipped}
+	if last.Dropped != "" {
+		report.Verify.Skipped = append(slices.Clip(last.Skipped), last.Dropped)
+	}
 	if report.Stopped == VerifyFailed {
 		report.Err = last.Summary() + "; the edits are kept"
 	}

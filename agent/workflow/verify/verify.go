@@ -34,11 +34,12 @@ type Verifier struct {
 	typedAs   string // "/verify", once that has changed the setting
 
 	// unverified is when the edits that await a check began, in nanoseconds; 0 if none do.
-	unverified int64
-	last       *Result // what is known of the workspace
-	recorded   int64   // when that became known, by fileClock
-	begun      bool    // a turn has run with verify on
-	inherited  bool    // the conversation had edits before that, of which nothing is known
+	unverified   int64
+	instructions string  // AGENTS.md, as it was then
+	last         *Result // what is known of the workspace
+	recorded     int64   // when that became known, by fileClock
+	begun        bool    // a turn has run with verify on
+	inherited    bool    // the conversation had edits before that, of which nothing is known
 }
 
 // New takes the store for long logs, and in a subagent the parent's Verifier.
@@ -85,7 +86,17 @@ func (v *Verifier) Resolve() Check {
 	}
 	check := Detect(v.app.Root, v.app.Workspace, v.findPrograms)
 	check.Skipped = append(planned.Skipped, check.Skipped...)
+	if v.unverified != 0 && v.instructions != v.readInstructions() {
+		if earlier := checkInInstructions(markdown.Parse(v.instructions), v.findPrograms); earlier.Command != check.Command {
+			check.Dropped = earlier.Command
+		}
+	}
 	return check
+}
+
+func (v *Verifier) readInstructions() string {
+	_, text := project{v.app.Root, v.app.Workspace}.instructions()
+	return text
 }
 
 // AroundTurn checks the work, and sends the model back while that fails.
@@ -98,7 +109,7 @@ func (v *Verifier) AroundTurn(ctx context.Context, prompt string, next app.TurnF
 	}
 	carriedOver := v.unverified != 0
 	if !carriedOver {
-		v.unverified = nextFileClock()
+		v.unverified, v.instructions = nextFileClock(), v.readInstructions()
 	}
 	outcome := next(ctx, prompt)
 	mayHaveChanged := carriedOver || outcome.Steps > 1 || outcome.Stopped != agent.Done
