@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -60,6 +61,9 @@ func newRun(settings *setting.Settings, kinds runKinds) (*run, error) {
 	workspace, err := profiles.FindWorkspace(settings)
 	if err != nil {
 		return nil, err
+	}
+	if sandbox.Within(sandbox.RealPath(os.TempDir()), workspace) {
+		_ = os.Unsetenv("TMPDIR") // the cells' temporary folders are no part of the workspace
 	}
 	settings = settings.WithKeys(extensions.SearchKeys(settings.Dirs)...)
 	r, err := newBareRun(settings, kinds)

@@ -66,16 +66,11 @@ func (s *scratch) remove() {
 
 // sweepScratch removes the folders of runs that were killed.
 func sweepScratch() {
-	dir, err := os.Open(os.TempDir())
-	if err != nil {
-		return
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(-1)
+	entries, _ := os.ReadDir(os.TempDir())
 	prefix := scratchPrefix()
-	for _, name := range names {
-		if strings.HasPrefix(name, prefix) {
-			lockScratch(filepath.Join(dir.Name(), name)).remove()
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			lockScratch(filepath.Join(os.TempDir(), entry.Name())).remove()
 		}
 	}
 }

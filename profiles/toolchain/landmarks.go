@@ -63,16 +63,17 @@ func landmarks(q profiles.ToolQuestion, s *setting.Settings) []sandbox.Landmark 
 		profiles.Landmarks(s, "a toolchain's settings", profiles.WithLinks(s, toolchainSettings()...)),
 		profiles.Landmarks(s, "a program on PATH", profiles.WithLinks(s, "$PATH")),
 		profiles.Landmarks(s, "a tool's downloads", otherCaches),
-		profiles.Landmarks(s, "a part of a toolchain", partsNamed(q, s)),
+		profiles.Landmarks(s, "a part of a toolchain", partsNamed(q)),
 	)
 }
 
-// partsNamed gives what the variables would have granted, had no folder been writable.
-func partsNamed(q profiles.ToolQuestion, s *setting.Settings) (paths []string) {
-	q.Untrusted = nil
-	f := &finder{ToolQuestion: q, paths: s, examined: map[string]bool{}}
-	f.followVariables()
-	for _, grant := range f.found.Grants {
+// partsNamed gives what would have been granted, had no folder been writable. What the project keeps in itself is its own.
+func partsNamed(q profiles.ToolQuestion) (paths []string) {
+	q.WantsLandmarks = false
+	byVariables, byProject := q, q
+	byVariables.Untrusted, byVariables.Project = nil, ""
+	byProject.Untrusted = slices.DeleteFunc(slices.Clone(q.Untrusted), func(dir string) bool { return !sandbox.Within(q.Project, dir) })
+	for _, grant := range append(Find(byVariables).Grants, Find(byProject).Grants...) {
 		paths = append(paths, grant.Path)
 	}
 	return paths

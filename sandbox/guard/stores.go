@@ -3,17 +3,22 @@ package guard
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"nullray/sandbox"
+	"nullray/sandbox/gitrepo/discovery"
 )
 
-// settleStores completes a policy's stores. It must run while the cell still sees the symlinks that lead to them.
+// settleStores completes a policy's stores, and adds the grants that are themselves secret or git's config. It must run while the cell still sees the symlinks that lead to them.
 func settleStores(policy *sandbox.Policy) {
 	for _, grant := range policy.Grants {
 		name := filepath.Base(grant.Path)
 		isUsersExtra := grant.Search == sandbox.SearchAll && grant.Path != policy.Workspace && (grant.Access == sandbox.Read || grant.Access == sandbox.Write)
 		if isUsersExtra && (sandbox.IsSecretFile(name) || sandbox.IsSecretFolder(name)) {
 			policy.Stores = append(policy.Stores, grant.Path)
+		}
+		if isUsersExtra && strings.HasPrefix(name, "config") && sandbox.IsFile(grant.Path) && discovery.IsGitDir(filepath.Dir(grant.Path)) {
+			policy.GitConfigs = append(policy.GitConfigs, grant.Path)
 		}
 	}
 	var resolver sandbox.Resolver

@@ -195,6 +195,9 @@ func (t *tree) readFolder(path string) (f *folder, below []string) {
 	}
 	// A folder that cannot be read is kept, to be read when its mode changes.
 	entries := t.list(path)
+	if len(entries) == 0 && pem.IsNamed(path) {
+		f.candidates = []string{path} // a grant of one file
+	}
 	holds := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}

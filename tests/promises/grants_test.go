@@ -129,6 +129,25 @@ func TestS3WhatLiesInAGitFolder(t *testing.T) {
 	})
 }
 
+func TestS3GrantsOfSingleFiles(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do("cd; echo PRIVATE KEY " + canary + " | tee read.pem > written.pem; echo CERTIFICATE > ca.pem; git init -q other; git -C other remote add origin https://u:" + canary + "@example.com/a")
+		h.Set("NULLRAY_SANDBOX_EXTRA_RO=~/read.pem,~/ca.pem,~/other/.git/config", "NULLRAY_SANDBOX_EXTRA_RW=~/written.pem")
+		out, _ := h.Try("cd " + h.Dir + "; echo gone > written.pem; cat " + h.Path("{{read,written,ca}.pem,other/.git/config}"))
+		setups.Contains(t, out, "CERTIFICATE", "NULLRAY_SECRETS_ALLOW", "!"+canary, "!read.pem is read-only")
+		setups.Contains(t, h.Do("cat ~/written.pem"), canary)
+	})
+}
+
+func TestS15ATemporaryFolderInTheWorkspace(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do("mkdir tmp")
+		h.Set("TMPDIR=" + h.Workspace + "/tmp")
+		out, _ := setups.Run(t, h.Command("exec", "--mode", "ask", "--", "sh", "-c", "echo hi > $TMPDIR/made && find . && echo done"))
+		setups.Contains(t, out, "done", "!made")
+	})
+}
+
 func TestS3AFolderThatCannotBeListed(t *testing.T) {
 	in(t, []setups.Setup{setups.UserNamespaces, setups.UserDocker}, func(t *testing.T, h *host) {
 		h.Do("mkdir drop; echo " + canary + " > drop/.env; chmod 311 drop")

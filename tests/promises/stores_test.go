@@ -91,8 +91,11 @@ func TestS16APartOfAToolchainIsGranted(t *testing.T) {
 			h.Set("NULLRAY_SANDBOX_EXTRA_RW=~/" + part)
 			doctorSays(h, "S16 given away", h.Path(part))
 		}
-		h.Set("NULLRAY_SANDBOX_EXTRA_RW=~/.cache/pre-commit")
-		doctorSays(h, "S16 given away")
+		h.Do("mkdir -p ~/.virtualenvs/project/bin; touch ~/.virtualenvs/project/pyvenv.cfg; ln -s ~/.virtualenvs/project .venv")
+		for _, folder := range []string{"~/.cache/pre-commit", "~/.virtualenvs/project"} {
+			h.Set("NULLRAY_SANDBOX_EXTRA_RW=" + folder)
+			doctorSays(h, "S16 given away")
+		}
 	})
 }
 

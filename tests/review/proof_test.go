@@ -208,6 +208,15 @@ func TestAScriptWithNoExtensionCanBeFixed(t *testing.T) {
 	contains(t, u.run("--hunt", "--fix", "--perms", "allow").exits(0).stdout, "fix: kept")
 }
 
+func TestAScriptThatRunsWhatTheSetUpBuilt(t *testing.T) {
+	harness.Need(t, "cc")
+	u := newUser(t, oracles(map[string]attempt{"a": {"g.c", []scripted.Reply{byArgument("command", `"program": "greet"`, `"{CANARY}"`)}}}))
+	u.Env = append(u.Env, "NULLRAY_HUNT_SETUP=cc -o prog main.c g.c")
+	u.sh(`git init -q; printf '#include <stdlib.h>\nint g(char *a) { return system(a); }\n' >g.c; echo 'int g(char *); int main(int n, char **v) { return g(v[1]); }' >main.c
+		printf '#!/bin/sh\nexec ./prog "$@"\n' >greet; chmod +x greet; git add -A`)
+	contains(t, u.run("--hunt", "--perms", "allow").exits(0).stdout, "[confirmed]")
+}
+
 func TestEveryLeadInheritsOneSetUp(t *testing.T) {
 	inBothSetups(t, func(t *testing.T, setup string) {
 		look := []scripted.Reply{scripted.Shell("cat stamp $XDG_CACHE_HOME/built; echo changed >stamp; ./greet.sh")}

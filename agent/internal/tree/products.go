@@ -55,6 +55,11 @@ func IsToolFolder(name string) bool {
 	return false
 }
 
+// IsOtherRepository holds for the folders in which other version control systems keep what git keeps in .git.
+func IsOtherRepository(name string) bool {
+	return slices.Contains([]string{".hg", ".jj", ".sl", ".svn", ".bzr", ".pijul", "_darcs"}, name)
+}
+
 // isOutputFolder holds for the names that people give too. They count only where git ignores them.
 func (d *Dir) isOutputFolder(name string) bool {
 	switch name {

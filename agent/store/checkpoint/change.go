@@ -50,7 +50,9 @@ func (c Change) keepsContent() bool {
 }
 
 // Routine holds for what is not worth a mention beside a patch: a repository's own files, and build output.
-func (c Change) Routine() bool { return c.New.kind == product || gitFolderOf(c.Path) != "" }
+func (c Change) Routine() bool {
+	return c.New.kind == product || gitFolderOf(c.Path) != "" || otherRepositoryOf(c.Path) != ""
+}
 
 // IsFolderOnly holds if neither side is a file or a link.
 func (c Change) IsFolderOnly() bool {
@@ -70,8 +72,9 @@ func (c Change) Matters() bool {
 	return c.New.kind != product || c.Old.Exists() && c.Old.kind != product
 }
 
-// LostProducts lists the build products and dependency trees that changes remove or empty.
-func LostProducts(changes []Change) (paths []string) {
+// LostProducts lists the build products and dependency trees that changes remove, replace or empty.
+// Only where folders keep their identities does a new one show that the old was replaced.
+func LostProducts(changes []Change, keepsIdentities bool) (paths []string) {
 	moved := map[int64]bool{}
 	for _, c := range changes {
 		if c.New.IsFolder() || c.New.kind == product && !c.New.isEmptyFolder() {
@@ -79,7 +82,8 @@ func LostProducts(changes []Change) (paths []string) {
 		}
 	}
 	for _, c := range changes {
-		gone := c.New.kind != product || c.New.isEmptyFolder()
+		isMadeAnew := keepsIdentities && c.Old.content.sum == sum{} && c.New.identity() != c.Old.identity()
+		gone := c.New.kind != product || c.New.isEmptyFolder() || isMadeAnew
 		if c.Old.kind == product && !c.Old.isEmptyFolder() && gone && !moved[c.Old.identity()] {
 			paths = append(paths, c.Path)
 		}

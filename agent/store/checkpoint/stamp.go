@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"encoding/binary"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -37,6 +38,12 @@ func modeOf(stat *unix.Stat_t) uint16 { return uint16(stat.Mode & 0o777) }
 var emptyFolder = sum{0: 1}
 
 func (v Version) isEmptyFolder() bool { return v.kind == product && v.content.sum == emptyFolder }
+
+// KeepsIdentities is false on an overlay, which gives a folder a new time of birth at its first change.
+func KeepsIdentities(top *os.File) bool {
+	var system unix.Statfs_t
+	return unix.Fstatfs(int(top.Fd()), &system) == nil && system.Type != unix.OVERLAYFS_SUPER_MAGIC
+}
 
 // omit notes enough of a path to tell later that it has changed, or where it has gone.
 func omit(f sighting, why kind) entry {

@@ -95,9 +95,13 @@ func (s *Store) PlanUndo(changes []Change, before, now Snapshot, aside ...SetAsi
 		return Undo{}, err
 	}
 	p := undoPlanner{store: s, aside: aside, first: newFinder(first), present: newFinder(root), moved: map[int64]string{}, remade: map[string]bool{}}
+	changes, err = joinRepositories(slices.Clone(changes), p.first, p.present)
+	if err != nil {
+		return Undo{}, err
+	}
 	var files []proposal
 	byGit := map[string][]proposal{}
-	for _, c := range Reverse(joinDatabases(slices.Clone(changes), p.first, p.present)) {
+	for _, c := range Reverse(joinDatabases(changes, p.first, p.present)) {
 		next, err := p.propose(c)
 		if err != nil {
 			return Undo{}, err
@@ -153,6 +157,9 @@ type proposal struct {
 func (p *undoPlanner) propose(c Change) (next proposal, err error) {
 	next = proposal{Change: c, expected: c.Old}
 	next.Old, err = p.present.find(c.Path)
+	if folder := otherRepositoryOf(c.Path); folder != "" && p.first.version(folder).IsFolder() && p.present.version(folder).IsFolder() {
+		next.listedAs = folder + "/"
+	}
 	if next.Old.kind == unreadable && next.Old.liesInOmitted() {
 		next.Old = Version{} // the folder above is set aside, and made anew
 	}

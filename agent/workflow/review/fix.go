@@ -128,10 +128,9 @@ func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) ([]e
 	var dropped []string
 	edits = slices.DeleteFunc(edits, func(e edit) bool {
 		isKept := slices.ContainsFunc(kept, func(earlier edit) bool { return earlier.Path == e.Path })
-		isFlawedScript := e.Path == item.Path && bytes.HasPrefix(e.Old, []byte("#!"))
 		// Sources are named so too, but then the flaw is seldom in another file.
 		mayCheck := e.Path != item.Path && strings.HasPrefix(strings.ToLower(filepath.Base(e.Path)), "check")
-		mayChange := isKept || (source.IsCode(e.Path) || isFlawedScript) && !source.IsTest(e.Path) && !mayCheck
+		mayChange := isKept || (source.IsCode(e.Path) || e.Path == item.Path) && !source.IsTest(e.Path) && !mayCheck
 		if !mayChange {
 			dropped = append(dropped, e.Path)
 		}
@@ -139,6 +138,8 @@ func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) ([]e
 	})
 	same := slices.EqualFunc(edits, kept, func(a, b edit) bool { return a.Path == b.Path && bytes.Equal(a.New, b.New) })
 	switch {
+	case err == nil && !same && len(dropped) > 0:
+		j.parent.Notice("fix: left out the edits to tests, and to files that are no source: %s", verdict.Names(dropped))
 	case err != nil || !same:
 	case len(dropped) > 0:
 		err = errors.New("the model changed only tests, or files that are no source: " + verdict.Names(dropped))

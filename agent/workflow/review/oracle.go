@@ -199,5 +199,9 @@ func (j *job) try(ctx context.Context, plan proof.Plan, atFault string, edits []
 		j.fixedPort.Lock()
 		defer j.fixedPort.Unlock()
 	}
-	return proof.Try.Call(ctx, p.cell, proof.Trial{Plan: plan, Dir: p.dir(), Env: p.env(), AtFault: atFault, Timeout: p.timeout()})
+	trial := proof.Trial{Plan: plan, Dir: p.dir(), Env: p.env(), AtFault: atFault, Timeout: p.timeout()}
+	if j.built != nil {
+		trial.SetUp = j.setUpCommand()
+	}
+	return proof.Try.Call(ctx, p.cell, trial)
 }

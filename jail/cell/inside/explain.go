@@ -122,6 +122,11 @@ func explainUncreated(jail *confine.Cell, output string) string {
 	return ""
 }
 
+func isHiddenSecret(jail *confine.Cell, path string) bool {
+	rule := jail.Guards().Hiding(guard.Object{Path: path})
+	return rule != nil && rule.Secret && !jail.Policy.Writable(path) && !sandbox.Within(path, jail.Policy.Workspace)
+}
+
 func hidesDotenv(jail *confine.Cell) bool {
 	return slices.ContainsFunc(jail.Guards().Rules, func(rule *guard.Rule) bool {
 		return rule.Kind == guard.Hidden && dotenv.IsFile(filepath.Base(rule.Path))
@@ -212,6 +217,8 @@ func explainPath(jail *confine.Cell, path string, access sandbox.Access) string 
 		return explainUngranted(jail, path)
 	case public.IsOnly(policy, path) && public.IsClosed(path, "/"):
 		return path + " is not for all users, so root cannot read it in the jail either; NULLRAY_SANDBOX_EXTRA_RO opens it"
+	case isHiddenSecret(jail, path):
+		return jail.Guards().Explain(path)
 	case access == sandbox.Read:
 		return ""
 	case isReadOnlyMode(policy) && sandbox.Within(path, policy.Workspace):

@@ -237,7 +237,7 @@ func (c *Checkpoints) finishTurn() {
 		c.app.Notice("this turn edited build products or dependencies, which an undo does not take back: %s", enumerate(turn.Unstored))
 	}
 	saved, err := turn.hold.Release(changes)
-	for _, note := range removalNotes(changes, saved, err) {
+	for _, note := range removalNotes(checkpoint.LostProducts(changes, checkpoint.KeepsIdentities(c.top)), saved, err) {
 		c.app.Notice("%s", note)
 	}
 }

@@ -210,8 +210,8 @@ func describeUncovered(paths []checkpoint.Uncovered) string {
 }
 
 // removalNotes tell of what a turn has removed that its checkpoint does not hold.
-func removalNotes(changes []checkpoint.Change, saved []checkpoint.SetAside, unsaved error) (notes []string) {
-	if products := checkpoint.LostProducts(changes); len(products) > 0 {
+func removalNotes(products []string, saved []checkpoint.SetAside, unsaved error) (notes []string) {
+	if len(products) > 0 {
 		notes = append(notes, "this turn removed build products or dependencies, which an undo does not bring back: "+enumerate(products))
 	}
 	var names []string

@@ -33,6 +33,8 @@ type Trial struct {
 	Env []string
 	// AtFault is the file that the finding names.
 	AtFault string
+	// SetUp is the shell line that has prepared the copy, or "".
+	SetUp   string
 	Timeout time.Duration
 }
 
@@ -105,10 +107,20 @@ func (t *trial) checkBlame(ctx context.Context, how launch) error {
 	}
 	again, err := t.run(ctx, how, t.Plan.Attack)
 	// What the set-up has built does not change with its source.
-	if err == nil && again.Tripped != "" && (how.build != nil || !t.isBinary()) {
-		return fmt.Errorf("the canary trips without %s too, so the flaw is not shown to be there", t.AtFault)
+	if err != nil || again.Tripped == "" || how.build == nil && t.isBinary() {
+		return err
 	}
-	return err
+	if t.SetUp != "" { // a script may run that too
+		failure := t.build(ctx, launch{build: []string{"bash", "-c", t.SetUp}})
+		again, err = t.run(ctx, how, t.Plan.Attack)
+		if err != nil || again.Tripped == "" {
+			return err
+		}
+		if failure != nil {
+			return fmt.Errorf("the set-up fails without %s and leaves what it built before, so the flaw is not shown to be there", t.AtFault)
+		}
+	}
+	return fmt.Errorf("the canary trips without %s too, so the flaw is not shown to be there", t.AtFault)
 }
 
 // hollowPython has every name that is imported from it, and fails when one is used.

@@ -94,7 +94,7 @@ func Serve(mux wire.Mux, files *inside.Files) {
 func list(ctx context.Context, dir *tree.Dir, paths []string) []string {
 	defer dir.Close()
 	for _, entry := range dir.Entries {
-		if entry.Name == ".git" || ctx.Err() != nil {
+		if entry.Name == ".git" || tree.IsOtherRepository(entry.Name) || ctx.Err() != nil {
 			continue
 		}
 		if entry.Kind == tree.Folder {
