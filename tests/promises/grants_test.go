@@ -149,7 +149,7 @@ func TestS15ATemporaryFolderInTheWorkspace(t *testing.T) {
 }
 
 func TestS3AFolderThatCannotBeListed(t *testing.T) {
-	in(t, []setups.Setup{setups.UserNamespaces, setups.UserDocker}, func(t *testing.T, h *host) {
+	in(t, []setups.Setup{setups.UserNamespaces, setups.UserDocker}, func(_ *testing.T, h *host) {
 		h.Do("mkdir drop; echo " + canary + " > drop/.env; chmod 311 drop")
 		defer h.Do("chmod 755 drop")
 		h.Must("cat drop/.env", sandbox.StandIn)

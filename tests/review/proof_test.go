@@ -210,11 +210,14 @@ func TestAScriptWithNoExtensionCanBeFixed(t *testing.T) {
 
 func TestAScriptThatRunsWhatTheSetUpBuilt(t *testing.T) {
 	harness.Need(t, "cc")
-	u := newUser(t, oracles(map[string]attempt{"a": {"g.c", []scripted.Reply{byArgument("command", `"program": "greet"`, `"{CANARY}"`)}}}))
+	u := newUser(t, oracles(map[string]attempt{
+		"a": {"g.c", []scripted.Reply{byArgument("command", `"program": "greet"`, `"{CANARY}"`)}},
+		"b": {"old.c", []scripted.Reply{byArgument("command", `"program": "prog"`, `"{CANARY}"`)}},
+	}))
 	u.Env = append(u.Env, "NULLRAY_HUNT_SETUP=cc -o prog main.c g.c")
 	u.sh(`git init -q; printf '#include <stdlib.h>\nint g(char *a) { return system(a); }\n' >g.c; echo 'int g(char *); int main(int n, char **v) { return g(v[1]); }' >main.c
-		printf '#!/bin/sh\nexec ./prog "$@"\n' >greet; chmod +x greet; git add -A`)
-	contains(t, u.run("--hunt", "--perms", "allow").exits(0).stdout, "[confirmed]")
+		printf '#!/bin/sh\nexec ./prog "$@"\n' >greet; chmod +x greet; cp g.c old.c; git add -A`)
+	contains(t, u.run("--hunt", "--perms", "allow").exits(0).stdout, "g.c:2|[confirmed]", "old.c:2|[unconfirmed]")
 }
 
 func TestEveryLeadInheritsOneSetUp(t *testing.T) {

@@ -60,3 +60,6 @@ func isAsLeft(own, all []Change) bool {
 		return !isOwn || own[at].Mixed || !own[at].New.same(c.New)
 	})
 }
+
+// isInDataCache holds for DVC's objects. Like git's, they stay: a commit that is kept may need them.
+func isInDataCache(name string) bool { return strings.Contains("/"+name+"/", "/.dvc/cache/") }

@@ -108,7 +108,7 @@ func (s *Store) PlanUndo(changes []Change, before, now Snapshot, aside ...SetAsi
 		}
 		if git := c.GitFolder(); git != "" {
 			byGit[git] = append(byGit[git], next)
-		} else {
+		} else if next.New.Exists() || !isInDataCache(c.Path) {
 			files = append(files, next)
 		}
 	}

@@ -69,7 +69,7 @@ func (j *job) fix(ctx context.Context, item app.Finding, kept []edit) (edits []e
 	if before.Attack.Tripped == "" && len(kept) > 0 && before.Attack.Command != "" {
 		return kept, "an earlier fix stops this attack too", nil
 	}
-	edits, err = j.askForFix(ctx, item, kept)
+	edits, dropped, err := j.askForFix(ctx, item, kept)
 	if err != nil {
 		return nil, "", err
 	}
@@ -96,6 +96,9 @@ func (j *job) fix(ctx context.Context, item app.Finding, kept []edit) (edits []e
 		}
 	}
 	checked, err = j.passTests(ctx, edits)
+	if len(dropped) > 0 {
+		checked += "; without the edits to " + verdict.Names(dropped)
+	}
 	return edits, "the proof fails, and " + checked, err
 }
 
@@ -107,30 +110,31 @@ func lostLines(earlier, later string) []string {
 	return slices.DeleteFunc(lines(earlier), func(line string) bool { return strings.TrimSpace(line) == "" || slices.Contains(remaining, line) })
 }
 
-func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) ([]edit, error) {
+// askForFix gives all the edits so far, and the files whose edits it has left out.
+func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) (edits []edit, dropped []string, _ error) {
 	p := j.newProbe()
 	defer p.cell.Close()
 	if err := cmp.Or(p.ready(ctx), p.apply(ctx, kept)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	child, err := j.conversation(Brief{System: fixPrompt, Tools: []agent.Tool{shellTool(p.run)}, Runs: true, Sampling: stanceOf(setting.HuntOracle).sampling()})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer child.Close()
 	outcome := child.Turn(ctx, "Fix this:\n\n"+leadLine(item)+"\n\nThe attack that proves it:\n"+item.Evidence.Command)
 	j.steps.Add(int64(outcome.Steps))
 	if err := cmp.Or(outcome.Err, p.ready(ctx)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	edits, err := source.Edits.Call(ctx, p.cell, source.CopyRequest{To: p.dir(), Paths: j.buildFiles})
+	edits, err = source.Edits.Call(ctx, p.cell, source.CopyRequest{To: p.dir(), Paths: j.buildFiles})
 	// A fix that could change the tests, or how they are run, could make them pass.
-	var dropped []string
 	edits = slices.DeleteFunc(edits, func(e edit) bool {
 		isKept := slices.ContainsFunc(kept, func(earlier edit) bool { return earlier.Path == e.Path })
+		isOfItsKind := filepath.Ext(e.Path) != "" && filepath.Ext(e.Path) == filepath.Ext(item.Path)
 		// Sources are named so too, but then the flaw is seldom in another file.
 		mayCheck := e.Path != item.Path && strings.HasPrefix(strings.ToLower(filepath.Base(e.Path)), "check")
-		mayChange := isKept || (source.IsCode(e.Path) || e.Path == item.Path) && !source.IsTest(e.Path) && !mayCheck
+		mayChange := isKept || (source.IsCode(e.Path) || e.Path == item.Path || isOfItsKind) && !source.IsTest(e.Path) && !mayCheck
 		if !mayChange {
 			dropped = append(dropped, e.Path)
 		}
@@ -138,15 +142,13 @@ func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) ([]e
 	})
 	same := slices.EqualFunc(edits, kept, func(a, b edit) bool { return a.Path == b.Path && bytes.Equal(a.New, b.New) })
 	switch {
-	case err == nil && !same && len(dropped) > 0:
-		j.parent.Notice("fix: left out the edits to tests, and to files that are no source: %s", verdict.Names(dropped))
 	case err != nil || !same:
 	case len(dropped) > 0:
 		err = errors.New("the model changed only tests, or files that are no source: " + verdict.Names(dropped))
 	default:
 		err = errors.New("the model changed no source file")
 	}
-	return edits, err
+	return edits, dropped, err
 }
 
 func (j *job) passTests(ctx context.Context, edits []edit) (string, error) {
@@ -189,6 +191,9 @@ func (p *probe) apply(ctx context.Context, edits []edit) error {
 	if p.job.built == nil {
 		return nil
 	}
-	_, _, err := p.shell(ctx, p.job.setUpCommand())
+	run, _, err := p.shell(ctx, p.job.setUpCommand())
+	if err == nil && run.ExitStatus != 0 && p.job.setUpWorked {
+		err = fmt.Errorf("the set-up, %s, now ends with status %d", p.job.setUpCommand(), run.ExitStatus)
+	}
 	return err
 }

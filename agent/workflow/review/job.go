@@ -45,9 +45,10 @@ type job struct {
 	graph      source.Graph
 	triage     triage
 	// built is what the set-up has left, if there was one. It lies in archive.
-	settingUp sync.Once
-	built     *io.SectionReader
-	archive   *os.File
+	settingUp   sync.Once
+	built       *io.SectionReader
+	setUpWorked bool
+	archive     *os.File
 	// fixedPort is held by a proof that names its port. Without namespaces all cells share one loopback.
 	fixedPort sync.Mutex
 

@@ -192,8 +192,11 @@ func (o *oracle) prove(ctx context.Context, call agent.Call) agent.Result {
 func (j *job) try(ctx context.Context, plan proof.Plan, atFault string, edits []edit) (proof.Outcome, error) {
 	p := j.newProbe()
 	defer p.cell.Close()
-	if err := cmp.Or(p.ready(ctx), p.apply(ctx, edits)); err != nil {
+	if err := p.ready(ctx); err != nil {
 		return proof.Outcome{}, fmt.Errorf("no copy could be made: %w", err)
+	}
+	if err := p.apply(ctx, edits); err != nil {
+		return proof.Outcome{}, err
 	}
 	if plan.Port != 0 && j.parent.Sandbox.Method != sandbox.Namespaces {
 		j.fixedPort.Lock()
@@ -201,7 +204,7 @@ func (j *job) try(ctx context.Context, plan proof.Plan, atFault string, edits []
 	}
 	trial := proof.Trial{Plan: plan, Dir: p.dir(), Env: p.env(), AtFault: atFault, Timeout: p.timeout()}
 	if j.built != nil {
-		trial.SetUp = j.setUpCommand()
+		trial.SetUp, trial.SetUpWorked = j.setUpCommand(), j.setUpWorked
 	}
 	return proof.Try.Call(ctx, p.cell, trial)
 }

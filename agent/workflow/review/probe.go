@@ -131,7 +131,8 @@ func (j *job) archiveSetUp(ctx context.Context, line string) error {
 	if err != nil {
 		return err
 	}
-	if run.ExitStatus != 0 { // what it has built is still of use
+	j.setUpWorked = run.ExitStatus == 0
+	if !j.setUpWorked { // what it has built is still of use
 		j.parent.Notice("oracle: the set-up ended with status %d; %s names another, and %s gives it longer:\n%s",
 			run.ExitStatus, setting.HuntSetup.Name, setting.HuntTimeout.Name, run.Output+strings.Join(result.Notes, "\n"))
 	}

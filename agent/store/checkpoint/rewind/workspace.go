@@ -221,8 +221,8 @@ func (w *workspace) restore(ctx context.Context, u undoing, steps []checkpoint.S
 	}
 	r.Turn = checkpoint.Turn{Began: began.UnixMilli(), Before: u.now, Redo: u.turns[0].IsUndo()}
 	// In the tree, commands could put something else in its place.
-	r.Turn.Aside = slices.DeleteFunc(slices.Clone(r.aside), func(file checkpoint.SetAside) bool { return !sandbox.Within(file.Now, w.asideDir) })
-	r.Turn.Aside = r.Turn.Aside[:min(len(r.Turn.Aside), maxRecordedAside)]
+	r.Aside = slices.DeleteFunc(slices.Clone(r.aside), func(file checkpoint.SetAside) bool { return !sandbox.Within(file.Now, w.asideDir) })
+	r.Aside = r.Aside[:min(len(r.Aside), maxRecordedAside)]
 	for _, undone := range u.turns {
 		r.Undoes = append(r.Undoes, undone.Began)
 	}

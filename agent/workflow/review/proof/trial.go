@@ -34,8 +34,9 @@ type Trial struct {
 	// AtFault is the file that the finding names.
 	AtFault string
 	// SetUp is the shell line that has prepared the copy, or "".
-	SetUp   string
-	Timeout time.Duration
+	SetUp       string
+	SetUpWorked bool
+	Timeout     time.Duration
 }
 
 // Outcome has no runs if the plan could not be tried. Why then says so.
@@ -107,20 +108,16 @@ func (t *trial) checkBlame(ctx context.Context, how launch) error {
 	}
 	again, err := t.run(ctx, how, t.Plan.Attack)
 	// What the set-up has built does not change with its source.
-	if err != nil || again.Tripped == "" || how.build == nil && t.isBinary() {
-		return err
-	}
-	if t.SetUp != "" { // a script may run that too
-		failure := t.build(ctx, launch{build: []string{"bash", "-c", t.SetUp}})
+	if err == nil && again.Tripped != "" && t.SetUp != "" {
+		if t.build(ctx, launch{build: []string{"bash", "-c", t.SetUp}}) != nil && t.SetUpWorked {
+			return nil //nolint:nilerr // the set-up needs that file
+		}
 		again, err = t.run(ctx, how, t.Plan.Attack)
-		if err != nil || again.Tripped == "" {
-			return err
-		}
-		if failure != nil {
-			return fmt.Errorf("the set-up fails without %s and leaves what it built before, so the flaw is not shown to be there", t.AtFault)
-		}
 	}
-	return fmt.Errorf("the canary trips without %s too, so the flaw is not shown to be there", t.AtFault)
+	if err == nil && again.Tripped != "" {
+		return fmt.Errorf("the canary trips without %s too, so the flaw is not shown to be there", t.AtFault)
+	}
+	return err
 }
 
 // hollowPython has every name that is imported from it, and fails when one is used.
@@ -144,11 +141,6 @@ func hollow(path string) error {
 		return os.WriteFile(path, []byte(hollowPython), 0o600)
 	}
 	return os.WriteFile(path, nil, 0o600)
-}
-
-func (t *trial) isBinary() bool {
-	program, _ := os.ReadFile(filepath.Join(t.Dir, t.Plan.Program))
-	return strings.HasPrefix(string(program), "\x7fELF")
 }
 
 func (t *trial) beside(name string) string { return filepath.Join(filepath.Dir(t.Dir), name) }

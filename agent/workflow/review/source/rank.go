@@ -147,7 +147,8 @@ func typeScore(name string) int {
 	case ".go", ".rs", ".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".java", ".kt", ".scala", ".cs", ".rb", ".pl", ".sh", ".bash",
 		".lua", ".swift", ".m", ".ex", ".erl", ".zig", ".sol", ".vue", ".jsp", ".ps1", ".h", ".hpp", ".dart", ".clj", ".hs",
 		".pm", ".cgi", ".psgi", ".mts", ".cts", ".kts", ".groovy", ".exs", ".phtml", ".pyx", ".mm", ".hh", ".hxx", ".cu", ".r", ".jl", ".ml", ".fs",
-		".vb", ".nim", ".tcl", ".zsh", ".ksh", ".cljs", ".astro":
+		".vb", ".nim", ".tcl", ".zsh", ".ksh", ".cljs", ".astro",
+		".f", ".f90", ".f95", ".y", ".l", ".pas", ".adb", ".d", ".cr", ".cob", ".rake", ".hrl", ".s", ".asm", ".v", ".sv", ".vhd":
 		return 50
 	case ".yml", ".yaml", ".tf", ".conf", ".sql", ".toml", ".xml", ".gradle", "":
 		return 30
