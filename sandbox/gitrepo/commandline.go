@@ -12,8 +12,17 @@ import (
 
 // programsIn gives what a shell line runs. A path without a slash is a name to find on PATH.
 func programsIn(line string) (programs []sandbox.Program) {
+	var entered string
 	for _, words := range splitCommands(fromTop(line)) {
-		programs = append(programs, programsOf(words)...)
+		for _, program := range programsOf(words) {
+			programs = append(programs, program)
+			if entered != "" && strings.Contains(program.Path, "/") && filepath.IsLocal(program.Path) {
+				programs = append(programs, sandbox.Program{Path: asPath(filepath.Join(entered, program.Path)), Guessed: true})
+			}
+		}
+		if len(words) == 2 && words[0] == "cd" {
+			entered = words[1]
+		}
 	}
 	return programs
 }

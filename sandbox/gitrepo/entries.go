@@ -9,7 +9,7 @@ import (
 
 // WithoutCredentials gives an entry as a command may see it, if at all.
 func WithoutCredentials(e gitconfig.Entry) (_ gitconfig.Entry, keep bool) {
-	for _, word := range [...]string{"extraheader", "password", "token", "secret", "smtppass", "apikey", "oauth", "passphrase", "webhook"} {
+	for _, word := range [...]string{"extraheader", "passw", "token", "secret", "smtppass", "apikey", "oauth", "passphrase", "webhook", "accesskey", "privatekey"} {
 		if strings.Contains(e.Name, word) {
 			return e, false
 		}
@@ -22,7 +22,28 @@ func WithoutCredentials(e gitconfig.Entry) (_ gitconfig.Entry, keep bool) {
 		e.Value = e.Value[strings.LastIndexByte(e.Value, '@')+1:] // git takes one without a scheme
 	}
 	isScript = isScript || e.Key() == "core.sshcommand" && strings.Contains(e.Value, "sshpass")
-	return e, !isScript && !isTokenAsName && e.Name != "pass" && e.Name != "cookie" && withoutUserInfo(e.Subsection) == e.Subsection
+	isNamedSo := oneOf("pass pwd pat cookie")(e.Name) || e.Name == "key" && e.Section != "trailer"
+	return e, !isScript && !isTokenAsName && !isNamedSo && withoutUserInfo(e.Subsection) == e.Subsection
+}
+
+// refusingFilter stands for one whose password is hidden.
+const refusingFilter = "echo 'nullray: this filter needs a password that the jail hides; the user must add or check out this file' >&2; exit 1 #"
+
+// WithoutCrippledFilters makes each filter fail that is named like the section of a hidden credential, as
+// transcrypt's is. It would otherwise go on, and encrypt with an empty password.
+func WithoutCrippledFilters(shown, all gitconfig.File) gitconfig.File {
+	for _, hidden := range all {
+		if _, isShown := WithoutCredentials(hidden); isShown || oneOf("core credential http lfs url")(hidden.Section) {
+			continue
+		}
+		for i, e := range shown {
+			if e.Section == "filter" && e.Value != refusingFilter && strings.Contains(strings.ToLower(commandIn(e)), hidden.Section) {
+				shown[i].Value = refusingFilter
+				shown = append(shown, gitconfig.Entry{Section: "filter", Subsection: e.Subsection, Name: "required", Value: "true"})
+			}
+		}
+	}
+	return shown
 }
 
 func holdsCredential(e gitconfig.Entry) bool {

@@ -22,6 +22,7 @@ func TestProgramsInACommandLine(t *testing.T) {
 		"LC_ALL=C python3.12 -u tools/x data/y":           "python3.12 tools/x",
 		"bash < r.sh; pwsh -File a.ps1 %A":                "bash ./r.sh pwsh ./a.ps1?",
 		"pandoc --lua-filter=tools/x.lua --to=plain":      "pandoc tools/x.lua?",
+		"cd tools && ./rel.sh":                            "cd ./rel.sh tools/rel.sh?",
 		"python -m tools.clean":                           "python ./tools/clean.py? ./tools/clean/__main__.py?",
 		"`pwd`/bin/x":                                     "./bin/x",
 		`"$(git rev-parse --show-toplevel)/bin/x"`:        "./bin/x",

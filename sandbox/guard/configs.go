@@ -196,7 +196,21 @@ func (r *repositories) carry(c *configCopy) error {
 		r.notes = append(r.notes, fmt.Sprintf("%s could run a program or send a push elsewhere, so unless the user accepts it, "+
 			"this change to %s holds only in the jail and for this run", firstOf(names), r.tree.short(c.path())))
 	}
-	return r.write(c, harmless, held)
+	return r.write(c, c.withCredentials(harmless), held)
+}
+
+// withCredentials gives a renamed branch the values that the user has under its old name, and not those that commands saw.
+func (c *configCopy) withCredentials(changes []gitconfig.Change) []gitconfig.Change {
+	users := gitrepo.ParseConfig("", c.text).Entries.Values()
+	for i, added := range changes {
+		at := slices.IndexFunc(changes, func(removed gitconfig.Change) bool {
+			return len(removed.New) == 0 && removed.Key() == added.Key() && slices.Equal(removed.Old, added.New)
+		})
+		if added.Section == "branch" && len(added.Old) == 0 && at >= 0 {
+			changes[i].New = users[changes[at].Variable]
+		}
+	}
+	return changes
 }
 
 func isFailedModeProbe(change gitconfig.Change) bool {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"nullray/sandbox"
 	"nullray/sandbox/denied"
 )
@@ -135,7 +137,11 @@ func (d *denials) read(queue []string) (foundMore bool) {
 		for _, entry := range d.tree.list(dir) {
 			path := filepath.Join(dir, entry.Name())
 			_, known := d.folders[path]
-			switch text := d.on(path); {
+			text := d.on(path)
+			if text == "" && entry.IsDir() && !known {
+				text = d.onUnlisted(path)
+			}
+			switch {
 			case text != "":
 				foundMore = foundMore || d.found[path] == ""
 				d.found[path] = text
@@ -145,6 +151,21 @@ func (d *denials) read(queue []string) (foundMore bool) {
 		}
 	}
 	return foundMore
+}
+
+// onUnlisted gives the rule for whose sake another user's folder is refused whole: commands can enter it, and no search can list it.
+func (d *denials) onUnlisted(dir string) string {
+	if !d.MayHold(dir) || unix.Access(dir, unix.R_OK) == nil || unix.Access(dir, unix.X_OK) != nil || isOwn(dir) || !d.mayRefuse(dir) {
+		return ""
+	}
+	at := slices.IndexFunc(d.Rules, func(rule sandbox.Unreadable) bool { return denied.Rules{rule}.MayHold(dir) })
+	return d.Rules[at].Rule
+}
+
+func isOwn(path string) bool {
+	const unmapped = 65534 // as a user namespace shows all others
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && int(stat.Uid) == os.Geteuid() && stat.Uid != unmapped
 }
 
 func (d *denials) isSearched(dir string) bool {

@@ -293,6 +293,7 @@ func (r *repositories) withoutCredentials(config gitrepo.Config, isRead bool) (s
 			shown = append(shown, e)
 		}
 	}
+	shown = gitrepo.WithoutCrippledFilters(shown, config.Entries)
 	return "# nullray left the credentials out of this copy\n" + shown.String(), config.Broken || !slices.Equal(shown, config.Entries)
 }
 

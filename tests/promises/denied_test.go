@@ -1,9 +1,11 @@
 package promises
 
 import (
+	"os"
 	"strings"
 	"testing"
 
+	"nullray/tests/harness"
 	"nullray/tests/scripted"
 	"nullray/tests/setups"
 )
@@ -183,5 +185,20 @@ func TestS19ThroughLinks(t *testing.T) {
 		out, _ := h.Try("cat customers/old/one sets/* cust/acme/k " + h.Path("data/{one,sets/a.csv,acme/k}") + " src/a; echo x > customers/old/one")
 		setups.Contains(t, out, "!"+canary, "open", "source")
 		setups.Contains(t, h.Do("cat ~/data/one"), canary)
+	})
+}
+
+func TestS19AnotherUsersFolderThatCannotBeListed(t *testing.T) {
+	t.Parallel()
+	in(t, []setups.Setup{setups.UserNamespaces, setups.UserDocker}, func(t *testing.T, h *host) {
+		if os.Geteuid() != 0 {
+			harness.Skip(t, "only root can give a folder to another user")
+		}
+		h.Do("mkdir data; echo " + canary + " > data/a.csv; chmod 711 data\n" + denying(projectRules, "Read(*.csv)"))
+		if err := os.Chown(h.Workspace+"/data", 999, 999); err != nil {
+			t.Fatal(err)
+		}
+		out, _ := h.Try("cat data/a.csv")
+		setups.Contains(t, out, "Read(*.csv)", "!"+canary)
 	})
 }

@@ -202,3 +202,22 @@ func TestW1ACopiedRepositoryHasTheConfigThatCommandsSee(t *testing.T) {
 		h.Must(copyAndList, "remote.origin.url=https://example.com/r", "!"+canary, "!nullray:")
 	})
 }
+
+func TestW1AFilterThatNeedsAHiddenPassword(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + `mkdir .git/crypt; printf '#!/bin/sh\necho "[$(git config cryptor.password)]"; cat\n' > .git/crypt/cryptor; chmod +x .git/crypt/cryptor
+			git config cryptor.password ` + canary + `; git config filter.crypt.clean '"$(printf %s/crypt "$(git rev-parse --git-common-dir)")"/cryptor %f'
+			echo 'prod filter=crypt' > .gitattributes; echo one > prod; git add -A; git commit -qm prod; echo two >> prod`)
+		out, _ := h.Try("echo planted >> .git/crypt/cryptor; echo more >> a.txt; git commit -qm other a.txt && echo committed; git commit -qam edit")
+		setups.Contains(t, out, "needs a password", "!"+canary)
+		setups.Contains(t, h.Do("git show HEAD:prod; cat .git/crypt/cryptor; git config filter.crypt.clean"), "["+canary+"]", "!two", "!planted", "!nullray")
+	})
+}
+
+func TestW1ARenamedBranchKeepsItsLogin(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + "git branch old; git config branch.old.remote https://u:" + canary + "@example.com/a.git")
+		h.Must("git branch -m old new; git config branch.new.remote", "https://example.com/a.git")
+		setups.Contains(t, h.Do("git config branch.new.remote"), canary)
+	})
+}
