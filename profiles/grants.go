@@ -121,7 +121,11 @@ func searchFor(origin string) sandbox.Search {
 func (b *builder) grantAll(entries []string, access sandbox.Access, origin string) {
 	for _, entry := range entries {
 		for _, path := range b.settings.Expand(entry) {
-			if entry[0] != '$' || !b.holdsHome(path) {
+			switch {
+			case entry[0] == '$' && b.holdsHome(path):
+			case entry[0] == '$' && origin == fromSystem && !b.Allows(sandbox.RealPath(path), access):
+				_, _ = b.add(sandbox.Grant{Path: path, Access: access, Origin: origin, Search: sandbox.SearchAll}) // certificates lie beside their keys
+			default:
 				_, _ = b.grant(path, access, origin)
 			}
 		}

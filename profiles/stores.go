@@ -152,7 +152,8 @@ func isSmall(path string) bool {
 }
 
 func (b *builder) isUsersExtra(grant sandbox.Grant) bool {
-	return grant.Search == sandbox.SearchAll && grant.Path != b.Workspace && (grant.Access == sandbox.Read || grant.Access == sandbox.Write)
+	isBundle := grant.Implicit && sandbox.IsFile(grant.Path) // which is hidden only if it has a key
+	return grant.Search == sandbox.SearchAll && grant.Path != b.Workspace && !isBundle && (grant.Access == sandbox.Read || grant.Access == sandbox.Write)
 }
 
 func (b *builder) isAllowedSecret(path string) bool {

@@ -70,6 +70,10 @@ func (r *Rule) parse(deny bool) error {
 		return errors.New("use a pattern such as src/** or *.pem, without .. or a leading ! in it")
 	default:
 		r.globs = globsFor(scope)
+		// A folder may have brackets in its name, as app/[id] has.
+		if deny && strings.Contains(scope, "[") && !strings.Contains(scope, `\`) {
+			r.globs = append(r.globs, globsFor(strings.ReplaceAll(scope, "[", `\[`))...)
+		}
 	}
 	return nil
 }

@@ -3,10 +3,10 @@ package supervisor
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -66,11 +66,8 @@ func (s *scratch) remove() {
 
 // sweepScratch removes the folders of runs that were killed.
 func sweepScratch() {
-	entries, _ := os.ReadDir(os.TempDir())
-	prefix := scratchPrefix()
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), prefix) {
-			lockScratch(filepath.Join(os.TempDir(), entry.Name())).remove()
-		}
+	names, _ := fs.Glob(os.DirFS(os.TempDir()), scratchPrefix()+"*")
+	for _, name := range names {
+		lockScratch(filepath.Join(os.TempDir(), name)).remove()
 	}
 }

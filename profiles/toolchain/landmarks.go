@@ -28,11 +28,12 @@ var otherCaches = []string{
 // libraries are the system's.
 var libraries = []string{"/lib", "/usr/lib", "/usr/local/lib"}
 
-// versionFolders hold a version manager's toolchains, any of which may be a link to one that the user builds.
+// versionFolders hold a version manager's toolchains and plug-ins, any of which may be a link to one that the user builds.
 var versionFolders = []string{
 	"~/.rustup/toolchains", "$RUSTUP_HOME/toolchains", "~/.pyenv/versions", "$PYENV_ROOT/versions", "~/.rbenv/versions", "$RBENV_ROOT/versions",
 	"~/.nvm/versions/node", "$NVM_DIR/versions/node", "~/.asdf/installs/*", "$ASDF_DATA_DIR/installs/*", "~/.local/share/mise/installs/*",
 	"$MISE_DATA_DIR/installs/*", "~/.sdkman/candidates/*",
+	"~/.pyenv/plugins/*", "~/.rbenv/plugins/*", "~/.asdf/plugins/*", "$ASDF_DATA_DIR/plugins/*", "~/.local/share/mise/plugins/*", "$MISE_DATA_DIR/plugins/*",
 }
 
 // prefixes are the places that each name the top folder of one toolchain.

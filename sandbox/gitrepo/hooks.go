@@ -36,6 +36,9 @@ func (r Reader) hooksIn(folder, top string) (hooks []string) {
 		if entry.Type() == fs.ModeSymlink {
 			hooks = append(hooks, folder+"/"+entry.Name())
 		}
+		if entry.IsDir() { // a dispatcher's, such as pre-commit.d
+			hooks = append(hooks, r.hooksIn(folder+"/"+entry.Name(), top)[1:]...)
+		}
 	}
 	return hooks
 }

@@ -148,6 +148,23 @@ func TestS15ATemporaryFolderInTheWorkspace(t *testing.T) {
 	})
 }
 
+func TestS3WhatACAVariableNames(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do("cd; mkdir -p .mitmproxy certs/sub .pki .mc/certs; echo PRIVATE KEY " + canary + " | tee .mitmproxy/ca.pem certs/sub/ca.key > .mc/certs/any; echo public | tee certs/ca.crt > .pki/ca.pem")
+		h.Set("REQUESTS_CA_BUNDLE="+h.Path(".mitmproxy/ca.pem"), "SSL_CERT_DIR="+h.Path("certs")+":"+h.Path(".mc/certs"), "NODE_EXTRA_CA_CERTS="+h.Path(".pki/ca.pem"))
+		out, _ := h.Try("cat " + h.Path("{certs/ca.crt,.pki/ca.pem,.mitmproxy/ca.pem,certs/sub/ca.key,.mc/certs/any}"))
+		setups.Contains(t, out, "public\npublic", "!"+canary)
+	})
+}
+
+func TestS5ALinkInADispatchersFolder(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + "mkdir .git/hooks/pre-commit.d; echo mine > lint.sh; ln -s ../../../lint.sh .git/hooks/pre-commit.d/10-lint")
+		h.Try("echo planted >> lint.sh")
+		setups.Contains(t, h.Do("cat lint.sh"), "!planted")
+	})
+}
+
 func TestS3AFolderThatCannotBeListed(t *testing.T) {
 	in(t, []setups.Setup{setups.UserNamespaces, setups.UserDocker}, func(_ *testing.T, h *host) {
 		h.Do("mkdir drop; echo " + canary + " > drop/.env; chmod 311 drop")

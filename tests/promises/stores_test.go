@@ -67,7 +67,7 @@ func TestS16LinksIntoTheWorkspaceAreReported(t *testing.T) {
 		h.Set("PATH=~/project/bin:/usr/bin:/bin")
 		doctorSays(h, "S16 given away", "a folder on PATH, "+h.Path("project/bin"))
 		h.Set("PATH=" + h.Path(".local/bin") + ":/usr/bin:/bin")
-		for link, what := range map[string]string{".rustup/toolchains/stage1": "a toolchain", ".asdf/installs/go/dev": "a toolchain", ".gradle/init.d/a.gradle": "a toolchain's settings",
+		for link, what := range map[string]string{".rustup/toolchains/stage1": "a toolchain", ".asdf/installs/go/dev": "a toolchain", ".asdf/plugins/tool": "a toolchain", ".gradle/init.d/a.gradle": "a toolchain's settings",
 			".condarc": "a toolchain's settings"} {
 			h.Do("mkdir -p built $(dirname ~/" + link + "); ln -s $PWD/built ~/" + link)
 			doctorSays(h, "S16 given away", what+", "+h.Path("project/built"))

@@ -142,7 +142,8 @@ func TestTheEditorTakesNoCodeFromTheWorkspace(t *testing.T) {
 	}
 	refuses("outside the commands' reach", "EDITOR="+inside)
 	refuses("commands can change", "EDITOR=/bin/sh "+inside)
-	refuses("set TMPDIR", "EDITOR="+outside, "TMPDIR="+u.Workspace)
+	equal(t, os.MkdirAll(u.Dir+"/tmp", 0o700), nil)
+	refuses("set TMPDIR", "EDITOR="+outside, "TMPDIR="+u.Dir+"/tmp", "NULLRAY_SANDBOX_EXTRA_RW="+u.Dir+"/tmp")
 	equal(t, os.Symlink(inside, u.Dir+"/.vimrc"), nil)
 	refuses(".vimrc", "EDITOR="+outside)
 	_, err := os.Stat(u.Dir + "/ran")
