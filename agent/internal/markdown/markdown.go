@@ -25,8 +25,15 @@ type Doc []Line
 
 // Parse splits text whose lines end in LF. An underlined heading becomes one with #.
 func Parse(text string) (doc Doc) {
-	fence, commented := "", false
+	fence, commented, quotes := "", false, 0
 	for text := range strings.SplitSeq(text, "\n") {
+		if fence == "" {
+			text, quotes = openingFence(text)
+		} else if inner, isQuoted := unquoted(text, quotes); isQuoted {
+			text = inner
+		} else {
+			fence = "" // the block ends with its quote
+		}
 		line, bare := Line{Text: text, Number: len(doc) + 1}, strings.TrimSpace(text)
 		switch run := fenceOf(bare); {
 		case commented || fence == "" && strings.HasPrefix(bare, "<!--"):
@@ -80,6 +87,27 @@ func (l Line) underlines() int {
 func (l Line) isProse() bool {
 	text, isItem, _ := l.Item()
 	return text != "" && !isItem && l.Level == 0 && !l.Fence && !l.Code && !l.Comment && !strings.HasPrefix(l.Text, "    ")
+}
+
+// openingFence gives a line without the marks of the quotes and the list item in which it opens a code block. Any other line stays.
+func openingFence(line string) (text string, quotes int) {
+	inner := strings.TrimLeft(line, "> \t")
+	item, _, _ := Line{Text: inner}.Item()
+	if run := fenceOf(item); run == "" || strings.Contains(item[len(run):], "`") || item == strings.TrimSpace(line) {
+		return line, 0
+	}
+	return item, strings.Count(line[:len(line)-len(inner)], ">")
+}
+
+func unquoted(line string, quotes int) (_ string, isQuoted bool) {
+	for range quotes {
+		line, isQuoted = strings.CutPrefix(strings.TrimLeft(line, " \t"), ">")
+		if !isQuoted {
+			return line, false
+		}
+		line = strings.TrimPrefix(line, " ")
+	}
+	return line, true
 }
 
 func fenceOf(line string) string {

@@ -128,13 +128,15 @@ func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) (edi
 		return nil, nil, err
 	}
 	edits, err = source.Edits.Call(ctx, p.cell, source.CopyRequest{To: p.dir(), Paths: j.buildFiles})
+	check := j.check().Command
 	// A fix that could change the tests, or how they are run, could make them pass.
 	edits = slices.DeleteFunc(edits, func(e edit) bool {
 		isKept := slices.ContainsFunc(kept, func(earlier edit) bool { return earlier.Path == e.Path })
 		isOfItsKind := filepath.Ext(e.Path) != "" && filepath.Ext(e.Path) == filepath.Ext(item.Path)
 		// Sources are named so too, but then the flaw is seldom in another file.
 		mayCheck := e.Path != item.Path && strings.HasPrefix(strings.ToLower(filepath.Base(e.Path)), "check")
-		mayChange := isKept || (source.IsCode(e.Path) || e.Path == item.Path || isOfItsKind) && !source.IsTest(e.Path) && !mayCheck
+		mayCheck = mayCheck || e.Path != item.Path && strings.Contains(check, filepath.Base(e.Path))
+		mayChange := isKept || (source.IsCode(strings.TrimSuffix(e.Path, ".in")) || e.Path == item.Path || isOfItsKind) && !source.IsTest(e.Path) && !mayCheck
 		if !mayChange {
 			dropped = append(dropped, e.Path)
 		}
@@ -151,11 +153,15 @@ func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) (edi
 	return edits, dropped, err
 }
 
-func (j *job) passTests(ctx context.Context, edits []edit) (string, error) {
-	check := verify.Check{Command: setting.Verify.In(j.settings).Command}
-	if check.Command == "" {
-		check = verify.Detect(j.Root, j.Path, verify.ProgramsIn(j.Cell))
+func (j *job) check() verify.Check {
+	if command := setting.Verify.In(j.settings).Command; command != "" {
+		return verify.Check{Command: command}
 	}
+	return verify.Detect(j.Root, j.Path, verify.ProgramsIn(j.Cell))
+}
+
+func (j *job) passTests(ctx context.Context, edits []edit) (string, error) {
+	check := j.check()
 	if len(check.Skipped) > 0 {
 		j.parent.Notice("fix: the tests are %s%s", cmp.Or(check.Command, "not known"), check.Omissions())
 	}

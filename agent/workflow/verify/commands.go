@@ -110,6 +110,7 @@ func candidatesIn(section markdown.Doc) (candidates []candidate) {
 			block = append(block, line.Text)
 		case line.Level == 0:
 			endBlock()
+			line.Text = strings.TrimLeft(line.Text, "> \t")
 			text, _, _ := line.Item()
 			candidates = append(candidates, candidatesOn(text)...)
 		default:
