@@ -17,11 +17,11 @@ import (
 // startUpFiles are what a shell or a desktop runs, unasked, whenever it starts.
 var startUpFiles = []string{
 	"~/.profile", "~/.bashrc", "~/.bash_profile", "~/.bash_login", "~/.bash_logout", "~/.bash_aliases", "~/.bashrc.d", "$BASH_ENV", "$ENV",
-	"~/.zshenv", "~/.zprofile", "~/.zshrc", "~/.zlogin", "$ZDOTDIR/.zshenv", "$ZDOTDIR/.zprofile", "$ZDOTDIR/.zshrc", "$ZDOTDIR/.zlogin", "~/.cshrc", "~/.tcshrc", "~/.kshrc",
+	"~/.zshenv", "~/.zprofile", "~/.zshrc", "~/.zlogin", "$ZDOTDIR/.zshenv", "$ZDOTDIR/.zprofile", "$ZDOTDIR/.zshrc", "$ZDOTDIR/.zlogin", "~/.bash_completion", "~/.pam_environment", "~/.cshrc", "~/.tcshrc", "~/.kshrc",
 	"~/.xprofile", "~/.xinitrc", "~/.xsessionrc", "~/.config/autostart", "~/.config/fish", "~/.config/systemd/user", "~/.config/environment.d",
 	"~/.login", "~/.mkshrc", "~/.xonshrc", "~/.config/zsh", "~/.config/nushell", "~/.config/elvish", "~/.config/xonsh", "~/.config/powershell", "~/.oh-my-zsh/custom",
 	"~/.config/fish/conf.d", "~/.config/fish/functions", "~/.local/share/systemd/user", "~/.config/plasma-workspace/env", "$XDG_CONFIG_HOME/fish/conf.d", "$XDG_CONFIG_HOME/fish/functions",
-	"$XDG_CONFIG_HOME/autostart", "$XDG_CONFIG_HOME/fish", "$XDG_CONFIG_HOME/systemd/user", "/etc/profile", "/etc/profile.d", "/etc/bash.bashrc",
+	"$XDG_CONFIG_HOME/autostart", "$XDG_CONFIG_HOME/fish", "$XDG_CONFIG_HOME/systemd/user", "/etc/profile", "/etc/profile.d", "/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh", "/etc/zshenv", "/etc/zshrc", "/etc/fish",
 }
 
 // WorkspaceReach is the part of a Reach in which a promise can be lost without the

@@ -48,7 +48,7 @@ func isSource(name string) bool {
 
 // SecretNames are the whole names of secret files, in lower case.
 var SecretNames = []string{".env", ".npmrc", ".pypirc", ".netrc", ".pgpass", ".git-credentials", "credentials", "credentials.json", "service-account.json",
-	"secret.json", "secret.yaml", "secret.yml", "secrets.json", "secrets.yaml", "secrets.yml"}
+	"secret.json", "secret.yaml", "secret.yml", "secrets.json", "secrets.yaml", "secrets.yml", ".secrets"}
 
 // IsSecretFile reports whether a file of this name is a secret.
 func IsSecretFile(name string) bool {

@@ -70,9 +70,9 @@ func (r *Rule) parse(deny bool) error {
 		return errors.New("use a pattern such as src/** or *.pem, without .. or a leading ! in it")
 	default:
 		r.globs = globsFor(scope)
-		// A folder may have brackets in its name, as app/[id] has.
-		if deny && strings.Contains(scope, "[") && !strings.Contains(scope, `\`) {
-			r.globs = append(r.globs, globsFor(strings.ReplaceAll(scope, "[", `\[`))...)
+		// A folder may have brackets or braces in its name, as app/[id] and {{name}} have.
+		if deny && strings.ContainsAny(scope, "[{") && !strings.Contains(scope, `\`) {
+			r.globs = append(r.globs, globsFor(strings.NewReplacer("[", `\[`, "{", `\{`, "}", `\}`).Replace(scope))...)
 		}
 	}
 	return nil

@@ -12,7 +12,8 @@ import (
 
 // toolchainSettings can each name a program or a source of packages.
 func toolchainSettings() []string {
-	places := []string{"~/.config/pip", "~/.pip", "~/.config/uv", "~/.config/mise", "~/.gradle/init.d", "~/.gradle/init.gradle", "~/.gradle/init.gradle.kts", "~/.gemrc"}
+	places := []string{"~/.config/pip", "~/.pip", "~/.config/uv", "~/.config/mise", "~/.gradle/init.d", "~/.gradle/init.gradle", "~/.gradle/init.gradle.kts", "~/.gemrc",
+		"~/.mavenrc", "~/.m2/extensions.xml", "~/.Rprofile", "~/.bunfig.toml", "~/.bazelrc", "~/.cargo/env"}
 	for _, file := range settingsFiles() {
 		places = append(append(places, "~/"+file.home), file.elsewhere...)
 	}

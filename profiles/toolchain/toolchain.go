@@ -35,12 +35,12 @@ func Find(q profiles.ToolQuestion) profiles.Toolchains {
 	for name, value := range q.Variables {
 		f.paths.Values[name] = setting.Value{Text: value}
 	}
-	if q.WantsLandmarks {
-		f.found.Landmarks = landmarks(q, f.paths)
-	}
-	// The settings come first, since they say where some environments are kept.
+	// The settings come first, since they say where some caches and environments are kept.
 	if q.Home != "" {
 		f.carrySettings()
+	}
+	if q.WantsLandmarks {
+		f.found.Landmarks = landmarks(q, f.paths)
 	}
 	for _, pair := range q.Indexes {
 		f.found.Defaults = append(f.found.Defaults, urls().ReplaceAllStringFunc(pair, withoutTokens))

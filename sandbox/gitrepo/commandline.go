@@ -61,7 +61,7 @@ func programsOf(words []string) (programs []sandbox.Program) {
 		case name == "python" && option == "-m":
 			module := "./" + strings.ReplaceAll(word, ".", "/")
 			programs = append(programs, sandbox.Program{Path: module + ".py", Guessed: true}, sandbox.Program{Path: module + "/__main__.py", Guessed: true})
-		case option == "-c" || option == "-e":
+		case option == "-c" || option == "-e" && !isShell:
 		case awaitsScript, takesFile && option == "-f":
 			programs = append(programs, sandbox.Program{Path: asPath(word)})
 		case isScriptName(word) || strings.HasPrefix(word, "./") || strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~/") || strings.HasPrefix(word, "$HOME/"):

@@ -18,6 +18,9 @@ func WithoutCredentials(e gitconfig.Entry) (_ gitconfig.Entry, keep bool) {
 	isScript := e.Key() == "credential.helper" && strings.HasPrefix(e.Value, "!") && strings.Contains(e.Value, "=")
 	isTokenAsName := e.Key() == "credential.username" && len(e.Value) >= 32 && !strings.Contains(e.Value, "@")
 	e.Value = withoutUserInfo(e.Value)
+	if url, query, _ := strings.Cut(e.Value, "?"); strings.HasPrefix(url, "http") && strings.Contains(query, "token=") {
+		e.Value = url
+	}
 	if e.Name == "proxy" && !strings.Contains(e.Value, "://") {
 		e.Value = e.Value[strings.LastIndexByte(e.Value, '@')+1:] // git takes one without a scheme
 	}

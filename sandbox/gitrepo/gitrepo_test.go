@@ -23,6 +23,7 @@ func TestProgramsInACommandLine(t *testing.T) {
 		"bash < r.sh; pwsh -File a.ps1 %A":                "bash ./r.sh pwsh ./a.ps1?",
 		"pandoc --lua-filter=tools/x.lua --to=plain":      "pandoc tools/x.lua?",
 		"cd tools && ./rel.sh":                            "cd ./rel.sh tools/rel.sh?",
+		"sh -e clean":                                     "sh ./clean",
 		"python -m tools.clean":                           "python ./tools/clean.py? ./tools/clean/__main__.py?",
 		"`pwd`/bin/x":                                     "./bin/x",
 		`"$(git rev-parse --show-toplevel)/bin/x"`:        "./bin/x",

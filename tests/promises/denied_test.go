@@ -180,8 +180,8 @@ func TestS19ThroughLinks(t *testing.T) {
 	bothMethods(t, func(t *testing.T, h *host) {
 		h.Do(`mkdir -p ~/data/{sets,acme} .nullray customers/old cust src build; cd ~/data; echo ` + canary + ` | tee one sets/a.csv > acme/k; echo open > sets/notes; cd - >&2
 			ln -s ~/data/one customers/old; ln -s ~/data/sets sets; ln -s ~/data/acme cust; echo source > src/a; ln -s ../src/a build
-			mkdir -p 'app/[id]'; cp ~/data/one 'app/[id]/page'
-			echo '{"permissions":{"deny":["Read(customers/)","Read(**/*.csv)","Read(./cust/*/k)","Read(build/)","Read(./app/[id]/**)"]}}' > .nullray/settings.json`)
+			for d in '[id]' '{{slug}}'; do mkdir -p "app/$d"; cp ~/data/one "app/$d/page"; done
+			echo '{"permissions":{"deny":["Read(customers/)","Read(**/*.csv)","Read(./cust/*/k)","Read(build/)","Read(./app/[id]/**)","Read(app/{{slug}}/page)"]}}' > .nullray/settings.json`)
 		h.Set("NULLRAY_SANDBOX_EXTRA_RW=~/data")
 		out, _ := h.Try("cat customers/old/one sets/* cust/acme/k " + h.Path("data/{one,sets/a.csv,acme/k}") + " src/a app/*/page; echo x > customers/old/one")
 		setups.Contains(t, out, "!"+canary, "open", "source")

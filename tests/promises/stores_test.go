@@ -92,7 +92,8 @@ func TestS16APartOfAToolchainIsGranted(t *testing.T) {
 			doctorSays(h, "S16 given away", h.Path(part))
 		}
 		h.Do("mkdir -p ~/.virtualenvs/project/bin; touch ~/.virtualenvs/project/pyvenv.cfg; ln -s ~/.virtualenvs/project .venv")
-		for _, folder := range []string{"~/.cache/pre-commit", "~/.virtualenvs/project"} {
+		h.Do("mkdir -p ~/disk/npm/_cacache; echo cache=$HOME/disk/npm > ~/.npmrc")
+		for _, folder := range []string{"~/disk", "~/.cache/pre-commit", "~/.virtualenvs/project"} {
 			h.Set("NULLRAY_SANDBOX_EXTRA_RW=" + folder)
 			doctorSays(h, "S16 given away")
 		}
