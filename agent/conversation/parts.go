@@ -97,7 +97,7 @@ func forUser(a *app.App) (c *conversation, err error) {
 	c.addWorkFeatures(nil)
 	c.instructions = instructions.New(a)
 	c.session = session.NewLive(a)
-	c.checkpoints, err = rewind.New(a, c.session, c.shell.HasTasks)
+	c.checkpoints, err = rewind.New(a, c.session, func(ctx context.Context) bool { return access.HasProcesses(ctx, a.EditCell) })
 	if err != nil {
 		return nil, err
 	}

@@ -306,15 +306,24 @@ func TestAnUndoFromTheShellIsNotTakenForTheUsersEdit(t *testing.T) {
 }
 
 func TestWhatATaskDeletesAfterItsTurnCanBeHadBack(t *testing.T) {
-	u := newUser(t)
-	u.home.Write("a", "0")
-	u.open()
-	u.model.Queue(scripted.Use("run_shell", `{"command": "until rm go; do sleep 0.05; done; rm a", "background": true}`))
-	u.turn("one")
-	u.home.Write("go", "")
-	u.Complete("!while test -e a; do sleep 0.05; done; echo $((6*7))", "42")
-	u.Complete("/undo", "create  a", "all")
-	u.has(".nullray= a=0")
+	for name, call := range map[string]string{
+		"task":      `{"command": "until rm go; do sleep 0.05; done; rm a", "background": true}`,
+		"ampersand": `{"command": "(until rm go; do sleep 0.05; done; rm a) >/dev/null 2>&1 &"}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			u.home.Write("a", "0")
+			u.open()
+			u.model.Queue(scripted.Use("run_shell", call))
+			u.turn("one")
+			u.home.Write("go", "")
+			u.Complete("!while test -e a; do sleep 0.05; done; echo $((6*7))", "42")
+			u.Complete("/undo", "create  a", "all")
+			if _, err := os.Stat(u.home.Workspace + "/a"); err != nil {
+				t.Error(err)
+			}
+		})
+	}
 }
 
 func TestATurnWithNoCheckpointIsNotTakenForHarmless(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"nullray/jail/wire"
 	"nullray/sandbox"
 	"nullray/sandbox/dotenv"
+	"nullray/sandbox/procs/children"
 	"nullray/sandbox/safefile"
 )
 
@@ -37,6 +38,7 @@ func Serve(mux wire.Mux, files *inside.Files) {
 		slices.Sort(names)
 		return slices.Compact(names), nil
 	})
+	hasProcesses.Handle(mux, func(context.Context, wire.None) (bool, error) { return children.Exist(), nil })
 	awaitListener.Handle(mux, func(ctx context.Context, known []uint16) ([]uint16, error) { return awaitNewPorts(ctx, files, known) })
 }
 

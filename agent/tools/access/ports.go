@@ -18,6 +18,14 @@ import (
 // waits for one as long as the cell has a process.
 const awaitListener = wire.Method[[]uint16, []uint16]("access.await-listener")
 
+const hasProcesses = wire.Method[wire.None, bool]("access.has-processes")
+
+// HasProcesses reports whether commands have left anything running in a cell, as a task or by "&".
+func HasProcesses(ctx context.Context, in wire.Caller) bool {
+	has, _ := hasProcesses.Call(ctx, in, wire.None{})
+	return has
+}
+
 func awaitNewPorts(ctx context.Context, files *inside.Files, known []uint16) ([]uint16, error) {
 	const soonest, latest = 100 * time.Millisecond, 3 * time.Second
 	for pause := soonest; children.Exist(); pause = min(pause+soonest, latest) {

@@ -101,9 +101,6 @@ func (s *Shell) start(ctx context.Context, args shellArgs) (agent.Result, error)
 	return result, nil
 }
 
-// HasTasks reports whether a background command is still running.
-func (s *Shell) HasTasks() bool { return len(s.Running()) > 0 }
-
 // RunningIn lists the tasks of one cell that have not ended.
 func (s *Shell) RunningIn(cell *capture.Client) (running []Task) {
 	for _, t := range s.tasks() {

@@ -101,7 +101,7 @@ func candidatesIn(section markdown.Doc) (candidates []candidate) {
 		}
 		block = nil
 	}
-	for _, line := range section {
+	for _, line := range withSpansWhole(section) {
 		switch {
 		case line.Fence:
 			endBlock()
@@ -121,6 +121,25 @@ func candidatesIn(section markdown.Doc) (candidates []candidate) {
 	}
 	endBlock()
 	return candidates
+}
+
+// withSpansWhole joins the lines of inline code that wraps, and writes HTML's in backticks.
+func withSpansWhole(section markdown.Doc) (joined markdown.Doc) {
+	isOpen := false
+	for _, line := range section {
+		if line.Code || line.Fence || line.Level > 0 {
+			joined, isOpen = append(joined, line), false
+			continue
+		}
+		line.Text = strings.NewReplacer("<code>", "`", "</code>", "`").Replace(line.Text)
+		if text, isItem, _ := line.Item(); isOpen && text != "" && !isItem {
+			joined[len(joined)-1].Text += " " + text
+		} else {
+			joined = append(joined, line)
+		}
+		isOpen = strings.Count(joined[len(joined)-1].Text, "`")%2 == 1
+	}
+	return joined
 }
 
 func blockCandidate(language string, lines []string) candidate {

@@ -17,6 +17,9 @@ func checkInInstructions(doc markdown.Doc, find FindPrograms) Check {
 	for i, line := range doc {
 		text, _, _ := line.Item()
 		candidates := candidatesOn(text)
+		if name, _ := line.Title(); line.Level > 0 && isOneOf(name, "verify verification") && (i < start || i >= end) {
+			named = append(named, leftOutUnder(doc[i:])...)
+		}
 		if label, rest := line.Title(); !line.Code && rest != "" && len(label) < 40 {
 			if isOneOf(label, "verify verification") && !line.Comment && (i < start || i >= end) {
 				named = append(named, candidatesOn("Verify: "+rest)...)
@@ -34,6 +37,19 @@ func checkInInstructions(doc markdown.Doc, find FindPrograms) Check {
 		check.Command = first
 	}
 	return check
+}
+
+// leftOutUnder names the commands of a further Verify section, with which doc begins. It may be for a release or a deployment.
+func leftOutUnder(doc markdown.Doc) []candidate {
+	end := 1
+	for end < len(doc) && (doc[end].Level == 0 || doc[end].Level > doc[0].Level) {
+		end++
+	}
+	candidates := candidatesIn(doc[1:end].Shown())
+	for i := range candidates {
+		candidates[i].runs = never
+	}
+	return candidates
 }
 
 // runsTests is false for a watcher, which never ends, and for an example with a blank to fill in.

@@ -32,6 +32,7 @@ func TestCommandsAreToldFromProse(t *testing.T) {
 		"> Also:\n>\n> ```sh\n> make a > log\n> ```\n> - make b": "make a >log && make b",
 		"- ```sh\n  make a\n  ```\n- `make b`":                   "make a && make b",
 		"> ```sh\n> make a\n\n`make b`":                          "make a && make b",
+		"Run `make -j2\n  test`.\n- <code>make lint</code>":      "make -j2 test && make lint",
 		"CI=1 ./check.sh":                                        "CI=1 ./check.sh",
 	} {
 		if got := CheckIn(markdown.Parse(section), installed).Command; got != want {
@@ -104,6 +105,13 @@ func TestInstructions(t *testing.T) {
 		if got := checkInInstructions(markdown.Parse(text), installed).Command; got != want {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
+	}
+}
+
+func TestAFurtherVerifySectionIsNamed(t *testing.T) {
+	check := checkInInstructions(markdown.Parse("## Verify\n`make a`\n## Verify (firmware)\n```sh\nmake b\n```\n## Style\n`make c`"), installed)
+	if check.Command != "make a" || !slices.Equal(check.Skipped, []string{"make b"}) {
+		t.Errorf("%+v", check)
 	}
 }
 

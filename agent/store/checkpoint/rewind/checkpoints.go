@@ -25,8 +25,8 @@ type Checkpoints struct {
 
 	app      *app.App
 	session  *session.Live
-	hasTasks func() bool // whether a background command runs
-	patch    *app.Output // for --patch-out
+	hasTasks func(context.Context) bool // whether a command runs on in the background
+	patch    *app.Output                // for --patch-out
 	warm     sync.Once
 	warmed   chan struct{} // closed after the warm-up
 	life     context.Context
@@ -44,7 +44,7 @@ type Checkpoints struct {
 }
 
 // New writes nothing yet.
-func New(a *app.App, live *session.Live, hasTasks func() bool) (*Checkpoints, error) {
+func New(a *app.App, live *session.Live, hasTasks func(context.Context) bool) (*Checkpoints, error) {
 	c := &Checkpoints{app: a, session: live, hasTasks: hasTasks, warmed: make(chan struct{}), patch: a.Outputs[setting.PatchOut.Key()]}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.workspace, c.off = openWorkspace(a.Root, a.RepositoryTop, a.Settings, a.Sandbox)
@@ -244,6 +244,8 @@ func (c *Checkpoints) finishTurn() {
 
 func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err error) {
 	defer turn.file.Close()
+	// Asked before the snapshot, which a task may outlast only briefly. Those of a print run end with its turn.
+	turn.Lingers = !setting.Print.In(c.app.Settings()) && c.hasTasks(c.life)
 	turn.After, err = c.store.Follow(c.life, c.top, turn.latest)
 	if err != nil {
 		return nil, err
@@ -254,8 +256,6 @@ func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err 
 		}
 	}
 	turn.Unstored = c.store.LeftOut(turn.Before, turn.edited)
-	// Those of a print run end with its turn.
-	turn.Lingers = c.hasTasks() && !setting.Print.In(c.app.Settings())
 	c.session.SetAfter(string(turn.After), turn.savedPaths())
 	c.run = append(c.run, turn.Turn)
 	changes, err = c.store.Changes(turn.Before, turn.After)
