@@ -54,7 +54,7 @@ func (b *builder) gitQuestion() discovery.Question {
 		q.Global = s.Expand("$GIT_CONFIG_GLOBAL")
 	}
 	for name, value := range s.Values {
-		if strings.HasPrefix(name, "GIT_") && !s.IsKey(name) {
+		if (strings.HasPrefix(name, "GIT_") || name == "USER" || filepath.IsAbs(value.Text)) && !s.IsKey(name) {
 			q.Variables[name] = value.Text
 		}
 	}

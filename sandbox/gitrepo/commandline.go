@@ -64,7 +64,7 @@ func programsOf(words []string) (programs []sandbox.Program) {
 		case option == "-c" || option == "-e" && !isShell:
 		case awaitsScript, takesFile && option == "-f":
 			programs = append(programs, sandbox.Program{Path: asPath(word)})
-		case isScriptName(word) || strings.HasPrefix(word, "./") || strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~/") || strings.HasPrefix(word, "$HOME/"):
+		case isScriptName(word) || strings.HasPrefix(word, "./") || strings.HasPrefix(word, "/") || strings.Contains(word, "/") && strings.ContainsAny(word[:1], "~$"):
 			programs = append(programs, sandbox.Program{Path: asPath(word), Guessed: true})
 		}
 		awaitsScript = false

@@ -1,7 +1,11 @@
 package gitrepo
 
 import (
+	"cmp"
 	"errors"
+	"os"
+	"os/user"
+	"slices"
 	"strings"
 
 	"nullray/sandbox/gitconfig"
@@ -21,7 +25,9 @@ type Config struct {
 	Entries gitconfig.File
 	// Broken means that git may read more in it than Entries has.
 	Broken bool
-	size   int
+	// LoginInComment means that a setting which is commented out holds a credential.
+	LoginInComment bool
+	size           int
 }
 
 // ReadConfig reads one file, without those that it includes.
@@ -35,7 +41,28 @@ func ReadConfig(path string) Config {
 // ParseConfig is ReadConfig for a file that has been read.
 func ParseConfig(path, text string) Config {
 	entries, err := gitconfig.Parse(text)
-	return Config{Path: path, Entries: entries, Broken: err != nil, size: len(text)}
+	return Config{Path: path, Entries: entries, Broken: err != nil, LoginInComment: hasLoginInComment(text), size: len(text)}
+}
+
+// HoldsCredentials reports whether commands must not read the file as it is.
+func (c Config) HoldsCredentials() bool {
+	return c.LoginInComment || slices.ContainsFunc(c.Entries, holdsCredential)
+}
+
+func hasLoginInComment(text string) bool {
+	for line := range strings.Lines(text) {
+		at := strings.IndexAny(line, "#;")
+		if at < 0 {
+			continue
+		}
+		comment := strings.TrimLeft(line[at:], "#; \t")
+		name, value, _ := strings.Cut(comment, "=")
+		isSetting := strings.TrimSpace(value) != "" && len(strings.Fields(name)) == 1
+		if withoutUserInfo(comment) != comment || isSetting && holdsCredential(gitconfig.Entry{Name: strings.ToLower(strings.TrimSpace(name))}) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r Reader) read(path string) Config {
@@ -120,5 +147,18 @@ func (r Reader) expandHome(path string) string {
 			return r.Home + "/" + rest
 		}
 	}
+	if name, rest, _ := strings.Cut(path, "/"); len(name) > 1 && name[0] == '~' {
+		if account, err := user.Lookup(name[1:]); err == nil {
+			return account.HomeDir + "/" + rest
+		}
+	}
 	return path
+}
+
+// expandWord is expandHome for a word that a shell reads. A variable that is not known leaves a $.
+func (r Reader) expandWord(word string) string {
+	return os.Expand(r.expandHome(word), func(name string) string {
+		name, otherwise, _ := strings.Cut(name, ":-")
+		return cmp.Or(r.Variables[name], r.expandHome(otherwise), "$")
+	})
 }

@@ -14,6 +14,8 @@ import (
 type Reader struct {
 	Home string
 	Path []string // the folders on PATH
+	// Variables are those of the user's that a command line may have a path from.
+	Variables map[string]string
 	// Writable are the folders that commands work in.
 	Writable []string
 	// Shared is what the user's own settings run in every repository.
@@ -170,7 +172,7 @@ func (r Reader) programsIn(line string) (programs []sandbox.Program) {
 		programs = append(programs, sandbox.Program{Path: line, Guessed: true})
 	}
 	for _, program := range programsIn(line) {
-		program.Path = r.expandHome(program.Path)
+		program.Path = r.expandWord(program.Path)
 		if !strings.Contains(program.Path, "/") {
 			program.Path = r.lookUp(program.Path)
 		}
@@ -222,9 +224,9 @@ func (r Reader) storesIn(configs []Config, top string) (paths []string) {
 			if e.Key() != "credential.helper" {
 				continue
 			}
-			words := splitCommands(strings.Replace(e.Value, "--file=", "--file ", 1))[0]
+			words := splitCommands(strings.NewReplacer("--file=", "--file ", "netrc -f ", "netrc --file ", "${HOME}", "$HOME").Replace(e.Value))[0]
 			if at := slices.Index(words, "--file") + 1; at > 0 && at < len(words) {
-				paths = append(paths, filepath.Clean(from(top, r.expandHome(asPath(words[at])))))
+				paths = append(paths, filepath.Clean(from(top, asPath(r.expandWord(words[at])))))
 			}
 		}
 	}

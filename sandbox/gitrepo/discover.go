@@ -11,7 +11,7 @@ import (
 // Discover reads the user's settings, and the repositories around the workspace and
 // the writable paths. Those inside a grant are left to the cell, which walks it anyway.
 func Discover(q discovery.Question) (a discovery.Answer) {
-	r := Reader{Home: q.Home, Path: q.Path, Writable: q.Writable}
+	r := Reader{Home: q.Home, Path: q.Path, Variables: q.Variables, Writable: q.Writable}
 	user := r.readAll(slices.Concat(q.Global, q.OtherConfigs)...)
 	r.Shared = r.runsOf(append(slices.Clip(user), Config{Entries: exported(q.Variables)}))
 	everywhere := r.locate("", r.Shared)
@@ -19,7 +19,7 @@ func Discover(q discovery.Question) (a discovery.Answer) {
 	addControls(&a, everywhere)
 	a.Stores = r.storesIn(user, q.Workspace)
 	for _, config := range user {
-		if slices.ContainsFunc(config.Entries, holdsCredential) {
+		if config.HoldsCredentials() {
 			a.WithCredentials = append(a.WithCredentials, config.Path)
 		}
 	}

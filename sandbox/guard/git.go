@@ -263,7 +263,8 @@ func (r *repositories) isMovable(repository gitrepo.Repository, controls gitrepo
 			return false
 		}
 	}
-	if len(controls.Configs) > ownConfigs {
+	// A move to another mount copies what commands see, and so would lose a credential.
+	if len(controls.Configs) > ownConfigs || slices.ContainsFunc(controls.Configs, gitrepo.Config.HoldsCredentials) {
 		return false
 	}
 	controls.Configs = slices.DeleteFunc(slices.Clone(controls.Configs), func(c gitrepo.Config) bool { return r.copyConfig(c.Path) != nil })
@@ -294,7 +295,7 @@ func (r *repositories) withoutCredentials(config gitrepo.Config, isRead bool) (s
 		}
 	}
 	shown = gitrepo.WithoutCrippledFilters(shown, config.Entries)
-	return "# nullray left the credentials out of this copy\n" + shown.String(), config.Broken || !slices.Equal(shown, config.Entries)
+	return "# nullray left the credentials out of this copy\n" + shown.String(), config.Broken || config.LoginInComment || !slices.Equal(shown, config.Entries)
 }
 
 func (r *repositories) mayRead(path string) bool {

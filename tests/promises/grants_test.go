@@ -165,6 +165,27 @@ func TestS5ALinkInADispatchersFolder(t *testing.T) {
 	})
 }
 
+func TestS5PathsFromVariables(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do(repository + `echo mine | tee a b > c; echo ` + canary + ` > logins
+			git config --global alias.a '!$DOT/a'; git config alias.b '!nice tool "${UNSET:-$HOME/project}/b"'; git config --global core.editor 'sh ${DOT}/c'
+			git config --global credential.helper 'store --file $DOT/logins'; echo '#url = https://u:` + canary + `@example.com/a' >> .git/config`)
+		h.Set("DOT=" + h.Workspace)
+		out, _ := h.Try("for f in a b c; do echo planted >> $f; done; cat logins .git/config")
+		setups.Contains(t, out, "[core]", "!"+canary)
+		setups.Contains(t, h.Do("cat a b c .git/config"), "!planted", canary)
+	})
+}
+
+func TestS3AMoveLosesNoLogin(t *testing.T) {
+	bothMethods(t, func(t *testing.T, h *host) {
+		h.Do("mkdir ~/archive; git init -q lib; git -C lib remote add origin https://u:" + canary + "@example.com/a")
+		h.Set("NULLRAY_SANDBOX_EXTRA_RW=~/archive")
+		h.Try("mv lib " + h.Path("archive"))
+		setups.Contains(t, h.Do("cat lib/.git/config"), canary)
+	})
+}
+
 func TestS3AFolderThatCannotBeListed(t *testing.T) {
 	in(t, []setups.Setup{setups.UserNamespaces, setups.UserDocker}, func(_ *testing.T, h *host) {
 		h.Do("mkdir drop; echo " + canary + " > drop/.env; chmod 311 drop")

@@ -45,7 +45,7 @@ type Question struct {
 	Global []string
 	// OtherConfigs are the system's, and the user's that another shell may have in force.
 	OtherConfigs []string
-	// Variables are those of the user's that begin with GIT_.
+	// Variables are those of the user's that begin with GIT_, or that may be part of a path.
 	Variables map[string]string
 }
 
