@@ -326,6 +326,19 @@ func TestWhatATaskDeletesAfterItsTurnCanBeHadBack(t *testing.T) {
 	}
 }
 
+func TestWhatATaskDeletesAfterAnUndoCanBeHadBack(t *testing.T) {
+	u := newUser(t)
+	u.home.Write("a", "0")
+	u.open()
+	u.model.Queue(scripted.Use("run_shell", `{"command": "until rm go; do sleep 0.05; done; rm a", "background": true}`))
+	u.turn("one")
+	u.Complete("/undo", "still runs in the background", "y")
+	u.home.Write("go", "")
+	u.Complete("!while test -e a; do sleep 0.05; done; echo $((6*7))", "42")
+	u.Complete("/rewind undo", "create  a", "all")
+	u.has(".nullray= a=0")
+}
+
 func TestATurnWithNoCheckpointIsNotTakenForHarmless(t *testing.T) {
 	u := newUser(t)
 	env := u.home.Env

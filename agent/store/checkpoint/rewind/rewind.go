@@ -164,6 +164,10 @@ func (c *Checkpoints) restoreFiles(ctx context.Context, shown undoing, chosen re
 		// A standing cell would take a repository that comes back for a command's, and disarm it.
 		c.app.RenewCells()
 	}
+	u.lingers = slices.ContainsFunc(u.turns, func(turn checkpoint.Turn) bool { return turn.Lingers }) && c.hasTasks(ctx)
+	if u.lingers {
+		c.app.Notice("a command still runs in the background, and may go on changing files")
+	}
 	done, err := c.restore(ctx, u, steps, began)
 	if err != nil {
 		u = undoing{}

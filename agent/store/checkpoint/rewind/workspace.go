@@ -164,6 +164,8 @@ type undoing struct {
 	checkpoint.Undo
 	turns []checkpoint.Turn
 	now   checkpoint.Snapshot
+	// lingers is set if a command runs on in the background, and may outlast the undo.
+	lingers bool
 }
 
 func (w *workspace) planUndo(ctx context.Context, turns []checkpoint.Turn) (u undoing, err error) {
@@ -219,7 +221,7 @@ func (w *workspace) restore(ctx context.Context, u undoing, steps []checkpoint.S
 		record.Discard()
 		return r, err
 	}
-	r.Turn = checkpoint.Turn{Began: began.UnixMilli(), Before: u.now, Redo: u.turns[0].IsUndo()}
+	r.Turn = checkpoint.Turn{Began: began.UnixMilli(), Before: u.now, Lingers: u.lingers, Redo: u.turns[0].IsUndo()}
 	// In the tree, commands could put something else in its place.
 	r.Aside = slices.DeleteFunc(slices.Clone(r.aside), func(file checkpoint.SetAside) bool { return !sandbox.Within(file.Now, w.asideDir) })
 	r.Aside = r.Aside[:min(len(r.Aside), maxRecordedAside)]
