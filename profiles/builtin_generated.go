@@ -42,6 +42,11 @@ func builtinProfile(name string) Profile {
 			Name: "remotes",
 			Deny: []string{"~/.ssh/config", "~/.config/gh/config.yml", "~/.config/gh/hosts.yml"},
 		}
+	case "startup":
+		return Profile{
+			Name: "startup",
+			Deny: []string{"~/.profile", "~/.bashrc", "~/.bash_profile", "~/.bash_login", "~/.bash_logout", "~/.bash_aliases", "~/.bashrc.d", "~/.zshenv", "~/.zprofile", "~/.zshrc", "~/.zlogin", "~/.bash_completion", "~/.pam_environment", "~/.cshrc", "~/.tcshrc", "~/.kshrc", "~/.xprofile", "~/.xinitrc", "~/.xsessionrc", "~/.config/autostart", "~/.config/fish", "~/.config/systemd/user", "~/.config/environment.d", "~/.login", "~/.mkshrc", "~/.xonshrc", "~/.config/zsh", "~/.config/nushell", "~/.config/elvish", "~/.config/xonsh", "~/.config/powershell", "~/.oh-my-zsh/custom", "~/.config/fish/conf.d", "~/.config/fish/functions", "~/.local/share/systemd/user", "~/.config/plasma-workspace/env", "$BASH_ENV", "$ENV", "$ZDOTDIR/.zshenv", "$ZDOTDIR/.zprofile", "$ZDOTDIR/.zshrc", "$ZDOTDIR/.zlogin", "$XDG_CONFIG_HOME/fish/conf.d", "$XDG_CONFIG_HOME/fish/functions", "$XDG_CONFIG_HOME/autostart", "$XDG_CONFIG_HOME/fish", "$XDG_CONFIG_HOME/systemd/user", "/etc/profile", "/etc/profile.d", "/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh", "/etc/zshenv", "/etc/zshrc", "/etc/fish"},
+		}
 	case "stores":
 		return Profile{
 			Name: "stores",

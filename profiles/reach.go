@@ -14,16 +14,6 @@ import (
 	"nullray/sandbox/inspect"
 )
 
-// startUpFiles are what a shell or a desktop runs, unasked, whenever it starts.
-var startUpFiles = []string{
-	"~/.profile", "~/.bashrc", "~/.bash_profile", "~/.bash_login", "~/.bash_logout", "~/.bash_aliases", "~/.bashrc.d", "$BASH_ENV", "$ENV",
-	"~/.zshenv", "~/.zprofile", "~/.zshrc", "~/.zlogin", "$ZDOTDIR/.zshenv", "$ZDOTDIR/.zprofile", "$ZDOTDIR/.zshrc", "$ZDOTDIR/.zlogin", "~/.bash_completion", "~/.pam_environment", "~/.cshrc", "~/.tcshrc", "~/.kshrc",
-	"~/.xprofile", "~/.xinitrc", "~/.xsessionrc", "~/.config/autostart", "~/.config/fish", "~/.config/systemd/user", "~/.config/environment.d",
-	"~/.login", "~/.mkshrc", "~/.xonshrc", "~/.config/zsh", "~/.config/nushell", "~/.config/elvish", "~/.config/xonsh", "~/.config/powershell", "~/.oh-my-zsh/custom",
-	"~/.config/fish/conf.d", "~/.config/fish/functions", "~/.local/share/systemd/user", "~/.config/plasma-workspace/env", "$XDG_CONFIG_HOME/fish/conf.d", "$XDG_CONFIG_HOME/fish/functions",
-	"$XDG_CONFIG_HOME/autostart", "$XDG_CONFIG_HOME/fish", "$XDG_CONFIG_HOME/systemd/user", "/etc/profile", "/etc/profile.d", "/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh", "/etc/zshenv", "/etc/zshrc", "/etc/fish",
-}
-
 // WorkspaceReach is the part of a Reach in which a promise can be lost without the
 // user's asking. It is cheap, so every run looks at it before it starts.
 func WorkspaceReach(s *setting.Settings, workspace string, writable bool) sandbox.Reach {
@@ -185,7 +175,7 @@ func capGaps(s *setting.Settings) (gaps []sandbox.Gap) {
 }
 
 func startUpLandmarks(s *setting.Settings) []sandbox.Landmark {
-	marks := Landmarks(s, "a start-up file", WithLinks(s, startUpFiles...))
+	marks := Landmarks(s, "a start-up file", WithLinks(s, builtinProfile("startup").Deny...))
 	named := sandbox.HostTwins().Names(existing(s.Expand(setting.ExtraRW.In(s)...))...)
 	for i, mark := range marks {
 		marks[i].Unexpected = !slices.ContainsFunc(named, func(path string) bool { return sandbox.Within(mark.Path, path) })

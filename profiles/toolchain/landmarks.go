@@ -22,8 +22,9 @@ func toolchainSettings() []string {
 
 // otherCaches hold code that tools have downloaded, beside the caches of which a cell gets a layer.
 var otherCaches = []string{
-	"~/.cache", "$XDG_CACHE_HOME", "$PRE_COMMIT_HOME", "~/.npm", "~/.bun", "~/.deno", "~/.gem", "~/.bundle", "~/.nuget", "~/.dotnet", "~/.pub-cache", "~/.cabal", "~/.stack",
-	"~/.ghcup", "~/.opam", "~/.hex", "~/.mix", "~/.ivy2", "~/.sbt", "~/.gradle", "~/.m2", "~/.cargo", "~/.conan2", "~/.julia", "~/.ccache", "~/.composer", "$ANDROID_HOME",
+	"~/.cache", "$XDG_CACHE_HOME", "$PRE_COMMIT_HOME", "~/.npm", "~/.bun", "~/.deno", "~/.gem", "~/.bundle",
+	"~/.nuget", "~/.dotnet", "~/.pub-cache", "~/.cabal", "~/.stack", "~/.ghcup", "~/.opam", "~/.hex", "~/.mix", "~/.ivy2", "~/.sbt",
+	"~/.gradle", "~/.m2", "~/.cargo", "~/.conan2", "~/.julia", "~/.ccache", "~/.composer", "$ANDROID_HOME",
 }
 
 // libraries are the system's.

@@ -29,7 +29,8 @@ func programsIn(line string) (programs []sandbox.Program) {
 
 // fromTop rewrites the usual ways to say "the work tree".
 func fromTop(line string) string {
-	for _, top := range [...]string{"$(git rev-parse --show-toplevel)", "`git rev-parse --show-toplevel`", "$(pwd)", "`pwd`", "${PWD}", "$PWD", "${toplevel}", "$toplevel"} {
+	tops := []string{"$(git rev-parse --show-toplevel)", "`git rev-parse --show-toplevel`", "$(pwd)", "`pwd`", "${PWD}", "$PWD", "${toplevel}", "$toplevel"}
+	for _, top := range tops {
 		line = strings.ReplaceAll(line, top, ".")
 	}
 	return strings.ReplaceAll(line, "${HOME}", "$HOME")

@@ -9,7 +9,8 @@ import (
 	"nullray/sandbox/gitrepo/discovery"
 )
 
-// settleStores completes a policy's stores, and adds the grants that are themselves secret or git's config. It must run while the cell still sees the symlinks that lead to them.
+// settleStores completes a policy's stores, and adds the grants that are themselves secret or git's config.
+// It must run while the cell still sees the symlinks that lead to them.
 func settleStores(policy *sandbox.Policy) {
 	for _, grant := range policy.Grants {
 		name := filepath.Base(grant.Path)

@@ -129,14 +129,8 @@ func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) (edi
 	}
 	edits, err = source.Edits.Call(ctx, p.cell, source.CopyRequest{To: p.dir(), Paths: j.buildFiles})
 	check := j.check().Command
-	// A fix that could change the tests, or how they are run, could make them pass.
 	edits = slices.DeleteFunc(edits, func(e edit) bool {
-		isKept := slices.ContainsFunc(kept, func(earlier edit) bool { return earlier.Path == e.Path })
-		isOfItsKind := filepath.Ext(e.Path) != "" && filepath.Ext(e.Path) == filepath.Ext(item.Path)
-		// Sources are named so too, but then the flaw is seldom in another file.
-		mayCheck := e.Path != item.Path && strings.HasPrefix(strings.ToLower(filepath.Base(e.Path)), "check")
-		mayCheck = mayCheck || e.Path != item.Path && strings.Contains(check, filepath.Base(e.Path))
-		mayChange := isKept || (source.IsCode(strings.TrimSuffix(e.Path, ".in")) || e.Path == item.Path || isOfItsKind) && !source.IsTest(e.Path) && !mayCheck
+		mayChange := mayFix(e, item.Path, check) || slices.ContainsFunc(kept, func(earlier edit) bool { return earlier.Path == e.Path })
 		if !mayChange {
 			dropped = append(dropped, e.Path)
 		}
@@ -151,6 +145,23 @@ func (j *job) askForFix(ctx context.Context, item app.Finding, kept []edit) (edi
 		err = errors.New("the model changed no source file")
 	}
 	return edits, dropped, err
+}
+
+// mayFix holds for source code. A fix that could change the tests, or how they are run, could make them pass.
+func mayFix(e edit, atFault, check string) bool {
+	switch {
+	case source.IsTest(e.Path):
+		return false
+	case e.Path == atFault:
+		return true
+	}
+	name, extension := filepath.Base(e.Path), filepath.Ext(e.Path)
+	isScript := extension == ".sh" || bytes.HasPrefix(e.Old, []byte("#!"))
+	// Sources are named "check" too, but then the flaw is seldom in another file.
+	if strings.HasPrefix(strings.ToLower(name), "check") || isScript && strings.Contains(check, name) {
+		return false
+	}
+	return source.IsCode(strings.TrimSuffix(e.Path, ".in")) || extension != "" && extension == filepath.Ext(atFault)
 }
 
 func (j *job) check() verify.Check {
