@@ -30,6 +30,8 @@ func (c Change) NotInPatch() string {
 	switch {
 	case c.Skipped() != "":
 		return c.Skipped()
+	case c.Old.marks&markIgnored != 0:
+		return "git ignored it before the change"
 	case marked&markIgnored != 0:
 		return ignored.reason()
 	case marked&markSecret != 0:

@@ -255,7 +255,7 @@ func (c *Checkpoints) endTurn(turn *openTurn) (changes []checkpoint.Change, err 
 			return nil, err
 		}
 	}
-	turn.Unstored = c.store.LeftOut(turn.Before, turn.edited)
+	turn.Unstored = c.store.LeftOut(turn.After, turn.edited)
 	c.session.SetAfter(string(turn.After), turn.savedPaths())
 	c.run = append(c.run, turn.Turn)
 	changes, err = c.store.Changes(turn.Before, turn.After)

@@ -118,11 +118,12 @@ func PathScore(file string) int {
 // IsTest goes by the words in a path, also in camel case.
 func IsTest(file string) bool {
 	name := strings.TrimSuffix(path.Base(file), path.Ext(file))
-	if strings.HasSuffix(name, "Test") || strings.HasSuffix(name, "Tests") || strings.Contains("/"+file, "/e2e/") {
+	if strings.HasSuffix(name, "Test") || strings.HasSuffix(name, "Tests") || strings.Contains("/"+file, "/e2e/") || strings.HasPrefix(file, "t/") {
 		return true
 	}
 	return slices.ContainsFunc(strings.FieldsFunc(strings.ToLower(file), func(r rune) bool { return r < 'a' || r > 'z' }), func(word string) bool {
-		return slices.Contains([]string{"test", "runtest", "unittest", "selftest", "testing", "conftest", "spec", "testdata", "fixture", "mock", "cypress"}, strings.TrimSuffix(word, "s"))
+		return slices.Contains([]string{"test", "runtest", "unittest", "selftest", "testsuite", "testbench", "testing",
+			"conftest", "spec", "testdata", "fixture", "mock", "cypress"}, strings.TrimSuffix(word, "s"))
 	})
 }
 
