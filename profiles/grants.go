@@ -181,14 +181,14 @@ func (b *builder) searchIfOpen(project string) {
 // shutHome takes back what the system's folders open of a home that lies in one, as /opt/app does.
 // It must run before the toolchains in the home are granted.
 func (b *builder) shutHome() (wasOpen bool) {
+	open := slices.DeleteFunc(b.Twins.Names(sandbox.RealPath(b.UserHome)), func(name string) bool { return !b.Allows(name, sandbox.Read) })
 	var info unix.Stat_t
 	isOwn := unix.Stat(b.UserHome, &info) == nil && int(info.Uid) == os.Geteuid() // unlike an account's nominal one, such as /usr/sbin
-	if !isOwn || slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool { return !g.Implicit && b.holdsHome(g.Path) }) {
+	if len(open) == 0 || !isOwn || slices.ContainsFunc(b.Grants, func(g sandbox.Grant) bool { return !g.Implicit && b.holdsHome(g.Path) }) {
 		return false
 	}
-	before := len(b.Denials)
-	b.deny(true, b.Twins.Names(sandbox.RealPath(b.UserHome))...)
-	return len(b.Denials) > before
+	b.deny(true, open...)
+	return true
 }
 
 // shutWorkspace takes back what the implicit grants open of a workspace that the cell is not to have.

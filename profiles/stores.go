@@ -82,13 +82,15 @@ func (b *builder) hideStores(others ...string) {
 }
 
 // linksBelow gives the symlinks in a store and in its first folders, as in ~/.ssh/config.d.
-func linksBelow(store string) []string {
+func linksBelow(store string) (links []string) {
 	const mostEntries = 64
-	links := linksIn(store)
 	entries, _ := os.ReadDir(store)
-	for _, entry := range entries[:min(len(entries), mostEntries)] {
-		if entry.IsDir() {
-			links = append(links, linksIn(filepath.Join(store, entry.Name()))...)
+	for i, entry := range entries {
+		switch path := filepath.Join(store, entry.Name()); {
+		case entry.Type() == fs.ModeSymlink:
+			links = append(links, path)
+		case entry.IsDir() && i < mostEntries:
+			links = append(links, linksIn(path)...)
 		}
 	}
 	return links

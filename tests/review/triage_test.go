@@ -143,15 +143,20 @@ func TestAHuntGoesOnPastAFailedPartAndPaysOnlyForChanges(t *testing.T) {
 	equal(t, "git status", u.sh("git status --porcelain --ignored | grep -v '^A' || true"), "")
 }
 
-func TestAVerdictLapsesWhenACallerInAnyFormHasChanged(t *testing.T) {
-	var asked atomic.Int32
-	u := newUser(t, func(r *scripted.Request) scripted.Reply {
+// refuting reports a lead, and as the oracle refutes it and counts that.
+func refuting(lead string, asked *atomic.Int32) answer {
+	return func(r *scripted.Request) scripted.Reply {
 		if isOracle(r) {
 			asked.Add(1)
 			return scripted.Say(clean)
 		}
-		return scripted.Say("SUMMARY: One.\nmajor|lib/run_it.rb:1|shell\nFINDINGS: 1")
-	})
+		return scripted.Say("SUMMARY: One.\n" + lead + "\nFINDINGS: 1")
+	}
+}
+
+func TestAVerdictLapsesWhenACallerInAnyFormHasChanged(t *testing.T) {
+	var asked atomic.Int32
+	u := newUser(t, refuting("major|lib/run_it.rb:1|shell", &asked))
 	u.sh(`git init -q; mkdir lib bin; echo 'system(a)' >lib/run_it.rb; echo 'require "lib/run_it"' >lib/app.rb; echo 1 >lib/other.rb
 		printf '#!/usr/bin/ruby\nApp.start\n' >bin/cart; printf '#!/usr/bin/ruby\nRunIt.go\n' >bin/till; git add -A`)
 	u.run("--hunt").exits(0)
@@ -165,13 +170,7 @@ func TestAVerdictLapsesWhenACallerInAnyFormHasChanged(t *testing.T) {
 
 func TestARefutationLapsesWhenAnUnknownCallerMayHaveChanged(t *testing.T) {
 	var asked atomic.Int32
-	u := newUser(t, func(r *scripted.Request) scripted.Reply {
-		if isOracle(r) {
-			asked.Add(1)
-			return scripted.Say(clean)
-		}
-		return scripted.Say("SUMMARY: One.\nmajor|lib.sh:1|the_lead\nFINDINGS: 1")
-	})
+	u := newUser(t, refuting("major|lib.sh:1|the_lead", &asked))
 	u.sh(`git init -q; echo 'show() { eval "$1"; }' >lib.sh; echo '. ./lib.sh; show date' >main.sh; git add -A`)
 	u.run("--hunt").exits(0)
 	u.run("--hunt").exits(0)

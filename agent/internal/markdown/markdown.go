@@ -143,10 +143,16 @@ func (d Doc) Section(names ...string) (start, end int) {
 	if start < 0 {
 		return -1, -1
 	}
-	for end = start + 1; end < len(d) && (d[end].Level == 0 || d[end].Level > d[start].Level); {
+	return start, d.End(start)
+}
+
+// End gives the place after all that stands under the heading at start.
+func (d Doc) End(start int) int {
+	end := start + 1
+	for end < len(d) && (d[end].Level == 0 || d[end].Level > d[start].Level) {
 		end++
 	}
-	return start, end
+	return end
 }
 
 func (d Doc) isTitle(at int) bool {

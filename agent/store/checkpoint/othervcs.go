@@ -9,17 +9,11 @@ import (
 
 // otherRepositoryOf gives the folder of another version control system that a path is or lies in, or "".
 func otherRepositoryOf(name string) string {
-	end := 0
-	for part := range strings.SplitSeq(name, "/") {
-		end += len(part) + 1
-		if isGitName(part) {
-			break
-		}
-		if tree.IsOtherRepository(part) {
-			return name[:end-1]
-		}
+	folder := upToFirst(name, tree.IsOtherRepository)
+	if gitFolderOf(folder) != "" {
+		return ""
 	}
-	return ""
+	return folder
 }
 
 // joinRepositories makes each such folder go back whole or not at all, since files of two times corrupt it.

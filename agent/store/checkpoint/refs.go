@@ -26,6 +26,23 @@ func refsOf(gitDir string, find func(path string) Version) refs {
 	return r
 }
 
+// refReader reads each git folder's packed-refs once.
+type refReader struct {
+	find  func(path string) Version
+	known map[string]refs
+}
+
+func newRefReader(find func(path string) Version) refReader {
+	return refReader{find, map[string]refs{}}
+}
+
+func (r refReader) of(gitDir string) refs {
+	if _, isKnown := r.known[gitDir]; !isKnown {
+		r.known[gitDir] = refsOf(gitDir, r.find)
+	}
+	return r.known[gitDir]
+}
+
 func (r refs) file(name string) Version { return r.find(path.Join(r.gitDir, name)) }
 
 func (r refs) read(name string) string {

@@ -10,11 +10,14 @@ import (
 )
 
 // gitFolderOf gives the .git that a path is or lies in, or "".
-func gitFolderOf(name string) string {
+func gitFolderOf(name string) string { return upToFirst(name, isGitName) }
+
+// upToFirst gives a path as far as the first of its names that matches, or "".
+func upToFirst(name string, matches func(part string) bool) string {
 	end := 0
 	for part := range strings.SplitSeq(name, "/") {
 		end += len(part) + 1
-		if isGitName(part) {
+		if matches(part) {
 			return name[:end-1]
 		}
 	}

@@ -252,7 +252,10 @@ func (p *undoPlanner) step(c Change) (step Step, possible bool) {
 // setAsideAt gives the place of a file that is still set aside, or "".
 func (p *undoPlanner) setAsideAt(name string) string {
 	for _, file := range p.aside {
-		if info, err := os.Lstat(file.Now); err == nil && file.Path == name && info.Mode().IsRegular() {
+		if file.Path != name {
+			continue
+		}
+		if info, err := os.Lstat(file.Now); err == nil && info.Mode().IsRegular() {
 			return file.Now
 		}
 	}

@@ -48,8 +48,8 @@ func (p *undoPlanner) addRepository(git string, proposals []proposal) error {
 		return err
 	}
 	control = p.withoutMisfitIndexes(control)
-	afterwards := p.after(control)
-	if slices.ContainsFunc(control, func(next proposal) bool { return p.movesRef(next.Path, afterwards) }) {
+	now, then := newRefReader(p.present.version), newRefReader(p.after(control))
+	if slices.ContainsFunc(control, func(next proposal) bool { return movesRef(next.Path, now, then) }) {
 		p.addHistory(control, pruned)
 	} else {
 		p.addStaging(slices.DeleteFunc(control, func(next proposal) bool { return isHistory(next.Path) }), pruned)
@@ -72,22 +72,22 @@ func (p *undoPlanner) after(proposals []proposal) func(path string) Version {
 }
 
 // movesRef is false for a log that has only grown, and for a ref that is only stored in another way, as after "git reset --hard" and "git gc".
-func (p *undoPlanner) movesRef(file string, afterwards func(path string) Version) bool {
+func movesRef(file string, now, then refReader) bool {
 	gitDir, name := splitRef(file)
 	switch {
-	case !isHistory(file) || p.present.version(file).IsFolder() || afterwards(file).IsFolder():
+	case !isHistory(file) || now.find(file).IsFolder() || then.find(file).IsFolder():
 		return false
 	case gitDir == "":
 		isLog := strings.HasSuffix(file, "/logs/HEAD") || strings.Contains(file, "/logs/refs/")
 		isStash := strings.HasSuffix(file, "/logs/refs/stash") // whose log is its content
-		return !isLog || isStash || !hasOnlyGrown(afterwards(file), p.present.version(file))
+		return !isLog || isStash || !hasOnlyGrown(then.find(file), now.find(file))
 	}
-	now, then := refsOf(gitDir, p.present.version), refsOf(gitDir, afterwards)
+	present, undone := now.of(gitDir), then.of(gitDir)
 	names := []string{name}
 	if name == packedRefs {
-		names = slices.AppendSeq(slices.Collect(maps.Keys(now.packed)), maps.Keys(then.packed))
+		names = slices.AppendSeq(slices.Collect(maps.Keys(present.packed)), maps.Keys(undone.packed))
 	}
-	return slices.ContainsFunc(names, func(name string) bool { return now.value(name) != then.value(name) })
+	return slices.ContainsFunc(names, func(name string) bool { return present.value(name) != undone.value(name) })
 }
 
 func hasOnlyGrown(from, to Version) bool {

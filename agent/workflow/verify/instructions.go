@@ -17,11 +17,13 @@ func checkInInstructions(doc markdown.Doc, find FindPrograms) Check {
 	for i, line := range doc {
 		text, _, _ := line.Item()
 		candidates := candidatesOn(text)
-		if name, _ := line.Title(); line.Level > 0 && isOneOf(name, "verify verification") && (i < start || i >= end) {
+		label, rest := line.Title()
+		isFurther := isOneOf(label, "verify verification") && (i < start || i >= end)
+		if isFurther && line.Level > 0 {
 			named = append(named, leftOutUnder(doc[i:])...)
 		}
-		if label, rest := line.Title(); !line.Code && rest != "" && len(label) < 40 {
-			if isOneOf(label, "verify verification") && !line.Comment && (i < start || i >= end) {
+		if !line.Code && rest != "" && len(label) < 40 {
+			if isFurther && !line.Comment {
 				named = append(named, candidatesOn("Verify: "+rest)...)
 			} else if !forbids(text) {
 				candidates = append(candidates, candidatesOn(rest)...)
@@ -41,11 +43,7 @@ func checkInInstructions(doc markdown.Doc, find FindPrograms) Check {
 
 // leftOutUnder names the commands of a further Verify section, with which doc begins. It may be for a release or a deployment.
 func leftOutUnder(doc markdown.Doc) []candidate {
-	end := 1
-	for end < len(doc) && (doc[end].Level == 0 || doc[end].Level > doc[0].Level) {
-		end++
-	}
-	candidates := candidatesIn(doc[1:end].Shown())
+	candidates := candidatesIn(doc[1:doc.End(0)].Shown())
 	for i := range candidates {
 		candidates[i].runs = never
 	}
